@@ -1,0 +1,201 @@
+//! Runs a [`Program`](crate::ir::Program) as a GPU would, one block after another.
+//!
+//! A thread runs until it needs others. Whatever would be undefined on a GPU, such as a barrier that the threads reach
+//! in different places, is a [`Trap`]: legalising promises that no kernel can cause one.
+
+mod code;
+mod memory;
+
+pub use code::Code;
+pub use memory::Memory;
+
+use crate::ir::{Address, AtomicOp, Base, BinaryOp, Expr, Instruction, Local, Position, Scalar, Source, Val};
+use code::Op;
+use std::ops::Range;
+
+/// A mistake of the compiler, not of the kernel.
+#[derive(Debug)]
+pub struct Trap(pub &'static str);
+
+pub fn run(code: &Code, words: &[u64], blocks: u64, chip_bytes: usize, memory: &mut Memory) -> Result<(), Trap> {
+    let (slots, next) = (vec![0; code.slots * code.threads], vec![0; code.threads]);
+    let mut block = Block { code, words, memory, number: 0, blocks, chip: vec![0; chip_bytes], slots, next };
+    for number in 0..blocks {
+        block.number = number;
+        block.chip.fill(memory::RUBBISH);
+        block.next.fill(0);
+        block.run()?;
+    }
+    Ok(())
+}
+
+struct Block<'a> {
+    code: &'a Code,
+    words: &'a [u64],
+    memory: &'a mut Memory,
+    number: u64,
+    blocks: u64,
+    chip: Vec<u8>,
+    /// The registers and locals of all threads.
+    slots: Vec<u64>,
+    /// The operation at which each thread stands.
+    next: Vec<usize>,
+}
+
+impl Block<'_> {
+    fn run(&mut self) -> Result<(), Trap> {
+        let threads = self.code.threads;
+        let mut thread = 0;
+        loop {
+            // A group runs on to the next barrier before the threads after it start, so that missing barriers show.
+            while thread < threads {
+                self.advance(thread)?;
+                thread = match self.group(thread) {
+                    Some(group) if thread + 1 == group.end && self.agree(group.clone()) => self.exchange(group),
+                    _ => thread + 1,
+                };
+            }
+            if !self.agree(0..threads) || self.group(0).is_some() {
+                return Err(Trap("threads wait for each other in different places"));
+            } else if self.next[0] == self.code.ops.len() {
+                return Ok(());
+            }
+            thread = self.exchange(0..threads);
+        }
+    }
+
+    fn agree(&self, threads: Range<usize>) -> bool {
+        self.next[threads.clone()].iter().all(|&next| next == self.next[threads.start])
+    }
+
+    /// The group that a thread waits for, unless it waits for the block or has ended.
+    fn group(&self, thread: usize) -> Option<Range<usize>> {
+        use Instruction::*;
+        let Op::Do(GroupBarrier { width } | GroupVote { width, .. } | Shuffle { width, .. }) =
+            self.code.ops.get(self.next[thread])?
+        else {
+            return None;
+        };
+        let first = thread / width * width;
+        Some(first..self.code.threads.min(first + width))
+    }
+
+    /// Runs the instruction at which these threads have met, and returns the first of them.
+    fn exchange(&mut self, threads: Range<usize>) -> usize {
+        match self.code.ops[self.next[threads.start]] {
+            Op::Do(Instruction::Vote { any, condition } | Instruction::GroupVote { any, condition, .. }) => {
+                let holds = threads.clone().any(|thread| self.read(thread, condition) != 0);
+                threads.clone().for_each(|thread| self.write(thread, any, holds.into()));
+            }
+            Op::Do(Instruction::Shuffle { to, value, from, .. }) => {
+                for thread in threads.clone() {
+                    let source = threads.clone().nth(self.read(thread, from) as usize);
+                    self.write(thread, to, source.map_or(to.ty.mask() / 3, |source| self.read(source, value)));
+                }
+            }
+            _ => {}
+        }
+        self.next[threads.clone()].iter_mut().for_each(|next| *next += 1);
+        threads.start
+    }
+
+    #[inline(always)]
+    fn read(&self, thread: usize, value: Val) -> u64 {
+        match value.source {
+            Source::Register(register) => self.slots[thread * self.code.slots + register],
+            Source::Const(bits) => bits,
+            Source::Word(word) => self.words[word] & value.ty.mask(),
+            Source::Position(Position::Thread) => thread as u64,
+            Source::Position(Position::Block) => self.number,
+            Source::Position(_) => self.blocks,
+        }
+    }
+
+    #[inline(always)]
+    fn write(&mut self, thread: usize, to: Val, bits: u64) {
+        if let Source::Register(register) = to.source {
+            self.slots[thread * self.code.slots + register] = bits;
+        }
+    }
+
+    fn local(&mut self, thread: usize, local: Local, at: Val) -> Result<&mut u64, Trap> {
+        let (at, first) = (self.read(thread, at) as usize, thread * self.code.slots + self.code.locals[local.id]);
+        self.slots[first..first + local.len].get_mut(at).ok_or(Trap("an access outside a local"))
+    }
+
+    /// Replaces a scalar in memory, and returns what was there.
+    fn update(&mut self, thread: usize, at: Address, ty: Scalar, new: impl FnOnce(u64) -> u64) -> Result<u64, Trap> {
+        let (offset, len) = (self.read(thread, at.offset), ty.bytes());
+        let address = if let Base::Word(word) = at.base { self.words[word].wrapping_add(offset) } else { offset };
+        let bytes = match at.base {
+            _ if address % len as u64 != 0 => return Err(Trap("a misaligned access")),
+            Base::Word(_) => self.memory.bytes(address, len)?,
+            Base::Chip => {
+                self.chip.get_mut(address as usize..address as usize + len).ok_or(Trap("an access off the chip"))?
+            }
+        };
+        let old = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        bytes.iter_mut().zip(new(old).to_le_bytes()).for_each(|(byte, new)| *byte = new);
+        Ok(old & ty.mask())
+    }
+
+    /// Runs a thread until it ends or needs others.
+    fn advance(&mut self, thread: usize) -> Result<(), Trap> {
+        let (code, mut next) = (self.code, self.next[thread]);
+        while let Some(op) = code.ops.get(next) {
+            let mut after = next + 1;
+            match *op {
+                Op::Let(to, Expr::Get(local, at)) => {
+                    let bits = *self.local(thread, local, at)?;
+                    self.write(thread, to, bits);
+                }
+                Op::Let(to, ref expr) => {
+                    let bits = expr.evaluate(to.ty, |value| Some(self.read(thread, value)));
+                    self.write(thread, to, bits.unwrap_or_default());
+                }
+                Op::Set(local, at, value) => *self.local(thread, local, at)? = self.read(thread, value),
+                Op::Unless(condition, to) => after = if self.read(thread, condition) == 0 { to } else { after },
+                Op::Jump(to) => after = to,
+                Op::Enter(counter, count, end) => {
+                    self.write(thread, counter, 0);
+                    after = if self.read(thread, count) == 0 { end } else { after };
+                }
+                Op::Next(counter, count, top) => {
+                    let trip = self.read(thread, counter) + 1;
+                    if trip < self.read(thread, count) {
+                        self.write(thread, counter, trip);
+                        after = top;
+                    }
+                }
+                Op::Do(Instruction::Load { to, from, .. }) => {
+                    let bits = self.update(thread, from, to.ty, |old| old)?;
+                    self.write(thread, to, bits);
+                }
+                Op::Do(Instruction::Store { to, value }) => {
+                    let bits = self.read(thread, value);
+                    self.update(thread, to, value.ty, |_| bits)?;
+                }
+                Op::Do(Instruction::Atomic { old, op, at, value }) => {
+                    let bits = self.atomic(thread, op, at, value)?;
+                    self.write(thread, old, bits);
+                }
+                Op::Do(Instruction::Fence) => {}
+                Op::Do(_) => break,
+            }
+            next = after;
+        }
+        self.next[thread] = next;
+        Ok(())
+    }
+
+    fn atomic(&mut self, thread: usize, op: AtomicOp, at: Address, value: Val) -> Result<u64, Trap> {
+        let (ty, bits) = (value.ty, self.read(thread, value));
+        let expected =
+            if let AtomicOp::CompareExchange(expected) = op { Some(self.read(thread, expected)) } else { None };
+        self.update(thread, at, ty, |old| match op.arithmetic() {
+            Some(op) => BinaryOp::apply(op, ty, old, bits),
+            None if expected.is_some_and(|expected| expected != old) => old,
+            None => bits,
+        })
+    }
+}

@@ -1,0 +1,165 @@
+//! What back ends want to know about a kernel, whatever the launch.
+
+use super::{
+    BinaryOp, Effect, Exchange, Expr, Func, Kernel, Level, Location, Position, Reduction, Source, Stmt, Val, walk_deep,
+};
+use std::collections::BTreeSet;
+
+#[derive(Default)]
+pub struct Analysis {
+    /// A guess at the statements that one index executes.
+    pub cost: u64,
+    pub statements: usize,
+    pub has_loops: bool,
+    pub has_lanes: bool,
+    pub has_collectives: bool,
+    pub prints: bool,
+    pub scatters: bool,
+    /// The most scalars that a reduction, scan or `single` exchanges, and that a broadcast does.
+    pub exchanged: usize,
+    pub broadcast: usize,
+    /// The first place where the kernel could tell its team from a team of one thread.
+    pub sees_team_size: Option<Location>,
+    /// The words that a proof depends on.
+    pub proof_words: Vec<usize>,
+    /// For each register, whether it reaches an index, a divisor or a loop bound: a value that is checked before it is
+    /// used, and so must be loaded only once.
+    pub steers: Vec<bool>,
+}
+
+/// How many iterations a loop of unknown length is taken to have.
+const ASSUMED_TRIPS: u64 = 64;
+
+impl Analysis {
+    pub(crate) fn of(kernel: &Kernel, sees_team_size: Option<Location>) -> Analysis {
+        let mut analysis = Analysis { sees_team_size, exchanged: kernel.body.results.len(), ..Analysis::default() };
+        let (mut steering, mut conditions) = (Vec::new(), Vec::new());
+        let mut assigned = vec![Vec::new(); kernel.locals.len()];
+        let mut visit = |stmt: &Stmt<Effect>| {
+            analysis.statements += 1;
+            analysis.has_loops |= matches!(stmt, Stmt::Loop(_) | Stmt::For(..) | Stmt::Do(Effect::Nested(_)));
+            match stmt {
+                Stmt::Let(_, Expr::Get(_, at) | Expr::Pick(at, _)) | Stmt::For(_, at, _) => steering.push(*at),
+                Stmt::Let(to, Expr::Binary(BinaryOp::Div | BinaryOp::Rem, _, by)) if to.ty.is_integer() => {
+                    steering.push(*by);
+                }
+                Stmt::Set(local, at, value) => {
+                    steering.push(*at);
+                    assigned[local.id].push(*value);
+                }
+                Stmt::If(condition, ..) => conditions.push(*condition),
+                Stmt::Do(effect) => {
+                    analysis.has_collectives |= effect.is_collective(&kernel.arrays);
+                    match effect {
+                        Effect::Locate { index, shape, root, .. } => {
+                            steering.extend([index, shape, root].into_iter().flatten())
+                        }
+                        Effect::Load(_, cell) | Effect::Store(cell, _) => steering.push(cell.offset),
+                        Effect::Collective { exchange: Exchange::Broadcast(rank), results, .. } => {
+                            analysis.broadcast = analysis.broadcast.max(results.len());
+                            steering.push(*rank);
+                        }
+                        Effect::Collective { results, .. } => {
+                            analysis.exchanged = analysis.exchanged.max(results.len())
+                        }
+                        Effect::Print { .. } => analysis.prints = true,
+                        Effect::Scatter(..) => analysis.scatters = true,
+                        Effect::Nested(nested) => {
+                            analysis.has_lanes |= matches!(nested.level, Level::Lanes | Level::All);
+                            if effect.is_collective(&kernel.arrays) {
+                                analysis.exchanged = analysis.exchanged.max(nested.results.len());
+                            }
+                            steering.extend(nested.lower.iter().chain(&nested.counts));
+                        }
+                        _ => {}
+                    }
+                }
+                _ => {}
+            }
+        };
+        kernel.functions().for_each(|function| walk_deep(&function.body, &mut visit));
+
+        analysis.cost = kernel.functions().map(|function| cost(&function.body)).fold(1, u64::saturating_add);
+        conditions.extend(&steering);
+        analysis.proof_words = Slice::of(kernel, conditions, &[]).words.into_iter().collect();
+        analysis.steers = Slice::of(kernel, steering, &assigned).registers;
+        analysis
+    }
+}
+
+fn cost(body: &[Stmt<Effect>]) -> u64 {
+    let of_one = |stmt: &Stmt<Effect>| {
+        let (trips, functions) = match stmt {
+            Stmt::For(_, count, _) => (count.constant().unwrap_or(ASSUMED_TRIPS), Vec::new()),
+            Stmt::Loop(_) => (ASSUMED_TRIPS, Vec::new()),
+            Stmt::Do(effect @ Effect::Nested(_)) => (ASSUMED_TRIPS, effect.functions()),
+            Stmt::Do(effect) => (1, effect.functions()),
+            Stmt::Let(_, Expr::Unary(super::UnaryOp::Math(_), _)) => return 16,
+            _ => (1, Vec::new()),
+        };
+        let bodies = stmt.bodies().chain(functions.into_iter().map(|function| &function.body));
+        bodies.map(|inner| cost(inner)).fold(1, u64::saturating_add).saturating_mul(trips)
+    };
+    body.iter().map(of_one).fold(0, u64::saturating_add)
+}
+
+/// What some operands are computed from.
+struct Slice {
+    registers: Vec<bool>,
+    words: BTreeSet<usize>,
+    positions: Vec<Position>,
+}
+
+impl Slice {
+    /// Follows the locals for which `assigned` lists the values that they receive.
+    fn of(kernel: &Kernel, mut pending: Vec<Val>, assigned: &[Vec<Val>]) -> Slice {
+        let registers = vec![false; kernel.definitions.len()];
+        let mut slice = Slice { registers, words: BTreeSet::new(), positions: Vec::new() };
+        let mut followed = vec![false; assigned.len()];
+        while let Some(value) = pending.pop() {
+            match value.source {
+                Source::Word(word) if !value.ty.is_float() => _ = slice.words.insert(word),
+                Source::Position(position) => slice.positions.push(position),
+                Source::Register(register) if !std::mem::replace(&mut slice.registers[register], true) => {
+                    let Some(expr) = &kernel.definitions[register] else { continue };
+                    pending.extend(expr.operands());
+                    if let Expr::Get(local, _) = expr
+                        && followed.get_mut(local.id).is_some_and(|seen| !std::mem::replace(seen, true))
+                    {
+                        pending.extend(&assigned[local.id]);
+                    }
+                }
+                _ => {}
+            }
+        }
+        slice
+    }
+}
+
+impl Kernel {
+    /// Whether an operand is the same on all threads of a team because it comes from a collective.
+    pub(crate) fn is_team_wide(&self, value: Val, collective: &[Val]) -> bool {
+        let slice = Slice::of(self, vec![value], &[]);
+        let mut inputs = (0..slice.registers.len())
+            .filter(|&register| slice.registers[register])
+            .filter(|&register| matches!(self.definitions[register], None | Some(Expr::Get(..))))
+            .peekable();
+        !slice.positions.contains(&Position::TeamRank)
+            && inputs.peek().is_some()
+            && inputs.all(|register| collective.iter().any(|result| result.register() == Some(register)))
+    }
+
+    /// The operation on each scalar, for a reducer that joins each with one commutative operation.
+    pub fn componentwise(&self, reduction: &Reduction) -> Option<Vec<BinaryOp>> {
+        use BinaryOp::*;
+        let Func { parameters, body, results } = &reduction.join;
+        let (left, right) = parameters.split_at(results.len());
+        let operation = |k: usize| match self.definitions[results[k].register()?] {
+            Some(Expr::Binary(op @ (Add | Mul | Min | Max | And | Or | Xor), a, b)) => {
+                ((a, b) == (left[k], right[k]) || (b, a) == (left[k], right[k])).then_some(op)
+            }
+            _ => None,
+        };
+        body.iter().all(|stmt| matches!(stmt, Stmt::Let(..))).then(|| (0..results.len()).map(operation).collect())?
+    }
+}

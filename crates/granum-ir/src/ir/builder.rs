@@ -1,0 +1,234 @@
+//! Appends statements, folding constants on the way.
+
+use super::{BinaryOp, Body, Expr, Label, Local, Scalar, Source, Stmt, UnaryOp, Val};
+use std::cell::{Cell, RefCell};
+
+/// Its methods take `&self`, so that calls nest as the expressions do.
+pub struct Builder<E> {
+    body: RefCell<Body<E>>,
+    /// For each register, the expression that gives its value, unless an effect or a loop does.
+    definitions: RefCell<Vec<Option<Expr>>>,
+    locals: RefCell<Vec<Local>>,
+    labels: Cell<usize>,
+    statements: Cell<usize>,
+}
+
+impl<E> Default for Builder<E> {
+    fn default() -> Self {
+        Builder {
+            body: RefCell::default(),
+            definitions: RefCell::default(),
+            locals: RefCell::default(),
+            labels: Cell::new(0),
+            statements: Cell::new(0),
+        }
+    }
+}
+
+macro_rules! binary {
+    ($($method:ident $op:ident),*) => {$(
+        pub fn $method(&self, a: Val, b: Val) -> Val {
+            self.binary(BinaryOp::$op, a, b)
+        }
+    )*};
+}
+
+impl<E> Builder<E> {
+    pub fn push(&self, stmt: Stmt<E>) {
+        self.statements.set(self.statements.get() + 1);
+        self.body.borrow_mut().push(stmt);
+    }
+
+    pub fn effect(&self, effect: E) {
+        self.push(Stmt::Do(effect));
+    }
+
+    /// Appends what [`Self::capture`] returned.
+    pub fn splice(&self, body: Body<E>) {
+        self.body.borrow_mut().extend(body);
+    }
+
+    /// Returns the statements that `build` emits instead of appending them.
+    pub fn capture<R>(&self, build: impl FnOnce() -> R) -> (Body<E>, R) {
+        let outer = self.body.take();
+        let result = build();
+        (self.body.replace(outer), result)
+    }
+
+    /// How many statements have been emitted.
+    pub fn statements(&self) -> usize {
+        self.statements.get()
+    }
+
+    pub fn definition(&self, value: Val) -> Option<Expr> {
+        self.definitions.borrow()[value.register()?].clone()
+    }
+
+    pub fn definitions(&self) -> Vec<Option<Expr>> {
+        self.definitions.borrow().clone()
+    }
+
+    pub fn locals(&self) -> Vec<Local> {
+        self.locals.borrow().clone()
+    }
+
+    pub fn local_count(&self) -> usize {
+        self.locals.borrow().len()
+    }
+
+    /// A register for an effect, a loop or a caller to assign.
+    pub fn register(&self, ty: Scalar) -> Val {
+        let mut definitions = self.definitions.borrow_mut();
+        definitions.push(None);
+        Val { ty, source: Source::Register(definitions.len() - 1) }
+    }
+
+    pub fn label(&self) -> Label {
+        Label(self.labels.replace(self.labels.get() + 1))
+    }
+
+    pub fn local(&self, ty: Scalar, len: usize) -> Local {
+        let local = Local { id: self.local_count(), ty, len };
+        self.locals.borrow_mut().push(local);
+        local
+    }
+
+    /// A local of one element.
+    pub fn variable(&self, initial: Val) -> Local {
+        let local = self.local(initial.ty, 1);
+        self.set(local, initial);
+        local
+    }
+
+    pub fn get(&self, local: Local) -> Val {
+        self.compute(local.ty, Expr::Get(local, Val::u32(0)))
+    }
+
+    pub fn set(&self, local: Local, value: Val) {
+        self.push(Stmt::Set(local, Val::u32(0), value));
+    }
+
+    pub fn compute(&self, ty: Scalar, expr: Expr) -> Val {
+        if let Some(bits) = expr.evaluate(ty, Val::constant) {
+            return Val::bits(ty, bits);
+        }
+        if let Some(value) = simplified(ty, &expr) {
+            return value;
+        }
+        let mut definitions = self.definitions.borrow_mut();
+        let register = Val { ty, source: Source::Register(definitions.len()) };
+        definitions.push(Some(expr.clone()));
+        self.push(Stmt::Let(register, expr));
+        register
+    }
+
+    pub fn unary(&self, op: UnaryOp, a: Val) -> Val {
+        self.compute(a.ty, Expr::Unary(op, a))
+    }
+
+    pub fn binary(&self, op: BinaryOp, a: Val, b: Val) -> Val {
+        assert_eq!(a.ty, b.ty, "the operands of {op:?} differ in type");
+        self.compute(if op.is_comparison() { Scalar::Bool } else { a.ty }, Expr::Binary(op, a, b))
+    }
+
+    binary!(add Add, sub Sub, mul Mul, div Div, rem Rem, and And, or Or, xor Xor, shl Shl, shr Shr);
+    binary!(min Min, max Max, eq Eq, ne Ne, lt Lt, le Le);
+
+    pub fn not(&self, a: Val) -> Val {
+        self.unary(UnaryOp::Not, a)
+    }
+
+    pub fn neg(&self, a: Val) -> Val {
+        self.unary(UnaryOp::Neg, a)
+    }
+
+    /// Whether `a` equals the integer `value`.
+    pub fn is(&self, a: Val, value: i128) -> Val {
+        self.eq(a, a.like(value))
+    }
+
+    pub fn all(&self, conditions: impl IntoIterator<Item = Val>) -> Val {
+        conditions.into_iter().fold(Val::TRUE, |all, condition| self.and(all, condition))
+    }
+
+    pub fn select(&self, condition: Val, a: Val, b: Val) -> Val {
+        self.compute(a.ty, Expr::Select(condition, a, b))
+    }
+
+    pub fn cast(&self, a: Val, ty: Scalar) -> Val {
+        self.compute(ty, Expr::Cast(a))
+    }
+
+    pub fn bitcast(&self, a: Val, ty: Scalar) -> Val {
+        self.compute(ty, Expr::Bitcast(a))
+    }
+
+    /// The bits of `a`, zero-extended to a word.
+    pub fn to_word(&self, a: Val) -> Val {
+        let bits = if a.ty.is_float() { self.bitcast(a, a.ty.unsigned()) } else { self.cast(a, a.ty.unsigned()) };
+        self.cast(bits, Scalar::U64)
+    }
+
+    /// Leaves the block `label` if the condition holds.
+    pub fn leave_if(&self, condition: Val, label: Label) {
+        self.when(condition, || self.push(Stmt::Break(label)));
+    }
+
+    pub fn when(&self, condition: Val, then: impl FnOnce()) {
+        match condition.constant() {
+            Some(0) => {}
+            Some(_) => then(),
+            None => self.push(Stmt::If(condition, self.capture(then).0, Vec::new())),
+        }
+    }
+
+    /// Calls `arm(true)` for the branch in which the condition holds, and `arm(false)` for the other.
+    pub fn branch(&self, condition: Val, mut arm: impl FnMut(bool)) {
+        match condition.constant() {
+            Some(holds) => arm(holds != 0),
+            None => self.push(Stmt::If(condition, self.capture(|| arm(true)).0, self.capture(|| arm(false)).0)),
+        }
+    }
+
+    pub fn block<R>(&self, build: impl FnOnce(Label) -> R) -> R {
+        let label = self.label();
+        let (body, result) = self.capture(|| build(label));
+        self.push(Stmt::Block(label, body));
+        result
+    }
+
+    /// Repeats the body until it leaves the label that it is given.
+    pub fn repeat(&self, body: impl FnOnce(Label)) {
+        self.block(|exit| self.push(Stmt::Loop(self.capture(|| body(exit)).0)));
+    }
+
+    pub fn count<R>(&self, count: Val, body: impl FnOnce(Val) -> R) -> R {
+        let counter = self.register(count.ty);
+        let (body, result) = self.capture(|| body(counter));
+        self.push(Stmt::For(counter, count, body));
+        result
+    }
+}
+
+/// An existing operand that equals `expr`.
+fn simplified(ty: Scalar, expr: &Expr) -> Option<Val> {
+    use BinaryOp::*;
+    match *expr {
+        Expr::Cast(a) | Expr::Bitcast(a) if a.ty == ty => Some(a),
+        Expr::Select(_, a, b) if a == b => Some(a),
+        Expr::Select(condition, Val::TRUE, Val::FALSE) => Some(condition),
+        Expr::Select(condition, a, b) => condition.constant().map(|holds| if holds != 0 { a } else { b }),
+        Expr::Pick(at, ref options) => options.get(at.constant()? as usize).copied(),
+        Expr::Binary(op, a, b) if !a.ty.is_float() => match (op, a.constant(), b.constant()) {
+            (Add | Or | Xor, Some(0), _) | (Mul, Some(1), _) | (Mul | And, _, Some(0)) => Some(b),
+            (Add | Sub | Or | Xor | Shl | Shr, _, Some(0)) | (Mul | Div, _, Some(1)) | (Mul | And, Some(0), _) => {
+                Some(a)
+            }
+            (Rem, _, Some(1)) => Some(a.like(0)),
+            (And | Or, Some(ones), _) if ones == ty.mask() => Some(if op == And { b } else { a }),
+            (And | Or, _, Some(ones)) if ones == ty.mask() => Some(if op == And { a } else { b }),
+            _ => None,
+        },
+        _ => None,
+    }
+}

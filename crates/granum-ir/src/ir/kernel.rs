@@ -1,0 +1,333 @@
+//! A kernel as its author meant it: independent of the device, with arrays, teams and faults.
+
+use super::{Analysis, BinaryOp, Body, Expr, Local, Position, Scalar, Source, Stmt, Val};
+use crate::source::{Formatter, tree::Stream, view_words};
+use std::fmt;
+
+/// The greatest rank of an array or an index space.
+pub const MAX_RANK: usize = 8;
+
+/// Everything that one call of a pattern runs.
+pub struct Kernel {
+    /// Maps an index (nothing, for teams) to the scalars of the result.
+    pub body: Func,
+    pub is_team: bool,
+    pub reduction: Option<Reduction>,
+    /// A scan's second kernel, of the index and the scalars of the prefix.
+    pub output: Option<Func>,
+    /// Stores the result of a reduction that stays on the device.
+    pub finish: Option<Func>,
+    pub fast_math: bool,
+    /// How many words the captures take.
+    pub words: usize,
+    pub arrays: Vec<Array>,
+    pub accesses: Vec<Access>,
+    pub sites: Vec<Site>,
+    pub locals: Vec<Local>,
+    /// For each register, the expression that gives its value, unless an effect, a loop or a caller does.
+    pub definitions: Vec<Option<Expr>>,
+    pub analysis: Analysis,
+}
+
+/// Code that legalising inlines, perhaps several times.
+#[derive(Clone, Debug)]
+pub struct Func {
+    pub parameters: Vec<Val>,
+    pub body: Body<Effect>,
+    pub results: Vec<Val>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Reduction {
+    pub identity: Func,
+    /// Takes the scalars of the left operand, then those of the right.
+    pub join: Func,
+}
+
+pub struct Array {
+    pub home: Home,
+    pub element_size: usize,
+    pub rank: usize,
+    pub written: bool,
+    /// One bit for each axis that is the last of a view that the kernel indexes.
+    pub inner_axes: u8,
+}
+
+pub enum Home {
+    /// A view that begins at this word of the captures.
+    Captured(usize),
+    /// Row-major scratch, whose shape depends on the words and the team size alone.
+    Scratch { shape: Vec<Val>, per_thread: bool },
+}
+
+/// One place in the inlined code that indexes an array.
+pub struct Access {
+    pub array: usize,
+    pub site: usize,
+    /// Whether the CPU's fast path keeps the check.
+    pub guarded: bool,
+    pub writes: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Location {
+    pub file: &'static str,
+    pub line: u32,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// A place that can fault or print. What it says is made on the host, from a few words.
+pub struct Site {
+    pub location: Location,
+    pub message: Message,
+    pub words: usize,
+}
+
+#[derive(Clone, Copy)]
+pub enum Message {
+    Text(&'static str),
+    Panic(Formatter),
+    Print(Stream, Formatter),
+    /// The words are the index, then the shape.
+    Index {
+        array: usize,
+    },
+    /// The words are the axis, the start, the end and the extent.
+    Slice {
+        array: usize,
+    },
+    /// The words are the index and the length.
+    LocalIndex,
+    DivergentBarrier,
+}
+
+/// A scalar of an array element.
+#[derive(Clone, Copy, Debug)]
+pub struct Cell {
+    pub array: usize,
+    /// The result of an [`Effect::Locate`].
+    pub element: Val,
+    /// In bytes, within the element.
+    pub offset: Val,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum AtomicOp {
+    Add,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+    Swap,
+    /// Stores if the bits equal those of this operand.
+    CompareExchange(Val),
+}
+
+impl AtomicOp {
+    pub const ARITHMETIC: [(AtomicOp, BinaryOp); 6] = [
+        (AtomicOp::Add, BinaryOp::Add),
+        (AtomicOp::Min, BinaryOp::Min),
+        (AtomicOp::Max, BinaryOp::Max),
+        (AtomicOp::And, BinaryOp::And),
+        (AtomicOp::Or, BinaryOp::Or),
+        (AtomicOp::Xor, BinaryOp::Xor),
+    ];
+
+    /// The operation that gives the new value, unless that is the operand itself.
+    pub fn arithmetic(self) -> Option<BinaryOp> {
+        Self::ARITHMETIC.iter().find(|pair| pair.0 == self).map(|pair| pair.1)
+    }
+}
+
+/// Who shares a nested range.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Level {
+    Threads,
+    Lanes,
+    /// The lanes of all threads of a team.
+    All,
+    /// The threads of all teams.
+    Grid,
+    /// One thread, or one lane.
+    Simd,
+}
+
+#[derive(Clone, Debug)]
+pub enum Effect {
+    /// Faults unless `index < shape`, which are those of a slice of the array. `root` is the index in the array itself.
+    Locate {
+        element: Val,
+        access: usize,
+        index: Vec<Val>,
+        shape: Vec<Val>,
+        root: Vec<Val>,
+    },
+    Load(Val, Cell),
+    Store(Cell, Val),
+    /// Assigns the old value to the first operand.
+    Atomic(Val, AtomicOp, Cell, Val),
+    /// Joins the operands into the cells of one element, as if atomically.
+    Scatter(Vec<(Cell, Val)>, Reduction),
+    /// Zeroes a scratch array. For team scratch it is a barrier.
+    Clear {
+        array: usize,
+        site: usize,
+    },
+    /// Ends the thread.
+    Fault {
+        site: usize,
+        words: Vec<Val>,
+    },
+    Print {
+        site: usize,
+        words: Vec<Val>,
+    },
+    Barrier {
+        site: usize,
+    },
+    Nested(Box<Nested>),
+    /// An exchange among the threads of a team, which is also a barrier.
+    Collective {
+        site: usize,
+        exchange: Exchange,
+        values: Vec<Val>,
+        results: Vec<Val>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub enum Exchange {
+    Reduce(Reduction),
+    Scan(Reduction),
+    /// Everyone receives the values of the thread of this rank.
+    Broadcast(Val),
+    /// Everyone receives the results of a function that the first thread runs.
+    Single(Func),
+}
+
+/// A loop over the box that begins at `lower`, with the last axis fastest.
+#[derive(Clone, Debug)]
+pub struct Nested {
+    pub site: usize,
+    pub level: Level,
+    pub lower: Vec<Val>,
+    pub counts: Vec<Val>,
+    pub body: Func,
+    pub reduction: Option<Reduction>,
+    /// A scan's second closure.
+    pub output: Option<Func>,
+    /// Receive the total.
+    pub results: Vec<Val>,
+}
+
+impl Effect {
+    /// The functions that the effect runs.
+    pub fn functions(&self) -> Vec<&Func> {
+        match self {
+            Effect::Scatter(_, reduction)
+            | Effect::Collective { exchange: Exchange::Reduce(reduction) | Exchange::Scan(reduction), .. } => {
+                reduction.functions().collect()
+            }
+            Effect::Collective { exchange: Exchange::Single(body), .. } => vec![body],
+            Effect::Nested(nested) => {
+                let reduction = nested.reduction.iter().flat_map(Reduction::functions);
+                [&nested.body].into_iter().chain(&nested.output).chain(reduction).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether every thread of the team must arrive.
+    pub fn is_collective(&self, arrays: &[Array]) -> bool {
+        match self {
+            Effect::Barrier { .. } | Effect::Collective { .. } => true,
+            Effect::Clear { array, .. } => matches!(arrays[*array].home, Home::Scratch { per_thread: false, .. }),
+            Effect::Nested(nested) => nested.reduction.is_some() && matches!(nested.level, Level::Threads | Level::All),
+            _ => false,
+        }
+    }
+}
+
+impl Reduction {
+    pub fn functions(&self) -> impl Iterator<Item = &Func> {
+        [&self.identity, &self.join].into_iter()
+    }
+
+    pub fn types(&self) -> impl Iterator<Item = Scalar> {
+        self.identity.results.iter().map(|value| value.ty)
+    }
+}
+
+/// Visits every statement in order, those of effects included.
+pub fn walk_deep<'a>(body: &'a [Stmt<Effect>], visit: &mut dyn FnMut(&'a Stmt<Effect>)) {
+    super::walk(body, &mut |stmt| {
+        visit(stmt);
+        if let Stmt::Do(effect) = stmt {
+            effect.functions().into_iter().for_each(|function| walk_deep(&function.body, visit));
+        }
+    });
+}
+
+impl Kernel {
+    pub fn functions(&self) -> impl Iterator<Item = &Func> {
+        let reduction = self.reduction.iter().flat_map(Reduction::functions);
+        [&self.body].into_iter().chain(&self.output).chain(&self.finish).chain(reduction)
+    }
+
+    /// The captured views, each with its words in a launch.
+    pub fn views<'a>(&'a self, words: &'a [u64]) -> impl Iterator<Item = (&'a Array, &'a [u64])> {
+        self.arrays.iter().filter_map(move |array| match array.home {
+            Home::Captured(first) => Some((array, &words[first..first + view_words::count(array.rank)])),
+            Home::Scratch { .. } => None,
+        })
+    }
+
+    /// The bytes that a team needs for `array`, which are none unless it is scratch. `None` means an overflow.
+    pub fn scratch_bytes(&self, array: &Array, words: &[u64], team_size: usize) -> Option<u64> {
+        let Home::Scratch { shape, per_thread } = &array.home else { return Some(0) };
+        let copies = if *per_thread { team_size as u64 } else { 1 };
+        let mut extents = shape.iter().map(|&extent| self.evaluate(extent, words, team_size));
+        extents.try_fold(copies * array.element_size as u64, |bytes, extent| bytes.checked_mul(extent?))
+    }
+
+    /// The value of an operand that depends on the words and the team size alone.
+    fn evaluate(&self, value: Val, words: &[u64], team_size: usize) -> Option<u64> {
+        match value.source {
+            Source::Const(bits) => Some(bits),
+            Source::Word(word) => Some(words[word]),
+            Source::Position(position) => (position == Position::TeamSize).then_some(team_size as u64),
+            Source::Register(register) => {
+                self.definitions[register].as_ref()?.evaluate(value.ty, |input| self.evaluate(input, words, team_size))
+            }
+        }
+    }
+}
+
+/// The indices of one launch. For teams there is one axis, the league.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Domain {
+    pub rank: usize,
+    /// The bits of the first index.
+    pub lower: [u64; MAX_RANK],
+    pub extents: [u64; MAX_RANK],
+    /// Zero where the caller gave none.
+    pub tile: [u64; MAX_RANK],
+    /// Whether the first index should vary fastest, if the caller said.
+    pub first_fastest: Option<bool>,
+    pub team_size: Option<usize>,
+    pub lanes: Option<usize>,
+}
+
+impl Domain {
+    /// The number of indices, or `None` if it exceeds a `u64`.
+    pub fn count(&self) -> Option<u64> {
+        let extents = &self.extents[..self.rank];
+        if extents.contains(&0) { Some(0) } else { extents.iter().try_fold(1u64, |count, &n| count.checked_mul(n)) }
+    }
+}

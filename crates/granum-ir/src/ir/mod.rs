@@ -1,0 +1,186 @@
+//! The intermediate representation: structured control flow over scalars, with every call inlined.
+//!
+//! A *register* is assigned by one statement and is visible in the whole kernel, wherever that statement has run. A
+//! *local* is a mutable array of scalars. Every [`Expr`] is free of effects, and integer arithmetic wraps: the checks
+//! that Rust makes are separate statements.
+//!
+//! The statements are generic over their effects. A [`Kernel`] has the effects that users write ([`Effect`]), and a
+//! [`Program`] those that a GPU has ([`Instruction`]).
+
+mod analysis;
+mod builder;
+mod kernel;
+mod operation;
+mod program;
+mod scalar;
+
+pub use analysis::Analysis;
+pub use builder::Builder;
+pub use kernel::*;
+pub use operation::{BinaryOp, Math, UnaryOp, fused_multiply_add, max_f32, max_f64, min_f32, min_f64};
+pub use program::*;
+pub use scalar::Scalar;
+
+/// An operand. Its bits are zero-extended to 64.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Val {
+    pub ty: Scalar,
+    pub source: Source,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    Const(u64),
+    Register(usize),
+    /// A word of the launch's arguments.
+    Word(usize),
+    Position(Position),
+}
+
+/// Where a thread stands. The first four occur in a [`Kernel`], the others in a [`Program`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Position {
+    LeagueRank,
+    LeagueSize,
+    TeamRank,
+    TeamSize,
+    Thread,
+    Block,
+    Blocks,
+}
+
+impl Val {
+    pub const TRUE: Val = Val { ty: Scalar::Bool, source: Source::Const(1) };
+    pub const FALSE: Val = Val { ty: Scalar::Bool, source: Source::Const(0) };
+
+    pub fn bits(ty: Scalar, bits: u64) -> Val {
+        Val { ty, source: Source::Const(bits & ty.mask()) }
+    }
+
+    /// The integer `value`, wrapped or rounded to `ty`.
+    pub fn number(ty: Scalar, value: i128) -> Val {
+        Val::bits(ty, if ty.is_float() { ty.bits_of_float(value as f64) } else { value as u64 })
+    }
+
+    pub fn size(value: usize) -> Val {
+        Val::bits(Scalar::U64, value as u64)
+    }
+
+    pub fn u32(value: usize) -> Val {
+        Val::bits(Scalar::U32, value as u64)
+    }
+
+    pub fn word(ty: Scalar, word: usize) -> Val {
+        Val { ty, source: Source::Word(word) }
+    }
+
+    /// The integer `value`, in this operand's type.
+    pub fn like(self, value: i128) -> Val {
+        Val::number(self.ty, value)
+    }
+
+    pub fn constant(self) -> Option<u64> {
+        if let Source::Const(bits) = self.source { Some(bits) } else { None }
+    }
+
+    pub fn register(self) -> Option<usize> {
+        if let Source::Register(register) = self.source { Some(register) } else { None }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Expr {
+    Unary(UnaryOp, Val),
+    Binary(BinaryOp, Val, Val),
+    Fma(Val, Val, Val),
+    Select(Val, Val, Val),
+    /// Rust's `as`, to the type of the register.
+    Cast(Val),
+    /// The same bits, in the type of the register.
+    Bitcast(Val),
+    /// The operand at a position that is in range.
+    Pick(Val, Vec<Val>),
+    /// The element of a local at a position that is in range.
+    Get(Local, Val),
+}
+
+impl Expr {
+    pub fn operands(&self) -> Vec<Val> {
+        match *self {
+            Expr::Unary(_, a) | Expr::Cast(a) | Expr::Bitcast(a) | Expr::Get(_, a) => vec![a],
+            Expr::Binary(_, a, b) => vec![a, b],
+            Expr::Fma(a, b, c) | Expr::Select(a, b, c) => vec![a, b, c],
+            Expr::Pick(at, ref options) => [&[at], &options[..]].concat(),
+        }
+    }
+
+    /// The bits of the result, if `read` knows those of the operands that it needs.
+    pub fn evaluate(&self, ty: Scalar, read: impl Fn(Val) -> Option<u64>) -> Option<u64> {
+        Some(match *self {
+            Expr::Unary(op, a) => op.apply(a.ty, read(a)?),
+            Expr::Binary(op, a, b) => op.apply(a.ty, read(a)?, read(b)?),
+            Expr::Fma(a, b, c) => fused_multiply_add(ty, read(a)?, read(b)?, read(c)?),
+            Expr::Select(condition, a, b) => read(if read(condition)? != 0 { a } else { b })?,
+            Expr::Cast(a) => a.ty.cast(read(a)?, ty),
+            Expr::Bitcast(a) => read(a)?,
+            Expr::Pick(at, ref options) => options.get(read(at)? as usize).map_or(Some(0), |&option| read(option))?,
+            Expr::Get(..) => return None,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Local {
+    pub id: usize,
+    pub ty: Scalar,
+    pub len: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Label(pub usize);
+
+pub type Body<E> = Vec<Stmt<E>>;
+
+#[derive(Clone, Debug)]
+pub enum Stmt<E> {
+    Let(Val, Expr),
+    /// Assigns to the element of a local at a position that is in range.
+    Set(Local, Val, Val),
+    If(Val, Body<E>, Body<E>),
+    Loop(Body<E>),
+    /// Runs an unsigned counter from zero up to a count.
+    For(Val, Val, Body<E>),
+    Block(Label, Body<E>),
+    /// Jumps to the end of an enclosing block.
+    Break(Label),
+    Do(E),
+}
+
+impl<E> Stmt<E> {
+    /// The statement lists directly inside this one, apart from those of its effect.
+    pub fn bodies(&self) -> impl Iterator<Item = &Body<E>> {
+        let (first, second) = match self {
+            Stmt::If(_, then, otherwise) => (Some(then), Some(otherwise)),
+            Stmt::Loop(body) | Stmt::For(_, _, body) | Stmt::Block(_, body) => (Some(body), None),
+            _ => (None, None),
+        };
+        first.into_iter().chain(second)
+    }
+
+    pub fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Body<E>> {
+        let (first, second) = match self {
+            Stmt::If(_, then, otherwise) => (Some(then), Some(otherwise)),
+            Stmt::Loop(body) | Stmt::For(_, _, body) | Stmt::Block(_, body) => (Some(body), None),
+            _ => (None, None),
+        };
+        first.into_iter().chain(second)
+    }
+}
+
+/// Visits every statement in order, without entering effects.
+pub fn walk<'a, E>(body: &'a [Stmt<E>], visit: &mut impl FnMut(&'a Stmt<E>)) {
+    for stmt in body {
+        visit(stmt);
+        stmt.bodies().for_each(|inner| walk(inner, visit));
+    }
+}

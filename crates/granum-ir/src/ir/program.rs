@@ -1,0 +1,208 @@
+//! A kernel as a GPU runs it: blocks of threads, raw memory, and nothing that can fail.
+
+use super::{AtomicOp, Body, Local, Source, Stmt, Val, walk};
+use std::collections::{BTreeMap, HashSet};
+
+pub struct Program {
+    pub body: Body<Instruction>,
+    pub parameters: Vec<Parameter>,
+    pub registers: usize,
+    pub locals: Vec<Local>,
+    /// Threads in a block.
+    pub threads: usize,
+    pub fast_math: bool,
+}
+
+/// A word of the launch that the program reads.
+#[derive(Clone, Copy)]
+pub struct Parameter {
+    pub word: usize,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Value,
+    /// The address of memory that nothing writes during the launch.
+    ReadOnly,
+    /// The address of memory that no other parameter reaches, and that threads do not use to communicate.
+    Exclusive,
+    Shared,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Base {
+    /// Device memory, whose address is this word.
+    Word(usize),
+    /// The block's memory on the chip.
+    Chip,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Address {
+    pub base: Base,
+    /// In bytes.
+    pub offset: Val,
+}
+
+/// A *group* of width `w` is `w` consecutive threads from a multiple of `w`, or as many of them as the block has. It
+/// lies within a warp, and all its threads execute the same group instruction together.
+#[derive(Clone, Debug)]
+pub enum Instruction {
+    /// A volatile load happens exactly once, and sees what other blocks have published.
+    Load {
+        to: Val,
+        from: Address,
+        volatile: bool,
+    },
+    Store {
+        to: Address,
+        value: Val,
+    },
+    /// Relaxed. Compare-exchange takes unsigned integers of every size; the others take 32 and 64 bits, and of those
+    /// only `Add` takes floats.
+    Atomic {
+        old: Val,
+        op: AtomicOp,
+        at: Address,
+        value: Val,
+    },
+    /// A barrier for the block, which also finds whether any thread's condition holds.
+    Vote {
+        any: Val,
+        condition: Val,
+    },
+    Barrier,
+    /// Orders the memory accesses of a group.
+    GroupBarrier {
+        width: usize,
+    },
+    GroupVote {
+        any: Val,
+        condition: Val,
+        width: usize,
+    },
+    /// Reads `value` from the thread at position `from` of the group. It is arbitrary if there is no such thread.
+    Shuffle {
+        to: Val,
+        value: Val,
+        from: Val,
+        width: usize,
+    },
+    /// Makes this thread's earlier stores visible to the device before its later ones.
+    Fence,
+}
+
+impl Instruction {
+    pub fn result(&self) -> Option<Val> {
+        match *self {
+            Instruction::Load { to, .. } | Instruction::Shuffle { to, .. } | Instruction::Atomic { old: to, .. } => {
+                Some(to)
+            }
+            Instruction::Vote { any, .. } | Instruction::GroupVote { any, .. } => Some(any),
+            _ => None,
+        }
+    }
+
+    pub fn address(&self) -> Option<Address> {
+        match *self {
+            Instruction::Load { from: at, .. } | Instruction::Store { to: at, .. } | Instruction::Atomic { at, .. } => {
+                Some(at)
+            }
+            _ => None,
+        }
+    }
+
+    fn operands(&self) -> Vec<Val> {
+        let mut operands = match *self {
+            Instruction::Atomic { op: AtomicOp::CompareExchange(expected), value, .. } => vec![expected, value],
+            Instruction::Store { value, .. } | Instruction::Atomic { value, .. } => vec![value],
+            Instruction::Vote { condition, .. } | Instruction::GroupVote { condition, .. } => vec![condition],
+            Instruction::Shuffle { value, from, .. } => vec![value, from],
+            _ => Vec::new(),
+        };
+        operands.extend(self.address().map(|address| address.offset));
+        operands
+    }
+}
+
+fn operands(stmt: &Stmt<Instruction>) -> Vec<Val> {
+    match stmt {
+        Stmt::Let(_, expr) => expr.operands(),
+        Stmt::Set(_, at, value) => vec![*at, *value],
+        Stmt::If(value, ..) | Stmt::For(_, value, _) => vec![*value],
+        Stmt::Do(instruction) => instruction.operands(),
+        Stmt::Loop(_) | Stmt::Block(..) | Stmt::Break(_) => Vec::new(),
+    }
+}
+
+impl Program {
+    /// Removes what cannot affect memory, and lists the words that remain. `role` classifies an address.
+    pub(crate) fn tidy(&mut self, role: impl Fn(usize) -> Role) {
+        while self.remove_unused() {}
+        let mut roles = BTreeMap::new();
+        walk(&self.body, &mut |stmt| {
+            for operand in operands(stmt) {
+                if let Source::Word(word) = operand.source {
+                    roles.insert(word, Role::Value);
+                }
+            }
+            if let Stmt::Do(instruction) = stmt
+                && let Some(Address { base: Base::Word(word), .. }) = instruction.address()
+            {
+                roles.insert(word, role(word));
+            }
+        });
+        self.parameters = roles.into_iter().map(|(word, role)| Parameter { word, role }).collect();
+    }
+
+    /// Returns whether it removed anything.
+    fn remove_unused(&mut self) -> bool {
+        let mut uses = Uses { registers: vec![0; self.registers], ..Uses::default() };
+        walk(&self.body, &mut |stmt| {
+            operands(stmt).into_iter().filter_map(Val::register).for_each(|register| uses.registers[register] += 1);
+            match stmt {
+                Stmt::Let(_, super::Expr::Get(local, _)) => _ = uses.locals.insert(local.id),
+                Stmt::Break(label) => _ = uses.labels.insert(label.0),
+                _ => {}
+            }
+        });
+        uses.sweep(&mut self.body);
+        self.locals.retain(|local| uses.locals.contains(&local.id));
+        uses.removed
+    }
+}
+
+#[derive(Default)]
+struct Uses {
+    registers: Vec<u32>,
+    locals: HashSet<usize>,
+    labels: HashSet<usize>,
+    removed: bool,
+}
+
+impl Uses {
+    /// Goes backwards, so that a whole chain of unused values falls in one sweep.
+    fn sweep(&mut self, body: &mut Body<Instruction>) {
+        for mut stmt in std::mem::take(body).into_iter().rev() {
+            stmt.bodies_mut().for_each(|inner| self.sweep(inner));
+            let unused = match &stmt {
+                Stmt::Let(to, _) | Stmt::Do(Instruction::Load { to, .. } | Instruction::Shuffle { to, .. }) => {
+                    to.register().is_some_and(|register| self.registers[register] == 0)
+                }
+                Stmt::Set(local, ..) => !self.locals.contains(&local.id),
+                Stmt::If(..) | Stmt::For(..) => stmt.bodies().all(Vec::is_empty),
+                _ => false,
+            };
+            match stmt {
+                _ if unused => {
+                    operands(&stmt).into_iter().filter_map(Val::register).for_each(|used| self.registers[used] -= 1);
+                    self.removed = true;
+                }
+                Stmt::Block(label, inner) if !self.labels.contains(&label.0) => body.extend(inner.into_iter().rev()),
+                _ => body.push(stmt),
+            }
+        }
+        body.reverse();
+    }
+}

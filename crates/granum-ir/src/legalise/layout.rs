@@ -1,0 +1,57 @@
+//! The words and the memory that a program shares with its host.
+
+/// The words that follow a kernel's own. The host sets those up to `LAUNCH`, and `configure` the others.
+pub mod word {
+    use crate::ir::MAX_RANK;
+
+    /// The address of the queue's [`state`](super::state).
+    pub const STATE: usize = 0;
+    /// The address of the queue's [`report`](super::report).
+    pub const REPORT: usize = 1;
+    /// The address of memory for partial results and for scratch that does not fit on the chip.
+    pub const WORK: usize = 2;
+    /// The address that receives the total of a reduction or scan, one word for each scalar.
+    pub const RESULT: usize = 3;
+    /// The address of [`PRINT_WORDS`](super::PRINT_WORDS) words and one more. A record is a site, then its words.
+    pub const PRINTS: usize = 4;
+    /// A number above zero that no other launch on the queue has.
+    pub const LAUNCH: usize = 5;
+    /// How many pieces the threads share out. For a scan, the length of a warp's segment.
+    pub(crate) const ITEMS: usize = 6;
+    /// The bytes of `WORK` from one block's scratch to the next's.
+    pub(crate) const SPILL: usize = 7;
+    pub(crate) const LOWER: usize = 8;
+    pub(crate) const EXTENT: usize = LOWER + MAX_RANK;
+    /// Three words for each digit of an item's number: the radix, and a multiplier and a shift that divide by it.
+    pub(crate) const DIGITS: usize = EXTENT + MAX_RANK;
+    /// Two words for each region of a block's memory: its offset and its size.
+    pub(crate) const REGIONS: usize = DIGITS + 3 * 2 * MAX_RANK;
+}
+
+/// Offsets in a queue's device memory, which starts out zeroed.
+pub mod state {
+    /// The launch that faulted first. While it is set, other launches do nothing.
+    pub const FAILED: usize = 0;
+    /// Counts the blocks that have finished their part of a reduction.
+    pub(crate) const TICKET: usize = 8;
+    /// The words that have been printed, dropped ones included.
+    pub const PRINTED: usize = 16;
+    /// The messages that did not fit.
+    pub const DROPPED: usize = 24;
+    pub(crate) const LOCKS: usize = 32;
+    pub(crate) const LOCK_COUNT: usize = 1024;
+    pub const BYTES: usize = LOCKS + 4 * LOCK_COUNT;
+}
+
+/// The words in which the first fault is described to the host.
+pub mod report {
+    pub const LAUNCH: usize = 0;
+    pub const SITE: usize = 1;
+    pub const DETAILS: usize = 2;
+    pub const WORDS: usize = DETAILS + crate::lower::MAX_MESSAGE_WORDS;
+}
+
+/// How many words of messages one launch can print.
+pub const PRINT_WORDS: usize = 1 << 20;
+/// Takes the place of a site where the messages stop fitting.
+pub const END_OF_PRINTS: u64 = u64::MAX;

@@ -1,0 +1,339 @@
+//! Legalising: turns a [`Kernel`] into the [`Program`]s that a GPU runs.
+//!
+//! A team is a block, whose threads are groups of *lanes*. All lanes of a thread run the code outside lanes loops with
+//! the same values, and the first has its effects. A fault is recorded and the thread jumps to the nearest *catch*: it
+//! may neither trap, which kills the context, nor return, which strands the threads that wait for it.
+
+mod atomic;
+mod exchange;
+mod geometry;
+pub mod layout;
+mod lockstep;
+mod memory;
+mod nested;
+mod pattern;
+mod report;
+mod scan;
+mod traverse;
+
+pub use geometry::{Geometry, MAX_THREADS, Target, Variant, configure, team_shape};
+
+use crate::ir::{
+    Address, Base, Builder, Effect, Expr, Func, Home, Instruction, Kernel, Label, Local, Position, Program, Role,
+    Scalar, Source, Stmt, Val,
+};
+use crate::source::view_words;
+use layout::{state, word};
+use std::collections::HashMap;
+
+struct Legaliser<'a> {
+    b: &'a Builder<Instruction>,
+    kernel: &'a Kernel,
+    variant: &'a Variant,
+    warp: usize,
+    rank: usize,
+    /// What stands for each of the kernel's registers, locals and labels.
+    values: Vec<Val>,
+    locals: Vec<Local>,
+    labels: HashMap<Label, Exit>,
+    league_rank: Val,
+    /// Zero while the thread runs; otherwise [`DEAD`], or the code of the exit that it is on its way to.
+    jump: Local,
+    catch: Label,
+    /// How many ways to fault have been emitted.
+    faults: usize,
+    /// Whether each lane acts for itself.
+    lanes_apart: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Exit {
+    Direct(Label),
+    /// The end of a block with a collective in it, which a thread reaches in step with its team.
+    Deferred(Val),
+}
+
+const ACTIVE: Val = Val { ty: Scalar::U32, source: Source::Const(0) };
+const DEAD: Val = Val { ty: Scalar::U32, source: Source::Const(u32::MAX as u64) };
+
+/// The programs of a launch over an index space of this rank, in the order in which they run.
+pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize) -> Vec<Program> {
+    let program = |emit: &dyn Fn(&mut Legaliser)| {
+        let b = Builder::default();
+        let (body, ()) = b.capture(|| {
+            let jump = b.variable(ACTIVE);
+            b.block(|catch| {
+                let mut l = Legaliser {
+                    b: &b,
+                    kernel,
+                    variant,
+                    warp: target.warp,
+                    rank,
+                    values: vec![Val::FALSE; kernel.definitions.len()],
+                    locals: kernel.locals.iter().map(|local| b.local(local.ty, local.len)).collect(),
+                    labels: HashMap::new(),
+                    league_rank: Val::size(0),
+                    jump,
+                    catch,
+                    faults: 0,
+                    lanes_apart: variant.lanes == 1,
+                };
+                // A fault of this launch does not count, so that all its threads decide alike.
+                let failed = l.load(Scalar::U64, l.fixed(word::STATE, state::FAILED), false);
+                b.leave_if(b.and(b.not(b.is(failed, 0)), b.ne(failed, l.word(word::LAUNCH))), catch);
+                emit(&mut l);
+            })
+        });
+        let (registers, threads) = (b.definitions().len(), variant.threads());
+        let mut program = Program {
+            body,
+            parameters: Vec::new(),
+            registers,
+            locals: b.locals(),
+            threads,
+            fast_math: kernel.fast_math,
+        };
+        program.tidy(|word| role(kernel, word));
+        program
+    };
+    match (&kernel.reduction, &kernel.output) {
+        (Some(reduction), Some(output)) => {
+            vec![program(&|l| l.scan_totals(reduction)), program(&|l| l.scan_prefixes(reduction, output))]
+        }
+        (Some(reduction), None) => vec![program(&|l| l.parallel_reduce(reduction))],
+        (None, _) => vec![program(&|l| l.each_result(&mut |_, _| {}))],
+    }
+}
+
+fn role(kernel: &Kernel, word: usize) -> Role {
+    let is_here = |home: &Home| matches!(home, Home::Captured(first) if first + view_words::ADDRESS == word);
+    match kernel.arrays.iter().find(|array| is_here(&array.home)) {
+        Some(array) if !array.written => Role::ReadOnly,
+        Some(_) if !kernel.is_team && !kernel.analysis.scatters => Role::Exclusive,
+        _ => Role::Shared,
+    }
+}
+
+fn position(position: Position) -> Val {
+    Val { ty: Scalar::U32, source: Source::Position(position) }
+}
+
+impl Legaliser<'_> {
+    /// One of the words that follow the kernel's own.
+    fn word(&self, word: usize) -> Val {
+        Val::word(Scalar::U64, self.kernel.words + word)
+    }
+
+    fn memory(&self, word: usize, offset: Val) -> Address {
+        Address { base: Base::Word(self.kernel.words + word), offset }
+    }
+
+    fn fixed(&self, word: usize, offset: usize) -> Address {
+        self.memory(word, Val::size(offset))
+    }
+
+    /// The type in which items and elements are counted.
+    fn counting(&self) -> Scalar {
+        if self.variant.narrow { Scalar::U32 } else { Scalar::U64 }
+    }
+
+    fn lane(&self) -> Val {
+        self.b.rem(position(Position::Thread), Val::u32(self.variant.lanes))
+    }
+
+    fn team_rank(&self) -> Val {
+        self.b.div(position(Position::Thread), Val::u32(self.variant.lanes))
+    }
+
+    fn value(&self, value: Val) -> Val {
+        let b = self.b;
+        match value.source {
+            Source::Register(register) => self.values[register],
+            Source::Position(Position::LeagueRank) => self.league_rank,
+            Source::Position(Position::LeagueSize) => self.word(word::EXTENT),
+            Source::Position(Position::TeamRank) => b.cast(self.team_rank(), Scalar::U64),
+            Source::Position(_) => Val::size(self.variant.size),
+            // Lets the compiler see that comparing with an extent takes 32 bits.
+            Source::Word(word) if self.variant.narrow && self.is_extent(word) => {
+                b.cast(b.cast(value, Scalar::U32), Scalar::U64)
+            }
+            Source::Word(_) | Source::Const(_) => value,
+        }
+    }
+
+    fn is_extent(&self, word: usize) -> bool {
+        self.kernel.arrays.iter().any(|array| match array.home {
+            Home::Captured(first) => {
+                (first + view_words::extent(0)..first + view_words::extent(array.rank)).contains(&word)
+            }
+            Home::Scratch { .. } => false,
+        })
+    }
+
+    fn all_values(&self, values: &[Val]) -> Vec<Val> {
+        values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    fn assign(&mut self, registers: &[Val], values: &[Val]) {
+        for (register, &value) in registers.iter().zip(values) {
+            self.values[register.register().expect("results are registers")] = value;
+        }
+    }
+
+    fn read(&self, locals: &[Local]) -> Vec<Val> {
+        locals.iter().map(|&local| self.b.get(local)).collect()
+    }
+
+    fn write(&self, locals: &[Local], values: &[Val]) {
+        locals.iter().zip(values).for_each(|(&local, &value)| self.b.set(local, value));
+    }
+
+    fn inline(&mut self, function: &Func, arguments: &[Val]) -> Vec<Val> {
+        self.assign(&function.parameters, arguments);
+        self.body(&function.body);
+        self.all_values(&function.results)
+    }
+
+    fn body(&mut self, body: &[Stmt<Effect>]) {
+        body.iter().for_each(|stmt| self.statement(stmt));
+    }
+
+    fn statement(&mut self, stmt: &Stmt<Effect>) {
+        let b = self.b;
+        match stmt {
+            Stmt::Let(to, expr) => {
+                let expr = expr.map(|value| self.value(value), |local| self.locals[local.id]);
+                self.assign(&[*to], &[b.compute(to.ty, expr)]);
+            }
+            Stmt::Set(local, at, value) => {
+                b.push(Stmt::Set(self.locals[local.id], self.value(*at), self.value(*value)))
+            }
+            Stmt::If(condition, then, otherwise) => {
+                // Both arms are emitted even if the condition has become constant, to define their registers.
+                let condition = self.value(*condition);
+                let [then, otherwise] = [then, otherwise].map(|arm| b.capture(|| self.body(arm)).0);
+                b.push(Stmt::If(condition, then, otherwise));
+            }
+            Stmt::Loop(body) => b.push(Stmt::Loop(b.capture(|| self.body(body)).0)),
+            Stmt::For(counter, count, body) => b.count(b.cast(self.value(*count), self.loop_type(*counter)), |k| {
+                self.assign(&[*counter], &[b.cast(k, counter.ty)]);
+                self.body(body);
+            }),
+            Stmt::Block(label, body) => b.block(|exit| {
+                self.labels.insert(*label, Exit::Direct(exit));
+                self.body(body);
+            }),
+            Stmt::Break(label) => match self.labels[label] {
+                Exit::Direct(exit) => b.push(Stmt::Break(exit)),
+                Exit::Deferred(code) => self.suspend(code),
+            },
+            Stmt::Do(effect) => self.effect(effect),
+        }
+    }
+
+    /// The type of the counter of a loop, which its first variable names.
+    fn loop_type(&self, name: Val) -> Scalar {
+        let is_short = |proof: &&std::sync::Arc<crate::prove::Proof>| {
+            name.register().is_some_and(|register| proof.short_loops.binary_search(&register).is_ok())
+        };
+        self.variant.proof.as_ref().filter(is_short).map_or(Scalar::U64, |_| Scalar::U32)
+    }
+
+    fn effect(&mut self, effect: &Effect) {
+        match effect {
+            Effect::Locate { element, access, index, shape, root } => {
+                let offset = self.locate(*access, index, shape, root);
+                self.assign(&[*element], &[offset]);
+            }
+            Effect::Load(to, cell) => {
+                let value = self.load_cell(*to, cell);
+                self.assign(&[*to], &[value]);
+            }
+            Effect::Store(cell, value) => self.once(|l| l.store(l.address(cell), l.value(*value))),
+            Effect::Atomic(to, op, cell, value) => {
+                let old = self.once_for_all(to.ty, |l| l.atomic(*op, l.address(cell), l.value(*value)));
+                self.assign(&[*to], &[old]);
+            }
+            Effect::Scatter(cells, reduction) => self.apart(|l, lanes_apart| {
+                l.b.when(l.b.or(lanes_apart, l.b.is(l.lane(), 0)), || l.scatter(cells, reduction));
+            }),
+            Effect::Clear { array, .. } => self.clear_own(*array),
+            Effect::Fault { site, words } => self.fault(*site, &self.all_values(words)),
+            Effect::Print { site, words } => self.once(|l| l.print(*site, &l.all_values(words))),
+            Effect::Nested(nested) => self.nested(nested),
+            Effect::Barrier { .. } | Effect::Collective { .. } => unreachable!("collectives run in lockstep"),
+        }
+    }
+
+    /// Emits an effect of a thread, on one of its lanes.
+    fn once(&mut self, emit: impl FnOnce(&mut Self)) {
+        let b = self.b;
+        b.when(if self.lanes_apart { Val::TRUE } else { b.is(self.lane(), 0) }, || emit(self));
+    }
+
+    /// As [`Self::once`], and gives every lane the result.
+    fn once_for_all(&mut self, ty: Scalar, emit: impl FnOnce(&mut Self) -> Val) -> Val {
+        if self.lanes_apart {
+            return emit(self);
+        }
+        let (b, result) = (self.b, self.b.variable(Val::bits(ty, 0)));
+        self.once(|l| b.set(result, emit(l)));
+        self.shuffle(b.get(result), Val::u32(0), self.variant.lanes)
+    }
+
+    /// Emits code in which each lane acts for itself, and tells it whether that was so before. If one lane faults, all
+    /// lanes of its thread do.
+    fn apart(&mut self, emit: impl FnOnce(&mut Self, Val)) {
+        if self.lanes_apart {
+            return emit(self, Val::TRUE);
+        }
+        let faults = self.faults;
+        self.lanes_apart = true;
+        self.catching(|l| emit(l, Val::FALSE));
+        self.lanes_apart = false;
+        if self.faults > faults {
+            let b = self.b;
+            b.when(self.group_vote(b.ne(b.get(self.jump), ACTIVE), self.variant.lanes), || self.suspend(DEAD));
+        }
+    }
+
+    /// Emits code after which a thread that has faulted in it carries on.
+    fn catching(&mut self, emit: impl FnOnce(&mut Self)) {
+        self.b.block(|catch| {
+            let outer = std::mem::replace(&mut self.catch, catch);
+            emit(self);
+            self.catch = outer;
+        });
+    }
+
+    fn suspend(&self, code: Val) {
+        self.b.set(self.jump, code);
+        self.b.push(Stmt::Break(self.catch));
+    }
+
+    /// Runs `body` on `first`, `first + step` and so on, below `end`.
+    fn share(&mut self, first: Val, end: Val, step: Val, body: impl FnOnce(&mut Self, Val)) {
+        let (b, one) = (self.b, end.like(1));
+        let [first, step] = [first, step].map(|value| b.cast(value, end.ty));
+        let trips = match (first.constant(), step.constant()) {
+            (Some(0), Some(1)) => end,
+            _ => b.select(b.lt(first, end), b.add(b.div(b.sub(b.sub(end, first), one), step), one), end.like(0)),
+        };
+        b.count(trips, |trip| body(self, b.add(first, b.mul(trip, step))));
+    }
+}
+
+impl Expr {
+    fn map(&self, value: impl Fn(Val) -> Val, local: impl Fn(Local) -> Local) -> Expr {
+        match *self {
+            Expr::Unary(op, a) => Expr::Unary(op, value(a)),
+            Expr::Binary(op, a, b) => Expr::Binary(op, value(a), value(b)),
+            Expr::Fma(a, b, c) => Expr::Fma(value(a), value(b), value(c)),
+            Expr::Select(a, b, c) => Expr::Select(value(a), value(b), value(c)),
+            Expr::Cast(a) => Expr::Cast(value(a)),
+            Expr::Bitcast(a) => Expr::Bitcast(value(a)),
+            Expr::Pick(at, ref options) => Expr::Pick(value(at), options.iter().map(|&option| value(option)).collect()),
+            Expr::Get(from, at) => Expr::Get(local(from), value(at)),
+        }
+    }
+}

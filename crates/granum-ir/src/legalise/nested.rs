@@ -1,0 +1,133 @@
+//! Nested ranges: each worker takes every so many positions.
+
+use super::exchange::Scanned;
+use super::layout::word;
+use super::{Legaliser, position};
+use crate::ir::{Effect, Func, Level, Local, Nested, Position, Scalar, Stmt, Val, walk_deep};
+
+impl Legaliser<'_> {
+    /// This worker and the number of workers, within a team.
+    pub(super) fn workers(&self, level: Level) -> (Val, usize) {
+        match level {
+            Level::Threads | Level::Grid => (self.team_rank(), self.variant.size),
+            Level::Lanes => (self.lane(), self.variant.lanes),
+            Level::All => (position(Position::Thread), self.variant.threads()),
+            Level::Simd => (Val::u32(0), 1),
+        }
+    }
+
+    pub(super) fn nested_count(&self, nested: &Nested) -> Val {
+        // The number of a worker in a grid may not fit 32 bits.
+        let ty = if nested.level == Level::Grid { Scalar::U64 } else { self.loop_type(nested.body.parameters[0]) };
+        nested.counts.iter().fold(Val::bits(ty, 1), |product, &n| self.b.mul(product, self.b.cast(self.value(n), ty)))
+    }
+
+    fn nested_index(&self, nested: &Nested, mut position: Val) -> Vec<Val> {
+        let (b, mut index) = (self.b, self.all_values(&nested.lower));
+        for axis in (0..index.len()).rev() {
+            let mut digit = position;
+            if axis > 0 {
+                let count = b.max(b.cast(self.value(nested.counts[axis]), position.ty), position.like(1));
+                (digit, position) = (b.rem(position, count), b.div(position, count));
+            }
+            index[axis] = b.add(index[axis], b.cast(digit, index[axis].ty));
+        }
+        index
+    }
+
+    /// Emits the work of a nested range, with the lanes apart and their memory ordered if they share it.
+    fn at_level(&mut self, nested: &Nested, emit: impl FnOnce(&mut Self)) {
+        if !matches!(nested.level, Level::Lanes | Level::All) {
+            return emit(self);
+        }
+        let mut shares_memory = false;
+        for function in [&nested.body].into_iter().chain(&nested.output) {
+            walk_deep(&function.body, &mut |stmt| {
+                if let Stmt::Do(Effect::Locate { access, .. }) = stmt {
+                    shares_memory |= self.kernel.arrays[self.kernel.accesses[*access].array].written;
+                }
+            });
+        }
+        if shares_memory {
+            self.order_lanes();
+        }
+        self.apart(|l, _| emit(l));
+        if shares_memory {
+            self.order_lanes();
+        }
+    }
+
+    /// Runs the body on this worker's indices, and passes its results to `consume`.
+    pub(super) fn each_share(&mut self, nested: &Nested, consume: impl FnOnce(&mut Self, &[Val])) {
+        let (b, count, (worker, workers)) = (self.b, self.nested_count(nested), self.workers(nested.level));
+        let (mut first, mut step) = (b.cast(worker, Scalar::U64), Val::size(workers));
+        if nested.level == Level::Grid {
+            (first, step) = (b.add(b.mul(self.league_rank, step), first), b.mul(self.word(word::EXTENT), step));
+        }
+        self.at_level(nested, |l| {
+            l.share(first, count, step, |l, position| {
+                let results = l.inline(&nested.body, &l.nested_index(nested, position));
+                consume(l, &results);
+            });
+        });
+    }
+
+    /// Emits the work for one position, which may be past the end.
+    pub(super) fn nested_item(
+        &mut self,
+        nested: &Nested,
+        position: Val,
+        count: Val,
+        emit: impl FnOnce(&mut Self, &[Val]),
+    ) {
+        let b = self.b;
+        self.at_level(nested, |l| b.when(b.lt(position, count), || emit(l, &l.nested_index(nested, position))));
+    }
+
+    pub(super) fn evaluate_into(&mut self, function: &Func, index: &[Val], target: &[Local]) {
+        let values = self.inline(function, index);
+        self.write(target, &values);
+    }
+
+    /// Hands out the prefixes of one round of a scan, and adds the round to `total`.
+    pub(super) fn scan_round(
+        &mut self,
+        nested: &Nested,
+        output: &Func,
+        at: (Val, Val),
+        total: &[Local],
+        round: &Scanned,
+    ) {
+        let reduction = nested.reduction.as_ref().expect("a scan has an operator");
+        self.nested_item(nested, at.0, at.1, |l, index| {
+            let prefix = l.inline(&reduction.join, &[&l.read(total)[..], &round.prefix].concat());
+            l.inline(output, &[index, &prefix].concat());
+        });
+        self.accumulate(reduction, total, &round.total);
+    }
+
+    /// A nested range that needs no other thread.
+    pub(super) fn nested(&mut self, nested: &Nested) {
+        let Some(reduction) = &nested.reduction else { return self.each_share(nested, |_, _| {}) };
+        let (b, faults, (worker, workers)) = (self.b, self.faults, self.workers(nested.level));
+        let total = self.accumulator(reduction);
+        let mut results = None;
+        if let Some(output) = &nested.output {
+            let count = self.nested_count(nested);
+            self.share(Val::u32(0), count, Val::u32(workers), |l, first| {
+                let (position, value) = (b.add(first, b.cast(worker, count.ty)), l.accumulator(reduction));
+                l.nested_item(nested, position, count, |l, index| l.evaluate_into(&nested.body, index, &value));
+                let round = l.group_scan(reduction, &l.read(&value), 1, workers);
+                b.leave_if(b.not(l.is_active()), l.catch);
+                l.scan_round(nested, output, (position, count), &total, &round);
+            });
+        } else {
+            self.each_share(nested, |l, values| l.accumulate(reduction, &total, values));
+            results = (workers > 1).then(|| self.lanes_total(reduction, &total));
+        }
+        if self.faults > faults {
+            b.leave_if(b.not(self.is_active()), self.catch);
+        }
+        self.assign(&nested.results, &results.unwrap_or_else(|| self.read(&total)));
+    }
+}

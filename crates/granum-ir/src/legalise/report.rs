@@ -1,0 +1,41 @@
+//! Faults and messages: a site and a few words, which the host turns into text.
+
+use super::layout::{END_OF_PRINTS, PRINT_WORDS, report, state, word};
+use super::{DEAD, Legaliser};
+use crate::ir::{Address, AtomicOp, Val};
+
+impl Legaliser<'_> {
+    fn store_words(&self, start: Address, values: impl IntoIterator<Item = Val>) {
+        for (k, value) in values.into_iter().enumerate() {
+            self.store(self.displaced(start, Val::size(8 * k)), self.b.to_word(value));
+        }
+    }
+
+    /// Reports a fault if it is the first, and ends the thread.
+    pub(super) fn fault(&mut self, site: usize, words: &[Val]) {
+        let (b, launch) = (self.b, self.word(word::LAUNCH));
+        let earlier =
+            self.native(AtomicOp::CompareExchange(Val::size(0)), self.fixed(word::STATE, state::FAILED), launch);
+        b.when(b.is(earlier, 0), || {
+            self.store_words(self.fixed(word::REPORT, 8 * report::LAUNCH), [launch]);
+            self.store_words(self.fixed(word::REPORT, 8 * report::SITE), [Val::size(site)]);
+            self.store_words(self.fixed(word::REPORT, 8 * report::DETAILS), words.iter().copied());
+        });
+        self.faults += 1;
+        self.suspend(DEAD);
+    }
+
+    pub(super) fn print(&self, site: usize, words: &[Val]) {
+        let (b, length, capacity) = (self.b, Val::size(1 + words.len()), Val::size(PRINT_WORDS));
+        let start = self.native(AtomicOp::Add, self.fixed(word::STATE, state::PRINTED), length);
+        let record = self.memory(word::PRINTS, b.mul(start, Val::size(8)));
+        b.branch(b.le(b.add(start, length), capacity), |fits| {
+            if fits {
+                self.store_words(record, [Val::size(site)].into_iter().chain(words.iter().copied()));
+            } else {
+                self.native(AtomicOp::Add, self.fixed(word::STATE, state::DROPPED), Val::size(1));
+                b.when(b.le(start, capacity), || self.store_words(record, [Val::size(END_OF_PRINTS as usize)]));
+            }
+        });
+    }
+}

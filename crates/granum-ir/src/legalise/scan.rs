@@ -1,0 +1,94 @@
+//! `parallel_scan`, in two passes that never wait for another block.
+//!
+//! Each warp owns a segment of the range. The first pass finds the prefix of every segment, as the prefix of its block
+//! and its prefix within that block; the second scans each segment from there.
+
+use super::layout::word;
+use super::{Legaliser, position};
+use crate::ir::{Address, Func, Local, Position, Reduction, Scalar, Val};
+
+impl Legaliser<'_> {
+    fn warp_number(&self) -> Val {
+        let (b, warps) = (self.b, Val::u32(self.variant.threads() / self.warp));
+        b.add(b.mul(position(Position::Block), warps), b.div(position(Position::Thread), Val::u32(self.warp)))
+    }
+
+    /// The table with an entry for each warp, which follows that for the blocks.
+    fn warp_prefixes(&self) -> Address {
+        let (b, blocks) = (self.b, self.b.cast(position(Position::Blocks), Scalar::U64));
+        self.displaced(self.partials(), b.mul(blocks, Val::size(8 * self.kernel.body.results.len())))
+    }
+
+    /// Walks the warp's segment. `consume` receives each thread's offset, whether that is in range, and its value.
+    fn each_round(&mut self, reduction: &Reduction, consume: &mut dyn FnMut(&mut Self, Val, Val, &[Val])) {
+        let (b, ty, kernel) = (self.b, self.counting(), self.kernel);
+        let (length, count) = (self.counted_word(word::ITEMS), self.counted_word(word::EXTENT));
+        let start = b.mul(b.cast(self.warp_number(), ty), length);
+        let lane = b.cast(b.rem(position(Position::Thread), Val::u32(self.warp)), ty);
+        let (warp, unroll) = (self.warp, self.variant.unroll);
+        self.share(start, b.min(b.add(start, length), count), Val::u32(warp * unroll), |l, first| {
+            // All loads come first, so that they are in flight together.
+            let mut input = |k: usize| -> (Val, Vec<Local>) {
+                let (offset, value) =
+                    (b.add(b.add(first, lane), first.like((k * warp) as i128)), l.accumulator(reduction));
+                b.when(b.lt(offset, count), || {
+                    l.catching(|l| l.evaluate_into(&kernel.body, &l.index_at(&[offset]), &value))
+                });
+                (offset, value)
+            };
+            for (offset, value) in (0..unroll).map(&mut input).collect::<Vec<_>>() {
+                consume(l, offset, b.lt(offset, count), &l.read(&value));
+            }
+        });
+    }
+
+    pub(super) fn scan_totals(&mut self, reduction: &Reduction) {
+        let (b, warp, thread) = (self.b, self.warp, position(Position::Thread));
+        let (own, commutes) = (self.accumulator(reduction), self.kernel.componentwise(reduction).is_some());
+        self.each_round(reduction, &mut |l, _, _, value| {
+            let value = if commutes { value.to_vec() } else { l.group_scan(reduction, value, 1, warp).total };
+            l.join(reduction, &own, &l.read(&own), &value);
+        });
+        let block = self.block_scan(reduction, &self.read(&own), if commutes { 1 } else { warp });
+        b.when(b.is(b.rem(thread, Val::u32(warp)), 0), || {
+            self.put(self.warp_prefixes(), self.warp_number(), &block.prefix)
+        });
+
+        self.publish(&block.total, |l| {
+            let (blocks, threads) = (position(Position::Blocks), Val::u32(l.variant.threads()));
+            let each = b.add(b.div(b.sub(blocks, Val::u32(1)), threads), Val::u32(1));
+            let first = b.mul(thread, each);
+            let sweep = |l: &mut Self, running: &[Local], writes: bool| {
+                l.share(first, b.min(b.add(first, each), blocks), Val::u32(1), |l, entry| {
+                    let (before, value) = (l.read(running), l.take(l.partials(), entry, &block.total, true));
+                    if writes {
+                        l.put(l.partials(), entry, &before);
+                    }
+                    l.join(reduction, running, &before, &value);
+                });
+            };
+            let own = l.accumulator(reduction);
+            sweep(l, &own, false);
+            let all = l.block_scan(reduction, &l.read(&own), 1);
+            sweep(l, &l.variables(&all.prefix), true);
+            l.deliver(&all.total);
+        });
+    }
+
+    pub(super) fn scan_prefixes(&mut self, reduction: &Reduction, output: &Func) {
+        let (b, like) = (self.b, &self.kernel.body.results);
+        let running = self.variables(&self.take(self.partials(), position(Position::Block), like, false));
+        let within = self.take(self.warp_prefixes(), self.warp_number(), like, false);
+        self.join(reduction, &running, &self.read(&running), &within);
+        self.each_round(reduction, &mut |l, offset, inside, value| {
+            let (round, before) = (l.group_scan(reduction, value, 1, l.warp), l.read(&running));
+            b.when(inside, || {
+                l.catching(|l| {
+                    let prefix = l.inline(&reduction.join, &[&before[..], &round.prefix].concat());
+                    l.inline(output, &[l.index_at(&[offset]), prefix].concat());
+                });
+            });
+            l.join(reduction, &running, &before, &round.total);
+        });
+    }
+}

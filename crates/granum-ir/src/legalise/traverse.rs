@@ -1,0 +1,92 @@
+//! Shares an index space among the threads of a launch.
+//!
+//! An *item* is a few indices along the slowest axis, or one if the kernel is not unrolled. Consecutive threads take
+//! consecutive items, which differ along the fastest axis.
+
+use super::layout::word;
+use super::{Legaliser, position};
+use crate::ir::{BinaryOp, Position, Scalar, Val};
+
+pub(super) type Visit<'v, 'a> = &'v mut dyn FnMut(&mut Legaliser<'a>, &[Val]);
+
+impl<'a> Legaliser<'a> {
+    pub(super) fn counted_word(&self, word: usize) -> Val {
+        self.b.cast(self.word(word), self.counting())
+    }
+
+    /// The index that lies this far from the first on each axis.
+    pub(super) fn index_at(&self, offsets: &[Val]) -> Vec<Val> {
+        let (b, ty) = (self.b, self.kernel.body.parameters[0].ty);
+        (0..offsets.len())
+            .map(|axis| b.add(b.cast(self.word(word::LOWER + axis), ty), b.cast(offsets[axis], ty)))
+            .collect()
+    }
+
+    /// Runs `body` on the numbers below `end` that fall to worker `first` of `step`.
+    pub(super) fn own_numbers(&mut self, first: Val, end: Val, step: Val, body: impl FnOnce(&mut Self, Val)) {
+        let b = self.b;
+        if self.variant.looping {
+            self.share(first, end, step, body)
+        } else {
+            b.when(b.lt(first, end), || body(self, first))
+        }
+    }
+
+    pub(super) fn each_index(&mut self, visit: Visit<'_, 'a>) {
+        let (b, ty) = (self.b, self.counting());
+        let [thread, block, blocks] =
+            [Position::Thread, Position::Block, Position::Blocks].map(|p| b.cast(position(p), ty));
+        let threads = thread.like(self.variant.threads() as i128);
+        let first = b.add(b.mul(block, threads), thread);
+        self.own_numbers(first, self.counted_word(word::ITEMS), b.mul(blocks, threads), |l, item| {
+            if l.variant.tiled { l.tiled_item(item, visit) } else { l.item(item, visit) }
+        });
+    }
+
+    /// Takes a digit off `number`.
+    fn digit(&self, number: &mut Val, digit: usize) -> Val {
+        let b = self.b;
+        let [radix, multiplier, shift] = [0, 1, 2].map(|k| self.counted_word(word::DIGITS + 3 * digit + k));
+        let rest = match number.ty {
+            Scalar::U32 => b.shr(b.add(b.binary(BinaryOp::MulHigh, *number, multiplier), *number), shift),
+            _ => b.div(*number, radix),
+        };
+        b.sub(std::mem::replace(number, rest), b.mul(rest, radix))
+    }
+
+    fn item(&mut self, mut number: Val, visit: Visit<'_, 'a>) {
+        let (b, axes): (_, Vec<_>) = (self.b, self.variant.axes(self.rank).collect());
+        let (&slowest, faster) = axes.split_last().expect("an index space has an axis");
+        let mut offsets = vec![number; self.rank];
+        for (digit, &axis) in faster.iter().enumerate() {
+            offsets[axis] = self.digit(&mut number, digit);
+        }
+        let mut at = |l: &mut Self, offset: Val| {
+            offsets[slowest] = offset;
+            visit(l, &l.index_at(&offsets));
+        };
+        let unroll = self.variant.unroll as i128;
+        if unroll == 1 {
+            return at(self, number);
+        }
+        // With one axis, a thread's indices lie a block apart.
+        let step = number.like(if self.rank == 1 { self.variant.threads() as i128 } else { 1 });
+        let first = b.add(b.mul(b.mul(b.div(number, step), step), number.like(unroll)), b.rem(number, step));
+        let (nth, end) = (|k| b.add(first, b.mul(step, step.like(k))), self.counted_word(word::EXTENT + slowest));
+        b.branch(b.lt(nth(unroll - 1), end), |is_whole| {
+            if is_whole { (0..unroll).for_each(|k| at(self, nth(k))) } else { self.share(first, end, step, &mut at) }
+        });
+    }
+
+    fn tiled_item(&mut self, mut number: Val, visit: Visit<'_, 'a>) {
+        let (b, rank) = (self.b, self.rank);
+        let mut digits: Vec<_> = (0..2 * rank - 1).map(|digit| self.digit(&mut number, digit)).collect();
+        digits.push(number);
+        let mut offsets = vec![number; rank];
+        for (k, axis) in self.variant.axes(rank).enumerate() {
+            offsets[axis] = b.add(b.mul(digits[rank + k], self.counted_word(word::DIGITS + 3 * k)), digits[k]);
+        }
+        let inside = b.all((0..rank).map(|axis| b.lt(offsets[axis], self.counted_word(word::EXTENT + axis))));
+        b.when(inside, || visit(self, &self.index_at(&offsets)));
+    }
+}

@@ -1,0 +1,331 @@
+//! Lowering: runs the syntax tree symbolically and records what is left for run time.
+//!
+//! Every call is inlined. Structs, references, closures and iterators exist only here, as [`Value`]s and [`Place`]s;
+//! the [`Kernel`] holds scalars. Whatever cannot be translated exactly is a [`Refusal`].
+
+mod call;
+mod control;
+mod expr;
+mod float;
+mod integer;
+mod iterator;
+mod library;
+mod merge;
+mod nested;
+mod operator;
+mod pattern;
+mod place;
+mod team;
+mod value;
+mod view;
+
+use crate::ir::{
+    Access, Analysis, Array, Builder, Effect, Func, Kernel, Label, Location, Message, Position, Scalar, Site, Source,
+    Val,
+};
+use crate::source::{Describer, Fact, Implementation, Kind, Mode, Reducer, Type, tree::Target};
+use std::{fmt, rc::Rc};
+use value::{Place, Value};
+
+/// The most statements that a kernel may have after inlining.
+pub const MAX_STATEMENTS: usize = 100_000;
+/// The most calls that may be open at once.
+pub const MAX_CALL_DEPTH: usize = 256;
+/// The most bytes that the mutable variables of one thread may take.
+pub const MAX_LOCAL_BYTES: usize = 256 << 10;
+/// The most scalars that one `println!` or `panic!` may format.
+pub const MAX_MESSAGE_WORDS: usize = 256;
+/// The stack that [`lower`] needs at the greatest call depth, in a debug build.
+pub const STACK_BYTES: usize = 256 << 20;
+
+/// One call of a pattern. The words of a launch hold the captures of its parts in the order of these fields.
+pub struct Request {
+    pub index: Index,
+    pub kernel: Closure,
+    /// A scan's second kernel.
+    pub output: Option<Closure>,
+    /// The type of the reducer itself, and its functions.
+    pub reducer: Option<(Type, Reducer)>,
+    /// The rank-0 view that receives a reduction.
+    pub target: Option<Type>,
+    pub fast_math: bool,
+}
+
+pub struct Closure {
+    pub captures: Type,
+    pub describe: Describer,
+}
+
+/// A kernel's parameter.
+#[derive(Clone, Copy)]
+pub enum Index {
+    One(Scalar),
+    Many(Scalar, usize),
+    Team,
+}
+
+/// Why a kernel cannot run on any device.
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    pub location: Location,
+    pub reason: String,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}: {}", self.location, self.reason)
+    }
+}
+
+/// Why an expression has no value.
+enum Stop {
+    /// Control left it by a jump or a fault.
+    Diverged,
+    Refused(Box<Refusal>),
+}
+
+type Lowered<T = Value> = Result<T, Stop>;
+
+/// Turns a jump into `None`, where control flow joins again.
+fn reached<T>(result: Lowered<T>) -> Lowered<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(Stop::Diverged) => Ok(None),
+        Err(refusal) => Err(refusal),
+    }
+}
+
+struct Lowerer<'a> {
+    b: &'a Builder<Effect>,
+    frame: Frame,
+    depth: usize,
+    at: Location,
+    scope: Scope,
+    /// The open blocks that a jump can leave, innermost last.
+    exits: Vec<Exit>,
+    words: usize,
+    arrays: Vec<Array>,
+    accesses: Vec<Access>,
+    sites: Vec<Site>,
+    /// Every use of mutable state so far, and whether it was a write.
+    touched: Vec<(State, bool)>,
+    /// How many `&mut` references to array elements are in scope.
+    element_borrows: usize,
+    sees_team_size: Option<Location>,
+    /// The results of collectives that all threads of a team share.
+    team_wide: Vec<Val>,
+}
+
+/// One inlined call.
+#[derive(Clone)]
+struct Frame {
+    facts: Rc<[Fact]>,
+    file: &'static str,
+    mode: Mode,
+    /// `None` until a variable is initialised.
+    variables: Vec<Option<Place>>,
+    /// For each open target, the positions in `exits` of its `break` and its `continue`.
+    targets: Vec<(Target, usize, usize)>,
+}
+
+struct Exit {
+    label: Label,
+    /// For each jump, its value and an empty block before it, in which to assign that value.
+    arrivals: Vec<(Label, Value)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Local(usize),
+    Array(usize),
+}
+
+/// What the code being lowered may do.
+#[derive(Clone, Copy, Default)]
+struct Scope {
+    /// Names the enclosing construct in which the threads of a team cannot meet.
+    apart: Option<&'static str>,
+    in_lanes: bool,
+    /// Whether effects happen equally often for every team size.
+    shared_out: bool,
+    /// Locals below this number belong to code outside a construct that one lane or thread runs for the others.
+    frozen_locals: usize,
+    /// Locals below this number belong to code outside the enclosing nested range.
+    outer_locals: usize,
+    /// Names the enclosing construct that may run more than once, and so may have no effects.
+    pure: Option<&'static str>,
+    in_operator: bool,
+}
+
+/// Lowers the parts of a launch into one kernel.
+pub fn lower(request: &Request) -> Result<Kernel, Refusal> {
+    let builder = Builder::default();
+    let at = match (request.kernel.describe)().body {
+        Implementation::Source(function, file) => Location { file, line: function.line },
+        _ => unreachable!("a kernel has source"),
+    };
+    let frame = Frame { facts: Rc::new([]), file: at.file, mode: Mode::FAST, variables: vec![], targets: vec![] };
+    let lowerer = Lowerer {
+        b: &builder,
+        frame,
+        depth: 0,
+        at,
+        scope: Scope::default(),
+        exits: Vec::new(),
+        words: 0,
+        arrays: Vec::new(),
+        accesses: Vec::new(),
+        sites: Vec::new(),
+        touched: Vec::new(),
+        element_borrows: 0,
+        sees_team_size: None,
+        team_wide: Vec::new(),
+    };
+    lowerer.kernel(request).map_err(|stop| match stop {
+        Stop::Refused(refusal) => *refusal,
+        Stop::Diverged => unreachable!("functions end every jump"),
+    })
+}
+
+impl Lowerer<'_> {
+    fn kernel(mut self, request: &Request) -> Lowered<Kernel> {
+        let captures = self.captured(&request.kernel.captures);
+        let output = request.output.as_ref().map(|output| (self.captured(&output.captures), output.describe));
+        let reducer = request.reducer.as_ref().map(|(ty, reducer)| (self.captured(ty), reducer));
+        let target = request.target.as_ref().map(|ty| self.captured(ty));
+
+        let value = reducer.as_ref().map_or(Type::record(Kind::Struct, []), |(_, reducer)| reducer.value.clone());
+        let scalars = self.scalars_of(&value)?;
+        let index = match request.index {
+            Index::One(ty) => vec![ty],
+            Index::Many(ty, rank) => vec![ty; rank],
+            Index::Team => Vec::new(),
+        };
+        let parameter = |index: &[Val]| match request.index {
+            Index::One(_) => Value::Scalar(index[0]),
+            Index::Many(..) => Value::scalars(index),
+            Index::Team => Value::Team,
+        };
+
+        let scope = Scope { pure: output.is_some().then_some("a scan's first kernel"), ..Scope::default() };
+        let body = self.function(scope, &index, &scalars, |l, index| {
+            l.invoke((request.kernel.describe)(), Mode::FAST, vec![captures, parameter(index)])
+        })?;
+        let output = output.map(|(captures, describe)| {
+            self.function(Scope::default(), &[&index[..], &scalars].concat(), &[], |l, inputs| {
+                let pair = Value::tuple([parameter(inputs), Value::assemble(&value, &inputs[index.len()..])]);
+                l.invoke(describe(), Mode::FAST, vec![captures, pair])
+            })
+        });
+        let finish = target.map(|view| {
+            self.function(Scope::default(), &scalars, &[], |l, total| {
+                let place = l.index(Place::Value(view), Value::scalars(&[]), false)?;
+                l.write(&place, Value::assemble(&value, total)).map(|()| Value::unit())
+            })
+        });
+        let reduction = reducer.map(|(state, reducer)| self.reduction(state, reducer)).transpose()?;
+        if reduction.is_some() {
+            self.notice_team_size();
+        }
+
+        let locals = self.b.locals();
+        let bytes: usize = locals.iter().map(|local| local.len * local.ty.bytes()).sum();
+        if bytes > MAX_LOCAL_BYTES {
+            return self.refuse(format!(
+                "its variables take {bytes} bytes, and the limit is {MAX_LOCAL_BYTES}; keep large arrays in scratch"
+            ));
+        }
+        let mut kernel = Kernel {
+            body,
+            is_team: matches!(request.index, Index::Team),
+            reduction,
+            output: output.transpose()?,
+            finish: finish.transpose()?,
+            fast_math: request.fast_math,
+            words: self.words,
+            arrays: std::mem::take(&mut self.arrays),
+            accesses: std::mem::take(&mut self.accesses),
+            sites: std::mem::take(&mut self.sites),
+            locals,
+            definitions: self.b.definitions(),
+            analysis: Analysis::default(),
+        };
+        if kernel.body.results.iter().any(|&result| kernel.is_team_wide(result, &self.team_wide)) {
+            return self.refuse(
+                "every thread returns the result of a collective, so the reduction would count it once for each \
+                 thread; return `team.once(reducer, value)`",
+            );
+        }
+        kernel.analysis = Analysis::of(&kernel, self.sees_team_size);
+        Ok(kernel)
+    }
+
+    /// Lowers `body` as a function of its own, whose value has the scalars `results`.
+    fn function(
+        &mut self,
+        scope: Scope,
+        parameters: &[Scalar],
+        results: &[Scalar],
+        body: impl FnOnce(&mut Self, &[Val]) -> Lowered,
+    ) -> Lowered<Func> {
+        let b = self.b;
+        let parameters: Vec<_> = parameters.iter().map(|&ty| b.register(ty)).collect();
+        let outer = std::mem::replace(&mut self.scope, scope);
+        let (body, values) = b.capture(|| {
+            let value = body(self, &parameters)?;
+            self.flatten(value)
+        });
+        self.scope = outer;
+        let results = reached(values)?.unwrap_or_else(|| results.iter().map(|&ty| Val::bits(ty, 0)).collect());
+        Ok(Func { parameters, body, results })
+    }
+
+    /// The scalars of a value that passes between threads.
+    fn scalars_of(&self, ty: &Type) -> Lowered<Vec<Scalar>> {
+        match ty.scalars() {
+            Some(scalars) => Ok(scalars.into_iter().map(|(_, scalar)| scalar).collect()),
+            None => self.refuse("a value that is reduced or passed between threads cannot hold references or views"),
+        }
+    }
+
+    fn refuse<T>(&self, reason: impl Into<String>) -> Lowered<T> {
+        Err(Stop::Refused(Box::new(Refusal { location: self.at, reason: reason.into() })))
+    }
+
+    fn site(&mut self, message: Message, words: usize) -> usize {
+        self.sites.push(Site { location: self.at, message, words });
+        self.sites.len() - 1
+    }
+
+    /// Faults unless the condition holds.
+    fn check(&mut self, condition: Val, message: Message, words: &[Val]) -> Lowered<()> {
+        if condition != Val::TRUE {
+            let (b, site) = (self.b, self.site(message, words.len()));
+            b.when(b.not(condition), || b.effect(Effect::Fault { site, words: words.to_vec() }));
+        }
+        if condition == Val::FALSE { Err(Stop::Diverged) } else { Ok(()) }
+    }
+
+    fn require(&mut self, condition: Val, text: &'static str) -> Lowered<()> {
+        self.check(condition, Message::Text(text), &[])
+    }
+
+    /// Admits something that outlasts the thread: a write to an array, or output.
+    fn admit_effect(&mut self, what: &str) -> Lowered<()> {
+        if let Some(construct) = self.scope.pure {
+            return self.refuse(format!("{construct} may run more than once, so it cannot {what}"));
+        }
+        if !self.scope.shared_out {
+            self.notice_team_size();
+        }
+        Ok(())
+    }
+
+    fn notice_team_size(&mut self) {
+        self.sees_team_size.get_or_insert(self.at);
+    }
+}
+
+fn position(position: Position) -> Val {
+    Val { ty: Scalar::U64, source: Source::Position(position) }
+}

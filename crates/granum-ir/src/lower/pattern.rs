@@ -1,0 +1,117 @@
+//! Patterns. A value holds the fields of all its variants, so testing and binding need no branches.
+
+use super::value::{Place, Value};
+use super::{Lowered, Lowerer};
+use crate::ir::{Scalar, Val};
+use crate::source::Kind;
+use crate::source::tree::{Binding, Expr, Literal, Pat, Var};
+
+type Bindings = Vec<(Var, Binding, Value)>;
+
+impl Lowerer<'_> {
+    /// The place that a pattern inspects. An element of a view is loaded once, so that all tests see one value.
+    pub(super) fn scrutinee(&mut self, expr: &Expr) -> Lowered<Place> {
+        match self.place(expr)? {
+            place @ (Place::Element { .. } | Place::Choice(..)) => self.read(&place).map(Place::Value),
+            place => Ok(place),
+        }
+    }
+
+    /// Defines the pattern's variables, and returns whether it matches.
+    pub(super) fn bind(&mut self, pattern: &Pat, place: Place) -> Lowered<Val> {
+        let mut bindings = Vec::new();
+        let matches = self.test(pattern, place, false, &mut bindings)?;
+        for (var, binding, value) in bindings {
+            let place = if binding == Binding::Mutable { self.variable(value)? } else { Place::Value(value) };
+            self.define(var, Some(place));
+        }
+        Ok(matches)
+    }
+
+    /// `borrowed` says that the pattern has looked through a reference, so that its variables are references.
+    fn test(&mut self, pattern: &Pat, place: Place, borrowed: bool, bindings: &mut Bindings) -> Lowered<Val> {
+        let b = self.b;
+        match *pattern {
+            Pat::Wild => Ok(Val::TRUE),
+            Pat::Bind(var, binding, inner) => {
+                let by_reference = binding == Binding::Reference || (borrowed && binding == Binding::Value);
+                bindings.push((
+                    var,
+                    binding,
+                    if by_reference { place.clone().reference() } else { self.read(&place)? },
+                ));
+                self.test(inner, place, borrowed, bindings)
+            }
+            Pat::Deref(inner) => self.test(inner, place.target(), false, bindings),
+            Pat::Equals(ref literal) => {
+                let value = self.read(&place.target())?;
+                let literal = self.literal(literal, &value);
+                self.equal(value, literal)
+            }
+            Pat::Range(ref start, ref end, inclusive) => {
+                let value = self.read(&place.target())?;
+                let mut bound = |bound: &Option<Literal>| {
+                    bound.as_ref().map(|literal| self.scalar(self.literal(literal, &value))).transpose()
+                };
+                let (start, end, value) = (bound(start)?, bound(end)?, self.scalar(value)?);
+                let below = end.map(|end| if inclusive { b.le(value, end) } else { b.lt(value, end) });
+                Ok(b.all(start.map(|start| b.le(start, value)).into_iter().chain(below)))
+            }
+            Pat::Or(cases) => self.alternatives(cases, &place, borrowed, bindings),
+            Pat::Sequence(name, before, after) => {
+                let borrowed = borrowed || place.holds_reference();
+                let (mut matches, place) = self.constructor(place.target(), name)?;
+                let len = place.layout().map_or(before.len() + after.len(), |layout| layout.1.len());
+                for (position, inner) in (0..).zip(before).chain((len - after.len()..).zip(after)) {
+                    let part = self.part(&place, Val::size(position));
+                    matches = b.and(matches, self.test(inner, part, borrowed, bindings)?);
+                }
+                Ok(matches)
+            }
+            Pat::Fields(name, fields) => {
+                let borrowed = borrowed || place.holds_reference();
+                let (mut matches, place) = self.constructor(place.target(), name)?;
+                for (name, inner) in fields {
+                    let part = self.field(place.clone(), name)?;
+                    matches = b.and(matches, self.test(inner, part, borrowed, bindings)?);
+                }
+                Ok(matches)
+            }
+        }
+    }
+
+    /// Whether the value was built by the struct or variant `name`, and its fields.
+    fn constructor(&mut self, place: Place, name: &str) -> Lowered<(Val, Place)> {
+        match place.layout() {
+            Some((Kind::Enum, _)) => self.variant(&place, name),
+            _ => Ok((Val::TRUE, place)),
+        }
+    }
+
+    /// The first case that matches gives the variables their values.
+    fn alternatives(&mut self, cases: &[Pat], place: &Place, borrowed: bool, bindings: &mut Bindings) -> Lowered<Val> {
+        let (mut any, mut later) = (Val::FALSE, Bindings::new());
+        for case in cases.iter().rev() {
+            let mut own = Bindings::new();
+            let matches = self.test(case, place.clone(), borrowed, &mut own)?;
+            for (var, _, value) in &mut own {
+                if let Some(other) = later.iter().find(|other| other.0 == *var) {
+                    *value = self.choose(matches, value, &other.2);
+                }
+            }
+            (any, later) = (self.b.or(matches, any), own);
+        }
+        bindings.extend(later);
+        Ok(any)
+    }
+
+    fn literal(&self, literal: &Literal, against: &Value) -> Value {
+        let ty = if let Value::Scalar(scalar) = against { scalar.ty } else { Scalar::I64 };
+        match *literal {
+            Literal::Integer(value) => Value::Scalar(Val::number(ty, value)),
+            Literal::Float(value, _) if ty == Scalar::F32 => Value::Scalar(Val::bits(ty, value.to_bits().into())),
+            Literal::Float(_, value) => Value::Scalar(Val::bits(ty, value.to_bits())),
+            Literal::Named(fact) => self.constant(fact),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The methods of a team: queries, scratch, barriers and collectives.
+
+use super::value::Value;
+use super::{Lowered, Lowerer, Scope, position};
+use crate::ir::{Effect, Exchange, Expr, Home, Level, Message, Position, Reduction, Source, Val};
+use crate::source::{Fact, Mode, Reducer, Type};
+use std::rc::Rc;
+
+impl Lowerer<'_> {
+    pub(super) fn team_method(&mut self, name: &str, facts: &[Fact], arguments: &[Value]) -> Lowered {
+        let (b, rank) = (self.b, position(Position::TeamRank));
+        if matches!(name, "rank" | "size" | "is_first" | "once" | "reduce" | "scan" | "broadcast" | "thread_scratch") {
+            self.notice_team_size();
+        }
+        match (name, facts) {
+            ("league_rank", _) => Ok(Value::Scalar(position(Position::LeagueRank))),
+            ("league_size", _) => Ok(Value::Scalar(position(Position::LeagueSize))),
+            ("rank", _) => Ok(Value::Scalar(rank)),
+            ("size", _) => Ok(Value::Scalar(position(Position::TeamSize))),
+            ("is_first", _) => Ok(Value::Scalar(b.and(b.is(position(Position::LeagueRank), 0), b.is(rank, 0)))),
+            ("barrier", _) => self.barrier().map(|()| Value::unit()),
+            ("threads", _) => self.spread(Level::Threads, &arguments[1]),
+            ("lanes", _) => self.spread(Level::Lanes, &arguments[1]),
+            ("all", _) => self.spread(Level::All, &arguments[1]),
+            ("grid", _) => self.spread(Level::Grid, &arguments[1]),
+            ("scratch" | "thread_scratch", [Fact::Type(view)]) => self.scratch(view, &arguments[1], name != "scratch"),
+            ("once", [Fact::Reducer(reducer)]) => {
+                let identity = self.invoke((reducer.identity)(), Mode::FALLBACK, vec![arguments[1].clone()])?;
+                Ok(self.choose(b.is(rank, 0), &arguments[2], &identity))
+            }
+            ("reduce" | "scan", [Fact::Reducer(reducer)]) => {
+                let reduction = self.reduction(arguments[1].clone(), reducer)?;
+                let exchange = if name == "scan" { Exchange::Scan(reduction) } else { Exchange::Reduce(reduction) };
+                self.collective(exchange, arguments[2].clone(), &reducer.value)
+            }
+            ("broadcast", [Fact::Type(ty)]) => {
+                let source = self.scalar(arguments[2].clone())?;
+                let in_team = b.lt(source, position(Position::TeamSize));
+                self.require(in_team, "`broadcast` names a rank that is not below the team's size")?;
+                self.collective(Exchange::Broadcast(source), arguments[1].clone(), ty)
+            }
+            ("single", [Fact::Type(ty)]) => {
+                let locals = b.local_count();
+                let scope = Scope { apart: Some("`single`"), shared_out: true, frozen_locals: locals, ..self.scope };
+                let body = self.function(scope, &[], &self.scalars_of(ty)?, |l, _| l.apply(&arguments[1], &[]))?;
+                self.collective(Exchange::Single(body), Value::unit(), ty)
+            }
+            _ => unreachable!("the team method `{name}` has a twin but no lowering"),
+        }
+    }
+
+    /// Admits a point where all threads of the team meet, and returns its site.
+    pub(super) fn meeting(&mut self) -> Lowered<usize> {
+        if let Some(construct) = self.scope.apart {
+            return self.refuse(format!(
+                "the threads of a team cannot meet inside {construct}; move this barrier, collective or range out of it"
+            ));
+        } else if self.element_borrows > 0 {
+            return self.refuse("a `&mut` to an array element is in scope at this barrier; end it with a block first");
+        }
+        Ok(self.site(Message::DivergentBarrier, 0))
+    }
+
+    pub(super) fn barrier(&mut self) -> Lowered<()> {
+        let site = self.meeting()?;
+        self.b.effect(Effect::Barrier { site });
+        Ok(())
+    }
+
+    fn collective(&mut self, exchange: Exchange, value: Value, ty: &Type) -> Lowered {
+        let results: Vec<_> = self.scalars_of(ty)?.into_iter().map(|ty| self.b.register(ty)).collect();
+        let (values, site) = (self.flatten(value)?, self.meeting()?);
+        if !matches!(exchange, Exchange::Scan(_)) {
+            self.team_wide.extend(&results);
+        }
+        let value = Value::assemble(ty, &results);
+        self.b.effect(Effect::Collective { site, exchange, values, results });
+        Ok(value)
+    }
+
+    /// The functions of a reducer whose own value is `state`.
+    pub(super) fn reduction(&mut self, state: Value, reducer: &Reducer) -> Lowered<Reduction> {
+        let scalars = self.scalars_of(&reducer.value)?;
+        let (what, frozen_locals) = (Some("a reducer"), self.b.local_count());
+        let scope = Scope { apart: what, pure: what, in_lanes: true, frozen_locals, ..self.scope };
+        let identity = self.function(scope, &[], &scalars, |l, _| {
+            l.invoke((reducer.identity)(), Mode::FALLBACK, vec![state.clone()])
+        })?;
+        let join = self.function(scope, &scalars.repeat(2), &scalars, |l, both| {
+            let (left, right) = both.split_at(scalars.len());
+            let [left, right] = [left, right].map(|operand| Value::assemble(&reducer.value, operand));
+            l.invoke((reducer.join)(), Mode::FALLBACK, vec![state, left, right])
+        })?;
+        Ok(Reduction { identity, join })
+    }
+
+    fn scratch(&mut self, ty: &Type, shape: &Value, per_thread: bool) -> Lowered {
+        let shape = self.flatten(shape.clone())?;
+        if !shape.iter().all(|&extent| self.is_known_at_launch(extent)) {
+            return self.refuse(
+                "the shape of scratch must follow from captured values and `team.size()` alone, without `mut` variables; \
+                 ask for the largest that any team needs",
+            );
+        } else if per_thread && self.scope.in_lanes {
+            return self.refuse("`thread_scratch` belongs to a thread, not a lane; move it out of this closure");
+        }
+        let site = if per_thread { self.site(Message::DivergentBarrier, 0) } else { self.meeting()? };
+        let view = self.whole_view(ty, Home::Scratch { shape: shape.clone(), per_thread }, shape);
+        self.b.effect(Effect::Clear { array: view.array, site });
+        Ok(Value::View(Rc::new(view)))
+    }
+
+    fn is_known_at_launch(&self, value: Val) -> bool {
+        match value.source {
+            Source::Const(_) | Source::Word(_) => true,
+            Source::Position(position) => position == Position::TeamSize,
+            Source::Register(_) => self.b.definition(value).is_some_and(|expr| {
+                !matches!(expr, Expr::Get(..))
+                    && expr.operands().into_iter().all(|input| self.is_known_at_launch(input))
+            }),
+        }
+    }
+}

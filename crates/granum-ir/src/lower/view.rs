@@ -1,0 +1,169 @@
+//! Views: elements, slices, atomics and `Scatter`.
+
+use super::value::{Place, Value};
+use super::{Lowered, Lowerer, State};
+use crate::ir::{Access, Array, AtomicOp, Cell, Effect, Home, Message, Scalar, Val};
+use crate::source::{Kind, Type, view_words};
+use std::rc::Rc;
+
+/// A box within an array.
+#[derive(Clone)]
+pub(super) struct View {
+    pub array: usize,
+    element: Rc<Type>,
+    /// The index in the array of this view's first element.
+    corner: Vec<Val>,
+    /// For each axis of the view, the array's axis and the extent.
+    axes: Vec<(usize, Val)>,
+}
+
+impl View {
+    fn shape(&self) -> Vec<Val> {
+        self.axes.iter().map(|axis| axis.1).collect()
+    }
+}
+
+impl Lowerer<'_> {
+    /// A view of the whole of a new array.
+    pub(super) fn whole_view(&mut self, ty: &Type, home: Home, shape: Vec<Val>) -> View {
+        let Type::View { element, element_size, rank } = ty else { unreachable!("the type is a view") };
+        self.arrays.push(Array { home, element_size: *element_size, rank: *rank, written: false, inner_axes: 0 });
+        View {
+            array: self.arrays.len() - 1,
+            element: Rc::new((**element).clone()),
+            corner: vec![Val::size(0); *rank],
+            axes: shape.into_iter().enumerate().collect(),
+        }
+    }
+
+    pub(super) fn captured_view(&mut self, ty: &Type) -> View {
+        let (first, &Type::View { rank, .. }) = (self.words, ty) else { unreachable!("the type is a view") };
+        self.words += view_words::count(rank);
+        let shape = (0..rank).map(|axis| Val::word(Scalar::U64, first + view_words::extent(axis)));
+        self.whole_view(ty, Home::Captured(first), shape.collect())
+    }
+
+    pub(super) fn element(&mut self, view: &View, index: &[Val], guarded: bool) -> Lowered<Place> {
+        let (cell, access) = self.locate(view, index, guarded)?;
+        if let Some(&(axis, _)) = view.axes.last() {
+            self.arrays[view.array].inner_axes |= 1 << axis;
+        }
+        Ok(Place::Element { cell, ty: view.element.clone(), access })
+    }
+
+    fn locate(&mut self, view: &View, index: &[Val], guarded: bool) -> Lowered<(Cell, usize)> {
+        if self.scope.in_operator {
+            return self.refuse("an operator's `impl` cannot access the elements of a view; use a method instead");
+        }
+        let (b, array, access) = (self.b, view.array, self.accesses.len());
+        let mut root = view.corner.clone();
+        for (&(axis, _), &i) in view.axes.iter().zip(index) {
+            root[axis] = b.add(root[axis], i);
+        }
+        let site = self.site(Message::Index { array }, 2 * index.len());
+        self.accesses.push(Access { array, site, guarded, writes: false });
+        let element = b.register(Scalar::U64);
+        b.effect(Effect::Locate { element, access, index: index.to_vec(), shape: view.shape(), root });
+        Ok((Cell { array, element, offset: Val::size(0) }, access))
+    }
+
+    pub(super) fn admit_write(&mut self, access: usize) -> Lowered<()> {
+        self.admit_effect("write to an array")?;
+        let access = &mut self.accesses[access];
+        (access.writes, self.arrays[access.array].written) = (true, true);
+        self.touched.push((State::Array(access.array), true));
+        Ok(())
+    }
+
+    pub(super) fn view_method(&mut self, name: &str, view: Value, arguments: &[Value]) -> Lowered {
+        let b = self.b;
+        let view = match view {
+            Value::View(view) => view,
+            Value::Scatter(scatter) => {
+                let reduction = self.reduction(scatter.1.clone(), &scatter.2)?;
+                let (cells, values) = (self.cells(&scatter.0, &arguments[0])?, self.flatten(arguments[1].clone())?);
+                b.effect(Effect::Scatter(cells.into_iter().zip(values).collect(), reduction));
+                return Ok(Value::unit());
+            }
+            _ => unreachable!("only views have these twins"),
+        };
+        let len = || view.shape().into_iter().fold(Val::size(1), |len, extent| b.mul(len, extent));
+        match name {
+            "shape" => Ok(Value::scalars(&view.shape())),
+            "len" => Ok(Value::Scalar(len())),
+            "is_empty" => Ok(Value::Scalar(b.is(len(), 0))),
+            "extent" => {
+                let extent = self.index(Place::Value(Value::scalars(&view.shape())), arguments[0].clone(), true)?;
+                self.read(&extent)
+            }
+            "indices" => {
+                let range =
+                    |extent| Value::range(Some(Value::Scalar(Val::size(0))), Some(Value::Scalar(extent)), false);
+                Ok(Value::array(view.shape().into_iter().map(range)))
+            }
+            "slice" | "slice_mut" => self.slice(&view, &arguments[0]),
+            _ => self.atomic(name, &view, arguments),
+        }
+    }
+
+    /// The scalars of an element that is about to be updated atomically.
+    fn cells(&mut self, view: &View, index: &Value) -> Lowered<Vec<Cell>> {
+        let index = self.flatten(index.clone())?;
+        let (cell, access) = self.locate(view, &index, true)?;
+        self.admit_write(access)?;
+        let scalars = view.element.scalars().expect("elements are made of scalars");
+        Ok(scalars.into_iter().map(|(offset, _)| Cell { offset: Val::size(offset), ..cell }).collect())
+    }
+
+    fn atomic(&mut self, name: &str, view: &View, arguments: &[Value]) -> Lowered {
+        let b = self.b;
+        let cells = self.cells(view, &arguments[0])?;
+        let values = self.flatten(arguments[arguments.len() - 1].clone())?;
+        let op = match name {
+            "atomic_add" | "atomic_sub" => AtomicOp::Add,
+            "atomic_min" => AtomicOp::Min,
+            "atomic_max" => AtomicOp::Max,
+            "atomic_and" => AtomicOp::And,
+            "atomic_or" => AtomicOp::Or,
+            "atomic_xor" => AtomicOp::Xor,
+            "atomic_swap" => AtomicOp::Swap,
+            "atomic_compare_exchange" => AtomicOp::CompareExchange(self.scalar(arguments[1].clone())?),
+            _ => unreachable!("the view method `{name}` has a twin but no lowering"),
+        };
+        let old: Vec<_> = values.iter().map(|value| b.register(value.ty)).collect();
+        for ((cell, value), &old) in cells.into_iter().zip(values).zip(&old) {
+            b.effect(Effect::Atomic(old, op, cell, if name == "atomic_sub" { b.neg(value) } else { value }));
+        }
+        let value = Value::assemble(&view.element, &old);
+        let AtomicOp::CompareExchange(expected) = op else { return Ok(value) };
+        let failed = b.cast(b.ne(b.to_word(old[0]), b.to_word(expected)), Scalar::U32);
+        Ok(Value::either(failed, ["Ok", "Err"].map(|variant| (variant, Value::tuple([value.clone()])))))
+    }
+
+    fn slice(&mut self, view: &View, selection: &Value) -> Lowered {
+        let b = self.b;
+        let selectors = match selection {
+            Value::Aggregate(Kind::Struct, _) => selection.parts().collect(),
+            _ => vec![selection],
+        };
+        let mut slice = View { axes: Vec::new(), ..view.clone() };
+        for (position, (&(axis, extent), selector)) in view.axes.iter().zip(selectors).enumerate() {
+            let (start, end, inclusive) = match *selector {
+                Value::Aggregate(Kind::Range { inclusive }, _) => {
+                    let mut bound = |name, or| selector.field(name).map_or(Ok(or), |bound| self.scalar(bound.clone()));
+                    (bound("start", Val::size(0))?, bound("end", extent)?, inclusive)
+                }
+                _ => self.scalar(selector.clone()).map(|index| (index, index, true))?,
+            };
+            let within = if inclusive { b.lt(end, extent) } else { b.le(end, extent) };
+            let end = b.add(end, Val::size(inclusive.into()));
+            let words = [Val::size(position), start, end, extent];
+            self.check(b.and(within, b.le(start, end)), Message::Slice { array: view.array }, &words)?;
+            slice.corner[axis] = b.add(slice.corner[axis], start);
+            if matches!(selector, Value::Aggregate(..)) {
+                slice.axes.push((axis, b.sub(end, start)));
+            }
+        }
+        Ok(Value::View(Rc::new(slice)))
+    }
+}

@@ -1,0 +1,236 @@
+//! The prover: shows, for the numbers of one launch, that accesses are in bounds and free of races.
+//!
+//! The CPU's fast path trusts it with memory safety, so it says no whenever it is unsure. With the captures known,
+//! most indices are linear in the loop variables; anything else is a new variable within an interval.
+
+mod linear;
+mod race;
+#[cfg(test)]
+mod tests;
+mod value;
+
+use crate::ir::{Domain, Effect, Expr, Func, Home, Kernel, Level, Location, Nested, Stmt, Val};
+use linear::{Interval, Knowledge, Linear};
+use race::Footprint;
+
+/// A loop is *short* if it has fewer iterations than this.
+pub const SHORT: u64 = 1 << 31;
+/// How many definitions the prover may look at for one statement.
+const FUEL: usize = 2000;
+
+#[derive(Debug, PartialEq)]
+pub struct Proof {
+    /// For each access, whether its check cannot fail.
+    pub in_bounds: Vec<bool>,
+    /// The short loops, by their counter or first index, in order.
+    pub short_loops: Vec<usize>,
+    /// The first bare access that may be out of bounds.
+    pub unbounded: Option<Location>,
+    /// The first bare access that may race, if several threads run the launch.
+    pub racy: Option<Location>,
+}
+
+struct Prover<'a> {
+    kernel: &'a Kernel,
+    words: &'a [u64],
+    domain: &'a Domain,
+    team_size: usize,
+    /// How far the launch's index is from the first, on each axis.
+    indices: Vec<Linear>,
+    team_rank: Linear,
+    known: Knowledge,
+    /// The registers that have been evaluated, and the order in which that happened.
+    forms: Vec<Option<Linear>>,
+    defined: Vec<usize>,
+    /// The variables that stand for operands whose forms may wrap.
+    wrapped: Vec<(Val, Linear)>,
+    unreachable: bool,
+    fuel: usize,
+    depth: usize,
+    /// The owners of the launch, then those of the enclosing `grid`.
+    owners: Vec<Vec<(usize, Interval)>>,
+    /// For each reachable access to a written array, a footprint for each kind of owner.
+    footprints: Vec<(usize, Vec<Footprint>)>,
+    proof: Proof,
+}
+
+/// The result depends only on the domain, the team size and the kernel's `proof_words`.
+pub fn prove(kernel: &Kernel, words: &[u64], domain: &Domain, team_size: usize) -> Proof {
+    let mut known = Knowledge::default();
+    let owners: Vec<_> =
+        (0..domain.rank).map(|axis| (axis, (0, i128::from(domain.extents[axis].max(1)) - 1))).collect();
+    let indices = owners.iter().map(|owner| known.fresh(owner.1)).collect();
+    let team_rank = if team_size == 1 { Linear::constant(0) } else { known.fresh((0, team_size as i128 - 1)) };
+    let in_bounds = vec![false; kernel.accesses.len()];
+    let mut prover = Prover {
+        kernel,
+        words,
+        domain,
+        team_size,
+        indices,
+        team_rank,
+        known,
+        forms: vec![None; kernel.definitions.len()],
+        defined: Vec::new(),
+        wrapped: Vec::new(),
+        unreachable: false,
+        fuel: FUEL,
+        depth: 0,
+        owners: vec![owners],
+        footprints: Vec::new(),
+        proof: Proof { in_bounds, short_loops: Vec::new(), unbounded: None, racy: None },
+    };
+    for function in [&kernel.body].into_iter().chain(&kernel.output) {
+        prover.scoped(|p| {
+            for (axis, &index) in function.parameters.iter().enumerate().take(domain.rank) {
+                let lower = index.ty.integer(domain.lower[axis] & index.ty.mask());
+                p.define(index, p.indices[axis].offset(lower).expect("an index has 64 bits"));
+            }
+            p.body(&function.body);
+        });
+    }
+    // The CPU runs these in its own code, with checks.
+    prover.owners.clear();
+    for function in kernel.finish.iter().chain(kernel.reduction.iter().flat_map(|reduction| reduction.functions())) {
+        prover.body(&function.body);
+    }
+    prover.conclude()
+}
+
+impl Prover<'_> {
+    fn conclude(mut self) -> Proof {
+        let kernel = self.kernel;
+        let bare = || kernel.accesses.iter().enumerate().filter(|(_, access)| !access.guarded);
+        let is_exclusive = |array: usize| {
+            let all: Vec<_> = self.footprints.iter().filter(|entry| kernel.accesses[entry.0].array == array).collect();
+            let of_kind = |kind: usize| all.iter().map(|entry| entry.1.get(kind)).collect::<Option<Vec<_>>>();
+            (0..2).filter_map(of_kind).any(|footprints| race::are_exclusive(&footprints))
+        };
+        let exclusive: Vec<_> = (0..kernel.arrays.len()).map(is_exclusive).collect();
+        let racy = bare().find(|(_, access)| !exclusive[access.array]);
+        let unbounded = bare().find(|&(number, _)| !self.proof.in_bounds[number]);
+        [self.proof.racy, self.proof.unbounded] =
+            [racy, unbounded].map(|found| found.map(|(_, access)| kernel.sites[access.site].location));
+        self.proof.short_loops.sort_unstable();
+        self.proof
+    }
+
+    /// Forgets afterwards all that `look` learns.
+    fn scoped<R>(&mut self, look: impl FnOnce(&mut Self) -> R) -> R {
+        let before = (self.known.facts.len(), self.defined.len(), self.wrapped.len(), self.unreachable);
+        let result = look(self);
+        self.known.facts.truncate(before.0);
+        self.defined.drain(before.1..).for_each(|register| self.forms[register] = None);
+        self.wrapped.truncate(before.2);
+        self.unreachable = before.3;
+        result
+    }
+
+    fn body(&mut self, body: &[Stmt<Effect>]) {
+        self.scoped(|p| body.iter().for_each(|stmt| p.statement(stmt)));
+    }
+
+    fn statement(&mut self, stmt: &Stmt<Effect>) {
+        self.fuel = FUEL;
+        match stmt {
+            Stmt::If(condition, then, otherwise) => {
+                let arms = [(true, then), (false, otherwise)];
+                for (holds, arm) in arms.into_iter().filter(|arm| !arm.1.is_empty()) {
+                    self.scoped(|p| {
+                        p.assume(*condition, holds);
+                        p.body(arm);
+                    });
+                }
+                for (holds, arm) in arms {
+                    if matches!(arm.last(), Some(Stmt::Break(_) | Stmt::Do(Effect::Fault { .. }))) {
+                        self.assume(*condition, !holds);
+                    }
+                }
+            }
+            Stmt::For(counter, count, body) => self.scoped(|p| {
+                let (position, trips) = p.counter(*count);
+                p.define(*counter, position);
+                p.note_loop(*counter, Some(trips.1));
+                p.body(body);
+            }),
+            Stmt::Loop(body) | Stmt::Block(_, body) => self.body(body),
+            Stmt::Do(Effect::Locate { access, index, shape, root, .. }) => self.locate(*access, index, shape, root),
+            Stmt::Do(Effect::Nested(nested)) => self.nested(nested),
+            Stmt::Do(effect) => effect.functions().into_iter().for_each(|function| self.body(&function.body)),
+            Stmt::Let(..) | Stmt::Set(..) | Stmt::Break(_) => {}
+        }
+    }
+
+    /// Enters a loop. Returns its counter, and the bounds of its count.
+    fn counter(&mut self, mut count: Val) -> (Linear, Interval) {
+        if let Some(register) = count.register()
+            && let Some(Expr::Select(inhabited, length, none)) = self.kernel.definitions[register]
+            && none.constant() == Some(0)
+        {
+            self.assume(inhabited, true);
+            count = length;
+        }
+        let count = self.exact(count);
+        let trips =
+            self.known.bounds(&count).map_or((0, u64::MAX.into()), |(low, high)| (low, high.min(u64::MAX.into())));
+        let position = self.known.fresh((0, (trips.1 - 1).max(0)));
+        self.learn(&position, 1, &count);
+        (position, trips)
+    }
+
+    fn note_loop(&mut self, name: Val, trips: Option<i128>) {
+        if trips.is_some_and(|trips| trips < SHORT.into()) {
+            self.proof.short_loops.extend(name.register());
+        }
+    }
+
+    fn nested(&mut self, nested: &Nested) {
+        let run = |p: &mut Self, function: &Func| {
+            // A grid gives each team the same indices every time only if all teams agree on the range.
+            let constant = |p: &mut Self, value: Val| p.exact(value).as_constant();
+            let ranges: Option<Vec<_>> = (nested.lower.iter().zip(&nested.counts))
+                .map(|(&lower, &count)| constant(p, lower).zip(constant(p, count)).map(|(at, n)| (at, at + n - 1)))
+                .collect();
+            let (mut trips, mut positions) = (Some(1i128), Vec::new());
+            for ((&lower, &count), &index) in nested.lower.iter().zip(&nested.counts).zip(&function.parameters) {
+                let (position, (_, most)) = p.counter(count);
+                if let Some(form) = p.exact(lower).plus(1, &position) {
+                    p.define(index, form);
+                }
+                trips = trips.and_then(|trips| trips.checked_mul(most.max(1)));
+                positions.push(position.terms[0].0);
+            }
+            p.note_loop(function.parameters[0], trips);
+            let kinds = p.owners.len();
+            p.owners
+                .extend(ranges.filter(|_| nested.level == Level::Grid).map(|r| positions.into_iter().zip(r).collect()));
+            p.body(&function.body);
+            p.owners.truncate(kinds);
+        };
+        [&nested.body].into_iter().chain(&nested.output).for_each(|function| self.scoped(|p| run(p, function)));
+        nested
+            .reduction
+            .iter()
+            .flat_map(|reduction| reduction.functions())
+            .for_each(|function| self.body(&function.body));
+    }
+
+    fn locate(&mut self, access: usize, index: &[Val], shape: &[Val], root: &[Val]) {
+        self.scoped(|p| {
+            let mut in_bounds = true;
+            for (&index, &extent) in index.iter().zip(shape) {
+                let (index, extent) = (p.exact(index), p.exact(extent));
+                in_bounds &= p.unreachable || p.known.is_ordered(&index, 1, &extent);
+                // Only an index that passes its check touches memory.
+                p.known.order(&index, 1, &extent);
+            }
+            p.proof.in_bounds[access] = in_bounds;
+            let array = &p.kernel.arrays[p.kernel.accesses[access].array];
+            if array.written && matches!(array.home, Home::Captured(_)) && !p.unreachable && !p.owners.is_empty() {
+                let root: Vec<_> = root.iter().map(|&index| p.exact(index)).collect();
+                let footprints = p.owners.iter().map(|owners| Footprint::new(&p.known, owners, &root));
+                p.footprints.push((access, footprints.collect()));
+            }
+        });
+    }
+}

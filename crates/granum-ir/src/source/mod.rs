@@ -1,0 +1,71 @@
+//! What the macros record about a kernel: its syntax tree, and the facts that rustc inferred for it.
+
+mod mode;
+pub mod tree;
+mod types;
+
+pub use mode::{Mask, Mode};
+pub use types::{Field, Kind, Type, view_words};
+
+/// Describes one instantiation of a function. It is a function itself, so that descriptions can be recursive.
+pub type Describer = fn() -> Def;
+
+/// Turns the scalars of a `println!` or `panic!` into its text.
+pub type Formatter = fn(&[u64]) -> String;
+
+/// One instantiation of a kernel or a function.
+pub struct Def {
+    pub body: Implementation,
+    pub receiver: Receiver,
+    /// Referred to by position, from the tree or by the built-in.
+    pub facts: Vec<Fact>,
+}
+
+pub enum Implementation {
+    /// A tree, and the file that its lines refer to.
+    Source(&'static tree::Function, &'static str),
+    /// A function that lowering knows by name.
+    Builtin(Family, &'static str),
+    /// A function that cannot be translated, and why.
+    Refused(&'static str),
+}
+
+/// The groups of built-in functions.
+#[derive(Clone, Copy)]
+pub enum Family {
+    Number,
+    Library,
+    Iterator,
+    View,
+    Team,
+    Nested,
+}
+
+/// How a method takes `self`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Receiver {
+    Value,
+    Shared,
+    Mutable,
+}
+
+/// Something that only rustc knows.
+pub enum Fact {
+    Type(Type),
+    /// A value, as one word for each scalar of its type.
+    Constant(Type, Vec<u64>),
+    Callee(Describer),
+    /// The user's overload, if the operator is not built in.
+    Operator(fn() -> Option<Def>),
+    Format(Formatter),
+    Reducer(Reducer),
+}
+
+/// An implementation of the `Reducer` trait.
+#[derive(Clone)]
+pub struct Reducer {
+    /// The type of the values that it joins.
+    pub value: Type,
+    pub identity: Describer,
+    pub join: Describer,
+}

@@ -1,0 +1,102 @@
+//! The types of device code.
+
+use super::Reducer;
+use crate::ir::Scalar;
+
+/// A type. A value crosses to a device as one word for each of its scalars, in the order given here.
+#[derive(Clone)]
+pub enum Type {
+    Scalar(Scalar),
+    Record(Kind, Vec<Field>),
+    Array {
+        len: usize,
+        stride: usize,
+        element: Box<Type>,
+    },
+    /// Encoded as its target.
+    Ref(Box<Type>),
+    /// Encoded as [`view_words`] says.
+    View {
+        element: Box<Type>,
+        element_size: usize,
+        rank: usize,
+    },
+    /// Encoded as its target, then its reducer's state.
+    Scatter {
+        target: Box<Type>,
+        state: Box<Type>,
+        reducer: Box<Reducer>,
+    },
+    /// Something that exists only inside kernels. It has no words.
+    Team,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Struct,
+    Array,
+    /// A `u32` tag, then a struct for each variant. Those of inactive variants are zero.
+    Enum,
+    /// The fields `start` and `end`, where present.
+    Range {
+        inclusive: bool,
+    },
+}
+
+#[derive(Clone)]
+pub struct Field {
+    pub name: &'static str,
+    /// In bytes. It matters only for types that arrays store.
+    pub offset: usize,
+    pub ty: Type,
+}
+
+/// Where the parts of an encoded view lie, counted from its first word.
+pub mod view_words {
+    pub const ADDRESS: usize = 0;
+    /// Identifies the allocation. The compiler does not read it.
+    pub const ORIGIN: usize = 1;
+
+    pub const fn extent(axis: usize) -> usize {
+        2 + axis
+    }
+
+    pub const fn stride(rank: usize, axis: usize) -> usize {
+        2 + rank + axis
+    }
+
+    pub const fn count(rank: usize) -> usize {
+        2 + 2 * rank
+    }
+}
+
+impl Type {
+    /// A record whose layout in memory is of no interest.
+    pub fn record(kind: Kind, fields: impl IntoIterator<Item = (&'static str, Type)>) -> Type {
+        Type::Record(kind, fields.into_iter().map(|(name, ty)| Field { name, offset: 0, ty }).collect())
+    }
+
+    pub fn enumeration(variants: impl IntoIterator<Item = (&'static str, Type)>) -> Type {
+        Type::record(Kind::Enum, [("", Type::Scalar(Scalar::U32))].into_iter().chain(variants))
+    }
+
+    /// Every scalar with its offset in bytes, or `None` if the type holds anything but scalars.
+    pub fn scalars(&self) -> Option<Vec<(usize, Scalar)>> {
+        let mut found = Vec::new();
+        self.collect_scalars(0, &mut found).map(|()| found)
+    }
+
+    fn collect_scalars(&self, at: usize, found: &mut Vec<(usize, Scalar)>) -> Option<()> {
+        match self {
+            Type::Scalar(scalar) => {
+                found.push((at, *scalar));
+                Some(())
+            }
+            Type::Record(_, fields) => fields.iter().try_for_each(|f| f.ty.collect_scalars(at + f.offset, found)),
+            Type::Array { len, stride, element } => {
+                (0..*len).try_for_each(|k| element.collect_scalars(at + k * stride, found))
+            }
+            _ => None,
+        }
+    }
+}
