@@ -1,0 +1,11 @@
+//! Granum's behaviour through its public API. Each test is written once and runs on every device.
+//!
+//! `GRANUM_TEST_DEVICES=cuda:0,check` chooses the devices, and one that is missing fails. The default is
+//! `Device::all()`, `cpu:3` and `check:4`.
+//!
+//! Every `kernel!` costs build time, so one kernel usually checks several things.
+
+mod arrays;
+mod queues;
+mod slices;
+mod support;

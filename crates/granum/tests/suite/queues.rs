@@ -1,0 +1,187 @@
+//! Devices, their names, and the order of work on queues.
+
+use crate::support::*;
+use granum::{ErrorKind, Result, prelude::*};
+use std::thread;
+
+fn increment(q: &Queue, x: &mut View<u32, 1>) -> Result<()> {
+    q.parallel_for("increment", 0..x.len(), kernel!(|i| x[i] += 1))
+}
+
+fn total(q: &Queue, x: &View<u32, 1>) -> Result<usize> {
+    q.parallel_reduce("total", 0..x.len(), Sum, kernel!(|i| x[i] as usize))
+}
+
+/// A queue whose memory is certainly not that of `q`.
+fn elsewhere(q: &Queue) -> Result<Queue> {
+    open(if is_check(q) { "serial" } else { "check" })
+}
+
+#[test]
+fn devices_are_listed_best_first() {
+    let (gpus, others): (Vec<_>, Vec<_>) = Device::all().into_iter().enumerate().partition(|(_, d)| d.is_gpu());
+    assert!(gpus.iter().all(|(at, _)| *at < gpus.len()));
+    assert_eq!(others.iter().map(|(_, device)| device.to_string()).collect::<Vec<_>>(), ["cpu", "serial", "check"]);
+}
+
+#[test]
+fn a_name_parses_to_the_device_that_prints_it() -> Result<()> {
+    for name in ["serial", "cpu", "cpu:3", "check", "check:4"] {
+        assert_eq!(open(name)?.device().to_string(), name);
+    }
+    each_device(|q| {
+        let name = q.device().to_string();
+        let device: Device = name.parse()?;
+        assert_eq!(device.to_string(), name);
+        assert_eq!(device.is_gpu(), !["serial", "cpu", "check"].iter().any(|host| name.starts_with(host)));
+        assert!(!device.description().is_empty());
+        Ok(())
+    });
+    Ok(())
+}
+
+#[test]
+fn a_malformed_name_is_an_error_that_repeats_it() {
+    for name in ["", "abacus", "cpu:", "cpu:0", "cpu:-1", "cpu:two", "cpu:1:2", "serial:2", "check:0", "check:3"] {
+        let error = error_of(open(name));
+        assert_eq!(error.kind(), ErrorKind::InvalidInput, "{name:?}: {error}");
+        assert!(error.to_string().contains(name), "{name:?}: {error}");
+    }
+}
+
+#[test]
+fn a_missing_device_is_unavailable() {
+    for name in ["cuda:999", "hip:999", "opencl:999"] {
+        let error = error_of(open(name));
+        assert_eq!(error.kind(), ErrorKind::Unavailable, "{name}: {error}");
+        let boxed: Box<dyn std::error::Error + Send + Sync> = Box::new(error.clone());
+        assert!(boxed.to_string().contains(name), "{name}: {error}");
+    }
+}
+
+#[test]
+fn launches_run_in_order() {
+    each_device(|q| {
+        let mut x = Array::<u32, 1>::zeros(q, "x", [300])?;
+        let mut expected = 0u32;
+        for step in 0..200u32 {
+            q.parallel_for("step", 0..300, kernel!(|i| x[i] = x[i].wrapping_mul(3).wrapping_add(step)))?;
+            expected = expected.wrapping_mul(3).wrapping_add(step);
+        }
+        assert_filled(&x, expected);
+        Ok(())
+    });
+}
+
+#[test]
+fn threads_share_a_queue_and_an_input() {
+    each_device(|q| {
+        let n = affordable(q, 20_000, 200);
+        let shared = Array::full(q, "shared", [n], 2u32)?;
+        let work = |q: &Queue, start: u32| -> Result<()> {
+            let mut own = Array::full(q, "own", [n], start)?;
+            for round in 1..=10 {
+                increment(q, &mut own)?;
+                assert_eq!((total(q, &own)?, total(q, &shared)?), ((start as usize + round) * n, 2 * n));
+                assert_eq!(shared.host()?[n - 1], 2);
+            }
+            Ok(())
+        };
+        thread::scope(|scope| {
+            let clone = q.clone();
+            let threads =
+                [scope.spawn(|| work(q, 0)), scope.spawn(|| work(q, 100)), scope.spawn(move || work(&clone, 200))];
+            threads.into_iter().try_for_each(|thread| thread.join().expect("the thread's assertions hold"))
+        })
+    });
+}
+
+#[test]
+fn uses_of_one_array_on_two_queues_are_ordered() {
+    each_device(|first| {
+        let (second, n) = (Queue::new(first.device())?, affordable(first, 100_000, 300));
+        let mut x = Array::<u32, 1>::zeros(first, "x", [n])?;
+        let mut snapshots = Array::<u32, 1>::zeros(&second, "snapshots", [n])?;
+        for _ in 0..10 {
+            increment(first, &mut x)?;
+            second.parallel_for("snapshot", 0..n, kernel!(|i| snapshots[i] += x[i]))?;
+        }
+        increment(&second, &mut x)?;
+        assert_eq!(total(first, &x)?, 11 * n);
+        assert_filled(&snapshots, 55);
+        Ok(())
+    });
+}
+
+#[test]
+fn memory_is_not_reused_while_another_queue_needs_it() {
+    each_device(|first| {
+        let (second, n) = (Queue::new(first.device())?, affordable(first, 100_000, 300));
+        for _ in 0..5 {
+            let mut dropped = Array::full(&second, "dropped", [n], 7u32)?;
+            for _ in 0..4 {
+                increment(first, &mut dropped)?;
+            }
+            drop(dropped);
+            let fresh = Array::<u32, 1>::zeros(&second, "fresh", [n])?;
+            first.fence()?;
+            assert_filled(&fresh, 0);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn an_array_outlives_its_queue_and_moves_between_threads() {
+    each_device(|q| {
+        let mut x = Array::full(&Queue::new(q.device())?, "x", [100], 1u32)?;
+        increment(&Queue::new(q.device())?, &mut x)?;
+        let q = q.clone();
+        let x = thread::spawn(move || increment(&q, &mut x).map(|()| x)).join().expect("the thread ends")?;
+        assert_filled(&x, 3);
+        Ok(())
+    });
+}
+
+#[test]
+fn halves_of_an_array_are_written_from_two_threads() {
+    each_device(|q| {
+        let mut x = Array::<u32, 1>::zeros(q, "x", [1001])?;
+        let (mut left, mut right) = x.split_at_mut(0, 333);
+        let other = Queue::new(q.device())?;
+        thread::scope(|scope| {
+            let thread = scope.spawn(|| (0..5).try_for_each(|_| increment(&other, &mut left)));
+            (0..8).try_for_each(|_| increment(q, &mut right))?;
+            thread.join().expect("the thread ends")
+        })?;
+        assert_holds(&x, &table(1001, |i| if i < 333 { 5 } else { 8 }));
+        Ok(())
+    });
+}
+
+#[test]
+fn capturing_memory_that_the_device_cannot_reach_is_invalid() {
+    each_device(|q| {
+        let foreign = Array::full(&elsewhere(q)?, "foreign", [4], 1u32)?;
+        let local = Array::full(q, "local", [4], 1u32)?;
+        assert_eq!(error_of(total(q, &foreign)).kind(), ErrorKind::InvalidInput);
+        assert_eq!(error_of(total(q, &local.host()?)).kind(), ErrorKind::InvalidInput);
+        assert_eq!(total(q, &local)?, 4);
+        Ok(())
+    });
+}
+
+#[test]
+fn copies_cross_devices_after_pending_work() {
+    each_device(|q| {
+        let other = elsewhere(q)?;
+        let mut here = upload(q, "here", &[1u32, 2, 3, 4])?;
+        let mut there = Array::<u32, 2>::zeros(&other, "there", [4, 4])?;
+        increment(q, &mut here)?;
+        there.slice_mut((.., 1)).copy_from(&here)?;
+        increment(&other, &mut there.slice_mut((2, ..)))?;
+        here.copy_from(&there.slice((2, ..)))?;
+        assert_holds(&here, &[1, 5, 1, 1]);
+        Ok(())
+    });
+}

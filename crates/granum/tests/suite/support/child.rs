@@ -1,0 +1,60 @@
+//! Runs a test again in a process of its own, to set its environment and read its output.
+
+use granum::prelude::*;
+use std::{ffi::OsStr, process::Command};
+
+const ARGUMENT: &str = "GRANUM_TEST_CHILD";
+
+/// What the parent passed, if this process is a child. The test then plays the child's part and returns.
+pub fn child_argument() -> Option<String> {
+    // The harness may have left its line open.
+    std::env::var(ARGUMENT).ok().inspect(|_| println!())
+}
+
+pub struct Child(Command);
+
+pub struct Output {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Child {
+    /// A run of the test with the full name `test`, in which `Queue::auto` picks the device of `q`.
+    pub fn new(test: &str, q: &Queue) -> Self {
+        let mut command = Command::new(std::env::current_exe().expect("the path of the test binary"));
+        command.args([test, "--exact", "--nocapture"]).env_remove("GRANUM_EXPLAIN");
+        Self(command).argument("none").env("GRANUM_DEVICE", q.device().to_string())
+    }
+
+    pub fn argument(self, argument: &str) -> Self {
+        self.env(ARGUMENT, argument)
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.0.env(name, value);
+        self
+    }
+
+    pub fn without(mut self, name: &str) -> Self {
+        self.0.env_remove(name);
+        self
+    }
+
+    /// Waits for the child, which must find its test and succeed.
+    #[track_caller]
+    pub fn run(mut self) -> Output {
+        let output = self.0.output().expect("the test binary starts");
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        assert!(output.status.success() && stdout.contains("running 1 test"), "{}\n{stdout}\n{stderr}", output.status);
+        Output { stdout, stderr }
+    }
+}
+
+impl Output {
+    /// The lines of standard output that start with `prefix`, sorted.
+    pub fn lines(&self, prefix: &str) -> Vec<&str> {
+        let mut lines: Vec<_> = self.stdout.lines().filter(|line| line.starts_with(prefix)).collect();
+        lines.sort_unstable();
+        lines
+    }
+}
