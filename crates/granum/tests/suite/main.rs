@@ -6,6 +6,8 @@
 //! Every `kernel!` costs build time, so one kernel usually checks several things.
 
 mod arrays;
+mod language;
+mod numbers;
 mod queues;
 mod slices;
 mod support;
