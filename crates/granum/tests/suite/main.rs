@@ -6,8 +6,13 @@
 //! Every `kernel!` costs build time, so one kernel usually checks several things.
 
 mod arrays;
+mod atomics;
 mod language;
 mod numbers;
 mod queues;
+mod ranges;
+mod reductions;
+mod scans;
+mod scatter;
 mod slices;
 mod support;
