@@ -16,3 +16,4 @@ mod scans;
 mod scatter;
 mod slices;
 mod support;
+mod teams;

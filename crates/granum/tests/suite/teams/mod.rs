@@ -1,0 +1,6 @@
+//! Teams: their geometry, nested ranges, collectives and scratch.
+
+mod collectives;
+mod nested;
+mod policy;
+mod scratch;
