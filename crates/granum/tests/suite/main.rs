@@ -7,11 +7,13 @@
 
 mod arrays;
 mod atomics;
+mod faults;
 mod language;
 mod numbers;
 mod queues;
 mod ranges;
 mod reductions;
+mod refusals;
 mod scans;
 mod scatter;
 mod slices;

@@ -1,0 +1,6 @@
+//! A kernel's mistakes become errors that say where they happened, and harm nothing else.
+
+mod bounds;
+mod kinds;
+mod patterns;
+mod recovery;

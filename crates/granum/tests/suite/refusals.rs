@@ -1,0 +1,163 @@
+//! Kernels that compile but would not mean the same on every device. All devices refuse them, at every launch.
+
+use crate::support::*;
+use granum::{Result, prelude::*};
+
+const SOURCE: Source = Source { file: file!(), text: include_str!("refusals.rs") };
+
+/// Checks that `launch`, whose label is "refused", fails twice without touching the array that it is given.
+#[track_caller]
+fn assert_refused<T>(site: &str, launch: impl Fn(&Queue, &mut Array<u32, 1>) -> Result<T>) {
+    each_device(|q| {
+        let mut y = Array::full(q, "y", [8], 1)?;
+        for _ in 0..2 {
+            SOURCE.assert_refusal(&error_of(launch(q, &mut y)), "refused", site);
+        }
+        assert_filled(&y, 1);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_lanes_loop_may_not_assign_to_an_outer_local() {
+    assert_refused("lanes", |q, y| {
+        let kernel = kernel!(|team: Team| {
+            let mut sum = 0;
+            team.lanes(0..8).for_each(|j| sum += y[j]); // site: lanes
+            y[0] = sum;
+        });
+        q.parallel_for("refused", Teams::new(1).size(1).lanes(1), kernel)
+    });
+}
+
+#[test]
+fn an_all_loop_may_not_assign_to_part_of_an_outer_local() {
+    assert_refused("all", |q, y| {
+        let kernel = kernel!(|team: Team| {
+            let mut copies = [0; 8];
+            team.all(0..8).for_each(|j| copies[j] = y[j] + 1); // site: all
+            y[0] = copies[7];
+        });
+        q.parallel_for("refused", Teams::new(1), kernel)
+    });
+}
+
+#[test]
+fn single_may_not_assign_to_an_outer_local() {
+    assert_refused("single", |q, y| {
+        let kernel = kernel!(|team: Team| {
+            let mut value = 0;
+            team.single(|| value = y[0] + 1); // site: single
+            y[team.rank()] = value;
+        });
+        q.parallel_for("refused", Teams::new(1).size(4), kernel)
+    });
+}
+
+#[test]
+fn a_team_wide_value_may_not_be_returned_without_once() {
+    assert_refused("collective result", |q, y| {
+        let kernel = kernel!(|team: Team| team.reduce(Sum, y[0])); // site: collective result
+        q.parallel_reduce("refused", Teams::new(2).size(4), Sum, kernel)
+    });
+    assert_refused("nested result", |q, y| {
+        let kernel = kernel!(|team: Team| team.threads(0..8).sum(|i| y[i])); // site: nested result
+        q.parallel_reduce("refused", Teams::new(2), Sum, kernel)
+    });
+}
+
+#[test]
+fn a_collective_may_not_be_inside_a_nested_range_or_single() {
+    assert_refused("barrier in threads", |q, _| {
+        let kernel = kernel!(|team: Team| team.threads(0..8).for_each(|_| team.barrier())); // site: barrier in threads
+        q.parallel_for("refused", Teams::new(1).size(4), kernel)
+    });
+    assert_refused("threads in lanes", |q, y| {
+        let kernel = kernel!(|team: Team| {
+            team.lanes(0..2).for_each(|i| team.threads(0..4).for_each(|j| y[4 * i + j] = 0)); // site: threads in lanes
+        });
+        q.parallel_for("refused", Teams::new(1).size(4), kernel)
+    });
+    assert_refused("reduce in single", |q, y| {
+        let kernel = kernel!(|team: Team| {
+            y[team.rank()] = team.single(|| team.reduce(Sum, 1)); // site: reduce in single
+        });
+        q.parallel_for("refused", Teams::new(1).size(4), kernel)
+    });
+}
+
+#[test]
+fn the_shape_of_scratch_may_not_come_from_memory() {
+    assert_refused("scratch", |q, y| {
+        let kernel = kernel!(|team: Team| {
+            let local = team.scratch::<u32, 1>([y[0] as usize]); // site: scratch
+            y[1] = local[0];
+        });
+        q.parallel_for("refused", Teams::new(1).size(1), kernel)
+    });
+}
+
+#[test]
+fn a_barrier_may_not_come_while_an_element_is_borrowed_mutably() {
+    assert_refused("borrowed", |q, y| {
+        let kernel = kernel!(|team: Team| {
+            let own = &mut y[team.rank()];
+            team.barrier(); // site: borrowed
+            *own = 5;
+        });
+        q.parallel_for("refused", Teams::new(1).size(4), kernel)
+    });
+}
+
+#[test]
+fn the_first_kernel_of_a_scan_may_not_write() {
+    assert_refused("scan", |q, y| {
+        let input = kernel!(|i: usize| y.atomic_add(i, 1)); // site: scan
+        q.parallel_scan("refused", 0..8, Sum, input, kernel!(|_, _| {}))
+    });
+}
+
+#[derive(Clone, Copy, DeviceType)]
+struct Window<'a>(&'a View<u32, 1>);
+
+#[granum::device]
+impl std::ops::Add<usize> for Window<'_> {
+    type Output = u32;
+
+    fn add(self, at: usize) -> u32 {
+        self.0[at] // site: operator
+    }
+}
+
+#[test]
+fn an_operator_may_not_access_a_view() {
+    assert_refused("operator", |q, y| {
+        let window = Window(y);
+        q.parallel_reduce("refused", 0..8usize, Sum, kernel!(|i| window + i))
+    });
+}
+
+#[test]
+fn a_variable_that_holds_a_view_may_not_be_pointed_at_another() {
+    assert_refused("re-pointed", |q, y| {
+        let (low, high) = (y.slice(..4), y.slice(4..));
+        let kernel = kernel!(|i: usize| {
+            let mut source = &low;
+            if i > 1 {
+                source = &high; // site: re-pointed
+            }
+            source[i]
+        });
+        q.parallel_reduce("refused", 0..4, Sum, kernel)
+    });
+}
+
+#[granum::device]
+fn factorial(n: u32) -> u32 {
+    if n == 0 { 1 } else { n * factorial(n - 1) } // site: recursion
+}
+
+#[test]
+fn a_function_may_not_call_itself() {
+    assert_refused("recursion", |q, y| q.parallel_for("refused", 0..8, kernel!(|i| y[i] = factorial(y[i] + 2))));
+}
