@@ -19,3 +19,4 @@ mod scatter;
 mod slices;
 mod support;
 mod teams;
+mod tools;
