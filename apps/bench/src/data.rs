@@ -1,0 +1,77 @@
+//! Inputs and checksums.
+//!
+//! Both depend on an element's *position*, its index in row-major order, and so not on a device's layout. Inputs are
+//! small integers, which makes every sum exact in any order, with or without fused multiply-adds.
+
+use granum::{Result, prelude::*};
+
+/// What outputs hold before the first run, so that an element that is never written shows in the checksum.
+pub const POISON: i32 = -1;
+
+/// How many different symbols `pair_histogram` counts.
+pub const SYMBOLS: usize = 16;
+
+/// What `nbody` adds to each squared distance.
+pub const SOFTENING: f32 = 0.01;
+
+#[granum::device]
+fn hash(stream: u32, position: usize) -> u32 {
+    let h = (position as u32).wrapping_add(stream.wrapping_mul(0x9E37_79B9));
+    let h = (h ^ (h >> 16)).wrapping_mul(0x85EB_CA6B);
+    let h = (h ^ (h >> 13)).wrapping_mul(0xC2B2_AE35);
+    h ^ (h >> 16)
+}
+
+/// An integer from 1 to 1024.
+#[granum::device]
+pub fn value(stream: u32, position: usize) -> i32 {
+    1 + (hash(stream, position) & 1023) as i32
+}
+
+/// An integer below [`SYMBOLS`].
+#[granum::device]
+pub fn symbol(position: usize) -> usize {
+    hash(1, position) as usize % SYMBOLS
+}
+
+/// A number in [0, 1).
+#[granum::device]
+pub fn unit(stream: u32, position: usize) -> f32 {
+    (hash(stream, position) >> 8) as f32 / 16_777_216.0
+}
+
+/// What one element adds to a checksum, modulo 2^64.
+#[granum::device]
+pub fn share(position: usize, element: i64) -> u64 {
+    (2 * position as u64 + 1).wrapping_mul(element as u64)
+}
+
+#[granum::device]
+pub fn position<const N: usize>(index: [usize; N], shape: [usize; N]) -> usize {
+    let mut position = 0;
+    for axis in 0..N {
+        position = position * shape[axis] + index[axis];
+    }
+    position
+}
+
+/// An array of the [`value`]s of a stream.
+pub fn input<T: Number, const N: usize>(q: &Queue, label: &str, shape: [usize; N], stream: u32) -> Result<Array<T, N>> {
+    Array::from_fn(q, label, shape, kernel!(|index| T::of(value(stream, position(index, shape)) as f64)))
+}
+
+/// An array of [`POISON`].
+pub fn output<T: Number, const N: usize>(q: &Queue, label: &str, shape: [usize; N]) -> Result<Array<T, N>> {
+    Array::full(q, label, shape, T::of(POISON.into()))
+}
+
+/// The checksum of an array of integers below 2^53.
+pub fn checksum<T: Number, const N: usize>(q: &Queue, array: &View<T, N>) -> Result<u64> {
+    let shape = array.shape();
+    q.parallel_reduce(
+        "checksum",
+        array.indices(),
+        Sum,
+        kernel!(|index| share(position(index, shape), array[index].to_f64() as i64)),
+    )
+}

@@ -1,0 +1,74 @@
+//! Problem sizes.
+
+use clap::{ValueEnum, builder::PossibleValue};
+
+/// The dimensions of every workload.
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub name: &'static str,
+    /// Elements in `copy`, `triad`, `dot` and `scan`.
+    pub vector: usize,
+    pub stencil_edge: usize,
+    pub rank6: [usize; 6],
+    pub rank4: [usize; 4],
+    pub histogram_chunks: usize,
+    /// Rows and columns.
+    pub gemv: [usize; 2],
+    pub spmv_edge: usize,
+    pub bodies: usize,
+    /// Launches per wait in `launch_batch`.
+    pub launches: u32,
+}
+
+impl Size {
+    pub const SMALL: Self = Self {
+        name: "small",
+        vector: 1 << 24,
+        stencil_edge: 256,
+        rank6: [32, 10, 10, 10, 10, 32],
+        rank4: [64, 56, 56, 64],
+        histogram_chunks: 16_384,
+        gemv: [4096, 4096],
+        spmv_edge: 72,
+        bodies: 16_384,
+        launches: 1000,
+    };
+
+    pub const LARGE: Self = Self {
+        name: "large",
+        vector: 1 << 27,
+        stencil_edge: 512,
+        rank6: [32, 18, 18, 18, 18, 32],
+        rank4: [96, 112, 112, 96],
+        histogram_chunks: 100_000,
+        gemv: [16_384, 8192],
+        spmv_edge: 160,
+        bodies: 131_072,
+        launches: 1000,
+    };
+
+    /// Small enough to interpret. Extents differ and divide nothing, to expose swapped axes and dropped remainders.
+    #[cfg(test)]
+    pub const TINY: Self = Self {
+        name: "tiny",
+        vector: 5003,
+        stencil_edge: 9,
+        rank6: [3, 2, 5, 4, 1, 7],
+        rank4: [5, 3, 2, 11],
+        histogram_chunks: 3,
+        gemv: [19, 45],
+        spmv_edge: 5,
+        bodies: 131,
+        launches: 3,
+    };
+}
+
+impl ValueEnum for Size {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::SMALL, Self::LARGE]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(self.name.into())
+    }
+}

@@ -1,0 +1,41 @@
+//! The fixed costs of a launch, a reduction and an allocation.
+
+use granum::{Result, prelude::*};
+
+use super::Bench;
+use crate::{
+    data::{checksum, input, output},
+    reference,
+    report::{Outcome, exact},
+};
+
+pub fn launch_fenced(bench: &Bench) -> Result<Vec<Outcome>> {
+    launches(bench, 1)
+}
+
+pub fn launch_batch(bench: &Bench) -> Result<Vec<Outcome>> {
+    launches(bench, bench.size.launches)
+}
+
+/// The time per launch when `count` empty kernels share one wait. They have no result, and their checksum is 0.
+fn launches(bench: &Bench, count: u32) -> Result<Vec<Outcome>> {
+    let us = bench.time(|| (0..count).try_for_each(|_| bench.q.parallel_for("empty", 0..1usize, kernel!(|_| {}))))?;
+    Ok(Outcome::only(us / f64::from(count), None, exact(0, 0)))
+}
+
+pub fn small_reduce(bench: &Bench) -> Result<Vec<Outcome>> {
+    let (q, n) = (&bench.q, 1000);
+    let a = input::<f64, 1>(q, "a", [n], 1)?;
+    let (us, sum) = bench.time_reduction(|| q.parallel_reduce("small_reduce", 0..n, Sum, kernel!(|i| a[i])))?;
+    Ok(Outcome::only(us, None, exact(sum, reference::sum(n))))
+}
+
+pub fn alloc(bench: &Bench) -> Result<Vec<Outcome>> {
+    let (q, shape) = (&bench.q, [8192]);
+    let zeros = || Array::<f64, 1>::zeros(q, "zeros", shape);
+    let us = bench.time(|| zeros().map(drop))?;
+    // A pool is likely to hand this block out next, which shows whether it gets zeroed.
+    drop(output::<f64, 1>(q, "dirty", shape)?);
+    let reused = zeros()?;
+    Ok(Outcome::only(us, None, exact(checksum(q, &reused)?, 0)))
+}
