@@ -149,7 +149,14 @@ impl Lowerer<'_> {
     pub(super) fn constant(&self, fact: FactId) -> Value {
         let Fact::Constant(ty, words) = &self.frame.facts[fact] else { unreachable!("the macro recorded a constant") };
         let mut words = words.iter();
-        Value::from_scalars(ty, |ty| Val::bits(ty, words.next().copied().unwrap_or_default()))
+        Value::build(ty, &mut |leaf| match *leaf {
+            Type::Scalar(ty) => Value::Scalar(Val::bits(ty, words.next().copied().unwrap_or_default())),
+            // A constant can hold a view only in a variant that it is not.
+            _ => {
+                words.nth(leaf.words() - 1);
+                Value::Undefined
+            }
+        })
     }
 
     fn assign(&mut self, line: Line, target: &Expr, value: &Expr) -> Lowered {

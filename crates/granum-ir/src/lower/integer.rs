@@ -13,8 +13,8 @@ impl Lowerer<'_> {
         let result = match (name, facts) {
             ("from_bits" | "to_bits", [Fact::Type(Type::Scalar(ty))]) => b.bitcast(x, *ty),
             (_, [Fact::Type(Type::Scalar(ty))]) => b.cast(x, *ty),
-            ("min", _) => b.min(x, y),
-            ("max", _) => b.max(x, y),
+            ("min" | "lesser", _) => b.min(x, y),
+            ("max" | "greater", _) => b.max(x, y),
             ("plus" | "wrapping_add", _) => b.add(x, y),
             ("times" | "wrapping_mul", _) => b.mul(x, y),
             ("clamp", _) => {

@@ -58,13 +58,21 @@ impl Lowerer<'_> {
                 Ok(b.all(start.map(|start| b.le(start, value)).into_iter().chain(below)))
             }
             Pat::Or(cases) => self.alternatives(cases, &place, borrowed, bindings),
-            Pat::Sequence(name, before, after) => {
+            Pat::Sequence(name, before, middle, after) => {
                 let borrowed = borrowed || place.holds_reference();
                 let (mut matches, place) = self.constructor(place.target(), name)?;
                 let len = place.layout().map_or(before.len() + after.len(), |layout| layout.1.len());
                 for (position, inner) in (0..).zip(before).chain((len - after.len()..).zip(after)) {
                     let part = self.part(&place, Val::size(position));
                     matches = b.and(matches, self.test(inner, part, borrowed, bindings)?);
+                }
+                if !matches!(middle, Pat::Wild) {
+                    if borrowed || matches!(middle, Pat::Bind(_, Binding::Reference, _)) {
+                        return self.refuse("the rest of an array cannot be borrowed; match on the array by value");
+                    }
+                    let whole = self.read(&place)?;
+                    let rest = Value::array(whole.parts().take(len - after.len()).skip(before.len()).cloned());
+                    self.test(middle, Place::Value(rest), false, bindings)?;
                 }
                 Ok(matches)
             }

@@ -87,8 +87,9 @@ pub enum Pat {
     Range(Option<Literal>, Option<Literal>, bool),
     Deref(&'static Pat),
     Or(&'static [Pat]),
-    /// The elements of a tuple, an array or a tuple variant: its name if it has one, those before `..`, those after.
-    Sequence(&'static str, &'static [Pat], &'static [Pat]),
+    /// The elements of a tuple, an array or a tuple variant: its name if it has one, the patterns before `..`, the
+    /// pattern for what that skips, and those after it.
+    Sequence(&'static str, &'static [Pat], &'static Pat, &'static [Pat]),
     /// The fields of a struct or a variant.
     Fields(&'static str, &'static [(&'static str, Pat)]),
 }

@@ -80,6 +80,19 @@ impl Type {
         Type::record(Kind::Enum, [("", Type::Scalar(Scalar::U32))].into_iter().chain(variants))
     }
 
+    /// How many words encode a value.
+    pub fn words(&self) -> usize {
+        match self {
+            Type::Scalar(_) => 1,
+            Type::Record(_, fields) => fields.iter().map(|field| field.ty.words()).sum(),
+            Type::Array { len, element, .. } => len * element.words(),
+            Type::Ref(target) => target.words(),
+            Type::View { rank, .. } => view_words::count(*rank),
+            Type::Scatter { target, state, .. } => target.words() + state.words(),
+            Type::Team => 0,
+        }
+    }
+
     /// Every scalar with its offset in bytes, or `None` if the type holds anything but scalars.
     pub fn scalars(&self) -> Option<Vec<(usize, Scalar)>> {
         let mut found = Vec::new();

@@ -1,0 +1,161 @@
+//! Calls and closures.
+
+use super::expr::last_name;
+use super::place::{Use, has_index};
+use super::{DATA, Mask, Out, Walk, both, copies, trees, union};
+use crate::syntax::{
+    hidden, inline, is_capitalised, line, parenthesised, peeled, runtime, start, twin_name, unsupported,
+};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, Ident, Path, Result};
+
+/// Functions whose results the prover can follow from their arguments.
+const TRANSPARENT: &str = "min max clamp saturating_sub div_ceil wrapping_add wrapping_sub wrapping_mul clone len \
+    extent shape indices slice slice_mut league_rank league_size rank size threads lanes all grid simd nowait scratch \
+    thread_scratch rev step_by enumerate";
+/// Functions that pass a closure the items of their receiver first.
+const ITERATING: &str = "for_each sum any all reduce scan map from_fn";
+/// Methods of `std` that borrow their receiver for longer than the call, or that are common and never change it.
+const READING: &str = "iter min max sqrt abs mul_add exp ln sin cos powi powf floor len is_nan to_bits";
+const PRIMITIVES: &str = "bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64";
+/// The free functions of `std` that have twins in the library.
+const LIBRARY: [(&str, &str); 5] =
+    [("mem", "swap"), ("mem", "replace"), ("cmp", "min"), ("cmp", "max"), ("array", "from_fn")];
+
+fn is_among(name: &Ident, names: &str) -> bool {
+    names.split(' ').any(|listed| name == listed)
+}
+
+impl Walk {
+    pub(super) fn method_call(&mut self, call: &ExprMethodCall) -> Result<Out> {
+        let usage = match &call.method {
+            name if name == "iter_mut" => Use::Change,
+            name if is_among(name, READING) => Use::Read,
+            _ => Use::Receive,
+        };
+        let receiver = self.place(&call.receiver, usage)?;
+        let (dot, twin, generics) = (call.dot_token, twin_name(&call.method), &call.turbofish);
+        let callee = receiver.copies().map(|receiver| quote!(#receiver #dot #twin #generics));
+        let mut out = self.invoke(&call.method, callee, Some(receiver), &call.args)?;
+        if usage == Use::Receive && has_index(&call.receiver) {
+            // The statement ends the hold on the element, which stores what the method changed.
+            let (span, result, run) = (call.method.span(), self.temporary(), out.run);
+            out.run = parenthesised(span, quote_spanned!(span=> { let #result = #run; #result }));
+        }
+        Ok(out)
+    }
+
+    pub(super) fn call(&mut self, call: &ExprCall) -> Result<Out> {
+        let (span, is_variable) = (call.paren_token.span.join(), self.variable(&call.func)?.is_some());
+        let applied = |callee: [&TokenStream; 2], arguments: &[Out]| {
+            both(|copy| {
+                let (callee, arguments) = (callee[copy], copies(arguments, copy));
+                let arguments = parenthesised(span, quote!(#(#arguments),*));
+                quote!(#callee #arguments)
+            })
+        };
+        let path = match peeled(&call.func) {
+            Expr::Path(path) if !is_variable => path,
+            _ => {
+                let (closure, arguments) = (self.expr(&call.func)?, self.exprs(&call.args)?);
+                let (line, tree, trees) = (line(span), &closure.tree, trees(&arguments));
+                return Ok(Out::new(
+                    applied(closure.copies(), &arguments),
+                    quote!(Expr::Apply(#line, &#tree, #trees)),
+                    DATA,
+                ));
+            }
+        };
+        let name = &path.path.segments.last().expect("a path has a segment").ident;
+        if !is_capitalised(name) {
+            let callee = twin_of(path);
+            return self.invoke(name, [callee.clone(), callee], None, &call.args);
+        } else if path.qself.is_some() {
+            return unsupported(path, "a qualified path to a constructor");
+        }
+        let (callee, values) = (path.to_token_stream(), self.exprs(&call.args)?);
+        let members = (0..values.len()).map(|position| position.to_string());
+        Ok(self.construct(&path.path, applied([&callee, &callee], &values), members, &values, None))
+    }
+
+    /// Calls the twin `callee` of the function `name`.
+    fn invoke<'a>(
+        &mut self,
+        name: &Ident,
+        [run, witness]: [TokenStream; 2],
+        receiver: Option<Out>,
+        arguments: impl IntoIterator<Item = &'a Expr>,
+    ) -> Result<Out> {
+        let items = if is_among(name, ITERATING) { union(&receiver) } else { DATA };
+        let argument = |argument| match peeled(argument) {
+            Expr::Closure(closure) => self.closure(closure, items),
+            _ => self.expr(argument),
+        };
+        let arguments = arguments.into_iter().map(argument).collect::<Result<Vec<_>>>()?;
+        let all: Vec<_> = receiver.iter().chain(&arguments).collect();
+
+        let (span, caller) = (name.span(), hidden("mode"));
+        let marked = (0u32..).zip(&all).filter(|(_, argument)| argument.mask != 0);
+        let marks = marked.map(|(position, Out { mask, .. })| quote!(.argument(#caller, #position, #mask)));
+        let (rt, slot, result) = (runtime(span), self.slot(span), syn::Index { index: 0, span });
+        let [to_run, to_witness] = [0, 1].map(|copy| copies(&arguments, copy));
+        let run = quote_spanned!(span=> #run(#(#to_run,)* #caller.call() #(#marks)*).#result);
+        let witness = quote_spanned!(span=> #rt::called(#slot, #witness(#(#to_witness,)* #rt::Mode::HOST)).#result);
+
+        let (fact, line) = (self.fact(span, "callee", quote!(#slot)), line(span));
+        let kind = if receiver.is_some() { quote!(Method) } else { quote!(Call) };
+        let pairs = all.iter().map(|Out { mask, tree, .. }| quote!((#mask, #tree)));
+        let tree = quote!(Expr::#kind(#line, #fact, &[#(#pairs),*]));
+        Ok(Out::new([run, witness], tree, if is_among(name, TRANSPARENT) { union(all) } else { DATA }))
+    }
+
+    /// `first` is the mask of the first parameter.
+    pub(super) fn closure(&mut self, closure: &ExprClosure, first: Mask) -> Result<Out> {
+        if closure.asyncness.is_some() || closure.lifetimes.is_some() {
+            return unsupported(closure, "this kind of closure");
+        }
+        let (span, outside, used) =
+            (start(closure), self.numbers, (self.used_variables.len(), self.used_captures.len()));
+        let masks = [first].into_iter().chain(std::iter::repeat(DATA));
+        let function = self.function(span, closure.inputs.iter().zip(masks), &closure.body)?;
+
+        let ExprClosure { capture: moves, inputs, output, .. } = closure;
+        let moved = self.used_variables[used.0..].iter().filter(|&&variable| moves.is_some() && variable <= outside);
+        // `move` would take the kernel's only reference to a capture.
+        let lent = self.used_captures[used.1..].iter().filter(|_| moves.is_some()).map(|&at| Walk::capture_name(at));
+        let lend: TokenStream = lent.map(|name| quote!(let #name = &*#name;)).collect();
+        let (inline, super::Function { parameters, run, witness, tree }) = (inline(), function);
+        let copies = [
+            quote_spanned!(span=> ({ #lend #inline #moves |#inputs| #output { #run } })),
+            quote_spanned!(span=> ({ #lend #moves |#(#parameters),*| #output #witness })),
+        ];
+        Ok(Out::new(copies, quote!(Expr::Closure(&#tree, &[#(#moved),*])), DATA))
+    }
+}
+
+/// An expression for the twin of the function at `path`.
+fn twin_of(path: &ExprPath) -> TokenStream {
+    let mut twin = path.clone();
+    let parent = path.path.segments.iter().rev().nth(1).map(|parent| &parent.ident);
+    let last = twin.path.segments.last_mut().expect("a path has a segment");
+    if path.qself.is_some() || parent.is_some_and(|parent| is_capitalised(parent) || is_among(parent, PRIMITIVES)) {
+        last.ident = twin_name(&last.ident);
+        return twin.into_token_stream();
+    }
+    let (span, generics) = (last.ident.span(), std::mem::take(&mut last.arguments));
+    let (rt, alias, default) =
+        (runtime(span), Ident::new("__granum_callee", span), default_twin(&path.path, parent, span));
+    // Importing a function that has no twin brings no type, and so leaves the outer alias visible.
+    quote_spanned!(span=> ({ use #rt::#default as #alias; { use #twin as #alias; <#alias>::twin #generics } }))
+}
+
+fn default_twin(path: &Path, module: Option<&Ident>, span: Span) -> TokenStream {
+    let name = last_name(path);
+    if module.is_some_and(|module| LIBRARY.iter().any(|known| module == known.0 && name == known.1)) {
+        let name = Ident::new(&name, span);
+        quote_spanned!(span=> library::#name)
+    } else {
+        quote_spanned!(span=> Unmarked)
+    }
+}

@@ -1,0 +1,211 @@
+//! Blocks, statements, branches, loops and jumps.
+
+use super::{DATA, Mask, Out, Walk, both, copies, trees, unit_tree};
+use crate::syntax::{delimited, hidden, is_capitalised, line, peeled, runtime, start, unsupported};
+use proc_macro2::{Delimiter, TokenStream};
+use quote::{ToTokens, quote};
+use syn::{Arm, Block, Error, Expr, ExprIf, ExprReturn, Item, Local, Result, Stmt};
+
+/// Builds an [`Out`] from parts: the first template makes each copy, and the second the tree.
+macro_rules! assemble {
+    ([$($part:ident),*], ($($copy:tt)*), ($($tree:tt)*)) => {{
+        let copies = both(|_copy| {
+            $(let $part = $part.copies()[_copy];)*
+            quote!($($copy)*)
+        });
+        $(let $part = &$part.tree;)*
+        Out::new(copies, quote!($($tree)*), DATA)
+    }};
+}
+
+fn nothing() -> Out {
+    Out::new(both(|_| quote!()), unit_tree(), 0)
+}
+
+impl Walk {
+    pub(super) fn control(&mut self, expr: &Expr) -> Result<Out> {
+        match expr {
+            Expr::Block(block) if block.label.is_none() => self.block(&block.block),
+            Expr::Block(syn::ExprBlock { label, block, .. }) => self.labelled(label, false, |walk, target| {
+                let body = walk.block(block)?;
+                Ok(assemble!([body], (#label #body), (Expr::Labelled(#target, &#body))))
+            }),
+            Expr::Let(syn::ExprLet { let_token, pat, expr, .. }) => {
+                let value = self.expr(expr)?;
+                let pattern = self.pattern(pat, value.mask)?;
+                Ok(assemble!([pattern, value], (#let_token #pattern = #value), (Expr::Is(&#pattern, &#value))))
+            }
+            Expr::If(branch) => self.branch(branch),
+            Expr::Match(syn::ExprMatch { match_token, expr, brace_token, arms, .. }) => {
+                let value = self.expr(expr)?;
+                let arms = arms.iter().map(|arm| self.scoped(|walk| walk.arm(arm, value.mask)));
+                let arms = arms.collect::<Result<Vec<_>>>()?;
+                let braced = both(|copy| delimited(Delimiter::Brace, brace_token.span.join(), joined(&arms, copy)));
+                let arms = Out::new(braced, trees(&arms), DATA);
+                Ok(assemble!([value, arms], (#match_token #value #arms), (Expr::Match(&#value, #arms))))
+            }
+            Expr::Loop(syn::ExprLoop { label, loop_token, body, .. }) => self.labelled(label, true, |walk, target| {
+                let body = walk.block(body)?;
+                Ok(assemble!([body], (#label #loop_token #body), (Expr::Loop(#target, &#body))))
+            }),
+            Expr::While(syn::ExprWhile { label, while_token, cond, body, .. }) => {
+                self.labelled(label, true, |walk, target| {
+                    let (condition, body, unit) = (walk.expr(cond)?, walk.block(body)?, unit_tree());
+                    Ok(assemble!(
+                        [condition, body],
+                        (#label #while_token #condition #body),
+                        (Expr::Loop(#target, &Expr::If(&#condition, &#body, &Expr::Break(#target, &#unit))))
+                    ))
+                })
+            }
+            Expr::ForLoop(syn::ExprForLoop { label, for_token, pat, expr, body, .. }) => {
+                let (items, line) = (self.expr(expr)?, line(for_token.span));
+                self.labelled(label, true, |walk, target| {
+                    let (pattern, body) = (walk.pattern(pat, items.mask)?, walk.block(body)?);
+                    Ok(assemble!(
+                        [pattern, items, body],
+                        (#label #for_token #pattern in #items #body),
+                        (Expr::For(#line, #target, &#pattern, &#items, &#body))
+                    ))
+                })
+            }
+            Expr::Break(syn::ExprBreak { break_token, label, expr, .. }) => {
+                let (target, value) = (self.target(label)?, self.optional(expr.as_deref())?.unwrap_or_else(nothing));
+                Ok(assemble!([value], (#break_token #label #value), (Expr::Break(#target, &#value))))
+            }
+            Expr::Continue(syn::ExprContinue { continue_token, label, .. }) => {
+                let target = self.target(label)?;
+                Ok(assemble!([], (#continue_token #label), (Expr::Continue(#target))))
+            }
+            Expr::Return(exit) => self.exit(exit),
+            _ => unsupported(expr, "this kind of expression"),
+        }
+    }
+
+    fn branch(&mut self, ExprIf { if_token, cond, then_branch, else_branch, .. }: &ExprIf) -> Result<Out> {
+        let (condition, then) = self.scoped(|walk| Ok((walk.expr(cond)?, walk.block(then_branch)?)))?;
+        let otherwise = self.optional(else_branch.as_ref().map(|(_, expr)| peeled(expr)))?.unwrap_or_else(nothing);
+        let else_token = else_branch.as_ref().map(|(token, _)| token);
+        Ok(assemble!(
+            [condition, then, otherwise],
+            (#if_token #condition #then #else_token #otherwise),
+            (Expr::If(&#condition, &#then, &#otherwise))
+        ))
+    }
+
+    fn arm(&mut self, arm: &Arm, mask: Mask) -> Result<Out> {
+        let (depth, pattern) = (self.variables.len(), self.pattern(&arm.pat, mask)?);
+        let Some((if_token, guard)) = &arm.guard else {
+            let body = self.expr(&arm.body)?;
+            return Ok(
+                assemble!([pattern, body], (#pattern => #body,), (Arm { pattern: #pattern, guard: None, body: #body })),
+            );
+        };
+        if self.variables.len() > depth && super::pattern::has_alternative_bindings(&arm.pat) {
+            // Rust would try the guard again with the variables of each alternative that matches.
+            return Err(Error::new_spanned(
+                guard,
+                "in device code, give each alternative that binds a variable its own arm",
+            ));
+        }
+        let (guard, body) = (self.expr(guard)?, self.expr(&arm.body)?);
+        Ok(assemble!(
+            [pattern, guard, body],
+            (#pattern #if_token #guard => #body,),
+            (Arm { pattern: #pattern, guard: Some(#guard), body: #body })
+        ))
+    }
+
+    fn exit(&mut self, ExprReturn { return_token, expr, .. }: &ExprReturn) -> Result<Out> {
+        let mut value = self.optional(expr.as_deref())?.unwrap_or_else(nothing);
+        if !self.is_kernel && self.functions.len() == 1 {
+            let (rt, describer) = (runtime(return_token.span), hidden("describer"));
+            let result = if expr.is_some() { value.run } else { quote!(()) };
+            value.run = quote!(#rt::Call(#result, #describer));
+        }
+        let target = self.functions.last();
+        Ok(assemble!([value], (#return_token #value), (Expr::Break(#target, &#value))))
+    }
+
+    fn block(&mut self, block: &Block) -> Result<Out> {
+        let (mut parts, mut statements, mut value) = (Vec::new(), Vec::new(), nothing());
+        self.scoped(|walk| {
+            for (position, statement) in block.stmts.iter().enumerate() {
+                let (mut out, prelude) = walk.in_statement(|walk| walk.statement(statement))?;
+                let (line, tree) = (line(start(statement)), &out.tree);
+                let semicolon = match statement {
+                    Stmt::Expr(_, semicolon) | Stmt::Macro(syn::StmtMacro { semi_token: semicolon, .. }) => {
+                        if semicolon.is_none() && position + 1 == block.stmts.len() {
+                            value = out.clone();
+                            None
+                        } else {
+                            statements.push(quote!(Stmt::Expr(#line, #tree)));
+                            Some(semicolon.unwrap_or_default())
+                        }
+                    }
+                    Stmt::Local(local) => {
+                        statements.push(tree.clone());
+                        Some(local.semi_token)
+                    }
+                    Stmt::Item(_) => None,
+                };
+                let [run, witness] = out.copies().map(|copy| quote!(#copy #semicolon));
+                (out.run, out.witness) = (run, quote!(#prelude #witness));
+                parts.push(out);
+            }
+            Ok(())
+        })?;
+        let copies = both(|copy| delimited(Delimiter::Brace, block.brace_token.span.join(), joined(&parts, copy)));
+        let tree = &value.tree;
+        Ok(Out::new(copies, quote!(Expr::Block(&[#(#statements),*], &#tree)), value.mask))
+    }
+
+    fn statement(&mut self, statement: &Stmt) -> Result<Out> {
+        match statement {
+            Stmt::Expr(expr, _) => self.expr(expr),
+            Stmt::Macro(call) => self.macro_call(&call.mac),
+            Stmt::Local(local) => self.local(local),
+            Stmt::Item(Item::Const(constant)) if !is_capitalised(&constant.ident) => {
+                unsupported(&constant.ident, "a constant whose name is not in capitals")
+            }
+            Stmt::Item(item @ (Item::Const(_) | Item::Use(_) | Item::Type(_))) => {
+                Ok(Out::new(both(|_| item.to_token_stream()), unit_tree(), 0))
+            }
+            Stmt::Item(item) => Err(Error::new_spanned(item, "device code cannot declare this item; move it outside")),
+        }
+    }
+
+    fn local(&mut self, Local { let_token, pat, init, .. }: &Local) -> Result<Out> {
+        let (depth, line) = (self.variables.len(), line(let_token.span));
+        let Some(init) = init else {
+            let (pattern, variables) = (self.pattern(pat, DATA)?, self.declared_since(depth));
+            let copies = pattern.copies().map(|pattern| quote!(#let_token #pattern));
+            return Ok(Out::new(copies, quote!(Stmt::Declare(&[#(#variables),*])), DATA));
+        };
+        let value = self.expr(&init.expr)?;
+        let otherwise = self.optional(init.diverge.as_ref().map(|(_, expr)| &**expr))?;
+        let pattern = self.pattern(pat, value.mask)?;
+        if makes_view(&init.expr) {
+            // `mut` lets the elements change, but not the shape.
+            self.set_masks_since(depth, value.mask);
+        }
+        let unit = unit_tree();
+        Ok(match otherwise {
+            None => assemble!([pattern, value], (#let_token #pattern = #value), (Stmt::Let(#line, #pattern, #value))),
+            Some(otherwise) => assemble!(
+                [pattern, value, otherwise],
+                (#let_token #pattern = (#value) else #otherwise),
+                (Stmt::Expr(#line, Expr::If(&Expr::Is(&#pattern, &#value), &#unit, &#otherwise)))
+            ),
+        })
+    }
+}
+
+fn joined(parts: &[Out], copy: usize) -> TokenStream {
+    copies(parts, copy).into_iter().cloned().collect()
+}
+
+fn makes_view(expr: &Expr) -> bool {
+    let Expr::MethodCall(call) = peeled(expr) else { return false };
+    ["scratch", "thread_scratch", "slice_mut"].iter().any(|name| call.method == name)
+}

@@ -1,0 +1,68 @@
+//! Rewrites syntax that the tree does not have into syntax that it has.
+
+use crate::syntax::{peeled, start};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::parse::ParseStream;
+use syn::{Expr, ExprAssign, ExprTry, Ident, Macro, Pat, Result, Token, parse_quote_spanned};
+
+/// `?` on an `Option`.
+pub(super) fn question_mark(attempt: &ExprTry, value: &Ident) -> Expr {
+    let (option, span) = (&attempt.expr, attempt.question_token.span);
+    parse_quote_spanned!(span=> (match (#option) {
+        ::core::option::Option::Some(#value) => #value,
+        ::core::option::Option::None => return ::core::option::Option::None,
+    }))
+}
+
+pub(super) fn matches(call: &Macro) -> Result<Expr> {
+    call.parse_body_with(|input: ParseStream| {
+        let (value, _): (Expr, Token![,]) = (input.parse()?, input.parse()?);
+        let pattern = Pat::parse_multi_with_leading_vert(input)?;
+        let keyword: Option<Token![if]> = input.parse()?;
+        let guard = keyword.map(|_| input.parse::<Expr>()).transpose()?;
+        input.parse::<Option<Token![,]>>()?;
+        Ok(parse_quote_spanned!(start(call)=> (match (#value) { #pattern #keyword #guard => true, _ => false })))
+    })
+}
+
+/// `(a, b) = value`, as Rust defines it: a `let` of new variables, then one assignment for each.
+pub(super) fn destructuring(assignment: &ExprAssign, fresh: &mut dyn FnMut() -> Ident) -> Option<Expr> {
+    let (target, value) = (peeled(&assignment.left), &assignment.right);
+    if !matches!(target, Expr::Tuple(_) | Expr::Array(_) | Expr::Struct(_) | Expr::Call(_) | Expr::Infer(_)) {
+        return None;
+    }
+    let mut assignments = Vec::new();
+    let pattern = as_pattern(target, &mut |place| {
+        let (variable, equals) = (fresh(), assignment.eq_token);
+        assignments.push(quote!(#place #equals #variable;));
+        variable
+    });
+    Some(parse_quote_spanned!(start(target)=> ({ let #pattern = #value; #(#assignments)* })))
+}
+
+fn as_pattern(target: &Expr, variable_for: &mut dyn FnMut(&Expr) -> Ident) -> TokenStream {
+    let mut list = |items: &mut dyn Iterator<Item = &Expr>| items.map(|item| as_pattern(item, variable_for)).collect();
+    let items: Vec<_>;
+    match peeled(target) {
+        Expr::Infer(_) | Expr::Range(syn::ExprRange { start: None, end: None, .. }) => target.to_token_stream(),
+        Expr::Tuple(tuple) => {
+            items = list(&mut tuple.elems.iter());
+            quote!((#(#items,)*))
+        }
+        Expr::Array(array) => {
+            items = list(&mut array.elems.iter());
+            quote!([#(#items),*])
+        }
+        Expr::Call(syn::ExprCall { func, args, .. }) => {
+            items = list(&mut args.iter());
+            quote!(#func(#(#items),*))
+        }
+        Expr::Struct(syn::ExprStruct { path, fields, dot2_token, .. }) => {
+            items = list(&mut fields.iter().map(|field| &field.expr));
+            let members = fields.iter().map(|field| &field.member);
+            quote!(#path { #(#members: #items,)* #dot2_token })
+        }
+        place => variable_for(place).into_token_stream(),
+    }
+}

@@ -1,0 +1,228 @@
+//! Values and operators.
+
+use super::place::{Use, has_index};
+use super::{DATA, Out, Walk, both, copies, desugar, optional_tree, trees, union};
+use crate::syntax::{delimited, line, member_name, parenthesised, peeled, runtime, start, unsupported};
+use proc_macro2::{Delimiter, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::{BinOp, Expr, ExprAssign, ExprBinary, ExprStruct, ExprUnary, Ident, Lit, Path, Result, UnOp, ext::IdentExt};
+
+impl Walk {
+    pub(super) fn expr(&mut self, expr: &Expr) -> Result<Out> {
+        self.place(expr, Use::Read)
+    }
+
+    /// An expression that is not a place.
+    pub(super) fn value(&mut self, expr: &Expr) -> Result<Out> {
+        if let Some(literal) = literal_in(expr) {
+            // The prover knows nothing about floats.
+            return Ok(self.literal(expr, if matches!(literal, Lit::Float(_)) { DATA } else { 0 }));
+        }
+        match expr {
+            Expr::Path(_) | Expr::Const(_) => Ok(self.named_constant(expr)),
+            Expr::Reference(reference) => {
+                let (and, mutability) = (reference.and_token, reference.mutability);
+                let Out { run, witness, tree, mask, .. } =
+                    self.place(&reference.expr, if mutability.is_some() { Use::Change } else { Use::Read })?;
+                let kind = if mutability.is_some() { quote!(BorrowMut) } else { quote!(Borrow) };
+                Ok(Out::new(
+                    [run, witness].map(|copy| quote!(#and #mutability #copy)),
+                    quote!(Expr::#kind(&#tree)),
+                    mask,
+                ))
+            }
+            Expr::Unary(unary) => self.unary(unary),
+            Expr::Binary(binary) => self.binary(binary),
+            Expr::Assign(assignment) => self.assignment(assignment),
+            Expr::Cast(cast) => {
+                let (span, keyword, ty, mut operand) = (start(expr), cast.as_token, &cast.ty, self.expr(&cast.expr)?);
+                let from = self.peek(span, &mut operand);
+                let mut out = Out::new(operand.copies().map(|copy| quote!(#copy #keyword #ty)), quote!(), operand.mask);
+                let to = self.probe(span, &mut out);
+                let (fact, tree) = (self.fact(span, "cast", quote!(#from, #to)), operand.tree);
+                Ok(Out { tree: quote!(Expr::Cast(#fact, &#tree)), ..out })
+            }
+            Expr::Tuple(tuple) => self.list(&tuple.elems, Delimiter::Parenthesis, tuple.paren_token.span.join()),
+            Expr::Array(array) => self.list(&array.elems, Delimiter::Bracket, array.bracket_token.span.join()),
+            Expr::Repeat(repeat) => {
+                let (span, len, item) = (repeat.bracket_token.span.join(), &repeat.len, self.expr(&repeat.expr)?);
+                let copies = item.copies().map(|item| delimited(Delimiter::Bracket, span, quote!(#item; #len)));
+                let mut out = Out::new(copies, quote!(), item.mask);
+                let slot = self.probe(span, &mut out);
+                let (fact, tree) = (self.fact(span, "length", quote!(#slot)), item.tree);
+                Ok(Out { tree: quote!(Expr::Repeat(&#tree, #fact)), ..out })
+            }
+            Expr::Struct(literal) => self.struct_literal(literal),
+            Expr::Range(range) => {
+                let bounds = [self.optional(range.start.as_deref())?, self.optional(range.end.as_deref())?];
+                let (limits, is_closed) = (range.limits, matches!(range.limits, syn::RangeLimits::Closed(_)));
+                let copies = both(|copy| {
+                    let [start, end] = bounds.each_ref().map(|bound| bound.as_ref().map(|out| out.copies()[copy]));
+                    quote!(#start #limits #end)
+                });
+                let [start, end] = bounds.each_ref().map(|bound| optional_tree(bound.as_ref()));
+                Ok(Out::new(copies, quote!(Expr::Range(#start, #end, #is_closed)), union(bounds.iter().flatten())))
+            }
+            Expr::Call(call) => self.call(call),
+            Expr::MethodCall(call) => self.method_call(call),
+            Expr::Closure(closure) => self.closure(closure, DATA),
+            Expr::Macro(call) => self.macro_call(&call.mac),
+            Expr::Try(attempt) => {
+                let desugared = desugar::question_mark(attempt, &self.temporary());
+                self.expr(&desugared)
+            }
+            Expr::Lit(_) => unsupported(expr, "a string or a character"),
+            Expr::Unsafe(block) => unsupported(block.unsafe_token, "an `unsafe` block"),
+            _ => self.control(expr),
+        }
+    }
+
+    pub(super) fn named_constant(&mut self, constant: &impl ToTokens) -> Out {
+        let (witness, fact) = self.constant(constant);
+        Out::new([constant.to_token_stream(), witness], quote!(Expr::Const(#fact)), 0)
+    }
+
+    fn list<'a>(&mut self, items: impl IntoIterator<Item = &'a Expr>, delimiter: Delimiter, span: Span) -> Result<Out> {
+        let items = self.exprs(items)?;
+        let list = both(|copy| {
+            let items = copies(&items, copy);
+            delimited(delimiter, span, quote!(#(#items,)*))
+        });
+        let (kind, trees) =
+            (if delimiter == Delimiter::Bracket { quote!(Array) } else { quote!(Tuple) }, trees(&items));
+        Ok(Out::new(list, quote!(Expr::#kind(#trees)), union(&items)))
+    }
+
+    fn struct_literal(&mut self, literal: &ExprStruct) -> Result<Out> {
+        if literal.qself.is_some() {
+            return unsupported(literal, "a qualified path in a struct literal");
+        }
+        let values = self.exprs(literal.fields.iter().map(|field| &field.expr))?;
+        let (path, dots, base) = (&literal.path, literal.dot2_token, self.optional(literal.rest.as_deref())?);
+        let members = || literal.fields.iter().map(|field| &field.member);
+        let built = both(|copy| {
+            let (members, values, base) =
+                (members(), copies(&values, copy), base.as_ref().map(|out| out.copies()[copy]));
+            let fields = quote!(#(#members: #values,)* #dots #base);
+            let fields = delimited(Delimiter::Brace, literal.brace_token.span.join(), fields);
+            quote!(#path #fields)
+        });
+        Ok(self.construct(path, built, members().map(member_name), &values, base.as_ref()))
+    }
+
+    /// A struct or a variant, whose copies are `built`.
+    pub(super) fn construct(
+        &mut self,
+        path: &Path,
+        built: [TokenStream; 2],
+        members: impl Iterator<Item = String>,
+        values: &[Out],
+        base: Option<&Out>,
+    ) -> Out {
+        let (span, mut out) = (start(path), Out::new(built, quote!(), union(values.iter().chain(base))));
+        let slot = self.probe(span, &mut out);
+        // Only a constructor can also be a pattern, so a function with a capital letter is an error.
+        self.before_statement(quote_spanned!(span=> if let #path { .. } = #slot.get() {}));
+        let (fact, trees) = (self.fact(span, "type_of", quote!(#slot)), values.iter().map(|value| &value.tree));
+        let (name, base) = (last_name(path), optional_tree(base));
+        Out { tree: quote!(Expr::Construct(#fact, #name, &[#((#members, #trees)),*], #base)), ..out }
+    }
+
+    fn unary(&mut self, unary: &ExprUnary) -> Result<Out> {
+        let (operator, span, mut operand) = (unary.op, start(unary), self.expr(&unary.expr)?);
+        let (name, slot) =
+            (if matches!(operator, UnOp::Neg(_)) { "Neg" } else { "Not" }, self.peek(span, &mut operand));
+        let (fact, name) = (self.operator_fact(span, name, &slot, &slot), format_ident!("{name}"));
+        let (line, tree) = (line(span), &operand.tree);
+        let tree = quote!(Expr::Unary(#line, Operator::#name, #fact, &#tree));
+        Ok(Out::new(operand.copies().map(|copy| quote!(#operator #copy)), tree, operand.mask))
+    }
+
+    fn operator_fact(&mut self, span: Span, name: &str, left: &Ident, right: &Ident) -> usize {
+        let (rt, marker) = (runtime(span), Ident::new(name, span));
+        match name {
+            "Eq" | "Ne" => self.fact(span, "equality", quote!(#left, #right)),
+            _ => self.fact(span, "operator", quote!(#rt::op::#marker, #left, #right)),
+        }
+    }
+
+    fn binary(&mut self, binary: &ExprBinary) -> Result<Out> {
+        let (operator, span) = (binary.op, start(&binary.op));
+        let Some((name, assigns)) = operator_name(operator) else { return unsupported(operator, "this operator") };
+        let mut left = self.place(&binary.left, if assigns { Use::Change } else { Use::Read })?;
+        let (mut right, variant, line) = (self.expr(&binary.right)?, format_ident!("{name}"), line(span));
+        let tree = if !matches!(name, "And" | "Or") {
+            let slots = [self.peek(start(&binary.left), &mut left), self.peek(span, &mut right)];
+            let marker = if assigns { format!("{name}Assign") } else { name.into() };
+            let fact = self.operator_fact(span, &marker, &slots[0], &slots[1]);
+            let (kind, left, right) = (if assigns { quote!(Update) } else { quote!(Binary) }, &left.tree, &right.tree);
+            quote!(Expr::#kind(#line, Operator::#variant, #fact, &#left, &#right))
+        } else {
+            let (left, right) = (&left.tree, &right.tree);
+            quote!(Expr::#variant(&#left, &#right))
+        };
+        let out = Out::new(infix(&left, operator, &right), tree, left.mask | right.mask);
+        Ok(if assigns { completed(out, &binary.left) } else { out })
+    }
+
+    fn assignment(&mut self, assignment: &ExprAssign) -> Result<Out> {
+        if let Some(desugared) = desugar::destructuring(assignment, &mut || self.temporary()) {
+            return self.expr(&desugared);
+        }
+        let (target, value) = (self.place(&assignment.left, Use::Replace)?, self.expr(&assignment.right)?);
+        let (line, left, right) = (line(assignment.eq_token.span), &target.tree, &value.tree);
+        let out =
+            Out::new(infix(&target, assignment.eq_token, &value), quote!(Expr::Assign(#line, &#left, &#right)), 0);
+        Ok(completed(out, &assignment.left))
+    }
+}
+
+fn infix(left: &Out, operator: impl ToTokens, right: &Out) -> [TokenStream; 2] {
+    both(|copy| {
+        let (left, right) = (left.copies()[copy], right.copies()[copy]);
+        quote!(#left #operator #right)
+    })
+}
+
+/// Makes a statement of an assignment to an element, at whose end the element is stored.
+fn completed(assignment: Out, target: &Expr) -> Out {
+    let (span, run) = (start(target), &assignment.run);
+    if has_index(target) {
+        Out { run: parenthesised(span, quote_spanned!(span=> { #run; })), ..assignment }
+    } else {
+        assignment
+    }
+}
+
+pub(super) fn last_name(path: &Path) -> String {
+    path.segments.last().map(|last| last.ident.unraw().to_string()).unwrap_or_default()
+}
+
+/// The literal in `-128` or `!0 as u64`. rustc types it from the whole expression, so that is one constant.
+pub(super) fn literal_in(expr: &Expr) -> Option<&Lit> {
+    match peeled(expr) {
+        Expr::Lit(syn::ExprLit { lit: lit @ (Lit::Int(_) | Lit::Float(_) | Lit::Bool(_) | Lit::Byte(_)), .. }) => {
+            Some(lit)
+        }
+        Expr::Unary(ExprUnary { op: UnOp::Neg(_) | UnOp::Not(_), expr, .. })
+        | Expr::Cast(syn::ExprCast { expr, .. }) => literal_in(expr),
+        _ => None,
+    }
+}
+
+/// The name in the tree, and whether the operator assigns.
+fn operator_name(operator: BinOp) -> Option<(&'static str, bool)> {
+    macro_rules! names {
+        ($($plain:ident $(| $assigning:ident)?),*) => {
+            match operator {
+                $(BinOp::$plain(_) => Some((stringify!($plain), false)),
+                $(BinOp::$assigning(_) => Some((stringify!($plain), true)),)?)*
+                _ => None,
+            }
+        };
+    }
+    names! {
+        Add | AddAssign, Sub | SubAssign, Mul | MulAssign, Div | DivAssign, Rem | RemAssign, BitAnd | BitAndAssign,
+        BitOr | BitOrAssign, BitXor | BitXorAssign, Shl | ShlAssign, Shr | ShrAssign, Eq, Ne, Lt, Le, Gt, Ge, And, Or
+    }
+}

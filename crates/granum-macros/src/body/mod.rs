@@ -1,0 +1,169 @@
+//! One walk over a body, which yields the copy to run, the witness and the tree of each expression together.
+
+mod call;
+mod control;
+mod desugar;
+mod expr;
+mod message;
+mod names;
+mod pattern;
+mod place;
+mod witness;
+
+use crate::syntax::{hidden, line, unsupported};
+use names::{Capture, Label, Variable};
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::{Attribute, Expr, Ident, Pat, Result, visit::Visit};
+
+/// What a value was computed from. The bits are those of `granum_ir::source::Mode`, which explains their use.
+type Mask = u32;
+
+/// The mask of a value that only running the kernel can tell.
+const DATA: Mask = 1 << 1;
+
+pub fn argument_mask(position: u32) -> Mask {
+    if position < 29 { 1 << (2 + position) } else { DATA }
+}
+
+/// The translations of one expression.
+#[derive(Clone)]
+struct Out {
+    run: TokenStream,
+    witness: TokenStream,
+    tree: TokenStream,
+    mask: Mask,
+    /// A slot that already holds the expression's type.
+    slot: Option<Ident>,
+}
+
+impl Out {
+    fn new([run, witness]: [TokenStream; 2], tree: TokenStream, mask: Mask) -> Out {
+        Out { run, witness, tree, mask, slot: None }
+    }
+
+    fn copies(&self) -> [&TokenStream; 2] {
+        [&self.run, &self.witness]
+    }
+}
+
+/// Builds the copy to run and the witness alike. The function picks each part's copy with [`Out::copies`].
+fn both(build: impl FnMut(usize) -> TokenStream) -> [TokenStream; 2] {
+    [0, 1].map(build)
+}
+
+fn copies(parts: &[Out], copy: usize) -> Vec<&TokenStream> {
+    parts.iter().map(|part| part.copies()[copy]).collect()
+}
+
+fn trees(parts: &[Out]) -> TokenStream {
+    let trees = parts.iter().map(|part| &part.tree);
+    quote!(&[#(#trees),*])
+}
+
+fn union<'a>(parts: impl IntoIterator<Item = &'a Out>) -> Mask {
+    parts.into_iter().fold(0, |mask, part| mask | part.mask)
+}
+
+fn unit_tree() -> TokenStream {
+    quote!(Expr::Tuple(&[]))
+}
+
+fn optional_tree(part: Option<&Out>) -> TokenStream {
+    part.map_or(quote!(None), |Out { tree, .. }| quote!(Some(&#tree)))
+}
+
+/// A translated function or closure.
+pub struct Function {
+    /// The parameters' patterns in the witness.
+    pub parameters: Vec<TokenStream>,
+    pub run: TokenStream,
+    pub witness: TokenStream,
+    tree: TokenStream,
+}
+
+#[derive(Default)]
+pub struct Walk {
+    /// In a kernel, free variables are captures. In a function they can only be constants.
+    is_kernel: bool,
+    captures: Vec<Capture>,
+    variables: Vec<Variable>,
+    /// The variables and the captures that have been used, in order.
+    used_variables: Vec<usize>,
+    used_captures: Vec<usize>,
+    labels: Vec<Label>,
+    /// What `return` leaves in each open function.
+    functions: Vec<u32>,
+    /// Counts variables, targets and generated names. Variable 0 is a kernel's captures.
+    numbers: usize,
+    slots: witness::Slots,
+}
+
+impl Walk {
+    pub fn in_function() -> Walk {
+        Walk::default()
+    }
+
+    pub fn in_kernel(captures: Vec<Capture>) -> Walk {
+        Walk { is_kernel: true, captures, ..Walk::default() }
+    }
+
+    fn number(&mut self) -> usize {
+        self.numbers += 1;
+        self.numbers
+    }
+
+    fn temporary(&mut self) -> Ident {
+        hidden(format_args!("temporary{}", self.number()))
+    }
+
+    pub fn function<'a>(
+        &mut self,
+        span: Span,
+        parameters: impl IntoIterator<Item = (&'a Pat, Mask)>,
+        body: &Expr,
+    ) -> Result<Function> {
+        let is_outermost = self.functions.is_empty();
+        if is_outermost {
+            refuse_attributes(body)?;
+        }
+        let target = self.number() as u32;
+        self.functions.push(target);
+        let ((patterns, body), prelude) = self.in_statement(|walk| {
+            walk.scoped(|walk| {
+                let patterns = parameters.into_iter().map(|(pattern, mask)| walk.pattern(pattern, mask));
+                Ok((patterns.collect::<Result<Vec<_>>>()?, walk.expr(body)?))
+            })
+        })?;
+        self.functions.pop();
+        let captures = (is_outermost && self.is_kernel).then(|| quote!(Pat::Bind(0, Binding::Value, &Pat::Wild),));
+        let (Out { run, witness, tree, .. }, line) = (body, line(span));
+        let (parameters, trees): (_, Vec<_>) = patterns.into_iter().map(|out| (out.witness, out.tree)).unzip();
+        let tree = quote!(Function { line: #line, parameters: &[#captures #(#trees),*], target: #target, body: #tree });
+        // What follows `loop {}` is type-checked, but neither borrow-checked nor compiled.
+        Ok(Function { parameters, run, witness: quote!({ loop {} #prelude #witness }), tree })
+    }
+
+    fn exprs<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Result<Vec<Out>> {
+        exprs.into_iter().map(|expr| self.expr(expr)).collect()
+    }
+
+    fn optional(&mut self, expr: Option<&Expr>) -> Result<Option<Out>> {
+        expr.map(|expr| self.expr(expr)).transpose()
+    }
+}
+
+/// The tree would keep what `#[cfg]` removes from the other copies, so only attributes without effect may appear.
+fn refuse_attributes(body: &Expr) -> Result<()> {
+    struct Finder(Result<()>);
+    impl Visit<'_> for Finder {
+        fn visit_attribute(&mut self, attribute: &Attribute) {
+            if !["allow", "expect", "doc", "inline"].iter().any(|name| attribute.path().is_ident(name)) {
+                self.0 = unsupported(attribute, "this attribute");
+            }
+        }
+    }
+    let mut finder = Finder(Ok(()));
+    finder.visit_expr(body);
+    finder.0
+}

@@ -1,0 +1,183 @@
+//! Resolves variables, captures and labels.
+
+use super::{Mask, Out, Walk};
+use crate::syntax::{hidden, is_capitalised, member_name, parenthesised, peeled, start};
+use proc_macro2::Span;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Error, Expr, Ident, Lifetime, Result, ext::IdentExt};
+
+#[derive(Clone, PartialEq)]
+struct Name {
+    text: String,
+    /// Tells apart equal names from different macro expansions.
+    hygiene: String,
+}
+
+impl Name {
+    fn of(name: &Ident) -> Name {
+        // At one location, spans differ in their hygiene alone, which only `Debug` shows.
+        Name { text: name.unraw().to_string(), hygiene: format!("{:?}", name.span().located_at(Span::call_site())) }
+    }
+
+    /// Whether `used` means this. A macro cannot tell which hygienes rustc takes to be equal, so it does not guess.
+    fn is_meant_by(&self, used: &Ident) -> Result<bool> {
+        let name = Name::of(used);
+        if name.text == self.text && name.hygiene != self.hygiene {
+            let text = format!("a macro and its caller both use the name `{used}` in this device code; rename one");
+            return Err(Error::new(used.span(), text));
+        }
+        Ok(name == *self)
+    }
+}
+
+pub struct Variable {
+    name: Name,
+    number: usize,
+    mask: Mask,
+}
+
+pub struct Label {
+    name: Option<Name>,
+    target: u32,
+    is_loop: bool,
+}
+
+/// A variable from outside a kernel, or a field of one.
+#[derive(Clone)]
+pub struct Capture {
+    root: Name,
+    fields: Vec<String>,
+    path: Expr,
+}
+
+impl Walk {
+    pub(super) fn scoped<T>(&mut self, walk: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let depth = self.variables.len();
+        let out = walk(self);
+        self.variables.truncate(depth);
+        out
+    }
+
+    /// Declares a variable, unless another alternative of the pattern that began at `depth` has done so.
+    pub(super) fn declare(&mut self, name: &Ident, mask: Mask, depth: usize) -> usize {
+        let name = Name::of(name);
+        if let Some(variable) = self.variables[depth..].iter().find(|variable| variable.name == name) {
+            return variable.number;
+        }
+        let number = self.number();
+        self.variables.push(Variable { name, number, mask });
+        number
+    }
+
+    pub(super) fn declared_since(&self, depth: usize) -> Vec<usize> {
+        self.variables[depth..].iter().map(|variable| variable.number).collect()
+    }
+
+    pub(super) fn set_masks_since(&mut self, depth: usize, mask: Mask) {
+        self.variables[depth..].iter_mut().for_each(|variable| variable.mask = mask);
+    }
+
+    /// The local variable that `expr` names, if it does.
+    pub(super) fn variable(&mut self, expr: &Expr) -> Result<Option<Out>> {
+        let Some(name) = single_name(expr) else { return Ok(None) };
+        for &Variable { name: ref declared, number, mask } in self.variables.iter().rev() {
+            if declared.is_meant_by(name)? {
+                self.used_variables.push(number);
+                let copies = [name.to_token_stream(), witness_name(name).to_token_stream()];
+                return Ok(Some(Out::new(copies, quote!(Expr::Var(#number)), mask)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The capture that `expr` is, if it is one and no shorter path is captured.
+    pub(super) fn capture(&mut self, expr: &Expr) -> Result<Option<Out>> {
+        let (mut root, mut fields) = (expr, Vec::new());
+        while let Expr::Field(field) = peeled(root) {
+            fields.insert(0, member_name(&field.member));
+            root = &field.base;
+        }
+        let Some(name) = single_name(root).filter(|name| self.is_kernel && !is_capitalised(name)) else {
+            return Ok(None);
+        };
+        if self.variable(root)?.is_some() {
+            return Ok(None);
+        }
+        let mut found = None;
+        for (position, capture) in self.captures.iter().enumerate() {
+            if capture.root.is_meant_by(name)? && fields.starts_with(&capture.fields) {
+                if capture.fields.len() < fields.len() {
+                    return Ok(None);
+                }
+                found = Some(position);
+            }
+        }
+        let position = found.unwrap_or_else(|| {
+            self.captures.push(Capture { root: Name::of(name), fields, path: expr.clone() });
+            self.captures.len() - 1
+        });
+        self.used_captures.push(position);
+        let (span, mut name) = (start(expr), Walk::capture_name(position));
+        name.set_span(name.span().located_at(span));
+        let copy = parenthesised(span, quote_spanned!(span=> *#name));
+        Ok(Some(Out::new([copy.clone(), copy], quote!(Expr::Capture(#position)), 0)))
+    }
+
+    /// The variable that holds a `&mut` to the kernel's copy of a capture.
+    pub fn capture_name(position: usize) -> Ident {
+        hidden(format_args!("capture{position}"))
+    }
+
+    pub fn captures(&self) -> impl DoubleEndedIterator<Item = &Expr> + ExactSizeIterator {
+        self.captures.iter().map(|capture| &capture.path)
+    }
+
+    /// Leaves out `a.b` where `a` is captured too: otherwise one array would look like two.
+    pub fn shortest_captures(&self) -> Vec<Capture> {
+        let extends = |long: &Capture, short: &Capture| {
+            long.root == short.root && long.fields.len() > short.fields.len() && long.fields.starts_with(&short.fields)
+        };
+        self.captures.iter().filter(|long| !self.captures.iter().any(|short| extends(long, short))).cloned().collect()
+    }
+
+    /// Walks a loop or a labelled block, given its target.
+    pub(super) fn labelled(
+        &mut self,
+        label: &Option<syn::Label>,
+        is_loop: bool,
+        walk: impl FnOnce(&mut Self, u32) -> Result<Out>,
+    ) -> Result<Out> {
+        let target = self.number() as u32;
+        self.labels.push(Label { name: label.as_ref().map(|label| Name::of(&label.name.ident)), target, is_loop });
+        let out = self.scoped(|inner| walk(inner, target));
+        self.labels.pop();
+        out
+    }
+
+    pub(super) fn target(&self, label: &Option<Lifetime>) -> Result<u32> {
+        for open in self.labels.iter().rev() {
+            let is_meant = match (label, &open.name) {
+                (None, _) => open.is_loop,
+                (Some(label), Some(name)) => name.is_meant_by(&label.ident)?,
+                (Some(_), None) => false,
+            };
+            if is_meant {
+                return Ok(open.target);
+            }
+        }
+        // rustc reports the stray jump in the untouched copy.
+        Ok(0)
+    }
+}
+
+fn single_name(expr: &Expr) -> Option<&Ident> {
+    match peeled(expr) {
+        Expr::Path(path) if path.qself.is_none() => path.path.get_ident(),
+        _ => None,
+    }
+}
+
+/// The witness stands in a closure, where `self` cannot be declared.
+pub(super) fn witness_name(name: &Ident) -> Ident {
+    if name == "self" { hidden("self") } else { name.clone() }
+}

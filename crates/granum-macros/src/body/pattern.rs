@@ -1,0 +1,204 @@
+//! Patterns.
+//!
+//! Only name resolution can tell a variable from a constant or a variant. The walk guesses from the capitals, and the
+//! witness spells each pattern in a way that compiles only if the guess is right.
+
+use super::expr::last_name;
+use super::names::witness_name;
+use super::{DATA, Mask, Out, Walk};
+use crate::syntax::{is_capitalised, member_name, peeled, unsupported};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Expr, Lit, Pat, PatIdent, Path, Result, UnOp, visit::Visit};
+
+/// The witness and the tree of a pattern.
+type Spelled = (TokenStream, TokenStream);
+
+/// What the variables of one pattern share.
+#[derive(Clone, Copy)]
+struct Context {
+    mask: Mask,
+    /// How many variables were in scope before the pattern.
+    depth: usize,
+}
+
+impl Walk {
+    /// Declares the variables of a pattern that matches a value with this mask.
+    pub(super) fn pattern(&mut self, pattern: &Pat, mask: Mask) -> Result<Out> {
+        let (witness, tree) = self.spell(pattern, Context { mask, depth: self.variables.len() })?;
+        Ok(Out::new([pattern.to_token_stream(), witness], tree, mask))
+    }
+
+    fn spell(&mut self, pattern: &Pat, context: Context) -> Result<Spelled> {
+        Ok(match pattern {
+            Pat::Wild(_) => (quote!(_), quote!(Pat::Wild)),
+            Pat::Type(syn::PatType { pat, ty, .. }) => {
+                let (witness, tree) = self.spell(pat, context)?;
+                (quote!(#witness: #ty), tree)
+            }
+            Pat::Paren(inner) => {
+                let (witness, tree) = self.spell(&inner.pat, context)?;
+                (quote!((#witness)), tree)
+            }
+            Pat::Reference(syn::PatReference { mutability, pat, .. }) => {
+                let (witness, tree) = self.spell(pat, context)?;
+                (quote!(&#mutability (#witness)), quote!(Pat::Deref(&#tree)))
+            }
+            Pat::Ident(PatIdent { ident, by_ref: None, mutability: None, subpat: None, .. })
+                if is_capitalised(ident) =>
+            {
+                self.named(&ident.clone().into())
+            }
+            Pat::Ident(binding) => self.binding(binding, context)?,
+            Pat::Path(path) if path.qself.is_none() => self.named(&path.path),
+            Pat::Path(_) | Pat::Lit(_) => {
+                let literal = self.bound(&syn::parse2(pattern.to_token_stream())?)?;
+                (pattern.to_token_stream(), quote!(Pat::Equals(#literal)))
+            }
+            Pat::Range(range) => {
+                let mut bound = |bound: &Option<Box<Expr>>| match bound {
+                    Some(bound) => self.bound(bound).map(|literal| quote!(Some(#literal))),
+                    None => Ok(quote!(None)),
+                };
+                let (start, end) = (bound(&range.start)?, bound(&range.end)?);
+                let is_closed = matches!(range.limits, syn::RangeLimits::Closed(_));
+                (pattern.to_token_stream(), quote!(Pat::Range(#start, #end, #is_closed)))
+            }
+            Pat::Or(alternatives) => {
+                let (witnesses, trees) = self.spell_all(&alternatives.cases, context)?;
+                (quote!(#(#witnesses)|*), quote!(Pat::Or(&[#(#trees),*])))
+            }
+            Pat::Tuple(tuple) => {
+                let (items, tree) = self.sequence("", &tuple.elems, context)?;
+                (quote!((#items)), tree)
+            }
+            Pat::Slice(array) => {
+                let (items, tree) = self.sequence("", &array.elems, context)?;
+                (quote!([#items]), tree)
+            }
+            Pat::TupleStruct(syn::PatTupleStruct { qself: None, path, elems, .. }) => {
+                let (items, tree) = self.sequence(&last_name(path), elems, context)?;
+                (quote!(#path(#items)), tree)
+            }
+            Pat::Struct(syn::PatStruct { qself: None, path, fields, rest, .. }) => {
+                let (witnesses, trees) = self.spell_all(fields.iter().map(|field| &*field.pat), context)?;
+                let members = fields.iter().map(|field| &field.member);
+                let (name, labels) = (last_name(path), members.clone().map(member_name));
+                (
+                    quote!(#path { #(#members: #witnesses,)* #rest }),
+                    quote!(Pat::Fields(#name, &[#((#labels, #trees)),*])),
+                )
+            }
+            Pat::Rest(_) => (quote!(..), quote!(Pat::Wild)),
+            _ => return unsupported(pattern, "this kind of pattern"),
+        })
+    }
+
+    fn spell_all<'a>(
+        &mut self,
+        patterns: impl IntoIterator<Item = &'a Pat>,
+        context: Context,
+    ) -> Result<(Vec<TokenStream>, Vec<TokenStream>)> {
+        patterns.into_iter().map(|pattern| self.spell(pattern, context)).collect()
+    }
+
+    fn binding(&mut self, binding: &PatIdent, context: Context) -> Result<Spelled> {
+        let PatIdent { by_ref, mutability, ident, subpat, .. } = binding;
+        let (kind, mask) = match (by_ref, mutability) {
+            (Some(_), Some(_)) => return unsupported(binding, "`ref mut` (match on `&mut value` instead)"),
+            (Some(_), None) => (quote!(Reference), context.mask),
+            (None, Some(_)) => (quote!(Mutable), DATA),
+            (None, None) => (quote!(Value), context.mask),
+        };
+        let (variable, name) = (self.declare(ident, mask, context.depth), witness_name(ident));
+        let (inner, tree) = match subpat {
+            Some((_, inner)) => self.spell(inner, context)?,
+            None => (quote!(_), quote!(Pat::Wild)),
+        };
+        // A constant cannot stand before `@`.
+        Ok((quote!(#by_ref #mutability #name @ #inner), quote!(Pat::Bind(#variable, Binding::#kind, &#tree))))
+    }
+
+    /// A unit struct or variant, or a constant.
+    fn named(&mut self, path: &Path) -> Spelled {
+        let name = last_name(path);
+        if name.contains(char::is_lowercase) {
+            // A constant cannot stand before braces.
+            return (quote!(#path {}), quote!(Pat::Fields(#name, &[])));
+        }
+        let literal = self.constant_in_pattern(path);
+        (path.to_token_stream(), quote!(Pat::Equals(#literal)))
+    }
+
+    fn constant_in_pattern(&mut self, path: &impl ToTokens) -> TokenStream {
+        let (witness, fact) = self.constant(path);
+        self.before_statement(quote!(#witness;));
+        quote!(Literal::Named(#fact))
+    }
+
+    /// A `Literal` of the tree.
+    fn bound(&mut self, expr: &Expr) -> Result<TokenStream> {
+        let (sign, magnitude) = match peeled(expr) {
+            Expr::Unary(syn::ExprUnary { op: UnOp::Neg(_), expr, .. }) => (quote!(-), peeled(expr)),
+            other => (quote!(), other),
+        };
+        let Expr::Lit(syn::ExprLit { lit, .. }) = magnitude else { return Ok(self.constant_in_pattern(expr)) };
+        let float = |digits: &str| match (digits.parse::<f32>(), digits.parse::<f64>()) {
+            (Ok(single), Ok(double)) => {
+                let (single, double) = (single.to_bits(), double.to_bits());
+                Ok(quote!(Literal::Float(#sign f32::from_bits(#single), #sign f64::from_bits(#double))))
+            }
+            _ => unsupported(lit, "this number"),
+        };
+        let integer: i128 = match lit {
+            Lit::Float(number) => return float(number.base10_digits()),
+            Lit::Int(number) if number.suffix().starts_with('f') => return float(number.base10_digits()),
+            Lit::Int(number) => number.base10_parse()?,
+            Lit::Bool(flag) => flag.value.into(),
+            Lit::Byte(byte) => byte.value().into(),
+            _ => return unsupported(lit, "a string or a character"),
+        };
+        Ok(quote!(Literal::Integer(#sign #integer)))
+    }
+
+    fn sequence<'a>(
+        &mut self,
+        name: &str,
+        items: impl IntoIterator<Item = &'a Pat> + Copy,
+        context: Context,
+    ) -> Result<Spelled> {
+        let (witnesses, trees) = self.spell_all(items, context)?;
+        let (before, rest) = trees.split_at(items.into_iter().position(is_rest).unwrap_or(trees.len()));
+        let (middle, after) =
+            rest.split_first().map_or((quote!(Pat::Wild), rest), |(middle, after)| (middle.clone(), after));
+        Ok((quote!(#(#witnesses,)*), quote!(Pat::Sequence(#name, &[#(#before),*], &#middle, &[#(#after),*]))))
+    }
+}
+
+fn is_rest(pattern: &Pat) -> bool {
+    match pattern {
+        Pat::Ident(PatIdent { subpat: Some((_, inner)), .. }) => is_rest(inner),
+        _ => matches!(pattern, Pat::Rest(_)),
+    }
+}
+
+/// Whether a variable is bound inside an or-pattern.
+pub(super) fn has_alternative_bindings(pattern: &Pat) -> bool {
+    #[derive(Default)]
+    struct Finder {
+        alternatives: usize,
+        found: bool,
+    }
+    impl Visit<'_> for Finder {
+        fn visit_pat(&mut self, pattern: &Pat) {
+            let is_or = usize::from(matches!(pattern, Pat::Or(_)));
+            self.found |= self.alternatives > 0 && matches!(pattern, Pat::Ident(name) if !is_capitalised(&name.ident));
+            self.alternatives += is_or;
+            syn::visit::visit_pat(self, pattern);
+            self.alternatives -= is_or;
+        }
+    }
+    let mut finder = Finder::default();
+    finder.visit_pat(pattern);
+    finder.found
+}

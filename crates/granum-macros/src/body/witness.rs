@@ -1,0 +1,124 @@
+//! Slots and facts: how what rustc infers in the witness reaches lowering.
+//!
+//! A slot is a zero-sized value whose type parameter is inferred inside the witness and read after it. rustc looks at
+//! every unresolved type variable again and again, so only one slot per statement is declared up front. It stands for
+//! the tuple of that statement's slots.
+
+use super::{Function, Out, Walk};
+use crate::syntax::{hidden, parenthesised, runtime, start};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Ident, Result};
+
+#[derive(Default)]
+pub(super) struct Slots {
+    /// The slots of the current statement.
+    open: Vec<Ident>,
+    /// Statements that the witness needs in front of the current one.
+    prelude: TokenStream,
+    /// For each finished statement, its slot and those that it stands for.
+    groups: Vec<(Ident, Vec<Ident>)>,
+    facts: Vec<TokenStream>,
+}
+
+impl Walk {
+    /// Also returns what must precede the statement in the witness.
+    pub(super) fn in_statement<T>(&mut self, walk: impl FnOnce(&mut Self) -> Result<T>) -> Result<(T, TokenStream)> {
+        let outer = (std::mem::take(&mut self.slots.open), std::mem::take(&mut self.slots.prelude));
+        let out = walk(self)?;
+        let slots = std::mem::replace(&mut self.slots.open, outer.0);
+        let prelude = std::mem::replace(&mut self.slots.prelude, outer.1);
+        if slots.is_empty() {
+            return Ok((out, prelude));
+        }
+        let (rt, group) = (runtime(Span::call_site()), hidden(format_args!("group{}", self.number())));
+        let fresh = slots.iter().map(|_| quote!(#rt::slot()));
+        let prelude = quote!(let (#(#slots,)*) = #rt::probe(#group, (#(#fresh,)*)); #prelude);
+        self.slots.groups.push((group, slots));
+        Ok((out, prelude))
+    }
+
+    pub(super) fn before_statement(&mut self, statement: TokenStream) {
+        self.slots.prelude.extend(statement);
+    }
+
+    pub(super) fn slot(&mut self, span: Span) -> Ident {
+        let mut slot = hidden(format_args!("slot{}", self.number()));
+        slot.set_span(slot.span().located_at(span));
+        self.slots.open.push(slot.clone());
+        slot
+    }
+
+    /// Records the fact that the library's function `maker` makes from `arguments`, and returns its number.
+    pub(super) fn fact(&mut self, span: Span, maker: &str, arguments: TokenStream) -> usize {
+        let (rt, maker) = (runtime(span), Ident::new(maker, span));
+        self.slots.facts.push(quote_spanned!(span=> #rt::fact::#maker(#arguments)));
+        self.slots.facts.len() - 1
+    }
+
+    /// Ties a new slot to the type of a value. The type that the context expects still reaches the expression.
+    pub(super) fn probe(&mut self, span: Span, out: &mut Out) -> Ident {
+        let (rt, slot, witness) = (runtime(span), self.slot(span), &out.witness);
+        (out.witness, out.slot) = (quote_spanned!(span=> #rt::probe(#slot, #witness)), Some(slot.clone()));
+        slot
+    }
+
+    /// Ties a slot to the type of an operand, which is not moved and stays a place.
+    pub(super) fn peek(&mut self, span: Span, out: &mut Out) -> Ident {
+        out.slot.clone().unwrap_or_else(|| {
+            let (rt, slot, witness) = (runtime(span), self.slot(span), &out.witness);
+            out.witness = parenthesised(span, quote_spanned!(span=> *#rt::peek(#slot, &(#witness))));
+            slot
+        })
+    }
+
+    /// A literal, which rustc evaluates a second time with the type that it has in the witness.
+    pub(super) fn literal(&mut self, literal: &impl ToTokens, mask: super::Mask) -> Out {
+        let span = start(literal);
+        let mut out = Out::new(super::both(|_| literal.to_token_stream()), quote!(), mask);
+        let slot = self.probe(span, &mut out);
+        let fact = self.fact(span, "literal", quote!(#slot, #literal));
+        Out { tree: quote!(Expr::Const(#fact)), ..out }
+    }
+
+    /// A named constant, as its witness and its fact. A closure evaluates it where its name is in scope, and `const`
+    /// confirms that it is not a variable.
+    pub(super) fn constant(&mut self, constant: &impl ToTokens) -> (TokenStream, usize) {
+        let span = start(constant);
+        let (rt, slot) = (runtime(span), self.slot(span));
+        let witness = quote_spanned!(span=> #rt::named(#slot, || const { #constant }).0);
+        (witness, self.fact(span, "constant", quote!(#slot)))
+    }
+
+    /// An expression for the `Def` of the outermost function. `output` is a slot for its result.
+    pub fn describe(
+        &self,
+        function: &Function,
+        receiver: TokenStream,
+        output: TokenStream,
+        witness: TokenStream,
+    ) -> TokenStream {
+        let (rt, facts, tree) = (runtime(Span::call_site()), &self.slots.facts, &function.tree);
+        let groups = self.slots.groups.iter().map(|(group, _)| group);
+        let opened = self.slots.groups.iter().map(|(group, slots)| quote!(let (#(#slots,)*) = #group.open();));
+        quote!({
+            #(let #groups = #rt::slot();)*
+            if false {
+                loop {}
+                #rt::returns(#output, || { loop {} #witness });
+            }
+            #(#opened)*
+            #rt::source(
+                {
+                    use #rt::tree::{Arm, Binding, Expr, Function, Literal, Operator, Pat, Stmt, Stream};
+                    use ::core::option::Option::{None, Some};
+                    const TREE: &Function = &#tree;
+                    TREE
+                },
+                ::core::file!(),
+                #rt::Receiver::#receiver,
+                [#(#facts),*],
+            )
+        })
+    }
+}

@@ -1,0 +1,65 @@
+//! `#[builtin(Family, facts..)]` and `#[builtin_twin(..)]`, for the functions that lowering knows by name.
+//!
+//! The body becomes that of the twin, where it sees `mode`. The method itself calls its twin with `Mode::HOST`.
+
+use crate::syntax::{inline, runtime, twin_name};
+use crate::twin;
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::parse::{Parse, ParseStream};
+use syn::{
+    Block, Expr, FnArg, Ident, ImplItemFn, Pat, Result, Signature, Token, TraitItemFn, Visibility,
+    punctuated::Punctuated,
+};
+
+pub struct Arguments {
+    family: Ident,
+    facts: Punctuated<Expr, Token![,]>,
+}
+
+impl Parse for Arguments {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let family = input.parse()?;
+        input.parse::<Option<Token![,]>>()?;
+        Ok(Arguments { family, facts: Punctuated::parse_terminated(input)? })
+    }
+}
+
+/// The twin alone, for a function of `std`. In a trait it may have no body.
+pub fn twin(arguments: &Arguments, function: &TraitItemFn) -> TokenStream {
+    twin_of(arguments, &Visibility::Inherited, &function.sig, function.default.as_ref())
+}
+
+pub fn method(arguments: &Arguments, ImplItemFn { attrs, vis, mut sig, block, .. }: ImplItemFn) -> TokenStream {
+    let (rt, twin, twin_name) =
+        (runtime(Span::call_site()), twin_of(arguments, &vis, &sig, Some(&block)), twin_name(&sig.ident));
+    let value = |input: &mut FnArg| match input {
+        FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
+        FnArg::Typed(typed) => {
+            if let Pat::Ident(binding) = &mut *typed.pat {
+                binding.mutability = None;
+            }
+            typed.pat.to_token_stream()
+        }
+    };
+    let values: Vec<_> = sig.inputs.iter_mut().map(value).collect();
+    quote! {
+        #(#attrs)* #[inline] #[track_caller]
+        #vis #sig { Self::#twin_name(#(#values,)* #rt::Mode::HOST).0 }
+        #twin
+    }
+}
+
+fn twin_of(arguments: &Arguments, visibility: &Visibility, original: &Signature, body: Option<&Block>) -> TokenStream {
+    let signature = twin::signature(original, twin_name(&original.ident), &Ident::new("mode", Span::call_site()));
+    let Some(Block { stmts, .. }) = body else { return quote!(#signature;) };
+    let (rt, inline, receiver) = (runtime(Span::call_site()), inline(), twin::receiver(original));
+    let (Arguments { family, facts }, name) = (arguments, original.ident.to_string());
+    quote! {
+        #[doc(hidden)] #inline #[track_caller] #[allow(clippy::unit_arg)]
+        #visibility #signature {
+            let _ = mode;
+            #rt::Call({ #(#stmts)* }, || #rt::builtin(#rt::Family::#family, #name, #rt::Receiver::#receiver, [#facts]))
+        }
+    }
+}

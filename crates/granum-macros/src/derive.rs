@@ -1,0 +1,154 @@
+//! `#[derive(DeviceType)]` and `#[derive(Element)]`.
+
+use crate::syntax::{hidden, member_name, quiet, runtime};
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::{Data, DeriveInput, Error, Fields, Generics, Ident, Result, Type, ext::IdentExt, parse_quote, visit::Visit};
+
+/// A struct, or a variant of an enum.
+struct Case<'a> {
+    variant: Option<&'a Ident>,
+    fields: &'a Fields,
+}
+
+fn cases(input: &DeriveInput) -> Result<Vec<Case<'_>>> {
+    match &input.data {
+        Data::Struct(data) => Ok(vec![Case { variant: None, fields: &data.fields }]),
+        Data::Enum(data) if !data.variants.is_empty() => {
+            Ok(data.variants.iter().map(|v| Case { variant: Some(&v.ident), fields: &v.fields }).collect())
+        }
+        _ => Err(Error::new_spanned(&input.ident, "a device type is a struct, or an enum with at least one variant")),
+    }
+}
+
+/// Requires `bound` of the fields whose types depend on a type parameter.
+fn bounded(input: &DeriveInput, cases: &[Case], bound: TokenStream) -> Generics {
+    struct Finder<'a>(&'a Generics, bool);
+    impl Visit<'_> for Finder<'_> {
+        fn visit_ident(&mut self, name: &Ident) {
+            self.1 |= self.0.type_params().any(|parameter| parameter.ident == *name);
+        }
+    }
+    let mut generics = input.generics.clone();
+    for ty in cases.iter().flat_map(|case| case.fields).map(|field| &field.ty) {
+        let mut finder = Finder(&input.generics, false);
+        finder.visit_type(ty);
+        if finder.1 {
+            generics.make_where_clause().predicates.push(parse_quote!(#ty: #bound));
+        }
+    }
+    generics
+}
+
+pub fn device_type(input: &DeriveInput) -> Result<TokenStream> {
+    let (rt, cases, name) = (runtime(Span::call_site()), cases(input)?, &input.ident);
+    let (device_type, words) = (quote!(::granum::DeviceType), hidden("words"));
+    let is_enum = cases[0].variant.is_some();
+    let mut offset = quote!(#is_enum as usize);
+    let [mut flat, mut flatten, mut bind, mut records, mut encode, mut decode] = std::array::from_fn(|_| Vec::new());
+    for (tag, Case { variant, fields }) in (0u64..).zip(&cases) {
+        let path = variant.map_or(quote!(Self), |variant| quote!(Self::#variant));
+        let (case, members) = (format_ident!("Case{tag}"), fields.members().collect::<Vec<_>>());
+        let values: Vec<_> = (0..members.len()).map(|k| hidden(format_args!("field{k}"))).collect();
+        let types: Vec<&Type> = fields.iter().map(|field| &field.ty).collect();
+        let next = |ty: &&Type| {
+            let end = quote!(#offset + <#ty as #device_type>::WORDS);
+            std::mem::replace(&mut offset, end)
+        };
+        let starts: Vec<_> = types.iter().map(next).collect();
+        let (pattern, labels) = (quote!(#path { #(#members: #values),* }), members.iter().map(member_name));
+        let offsets =
+            members.iter().map(|m| if is_enum { quote!(0) } else { quote!(::core::mem::offset_of!(Self, #m)) });
+        let record = quote!(#rt::record([#((#labels, #offsets, <#types as #device_type>::ty())),*]));
+        let set_tag = is_enum.then(|| quote!(#words[0] = #tag;));
+        let label = variant.map(|variant| variant.unraw().to_string());
+
+        flat.push(quote!(#case(#(<#types as #device_type>::Flat),*)));
+        flatten.push(quote!(#pattern => GranumFlat::#case(#(#device_type::flatten(#values)),*)));
+        bind.push(quote!(GranumFlat::#case(#(#values),*) => #path { #(#members: #device_type::bind(#values)),* }));
+        records.push(if is_enum { quote!((#label, #record)) } else { record });
+        encode.push(quote!(#pattern => { #set_tag #(#device_type::encode(#values, &mut #words[#starts..]);)* }));
+        decode.push(quote!(#tag => #path { #(#members: #device_type::decode(&#words[#starts..])?),* }));
+    }
+    let (ty, tag) = match is_enum {
+        true => (quote!(#rt::Type::enumeration([#(#records),*])), quote!(#words[0])),
+        false => (quote!(#(#records)*), quote!(0u64)),
+    };
+    let (discriminants, equality) = without_fields(input, &cases).unwrap_or_default();
+    let (all, quiet, copy) = (bounded(input, &cases, device_type.clone()), quiet(), hidden("flat"));
+    let (generics, arguments, bounds) = all.split_for_impl();
+    Ok(quote!(#quiet const _: () = {
+        pub enum GranumFlat #generics #bounds { #(#flat),* }
+
+        // Lowering would see neither `deref` nor `drop`, so a type that has them gets conflicting implementations.
+        trait DeviceTypesMustNotImplementDeref {}
+        impl<T: ::core::ops::Deref> DeviceTypesMustNotImplementDeref for T {}
+        impl #generics DeviceTypesMustNotImplementDeref for #name #arguments #bounds {}
+        trait DeviceTypesMustNotImplementDrop {}
+        impl<T: ::core::ops::Drop> DeviceTypesMustNotImplementDrop for T {}
+        impl #generics DeviceTypesMustNotImplementDrop for #name #arguments #bounds {}
+
+        #[diagnostic::do_not_recommend]
+        unsafe impl #generics #device_type for #name #arguments #bounds {
+            type Flat = GranumFlat #arguments;
+            type Owned = Self;
+            const WORDS: usize = #offset;
+            #[inline(always)]
+            fn flatten(&self) -> Self::Flat { match self { #(#flatten),* } }
+            #[inline(always)]
+            unsafe fn bind(#copy: &mut Self::Flat) -> Self { unsafe { match #copy { #(#bind),* } } }
+            fn ty() -> #rt::Type { #ty }
+            #[inline]
+            fn encode(&self, #words: &mut [u64]) { match self { #(#encode)* } }
+            #[inline]
+            fn decode(#words: &[u64]) -> ::core::option::Option<Self> {
+                ::core::option::Option::Some(match #tag { #(#decode,)* _ => return ::core::option::Option::None })
+            }
+            #discriminants
+        }
+        #equality
+    };))
+}
+
+/// For an enum of unit variants, the method that lets it be cast and the `impl` that lets it be compared.
+fn without_fields(input: &DeriveInput, cases: &[Case]) -> Option<(TokenStream, TokenStream)> {
+    let unit = |case: &Case| case.variant.filter(|_| matches!(case.fields, Fields::Unit)).cloned();
+    let variants: Vec<_> = cases.iter().map(unit).collect::<Option<_>>()?;
+    let (rt, name) = (runtime(Span::call_site()), &input.ident);
+    let (generics, arguments, _) = input.generics.split_for_impl();
+    Some((
+        quote!(
+            fn discriminants() -> ::std::vec::Vec<i128> {
+                ::std::vec![#(Self::#variants as i128),*]
+            }
+        ),
+        // The `for` keeps the bound from being an error where it does not hold.
+        quote!(impl #generics #rt::Structural for #name #arguments where for<'any> Self: ::core::cmp::PartialEq {
+            fn compares_structurally() -> bool { #rt::all_distinct(&[#(Self::#variants),*]) }
+        }),
+    ))
+}
+
+pub fn element(input: &DeriveInput) -> Result<TokenStream> {
+    let Data::Struct(data) = &input.data else {
+        let remedy = "an element is a struct, because a data race could tear an enum; store its number instead";
+        return Err(Error::new_spanned(&input.ident, remedy));
+    };
+    let (rt, element, name) = (runtime(Span::call_site()), quote!(::granum::Element), &input.ident);
+    let mut all = bounded(input, &cases(input)?, element.clone());
+    all.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Copy + 'static));
+    let (generics, arguments, bounds) = all.split_for_impl();
+    let (members, types): (Vec<_>, Vec<_>) = data.fields.members().zip(data.fields.iter().map(|f| &f.ty)).unzip();
+    let (device_type, at, visit) = (device_type(input)?, hidden("at"), hidden("visit"));
+    Ok(quote! {
+        #device_type
+        #[diagnostic::do_not_recommend]
+        unsafe impl #generics #element for #name #arguments #bounds {
+            const HOLDS_BOOL: bool = false #(|| <#types as #element>::HOLDS_BOOL)*;
+            #[inline(always)]
+            fn scalars(#at: usize, #visit: &mut impl ::core::ops::FnMut(usize, #rt::Scalar)) {
+                #(<#types as #element>::scalars(#at + ::core::mem::offset_of!(Self, #members), #visit);)*
+            }
+        }
+    })
+}

@@ -1,0 +1,88 @@
+//! `kernel!`.
+
+use crate::body::{Walk, argument_mask};
+use crate::syntax::{KeepGrouping, hidden, inline, quiet, runtime, start};
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::parse::{Parse, ParseStream};
+use syn::{Error, Expr, ExprClosure, Pat, Result, parse_quote, visit_mut::VisitMut};
+
+syn::custom_keyword!(fast_math);
+
+pub struct Input {
+    fast_math: bool,
+    closure: ExprClosure,
+}
+
+impl Parse for Input {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let fast_math = input.parse::<Option<fast_math>>()?.is_some();
+        let expr: Expr = input.parse()?;
+        input.parse::<Option<syn::Token![,]>>()?;
+        match crate::syntax::peeled(&expr) {
+            Expr::Closure(closure) => Ok(Input { fast_math, closure: closure.clone() }),
+            other => Err(Error::new_spanned(other, "`kernel!` takes a closure, as in `kernel!(|i| y[i] = x[i])`")),
+        }
+    }
+}
+
+pub fn expand(Input { fast_math, mut closure }: Input) -> Result<TokenStream> {
+    KeepGrouping.visit_expr_closure_mut(&mut closure);
+    merge_parameters(&mut closure)?;
+    let translate = |mut walk: Walk| {
+        let function = walk.function(start(&closure), [(&closure.inputs[0], argument_mask(1))], &closure.body)?;
+        Ok::<_, Error>((walk, function))
+    };
+    // The first walk finds the captured paths, so that the second can take the shortest prefix of each.
+    let (survey, _) = translate(Walk::in_kernel(Vec::new()))?;
+    let (walk, function) = translate(Walk::in_kernel(survey.shortest_captures()))?;
+
+    let rt = runtime(Span::call_site());
+    let (mut captures, mut unpack) = (quote!(#rt::Captured::NOTHING), quote!(()));
+    for (position, path) in walk.captures().enumerate().rev() {
+        let (name, at) = (Walk::capture_name(position), runtime(start(path)));
+        captures = quote_spanned!(start(path)=> #at::Captured::with(&#path, #captures));
+        unpack = quote!((#name, #unpack));
+    }
+    let [all, argument, output, mode] = ["captures", "argument", "output", "mode"].map(hidden);
+    let (run_parameter, witness_parameter) = (&closure.inputs[0], &function.parameters[0]);
+    let (run, witness, result) = (&function.run, &function.witness, &closure.output);
+    let witness = quote!(let #unpack = #all.get(); let #witness_parameter = #argument.get(); #witness);
+    let describe = walk.describe(&function, quote!(Value), quote!(#output), witness);
+    let (quiet, inline) = (quiet(), inline());
+    let run = quote!(#quiet #inline |#unpack, #run_parameter, #mode| #result { use #rt::twins::*; #run });
+
+    borrow_whole(&mut closure, walk.captures());
+    Ok(quote!(#rt::kernel::<#fast_math, _, _, _, _, _, _>(
+        #rt::slot(),
+        #captures,
+        #closure,
+        #run,
+        #quiet |#all, #argument, #output| { use #rt::twins::*; #describe },
+    )))
+}
+
+/// A kernel has one argument, so several parameters take a tuple apart.
+fn merge_parameters(closure: &mut ExprClosure) -> Result<()> {
+    match closure.inputs.len() {
+        0 => return Err(Error::new_spanned(closure, "a kernel needs a parameter; write `|_|` to ignore the index")),
+        1 => return Ok(()),
+        _ => {}
+    }
+    let split = |parameter: &Pat| match parameter {
+        Pat::Type(typed) => ((*typed.pat).clone(), (*typed.ty).clone()),
+        untyped => (untyped.clone(), parse_quote!(_)),
+    };
+    let (patterns, types): (Vec<Pat>, Vec<syn::Type>) = closure.inputs.iter().map(split).unzip();
+    closure.inputs = [Pat::Type(parse_quote!((#(#patterns),*): (#(#types),*)))].into_iter().collect();
+    Ok(())
+}
+
+/// The untouched closure holds the borrows, and must hold all of each value that the kernel copies.
+fn borrow_whole<'a>(closure: &mut ExprClosure, captures: impl Iterator<Item = &'a Expr>) {
+    let borrows: Vec<syn::Stmt> = captures.map(|path| parse_quote!(let _ = &#path;)).collect();
+    match &mut *closure.body {
+        Expr::Block(body) if body.label.is_none() => drop(body.block.stmts.splice(..0, borrows)),
+        body => *body = parse_quote!({ #(#borrows)* #body }),
+    }
+}

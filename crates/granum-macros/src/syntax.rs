@@ -1,0 +1,88 @@
+//! Small tools for tokens, names and spans.
+
+use proc_macro2::{Delimiter, Group, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::{Error, Expr, Ident, Member, Result, ext::IdentExt, visit_mut::VisitMut};
+
+/// The path of the library's hidden module.
+pub fn runtime(span: Span) -> TokenStream {
+    quote_spanned!(span=> ::granum::__private)
+}
+
+/// A variable that the user's code cannot name.
+pub fn hidden(name: impl std::fmt::Display) -> Ident {
+    format_ident!("__{name}", span = Span::mixed_site())
+}
+
+pub fn twin_name(name: &Ident) -> Ident {
+    format_ident!("device_fn_{}", name, span = name.span())
+}
+
+/// Lints see the untouched code, so the copies need not repeat them.
+pub fn quiet() -> TokenStream {
+    quote!(#[allow(warnings, unused, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)])
+}
+
+/// Device code must be inlined into the entry point to be compiled for that one's instruction set.
+pub fn inline() -> TokenStream {
+    quote!(#[cfg_attr(not(debug_assertions), inline(always))])
+}
+
+pub fn unsupported<T>(at: impl ToTokens, what: &str) -> Result<T> {
+    Err(Error::new_spanned(at, format!("{what} cannot be used in device code")))
+}
+
+/// The span of the first token.
+pub fn start(tokens: &impl ToTokens) -> Span {
+    tokens.to_token_stream().into_iter().next().map_or_else(Span::call_site, |token| token.span())
+}
+
+pub fn line(span: Span) -> TokenStream {
+    quote_spanned!(span=> ::core::line!())
+}
+
+pub fn delimited(delimiter: Delimiter, span: Span, inner: impl ToTokens) -> TokenStream {
+    let mut group = Group::new(delimiter, inner.into_token_stream());
+    group.set_span(span);
+    group.into_token_stream()
+}
+
+pub fn parenthesised(span: Span, inner: impl ToTokens) -> TokenStream {
+    delimited(Delimiter::Parenthesis, span, inner)
+}
+
+pub fn is_capitalised(name: &Ident) -> bool {
+    name.unraw().to_string().trim_start_matches('_').starts_with(char::is_uppercase)
+}
+
+pub fn member_name(member: &Member) -> String {
+    match member {
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(position) => position.index.to_string(),
+    }
+}
+
+/// The expression inside any parentheses.
+pub fn peeled(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Paren(inner) => peeled(&inner.expr),
+        Expr::Group(inner) => peeled(&inner.expr),
+        _ => expr,
+    }
+}
+
+/// Gives parentheses to the expressions that `macro_rules!` substituted. rustc forgets their invisible delimiters once
+/// they have passed through a procedural macro, which would turn `2 * $sum` into `2 * a + b`.
+pub struct KeepGrouping;
+
+impl VisitMut for KeepGrouping {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        syn::visit_mut::visit_expr_mut(self, expr);
+        if let Expr::Group(group) = expr
+            && !matches!(*group.expr, Expr::Path(_) | Expr::Lit(_) | Expr::Block(_) | Expr::Paren(_))
+        {
+            let (attrs, inner) = (group.attrs.clone(), group.expr.clone());
+            *expr = Expr::Paren(syn::ExprParen { attrs, paren_token: Default::default(), expr: inner });
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! Arrays and the views of them.
+
+pub(crate) mod allocation;
+mod atomic;
+mod cell;
+#[doc(hidden)]
+pub mod element_access;
+mod layout;
+mod owner;
+pub(crate) mod raw;
+mod region;
+mod scatter;
+mod slice;
+mod transfer;
+mod view;
+
+pub use layout::{Layout, Shape, column_major, row_major};
+pub use owner::Array;
+pub use scatter::Scatter;
+pub use slice::{Selection, Slice, SliceMut};
+pub(crate) use view::view_handle;
+pub use view::{View, ViewIndex};

@@ -1,0 +1,159 @@
+//! Reductions into the elements of an array.
+
+use super::layout::dense_strides;
+use super::{View, ViewIndex, cell, raw::Raw};
+use crate::backend::cpu::worker::{Route, Worker};
+use crate::pattern::{describe_reducer, identity, join};
+use crate::policy::point::Points;
+use crate::{DeviceType, Element, Order, Reducer};
+use granum_ir::source::Type;
+use granum_macros::builtin;
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::sync::{Mutex, PoisonError};
+
+/// Lets the threads of a kernel contribute to any elements of an array, with any reducer.
+///
+/// Contributions are joined to what the target already holds, by the end of each launch. Their order varies, so sums of
+/// floats may round differently from run to run.
+///
+/// ```
+/// # use granum::prelude::*;
+/// # let q = Queue::auto()?;
+/// let mut counts = Array::<u32, 1>::zeros(&q, "counts", [3])?;
+/// let mut sums = Scatter::new(&mut counts, Sum);
+/// q.parallel_for("count", 0..10, kernel!(|i| sums.add(i % 3, 1)))?;
+/// assert_eq!(counts.to_vec()?, [4, 3, 3]);
+/// # Ok::<(), granum::Error>(())
+/// ```
+pub struct Scatter<'a, T, R, const N: usize> {
+    target: Raw<T, N>,
+    reducer: R,
+    /// Found at the first contribution of a thread of the CPU, in that thread's copy of this struct.
+    sink: Sink<T, N>,
+    borrow: PhantomData<&'a mut ()>,
+}
+
+enum Sink<T, const N: usize> {
+    Unknown,
+    /// Elements that no other thread uses: the target itself, or a private copy.
+    Own(Raw<T, N>),
+    Shared,
+}
+
+impl<'a, T: Element, R: Reducer<T>, const N: usize> Scatter<'a, T, R, N> {
+    /// Borrows the target for as long as kernels may contribute to it.
+    pub fn new(target: &'a mut View<T, N>, reducer: R) -> Self {
+        Scatter { target: target.raw, reducer, sink: Sink::Unknown, borrow: PhantomData }
+    }
+
+    /// Joins `value` to an element of the target. A bad index is a fault.
+    #[builtin(View)]
+    pub fn add(&mut self, index: impl ViewIndex<N>, value: T) {
+        let index = index.coordinates();
+        self.target.check(index, mode);
+        if let Sink::Unknown = self.sink {
+            // The copy keeps the address of `self` from escaping, so that its fields can stay in registers.
+            self.sink =
+                if mode.is_host() { Sink::Own(self.target) } else { Self::find_sink(DeviceType::flatten(self)) };
+        }
+        match self.sink {
+            // SAFETY: the index is checked, the sink has the target's shape, and no other thread uses it.
+            Sink::Own(own) => unsafe {
+                let at = own.element(index, false);
+                at.write(join(&self.reducer, at.read(), value));
+            },
+            // SAFETY: the index is checked, and other threads reach the target only in this way.
+            _ => unsafe { join_shared(self.target.element(index, false), &self.reducer, value) },
+        }
+    }
+
+    /// A private copy is this struct, then the elements in row-major order.
+    const HEADER: usize = size_of::<Self>().next_multiple_of(align_of::<T>());
+
+    #[cold]
+    fn find_sink(copy: MaybeUninit<Self>) -> Sink<T, N> {
+        // SAFETY: the caller passes a copy of a live value.
+        let Scatter { target, reducer, .. } = unsafe { copy.assume_init_ref() };
+        let bytes = Self::HEADER + target.len() * size_of::<T>();
+        let (memory, is_new) = match Worker::route(target.start.cast(), bytes, align_of::<Self>(), Self::merge) {
+            Route::Direct => return Sink::Own(*target),
+            Route::Shared => return Sink::Shared,
+            Route::Private { memory, is_new } => (memory, is_new),
+        };
+        let own = Self::private(memory, target);
+        if is_new {
+            let identity = identity(reducer);
+            // SAFETY: the memory has `bytes` bytes, and is aligned for the header and the elements.
+            unsafe {
+                (0..own.len()).for_each(|at| own.start.add(at).write(identity));
+                memory.cast::<MaybeUninit<Self>>().write(copy);
+            }
+        }
+        Sink::Own(own)
+    }
+
+    fn private(memory: *mut u8, target: &Raw<T, N>) -> Raw<T, N> {
+        let strides = dense_strides(target.shape, Order::Right);
+        Raw { start: memory.wrapping_add(Self::HEADER).cast(), strides, ..*target }
+    }
+
+    /// # Safety
+    /// `memory` must be a private copy from the current launch.
+    unsafe fn merge(memory: *mut u8) {
+        // SAFETY: `find_sink` wrote the header, and the launch keeps what it refers to borrowed.
+        let Scatter { target, reducer, .. } = unsafe { &*memory.cast::<Self>() };
+        let own = Self::private(memory, target);
+        Points::whole([0; N], target.shape.map(|extent| extent as u64)).each(&mut |index| {
+            // SAFETY: the index is within the shape of both. Threads that have no copy still add to the target.
+            unsafe { join_shared(target.element(index, false), reducer, own.element(index, false).read()) }
+        });
+    }
+}
+
+/// # Safety
+/// `at` must be a valid element that other threads reach only through this function.
+#[inline]
+unsafe fn join_shared<T: Element>(at: *mut T, reducer: &impl Reducer<T>, value: T) {
+    static LOCKS: [Mutex<()>; 1021] = [const { Mutex::new(()) }; 1021];
+    if T::WORDS == 1 {
+        T::scalars(0, &mut |offset, scalar| {
+            let change = |old| cell::part(&join(reducer, cell::assemble(|_, _| old), value), offset, scalar);
+            // SAFETY: the element is this one scalar.
+            unsafe { cell::update(at.cast::<u8>().add(offset), scalar, change) };
+        });
+    } else {
+        let _guard = LOCKS[at.addr() % LOCKS.len()].lock().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: the lock of this address is held.
+        unsafe { at.write(join(reducer, at.read(), value)) };
+    }
+}
+
+// SAFETY: lowering reads the target, then the reducer's state.
+unsafe impl<T: Element, R: Reducer<T>, const N: usize> DeviceType for Scatter<'_, T, R, N> {
+    type Flat = MaybeUninit<Self>;
+    type Owned = Self;
+    const WORDS: usize = Raw::<T, N>::WORDS + R::WORDS;
+
+    #[inline(always)]
+    fn flatten(&self) -> Self::Flat {
+        // SAFETY: the copy is never dropped, and is used only while `self` is borrowed.
+        MaybeUninit::new(Scatter { sink: Sink::Unknown, ..unsafe { std::ptr::read(self) } })
+    }
+
+    #[inline(always)]
+    unsafe fn bind(flat: &mut Self::Flat) -> Self {
+        // SAFETY: `flatten` wrote it, and the caller does not drop the copy.
+        unsafe { flat.assume_init_read() }
+    }
+
+    fn ty() -> Type {
+        let (target, state) = (Box::new(Raw::<T, N>::ty()), Box::new(R::ty()));
+        Type::Scatter { target, state, reducer: Box::new(describe_reducer::<T, R>()) }
+    }
+
+    fn encode(&self, words: &mut [u64]) {
+        self.target.encode(words);
+        self.reducer.encode(&mut words[Raw::<T, N>::WORDS..]);
+    }
+}

@@ -1,0 +1,204 @@
+//! Parts of views.
+
+use super::raw::{Raw, label};
+use super::{View, allocation::Allocation, view_handle};
+use crate::Element;
+use crate::backend::fault;
+use granum_macros::builtin;
+use std::marker::PhantomData;
+use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+
+/// A borrowed part of an array. It dereferences to a [`View`].
+#[derive(Clone, Copy)]
+pub struct Slice<'a, T, const N: usize> {
+    raw: Raw<T, N>,
+    borrow: PhantomData<&'a ()>,
+}
+
+/// A mutably borrowed part of an array. It dereferences to a [`View`].
+pub struct SliceMut<'a, T, const N: usize> {
+    raw: Raw<T, N>,
+    borrow: PhantomData<&'a mut ()>,
+}
+
+view_handle!(Slice<'_, T, N>);
+view_handle!(mut SliceMut<'_, T, N>);
+
+impl<T, const N: usize> Slice<'_, T, N> {
+    /// The caller picks a lifetime for which it has borrowed the elements.
+    #[inline(always)]
+    pub(super) fn new(raw: Raw<T, N>) -> Self {
+        Slice { raw, borrow: PhantomData }
+    }
+}
+
+impl<T, const N: usize> SliceMut<'_, T, N> {
+    /// The caller picks a lifetime for which it has borrowed the elements mutably.
+    #[inline(always)]
+    pub(super) fn new(raw: Raw<T, N>) -> Self {
+        SliceMut { raw, borrow: PhantomData }
+    }
+}
+
+impl<T: Element, const N: usize> View<T, N> {
+    /// Borrows a part, on the host or in a kernel. Give each axis a range, or an index to leave the axis out:
+    /// `a.slice((1..n - 1, 0))`.
+    ///
+    /// # Panics
+    /// If the selection is out of bounds. In a kernel that is a fault.
+    #[builtin(View)]
+    pub fn slice<S: Selection<N, M>, const M: usize>(&self, selection: S) -> Slice<'_, T, M> {
+        Slice::new(self.raw.select(selection.selectors()))
+    }
+
+    /// As [`slice`](Self::slice), but mutably.
+    #[builtin(View)]
+    pub fn slice_mut<S: Selection<N, M>, const M: usize>(&mut self, selection: S) -> SliceMut<'_, T, M> {
+        SliceMut::new(self.raw.select(selection.selectors()))
+    }
+
+    /// The parts before and from index `at` of one axis.
+    ///
+    /// # Panics
+    /// If `axis` is not below the rank, or `at` is above its extent.
+    #[track_caller]
+    pub fn split_at_mut(&mut self, axis: usize, at: usize) -> (SliceMut<'_, T, N>, SliceMut<'_, T, N>) {
+        assert!(axis < N, "axis {axis} is out of bounds for {:?}, whose rank is {N}", self.label());
+        let (mut low, mut high) = ([(..).selector(); N], [(..).selector(); N]);
+        (low[axis], high[axis]) = ((..at).selector(), (at..).selector());
+        (SliceMut::new(self.raw.select(low)), SliceMut::new(self.raw.select(high)))
+    }
+}
+
+impl<T, const N: usize> Raw<T, N> {
+    /// `M` of the selectors keep their axis.
+    #[inline(always)]
+    #[track_caller]
+    fn select<const M: usize>(&self, selectors: [Selector; N]) -> Raw<T, M> {
+        let mut part =
+            Raw { start: self.start, shape: [0; M], strides: [0; M], origin: self.origin, space: self.space };
+        let mut kept = 0;
+        for (axis, Selector { start, end, is_closed, keeps_axis }) in selectors.into_iter().enumerate() {
+            let (extent, stride) = (self.shape[axis], self.strides[axis]);
+            let limit = end.unwrap_or(extent);
+            let end = limit.wrapping_add(is_closed.into());
+            if start > end || if is_closed { limit >= extent } else { limit > extent } {
+                out_of_bounds(self.origin, [axis, start, end, extent]);
+            }
+            part.start = part.start.wrapping_add(start.wrapping_mul(stride));
+            if keeps_axis {
+                (part.shape[kept], part.strides[kept]) = (end - start, stride);
+                kept += 1;
+            }
+        }
+        part
+    }
+}
+
+#[cold]
+#[track_caller]
+fn out_of_bounds(origin: *const Allocation, details: [usize; 4]) -> ! {
+    fault::raise(fault::bad_slice(label(origin), details))
+}
+
+/// What [`View::slice`] takes to make a view of rank `M` from one of rank `N`: a tuple with a range of `usize` or a
+/// `usize` for each axis, or just one of them for rank 1.
+pub trait Selection<const N: usize, const M: usize>: Selectors<N, M> {}
+
+impl<S: Selectors<N, M>, const N: usize, const M: usize> Selection<N, M> for S {}
+
+#[diagnostic::on_unimplemented(message = "`{Self}` does not give a range or an index for each of {N} axes")]
+pub trait Selectors<const N: usize, const M: usize> {
+    fn selectors(self) -> [Selector; N];
+}
+
+#[derive(Clone, Copy)]
+pub struct Selector {
+    start: usize,
+    end: Option<usize>,
+    is_closed: bool,
+    keeps_axis: bool,
+}
+
+/// A number of axes, as a type.
+pub struct Rank<const N: usize>;
+
+pub trait Successor {
+    type Next;
+}
+
+macro_rules! successors {
+    ($($rank:literal)*) => { $(impl Successor for Rank<$rank> { type Next = Rank<{ $rank + 1 }>; })* };
+}
+successors!(0 1 2 3 4 5 6 7 8);
+
+/// The selection on one axis.
+pub trait Axis {
+    /// The axes that are kept, if `R` were before this one.
+    type Kept<R: Successor>;
+    fn selector(self) -> Selector;
+}
+
+impl Axis for usize {
+    type Kept<R: Successor> = R;
+
+    #[inline(always)]
+    fn selector(self) -> Selector {
+        Selector { start: self, end: Some(self), is_closed: true, keeps_axis: false }
+    }
+}
+
+macro_rules! range_axes {
+    ($($range:ty: |$this:pat_param| $start:expr, $end:expr, $is_closed:literal;)*) => {$(
+        impl Axis for $range {
+            type Kept<R: Successor> = R::Next;
+
+            #[inline(always)]
+            fn selector(self) -> Selector {
+                let $this = self;
+                Selector { start: $start, end: $end, is_closed: $is_closed, keeps_axis: true }
+            }
+        }
+    )*};
+}
+
+range_axes! {
+    Range<usize>: |range| range.start, Some(range.end), false;
+    RangeFrom<usize>: |range| range.start, None, false;
+    RangeTo<usize>: |range| 0, Some(range.end), false;
+    RangeFull: |_| 0, None, false;
+    RangeInclusive<usize>: |range| *range.start(), Some(*range.end()), true;
+    RangeToInclusive<usize>: |range| 0, Some(range.end), true;
+}
+
+impl<A: Axis<Kept<Rank<0>> = Rank<M>>, const M: usize> Selectors<1, M> for A {
+    #[inline(always)]
+    fn selectors(self) -> [Selector; 1] {
+        [self.selector()]
+    }
+}
+
+/// Each `$axis` finds `$before` kept axes and leaves `$after`.
+macro_rules! selections {
+    ($($rank:literal: $($axis:ident $position:tt $before:tt $after:ident),*;)*) => {$(
+        impl<$($axis, const $after: usize),*> Selectors<$rank, M> for ($($axis,)*)
+        where
+            $(Rank<$before>: Successor, $axis: Axis<Kept<Rank<$before>> = Rank<$after>>,)*
+        {
+            #[inline(always)]
+            fn selectors(self) -> [Selector; $rank] {
+                [$(self.$position.selector()),*]
+            }
+        }
+    )*};
+}
+
+selections! {
+    2: A 0 0 K1, B 1 K1 M;
+    3: A 0 0 K1, B 1 K1 K2, C 2 K2 M;
+    4: A 0 0 K1, B 1 K1 K2, C 2 K2 K3, D 3 K3 M;
+    5: A 0 0 K1, B 1 K1 K2, C 2 K2 K3, D 3 K3 K4, E 4 K4 M;
+    6: A 0 0 K1, B 1 K1 K2, C 2 K2 K3, D 3 K3 K4, E 4 K4 K5, F 5 K5 M;
+    7: A 0 0 K1, B 1 K1 K2, C 2 K2 K3, D 3 K3 K4, E 4 K4 K5, F 5 K5 K6, G 6 K6 M;
+    8: A 0 0 K1, B 1 K1 K2, C 2 K2 K3, D 3 K3 K4, E 4 K4 K5, F 5 K5 K6, G 6 K6 K7, H 7 K7 M;
+}

@@ -1,0 +1,87 @@
+//! Cuts a launch into blocks, which threads take one at a time.
+//!
+//! Where rounding could show it, the cut depends on the kernel and the policy alone. That is why reductions and scans
+//! give the same bits with any number of threads.
+
+use granum_ir::ir::{Domain, Kernel, MAX_RANK};
+use std::ops::Range;
+
+/// The least work in a block, in statements. It is a few microseconds: less would not repay waking a thread.
+const GRAIN: u64 = 1 << 16;
+/// Enough to balance the load of a large machine.
+const MOST_BLOCKS: u64 = 1024;
+/// A kernel with loops may do any amount of work, so even a small launch of one is cut into this many.
+const BLOCKS_WITH_LOOPS: u64 = 64;
+/// A block of a scan is read twice, and must stay in the cache meanwhile.
+const SCAN_BLOCK: u64 = 1 << 13;
+/// Longer blocks are a multiple of this, so that they begin on cache lines and vector loops have no tails.
+const ALIGNMENT: u64 = 64;
+/// Smaller tiles are lengthened: tiles that suit a GPU would spend their time outside the inner loop.
+const LEAST_TILE: u64 = 1024;
+
+pub(super) struct Blocks<'a> {
+    domain: &'a Domain,
+    tile: Option<[u64; MAX_RANK]>,
+    /// The indices of the launch, or its tiles.
+    units: u64,
+    per_block: u64,
+    pub count: u64,
+}
+
+impl<'a> Blocks<'a> {
+    pub fn new(kernel: &Kernel, domain: &'a Domain, team_size: usize, threads: usize) -> Self {
+        let indices = domain.count().expect("the policy checked it");
+        let tile = (indices > 0 && domain.rank > 1 && domain.tile[0] > 0).then(|| tile_of(domain));
+        let units =
+            tile.map_or(indices, |tile| axes(domain).map(|axis| domain.extents[axis].div_ceil(tile[axis])).product());
+        let work = indices.saturating_mul(kernel.analysis.cost).saturating_mul(team_size as u64);
+        let least = if kernel.analysis.has_loops { BLOCKS_WITH_LOOPS } else { 1 };
+        let mut per_block = units.div_ceil((work / GRAIN).clamp(least, MOST_BLOCKS)).max(1);
+        if kernel.output.is_some() && work > GRAIN {
+            per_block = per_block.min(SCAN_BLOCK);
+        }
+        if per_block > 8 * ALIGNMENT {
+            per_block = per_block.checked_next_multiple_of(ALIGNMENT).unwrap_or(per_block);
+        }
+        if threads == 1 && !kernel.body.results.iter().any(|result| result.ty.is_float()) {
+            per_block = units.max(1);
+        }
+        Blocks { domain, tile, units, per_block, count: units.div_ceil(per_block) }
+    }
+
+    /// Visits the boxes of a block: the first index and the extents of each, and which of its positions are meant.
+    pub fn boxes<E>(
+        &self,
+        block: u64,
+        mut visit: impl FnMut(&[u64; MAX_RANK], &[u64; MAX_RANK], Range<u64>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (domain, start) = (self.domain, block * self.per_block);
+        let mut units = start..start + self.per_block.min(self.units - start);
+        let Some(tile) = self.tile else { return visit(&domain.lower, &domain.extents, units) };
+        units.try_for_each(|mut number| {
+            let (mut lower, mut extents) = (domain.lower, domain.extents);
+            for axis in axes(domain) {
+                let tiles = extents[axis].div_ceil(tile[axis]);
+                let offset = number % tiles * tile[axis];
+                (lower[axis], extents[axis]) =
+                    (lower[axis].wrapping_add(offset), tile[axis].min(extents[axis] - offset));
+                number /= tiles;
+            }
+            visit(&lower, &extents, 0..extents[..domain.rank].iter().product())
+        })
+    }
+}
+
+/// The axes, fastest first.
+fn axes(domain: &Domain) -> impl Iterator<Item = usize> {
+    (0..domain.rank).map(|k| if domain.first_fastest == Some(true) { k } else { domain.rank - 1 - k })
+}
+
+fn tile_of(domain: &Domain) -> [u64; MAX_RANK] {
+    let mut tile = std::array::from_fn(|axis| domain.tile[axis].min(domain.extents[axis]).max(1));
+    for axis in axes(domain) {
+        let missing = LEAST_TILE.div_ceil(tile.iter().product());
+        tile[axis] = (tile[axis] * missing).min(domain.extents[axis]);
+    }
+    tile
+}

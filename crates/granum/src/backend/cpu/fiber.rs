@@ -1,0 +1,158 @@
+//! Teams of several threads on the CPU.
+//!
+//! A team runs on one thread of the host, with a fiber for each of its own. In each round every fiber runs, in order
+//! of rank, up to its next meeting. The meetings of a round must be the same.
+
+use super::worker::Worker;
+use crate::backend::fault;
+use crate::pattern::Launch;
+use crate::{DeviceType, Result};
+use corosensei::stack::DefaultStack;
+use corosensei::{Coroutine, CoroutineResult, Yielder};
+use granum_ir::source::Type;
+use std::{cell::Cell, marker::PhantomData, panic::Location};
+
+/// The most fibers of one launch. Each takes two of the 65,530 memory mappings that Linux allows a process.
+pub(super) const MOST_FIBERS: usize = 4096;
+/// Only the pages that a fiber touches take memory.
+const STACK_BYTES: usize = 1 << 20;
+/// How often a frame may hold a copy of the kernel's variables. Debug builds make many.
+const COPIES: usize = 32;
+
+#[derive(Clone, Copy)]
+struct Meeting {
+    /// `None` at the end of a team.
+    location: Option<&'static Location<'static>>,
+    /// With `ty`, this fixes the type of the values that are exchanged.
+    kind: &'static str,
+    ty: fn() -> Type,
+}
+
+impl PartialEq for Meeting {
+    fn eq(&self, other: &Meeting) -> bool {
+        let at_one_address = self.location.map(std::ptr::from_ref) == other.location.map(std::ptr::from_ref);
+        (at_one_address || self.location == other.location)
+            && self.kind == other.kind
+            && std::ptr::fn_addr_eq(self.ty, other.ty)
+    }
+}
+
+/// One thread of a team.
+#[derive(Clone, Copy)]
+pub(crate) struct Member {
+    pub rank: usize,
+    pub size: usize,
+    yielder: *const Yielder<(), Meeting>,
+    /// For each thread, the address of the value that it brought to the current meeting.
+    values: *const [Cell<*mut ()>],
+}
+
+impl Member {
+    fn meet(self, meeting: Meeting) {
+        // SAFETY: a member is used only by the kernel on its own fiber.
+        unsafe { (*self.yielder).suspend(meeting) };
+    }
+
+    #[track_caller]
+    pub fn barrier(self) {
+        self.meet(Meeting { location: Some(Location::caller()), kind: "barrier", ty: <()>::ty });
+    }
+
+    pub fn end_team(self) {
+        self.meet(Meeting { location: None, kind: "end", ty: <()>::ty });
+    }
+
+    /// Meets with `value`, and returns it as `lead` has changed it. The first thread runs `lead` while the others wait.
+    /// Calls with the same `kind` and `T` must have the same `V`.
+    #[track_caller]
+    pub fn exchange<T: DeviceType, V: Copy>(
+        self,
+        kind: &'static str,
+        mut value: V,
+        lead: impl FnOnce(&Values<V>),
+    ) -> V {
+        // SAFETY: `run` keeps the list alive for as long as the fibers.
+        let (values, own) = (unsafe { &*self.values }, &raw mut value);
+        values[self.rank].set(own.cast());
+        self.meet(Meeting { location: Some(Location::caller()), kind, ty: T::ty });
+        if self.rank == 0 {
+            lead(&Values(values, PhantomData));
+        }
+        // SAFETY: the pointer is to `value`.
+        unsafe { own.read() }
+    }
+}
+
+/// The values that the threads of a team brought to a meeting.
+pub(crate) struct Values<'a, V>(&'a [Cell<*mut ()>], PhantomData<V>);
+
+impl<V: Copy> Values<'_, V> {
+    pub fn get(&self, rank: usize) -> V {
+        // SAFETY: the meetings were equal, so each thread is suspended with a `V` at this address.
+        unsafe { self.0[rank].get().cast::<V>().read() }
+    }
+
+    pub fn set(&self, rank: usize, value: V) {
+        // SAFETY: as in `get`.
+        unsafe { self.0[rank].get().cast::<V>().write(value) }
+    }
+
+    pub fn fill(&self, value: V) {
+        (0..self.0.len()).for_each(|rank| self.set(rank, value));
+    }
+}
+
+/// What a worker keeps for its fibers.
+#[derive(Default)]
+pub(super) struct Fibers {
+    running: Vec<Coroutine<(), Meeting, ()>>,
+    stacks: Vec<DefaultStack>,
+    stack_bytes: usize,
+    values: Vec<Cell<*mut ()>>,
+}
+
+/// Runs `thread` for each member of a team of `size`.
+pub(super) fn run(worker: &Worker, launch: &Launch, size: usize, thread: &dyn Fn(Member)) -> Result<()> {
+    // A fault drops these, which unwinds the fibers that are suspended.
+    let mut fibers = worker.fibers.take();
+    let variables: usize = launch.kernel.locals.iter().map(|local| local.len * local.ty.bytes()).sum();
+    let stack_bytes =
+        STACK_BYTES + COPIES * (variables + 8 * (launch.kernel.words + launch.kernel.analysis.statements));
+    if fibers.stack_bytes < stack_bytes {
+        (fibers.stacks, fibers.stack_bytes) = (Vec::new(), stack_bytes.next_power_of_two());
+    }
+    while fibers.stacks.len() < size {
+        let no_room = |error| {
+            fault::no_room(launch.label, format_args!("the stacks of {size} threads ({error}); use smaller teams"))
+        };
+        fibers.stacks.push(DefaultStack::new(fibers.stack_bytes).map_err(no_room)?);
+    }
+    fibers.values.resize(size, Cell::new(std::ptr::null_mut()));
+    let values = &raw const fibers.values[..];
+    for (rank, stack) in fibers.stacks.drain(..size).enumerate() {
+        let body = move |yielder: &Yielder<(), Meeting>, ()| thread(Member { rank, size, yielder, values });
+        // SAFETY: the fiber ends, or is unwound, before this function does.
+        fibers.running.push(unsafe { Coroutine::with_stack_unchecked(stack, body) });
+    }
+    while round(&mut fibers.running) {}
+    fibers.stacks.extend(fibers.running.drain(..).map(Coroutine::into_stack));
+    worker.fibers.replace(fibers);
+    Ok(())
+}
+
+/// Returns whether the fibers have more to do.
+fn round(fibers: &mut [Coroutine<(), Meeting, ()>]) -> bool {
+    let mut meetings = fibers.iter_mut().map(|fiber| match fiber.resume(()) {
+        CoroutineResult::Yield(meeting) => Some(meeting),
+        CoroutineResult::Return(()) => None,
+    });
+    let first = meetings.next().flatten();
+    if let Some(other) = meetings.find(|meeting| *meeting != first) {
+        let location = [first, other].into_iter().find_map(|meeting| meeting?.location);
+        fault::raise_at(
+            location.expect("fibers that end a team together go on together"),
+            fault::DIVERGENT_BARRIER.into(),
+        );
+    }
+    first.is_some()
+}

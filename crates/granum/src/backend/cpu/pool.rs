@@ -1,0 +1,176 @@
+//! The threads of the `cpu` device.
+//!
+//! The caller works too. A worker spins briefly for the next launch, then sleeps. A launch never waits for a worker
+//! that has not started, because the others take its blocks.
+
+use crate::array::allocation::lock;
+use crate::{Error, ErrorKind, Result};
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64, Ordering::*};
+use std::sync::{Mutex, OnceLock};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+/// Longer than the gap between the launches of a busy program, and short beside a time slice.
+const SPIN: Duration = Duration::from_micros(200);
+/// That of a main thread, so that a kernel that runs on `serial` runs here.
+const STACK_BYTES: usize = 8 << 20;
+
+/// What each thread does, given its number. It must not unwind.
+type Task<'a> = &'a (dyn Fn(usize) + Sync);
+
+const IDLE: u8 = 0;
+const OFFERED: u8 = 1;
+const WORKING: u8 = 2;
+/// Working, while the caller sleeps until it is done.
+const AWAITED: u8 = 3;
+
+/// One for each thread. The first belongs to the caller.
+#[derive(Default)]
+#[repr(align(128))]
+struct Seat {
+    state: AtomicU8,
+    /// Points to a [`Task`] while the state is not `IDLE`.
+    task: AtomicPtr<()>,
+    thread: OnceLock<Thread>,
+    share: Share,
+}
+
+/// The blocks that are one thread's to take first. They are the same in every launch, and so stay in its cache.
+#[derive(Default)]
+#[repr(align(128))]
+struct Share {
+    next: AtomicU64,
+    end: AtomicU64,
+}
+
+pub(super) struct Pool {
+    seats: Box<[Seat]>,
+    is_busy: AtomicBool,
+    sleeping_caller: Mutex<Option<Thread>>,
+}
+
+/// Spins until `done`, and gives up after a while.
+pub(super) fn spin_until(done: impl Fn() -> bool) -> bool {
+    let mut since = None;
+    loop {
+        for _ in 0..128 {
+            if done() {
+                return true;
+            }
+            std::hint::spin_loop();
+        }
+        if since.get_or_insert_with(Instant::now).elapsed() > SPIN {
+            return false;
+        }
+    }
+}
+
+impl Pool {
+    /// Queues with the same number of threads share a pool, which lasts as long as the process.
+    pub fn of(threads: usize) -> Result<&'static Pool> {
+        static POOLS: Mutex<BTreeMap<usize, &Pool>> = Mutex::new(BTreeMap::new());
+        let mut pools = lock(&POOLS);
+        let pool = *pools.entry(threads).or_insert_with(|| {
+            let (seats, (is_busy, sleeping_caller)) =
+                ((0..threads).map(|_| Seat::default()).collect(), Default::default());
+            Box::leak(Box::new(Pool { seats, is_busy, sleeping_caller }))
+        });
+        for (number, seat) in pool.seats.iter().enumerate().skip(1).filter(|(_, seat)| seat.thread.get().is_none()) {
+            let builder = thread::Builder::new().name(format!("granum {number}")).stack_size(STACK_BYTES);
+            let worker = builder.spawn(move || pool.serve(number)).map_err(|error| {
+                let text =
+                    format!("cannot start thread {number} of {threads}: {error}; ask for fewer with `cpu:THREADS`");
+                Error::new(ErrorKind::Unavailable, text)
+            })?;
+            seat.thread.get_or_init(|| worker.thread().clone());
+        }
+        Ok(pool)
+    }
+
+    pub fn threads(&self) -> usize {
+        self.seats.len()
+    }
+
+    fn serve(&self, number: usize) {
+        let seat = &self.seats[number];
+        loop {
+            if !spin_until(|| seat.state.load(Relaxed) == OFFERED) {
+                thread::park();
+            } else if seat.state.compare_exchange(OFFERED, WORKING, Acquire, Relaxed).is_ok() {
+                // SAFETY: the caller of `Crew::run` keeps the task alive until this seat is idle again.
+                unsafe { (*seat.task.load(Relaxed).cast::<Task>())(number) };
+                if seat.state.swap(IDLE, AcqRel) == AWAITED {
+                    lock(&self.sleeping_caller).iter().for_each(Thread::unpark);
+                }
+            }
+        }
+    }
+
+    /// Takes `threads` threads to share `blocks`, unless another launch has the pool.
+    pub fn hire(&self, threads: usize, blocks: u64) -> Option<Crew<'_>> {
+        if threads < 2 || self.is_busy.swap(true, Acquire) {
+            return None;
+        }
+        let boundary = |number: usize| (u128::from(blocks) * number as u128 / threads as u128) as u64;
+        for (number, Seat { share, .. }) in self.seats[..threads].iter().enumerate() {
+            share.next.store(boundary(number), Relaxed);
+            share.end.store(boundary(number + 1), Relaxed);
+        }
+        Some(Crew { pool: self, seats: &self.seats[..threads] })
+    }
+}
+
+pub(super) struct Crew<'a> {
+    pool: &'a Pool,
+    seats: &'a [Seat],
+}
+
+impl Crew<'_> {
+    /// Runs `own` here, and `task` on each other thread that starts before that ends, or with `everyone` on all of
+    /// them. Neither may unwind.
+    pub fn run(&self, everyone: bool, own: impl FnOnce(), task: Task) {
+        let others = &self.seats[1..];
+        for seat in others {
+            seat.task.store((&raw const task).cast_mut().cast(), Relaxed);
+            seat.state.store(OFFERED, Release);
+            seat.thread.get().into_iter().for_each(Thread::unpark);
+        }
+        own();
+        for seat in others.iter().filter(|seat| !everyone && seat.state.load(Relaxed) == OFFERED) {
+            // If this fails the worker has just started, and is waited for like the rest.
+            seat.state.compare_exchange(OFFERED, IDLE, Relaxed, Relaxed).ok();
+        }
+        others.iter().for_each(|seat| self.wait_for(seat));
+    }
+
+    fn wait_for(&self, seat: &Seat) {
+        let is_idle = || seat.state.load(Acquire) == IDLE;
+        while !spin_until(is_idle) {
+            *lock(&self.pool.sleeping_caller) = Some(thread::current());
+            if seat.state.compare_exchange(WORKING, AWAITED, AcqRel, Relaxed).is_err() {
+                thread::yield_now();
+                continue;
+            }
+            while !is_idle() {
+                thread::park();
+            }
+        }
+    }
+
+    /// The blocks that thread `number` gets: its own share and then, if it `steals`, what is left of the others'.
+    pub fn blocks(&self, number: usize, steals: bool) -> impl Iterator<Item = u64> {
+        let (before, after) = self.seats.split_at(number);
+        after.iter().chain(before).take(if steals { self.seats.len() } else { 1 }).flat_map(|Seat { share, .. }| {
+            let end = share.end.load(Relaxed);
+            let take = move || (share.next.load(Relaxed) < end).then(|| share.next.fetch_add(1, Relaxed));
+            std::iter::from_fn(move || take().filter(|&block| block < end))
+        })
+    }
+}
+
+impl Drop for Crew<'_> {
+    fn drop(&mut self) {
+        self.pool.is_busy.store(false, Release);
+    }
+}

@@ -1,0 +1,157 @@
+//! Runs the blocks of a launch, and joins their values.
+
+use super::pool::{Pool, spin_until};
+use super::worker::Worker;
+use super::{Part, Path, blocks::Blocks, fiber};
+use crate::array::allocation::lock;
+use crate::backend::fault;
+use crate::pattern::{Launch, job::Joining};
+use crate::{Error, Result};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
+
+pub(super) struct Run<'a> {
+    launch: &'a Launch<'a>,
+    path: Path,
+    blocks: Blocks<'a>,
+    team_size: usize,
+    /// A reduction keeps a value for each block here. A scan keeps two for each thread, then the total so far.
+    values: *mut u8,
+    value_bytes: usize,
+    threads: usize,
+    has_failed: AtomicBool,
+    error: Mutex<Option<Error>>,
+    /// The next block of a scan that no thread has taken, and the next whose turn it is to use the total.
+    ticket: AtomicU64,
+    turn: AtomicU64,
+}
+
+// SAFETY: a job may be shared, and each of the values belongs to one thread at a time.
+unsafe impl Sync for Run<'_> {}
+
+impl<'a> Run<'a> {
+    pub fn new(launch: &'a Launch<'a>, path: Path, blocks: Blocks<'a>, team_size: usize) -> Self {
+        let value_bytes = launch.job.total().map_or(0, |total| total.layout().size());
+        let ((has_failed, error, ticket, turn), values) = (Default::default(), std::ptr::null_mut());
+        Run { launch, path, blocks, team_size, values, value_bytes, threads: 1, has_failed, error, ticket, turn }
+    }
+
+    /// # Safety
+    /// The launch and the path must be as [`Job::run`](crate::pattern::job::Job::run) needs, for this many threads.
+    pub unsafe fn on(mut self, pool: &Pool, threads: usize) -> Result<()> {
+        let Launch { label, plan, kernel, job, .. } = *self.launch;
+        self.threads = threads;
+        Worker::with(|worker| {
+            if let Some(total) = job.total() {
+                let count = if kernel.output.is_some() { 2 * threads + 1 } else { self.blocks.count as usize + 1 };
+                let values = worker.values(count * self.value_bytes, total.layout().align());
+                self.values = values.ok_or_else(|| fault::no_room(label, "its partial results"))?;
+                // SAFETY: there is room for this value.
+                fault::catch(label, || Ok(unsafe { total.set_identity(self.total()) }))?;
+            }
+            match pool.hire(threads, self.blocks.count) {
+                None => self.take_part(worker, 0, true, 0..self.blocks.count),
+                Some(crew) => {
+                    // In a kernel's first launch each thread does its own share. That is when it allocates what it
+                    // needs, and when the pages of a new array are first touched.
+                    let is_first = plan.warm_threads.load(Relaxed) != threads;
+                    if is_first {
+                        plan.warm_threads.store(threads, Relaxed);
+                    }
+                    let run = &self;
+                    let share = |worker: &Worker, me| run.take_part(worker, me, false, crew.blocks(me, !is_first));
+                    crew.run(is_first, || share(worker, 0), &|me| Worker::with(|worker| share(worker, me)));
+                }
+            }
+            if let Some(error) = lock(&self.error).take() {
+                return Err(error);
+            }
+            // SAFETY: every block has run, and the other threads are done.
+            job.total().map_or(Ok(()), |total| fault::catch(label, || Ok(unsafe { self.finish(total) })))
+        })
+    }
+
+    fn value(&self, number: usize) -> *mut u8 {
+        self.values.wrapping_add(number * self.value_bytes)
+    }
+
+    fn total(&self) -> *mut u8 {
+        self.value(if self.launch.kernel.output.is_some() { 2 * self.threads } else { self.blocks.count as usize })
+    }
+
+    unsafe fn finish(&self, joining: &dyn Joining) {
+        // SAFETY: the total has been set, and so has the value of each block of a reduction.
+        unsafe {
+            if self.launch.kernel.output.is_none() {
+                (0..self.blocks.count).for_each(|block| joining.join(self.total(), self.value(block as usize)));
+            }
+            joining.finish(self.total());
+        }
+    }
+
+    fn take_part(&self, worker: &Worker, me: usize, is_alone: bool, blocks: impl Iterator<Item = u64>) {
+        let joining = self.launch.job.total();
+        worker.begin(is_alone);
+        let outcome = fault::catch(self.launch.label, || {
+            match joining {
+                Some(joining) if self.launch.kernel.output.is_some() => self.scan(worker, me, joining)?,
+                _ => blocks.take_while(|_| !self.has_failed.load(Relaxed)).try_for_each(|block| {
+                    let value = self.value(block as usize);
+                    // SAFETY: each block has a value, and is taken once.
+                    joining.inspect(|joining| unsafe { joining.set_identity(value) });
+                    self.block(worker, block, value, false)
+                })?,
+            }
+            worker.merge_copies();
+            Ok(())
+        });
+        if let Err(error) = outcome {
+            self.has_failed.store(true, Relaxed);
+            lock(&self.error).get_or_insert(error);
+        }
+    }
+
+    fn block(&self, worker: &Worker, block: u64, total: *mut u8, emits: bool) -> Result<()> {
+        let first_fastest = self.launch.domain.first_fastest == Some(true);
+        self.blocks.boxes(block, |lower, extents, positions| {
+            let part = Part { lower, extents, positions, first_fastest, total, emits, member: None };
+            // SAFETY: the caller of `on` vouches for the launch and the path, and ours for `total`.
+            let run = |member| unsafe { self.launch.job.run(self.path, &Part { member, ..part.clone() }) };
+            match self.team_size {
+                1 => Ok(run(None)),
+                size => fiber::run(worker, self.launch, size, &|member| run(Some(member))),
+            }
+        })
+    }
+
+    /// One pass over memory: a thread joins a block's values, waits for the total before it, and goes over the block
+    /// again while it is in the cache. Blocks are taken in order, so the one that is waited for is always running.
+    fn scan(&self, worker: &Worker, me: usize, joining: &dyn Joining) -> Result<()> {
+        let (own, before) = (self.value(2 * me), self.value(2 * me + 1));
+        loop {
+            let block = self.ticket.fetch_add(1, Relaxed);
+            if block >= self.blocks.count {
+                return Ok(());
+            } else if block + 1 < self.blocks.count {
+                // SAFETY: the value is this thread's.
+                unsafe { joining.set_identity(own) };
+                self.block(worker, block, own, false)?;
+            }
+            while !spin_until(|| self.turn.load(Acquire) == block || self.has_failed.load(Relaxed)) {
+                std::thread::yield_now();
+            }
+            if self.has_failed.load(Relaxed) {
+                return Ok(());
+            } else if block + 1 == self.blocks.count {
+                return self.block(worker, block, self.total(), true);
+            }
+            // SAFETY: the total is this thread's until it passes the turn on.
+            unsafe {
+                before.copy_from_nonoverlapping(self.total(), self.value_bytes);
+                joining.join(self.total(), own);
+            }
+            self.turn.store(block + 1, Release);
+            self.block(worker, block, before, true)?;
+        }
+    }
+}

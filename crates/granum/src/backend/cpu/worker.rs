@@ -1,0 +1,151 @@
+//! The memory that a thread keeps between launches, so that a repeated launch allocates nothing.
+
+use super::fiber::Fibers;
+use crate::backend::{fault::NoRoom, host_memory::HostMemory};
+use std::cell::{Cell, RefCell};
+use std::ptr;
+
+/// A thread's copy of a `Scatter`'s target must stay in the cache to be worth filling and merging.
+const LARGEST_COPY: usize = 1 << 20;
+
+#[derive(Default)]
+pub(crate) struct Worker {
+    /// Whether no other thread runs the current launch.
+    is_alone: Cell<bool>,
+    values: RefCell<Option<HostMemory>>,
+    #[expect(clippy::vec_box, reason = "a lease points into its block, which must not move when the vector grows")]
+    scratch: RefCell<Vec<Box<ScratchBlock>>>,
+    copies: RefCell<Vec<PrivateCopy>>,
+    pub(super) fibers: RefCell<Fibers>,
+}
+
+#[derive(Default)]
+struct ScratchBlock {
+    memory: RefCell<Option<HostMemory>>,
+    /// The threads of the team that still hold it.
+    holders: Cell<usize>,
+}
+
+/// One thread's hold on a block of scratch.
+#[derive(Clone, Copy)]
+pub(crate) struct Lease {
+    pub start: *mut u8,
+    holders: *const Cell<usize>,
+}
+
+impl Lease {
+    /// # Safety
+    /// The launch that took the lease must still be running on this thread.
+    #[inline(always)]
+    pub unsafe fn release(self) {
+        // SAFETY: the worker outlives the launch.
+        unsafe { (*self.holders).update(|holders| holders - 1) };
+    }
+}
+
+#[derive(Default)]
+struct PrivateCopy {
+    memory: Option<HostMemory>,
+    /// The first element of the target, and the function that merges the copy into it, while the copy is in use.
+    target: Option<(*const (), unsafe fn(*mut u8))>,
+}
+
+/// Where a thread puts its contributions to a `Scatter`.
+pub(crate) enum Route {
+    /// Into the target, which no other thread uses.
+    Direct,
+    Private {
+        memory: *mut u8,
+        is_new: bool,
+    },
+    /// Into the target, atomically.
+    Shared,
+}
+
+thread_local! {
+    static SPARE: Cell<Option<Box<Worker>>> = const { Cell::new(None) };
+    static CURRENT: Cell<*const Worker> = const { Cell::new(ptr::null()) };
+}
+
+impl Worker {
+    /// Lends the thread's worker. `work` must not unwind.
+    pub(super) fn with<R>(work: impl FnOnce(&Worker) -> R) -> R {
+        let worker = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default();
+        let outer = CURRENT.replace(&*worker);
+        let result = work(&worker);
+        CURRENT.set(outer);
+        // A thread that is ending has nowhere to keep it.
+        SPARE.try_with(|spare| spare.set(Some(worker))).ok();
+        result
+    }
+
+    fn current<R>(work: impl FnOnce(&Worker) -> R) -> R {
+        // SAFETY: `with` keeps the worker alive for as long as it is current.
+        work(unsafe { CURRENT.get().as_ref() }.expect("kernels run within `Worker::with`"))
+    }
+
+    /// Forgets what a fault may have left behind.
+    pub(super) fn begin(&self, is_alone: bool) {
+        self.is_alone.set(is_alone);
+        self.scratch.borrow().iter().for_each(|block| block.holders.set(0));
+        self.copies.borrow_mut().iter_mut().for_each(|copy| copy.target = None);
+    }
+
+    pub(super) fn values(&self, bytes: usize, alignment: usize) -> Option<*mut u8> {
+        aligned(&mut self.values.borrow_mut(), bytes, alignment)
+    }
+
+    /// Zeroed memory for `holders` threads, each of which releases the lease.
+    pub(crate) fn scratch(bytes: usize, holders: usize) -> Lease {
+        Worker::current(|worker| {
+            let mut blocks = worker.scratch.borrow_mut();
+            let position = blocks.iter().position(|block| block.holders.get() == 0).unwrap_or(blocks.len());
+            if position == blocks.len() {
+                blocks.push(Box::default());
+            }
+            let block = &blocks[position];
+            let start = HostMemory::reserve(&mut block.memory.borrow_mut(), bytes);
+            let start = start.unwrap_or_else(|| std::panic::resume_unwind(Box::new(NoRoom(bytes))));
+            // SAFETY: the block has this many bytes, and no one holds it.
+            unsafe { start.write_bytes(0, bytes) };
+            block.holders.set(holders);
+            Lease { start, holders: &block.holders }
+        })
+    }
+
+    /// `merge` is called with the memory of a private copy when this thread has run its last block.
+    pub(crate) fn route(target: *const (), bytes: usize, alignment: usize, merge: unsafe fn(*mut u8)) -> Route {
+        Worker::current(|worker| {
+            if worker.is_alone.get() {
+                return Route::Direct;
+            } else if bytes > LARGEST_COPY || alignment > 64 {
+                return Route::Shared;
+            }
+            let mut copies = worker.copies.borrow_mut();
+            // The copies in use come first.
+            let position = copies.iter().position(|copy| copy.target.is_none_or(|used| used.0 == target));
+            let copy = match position {
+                Some(position) => &mut copies[position],
+                None => copies.push_mut(PrivateCopy::default()),
+            };
+            match HostMemory::reserve(&mut copy.memory, bytes) {
+                Some(memory) => Route::Private { memory, is_new: copy.target.replace((target, merge)).is_none() },
+                None => Route::Shared,
+            }
+        })
+    }
+
+    pub(super) fn merge_copies(&self) {
+        for copy in self.copies.borrow_mut().iter_mut() {
+            if let (Some((_, merge)), Some(memory)) = (copy.target.take(), &copy.memory) {
+                // SAFETY: the copy was filled in this launch, by the code that gave `merge`.
+                unsafe { merge(memory.start()) };
+            }
+        }
+    }
+}
+
+fn aligned(block: &mut Option<HostMemory>, bytes: usize, alignment: usize) -> Option<*mut u8> {
+    HostMemory::reserve(block, bytes + alignment)
+        .map(|start| start.map_addr(|address| address.next_multiple_of(alignment)))
+}

@@ -1,0 +1,38 @@
+//! `GRANUM_EXPLAIN` and `GRANUM_DUMP`.
+
+use crate::array::allocation::lock;
+use crate::{Device, Error, Result};
+use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{LazyLock, Mutex};
+use std::{env, fs, path::PathBuf};
+
+/// Says how a kernel runs, if the user asked, unless just that has been said before.
+pub(super) fn explain(label: &str, device: &Device, how: impl FnOnce() -> String) {
+    static WANTED: LazyLock<bool> =
+        LazyLock::new(|| env::var_os("GRANUM_EXPLAIN").is_some_and(|v| !v.is_empty() && v != "0"));
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if *WANTED {
+        let line = format!("granum: {label:?} on {device}: {}", how());
+        if lock(&SAID).insert(line.clone()) {
+            eprintln!("{line}");
+        }
+    }
+}
+
+/// Saves generated source, if the user asked. The name is the label's letters and digits, and a hash of the source.
+pub(super) fn dump(label: &str, source: impl FnOnce() -> String) -> Result<()> {
+    let Some(folder) = env::var_os("GRANUM_DUMP").filter(|folder| !folder.is_empty()).map(PathBuf::from) else {
+        return Ok(());
+    };
+    let (source, mut hasher) = (source(), DefaultHasher::new());
+    source.hash(&mut hasher);
+    let stem: String = label.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+    let path = folder.join(format!("{stem}_{:016x}.cu", hasher.finish()));
+    fs::create_dir_all(&folder).and_then(|()| fs::write(&path, source)).map_err(|error| {
+        Error::invalid(format!(
+            "GRANUM_DUMP: cannot write {}: {error}; name a folder that can be written",
+            path.display()
+        ))
+    })
+}

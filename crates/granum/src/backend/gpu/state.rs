@@ -1,0 +1,265 @@
+//! The memory that a queue shares with its kernels, and the faults and messages that come back through it.
+
+use super::Driver;
+use crate::backend::fault;
+use crate::pattern::Launch;
+use crate::{Error, ErrorKind, Result};
+use granum_ir::ir::{Home, Kernel, Message, Site};
+use granum_ir::legalise::Geometry;
+use granum_ir::legalise::layout::{END_OF_PRINTS, PRINT_WORDS, report, state, word};
+use granum_ir::source::tree::Stream;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// A launch waits once this many are in flight, which bounds the memory that describes them.
+const MOST_PENDING: usize = 4096;
+/// A result of up to this many words needs no larger mailbox than the first.
+const RESULT_WORDS: usize = 256;
+
+pub(super) struct State {
+    /// Laid out as [`state`] says.
+    shared: u64,
+    /// A [`report`], then a result.
+    mailbox: Buffer,
+    work: Buffer,
+    prints: Buffer,
+    /// The number of the last launch, and of the last that was known to have faulted.
+    launches: u64,
+    reported: u64,
+    /// The launches since the last wait. Their names are kept, because their arrays may be gone when one faults.
+    pending: Vec<Pending>,
+    labels: String,
+    array_labels: Vec<Option<Arc<str>>>,
+    /// Faults that one thread collected, and that also cost these threads work.
+    unheard: Vec<(u64, Error)>,
+    words: Vec<u64>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Buffer {
+    address: u64,
+    bytes: usize,
+}
+
+struct Pending {
+    kernel: &'static Kernel,
+    thread: u64,
+    label: std::ops::Range<usize>,
+    first_array_label: usize,
+}
+
+/// Unlike `thread::current`, this works while the process exits.
+fn this_thread() -> u64 {
+    static THREADS: AtomicU64 = AtomicU64::new(0);
+    thread_local!(static NUMBER: u64 = THREADS.fetch_add(1, Relaxed));
+    NUMBER.with(|number| *number)
+}
+
+fn no_room() -> Error {
+    Error::new(ErrorKind::OutOfMemory, "the device has no room for another queue; free some arrays")
+}
+
+impl Buffer {
+    /// Makes a buffer of ordinary memory hold at least `bytes`, or returns `None`.
+    fn reserve(&mut self, driver: &impl Driver, bytes: usize) -> Result<Option<u64>> {
+        if self.bytes < bytes {
+            self.release(driver);
+            let Some(address) = driver.allocate(bytes)? else { return Ok(None) };
+            *self = Buffer { address, bytes };
+        }
+        Ok(Some(self.address))
+    }
+
+    fn release(&mut self, driver: &impl Driver) {
+        if let Buffer { address, bytes: 1.. } = std::mem::take(self) {
+            // SAFETY: the buffer came from this driver, which frees it after the launches that use it.
+            unsafe { driver.free(address) };
+        }
+    }
+
+    fn mailbox(driver: &impl Driver, result_words: usize) -> Result<Buffer> {
+        let bytes = 8 * (report::WORDS + result_words);
+        let address = driver.allocate_mailbox(bytes)?.ok_or_else(no_room)?;
+        // SAFETY: the mailbox is new, and has this size.
+        unsafe { driver.zero(address, bytes) }.map(|()| Buffer { address, bytes })
+    }
+}
+
+impl State {
+    pub fn new(driver: &impl Driver) -> Result<State> {
+        let shared = driver.allocate(state::BYTES)?.ok_or_else(no_room)?;
+        // SAFETY: the memory is new, and has this size.
+        unsafe { driver.zero(shared, state::BYTES)? };
+        let (work, prints, pending, labels, array_labels, unheard, words) = Default::default();
+        let mailbox = Buffer::mailbox(driver, RESULT_WORDS)?;
+        Ok(State {
+            shared,
+            mailbox,
+            work,
+            prints,
+            launches: 0,
+            reported: 0,
+            pending,
+            labels,
+            array_labels,
+            unheard,
+            words,
+        })
+    }
+
+    /// # Safety
+    /// The state must not be used again.
+    pub unsafe fn release(&mut self, driver: &impl Driver) {
+        self.work.release(driver);
+        self.prints.release(driver);
+        // SAFETY: both came from this driver, and the mailbox is freed only once the stream is idle.
+        unsafe {
+            driver.free(self.shared);
+            if driver.synchronise().is_ok() {
+                driver.free_mailbox(self.mailbox.address);
+            }
+        }
+    }
+
+    /// Whether this thread should wait before it launches again.
+    pub fn must_wait(&self) -> bool {
+        self.pending.len() >= MOST_PENDING || self.unheard.iter().any(|(thread, _)| *thread == this_thread())
+    }
+
+    /// Sets the launch's words that hold the addresses of this state.
+    pub fn provide(&mut self, driver: &impl Driver, launch: &mut Launch, geometry: &Geometry) -> Result<()> {
+        let (kernel, bytes) = (launch.kernel, geometry.work_bytes as usize);
+        let no_room = |what| fault::no_room(launch.label, what);
+        let work = self.work.reserve(driver, bytes)?;
+        let work =
+            work.ok_or_else(|| no_room(format!("{bytes} bytes of scratch and partial results; use smaller shapes")))?;
+        let prints = self.prints.reserve(driver, if kernel.analysis.prints { 8 * (PRINT_WORDS + 1) } else { 0 })?;
+        let prints = prints.ok_or_else(|| no_room("its messages".into()))?;
+        if self.mailbox.bytes < 8 * (report::WORDS + kernel.body.results.len()) {
+            // The old mailbox may hold a report.
+            driver.synchronise().and_then(|()| self.collect(driver))?;
+            let old = std::mem::replace(&mut self.mailbox, Buffer::mailbox(driver, kernel.body.results.len())?);
+            // SAFETY: no launch is left that uses it.
+            unsafe { driver.free_mailbox(old.address) };
+        }
+        let words = &mut launch.words[kernel.words..];
+        (words[word::STATE], words[word::WORK], words[word::PRINTS]) = (self.shared, work, prints);
+        (words[word::REPORT], words[word::RESULT]) = (self.mailbox.address, self.result_address());
+        Ok(())
+    }
+
+    fn result_address(&self) -> u64 {
+        self.mailbox.address + 8 * report::WORDS as u64
+    }
+
+    /// Notes that a program of the launch is about to be queued, and returns its number.
+    pub fn begin(&mut self, launch: &Launch) -> u64 {
+        let label = self.labels.len()..self.labels.len() + launch.label.len();
+        self.pending.push(Pending {
+            kernel: launch.kernel,
+            thread: this_thread(),
+            label,
+            first_array_label: self.array_labels.len(),
+        });
+        self.labels.push_str(launch.label);
+        self.array_labels.extend(launch.kernel.arrays.iter().map(|array| match array.home {
+            Home::Captured(first) => {
+                launch.allocation(&launch.words[first..]).map(|allocation| allocation.label.clone())
+            }
+            Home::Scratch { .. } => None,
+        }));
+        self.launches += 1;
+        self.launches
+    }
+
+    /// The stream must be idle.
+    fn read(&mut self, driver: &impl Driver, address: u64, count: usize) -> Result<&[u64]> {
+        self.words.resize(count, 0);
+        // SAFETY: the callers stay within the mailbox, and have waited.
+        unsafe { driver.read_mailbox(address, &mut self.words) }.map(|()| &self.words[..])
+    }
+
+    /// The total of the last launch. The stream must be idle.
+    pub fn result(&mut self, driver: &impl Driver, kernel: &Kernel) -> Result<&[u64]> {
+        self.read(driver, self.result_address(), kernel.body.results.len())
+    }
+
+    /// Reports a fault of the pending launches, and makes the queue work again. The stream must be idle.
+    pub fn collect(&mut self, driver: &impl Driver) -> Result<()> {
+        let failed =
+            if self.pending.is_empty() { 0 } else { self.read(driver, self.mailbox.address, 1)?[report::LAUNCH] };
+        let fault = (failed > self.reported).then(|| self.recover(driver, failed));
+        self.pending.clear();
+        self.labels.clear();
+        self.array_labels.clear();
+        let earlier = self.unheard.iter().position(|(thread, _)| *thread == this_thread());
+        earlier.map(|position| self.unheard.remove(position).1).or(fault).map_or(Ok(()), Err)
+    }
+
+    fn recover(&mut self, driver: &impl Driver, failed: u64) -> Error {
+        self.reported = failed;
+        // SAFETY: the memory has this size.
+        let cleared = unsafe { driver.zero(self.shared, state::BYTES) };
+        if let Err(error) = cleared.and_then(|()| self.read(driver, self.mailbox.address, report::WORDS).map(drop)) {
+            return error;
+        }
+        let lost = &self.pending[self.pending.len() - 1 - (self.launches - failed) as usize..];
+        let Site { location, message, words } = &lost[0].kernel.sites[self.words[report::SITE] as usize];
+        let what =
+            text(message, &self.words[report::DETAILS..][..*words], &self.array_labels[lost[0].first_array_label..]);
+        let error = fault::failed(&self.labels[lost[0].label.clone()], location, &what);
+        for launch in lost.iter().filter(|launch| launch.thread != this_thread()) {
+            if !self.unheard.iter().any(|(thread, _)| *thread == launch.thread) {
+                self.unheard.push((launch.thread, error.clone()));
+            }
+        }
+        error
+    }
+
+    /// Prints the messages of the last launch. The stream must be idle.
+    pub fn print(&mut self, driver: &impl Driver, Launch { label, kernel, .. }: &Launch) -> Result<()> {
+        let fetch = |address: u64, count: usize| {
+            let mut words = vec![0u64; count];
+            // SAFETY: the callers stay within the device's buffers, and `words` lasts until the copy is done.
+            unsafe { driver.download(address, words.as_mut_ptr().cast(), 8 * count) }
+                .and_then(|()| driver.synchronise())
+                .map(|()| words)
+        };
+        let counter = |offset: usize| -> Result<u64> {
+            let value = fetch(self.shared + offset as u64, 1)?[0];
+            // SAFETY: the counter is a word of the shared memory.
+            unsafe { driver.zero(self.shared + offset as u64, 8) }.map(|()| value)
+        };
+        let (printed, dropped) = (counter(state::PRINTED)?, counter(state::DROPPED)?);
+        let records = fetch(self.prints.address, (printed as usize).min(PRINT_WORDS + 1))?;
+        let mut rest = &records[..];
+        while let Some(&site) = rest.split_off_first().filter(|&&site| site != END_OF_PRINTS) {
+            let Site { message, words, .. } = &kernel.sites[site as usize];
+            let line = text(message, rest.split_off(..*words).expect("records are whole"), &[]);
+            match message {
+                Message::Print(Stream::Stdout, _) => print!("{line}"),
+                _ => eprint!("{line}"),
+            }
+        }
+        if dropped > 0 {
+            eprintln!(
+                "granum: kernel {label:?} printed over {PRINT_WORDS} words, so {dropped} messages were dropped; print less"
+            );
+        }
+        Ok(())
+    }
+}
+
+fn text(message: &Message, words: &[u64], arrays: &[Option<Arc<str>>]) -> String {
+    match *message {
+        Message::Text(text) => text.into(),
+        Message::Panic(format) | Message::Print(_, format) => format(words),
+        Message::Index { array } => {
+            let (index, shape) = words.split_at(words.len() / 2);
+            fault::bad_index(arrays[array].as_deref(), index, shape)
+        }
+        Message::Slice { array } => fault::bad_slice(arrays[array].as_deref(), [0, 1, 2, 3].map(|k| words[k])),
+        Message::LocalIndex => format!("index out of bounds: the len is {} but the index is {}", words[1], words[0]),
+        Message::DivergentBarrier => fault::DIVERGENT_BARRIER.into(),
+    }
+}

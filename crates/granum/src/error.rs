@@ -1,0 +1,58 @@
+//! The one error type.
+
+use std::{fmt, sync::Arc};
+
+/// The result of a call that can fail with an [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call or a kernel failed. Its text names what was wrong, and where.
+#[derive(Clone)]
+pub struct Error(Arc<(ErrorKind, String)>);
+
+/// The class of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An argument or a setting is wrong. Nothing was changed.
+    InvalidInput,
+    /// The device is absent, or so is the software that it needs.
+    Unavailable,
+    /// The device or the host has too little memory.
+    OutOfMemory,
+    /// A kernel used a bad index, divided by zero, missed a barrier or panicked. The queue still works.
+    Fault,
+    /// A kernel does something that would not mean the same on every device.
+    Unsupported,
+    /// The device or its compiler failed. The queue may be unusable.
+    Driver,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, text: impl Into<String>) -> Error {
+        Error(Arc::new((kind, text.into())))
+    }
+
+    pub(crate) fn invalid(text: impl Into<String>) -> Error {
+        Error::new(ErrorKind::InvalidInput, text)
+    }
+
+    /// The class of this error.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.0
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0.1)
+    }
+}
+
+/// Unescaped, because this is what a `main` that returns the error prints.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,36 @@
+//! The types that arrays store.
+
+use super::DeviceType;
+use granum_ir::ir::Scalar;
+
+/// A type that an array can store: a number, `bool`, or an array, a tuple or a `#[derive(Element)]` struct of elements.
+///
+/// An element is made of scalars alone, so zeroes are a valid value, and so is whatever a data race leaves behind.
+///
+/// # Safety
+/// Implement this only with the derive macro: the hidden items must list every scalar exactly.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be stored in an array",
+    note = "elements are numbers, `bool`, and arrays, tuples and `#[derive(Element)]` structs of them"
+)]
+pub unsafe trait Element: DeviceType + Copy + 'static {
+    /// Whether some bits are not a valid value.
+    #[doc(hidden)]
+    const HOLDS_BOOL: bool;
+
+    /// Visits the offset and the type of each scalar of an element that lies at offset `at`.
+    #[doc(hidden)]
+    fn scalars(at: usize, visit: &mut impl FnMut(usize, Scalar));
+}
+
+// SAFETY: the items are elements, one after another.
+unsafe impl<T: Element, const K: usize> Element for [T; K] {
+    const HOLDS_BOOL: bool = T::HOLDS_BOOL;
+
+    #[inline(always)]
+    fn scalars(at: usize, visit: &mut impl FnMut(usize, Scalar)) {
+        for position in 0..K {
+            T::scalars(at + position * size_of::<T>(), visit);
+        }
+    }
+}

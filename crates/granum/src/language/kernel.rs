@@ -1,0 +1,207 @@
+//! The value that `kernel!` makes.
+
+use super::DeviceType;
+use super::witness::{Call, Describe, Slot, conjure, refused, slot};
+use granum_ir::lower::Closure;
+use granum_ir::source::{Def, Mode, Receiver, Type};
+use std::{marker::PhantomData, mem::ManuallyDrop};
+
+/// A function from `A` to `R` that can run on any device. [`kernel!`](crate::kernel!) makes one.
+///
+/// It borrows what it captures for as long as it lives. To take one as a parameter, write
+/// `Kernel<A, R, impl Body<A, R>>`.
+#[must_use = "a kernel does nothing until a queue runs it"]
+pub struct Kernel<A, R, B>(B, PhantomData<fn(A) -> R>);
+
+/// The code and the captures of a [`Kernel`].
+pub trait Body<A, R>: HasParts<A, R> {}
+
+impl<A, R, B: HasParts<A, R>> Body<A, R> for B {}
+
+pub trait HasParts<A, R>: Sized {
+    type Code: Code<Argument = A, Output = R>;
+    type Original: FnMut(A) -> R;
+    fn new(parts: Parts<Self::Code, Self::Original>) -> Self;
+    fn parts(&self) -> &Parts<Self::Code, Self::Original>;
+    fn parts_mut(&mut self) -> &mut Parts<Self::Code, Self::Original>;
+}
+
+pub struct Parts<K: Code, O> {
+    captured: Captured<K::Captures>,
+    /// The closure as the user wrote it, which holds the borrows. Another kernel's copy of this one has none.
+    original: Option<O>,
+}
+
+impl<K: Code, O: FnMut(K::Argument) -> K::Output> HasParts<K::Argument, K::Output> for Parts<K, O> {
+    type Code = K;
+    type Original = O;
+
+    #[inline(always)]
+    fn new(parts: Self) -> Self {
+        parts
+    }
+
+    #[inline(always)]
+    fn parts(&self) -> &Self {
+        self
+    }
+
+    #[inline(always)]
+    fn parts_mut(&mut self) -> &mut Self {
+        self
+    }
+}
+
+/// The part of a kernel that lives in its type.
+pub trait Code {
+    type Argument;
+    type Output;
+    /// Nested pairs.
+    type Captures: DeviceType;
+    const FAST_MATH: bool;
+    fn run(captures: &mut Self::Captures, argument: Self::Argument, mode: Mode) -> Self::Output;
+    fn describe() -> Def;
+}
+
+pub(crate) fn closure_of<K: Code>() -> Closure {
+    Closure { captures: K::Captures::ty(), describe: K::describe }
+}
+
+pub struct Closures<const FAST_MATH: bool, A, R, C, N, D>(Slot<(A, R, C, N, D)>);
+
+impl<const FAST_MATH: bool, A, R, C: DeviceType, N, D> Code for Closures<FAST_MATH, A, R, C, N, D>
+where
+    N: Fn(&mut C, A, Mode) -> R + Copy,
+    D: Fn(Slot<&mut C>, Slot<A>, Slot<R>) -> Def + Copy,
+{
+    type Argument = A;
+    type Output = R;
+    type Captures = C;
+    const FAST_MATH: bool = FAST_MATH;
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn run(captures: &mut C, argument: A, mode: Mode) -> R {
+        conjure::<N>()(captures, argument, mode)
+    }
+
+    fn describe() -> Def {
+        conjure::<D>()(slot(), slot(), slot())
+    }
+}
+
+/// The leading slot hands the policy's index type to the closures before rustc looks at them.
+#[inline(always)]
+pub fn kernel<const FAST_MATH: bool, A, R, C: DeviceType, O, N, D>(
+    _: Slot<A>,
+    captured: Captured<C>,
+    original: O,
+    _run: N,
+    _describe: D,
+) -> Kernel<A, R, Parts<Closures<FAST_MATH, A, R, C, N, D>, O>>
+where
+    O: FnMut(A) -> R,
+    N: Fn(&mut C, A, Mode) -> R + Copy,
+    D: Fn(Slot<&mut C>, Slot<A>, Slot<R>) -> Def + Copy,
+{
+    Kernel(Parts { captured, original: Some(original) }, PhantomData)
+}
+
+/// A copy of values that something else keeps borrowed.
+pub struct Captured<C: DeviceType>(C::Flat);
+
+impl Captured<()> {
+    /// The end of the list.
+    pub const NOTHING: Self = Captured(());
+}
+
+impl<T: DeviceType, Rest: DeviceType> Captured<(T, Rest)> {
+    /// Puts a copy of `value` in front.
+    #[inline(always)]
+    pub fn with(value: &T, rest: Captured<Rest>) -> Self {
+        Captured((value.flatten(), rest.0))
+    }
+}
+
+impl<C: DeviceType> Captured<C> {
+    #[inline(always)]
+    pub(crate) fn copy(&self) -> Self {
+        // SAFETY: a `Flat` may be copied bitwise.
+        unsafe { std::ptr::read(self) }
+    }
+
+    /// # Safety
+    /// The result, and what is taken from it, must not be used once `self` has moved.
+    #[inline(always)]
+    pub(crate) unsafe fn bind(&mut self) -> ManuallyDrop<C> {
+        // SAFETY: the kernel's closure holds the borrows, the result is never dropped, and the caller keeps `self`.
+        ManuallyDrop::new(unsafe { C::bind(&mut self.0) })
+    }
+
+    #[inline]
+    pub(crate) fn encode(&self, words: &mut [u64]) {
+        let mut copy = self.copy();
+        // SAFETY: the values are used within this statement.
+        C::encode(&*unsafe { copy.bind() }, words);
+    }
+}
+
+impl<A, R, B: Body<A, R>> Kernel<A, R, B> {
+    /// Lends the kernel to a launch, so that it can be used again.
+    pub fn by_ref(&mut self) -> Kernel<A, R, Parts<B::Code, &mut B::Original>> {
+        let Parts { captured, original } = self.0.parts_mut();
+        Kernel(Parts { captured: captured.copy(), original: original.as_mut() }, PhantomData)
+    }
+
+    /// Calls the kernel from inside another one. On the host this calls the closure as it was written.
+    pub fn call(&mut self, argument: A) -> R {
+        self.0.parts_mut().original.as_mut().expect("an operator's `impl` cannot call a kernel")(argument)
+    }
+
+    #[doc(hidden)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn device_fn_call(&mut self, argument: A, mode: Mode) -> Call<R, impl Describe>
+    where
+        R: DeviceType,
+    {
+        // SAFETY: the values are used during this call alone: lowering refuses a result that could refer to them.
+        let mut captures = unsafe { self.0.parts_mut().captured.bind() };
+        Call(B::Code::run(&mut captures, argument, mode), || match R::ty().scalars() {
+            Some(_) => Def { receiver: Receiver::Shared, ..B::Code::describe() },
+            None => refused("a kernel cannot return a reference or a view"),
+        })
+    }
+
+    pub(crate) fn has_fast_math(&self) -> bool {
+        B::Code::FAST_MATH
+    }
+
+    pub(crate) fn captured(&self) -> &Captured<<B::Code as Code>::Captures> {
+        &self.0.parts().captured
+    }
+}
+
+#[diagnostic::do_not_recommend]
+// SAFETY: to lowering a kernel is its captures, which `call` passes as the first parameter of its code.
+unsafe impl<A, R, B: Body<A, R>> DeviceType for Kernel<A, R, B> {
+    type Flat = Captured<<B::Code as Code>::Captures>;
+    type Owned = Self;
+    const WORDS: usize = <B::Code as Code>::Captures::WORDS;
+
+    #[inline(always)]
+    fn flatten(&self) -> Self::Flat {
+        self.captured().copy()
+    }
+
+    #[inline(always)]
+    unsafe fn bind(flat: &mut Self::Flat) -> Self {
+        Kernel(B::new(Parts { captured: flat.copy(), original: None }), PhantomData)
+    }
+
+    fn ty() -> Type {
+        <B::Code as Code>::Captures::ty()
+    }
+
+    fn encode(&self, words: &mut [u64]) {
+        self.captured().encode(words);
+    }
+}

@@ -1,0 +1,19 @@
+//! The run-time half of the kernel language: the types that kernels may use, and what the macros' output calls.
+
+pub mod device_type;
+mod element;
+#[doc(hidden)]
+pub mod fact;
+pub mod kernel;
+pub mod number;
+#[doc(hidden)]
+pub mod operator;
+#[doc(hidden)]
+pub mod twins;
+#[doc(hidden)]
+pub mod witness;
+
+pub use device_type::DeviceType;
+pub use element::Element;
+pub use kernel::{Body, Kernel};
+pub use number::{Integer, Number, Real};

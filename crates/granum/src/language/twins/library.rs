@@ -1,0 +1,120 @@
+//! Options, results, copies and free functions.
+
+use crate::language::DeviceType;
+use granum_ir::source::Fact;
+use granum_macros::builtin_twin;
+
+pub trait OptionTwins<T>: Into<Option<T>> + std::borrow::Borrow<Option<T>> {
+    #[builtin_twin(Library)]
+    fn is_some(&self) -> bool {
+        self.borrow().is_some()
+    }
+
+    #[builtin_twin(Library)]
+    fn is_none(&self) -> bool {
+        self.borrow().is_none()
+    }
+
+    #[builtin_twin(Library)]
+    fn unwrap(self) -> T {
+        self.into().unwrap()
+    }
+
+    #[builtin_twin(Library)]
+    fn unwrap_or(self, default: T) -> T {
+        self.into().unwrap_or(default)
+    }
+
+    #[builtin_twin(Library)]
+    fn unwrap_or_else<F: FnOnce() -> T>(self, default: F) -> T {
+        self.into().unwrap_or_else(default)
+    }
+
+    #[builtin_twin(Library, Fact::Type(Option::<U>::ty()))]
+    fn map<U: DeviceType, F: FnOnce(T) -> U>(self, function: F) -> Option<U> {
+        self.into().map(function)
+    }
+
+    #[builtin_twin(Library)]
+    fn map_or<U, F: FnOnce(T) -> U>(self, default: U, function: F) -> U {
+        self.into().map_or(default, function)
+    }
+
+    #[builtin_twin(Library, Fact::Type(Option::<U>::ty()))]
+    fn and_then<U: DeviceType, F: FnOnce(T) -> Option<U>>(self, function: F) -> Option<U> {
+        self.into().and_then(function)
+    }
+}
+
+impl<T> OptionTwins<T> for Option<T> {}
+
+pub trait ResultTwins<T, E>: Into<Result<T, E>> + std::borrow::Borrow<Result<T, E>> {
+    #[builtin_twin(Library)]
+    fn is_ok(&self) -> bool {
+        self.borrow().is_ok()
+    }
+
+    #[builtin_twin(Library)]
+    fn is_err(&self) -> bool {
+        self.borrow().is_err()
+    }
+
+    #[builtin_twin(Library)]
+    fn ok(self) -> Option<T> {
+        self.into().ok()
+    }
+
+    #[builtin_twin(Library)]
+    fn unwrap_or(self, default: T) -> T {
+        self.into().unwrap_or(default)
+    }
+}
+
+impl<T, E> ResultTwins<T, E> for Result<T, E> {}
+
+pub trait BoolTwins: Into<bool> {
+    #[builtin_twin(Library)]
+    fn then_some<T>(self, value: T) -> Option<T> {
+        self.into().then_some(value)
+    }
+}
+
+impl BoolTwins for bool {}
+
+pub trait CopyTwins: DeviceType + Copy {
+    #[builtin_twin(Library)]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: DeviceType + Copy> CopyTwins for T {}
+
+/// For each free function, a type with its twin.
+#[allow(non_camel_case_types, reason = "each type is named after its function")]
+pub mod functions {
+    use crate::language::witness::{Call, Describe, builtin, slot};
+    use crate::language::{Integer, device_type::array_of, fact};
+    use granum_ir::source::{Family, Mode, Receiver};
+
+    macro_rules! functions {
+        ($($family:ident $name:ident[$($generics:tt)*]($($parameter:ident: $ty:ty),*) -> $result:ty = $body:expr, $facts:expr;)*) => {$(
+            pub struct $name;
+
+            impl $name {
+                #[inline(always)]
+                pub fn twin<$($generics)*>($($parameter: $ty,)* _: Mode) -> Call<$result, impl Describe> {
+                    Call($body, || builtin(Family::$family, stringify!($name), Receiver::Value, $facts))
+                }
+            }
+        )*};
+    }
+
+    functions! {
+        Library swap[T](a: &mut T, b: &mut T) -> () = std::mem::swap(a, b), [];
+        Library replace[T](place: &mut T, value: T) -> T = std::mem::replace(place, value), [];
+        Number min[T: Integer](a: T, b: T) -> T = a.min(b), [];
+        Number max[T: Integer](a: T, b: T) -> T = a.max(b), [];
+        Library from_fn[T, const K: usize, F: FnMut(usize) -> T](item: F) -> [T; K] = array_of(item), [fact::length(slot::<[T; K]>())];
+    }
+}

@@ -1,0 +1,119 @@
+//! Slots, which carry the types that rustc infers in a body's witness out to its description.
+//!
+//! The witness never runs, so neither do the functions here that only it calls.
+
+use granum_ir::source::{Def, Fact, Family, Implementation, Receiver, tree::Function};
+use std::marker::PhantomData;
+
+/// A type, as a value without bytes.
+pub struct Slot<T>(PhantomData<fn() -> T>);
+
+impl<T> Copy for Slot<T> {}
+
+impl<T> Clone for Slot<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Slot<T> {
+    pub fn get(self) -> T {
+        never()
+    }
+
+    /// The tuple of slots that this one stands for.
+    pub fn open(self) -> T
+    where
+        T: Copy,
+    {
+        conjure()
+    }
+}
+
+#[inline(always)]
+pub fn slot<T>() -> Slot<T> {
+    Slot(PhantomData)
+}
+
+#[inline(always)]
+pub fn slot_of<T>(_: &T) -> Slot<T> {
+    slot()
+}
+
+pub fn never() -> ! {
+    unreachable!("a witness never runs")
+}
+
+pub fn probe<T>(_: Slot<T>, value: T) -> T {
+    value
+}
+
+pub fn peek<'a, T>(_: Slot<T>, _: &T) -> &'a mut T {
+    never()
+}
+
+/// The tuple keeps the type that the context expects from overriding a coercion.
+pub fn named<T, F: Fn() -> T>(_: Slot<F>, constant: F) -> (T,) {
+    (constant(),)
+}
+
+pub fn called<R, D>(_: Slot<D>, call: Call<R, D>) -> Call<R, D> {
+    call
+}
+
+pub fn returns<R>(_: Slot<R>, _: impl FnOnce() -> R) {}
+
+/// What a twin returns: the result, and a closure without bytes that describes the function.
+pub struct Call<R, D>(pub R, pub D);
+
+pub trait Describe: Copy {
+    fn describe() -> Def;
+}
+
+impl<F: Fn() -> Def + Copy> Describe for F {
+    fn describe() -> Def {
+        conjure::<F>()()
+    }
+}
+
+/// The value of a closure that captures only slots, or of a tuple of slots.
+#[inline(always)]
+pub(crate) fn conjure<F: Copy>() -> F {
+    const { assert!(size_of::<F>() == 0, "device code uses a variable that the macro did not see as a capture") };
+    // SAFETY: the type has no bytes, and it is inhabited because slots are.
+    unsafe { std::mem::zeroed() }
+}
+
+pub fn source<const K: usize>(
+    tree: &'static Function,
+    file: &'static str,
+    receiver: Receiver,
+    facts: [Fact; K],
+) -> Def {
+    Def { body: Implementation::Source(tree, file), receiver, facts: facts.into() }
+}
+
+pub fn builtin<const K: usize>(family: Family, name: &'static str, receiver: Receiver, facts: [Fact; K]) -> Def {
+    Def { body: Implementation::Builtin(family, name), receiver, facts: facts.into() }
+}
+
+pub(crate) fn refused(reason: &'static str) -> Def {
+    Def { body: Implementation::Refused(reason), receiver: Receiver::Shared, facts: Vec::new() }
+}
+
+/// Stands in for the twin of a function that has none.
+pub struct Unmarked;
+
+#[diagnostic::on_unimplemented(
+    message = "this function cannot be called from device code",
+    label = "not a device function",
+    note = "put `#[granum::device]` on its definition"
+)]
+pub trait DeviceFunction {}
+
+/// Never applies. It makes rustc explain a missing twin with the message of [`DeviceFunction`].
+pub trait MissingTwin {
+    fn twin() {}
+}
+
+impl<F: DeviceFunction> MissingTwin for F {}

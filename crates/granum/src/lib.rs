@@ -1,0 +1,112 @@
+//! Write a kernel once, as a closure in safe Rust, and run it on CPU threads with SIMD or on a GPU.
+//!
+//! ```
+//! use granum::prelude::*;
+//!
+//! let q = Queue::auto()?; // the best device, or the one that GRANUM_DEVICE names
+//! let (n, a) = (1000, 2.5);
+//! let x = Array::from_fn(&q, "x", [n], kernel!(|[i]| i as f64))?;
+//! let mut y = Array::<f64, 1>::zeros(&q, "y", [n])?;
+//!
+//! q.parallel_for("axpy", 0..n, kernel!(|i| y[i] += a * x[i]))?;
+//! let sum = q.parallel_reduce("sum", 0..n, Sum, kernel!(|i| y[i]))?;
+//! assert_eq!(sum, 1_248_750.0);
+//! # Ok::<(), granum::Error>(())
+//! ```
+//!
+//! A [`Queue`] runs [kernels](kernel!) over a [`Policy`]: a range, a box of ranges, or [`Teams`]. Kernels reach data
+//! through the [`View`] of an [`Array`]. A bad index or a panic in a kernel is an [`Error`] on every device.
+
+#![warn(missing_docs)]
+
+#[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
+compile_error!("Granum needs a 64-bit little-endian target, because host and device share the layout of data");
+
+// The macros' output names this crate.
+extern crate self as granum;
+
+mod array;
+mod backend;
+mod device;
+mod error;
+mod language;
+mod pattern;
+mod policy;
+mod queue;
+mod team;
+
+pub use array::{Array, Layout, Scatter, Selection, Shape, Slice, SliceMut, View, ViewIndex, column_major, row_major};
+pub use device::Device;
+pub use error::{Error, ErrorKind, Result};
+pub use language::{Body, DeviceType, Element, Integer, Kernel, Number, Real};
+pub use pattern::{All, Any, BitAnd, BitOr, Location, Max, MaxLoc, Min, MinLoc, Product, Reducer, Sum};
+pub use policy::{MdRange, Order, Policy, Ranges, TeamSizes, Teams};
+pub use queue::Queue;
+pub use team::{Grid, Nested, Scratch, Simd, Team, simd};
+
+/// Makes a [`Kernel`] of a closure.
+///
+/// The closure borrows what it uses, as any closure does, and all of that must be a [`DeviceType`]. It may call
+/// functions marked [`#[device]`](macro@device). `kernel!(fast_math |i| ..)` lets a GPU fuse and approximate
+/// floating-point operations. `docs/language.md` in the repository lists what a body may contain.
+///
+/// ```
+/// # use granum::prelude::*;
+/// # let q = Queue::auto()?;
+/// let mut squares = Array::<usize, 1>::zeros(&q, "squares", [4])?;
+/// q.parallel_for("square", 0..4, kernel!(|i| squares[i] = i * i))?;
+/// assert_eq!(squares.to_vec()?, [0, 1, 4, 9]);
+/// # Ok::<(), granum::Error>(())
+/// ```
+pub use granum_macros::kernel;
+
+/// Lets kernels call a function, or the methods of an `impl` block or a trait. The host can still call them too.
+///
+/// ```
+/// # use granum::prelude::*;
+/// #[granum::device]
+/// fn slope(u: &View<f64, 1>, i: usize) -> f64 {
+///     u[i + 1] - u[i]
+/// }
+///
+/// # let q = Queue::auto()?;
+/// let u = Array::from_slice(&q, "u", [3], &[1.0, 4.0, 9.0])?;
+/// assert_eq!(q.parallel_reduce("steepest", 0..2, Max, kernel!(|i| slope(&u, i)))?, 5.0);
+/// assert_eq!(slope(&u.host()?, 0), 3.0);
+/// # Ok::<(), granum::Error>(())
+/// ```
+pub use granum_macros::device;
+
+/// Implements [`trait@DeviceType`] for a struct or an enum whose fields are device types.
+pub use granum_macros::DeviceType;
+
+/// Implements [`trait@Element`] and [`trait@DeviceType`] for a `Copy` struct whose fields are elements.
+pub use granum_macros::Element;
+
+/// What most programs need: `use granum::prelude::*`.
+pub mod prelude {
+    pub use crate::Order::{Left, Right};
+    pub use crate::{
+        All, Any, Array, BitAnd, BitOr, Body, Device, DeviceType, Element, Integer, Kernel, Max, MaxLoc, MdRange, Min,
+        MinLoc, Number, Order, Policy, Product, Queue, Real, Reducer, Scatter, Scratch, Slice, SliceMut, Sum, Team,
+        Teams, View, column_major, kernel, row_major, simd,
+    };
+}
+
+/// What the macros' output needs. It is not a stable interface, and using it by hand can break memory safety.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::array::element_access::{Access, At, Held};
+    pub use crate::language::kernel::{Captured, kernel};
+    pub use crate::language::operator::{Equality, Operator, Structural, all_distinct, op};
+    pub use crate::language::twins::library::functions as library;
+    pub use crate::language::{device_type::record, fact, witness::*};
+    pub use granum_ir::ir::Scalar;
+    pub use granum_ir::source::{Def, Family, Mode, Receiver, Type, tree};
+
+    pub mod twins {
+        pub use crate::array::element_access::Indexed as _;
+        pub use crate::language::twins::{iterator::*, library::*, number::*};
+        pub use crate::language::witness::MissingTwin as _;
+    }
+}

@@ -1,0 +1,141 @@
+//! Reductions on one thread of the CPU.
+
+use super::{Reducer, identity, join};
+use crate::policy::point::{Point, Points};
+use std::{hint::black_box, mem::MaybeUninit};
+
+/// How many partial results run side by side. It is the same for every instruction set, and so are the bits of a sum.
+const LANES: usize = 32;
+/// Fewer values than this are joined in order: the lanes would cost more than they gain.
+const FEW: u64 = 64;
+/// Larger values are joined in order: their lanes would not fit in registers.
+const LARGE_BYTES: usize = 64;
+
+/// Joins the values to `total`, in the order of their indices.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn in_order<P: Point, T: Copy>(
+    points: &Points<P>,
+    reducer: &impl Reducer<T>,
+    mut total: T,
+    value: &mut impl FnMut(P) -> T,
+) -> T {
+    points.each(&mut inlined(
+        #[inline(always)]
+        |at| total = join(reducer, total, value(at)),
+    ));
+    total
+}
+
+/// Passes each index the join of `total` and the values before it, and returns the join of all.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn scan<P: Point, T: Copy>(
+    points: &Points<P>,
+    reducer: &impl Reducer<T>,
+    mut total: T,
+    input: &mut impl FnMut(P) -> T,
+    mut output: impl FnMut(P, T),
+) -> T {
+    points.each(&mut inlined(
+        #[inline(always)]
+        |at| {
+            let after = join(reducer, total, input(at));
+            output(at, std::mem::replace(&mut total, after));
+        },
+    ));
+    total
+}
+
+/// Joins the values in an order that suits SIMD, and that depends on the points alone.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn in_lanes<P: Point, T: Copy>(
+    points: &Points<P>,
+    reducer: &impl Reducer<T>,
+    value: &mut impl FnMut(P) -> T,
+) -> T {
+    if const { size_of::<T>() > LARGE_BYTES } || points.len() < FEW {
+        return in_order(points, reducer, identity(reducer), value);
+    }
+    let mut lanes = Lanes::filled(identity(reducer));
+    P::rows(
+        points,
+        #[inline(always)]
+        |first, len| {
+            let whole = len - len % LANES as u64;
+            // The copy can live in registers, because only constant lanes of it are used.
+            let mut running = lanes;
+            for start in (0..whole / LANES as u64).map(|round| round * LANES as u64) {
+                for lane in 0..LANES {
+                    let at = first.step(start + lane as u64, points.first_fastest);
+                    running.set(lane, join(reducer, running.get(lane), value(at)));
+                }
+            }
+            lanes = running;
+            // Otherwise the compiler picks its vector width from the tree below, and not from the loop above.
+            let lanes = black_box(&mut lanes);
+            for lane in 0..len as usize % LANES {
+                lanes.set(
+                    lane,
+                    join(reducer, lanes.get(lane), value(first.step(whole + lane as u64, points.first_fastest))),
+                );
+            }
+        },
+    );
+    for width in [16, 8, 4, 2, 1] {
+        for lane in 0..width {
+            lanes.set(lane, join(reducer, lanes.get(lane), lanes.get(lane + width)));
+        }
+    }
+    lanes.get(0)
+}
+
+/// Gives a closure a position in which it can take an attribute.
+#[inline(always)]
+pub(crate) fn inlined<A, R, F: FnMut(A) -> R>(closure: F) -> F {
+    closure
+}
+
+/// A value for each lane, stored piece by piece: the lanes of each component of `[f32; 3]` are adjacent.
+#[derive(Clone, Copy)]
+struct Lanes<T: Copy>(MaybeUninit<[T; LANES]>);
+
+impl<T: Copy> Lanes<T> {
+    const PIECE: usize = align_of::<T>();
+
+    #[inline(always)]
+    fn filled(value: T) -> Self {
+        let mut lanes = Lanes(MaybeUninit::uninit());
+        for lane in 0..LANES {
+            lanes.set(lane, value);
+        }
+        lanes
+    }
+
+    #[inline(always)]
+    fn set(&mut self, lane: usize, value: T) {
+        assert!(lane < LANES);
+        let (from, to) = ((&raw const value).cast::<u8>(), self.0.as_mut_ptr().cast::<u8>());
+        for piece in 0..size_of::<T>() / Self::PIECE {
+            // SAFETY: the piece is within the value, and its place within the `LANES` values of storage.
+            unsafe {
+                from.add(piece * Self::PIECE)
+                    .copy_to_nonoverlapping(to.add((piece * LANES + lane) * Self::PIECE), Self::PIECE)
+            };
+        }
+    }
+
+    #[inline(always)]
+    fn get(&self, lane: usize) -> T {
+        assert!(lane < LANES);
+        let mut value = MaybeUninit::<T>::uninit();
+        let (from, to) = (self.0.as_ptr().cast::<u8>(), value.as_mut_ptr().cast::<u8>());
+        for piece in 0..size_of::<T>() / Self::PIECE {
+            // SAFETY: as in `set`.
+            unsafe {
+                from.add((piece * LANES + lane) * Self::PIECE)
+                    .copy_to_nonoverlapping(to.add(piece * Self::PIECE), Self::PIECE)
+            };
+        }
+        // SAFETY: these are the bytes that `set` stored for this lane, and `filled` set every lane.
+        unsafe { value.assume_init() }
+    }
+}

@@ -1,0 +1,325 @@
+//! One call of a pattern, behind traits that are not generic. All code that exists once for each kernel is here.
+
+use super::fold::{self, inlined};
+use super::{Reducer, describe_reducer, identity, join};
+use crate::backend::cpu::{Part, Path};
+use crate::language::kernel::{Captured, Code, HasParts, closure_of};
+use crate::policy::point::{Point, Points};
+use crate::{DeviceType, Kernel};
+use granum_ir::lower::{Index, Request};
+use granum_ir::source::Mode;
+use std::{alloc::Layout, cell::Cell};
+
+/// What a back end needs of a launch. Threads may share it: captures are plain data and handles.
+pub(crate) trait Job {
+    /// The function's address identifies the code.
+    fn request(&self) -> fn() -> Request;
+
+    /// Writes the words of the captures, which are zero to begin with.
+    fn encode(&self, words: &mut [u64]);
+
+    fn total(&self) -> Option<&dyn Joining>;
+
+    /// Runs the kernel natively.
+    ///
+    /// # Safety
+    /// The kernel must have been lowered, and its views must be in the host's memory. For a fast path the processor
+    /// must have the instructions, and the prover must have accepted the launch. `part.total` must be a value.
+    unsafe fn run(&self, path: Path, part: &Part);
+}
+
+/// The values of a reduction or a scan, as bytes. Each pointer must be to one, or for `set_identity` to room for one.
+pub(crate) trait Joining {
+    fn layout(&self) -> Layout;
+    unsafe fn set_identity(&self, value: *mut u8);
+    unsafe fn join(&self, total: *mut u8, value: *const u8);
+    /// Takes the result of native code.
+    unsafe fn finish(&self, total: *const u8);
+    /// Takes the result of a GPU.
+    fn receive(&self, words: &[u64]);
+}
+
+/// The generic side of [`Job`].
+pub(super) trait Native {
+    fn request() -> Request;
+    fn encode(&self, words: &mut [u64]);
+    fn total(&self) -> Option<&dyn Joining>;
+    /// # Safety
+    /// As for [`Job::run`].
+    unsafe fn run(&self, part: &Part, mode: Mode);
+}
+
+impl<J: Native> Job for J {
+    fn request(&self) -> fn() -> Request {
+        J::request
+    }
+
+    fn encode(&self, words: &mut [u64]) {
+        Native::encode(self, words);
+    }
+
+    fn total(&self) -> Option<&dyn Joining> {
+        Native::total(self)
+    }
+
+    unsafe fn run(&self, path: Path, part: &Part) {
+        macro_rules! instantiate {
+            ($(#[$attribute:meta])* $mode:ident) => {{
+                $(#[$attribute])*
+                #[inline(never)]
+                unsafe fn entry(job: &impl Native, part: &Part) {
+                    // SAFETY: as the caller promises.
+                    unsafe { job.run(part, Mode::$mode) }
+                }
+                // SAFETY: as the caller promises.
+                unsafe { entry(self, part) }
+            }};
+        }
+        match path {
+            #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
+            Path::Avx512 => instantiate!(
+                #[target_feature(enable = "avx512f,avx512vl,avx512dq,avx512bw,avx512cd,bmi1,bmi2,lzcnt,popcnt")]
+                FAST
+            ),
+            #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
+            Path::Avx2 => instantiate!(
+                #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+                FAST
+            ),
+            #[cfg(all(not(target_arch = "x86_64"), not(debug_assertions)))]
+            Path::Baseline => instantiate!(FAST),
+            _ => instantiate!(FALLBACK),
+        }
+    }
+}
+
+/// The parameter of a kernel: a [`Point`] or a team.
+pub trait Argument: Sized {
+    const KIND: Index;
+    fn each(part: &Part, mode: Mode, kernel: impl FnMut(Self));
+    fn fold<T: Copy>(part: &Part, mode: Mode, reducer: &impl Reducer<T>, kernel: impl FnMut(Self) -> T) -> T;
+}
+
+impl Part<'_> {
+    #[inline(always)]
+    fn points<P: Point>(&self, mode: Mode) -> Points<P> {
+        let (lower, extents) = P::from_words(self.lower, self.extents);
+        Points {
+            lower,
+            extents,
+            positions: self.positions.clone(),
+            first_fastest: !mode.is_fast() && self.first_fastest,
+        }
+    }
+}
+
+impl<P: Point> Argument for P {
+    const KIND: Index = P::KIND;
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn each(part: &Part, mode: Mode, mut kernel: impl FnMut(P)) {
+        part.points(mode).each(&mut kernel);
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn fold<T: Copy>(part: &Part, mode: Mode, reducer: &impl Reducer<T>, mut kernel: impl FnMut(P) -> T) -> T {
+        fold::in_lanes(&part.points(mode), reducer, &mut kernel)
+    }
+}
+
+/// Declares `$values` as this thread's own copy of the captures.
+macro_rules! bind {
+    ($values:ident = $captured:expr) => {
+        let mut copy = $captured.copy();
+        // SAFETY: `copy` stays in place until the end of the scope, and lowering refuses results that refer to it.
+        let mut $values = unsafe { copy.bind() };
+    };
+}
+
+pub(super) fn request<K: Code<Argument: Argument>>() -> Request {
+    let index = K::Argument::KIND;
+    Request { index, kernel: closure_of::<K>(), output: None, reducer: None, target: None, fast_math: false }
+}
+
+pub(super) struct For<'a, K: Code>(pub &'a Captured<K::Captures>);
+
+impl<K: Code<Argument: Argument, Output = ()>> Native for For<'_, K> {
+    fn request() -> Request {
+        request::<K>()
+    }
+
+    fn encode(&self, words: &mut [u64]) {
+        self.0.encode(words);
+    }
+
+    fn total(&self) -> Option<&dyn Joining> {
+        None
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    unsafe fn run(&self, part: &Part, mode: Mode) {
+        bind!(captures = self.0);
+        K::Argument::each(
+            part,
+            mode,
+            #[inline(always)]
+            |at| K::run(&mut captures, at, mode),
+        );
+    }
+}
+
+/// A reducer, and the place for its result.
+pub(super) struct Total<T, R> {
+    reducer: R,
+    result: Cell<Option<T>>,
+    /// The element that receives the result, which a GPU stores itself.
+    element: Option<*mut T>,
+}
+
+impl<T: DeviceType + Copy, R: Reducer<T>> Total<T, R> {
+    pub fn new(reducer: R) -> Self {
+        Total { reducer, result: Cell::new(None), element: None }
+    }
+
+    pub fn stored_at(reducer: R, element: *mut T) -> Self {
+        Total { element: Some(element), ..Total::new(reducer) }
+    }
+
+    pub fn result(&self) -> T {
+        self.result.get().expect("a launch that succeeds has a result")
+    }
+
+    fn describe() -> Option<(granum_ir::source::Type, granum_ir::source::Reducer)> {
+        Some((R::ty(), describe_reducer::<T, R>()))
+    }
+}
+
+impl<T: DeviceType + Copy, R: Reducer<T>> Joining for Total<T, R> {
+    fn layout(&self) -> Layout {
+        Layout::new::<T>()
+    }
+
+    unsafe fn set_identity(&self, value: *mut u8) {
+        // SAFETY: the caller gives room for a `T`.
+        unsafe { value.cast::<T>().write(identity(&self.reducer)) };
+    }
+
+    unsafe fn join(&self, total: *mut u8, value: *const u8) {
+        // SAFETY: the caller gives two `T`s.
+        unsafe { *total.cast() = join(&self.reducer, *total.cast::<T>(), *value.cast()) };
+    }
+
+    unsafe fn finish(&self, total: *const u8) {
+        // SAFETY: the caller gives a `T`. The launch borrows the element mutably, and has found it in the host's memory.
+        unsafe {
+            self.result.set(Some(*total.cast()));
+            self.element.inspect(|element| element.write(*total.cast()));
+        }
+    }
+
+    fn receive(&self, words: &[u64]) {
+        self.result.set(T::decode(words));
+    }
+}
+
+pub(super) struct Reduce<'a, K: Code, R, V> {
+    pub kernel: &'a Captured<K::Captures>,
+    pub total: &'a Total<K::Output, R>,
+    /// The view that receives the result, or `()`.
+    pub target: V,
+}
+
+impl<K, R: Reducer<K::Output>, V: DeviceType> Native for Reduce<'_, K, R, V>
+where
+    K: Code<Argument: Argument, Output: DeviceType + Copy>,
+{
+    fn request() -> Request {
+        Request { reducer: Total::<K::Output, R>::describe(), target: (V::WORDS > 0).then(V::ty), ..request::<K>() }
+    }
+
+    fn encode(&self, words: &mut [u64]) {
+        self.kernel.encode(words);
+        self.total.reducer.encode(&mut words[K::Captures::WORDS..]);
+        self.target.encode(&mut words[K::Captures::WORDS + R::WORDS..]);
+    }
+
+    fn total(&self) -> Option<&dyn Joining> {
+        Some(self.total)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    unsafe fn run(&self, part: &Part, mode: Mode) {
+        bind!(captures = self.kernel);
+        let value = K::Argument::fold(
+            part,
+            mode,
+            &self.total.reducer,
+            #[inline(always)]
+            |at| K::run(&mut captures, at, mode),
+        );
+        // SAFETY: the caller gives a value of the reduction's type.
+        unsafe { self.total.join(part.total, (&raw const value).cast()) };
+    }
+}
+
+pub(super) struct Scan<'a, K: Code, O: Code, R> {
+    input: &'a Captured<K::Captures>,
+    output: &'a Captured<O::Captures>,
+    total: &'a Total<K::Output, R>,
+}
+
+impl<'a, K: Code, O: Code, R> Scan<'a, K, O, R> {
+    pub fn new(
+        input: &'a Kernel<K::Argument, K::Output, impl HasParts<K::Argument, K::Output, Code = K>>,
+        output: &'a Kernel<O::Argument, O::Output, impl HasParts<O::Argument, O::Output, Code = O>>,
+        total: &'a Total<K::Output, R>,
+    ) -> Self {
+        Scan { input: input.captured(), output: output.captured(), total }
+    }
+}
+
+impl<K, O, R: Reducer<K::Output>> Native for Scan<'_, K, O, R>
+where
+    K: Code<Argument: Point, Output: DeviceType + Copy>,
+    O: Code<Argument = (K::Argument, K::Output), Output = ()>,
+{
+    fn request() -> Request {
+        Request { output: Some(closure_of::<O>()), reducer: Total::<K::Output, R>::describe(), ..request::<K>() }
+    }
+
+    fn encode(&self, words: &mut [u64]) {
+        self.input.encode(words);
+        self.output.encode(&mut words[K::Captures::WORDS..]);
+        self.total.reducer.encode(&mut words[K::Captures::WORDS + O::Captures::WORDS..]);
+    }
+
+    fn total(&self) -> Option<&dyn Joining> {
+        Some(self.total)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    unsafe fn run(&self, part: &Part, mode: Mode) {
+        bind!(inputs = self.input);
+        bind!(outputs = self.output);
+        let (points, reducer, total) = (part.points(mode), &self.total.reducer, part.total.cast::<K::Output>());
+        let input = &mut inlined(
+            #[inline(always)]
+            |at| K::run(&mut inputs, at, mode),
+        );
+        // SAFETY: the caller gives a value of the scan's type.
+        let before = unsafe { total.read() };
+        let after = match part.emits {
+            true => fold::scan(
+                &points,
+                reducer,
+                before,
+                input,
+                #[inline(always)]
+                |at, before| O::run(&mut outputs, (at, before), mode),
+            ),
+            false => fold::in_order(&points, reducer, before, input),
+        };
+        // SAFETY: as above.
+        unsafe { total.write(after) };
+    }
+}

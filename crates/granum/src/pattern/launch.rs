@@ -1,0 +1,110 @@
+//! What every launch does before and after its back end runs it.
+
+use super::{job::Job, plan::Plan};
+use crate::array::{allocation::Allocation, raw::ON_HOST};
+use crate::policy::Described;
+use crate::{Error, Queue, Result};
+use granum_ir::ir::{Domain, Kernel};
+use granum_ir::source::view_words;
+use std::cell::Cell;
+
+pub(crate) struct Launch<'a> {
+    pub label: &'a str,
+    pub plan: &'static Plan,
+    pub kernel: &'static Kernel,
+    pub domain: &'a Domain,
+    /// The captures. A back end may append words of its own.
+    pub words: &'a mut Vec<u64>,
+    pub job: &'a dyn Job,
+}
+
+/// A view that a launch captures.
+struct Use<'a> {
+    allocation: &'a Allocation,
+    address: u64,
+    is_empty: bool,
+    on_host: bool,
+    writes: bool,
+}
+
+impl Launch<'_> {
+    /// The allocation of the view whose words these are. A view in a variant that its enum is not has none.
+    pub fn allocation(&self, view: &[u64]) -> Option<&Allocation> {
+        // SAFETY: the word is a view's origin, and the job borrows the view's array.
+        unsafe { ((view[view_words::ORIGIN] & !ON_HOST) as *const Allocation).as_ref() }
+    }
+
+    fn uses(&self) -> impl Iterator<Item = Use<'_>> {
+        self.kernel.views(self.words).filter_map(|(array, view)| {
+            Some(Use {
+                allocation: self.allocation(view)?,
+                address: view[view_words::ADDRESS],
+                is_empty: array.element_size == 0 || view[view_words::extent(0)..][..array.rank].contains(&0),
+                on_host: view[view_words::ORIGIN] & ON_HOST != 0,
+                writes: array.written,
+            })
+        })
+    }
+
+    fn check_views(&self, queue: &Queue) -> Result<()> {
+        for view in self.uses() {
+            let (name, device) = (&view.allocation.label, queue.device());
+            // Borrows keep a written view apart from all others, except where `Deref` gives it a second name.
+            let copies = || self.uses().filter(|other| other.address == view.address && !other.is_empty).count();
+            let problem = if view.on_host {
+                format!("it captures the host's copy of {name:?}; capture the array itself")
+            } else if !queue.reaches(view.allocation) {
+                format!(
+                    "{name:?} is on {}, not on {device}; copy it there with `copy_from`",
+                    view.allocation.queue.device()
+                )
+            } else if view.writes && !view.is_empty && copies() > 1 {
+                format!("it writes to {name:?} and captures it by two paths; use one of them")
+            } else {
+                continue;
+            };
+            return Err(cannot_launch(self.label, &problem));
+        }
+        Ok(())
+    }
+}
+
+fn cannot_launch(label: &str, problem: &str) -> Error {
+    Error::invalid(format!("kernel {label:?} cannot be launched: {problem}"))
+}
+
+impl Queue {
+    pub(super) fn launch(
+        &self,
+        label: &str,
+        domain: Result<Described, String>,
+        fast_math: bool,
+        job: &dyn Job,
+    ) -> Result<()> {
+        thread_local!(static WORDS: Cell<Vec<u64>> = const { Cell::new(Vec::new()) });
+
+        let Described(domain) = &domain.map_err(|problem| cannot_launch(label, &problem))?;
+        let plan = Plan::of(job.request(), fast_math)?;
+        let kernel = plan.kernel(label)?;
+        let mut words = WORDS.try_with(Cell::take).unwrap_or_default();
+        words.clear();
+        words.resize(kernel.words, 0);
+        job.encode(&mut words);
+        let result = self.submit(&mut Launch { label, plan, kernel, domain, words: &mut words, job });
+        // A thread that is ending has nowhere to keep the buffer.
+        WORDS.try_with(|spare| spare.set(words)).ok();
+        result
+    }
+
+    fn submit(&self, launch: &mut Launch) -> Result<()> {
+        launch.check_views(self)?;
+        if launch.domain.count() == Some(0) && launch.kernel.reduction.is_none() {
+            return Ok(());
+        }
+        launch.uses().try_for_each(|view| view.allocation.acquire(self, view.writes))?;
+        // SAFETY: the words are those of the lowered job, and its views are on this device and ready.
+        let result = unsafe { self.backend().launch(launch) };
+        launch.uses().for_each(|view| view.allocation.record(self, view.writes));
+        result
+    }
+}

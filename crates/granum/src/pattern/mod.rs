@@ -1,0 +1,115 @@
+//! The patterns: for, reduce and scan.
+
+pub(crate) mod fold;
+pub mod job;
+mod launch;
+pub(crate) mod plan;
+mod reducer;
+
+pub(crate) use launch::Launch;
+pub use reducer::{All, Any, BitAnd, BitOr, Location, Max, MaxLoc, Min, MinLoc, Product, Reducer, Sum};
+pub(crate) use reducer::{describe_reducer, identity, join};
+
+use crate::{Body, DeviceType, Element, Integer, Kernel, Policy, Queue, Result, Team, TeamSizes, Teams, View};
+use granum_ir::legalise::MAX_THREADS;
+use job::{For, Reduce, Scan, Total};
+
+/// Every pattern takes a label for error messages, a [`Policy`] and a [`Kernel`]. Each can fail with:
+///
+/// - [`Fault`](crate::ErrorKind::Fault), if this kernel or an earlier one on the queue faults;
+/// - [`Unsupported`](crate::ErrorKind::Unsupported), if the kernel would not mean the same on every device;
+/// - [`InvalidInput`](crate::ErrorKind::InvalidInput), if the policy is out of bounds, or the kernel captures memory
+///   that this queue's device cannot reach.
+impl Queue {
+    /// Runs the kernel once for each index, in no particular order.
+    pub fn parallel_for<P: Policy>(
+        &self,
+        label: &str,
+        policy: P,
+        kernel: Kernel<P::Index, (), impl Body<P::Index, ()>>,
+    ) -> Result<()> {
+        self.for_each(label, policy, kernel.has_fast_math(), kernel)
+    }
+
+    pub(crate) fn for_each<P: Policy, B: Body<P::Index, ()>>(
+        &self,
+        label: &str,
+        policy: P,
+        fast_math: bool,
+        kernel: Kernel<P::Index, (), B>,
+    ) -> Result<()> {
+        self.launch(label, policy.domain(), fast_math, &For::<B::Code>(kernel.captured()))
+    }
+
+    /// Joins the kernel's values for all indices, and waits for the result. An empty policy gives the identity.
+    ///
+    /// For one device model, policy and version of Granum the result has the same bits on every run, with any number
+    /// of CPU threads.
+    pub fn parallel_reduce<P: Policy, T: DeviceType + Copy>(
+        &self,
+        label: &str,
+        policy: P,
+        reducer: impl Reducer<T>,
+        kernel: Kernel<P::Index, T, impl Body<P::Index, T>>,
+    ) -> Result<T> {
+        let total = Total::new(reducer);
+        self.reduce(label, policy, &total, (), kernel).map(|()| total.result())
+    }
+
+    /// As [`parallel_reduce`](Self::parallel_reduce), but overwrites `result` on the device, and does not wait.
+    pub fn parallel_reduce_into<P: Policy, T: Element>(
+        &self,
+        label: &str,
+        policy: P,
+        reducer: impl Reducer<T>,
+        result: &mut View<T, 0>,
+        kernel: Kernel<P::Index, T, impl Body<P::Index, T>>,
+    ) -> Result<()> {
+        self.reduce(label, policy, &Total::stored_at(reducer, result.raw.start), result, kernel)
+    }
+
+    fn reduce<P: Policy, T: DeviceType + Copy, R: Reducer<T>, V: DeviceType, B: Body<P::Index, T>>(
+        &self,
+        label: &str,
+        policy: P,
+        total: &Total<T, R>,
+        target: V,
+        kernel: Kernel<P::Index, T, B>,
+    ) -> Result<()> {
+        let job = Reduce::<B::Code, R, V> { kernel: kernel.captured(), total, target };
+        self.launch(label, policy.domain(), kernel.has_fast_math(), &job)
+    }
+
+    /// An exclusive scan. `output` gets each index with the join of `input`'s values for all indices before it. This
+    /// waits, and returns the join of all values.
+    ///
+    /// The reducer need not be commutative. `input` may run more than once for an index, so it may not write. Results
+    /// repeat as those of [`parallel_reduce`](Self::parallel_reduce) do.
+    ///
+    /// ```
+    /// # use granum::prelude::*;
+    /// # let q = Queue::auto()?;
+    /// let count = Array::from_slice(&q, "count", [3], &[2u32, 5, 1])?;
+    /// let mut offset = Array::<u32, 1>::zeros(&q, "offset", [3])?;
+    /// let total = q.parallel_scan("offsets", 0..3, Sum, kernel!(|i| count[i]), kernel!(|i, sum| offset[i] = sum))?;
+    /// assert_eq!((offset.to_vec()?, total), (vec![0, 2, 7], 8));
+    /// # Ok::<(), granum::Error>(())
+    /// ```
+    pub fn parallel_scan<I: Integer, T: DeviceType + Copy>(
+        &self,
+        label: &str,
+        range: impl Policy<Index = I>,
+        reducer: impl Reducer<T>,
+        input: Kernel<I, T, impl Body<I, T>>,
+        output: Kernel<(I, T), (), impl Body<(I, T), ()>>,
+    ) -> Result<T> {
+        let (total, fast_math) = (Total::new(reducer), input.has_fast_math() && output.has_fast_math());
+        self.launch(label, range.domain(), fast_math, &Scan::new(&input, &output, &total)).map(|()| total.result())
+    }
+
+    /// The sizes that the teams of `policy` can have for this kernel. The policy's own size is ignored.
+    pub fn team_sizes<T, B: Body<Team, T>>(&self, policy: &Teams, kernel: &Kernel<Team, T, B>) -> Result<TeamSizes> {
+        let lowered = plan::Plan::of(job::request::<B::Code>, kernel.has_fast_math())?.kernel("team_sizes")?;
+        Ok(TeamSizes { max: MAX_THREADS, recommended: self.backend().team_size(lowered, policy.lanes) })
+    }
+}

@@ -1,0 +1,66 @@
+//! What is kept for each kernel between launches: its IR, its proofs and its compiled variants.
+
+use crate::array::allocation::lock;
+use crate::backend::gpu::Compiled;
+use crate::{Error, ErrorKind, Result};
+use granum_ir::ir::{Domain, Kernel};
+use granum_ir::lower::{Refusal, Request, STACK_BYTES, lower};
+use granum_ir::prove::{Proof, prove};
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, atomic::AtomicUsize};
+
+/// How many proofs a kernel keeps.
+const PROOFS: usize = 32;
+
+/// Plans last as long as the process. There is one for each instantiation of a pattern in the program.
+pub(crate) struct Plan {
+    lowered: Result<Kernel, Refusal>,
+    /// The newest first.
+    proofs: Mutex<VecDeque<Proved>>,
+    pub compiled: Mutex<Vec<Compiled>>,
+    /// The number of CPU threads that have all run the kernel, and so hold the memory that it needs.
+    pub warm_threads: AtomicUsize,
+}
+
+struct Proved {
+    domain: Domain,
+    team_size: usize,
+    /// The words that the proof depends on.
+    words: Vec<u64>,
+    proof: Arc<Proof>,
+}
+
+impl Plan {
+    /// Functions share an address only if they have the same code, and then they make the same request.
+    pub fn of(request: fn() -> Request, fast_math: bool) -> Result<&'static Plan> {
+        static PLANS: RwLock<BTreeMap<(usize, bool), &Plan>> = RwLock::new(BTreeMap::new());
+        let key = (request as usize, fast_math);
+        if let Some(plan) = PLANS.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
+            return Ok(plan);
+        }
+        let lowered = crate::backend::on_deep_stack(STACK_BYTES, || lower(&Request { fast_math, ..request() }))?;
+        let (proofs, compiled, warm_threads) = Default::default();
+        let mut plans = PLANS.write().unwrap_or_else(PoisonError::into_inner);
+        Ok(plans.entry(key).or_insert_with(|| Box::leak(Box::new(Plan { lowered, proofs, compiled, warm_threads }))))
+    }
+
+    pub fn kernel(&self, label: &str) -> Result<&Kernel> {
+        let refused = |refusal| Error::new(ErrorKind::Unsupported, format!("kernel {label:?} cannot run: {refusal}"));
+        self.lowered.as_ref().map_err(refused)
+    }
+
+    pub fn proof(&self, kernel: &Kernel, words: &[u64], domain: &Domain, team_size: usize) -> Arc<Proof> {
+        let relevant = || kernel.analysis.proof_words.iter().map(|&word| words[word]);
+        let mut proofs = lock(&self.proofs);
+        let applies = |old: &&Proved| {
+            old.domain == *domain && old.team_size == team_size && relevant().eq(old.words.iter().copied())
+        };
+        if let Some(old) = proofs.iter().find(applies) {
+            return old.proof.clone();
+        }
+        let proof = Arc::new(prove(kernel, words, domain, team_size));
+        proofs.truncate(PROOFS - 1);
+        proofs.push_front(Proved { domain: *domain, team_size, words: relevant().collect(), proof: proof.clone() });
+        proof
+    }
+}

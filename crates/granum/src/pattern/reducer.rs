@@ -1,0 +1,178 @@
+//! Reducers. They are device code, so the CPU and the GPUs share one definition.
+
+use crate::language::witness::{Call, Describe, slot};
+use crate::{DeviceType, Integer, Number, device};
+use granum_ir::source::{self, Describer, Mode};
+
+/// How to join values of type `T`. `join` must be associative and, except in a scan, commutative.
+///
+/// The built-in reducers also join arrays of their values element by element, and a tuple of reducers joins a tuple of
+/// values. Your own may have fields:
+///
+/// ```
+/// # use granum::prelude::*;
+/// #[derive(DeviceType)]
+/// struct ProductModulo(u64);
+///
+/// #[granum::device]
+/// impl Reducer<u64> for ProductModulo {
+///     fn identity(&self) -> u64 {
+///         1
+///     }
+///     fn join(&self, a: u64, b: u64) -> u64 {
+///         a * b % self.0
+///     }
+/// }
+///
+/// # let q = Queue::auto()?;
+/// assert_eq!(q.parallel_reduce("factorial", 1..101, ProductModulo(101), kernel!(|i| i))?, 100);
+/// # Ok::<(), granum::Error>(())
+/// ```
+#[device]
+pub trait Reducer<T>: DeviceType {
+    /// The value that changes nothing when it is joined.
+    fn identity(&self) -> T;
+    /// Combines two values. In a scan, `a` comes from the lower indices.
+    fn join(&self, a: T, b: T) -> T;
+}
+
+// A reducer runs outside what the prover sees, so any array that it reads is checked.
+#[inline(always)]
+pub(crate) fn identity<T>(reducer: &impl Reducer<T>) -> T {
+    reducer.device_fn_identity(Mode::FALLBACK).0
+}
+
+#[inline(always)]
+pub(crate) fn join<T>(reducer: &impl Reducer<T>, a: T, b: T) -> T {
+    reducer.device_fn_join(a, b, Mode::FALLBACK).0
+}
+
+pub(crate) fn describe_reducer<T: DeviceType, R: Reducer<T>>() -> source::Reducer {
+    fn describer<T, D: Describe>(_never_called: impl FnOnce() -> Call<T, D>) -> Describer {
+        D::describe
+    }
+    source::Reducer {
+        value: T::ty(),
+        identity: describer(|| slot::<&R>().get().device_fn_identity(Mode::FALLBACK)),
+        join: describer(|| slot::<&R>().get().device_fn_join(slot().get(), slot().get(), Mode::FALLBACK)),
+    }
+}
+
+macro_rules! reducers {
+    ($($(#[$doc:meta])* $name:ident[$($generics:tt)*]: $value:ty = $identity:expr, |$a:ident, $b:ident| $join:expr;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, DeviceType)]
+        pub struct $name;
+
+        #[device]
+        impl<$($generics)*> Reducer<$value> for $name {
+            fn identity(&self) -> $value {
+                $identity
+            }
+
+            fn join(&self, $a: $value, $b: $value) -> $value {
+                $join
+            }
+        }
+
+        #[device]
+        impl<T: Copy, const K: usize> Reducer<[T; K]> for $name
+        where
+            $name: Reducer<T>,
+        {
+            fn identity(&self) -> [T; K] {
+                [<Self as Reducer<T>>::identity(self); K]
+            }
+
+            fn join(&self, left: [T; K], right: [T; K]) -> [T; K] {
+                std::array::from_fn(|k| <Self as Reducer<T>>::join(self, left[k], right[k]))
+            }
+        }
+    )*};
+}
+
+reducers! {
+    /// Adds. Integers wrap, and the identity is 0.
+    Sum[T: Number]: T = T::ZERO, |a, b| a.plus(b);
+    /// Multiplies. Integers wrap, and the identity is 1.
+    Product[T: Number]: T = T::ONE, |a, b| a.times(b);
+    /// The least number, passing over NaN. The identity is the type's greatest value, which for floats is infinity.
+    Min[T: Number]: T = T::GREATEST, |a, b| a.lesser(b);
+    /// The greatest number, passing over NaN. The identity is the type's least value, which for floats is -infinity.
+    Max[T: Number]: T = T::LEAST, |a, b| a.greater(b);
+    /// The pair `(number, location)` with the least number, passing over NaN. The lowest location wins a tie. The
+    /// identity has the greatest number and the greatest location.
+    MinLoc[T: Number, L: Location]: (T, L) = (T::GREATEST, L::NOWHERE), |a, b| best(a, b, b.0 < a.0);
+    /// The pair `(number, location)` with the greatest number, passing over NaN. The lowest location wins a tie. The
+    /// identity has the least number and the greatest location.
+    MaxLoc[T: Number, L: Location]: (T, L) = (T::LEAST, L::NOWHERE), |a, b| best(a, b, b.0 > a.0);
+    /// Whether all values are `true`. Every index is still visited.
+    All[]: bool = true, |a, b| a & b;
+    /// Whether any value is `true`. Every index is still visited.
+    Any[]: bool = false, |a, b| a | b;
+    /// The bits that all values have.
+    BitAnd[T: Integer]: T = !T::ZERO, |a, b| a & b;
+    /// The bits that any value has.
+    BitOr[T: Integer]: T = T::ZERO, |a, b| a | b;
+}
+
+#[device]
+#[allow(clippy::eq_op, reason = "only NaN differs from itself")]
+fn best<T: Number, L: Location>(a: (T, L), b: (T, L), b_is_better: bool) -> (T, L) {
+    if b_is_better | (a.0 != a.0) | ((b.0 == a.0) & b.1.precedes(a.1)) { b } else { a }
+}
+
+/// Where [`MinLoc`] or [`MaxLoc`] found a number: an integer, or an array of them, which is ordered as in a dictionary.
+pub trait Location: Ordered {}
+
+impl<L: Ordered> Location for L {}
+
+#[device]
+pub trait Ordered: DeviceType + Copy {
+    const NOWHERE: Self;
+    fn precedes(self, other: Self) -> bool;
+}
+
+#[device]
+impl<I: Integer> Ordered for I {
+    const NOWHERE: I = I::GREATEST;
+
+    fn precedes(self, other: I) -> bool {
+        self < other
+    }
+}
+
+#[device]
+impl<I: Integer, const N: usize> Ordered for [I; N] {
+    const NOWHERE: Self = [I::GREATEST; N];
+
+    fn precedes(self, other: Self) -> bool {
+        self.into_iter()
+            .zip(other)
+            .rev()
+            .fold(false, |later, (ours, theirs)| (ours < theirs) | ((ours == theirs) & later))
+    }
+}
+
+macro_rules! tuples {
+    ($(($($reducer:ident $value:ident $position:tt),*))*) => {$(
+        #[device]
+        impl<$($value, $reducer: Reducer<$value>),*> Reducer<($($value,)*)> for ($($reducer,)*) {
+            fn identity(&self) -> ($($value,)*) {
+                ($(self.$position.identity(),)*)
+            }
+
+            fn join(&self, a: ($($value,)*), b: ($($value,)*)) -> ($($value,)*) {
+                ($(self.$position.join(a.$position, b.$position),)*)
+            }
+        }
+    )*};
+}
+
+tuples! {
+    (R0 T0 0, R1 T1 1)
+    (R0 T0 0, R1 T1 1, R2 T2 2)
+    (R0 T0 0, R1 T1 1, R2 T2 2, R3 T3 3)
+    (R0 T0 0, R1 T1 1, R2 T2 2, R3 T3 3, R4 T4 4)
+    (R0 T0 0, R1 T1 1, R2 T2 2, R3 T3 3, R4 T4 4, R5 T5 5)
+}

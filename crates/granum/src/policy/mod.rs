@@ -1,0 +1,217 @@
+//! Policies: which indices a pattern visits.
+
+pub mod point;
+
+use crate::pattern::job::Argument;
+use crate::{Integer, Team};
+use granum_ir::ir::{Domain, MAX_RANK};
+use granum_ir::legalise::MAX_THREADS;
+use point::{Point, Points};
+use std::ops::{Range, RangeInclusive};
+
+/// The indices of a launch, which also sets the type of its kernel's parameter.
+///
+/// | Policy | Parameter |
+/// |---|---|
+/// | `a..b` or `a..=b`, of any integer type | that integer |
+/// | `[a..b, c..d, ..]` or an [`MdRange`], of rank 1 to 8 | `[i, j, ..]` |
+/// | [`Teams`] | a [`Team`] |
+///
+/// A reversed range is empty.
+pub trait Policy {
+    /// The kernel's parameter.
+    type Index: Argument;
+
+    /// The error says what is wrong with the policy.
+    #[doc(hidden)]
+    fn domain(self) -> Result<Described, String>;
+}
+
+/// Only this crate can name the type, and so implement [`Policy`].
+pub struct Described(pub(crate) Domain);
+
+/// A range, or a box of ranges: what the threads or lanes of a team can share.
+pub trait Ranges {
+    /// The closure's parameter.
+    type Index: Point;
+
+    /// A range of all 2^64 integers loses the last.
+    #[doc(hidden)]
+    fn points(self) -> Points<Self::Index>;
+}
+
+/// The number of integers from `start` up to a greater `end`.
+#[inline(always)]
+fn distance<I: Integer>(start: I, end: I) -> u64 {
+    end.wrapping_sub(start).to_word()
+}
+
+#[inline(always)]
+fn count<I: Integer>(range: &Range<I>) -> u64 {
+    if range.start < range.end { distance(range.start, range.end) } else { 0 }
+}
+
+impl<I: Integer> Ranges for Range<I> {
+    type Index = I;
+
+    #[inline(always)]
+    fn points(self) -> Points<I> {
+        Points::whole(self.start, count(&self))
+    }
+}
+
+impl<I: Integer> Ranges for RangeInclusive<I> {
+    type Index = I;
+
+    #[inline(always)]
+    fn points(self) -> Points<I> {
+        let count = if self.is_empty() { 0 } else { distance(*self.start(), *self.end()).saturating_add(1) };
+        Points::whole(*self.start(), count)
+    }
+}
+
+impl<I: Integer, const N: usize> Ranges for [Range<I>; N] {
+    type Index = [I; N];
+
+    #[inline(always)]
+    fn points(self) -> Points<[I; N]> {
+        use crate::language::device_type::array_of;
+        Points::whole(array_of(|axis| self[axis].start), array_of(|axis| count(&self[axis])))
+    }
+}
+
+fn describe(lower: &[u64], extents: &[u64]) -> Result<Domain, String> {
+    let rank = extents.len();
+    if !(1..=MAX_RANK).contains(&rank) {
+        return Err(format!("its range has rank {rank}; use a rank from 1 to {MAX_RANK}"));
+    }
+    let mut domain = Domain { rank, ..Domain::default() };
+    domain.lower[..rank].copy_from_slice(lower);
+    domain.extents[..rank].copy_from_slice(extents);
+    domain.count().map(|_| domain).ok_or_else(|| too_many(format_args!("the extents {extents:?}")))
+}
+
+fn too_many(what: impl std::fmt::Display) -> String {
+    format!("a range with {what} has more than {} indices; split it into several launches", u64::MAX)
+}
+
+impl<I: Integer> Policy for Range<I> {
+    type Index = I;
+
+    fn domain(self) -> Result<Described, String> {
+        describe(&[self.start.to_word()], &[count(&self)]).map(Described)
+    }
+}
+
+impl<I: Integer> Policy for RangeInclusive<I> {
+    type Index = I;
+
+    fn domain(self) -> Result<Described, String> {
+        let (start, end) = (*self.start(), *self.end());
+        let count = if self.is_empty() { Some(0) } else { distance(start, end).checked_add(1) };
+        describe(&[start.to_word()], &[count.ok_or_else(|| too_many(format_args!("the bounds {self:?}")))?])
+            .map(Described)
+    }
+}
+
+impl<I: Integer, const N: usize> Policy for [Range<I>; N] {
+    type Index = [I; N];
+
+    fn domain(self) -> Result<Described, String> {
+        MdRange::new(self).domain()
+    }
+}
+
+/// Which index of several varies fastest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Order {
+    /// The first, as in Fortran.
+    Left,
+    /// The last, as in C.
+    Right,
+}
+
+/// A box of indices, with hints on how to go through it. Without hints the device chooses, which is usually fastest.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct MdRange<I, const N: usize> {
+    ranges: [Range<I>; N],
+    tile: Option<[usize; N]>,
+    order: Option<Order>,
+}
+
+impl<I: Integer, const N: usize> MdRange<I, N> {
+    /// The box with these ranges.
+    pub fn new(ranges: [Range<I>; N]) -> Self {
+        MdRange { ranges, tile: None, order: None }
+    }
+
+    /// Visits the box in tiles of about this shape. An extent of 0 counts as 1, and a CPU lengthens small tiles.
+    pub fn tile(self, tile: [usize; N]) -> Self {
+        MdRange { tile: Some(tile), ..self }
+    }
+
+    /// Sets which index varies fastest. A CPU takes its fast path only with [`Order::Right`].
+    pub fn order(self, order: Order) -> Self {
+        MdRange { order: Some(order), ..self }
+    }
+}
+
+impl<I: Integer, const N: usize> Policy for MdRange<I, N> {
+    type Index = [I; N];
+
+    fn domain(self) -> Result<Described, String> {
+        let ranges = self.ranges.each_ref();
+        let mut domain = describe(&ranges.map(|range| range.start.to_word()), &ranges.map(count))?;
+        domain.tile[..N].copy_from_slice(&self.tile.map_or([0; N], |tile| tile.map(|extent| extent.max(1) as u64)));
+        domain.first_fastest = self.order.map(|order| order == Order::Left);
+        Ok(Described(domain))
+    }
+}
+
+/// A league of teams. The kernel runs once on each thread of each team, and gets a [`Team`].
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Teams {
+    league: usize,
+    size: Option<usize>,
+    pub(crate) lanes: Option<usize>,
+}
+
+impl Teams {
+    /// `league` teams of the size that [`Queue::team_sizes`](crate::Queue::team_sizes) recommends.
+    pub fn new(league: usize) -> Self {
+        Teams { league, size: None, lanes: None }
+    }
+
+    /// Sets the threads of a team: 1 to 1024 on every device.
+    pub fn size(self, threads: usize) -> Self {
+        Teams { size: Some(threads), ..self }
+    }
+
+    /// Hints at how many lanes should share each [`Team::lanes`] range. It never changes what the kernel means.
+    pub fn lanes(self, lanes: usize) -> Self {
+        Teams { lanes: Some(lanes), ..self }
+    }
+}
+
+impl Policy for Teams {
+    type Index = Team;
+
+    fn domain(self) -> Result<Described, String> {
+        if let Some(size) = self.size.filter(|size| !(1..=MAX_THREADS).contains(size)) {
+            return Err(format!("its teams have {size} threads; use a size from 1 to {MAX_THREADS}"));
+        }
+        Ok(Described(Domain { team_size: self.size, lanes: self.lanes, ..describe(&[0], &[self.league as u64])? }))
+    }
+}
+
+/// The sizes that teams can have for one kernel on one device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TeamSizes {
+    /// The largest that runs.
+    pub max: usize,
+    /// The one that a policy without a size gets.
+    pub recommended: usize,
+}

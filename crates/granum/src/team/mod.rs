@@ -1,0 +1,218 @@
+//! Teams, as a kernel sees them. The code here is what the CPU runs; `granum-ir` lowers the same methods for GPUs.
+
+mod nested;
+mod scratch;
+
+pub use nested::{Grid, Nested, Simd, simd};
+pub use scratch::Scratch;
+
+use crate::backend::cpu::{
+    Part,
+    fiber::{Member, Values},
+};
+use crate::pattern::fold::inlined;
+use crate::pattern::job::Argument;
+use crate::pattern::{describe_reducer, identity, join};
+use crate::{DeviceType, Reducer};
+use granum_ir::lower::Index;
+use granum_ir::source::{Fact, Mode, Type};
+use granum_macros::builtin;
+
+/// One thread of one team: the parameter of a kernel over [`Teams`](crate::Teams).
+///
+/// The threads of a team share [scratch](Self::scratch), and meet at [barriers](Self::barrier) and collectives. All of
+/// them must reach each of those together: otherwise the kernel faults. Code outside a [`lanes`](Self::lanes) loop
+/// takes effect once for each thread, whatever the number of lanes.
+///
+/// ```
+/// # use granum::prelude::*;
+/// # let q = Queue::auto()?;
+/// let a = Array::full(&q, "a", [4, 100], 0.5)?;
+/// let mut sums = Array::<f64, 1>::zeros(&q, "sums", [4])?;
+/// q.parallel_for("row sums", Teams::new(4), kernel!(|team| {
+///     let row = team.league_rank();
+///     let sum = team.threads(0..100).sum(|column| a[[row, column]]);
+///     team.single(|| sums[row] = sum);
+/// }))?;
+/// assert_eq!(sums.to_vec()?, [50.0; 4]);
+/// # Ok::<(), granum::Error>(())
+/// ```
+#[derive(Clone, Copy)]
+pub struct Team {
+    league_rank: usize,
+    league_size: usize,
+    /// `None` in a team of one thread.
+    member: Option<Member>,
+}
+
+impl Team {
+    /// Lets the compiler drop all code for larger teams from the fast path, which has none.
+    #[inline(always)]
+    fn member(&self, mode: Mode) -> Option<Member> {
+        if mode.is_fast() { None } else { self.member }
+    }
+
+    #[inline(always)]
+    fn rank_and_size(&self, mode: Mode) -> (usize, usize) {
+        self.member(mode).map_or((0, 1), |member| (member.rank, member.size))
+    }
+
+    /// The number of this team, below [`league_size`](Self::league_size).
+    #[builtin(Team)]
+    pub fn league_rank(&self) -> usize {
+        self.league_rank
+    }
+
+    /// The number of teams.
+    #[builtin(Team)]
+    pub fn league_size(&self) -> usize {
+        self.league_size
+    }
+
+    /// The number of this thread, below [`size`](Self::size).
+    #[builtin(Team)]
+    pub fn rank(&self) -> usize {
+        self.rank_and_size(mode).0
+    }
+
+    /// The number of threads in each team.
+    #[builtin(Team)]
+    pub fn size(&self) -> usize {
+        self.rank_and_size(mode).1
+    }
+
+    /// Holds for one thread of the whole launch.
+    #[builtin(Team)]
+    pub fn is_first(&self) -> bool {
+        self.league_rank == 0 && self.rank_and_size(mode).0 == 0
+    }
+
+    /// Waits for all threads of the team, and makes their writes so far visible to each other.
+    #[builtin(Team)]
+    pub fn barrier(&self) {
+        if let Some(member) = self.member(mode) {
+            member.barrier();
+        }
+    }
+
+    /// Runs `body` on one thread of the team, and gives its value to all. It may not assign to outer variables.
+    #[builtin(Team, Fact::Type(T::ty()))]
+    pub fn single<T: DeviceType + Copy>(&self, body: impl FnOnce() -> T) -> T {
+        match self.member(mode) {
+            None => body(),
+            Some(member) => {
+                member.exchange::<T, _>("single", None, |values| values.fill(Some(body()))).expect("filled")
+            }
+        }
+    }
+
+    /// Gives every thread the join of all threads' values.
+    #[builtin(Team, Fact::Reducer(describe_reducer::<T, R>()))]
+    pub fn reduce<T: DeviceType + Copy, R: Reducer<T>>(&self, reducer: R, value: T) -> T {
+        self.prefix_and_total(&reducer, value, mode).1
+    }
+
+    /// Gives each thread the join of the values of all threads of lower rank.
+    #[builtin(Team, Fact::Reducer(describe_reducer::<T, R>()))]
+    pub fn scan<T: DeviceType + Copy, R: Reducer<T>>(&self, reducer: R, value: T) -> T {
+        self.prefix_and_total(&reducer, value, mode).0
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn prefix_and_total<T: DeviceType + Copy>(&self, reducer: &impl Reducer<T>, value: T, mode: Mode) -> (T, T) {
+        let Some(member) = self.member(mode) else { return (identity(reducer), value) };
+        member.exchange::<T, _>("join", (value, value), |values| {
+            let mut total = values.get(0).0;
+            values.set(0, (identity(reducer), total));
+            for rank in 1..member.size {
+                let value = values.get(rank).0;
+                values.set(rank, (total, value));
+                total = join(reducer, total, value);
+            }
+            (0..member.size).for_each(|rank| values.set(rank, (values.get(rank).0, total)));
+        })
+    }
+
+    /// Gives every thread the value of the thread of this rank.
+    #[builtin(Team, Fact::Type(T::ty()))]
+    pub fn broadcast<T: DeviceType + Copy>(&self, value: T, rank: usize) -> T {
+        assert!(rank < self.rank_and_size(mode).1, "`broadcast` names a rank that is not below the team's size");
+        let send = |member: Member, values: &Values<(T, usize, T)>| {
+            for to in 0..member.size {
+                let (own, from, _) = values.get(to);
+                values.set(to, (own, from, values.get(from).0));
+            }
+        };
+        match self.member(mode) {
+            None => value,
+            Some(member) => member.exchange::<T, _>("broadcast", (value, rank, value), |values| send(member, values)).2,
+        }
+    }
+
+    /// `value` on one thread of the team, and the identity on the others. Return this from a reduction's kernel to
+    /// count a value that the whole team shares once.
+    #[builtin(Team, Fact::Reducer(describe_reducer::<T, R>()))]
+    pub fn once<T: DeviceType + Copy, R: Reducer<T>>(&self, reducer: R, value: T) -> T {
+        if self.rank_and_size(mode).0 == 0 { value } else { identity(&reducer) }
+    }
+}
+
+impl std::fmt::Debug for Team {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Team")
+            .field("league_rank", &self.league_rank)
+            .field("rank", &self.rank())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Argument for Team {
+    const KIND: Index = Index::Team;
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn each(part: &Part, mode: Mode, mut kernel: impl FnMut(Team)) {
+        let (league_size, member) = (part.extents[0] as usize, part.member.filter(|_| !mode.is_fast()));
+        for league_rank in part.positions.start as usize..part.positions.end as usize {
+            kernel(Team { league_rank, league_size, member });
+            if let Some(member) = member {
+                member.end_team();
+            }
+        }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn fold<T: Copy>(part: &Part, mode: Mode, reducer: &impl Reducer<T>, mut kernel: impl FnMut(Team) -> T) -> T {
+        let mut total = identity(reducer);
+        Team::each(
+            part,
+            mode,
+            inlined(
+                #[inline(always)]
+                |team| total = join(reducer, total, kernel(team)),
+            ),
+        );
+        total
+    }
+}
+
+// SAFETY: lowering knows the team without any words, and a team never leaves its kernel.
+unsafe impl DeviceType for Team {
+    type Flat = Team;
+    type Owned = Team;
+    const WORDS: usize = 0;
+
+    fn flatten(&self) -> Team {
+        *self
+    }
+
+    unsafe fn bind(flat: &mut Team) -> Team {
+        *flat
+    }
+
+    fn ty() -> Type {
+        Type::Team
+    }
+
+    fn encode(&self, _: &mut [u64]) {}
+}

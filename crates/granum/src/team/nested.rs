@@ -1,0 +1,180 @@
+//! Ranges inside a kernel, which threads or lanes share.
+
+use super::Team;
+use crate::language::witness::{self, Call, Describe};
+use crate::pattern::{describe_reducer, fold, identity};
+use crate::policy::point::{Point, Points};
+use crate::{Any, DeviceType, Ranges, Reducer, Sum};
+use granum_ir::source::{Fact, Family, Mode, Receiver};
+use granum_macros::builtin;
+
+impl Team {
+    /// Shares a range among the threads of the team. All of them must do so together.
+    #[builtin(Team)]
+    pub fn threads<R: Ranges>(&self, range: R) -> Nested<R::Index> {
+        Nested { uses_lanes: false, ..self.device_fn_all(range, mode).0 }
+    }
+
+    /// Shares a range among the lanes of this thread. It orders the thread's own memory, and is never a team barrier.
+    /// Its closures may not assign to outer variables.
+    #[builtin(Team)]
+    pub fn lanes<R: Ranges>(&self, range: R) -> Nested<R::Index> {
+        Nested { team: Team { member: None, ..*self }, points: range.points(), uses_lanes: true, waits: false }
+    }
+
+    /// Shares a range among the lanes of all threads of the team, under the rules of both [`threads`](Self::threads)
+    /// and [`lanes`](Self::lanes).
+    #[builtin(Team)]
+    pub fn all<R: Ranges>(&self, range: R) -> Nested<R::Index> {
+        let (rank, size) = self.rank_and_size(mode);
+        Nested { team: *self, points: range.points().share(rank as u64, size as u64), uses_lanes: true, waits: true }
+    }
+
+    /// Shares a range among the threads of all teams. No barrier follows.
+    #[builtin(Team)]
+    pub fn grid<R: Ranges>(&self, range: R) -> Grid<R::Index> {
+        let ((rank, size), ours) =
+            (self.rank_and_size(mode), range.points().share(self.league_rank as u64, self.league_size as u64));
+        Grid(ours.share(rank as u64, size as u64))
+    }
+}
+
+/// A range that the threads or lanes of a team share. Everyone who takes part gets the result of a reduction.
+#[must_use = "a nested range does nothing until it is given a closure"]
+pub struct Nested<I: Point> {
+    /// Those who share the range.
+    team: Team,
+    /// This thread's share.
+    points: Points<I>,
+    uses_lanes: bool,
+    waits: bool,
+}
+
+impl<I: Point> Nested<I> {
+    /// Leaves out the barrier after [`for_each`](Self::for_each).
+    #[builtin(Nested)]
+    pub fn nowait(self) -> Self {
+        Nested { waits: false, ..self }
+    }
+
+    /// Runs `body` for each index. After [`Team::threads`] and [`Team::all`] a barrier follows.
+    #[builtin(Nested)]
+    pub fn for_each(self, mut body: impl FnMut(I)) {
+        self.points.each(&mut body);
+        if self.waits {
+            self.team.device_fn_barrier(mode);
+        }
+    }
+
+    /// Adds the values of `body`, as [`Sum`] does.
+    #[builtin(Nested, Fact::Reducer(describe_reducer::<T, Sum>()))]
+    pub fn sum<T: DeviceType + Copy>(self, body: impl FnMut(I) -> T) -> T
+    where
+        Sum: Reducer<T>,
+    {
+        self.fold(&Sum, body, mode)
+    }
+
+    /// Whether `body` holds for any index. It runs for all of them.
+    #[builtin(Nested, Fact::Reducer(describe_reducer::<bool, Any>()))]
+    pub fn any(self, body: impl FnMut(I) -> bool) -> bool {
+        self.fold(&Any, body, mode)
+    }
+
+    /// Joins the values of `body`.
+    #[builtin(Nested, Fact::Reducer(describe_reducer::<T, R>()))]
+    pub fn reduce<T: DeviceType + Copy, R: Reducer<T>>(self, reducer: R, body: impl FnMut(I) -> T) -> T {
+        self.fold(&reducer, body, mode)
+    }
+
+    /// An exclusive scan, as in [`Queue::parallel_scan`](crate::Queue::parallel_scan). It returns the total.
+    #[builtin(Nested, Fact::Reducer(describe_reducer::<T, R>()))]
+    pub fn scan<T: DeviceType + Copy, R: Reducer<T>>(
+        self,
+        reducer: R,
+        mut input: impl FnMut(I) -> T,
+        output: impl FnMut(I, T),
+    ) -> T {
+        let (mut before, mut total) = (identity(&reducer), None);
+        if self.team.member(mode).is_some() {
+            let own = fold::in_order(&self.points, &reducer, before, &mut input);
+            let (prefix, all) = self.team.prefix_and_total(&reducer, own, mode);
+            (before, total) = (prefix, Some(all));
+        }
+        let after = fold::scan(&self.points, &reducer, before, &mut input, output);
+        self.team.device_fn_barrier(mode);
+        total.unwrap_or(after)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[track_caller]
+    fn fold<T: DeviceType + Copy>(self, reducer: &impl Reducer<T>, mut body: impl FnMut(I) -> T, mode: Mode) -> T {
+        let own = match self.uses_lanes {
+            true => fold::in_lanes(&self.points, reducer, &mut body),
+            false => fold::in_order(&self.points, reducer, identity(reducer), &mut body),
+        };
+        self.team.prefix_and_total(reducer, own, mode).1
+    }
+}
+
+/// A range that the threads of all teams share.
+#[must_use = "a nested range does nothing until it is given a closure"]
+pub struct Grid<I: Point>(Points<I>);
+
+impl<I: Point> Grid<I> {
+    /// Runs `body` for each index.
+    #[builtin(Nested)]
+    pub fn for_each(self, mut body: impl FnMut(I)) {
+        self.0.each(&mut body);
+    }
+}
+
+/// A reduction inside one thread whose order is left free: SIMD on a CPU, and a plain loop on a GPU.
+///
+/// A `for` loop that adds floats must keep its order, and so cannot be vectorised. The closure may not assign to
+/// outer variables.
+///
+/// ```
+/// # use granum::prelude::*;
+/// # let q = Queue::auto()?;
+/// let a = Array::full(&q, "a", [2, 100], 0.5)?;
+/// let sums = Array::from_fn(&q, "sums", [2], kernel!(|[i]| simd(0..100).sum(|j| a[[i, j]])))?;
+/// assert_eq!(sums.to_vec()?, [50.0; 2]);
+/// # Ok::<(), granum::Error>(())
+/// ```
+#[inline]
+pub fn simd<R: Ranges>(range: R) -> Simd<R::Index> {
+    Simd(range.points())
+}
+
+#[doc(hidden)]
+#[expect(non_camel_case_types, reason = "importing the function must import its twin")]
+pub struct simd {}
+
+impl simd {
+    #[inline(always)]
+    pub fn twin<R: Ranges>(range: R, _: Mode) -> Call<Simd<R::Index>, impl Describe> {
+        Call(Simd(range.points()), || witness::builtin(Family::Nested, "simd", Receiver::Value, []))
+    }
+}
+
+/// The range of [`simd`](fn@simd).
+#[must_use = "a nested range does nothing until it is given a closure"]
+pub struct Simd<I: Point>(Points<I>);
+
+impl<I: Point> Simd<I> {
+    /// Adds the values of `body`, as [`Sum`] does.
+    #[builtin(Nested, Fact::Reducer(describe_reducer::<T, Sum>()))]
+    pub fn sum<T: DeviceType + Copy>(self, mut body: impl FnMut(I) -> T) -> T
+    where
+        Sum: Reducer<T>,
+    {
+        fold::in_lanes(&self.0, &Sum, &mut body)
+    }
+
+    /// Joins the values of `body`.
+    #[builtin(Nested, Fact::Reducer(describe_reducer::<T, R>()))]
+    pub fn reduce<T: DeviceType + Copy, R: Reducer<T>>(self, reducer: R, mut body: impl FnMut(I) -> T) -> T {
+        fold::in_lanes(&self.0, &reducer, &mut body)
+    }
+}

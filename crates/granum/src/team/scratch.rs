@@ -1,0 +1,62 @@
+//! Memory that lasts as long as a team.
+
+use super::Team;
+use crate::array::{raw::Raw, view_handle};
+use crate::backend::cpu::worker::{Lease, Worker};
+use crate::backend::{cpu::fiber::Values, fault};
+use crate::{Element, View};
+use granum_ir::source::Fact;
+use granum_macros::builtin;
+
+/// A zeroed, row-major array that belongs to a team or to one of its threads. It dereferences to a [`View`].
+///
+/// On a GPU it is on the chip if it fits, and in device memory otherwise.
+pub struct Scratch<T, const N: usize> {
+    raw: Raw<T, N>,
+    lease: Lease,
+}
+
+view_handle!(mut Scratch<T, N>);
+
+impl<T, const N: usize> Drop for Scratch<T, N> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: a team's scratch ends with its kernel, on the thread of the worker that lent it.
+        unsafe { self.lease.release() };
+    }
+}
+
+impl Team {
+    /// An array that the threads of the team share. All of them must ask for it together, as for a barrier.
+    ///
+    /// The shape may depend on captured values and on [`size`](Self::size), and on nothing else.
+    #[builtin(Team, Fact::Type(Raw::<T, N>::ty()))]
+    pub fn scratch<T: Element, const N: usize>(&self, shape: [usize; N]) -> Scratch<T, N> {
+        let bytes = bytes::<T, N>(shape);
+        let lease = match self.member(mode) {
+            None => Worker::scratch(bytes, 1),
+            Some(member) => {
+                let share = |leases: &Values<_>| leases.fill(Some((Worker::scratch(bytes, member.size), bytes)));
+                match member.exchange::<T, _>("scratch", None, share) {
+                    Some((lease, shared_bytes)) if shared_bytes == bytes => lease,
+                    _ => fault::raise(fault::DIVERGENT_BARRIER.into()),
+                }
+            }
+        };
+        Scratch { raw: Raw::scratch(lease.start.cast(), shape), lease }
+    }
+
+    /// As [`scratch`](Self::scratch), but each thread gets its own, which its lanes share.
+    #[builtin(Team, Fact::Type(Raw::<T, N>::ty()))]
+    pub fn thread_scratch<T: Element, const N: usize>(&self, shape: [usize; N]) -> Scratch<T, N> {
+        let lease = Worker::scratch(bytes::<T, N>(shape), 1);
+        Scratch { raw: Raw::scratch(lease.start.cast(), shape), lease }
+    }
+}
+
+/// A size that saturates cannot be allocated.
+#[inline(always)]
+fn bytes<T, const N: usize>(shape: [usize; N]) -> usize {
+    const { assert!(align_of::<T>() <= 64, "the alignment of an element is at most 64 bytes") };
+    shape.into_iter().fold(size_of::<T>(), usize::saturating_mul)
+}
