@@ -142,9 +142,13 @@ impl Walk {
         let mut values = self.exprs(message.arguments.iter().map(|(_, value)| value))?;
         let slots: Vec<_> = values.iter_mut().map(|value| self.peek(span, value)).collect();
         let (rt, words, line, trees) = (runtime(span), hidden("words"), line(span), trees(&values));
-        let decoded = message.with(slots.iter().map(|slot| quote_spanned!(span=> #words.take(#slot)?)));
-        let fact =
-            self.fact(span, "format", quote!(move |#words| ::core::option::Option::Some(::std::format!(#decoded))));
+        let names: Vec<_> = slots.iter().map(|_| self.temporary()).collect();
+        let (decoded, option) = (message.with(names.iter()), quote!(::core::option::Option));
+        let formatter = quote!(move |#words| {
+            #(let #option::Some(#names) = #words.take(#slots) else { return #option::None };)*
+            #option::Some(::std::format!(#decoded))
+        });
+        let fact = self.fact(span, "format", formatter);
 
         let (to_run, to_witness) =
             (message.with(values.iter().map(|value| &value.run)), values.iter().map(|v| &v.witness));
