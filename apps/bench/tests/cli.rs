@@ -5,7 +5,9 @@ use std::process::{Command, Output};
 use serde_json::{Value, json};
 
 fn run(device: &str, args: &[&str]) -> Output {
-    Command::new(env!("CARGO_BIN_EXE_granum-bench")).env("GRANUM_DEVICE", device).args(args).output().unwrap()
+    // The variable finds the program when the tests run away from the build.
+    let program = std::env::var("CARGO_BIN_EXE_granum-bench").unwrap_or(env!("CARGO_BIN_EXE_granum-bench").into());
+    Command::new(program).env("GRANUM_DEVICE", device).args(args).output().unwrap()
 }
 
 #[track_caller]

@@ -11,7 +11,9 @@ use std::{
 fn run(device: &str, text: &str, args: &[&str]) -> Output {
     let directory = tempfile::tempdir().unwrap();
     fs::write(directory.path().join("event.txt"), text).unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_granum-tpc"));
+    // The variable finds the program when the tests run away from the build.
+    let program = std::env::var("CARGO_BIN_EXE_granum-tpc").unwrap_or(env!("CARGO_BIN_EXE_granum-tpc").into());
+    let mut command = Command::new(program);
     command.current_dir(&directory).env("GRANUM_DEVICE", device).args(args).output().unwrap()
 }
 
