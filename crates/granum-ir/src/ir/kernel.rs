@@ -211,7 +211,7 @@ pub enum Exchange {
     Single(Func),
 }
 
-/// A loop over the box that begins at `lower`, with the last axis fastest.
+/// A loop over the box that begins at `lower`. A scan has the last axis fastest.
 #[derive(Clone, Debug)]
 pub struct Nested {
     pub site: usize,

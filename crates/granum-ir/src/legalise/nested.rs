@@ -3,7 +3,7 @@
 use super::exchange::Scanned;
 use super::layout::word;
 use super::{Legaliser, position};
-use crate::ir::{Effect, Func, Level, Local, Nested, Position, Scalar, Stmt, Val, walk_deep};
+use crate::ir::{BinaryOp, Effect, Expr, Func, Level, Local, Nested, Position, Scalar, Stmt, Val, walk_deep};
 
 impl Legaliser<'_> {
     /// This worker and the number of workers, within a team.
@@ -24,15 +24,42 @@ impl Legaliser<'_> {
 
     fn nested_index(&self, nested: &Nested, mut position: Val) -> Vec<Val> {
         let (b, mut index) = (self.b, self.all_values(&nested.lower));
-        for axis in (0..index.len()).rev() {
-            let mut digit = position;
-            if axis > 0 {
+        let (rank, first_fastest) = (index.len(), self.prefers_first_fastest(nested));
+        for step in 0..rank {
+            let (axis, mut digit) = (if first_fastest { step } else { rank - 1 - step }, position);
+            if step + 1 < rank {
                 let count = b.max(b.cast(self.value(nested.counts[axis]), position.ty), position.like(1));
                 (digit, position) = (b.rem(position, count), b.div(position, count));
             }
             index[axis] = b.add(index[axis], b.cast(digit, index[axis].ty));
         }
         index
+    }
+
+    /// Neighbouring workers should reach neighbouring elements in device memory. Only a scan has an order to keep.
+    fn prefers_first_fastest(&self, nested: &Nested) -> bool {
+        let (&[first, .., last], None) = (&nested.body.parameters[..], &nested.output) else { return false };
+        let mut votes = 0;
+        walk_deep(&nested.body.body, &mut |stmt| {
+            if let Stmt::Do(Effect::Locate { access, root, .. }) = stmt
+                && let array = self.kernel.accesses[*access].array
+                && let Some(axis) = (0..root.len()).find(|&axis| self.variant.is_unit(array, axis))
+            {
+                votes += i32::from(self.follows(root[axis], first)) - i32::from(self.follows(root[axis], last));
+            }
+        });
+        votes > 0
+    }
+
+    /// Whether `value` is `index` plus or minus something, as far as a short look shows.
+    fn follows(&self, value: Val, index: Val) -> bool {
+        let terms = |value: &Val| match value.register().and_then(|register| self.kernel.definitions[register].as_ref())
+        {
+            Some(expr @ (Expr::Cast(_) | Expr::Binary(BinaryOp::Add | BinaryOp::Sub, ..))) => expr.operands(),
+            _ => Vec::new(),
+        };
+        let levels = std::iter::successors(Some(vec![value]), |level| Some(level.iter().flat_map(terms).collect()));
+        levels.take(6).any(|level| level.contains(&index))
     }
 
     /// Emits the work of a nested range, with the lanes apart and their memory ordered if they share it.

@@ -6,7 +6,7 @@ use std::{hint::black_box, mem::MaybeUninit};
 
 /// How many partial results run side by side. It is the same for every instruction set, and so are the bits of a sum.
 const LANES: usize = 32;
-/// Fewer values than this are joined in order: the lanes would cost more than they gain.
+/// For fewer values than this, that many lanes would cost more than they gain.
 const FEW: u64 = 64;
 /// Larger values are joined in order: their lanes would not fit in registers.
 const LARGE_BYTES: usize = 64;
@@ -52,8 +52,10 @@ pub(crate) fn in_lanes<P: Point, T: Copy>(
     reducer: &impl Reducer<T>,
     value: &mut impl FnMut(P) -> T,
 ) -> T {
-    if const { size_of::<T>() > LARGE_BYTES } || points.len() < FEW {
+    if const { size_of::<T>() > LARGE_BYTES } {
         return in_order(points, reducer, identity(reducer), value);
+    } else if points.len() < FEW {
+        return in_fours(points, reducer, value);
     }
     let mut lanes = Lanes::filled(identity(reducer));
     P::rows(
@@ -86,6 +88,27 @@ pub(crate) fn in_lanes<P: Point, T: Copy>(
         }
     }
     lanes.get(0)
+}
+
+/// Four partial results shorten the chain of dependent joins in a short range, and need no memory.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn in_fours<P: Point, T: Copy>(points: &Points<P>, reducer: &impl Reducer<T>, value: &mut impl FnMut(P) -> T) -> T {
+    let mut totals = [identity(reducer); 4];
+    P::rows(
+        points,
+        #[inline(always)]
+        |first, len| {
+            for start in (0..len / 4).map(|round| 4 * round) {
+                for (lane, total) in totals.iter_mut().enumerate() {
+                    *total = join(reducer, *total, value(first.step(start + lane as u64, points.first_fastest)));
+                }
+            }
+            for k in len - len % 4..len {
+                totals[0] = join(reducer, totals[0], value(first.step(k, points.first_fastest)));
+            }
+        },
+    );
+    join(reducer, join(reducer, totals[0], totals[1]), join(reducer, totals[2], totals[3]))
 }
 
 /// Gives a closure a position in which it can take an attribute.
