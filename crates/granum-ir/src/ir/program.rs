@@ -7,6 +7,8 @@ pub struct Program {
     pub body: Body<Instruction>,
     pub parameters: Vec<Parameter>,
     pub registers: usize,
+    /// The counters of loops that a compiler should not unroll: that would double its time, and gain nothing.
+    pub rolled: Vec<Val>,
     pub locals: Vec<Local>,
     /// Threads in a block.
     pub threads: usize,

@@ -17,7 +17,7 @@ const RESIDENT_BLOCKS: u64 = 16;
 /// As [`RESIDENT_BLOCKS`], where each block needs scratch in device memory.
 const SPILLING_BLOCKS: u64 = 2;
 /// How many indices a thread takes at once, so that it has several loads in flight.
-const UNROLL: usize = 4;
+const UNROLL: usize = 2;
 /// Kernels with more statements are not unrolled.
 const LIGHT: usize = 200;
 

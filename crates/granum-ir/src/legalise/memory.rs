@@ -86,7 +86,7 @@ impl Legaliser<'_> {
         let bytes = b.div(bytes, bytes.like(copies as i128));
         let start = self.displaced(start, b.mul(bytes, b.cast(copy, bytes.ty)));
         let size = bytes.like(unit.bytes() as i128);
-        self.share(worker, b.div(bytes, size), Val::u32(workers), |l, k| {
+        self.share_rolled(worker, b.div(bytes, size), Val::u32(workers), |l, k| {
             l.store(l.displaced(start, b.mul(k, size)), Val::bits(unit, 0));
         });
     }

@@ -42,6 +42,8 @@ struct Legaliser<'a> {
     catch: Label,
     /// How many ways to fault have been emitted.
     faults: usize,
+    /// See [`Program::rolled`].
+    rolled: Vec<Val>,
     /// Whether each lane acts for itself.
     lanes_apart: bool,
 }
@@ -60,7 +62,7 @@ const DEAD: Val = Val { ty: Scalar::U32, source: Source::Const(u32::MAX as u64) 
 pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize) -> Vec<Program> {
     let program = |emit: &dyn Fn(&mut Legaliser)| {
         let b = Builder::default();
-        let (body, ()) = b.capture(|| {
+        let (body, rolled) = b.capture(|| {
             let jump = b.variable(ACTIVE);
             b.block(|catch| {
                 let mut l = Legaliser {
@@ -76,12 +78,14 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
                     jump,
                     catch,
                     faults: 0,
+                    rolled: Vec::new(),
                     lanes_apart: variant.lanes == 1,
                 };
                 // A fault of this launch does not count, so that all its threads decide alike.
                 let failed = l.load(Scalar::U64, l.fixed(word::STATE, state::FAILED), false);
                 b.leave_if(b.and(b.not(b.is(failed, 0)), b.ne(failed, l.word(word::LAUNCH))), catch);
                 emit(&mut l);
+                l.rolled
             })
         });
         let (registers, threads) = (b.definitions().len(), variant.threads());
@@ -89,6 +93,7 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
             body,
             parameters: Vec::new(),
             registers,
+            rolled,
             locals: b.locals(),
             threads,
             fast_math: kernel.fast_math,
@@ -311,15 +316,24 @@ impl Legaliser<'_> {
         self.b.push(Stmt::Break(self.catch));
     }
 
-    /// Runs `body` on `first`, `first + step` and so on, below `end`.
-    fn share(&mut self, first: Val, end: Val, step: Val, body: impl FnOnce(&mut Self, Val)) {
+    /// Runs `body` on `first`, `first + step` and so on, below `end`. Returns the loop's counter.
+    fn share(&mut self, first: Val, end: Val, step: Val, body: impl FnOnce(&mut Self, Val)) -> Val {
         let (b, one) = (self.b, end.like(1));
         let [first, step] = [first, step].map(|value| b.cast(value, end.ty));
         let trips = match (first.constant(), step.constant()) {
             (Some(0), Some(1)) => end,
             _ => b.select(b.lt(first, end), b.add(b.div(b.sub(b.sub(end, first), one), step), one), end.like(0)),
         };
-        b.count(trips, |trip| body(self, b.add(first, b.mul(trip, step))));
+        b.count(trips, |trip| {
+            body(self, b.add(first, b.mul(trip, step)));
+            trip
+        })
+    }
+
+    /// As [`Self::share`], for a loop that unrolling would not speed up.
+    fn share_rolled(&mut self, first: Val, end: Val, step: Val, body: impl FnOnce(&mut Self, Val)) {
+        let counter = self.share(first, end, step, body);
+        self.rolled.push(counter);
     }
 }
 

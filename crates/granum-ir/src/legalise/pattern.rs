@@ -74,7 +74,7 @@ impl<'a> Legaliser<'a> {
             }
             self.publish(&partial, |l| {
                 let own = l.accumulator(reduction);
-                l.share(position(Position::Thread), blocks, Val::u32(l.variant.threads()), |l, block| {
+                l.share_rolled(position(Position::Thread), blocks, Val::u32(l.variant.threads()), |l, block| {
                     l.join(reduction, &own, &l.read(&own), &l.take(l.partials(), block, &partial, true));
                 });
                 let total = l.block_scan(reduction, &l.read(&own), 1).total;

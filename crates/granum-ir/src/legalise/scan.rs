@@ -20,7 +20,7 @@ impl Legaliser<'_> {
     }
 
     /// Walks the warp's segment. `consume` receives each thread's offset, whether that is in range, and its value.
-    fn each_round(&mut self, reduction: &Reduction, consume: &mut dyn FnMut(&mut Self, Val, Val, &[Val])) {
+    fn each_round(&mut self, reduction: &Reduction, mut consume: impl FnMut(&mut Self, Val, Val, &[Val])) {
         let (b, ty, kernel) = (self.b, self.counting(), self.kernel);
         let (length, count) = (self.counted_word(word::ITEMS), self.counted_word(word::EXTENT));
         let start = b.mul(b.cast(self.warp_number(), ty), length);
@@ -45,7 +45,7 @@ impl Legaliser<'_> {
     pub(super) fn scan_totals(&mut self, reduction: &Reduction) {
         let (b, warp, thread) = (self.b, self.warp, position(Position::Thread));
         let (own, commutes) = (self.accumulator(reduction), self.kernel.componentwise(reduction).is_some());
-        self.each_round(reduction, &mut |l, _, _, value| {
+        self.each_round(reduction, |l, _, _, value| {
             let value = if commutes { value.to_vec() } else { l.group_scan(reduction, value, 1, warp).total };
             l.join(reduction, &own, &l.read(&own), &value);
         });
@@ -59,7 +59,7 @@ impl Legaliser<'_> {
             let each = b.add(b.div(b.sub(blocks, Val::u32(1)), threads), Val::u32(1));
             let first = b.mul(thread, each);
             let sweep = |l: &mut Self, running: &[Local], writes: bool| {
-                l.share(first, b.min(b.add(first, each), blocks), Val::u32(1), |l, entry| {
+                l.share_rolled(first, b.min(b.add(first, each), blocks), Val::u32(1), |l, entry| {
                     let (before, value) = (l.read(running), l.take(l.partials(), entry, &block.total, true));
                     if writes {
                         l.put(l.partials(), entry, &before);
@@ -80,7 +80,7 @@ impl Legaliser<'_> {
         let running = self.variables(&self.take(self.partials(), position(Position::Block), like, false));
         let within = self.take(self.warp_prefixes(), self.warp_number(), like, false);
         self.join(reduction, &running, &self.read(&running), &within);
-        self.each_round(reduction, &mut |l, offset, inside, value| {
+        self.each_round(reduction, |l, offset, inside, value| {
             let (round, before) = (l.group_scan(reduction, value, 1, l.warp), l.read(&running));
             b.when(inside, || {
                 l.catching(|l| {

@@ -25,10 +25,10 @@ impl<'a> Legaliser<'a> {
     /// Runs `body` on the numbers below `end` that fall to worker `first` of `step`.
     pub(super) fn own_numbers(&mut self, first: Val, end: Val, step: Val, body: impl FnOnce(&mut Self, Val)) {
         let b = self.b;
-        if self.variant.looping {
-            self.share(first, end, step, body)
-        } else {
-            b.when(b.lt(first, end), || body(self, first))
+        match (self.variant.looping, self.variant.unroll) {
+            (false, _) => b.when(b.lt(first, end), || body(self, first)),
+            (true, 1) => self.share_rolled(first, end, step, body),
+            (true, _) => _ = self.share(first, end, step, body),
         }
     }
 
@@ -74,7 +74,11 @@ impl<'a> Legaliser<'a> {
         let first = b.add(b.mul(b.mul(b.div(number, step), step), number.like(unroll)), b.rem(number, step));
         let (nth, end) = (|k| b.add(first, b.mul(step, step.like(k))), self.counted_word(word::EXTENT + slowest));
         b.branch(b.lt(nth(unroll - 1), end), |is_whole| {
-            if is_whole { (0..unroll).for_each(|k| at(self, nth(k))) } else { self.share(first, end, step, &mut at) }
+            if is_whole {
+                (0..unroll).for_each(|k| at(self, nth(k)))
+            } else {
+                self.share_rolled(first, end, step, &mut at)
+            }
         });
     }
 

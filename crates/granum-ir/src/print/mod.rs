@@ -19,7 +19,7 @@ pub fn options(fast_math: bool) -> [&'static str; 2] {
 }
 
 pub fn print(program: &Program) -> String {
-    let mut printer = Printer { text: String::new(), depth: 0 };
+    let mut printer = Printer { text: String::new(), depth: 0, rolled: &program.rolled };
     printer.line(format!("#define THREADS {}\n{}", program.threads, include_str!("prelude.cu")));
     let declared = program.parameters.iter().map(|parameter| {
         let ty = match parameter.role {
@@ -58,7 +58,8 @@ pub fn print(program: &Program) -> String {
     printer.text
 }
 
-struct Printer {
+struct Printer<'a> {
+    rolled: &'a [Val],
     text: String,
     depth: usize,
 }
@@ -73,7 +74,7 @@ fn stored(ty: Scalar) -> &'static str {
     c_type(if ty == Scalar::Bool { Scalar::U8 } else { ty })
 }
 
-impl Printer {
+impl Printer<'_> {
     fn line(&mut self, line: impl AsRef<str>) {
         self.text.extend(std::iter::repeat_n("  ", self.depth).chain([line.as_ref(), "\n"]));
     }
@@ -105,6 +106,9 @@ impl Printer {
                     p.body(body);
                 }),
                 Stmt::For(counter, count, body) => {
+                    if self.rolled.contains(counter) {
+                        self.line("#pragma unroll 1");
+                    }
                     let (counter, count) = (operand(*counter), operand(*count));
                     self.block(format!("for ({counter} = 0; {counter} < {count}; ++{counter})"), |p| p.body(body));
                 }

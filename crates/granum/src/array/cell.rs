@@ -3,6 +3,8 @@
 //! Every function here needs a pointer that is valid for the access, to memory that no thread uses non-atomically
 //! meanwhile. A scalar always has one width, so atomics of different sizes never overlap.
 
+#![allow(clippy::useless_conversion, reason = "one expression serves atomics of every width")]
+
 use crate::Element;
 use granum_ir::ir::Scalar;
 use std::mem::MaybeUninit;
@@ -74,6 +76,12 @@ pub(super) fn assemble<T: Element>(mut bits: impl FnMut(usize, Scalar) -> u64) -
     );
     // SAFETY: an element consists of its scalars and padding.
     unsafe { value.assume_init() }
+}
+
+#[inline(always)]
+pub(super) fn zeroed<T: Element>() -> T {
+    // SAFETY: zero is a value of every scalar.
+    unsafe { std::mem::zeroed() }
 }
 
 #[inline(always)]

@@ -50,13 +50,9 @@ impl<T: Element, const N: usize> View<T, N> {
     #[track_caller]
     fn changed<'a>(&mut self, index: impl ViewIndex<N>, access: Access, loads: bool) -> Changed<'a, T> {
         let at = self.locate(index, access);
-        let copy = |old: Option<T>| (old, old.unwrap_or_else(|| cell::assemble(|_, _| 0)));
         // SAFETY: the element exists, and other threads use it only with atomics.
-        let copies = if access.is_guarded {
-            Some(copy(if loads { Some(unsafe { cell::load(at) }) } else { None }))
-        } else {
-            None
-        };
+        let old = if access.is_guarded && loads { Some(unsafe { cell::load(at) }) } else { None };
+        let copies = if access.is_guarded { Some((old, old.unwrap_or_else(cell::zeroed))) } else { None };
         Changed { at, copies, borrow: PhantomData }
     }
 }

@@ -82,10 +82,10 @@ impl<T: Element, const N: usize> Raw<T, N> {
     #[inline(always)]
     pub(crate) unsafe fn element(&self, index: [usize; N], contiguous: bool) -> *mut T {
         let mut at = self.start;
-        for axis in 0..N {
+        for (axis, position) in index.into_iter().enumerate() {
             let stride = if contiguous && axis == N - 1 { 1 } else { self.strides[axis] };
             // SAFETY: each partial sum is the offset of an element too.
-            at = unsafe { at.add(index[axis].unchecked_mul(stride)) };
+            at = unsafe { at.add(position.unchecked_mul(stride)) };
         }
         at
     }

@@ -137,7 +137,7 @@ impl<T: Element, const N: usize> View<T, N> {
 impl<T: Element> View<T, 0> {
     /// The one element. This waits for the work that writes it.
     pub fn get(&self) -> Result<T> {
-        let mut value = [super::cell::assemble(|_, _| 0)];
+        let mut value = [super::cell::zeroed()];
         self.copy_to_slice(&mut value).map(|()| value[0])
     }
 }

@@ -72,19 +72,17 @@ pub(super) fn raise_at(location: &Location, what: String) -> ! {
 }
 
 /// Runs native code of the kernel `label`, and turns its panic into a fault.
-pub(super) fn catch(label: &str, run: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
+pub(super) fn catch<R>(label: &str, run: impl FnOnce() -> R) -> Result<R, Error> {
     install_hook();
     let outer = IN_KERNEL.replace(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(run));
     IN_KERNEL.set(outer);
-    outcome.unwrap_or_else(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-        match payload.downcast_ref::<NoRoom>() {
-            Some(NoRoom(bytes)) => Err(no_room(label, format_args!("{bytes} bytes of scratch; use a smaller shape"))),
-            None => {
-                Err(failed(label, ORIGIN.take().as_deref().unwrap_or("an unknown line"), text.unwrap_or("a panic")))
-            }
+    outcome.map_err(|payload| {
+        if let Some(NoRoom(bytes)) = payload.downcast_ref() {
+            return no_room(label, format_args!("{bytes} bytes of scratch; use a smaller shape"));
         }
+        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        failed(label, ORIGIN.take().as_deref().unwrap_or("an unknown line"), text.unwrap_or("a panic"))
     })
 }
 

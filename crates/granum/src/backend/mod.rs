@@ -43,7 +43,7 @@ pub(crate) trait Backend: Send + Sync {
     /// Both ranges must be valid, and nothing else may use them meanwhile.
     unsafe fn upload(&self, address: u64, from: *const u8, bytes: usize) -> Result<()>;
 
-    /// Copies to the host, and waits as `fence` does.
+    /// Waits as `fence` does, then copies to the host.
     ///
     /// # Safety
     /// Both ranges must be valid, and nothing else may use the host's meanwhile.

@@ -91,6 +91,7 @@ where
 
 /// The leading slot hands the policy's index type to the closures before rustc looks at them.
 #[inline(always)]
+#[expect(clippy::type_complexity, reason = "an opaque type would hold the borrows to the end of the scope")]
 pub fn kernel<const FAST_MATH: bool, A, R, C: DeviceType, O, N, D>(
     _: Slot<A>,
     captured: Captured<C>,

@@ -47,7 +47,7 @@ impl<'a> Run<'a> {
                 let values = worker.values(count * self.value_bytes, total.layout().align());
                 self.values = values.ok_or_else(|| fault::no_room(label, "its partial results"))?;
                 // SAFETY: there is room for this value.
-                fault::catch(label, || Ok(unsafe { total.set_identity(self.total()) }))?;
+                fault::catch(label, || unsafe { total.set_identity(self.total()) })?;
             }
             match pool.hire(threads, self.blocks.count) {
                 None => self.take_part(worker, 0, true, 0..self.blocks.count),
@@ -67,7 +67,7 @@ impl<'a> Run<'a> {
                 return Err(error);
             }
             // SAFETY: every block has run, and the other threads are done.
-            job.total().map_or(Ok(()), |total| fault::catch(label, || Ok(unsafe { self.finish(total) })))
+            job.total().map_or(Ok(()), |total| fault::catch(label, || unsafe { self.finish(total) }))
         })
     }
 
@@ -105,7 +105,7 @@ impl<'a> Run<'a> {
             worker.merge_copies();
             Ok(())
         });
-        if let Err(error) = outcome {
+        if let Err(error) = outcome.flatten() {
             self.has_failed.store(true, Relaxed);
             lock(&self.error).get_or_insert(error);
         }
@@ -117,10 +117,11 @@ impl<'a> Run<'a> {
             let part = Part { lower, extents, positions, first_fastest, total, emits, member: None };
             // SAFETY: the caller of `on` vouches for the launch and the path, and ours for `total`.
             let run = |member| unsafe { self.launch.job.run(self.path, &Part { member, ..part.clone() }) };
-            match self.team_size {
-                1 => Ok(run(None)),
-                size => fiber::run(worker, self.launch, size, &|member| run(Some(member))),
+            if self.team_size > 1 {
+                return fiber::run(worker, self.launch, self.team_size, &|member| run(Some(member)));
             }
+            run(None);
+            Ok(())
         })
     }
 

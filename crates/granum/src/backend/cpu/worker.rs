@@ -43,11 +43,14 @@ impl Lease {
     }
 }
 
+/// Joins a private copy to its target.
+type Merge = unsafe fn(*mut u8);
+
 #[derive(Default)]
 struct PrivateCopy {
     memory: Option<HostMemory>,
-    /// The first element of the target, and the function that merges the copy into it, while the copy is in use.
-    target: Option<(*const (), unsafe fn(*mut u8))>,
+    /// The first element of the target, and how to merge into it, while the copy is in use.
+    target: Option<(*const (), Merge)>,
 }
 
 /// Where a thread puts its contributions to a `Scatter`.
@@ -114,7 +117,7 @@ impl Worker {
     }
 
     /// `merge` is called with the memory of a private copy when this thread has run its last block.
-    pub(crate) fn route(target: *const (), bytes: usize, alignment: usize, merge: unsafe fn(*mut u8)) -> Route {
+    pub(crate) fn route(target: *const (), bytes: usize, alignment: usize, merge: Merge) -> Route {
         Worker::current(|worker| {
             if worker.is_alone.get() {
                 return Route::Direct;

@@ -67,6 +67,13 @@ impl<D: Driver> Gpu<D> {
         self.completed.store(ticket, Release);
         outcome
     }
+
+    /// Runs a copy to its end. The driver would not skip it after a fault, so it starts only once none has been found.
+    fn copy(&self, bytes: usize, start: impl FnOnce() -> Result<()>) -> Result<()> {
+        let mut state = lock(&self.state);
+        self.wait(&mut state)?;
+        if bytes == 0 { Ok(()) } else { start().and_then(|()| self.driver.synchronise()) }
+    }
 }
 
 impl<D: Driver> Backend for Gpu<D> {
@@ -97,26 +104,13 @@ impl<D: Driver> Backend for Gpu<D> {
     }
 
     unsafe fn upload(&self, address: u64, from: *const u8, bytes: usize) -> Result<()> {
-        let mut state = lock(&self.state);
-        self.wait(&mut state)?;
         // SAFETY: the caller's range stays valid until the copy is done.
-        if bytes == 0 {
-            Ok(())
-        } else {
-            unsafe { self.driver.upload(address, from, bytes) }.and_then(|()| self.driver.synchronise())
-        }
+        self.copy(bytes, || unsafe { self.driver.upload(address, from, bytes) })
     }
 
     unsafe fn download(&self, address: u64, to: *mut u8, bytes: usize) -> Result<()> {
-        let mut state = lock(&self.state);
-        // After a fault the caller's memory must stay as it is.
-        self.wait(&mut state)?;
         // SAFETY: the caller's range stays valid until the copy is done.
-        if bytes == 0 {
-            Ok(())
-        } else {
-            unsafe { self.driver.download(address, to, bytes) }.and_then(|()| self.driver.synchronise())
-        }
+        self.copy(bytes, || unsafe { self.driver.download(address, to, bytes) })
     }
 
     unsafe fn launch(&self, launch: &mut Launch) -> Result<()> {
