@@ -110,3 +110,8 @@ pub mod __private {
         pub use crate::language::witness::MissingTwin as _;
     }
 }
+
+/// The programs in the manual are tests.
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../../../README.md"), include_str!("../../../docs/guide.md"))]
+struct Manual;
