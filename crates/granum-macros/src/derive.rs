@@ -1,6 +1,6 @@
 //! `#[derive(DeviceType)]` and `#[derive(Element)]`.
 
-use crate::syntax::{hidden, member_name, quiet, runtime};
+use crate::syntax::{hidden, is_capitalised, member_name, quiet, runtime};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::{Data, DeriveInput, Error, Fields, Generics, Ident, Result, Type, ext::IdentExt, parse_quote, visit::Visit};
@@ -14,6 +14,12 @@ struct Case<'a> {
 fn cases(input: &DeriveInput) -> Result<Vec<Case<'_>>> {
     match &input.data {
         Data::Struct(data) => Ok(vec![Case { variant: None, fields: &data.fields }]),
+        Data::Enum(data) if let Some(odd) = data.variants.iter().find(|variant| !is_capitalised(&variant.ident)) => {
+            Err(Error::new_spanned(
+                &odd.ident,
+                "device code tells variants by their capitals, so give this one a capital",
+            ))
+        }
         Data::Enum(data) if !data.variants.is_empty() => {
             Ok(data.variants.iter().map(|v| Case { variant: Some(&v.ident), fields: &v.fields }).collect())
         }

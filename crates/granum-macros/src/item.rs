@@ -1,11 +1,11 @@
 //! `#[device]`.
 
-use crate::syntax::{KeepGrouping, inline, quiet, runtime, twin_name, unsupported};
-use crate::twin::{self, parameter_slot, twin};
+use crate::syntax::{KeepGrouping, hidden, inline, quiet, runtime, unsupported};
+use crate::twin::{self, input_type, parameter_slot};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{
-    Attribute, Error, FnArg, Ident, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Result, TraitItem, parse_quote,
+    Attribute, Error, Ident, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Result, TraitItem, parse_quote,
     visit_mut::VisitMut,
 };
 
@@ -42,13 +42,13 @@ fn marker() -> TokenStream {
 
 fn free_function(function: &ItemFn) -> Result<TokenStream> {
     let (visibility, name) = (&function.vis, &function.sig.ident);
-    let twin = twin(&function.sig, Some(&function.block), Ident::new("twin", name.span()))?;
+    let (twin, opaque) = twin::free_function(&function.sig, &function.block)?;
     let (attributes, inline) = (twin_attributes(&function.attrs), inline());
     // A braced struct lives in the type namespace alone, so `use` imports it along with the function.
     Ok(quote! {
         #function
-        #attributes #visibility struct #name {}
-        #attributes impl #name { #inline #visibility #twin }
+        #attributes #visibility struct #name<#(#opaque),*> { types: ::core::marker::PhantomData<(#(#opaque,)*)> }
+        #attributes impl<#(#opaque),*> #name<#(#opaque),*> { #inline #visibility #twin }
     })
 }
 
@@ -56,7 +56,7 @@ fn trait_definition(mut definition: ItemTrait) -> Result<TokenStream> {
     for item in definition.items.clone() {
         if let TraitItem::Fn(mut method) = item {
             method.sig.generics.make_where_clause().predicates.push(parse_quote!(Self: Sized));
-            let twin = twin(&method.sig, method.default.as_ref(), twin_name(&method.sig.ident))?;
+            let twin = twin::method(&method.sig, method.default.as_ref())?;
             let (attributes, inline) = (twin_attributes(&method.attrs), method.default.is_some().then(inline));
             definition.items.push(TraitItem::Verbatim(quote!(#attributes #inline #twin)));
         }
@@ -70,7 +70,7 @@ fn impl_block(mut block: ItemImpl) -> Result<TokenStream> {
     for item in block.items.clone() {
         match item {
             ImplItem::Fn(method) => {
-                let twin = twin(&method.sig, Some(&method.block), twin_name(&method.sig.ident))?;
+                let twin = twin::method(&method.sig, Some(&method.block))?;
                 let (attributes, inline, visibility) = (twin_attributes(&method.attrs), inline(), &method.vis);
                 block.items.push(ImplItem::Verbatim(quote!(#attributes #inline #visibility #twin)));
             }
@@ -83,8 +83,8 @@ fn impl_block(mut block: ItemImpl) -> Result<TokenStream> {
     Ok(quote!(#block))
 }
 
-/// The traits of `std` cannot take twins, so the CPU runs an operator as written, and a second `impl` describes it.
-/// `name` is `None` for `PartialEq`.
+/// The traits of `std` cannot take twins, so an operator runs the twin's body itself, in the mode of the host, and a
+/// second `impl` describes it. `name` is `None` for `PartialEq`.
 fn operator(name: Option<Ident>, mut block: ItemImpl) -> Result<TokenStream> {
     let (mut methods, mut output) = (Vec::new(), None);
     for item in &mut block.items {
@@ -100,13 +100,24 @@ fn operator(name: Option<Ident>, mut block: ItemImpl) -> Result<TokenStream> {
     if !method.attrs.iter().any(|attribute| attribute.path().is_ident("inline")) {
         method.attrs.push(parse_quote!(#[inline(always)]));
     }
-    let method = method.clone();
-    let (_, describe) = twin::translate(&method.sig, &method.block, &output.unwrap_or(twin::output(&method.sig)))?;
-    let types = method.sig.inputs.iter().map(|input| match input {
-        FnArg::Receiver(receiver) => &receiver.ty,
-        FnArg::Typed(typed) => &typed.ty,
-    });
+    let output = output.unwrap_or(twin::output(&method.sig));
+    let (function, describe) = twin::translate(&method.sig, &method.block, &output)?;
     let (rt, quiet, slots) = (runtime(Span::call_site()), quiet(), (0..).map(parameter_slot));
+    let (untouched, run, mode, describer) = (&method.block, &function.run, hidden("mode"), hidden("describer"));
+    let result = twin::output(&method.sig);
+    method.block = parse_quote!({
+        #[allow(unreachable_code, clippy::needless_return)]
+        if false {
+            return #untouched;
+        }
+        #quiet
+        return #rt::immediately(#[inline(always)] || {
+            use #rt::twins::*;
+            let (#mode, #describer) = (#rt::Mode::HOST, ());
+            #rt::Call::<#result, ()>(#run, #describer)
+        }).0;
+    });
+    let types: Vec<_> = method.sig.inputs.iter().map(input_type).cloned().collect();
     let right = match block.trait_.as_ref().and_then(|(_, path, _)| path.segments.last()).map(|last| &last.arguments) {
         Some(syn::PathArguments::AngleBracketed(arguments)) => {
             let right = &arguments.args;
@@ -114,11 +125,13 @@ fn operator(name: Option<Ident>, mut block: ItemImpl) -> Result<TokenStream> {
         }
         _ => quote!(Self),
     };
+    let output = name.is_some().then(|| quote!(type Output = #output;));
     let described = name.map_or(quote!(#rt::Equality<#right>), |name| quote!(#rt::Operator<#rt::op::#name, #right>));
     let ((generics, _, bounds), ty) = (block.generics.split_for_impl(), &block.self_ty);
     Ok(quote! {
         #block
         #quiet impl #generics #described for #ty #bounds {
+            #output
             fn overload() -> ::core::option::Option<#rt::Def> {
                 use #rt::twins::*;
                 #(let #slots = #rt::slot::<#types>();)*

@@ -41,7 +41,8 @@ pub fn expand(Input { fast_math, mut closure }: Input) -> Result<TokenStream> {
     let (mut captures, mut unpack) = (quote!(#rt::Captured::NOTHING), quote!(()));
     for (position, path) in walk.captures().enumerate().rev() {
         let (name, at) = (Walk::capture_name(position), runtime(start(path)));
-        captures = quote_spanned!(start(path)=> #at::Captured::with(&#path, #captures));
+        let owners = check_owners(path);
+        captures = quote_spanned!(start(path)=> #at::Captured::with({ #owners &#path }, #captures));
         unpack = quote!((#name, #unpack));
     }
     let [all, argument, output, mode] = ["captures", "argument", "output", "mode"].map(hidden);
@@ -85,4 +86,15 @@ fn borrow_whole<'a>(closure: &mut ExprClosure, captures: impl Iterator<Item = &'
         Expr::Block(body) if body.label.is_none() => drop(body.block.stmts.splice(..0, borrows)),
         body => *body = parse_quote!({ #(#borrows)* #body }),
     }
+}
+
+/// Statements that compile only if no step of the path goes through a user's `DerefMut`.
+fn check_owners(path: &Expr) -> TokenStream {
+    let Expr::Field(syn::ExprField { base, .. }) = crate::syntax::peeled(path) else { return quote!() };
+    let (rt, earlier) = (runtime(start(base)), check_owners(base));
+    quote_spanned!(start(base)=> #earlier {
+        #[allow(unused_imports)]
+        use #rt::capture::Otherwise as _;
+        #rt::capture::require(#rt::capture::Owner::of(&#base).pointee().pointee().pointee().verdict());
+    })
 }

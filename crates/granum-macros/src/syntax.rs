@@ -55,6 +55,10 @@ pub fn is_capitalised(name: &Ident) -> bool {
     name.unraw().to_string().trim_start_matches('_').starts_with(char::is_uppercase)
 }
 
+pub fn is_primitive(name: &Ident) -> bool {
+    "bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64".split(' ').any(|primitive| name == primitive)
+}
+
 pub fn member_name(member: &Member) -> String {
     match member {
         Member::Named(name) => name.unraw().to_string(),

@@ -2,10 +2,11 @@
 //! what it returns identifies the description of that instantiation.
 
 use crate::body::{Function, Walk, argument_mask};
-use crate::syntax::{hidden, runtime, unsupported};
+use crate::syntax::{hidden, runtime, twin_name, unsupported};
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote};
-use syn::{Block, Expr, FnArg, Ident, Pat, Result, ReturnType, Signature, Type, parse_quote};
+use quote::{ToTokens, format_ident, quote};
+use syn::{Block, Expr, FnArg, GenericParam, Ident, Pat, Result, ReturnType, Signature, Type, WherePredicate};
+use syn::{parse_quote, visit_mut::VisitMut};
 
 /// The twin's signature, in which `mode` names the added parameter.
 pub fn signature(original: &Signature, name: Ident, mode: &Ident) -> Signature {
@@ -32,15 +33,80 @@ pub fn receiver(signature: &Signature) -> TokenStream {
     }
 }
 
-/// The whole twin, or its declaration if there is no body.
-pub fn twin(original: &Signature, body: Option<&Block>, name: Ident) -> Result<TokenStream> {
-    let rt = runtime(Span::call_site());
-    let mut signature = signature(original, name, &hidden("mode"));
+/// The whole twin of a method, or its declaration if there is no body.
+pub fn method(original: &Signature, body: Option<&Block>) -> Result<TokenStream> {
+    let signature = signature(original, twin_name(&original.ident), &hidden("mode"));
     let Some(body) = body else { return Ok(quote!(#signature;)) };
-    let (mut slots, mut patterns) = (quote!(), quote!());
-    for (position, input) in signature.inputs.iter_mut().take(original.inputs.len()).enumerate() {
+    let (function, describe) = translate(original, body, &output(original))?;
+    Ok(assemble(signature, original.inputs.len(), &function, describe))
+}
+
+/// The twin of a free function, and the type parameters that it needs of its `impl`.
+///
+/// It also takes the function that the caller named, to confirm that it is its own. A bound on that argument lets rustc
+/// infer the function's generics, and must name each `impl Trait` to do so.
+pub fn free_function(original: &Signature, body: &Block) -> Result<(TokenStream, Vec<Ident>)> {
+    let (rt, mut named, mut opaque) = (runtime(Span::call_site()), original.clone(), NameOpaqueTypes::default());
+    named.inputs.iter_mut().for_each(|input| opaque.visit_fn_arg_mut(input));
+    let mut signature = signature(&named, Ident::new("twin", original.ident.span()), &hidden("mode"));
+    signature.generics.make_where_clause().predicates.extend(std::mem::take(&mut opaque.bounds));
+    opaque.visit_return_type_mut(&mut named.output);
+    let (types, result) = (named.inputs.iter().map(input_type), &named.output);
+    let (argument, own) = (hidden(format_args!("argument{}", original.inputs.len())), hidden("own"));
+    signature.inputs.push(parse_quote!(#argument: impl ::core::ops::FnOnce(#(#types),*) #result));
+
+    let (function, describe) = translate(original, body, &output(original))?;
+    let generics = original.generics.params.iter().filter_map(|parameter| match parameter {
+        GenericParam::Type(parameter) => Some(&parameter.ident),
+        GenericParam::Const(parameter) => Some(&parameter.ident),
+        GenericParam::Lifetime(_) => None,
+    });
+    let (name, slots) = (&original.ident, (0..original.inputs.len()).map(parameter_slot));
+    let callers = parameter_slot(original.inputs.len() + 1);
+    let describe = quote!({
+        let #own = #name::<#(#generics),*>;
+        if false {
+            loop {}
+            #own(#(#slots.get()),*);
+        }
+        #rt::function(#callers, #own, #describe)
+    });
+    Ok((assemble(signature, original.inputs.len(), &function, describe), opaque.names))
+}
+
+/// Replaces each `impl Trait` with a new type parameter.
+#[derive(Default)]
+struct NameOpaqueTypes {
+    names: Vec<Ident>,
+    bounds: Vec<WherePredicate>,
+}
+
+impl VisitMut for NameOpaqueTypes {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        syn::visit_mut::visit_type_mut(self, ty);
+        if let Type::ImplTrait(syn::TypeImplTrait { bounds, .. }) = ty {
+            let name = format_ident!("GranumOpaque{}", self.names.len());
+            self.bounds.push(parse_quote!(#name: #bounds));
+            *ty = parse_quote!(#name);
+            self.names.push(name);
+        }
+    }
+}
+
+pub fn input_type(input: &FnArg) -> &Type {
+    match input {
+        FnArg::Receiver(receiver) => &receiver.ty,
+        FnArg::Typed(typed) => &typed.ty,
+    }
+}
+
+/// The first `count` parameters are the function's own.
+fn assemble(mut signature: Signature, count: usize, function: &Function, describe: TokenStream) -> TokenStream {
+    let (rt, mut slots, mut patterns) = (runtime(Span::call_site()), quote!(), quote!());
+    for (position, input) in signature.inputs.iter_mut().enumerate() {
         let value = match input {
             FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
+            FnArg::Typed(typed) if position >= count => typed.pat.to_token_stream(),
             FnArg::Typed(typed) => {
                 let (value, pattern) = (hidden(format_args!("argument{position}")), &typed.pat);
                 patterns.extend(quote!(let #pattern = #value;));
@@ -51,15 +117,14 @@ pub fn twin(original: &Signature, body: Option<&Block>, name: Ident) -> Result<T
         let slot = parameter_slot(position);
         slots.extend(quote!(let #slot = #rt::slot_of(&#value);));
     }
-    let (Function { run, .. }, describe) = translate(original, body, &output(original))?;
-    let describer = hidden("describer");
-    Ok(quote!(#signature {
+    let (describer, run) = (hidden("describer"), &function.run);
+    quote!(#signature {
         use #rt::twins::*;
         #slots
         let #describer = move || #describe;
         #patterns
         #rt::Call(#run, #describer)
-    }))
+    })
 }
 
 pub fn parameter_slot(position: usize) -> Ident {
@@ -95,5 +160,5 @@ pub fn translate(signature: &Signature, body: &Block, output: &Type) -> Result<(
     let output =
         if matches!(output, Type::ImplTrait(_)) { quote!(#rt::slot()) } else { quote!(#rt::slot::<#output>()) };
     let describe = walk.describe(&function, receiver(signature), output, witness);
-    Ok((function, describe))
+    Ok((function, if signature.receiver().is_some() { quote!(#rt::method::<Self>(#describe)) } else { describe }))
 }

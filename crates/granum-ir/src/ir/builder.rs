@@ -109,7 +109,9 @@ impl<E> Builder<E> {
     }
 
     pub fn compute(&self, ty: Scalar, expr: Expr) -> Val {
-        if let Some(bits) = expr.evaluate(ty, Val::constant) {
+        // The prover trusts constants, so only results that every compiler must agree on become one.
+        let is_certain = |&bits: &u64| !ty.is_float() || (expr.is_exact() && !ty.float(bits).is_nan());
+        if let Some(bits) = expr.evaluate(ty, Val::constant).filter(is_certain) {
             return Val::bits(ty, bits);
         }
         if let Some(value) = simplified(ty, &expr) {

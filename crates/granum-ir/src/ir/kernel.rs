@@ -20,6 +20,8 @@ pub struct Kernel {
     pub fast_math: bool,
     /// How many words the captures take.
     pub words: usize,
+    /// The bytes of the values that native code may hold on its stack, once each.
+    pub stack_bytes: usize,
     pub arrays: Vec<Array>,
     pub accesses: Vec<Access>,
     pub sites: Vec<Site>,

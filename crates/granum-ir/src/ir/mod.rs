@@ -114,6 +114,18 @@ impl Expr {
         }
     }
 
+    /// Whether IEEE 754 fixes the result, NaNs aside.
+    pub fn is_exact(&self) -> bool {
+        use Math::*;
+        match self {
+            Expr::Unary(UnaryOp::Math(function), _) => {
+                matches!(function, Abs | Sqrt | Floor | Ceil | Round | RoundEven | Trunc)
+            }
+            Expr::Binary(op, ..) => !matches!(op, BinaryOp::Pow | BinaryOp::Atan2 | BinaryOp::Hypot),
+            _ => true,
+        }
+    }
+
     /// The bits of the result, if `read` knows those of the operands that it needs.
     pub fn evaluate(&self, ty: Scalar, read: impl Fn(Val) -> Option<u64>) -> Option<u64> {
         Some(match *self {

@@ -65,7 +65,9 @@ impl Lowerer<'_> {
         let b = self.b;
         let Some((arm, rest)) = arms.split_first() else { return Err(Stop::Diverged) };
         let mut matches = self.bind(&arm.pattern, place.clone())?;
-        if rest.is_empty() {
+        if matches == Val::FALSE {
+            return self.arms(place, rest);
+        } else if rest.is_empty() {
             // rustc has shown that the arms are exhaustive.
             return self.value(&arm.body);
         }

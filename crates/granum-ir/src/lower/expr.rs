@@ -108,7 +108,7 @@ impl Lowerer<'_> {
     pub(super) fn place(&mut self, expr: &Expr) -> Lowered<Place> {
         match *expr {
             // Only code that never runs can name a variable that has no value yet.
-            Expr::Var(var) => self.frame.variables[var].clone().ok_or(Stop::Diverged),
+            Expr::Var(var) => self.frame.variables.get(var).cloned().flatten().ok_or(Stop::Diverged),
             Expr::Capture(position) => {
                 let captures = self.place(&Expr::Var(0))?;
                 let rest = (0..position).try_fold(captures, |pair, _| self.field(pair, "1"))?;
@@ -189,9 +189,12 @@ impl Lowerer<'_> {
 
     fn repeat(&mut self, item: &Expr, len: FactId) -> Lowered {
         let (item, len) = (self.value(item)?, self.constant(len));
-        match self.scalar(len)?.constant().unwrap_or_default() as usize {
-            len @ ..=MAX_LOCAL_BYTES => Ok(Value::array(vec![item; len])),
-            len => self.refuse(format!("an array of {len} exceeds the limit of {MAX_LOCAL_BYTES} bytes; use scratch")),
+        let len = self.scalar(len)?.constant().unwrap_or_default() as usize;
+        match len.saturating_mul(item.bytes().max(1)) {
+            bytes @ ..=MAX_LOCAL_BYTES => self.copy_bytes(bytes).map(|()| Value::array(vec![item; len])),
+            bytes => {
+                self.refuse(format!("an array of {bytes} bytes exceeds the limit of {MAX_LOCAL_BYTES}; use scratch"))
+            }
         }
     }
 
@@ -212,9 +215,7 @@ impl Lowerer<'_> {
         if *kind != Kind::Enum {
             return Ok(fill(&blank));
         }
-        let Some(position) = members.iter().position(|member| member.name == name) else {
-            return self.refuse(format!("`{name}` is not a variant of this enum; use the variant's own name"));
-        };
+        let position = 1 + self.variant_position(members.iter().map(|member| member.name), name)?;
         let parts = members.iter().zip(blank.parts()).enumerate().map(|(k, (member, part))| match k {
             0 => (member.name, Value::Scalar(Val::u32(position - 1))),
             _ => (member.name, if k == position { fill(part) } else { part.clone() }),

@@ -39,6 +39,10 @@ impl Lowerer<'_> {
                 let op = if name == "checked_div" { BinaryOp::Div } else { BinaryOp::Rem };
                 return Ok(self.option(valid, Value::Scalar(b.binary(op, x, b.select(valid, y, one)))));
             }
+            ("checked", "add_signed") => {
+                let sum = b.add(x, b.cast(y, x.ty));
+                return Ok(self.option(b.eq(b.lt(sum, x), negative(y)), Value::Scalar(sum)));
+            }
             ("checked", op) => {
                 let (result, overflows, _) = self.overflowing(op, x, y);
                 return Ok(self.option(b.not(overflows), Value::Scalar(result)));

@@ -49,7 +49,7 @@ impl Lowerer<'_> {
         let b = self.b;
         let place = Place::Value(value.clone());
         let (borrowed, place) = (place.holds_reference(), place.target());
-        let (inhabited, last, may_have_all_positions, items) = match (value, place.layout()) {
+        let (inhabited, last, may_have_all_positions, items) = match (value, self.layout(&place)?) {
             (Value::Iter(iter), _) => return Ok(iter),
             (_, Some((Kind::Array, names))) => {
                 let last = Val::size(names.len().saturating_sub(1));
@@ -78,7 +78,7 @@ impl Lowerer<'_> {
             Items::From(start) => Ok(Value::Scalar(b.add(*start, b.cast(position, start.ty)))),
             Items::Array(array, borrowed) => {
                 let element = self.part(array, position);
-                if *borrowed { Ok(element.reference()) } else { self.read(&element) }
+                if *borrowed { self.lend(element) } else { self.read(&element) }
             }
             Items::Reversed(inner) => self.item(inner, b.sub(iter.last, position)),
             Items::Stepped(inner, step) => self.item(inner, b.mul(position, *step)),

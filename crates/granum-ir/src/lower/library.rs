@@ -9,8 +9,15 @@ impl Lowerer<'_> {
     pub(super) fn library_function(&mut self, name: &str, facts: &[Fact], arguments: &[Value]) -> Lowered {
         let (b, first) = (self.b, arguments[0].clone());
         let place = Place::Value(first.clone()).target();
-        match (name, place.layout()) {
+        match (name, self.layout(&place)?) {
             ("clone", _) => self.read(&place),
+            ("swap", Some((Kind::Array, _))) if arguments.len() == 3 => {
+                let first = self.index(place.clone(), arguments[1].clone(), true)?;
+                let second = self.index(place, arguments[2].clone(), true)?;
+                let (old_first, old_second) = (self.read(&first)?, self.read(&second)?);
+                self.write(&first, old_second)?;
+                self.write(&second, old_first).map(|()| Value::unit())
+            }
             ("replace" | "swap", _) => {
                 let (old, other) = (self.read(&place)?, Place::Value(arguments[1].clone()).target());
                 let new = self.read(&other)?;

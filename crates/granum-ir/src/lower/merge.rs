@@ -168,12 +168,18 @@ impl Lowerer<'_> {
         )
     }
 
+    /// `members` are the names of an enum's tag and variants.
+    pub(super) fn variant_position<'n>(&self, members: impl Iterator<Item = &'n str>, name: &str) -> Lowered<usize> {
+        match members.skip(1).position(|variant| variant == name) {
+            Some(position) => Ok(position),
+            None => self.refuse("a variant with fields must be named with its enum here, as in `Shape::Circle(r)`"),
+        }
+    }
+
     /// Whether an enum is the variant `name`, and that variant's fields.
     pub(super) fn variant(&mut self, place: &Place, name: &str) -> Lowered<(Val, Place)> {
-        let variants = place.layout().map(|layout| layout.1).unwrap_or_default();
-        let Some(position) = variants.iter().skip(1).position(|variant| *variant == name) else {
-            return self.refuse(format!("`{name}` is not a variant of this enum; use the variant's own name"));
-        };
+        let variants = self.layout(place)?.map(|layout| layout.1).unwrap_or_default();
+        let position = self.variant_position(variants.into_iter(), name)?;
         let tag = self.part(place, Val::size(0));
         let tag = self.read(&tag)?;
         let tag = self.scalar(tag)?;

@@ -33,6 +33,9 @@ pub const MAX_STATEMENTS: usize = 100_000;
 pub const MAX_CALL_DEPTH: usize = 256;
 /// The most bytes that the mutable variables of one thread may take.
 pub const MAX_LOCAL_BYTES: usize = 256 << 10;
+/// The most bytes of arrays and elements that the CPU may have to copy to a thread's stack, counting each place in the
+/// inlined code once.
+pub const MAX_COPIED_BYTES: usize = 512 << 10;
 /// The most scalars that one `println!` or `panic!` may format.
 pub const MAX_MESSAGE_WORDS: usize = 256;
 /// The stack that [`lower`] needs at the greatest call depth, in a debug build.
@@ -104,6 +107,7 @@ struct Lowerer<'a> {
     /// The open blocks that a jump can leave, innermost last.
     exits: Vec<Exit>,
     words: usize,
+    copied_bytes: usize,
     arrays: Vec<Array>,
     accesses: Vec<Access>,
     sites: Vec<Site>,
@@ -173,6 +177,7 @@ pub fn lower(request: &Request) -> Result<Kernel, Refusal> {
         scope: Scope::default(),
         exits: Vec::new(),
         words: 0,
+        copied_bytes: 0,
         arrays: Vec::new(),
         accesses: Vec::new(),
         sites: Vec::new(),
@@ -243,6 +248,7 @@ impl Lowerer<'_> {
             finish: finish.transpose()?,
             fast_math: request.fast_math,
             words: self.words,
+            stack_bytes: bytes + self.copied_bytes + 8 * self.words,
             arrays: std::mem::take(&mut self.arrays),
             accesses: std::mem::take(&mut self.accesses),
             sites: std::mem::take(&mut self.sites),
@@ -317,6 +323,18 @@ impl Lowerer<'_> {
         }
         if !self.scope.shared_out {
             self.notice_team_size();
+        }
+        Ok(())
+    }
+
+    fn copy_bytes(&mut self, bytes: usize) -> Lowered<()> {
+        self.copied_bytes += bytes;
+        if self.copied_bytes > MAX_COPIED_BYTES {
+            return self.refuse(format!(
+                "its arrays and the elements that it indexes take {} bytes, and the limit is {MAX_COPIED_BYTES}; use \
+                 smaller elements in an array of higher rank, or scratch",
+                self.copied_bytes
+            ));
         }
         Ok(())
     }

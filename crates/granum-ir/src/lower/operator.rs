@@ -12,7 +12,7 @@ impl Lowerer<'_> {
         overload()
     }
 
-    /// The CPU runs an overload as it was written, with no mode to guard accesses, so it may have none.
+    /// The CPU cannot pass an overload the mode that guards accesses, so it may have none.
     fn invoke_overload(&mut self, def: Def, operands: Vec<Value>) -> Lowered {
         let outer = std::mem::replace(&mut self.scope.in_operator, true);
         let result = self.invoke(def, Mode::FALLBACK, operands);

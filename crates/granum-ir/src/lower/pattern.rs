@@ -35,11 +35,8 @@ impl Lowerer<'_> {
             Pat::Wild => Ok(Val::TRUE),
             Pat::Bind(var, binding, inner) => {
                 let by_reference = binding == Binding::Reference || (borrowed && binding == Binding::Value);
-                bindings.push((
-                    var,
-                    binding,
-                    if by_reference { place.clone().reference() } else { self.read(&place)? },
-                ));
+                let value = if by_reference { self.lend(place.clone())? } else { self.read(&place)? };
+                bindings.push((var, binding, value));
                 self.test(inner, place, borrowed, bindings)
             }
             Pat::Deref(inner) => self.test(inner, place.target(), false, bindings),
@@ -61,12 +58,17 @@ impl Lowerer<'_> {
             Pat::Sequence(name, before, middle, after) => {
                 let borrowed = borrowed || place.holds_reference();
                 let (mut matches, place) = self.constructor(place.target(), name)?;
-                let len = place.layout().map_or(before.len() + after.len(), |layout| layout.1.len());
+                let named = before.len() + after.len();
+                let len = self.layout(&place)?.map_or(named, |layout| layout.1.len());
+                if len < named || (len > named && middle.is_none()) {
+                    // Only a slice can have another length than its pattern.
+                    return Ok(Val::FALSE);
+                }
                 for (position, inner) in (0..).zip(before).chain((len - after.len()..).zip(after)) {
                     let part = self.part(&place, Val::size(position));
                     matches = b.and(matches, self.test(inner, part, borrowed, bindings)?);
                 }
-                if !matches!(middle, Pat::Wild) {
+                if let Some(middle) = middle.filter(|middle| !matches!(middle, Pat::Wild)) {
                     if borrowed || matches!(middle, Pat::Bind(_, Binding::Reference, _)) {
                         return self.refuse("the rest of an array cannot be borrowed; match on the array by value");
                     }
@@ -90,7 +92,7 @@ impl Lowerer<'_> {
 
     /// Whether the value was built by the struct or variant `name`, and its fields.
     fn constructor(&mut self, place: Place, name: &str) -> Lowered<(Val, Place)> {
-        match place.layout() {
+        match self.layout(&place)? {
             Some((Kind::Enum, _)) => self.variant(&place, name),
             _ => Ok((Val::TRUE, place)),
         }
@@ -102,6 +104,9 @@ impl Lowerer<'_> {
         for case in cases.iter().rev() {
             let mut own = Bindings::new();
             let matches = self.test(case, place.clone(), borrowed, &mut own)?;
+            if matches == Val::FALSE && !later.is_empty() {
+                continue;
+            }
             for (var, _, value) in &mut own {
                 if let Some(other) = later.iter().find(|other| other.0 == *var) {
                     *value = self.choose(matches, value, &other.2);

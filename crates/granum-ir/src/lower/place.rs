@@ -9,6 +9,9 @@ use std::rc::Rc;
 /// An array of more equal elements than this is filled by a loop.
 const UNROLLED_FILL: usize = 16;
 
+/// What kind of aggregate is in a place, and the names of its parts.
+type Layout = (Kind, Vec<&'static str>);
+
 impl Place {
     /// The value here, if it never changes.
     pub fn fixed(&self) -> Option<&Value> {
@@ -48,8 +51,7 @@ impl Place {
         Value::Ref(Rc::new(self.target()))
     }
 
-    /// What kind of aggregate is here, and the names of its parts.
-    pub fn layout(&self) -> Option<(Kind, Vec<&'static str>)> {
+    fn layout(&self) -> Option<Layout> {
         match self {
             Place::Value(Value::Aggregate(kind, fields)) => Some((*kind, fields.iter().map(|f| f.0).collect())),
             Place::Value(_) => None,
@@ -67,12 +69,22 @@ impl Place {
         }
     }
 
-    fn any(&self, test: fn(&Place) -> bool) -> bool {
+    fn any(&self, test: &dyn Fn(&Place) -> bool) -> bool {
         if let Place::Choice(_, options) = self { options.iter().any(|option| option.any(test)) } else { test(self) }
     }
 }
 
 impl Lowerer<'_> {
+    pub(super) fn layout(&self, place: &Place) -> Lowered<Option<Layout>> {
+        let layout = place.layout();
+        let is_choice = matches!(place, Place::Choice(..));
+        if is_choice && place.any(&|option| option.layout().is_some_and(|own| Some(own) != layout)) {
+            return self
+                .refuse("a choice between slices of different lengths is not supported; use views, or one length");
+        }
+        Ok(layout)
+    }
+
     /// Makes a mutable variable.
     pub(super) fn variable(&mut self, value: Value) -> Lowered<Place> {
         let place = Place::Local(self.storage(&value, 1), Val::u32(0));
@@ -98,7 +110,7 @@ impl Lowerer<'_> {
 
     pub(super) fn field(&mut self, place: Place, name: &str) -> Lowered<Place> {
         let place = place.target();
-        match place.layout().and_then(|(_, names)| names.iter().position(|field| *field == name)) {
+        match self.layout(&place)?.and_then(|(_, names)| names.iter().position(|field| *field == name)) {
             Some(position) => Ok(self.part(&place, Val::size(position))),
             None if matches!(place.fixed(), Some(Value::Undefined)) => Ok(place),
             None => self.refuse(format!("the field `{name}` cannot be reached in device code")),
@@ -142,7 +154,7 @@ impl Lowerer<'_> {
     /// `place[index]`, for a view or an array.
     pub(super) fn index(&mut self, place: Place, index: Value, guarded: bool) -> Lowered<Place> {
         let place = place.target();
-        if let Some((Kind::Array, names)) = place.layout() {
+        if let Some((Kind::Array, names)) = self.layout(&place)? {
             let (index, len) = (self.scalar(index)?, Val::size(names.len()));
             let in_range = if names.is_empty() { Val::FALSE } else { self.b.lt(index, len) };
             self.check(in_range, Message::LocalIndex, &[index, len])?;
@@ -182,7 +194,7 @@ impl Lowerer<'_> {
             }
             Place::Value(_) => {}
         }
-        let (kind, names) = place.layout().expect("what is not a scalar is an aggregate");
+        let (kind, names) = self.layout(place)?.expect("what is not a scalar is an aggregate");
         let parts = names.into_iter().enumerate().map(|(k, name)| {
             let part = self.part(place, Val::size(k));
             Ok((name, self.read(&part)?))
@@ -212,7 +224,7 @@ impl Lowerer<'_> {
             }
             _ => {}
         }
-        let Some((kind, names)) = place.layout() else {
+        let Some((kind, names)) = self.layout(place)? else {
             let value = self.scalar(value)?;
             return self.write_scalar(place, value);
         };
@@ -257,7 +269,7 @@ impl Lowerer<'_> {
     /// `&place`. The CPU copies an element of a view when it is borrowed, and so does this.
     pub(super) fn borrow(&mut self, place: Place) -> Lowered {
         let place = place.target();
-        if place.any(|place| matches!(place, Place::Element { .. })) {
+        if place.any(&|place| matches!(place, Place::Element { .. })) {
             return Ok(Place::Value(self.read(&place)?).reference());
         }
         Ok(place.reference())
@@ -273,10 +285,17 @@ impl Lowerer<'_> {
             Place::Choice(_, options) => {
                 options.iter().try_for_each(|option| self.borrow_mut(option.clone()).map(drop))?;
             }
-            _ if place.holds_reference() && place.clone().target().any(|target| target.fixed().is_none()) => {
-                return self.refuse("a `&mut` to a reference is not supported; pass the reference itself");
-            }
             _ => {}
+        }
+        self.lend(place)
+    }
+
+    /// A reference that may be `&mut`. References to references collapse, so an assignment through one would reach the
+    /// final target.
+    pub(super) fn lend(&self, place: Place) -> Lowered {
+        let is_variable = place.any(&|option| matches!(option, Place::Local(..)));
+        if is_variable && place.holds_reference() && place.clone().target().any(&|target| target.fixed().is_none()) {
+            return self.refuse("a reference to a reference in a `mut` variable is not supported; copy the inner one");
         }
         Ok(place.reference())
     }

@@ -98,8 +98,8 @@ impl Lowerer<'_> {
         let shape = self.flatten(shape.clone())?;
         if !shape.iter().all(|&extent| self.is_known_at_launch(extent)) {
             return self.refuse(
-                "the shape of scratch must follow from captured values and `team.size()` alone, without `mut` variables; \
-                 ask for the largest that any team needs",
+                "the shape of scratch must follow from captured integers and `team.size()` alone, without `mut` \
+                 variables; ask for the largest that any team needs",
             );
         } else if per_thread && self.scope.in_lanes {
             return self.refuse("`thread_scratch` belongs to a thread, not a lane; move it out of this closure");
@@ -112,6 +112,8 @@ impl Lowerer<'_> {
 
     fn is_known_at_launch(&self, value: Val) -> bool {
         match value.source {
+            // The host sizes the memory, and a GPU may round otherwise.
+            _ if value.ty.is_float() => false,
             Source::Const(_) | Source::Word(_) => true,
             Source::Position(position) => position == Position::TeamSize,
             Source::Register(_) => self.b.definition(value).is_some_and(|expr| {

@@ -130,6 +130,15 @@ impl Value {
         fields.iter().map(|field| &field.1)
     }
 
+    /// About how much of a thread's stack the value takes.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Value::Scalar(scalar) => scalar.ty.bytes(),
+            Value::Aggregate(..) => self.parts().map(Value::bytes).sum(),
+            _ => size_of::<usize>(),
+        }
+    }
+
     /// Whether the two are certain to be equal.
     pub fn is(&self, other: &Value) -> bool {
         match (self, other) {

@@ -56,6 +56,7 @@ impl Lowerer<'_> {
             return self.refuse("an operator's `impl` cannot access the elements of a view; use a method instead");
         }
         let (b, array, access) = (self.b, view.array, self.accesses.len());
+        self.copy_bytes(self.arrays[array].element_size)?;
         let mut root = view.corner.clone();
         for (&(axis, _), &i) in view.axes.iter().zip(index) {
             root[axis] = b.add(root[axis], i);

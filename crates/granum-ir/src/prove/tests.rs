@@ -113,6 +113,7 @@ fn random_launch(seed: u64) -> (Kernel, [u64; 2], Domain) {
         finish: None,
         fast_math: false,
         words: 2,
+        stack_bytes: 0,
         arrays: vec![Array { home: Home::Captured(0), element_size: 1, rank: 2, written: true, inner_axes: 0 }],
         accesses: g.accesses,
         sites: vec![Site { location: Location { file: "", line: 0 }, message: Message::LocalIndex, words: 0 }],

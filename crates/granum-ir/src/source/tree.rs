@@ -20,6 +20,7 @@ pub struct Function {
     pub body: Expr,
 }
 
+/// A variant's name in the tree is empty unless the path named its enum too, since `use` can rename a variant.
 pub enum Expr {
     Var(Var),
     Capture(usize),
@@ -88,8 +89,8 @@ pub enum Pat {
     Deref(&'static Pat),
     Or(&'static [Pat]),
     /// The elements of a tuple, an array or a tuple variant: its name if it has one, the patterns before `..`, the
-    /// pattern for what that skips, and those after it.
-    Sequence(&'static str, &'static [Pat], &'static Pat, &'static [Pat]),
+    /// pattern for what that skips if there is a `..`, and those after it.
+    Sequence(&'static str, &'static [Pat], Option<&'static Pat>, &'static [Pat]),
     /// The fields of a struct or a variant.
     Fields(&'static str, &'static [(&'static str, Pat)]),
 }

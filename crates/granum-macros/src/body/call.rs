@@ -1,14 +1,14 @@
 //! Calls and closures.
 
-use super::expr::last_name;
+use super::names::qualified;
 use super::place::{Use, has_index};
 use super::{DATA, Mask, Out, Walk, both, copies, trees, union};
 use crate::syntax::{
-    hidden, inline, is_capitalised, line, parenthesised, peeled, runtime, start, twin_name, unsupported,
+    hidden, inline, is_capitalised, is_primitive, line, parenthesised, peeled, runtime, start, twin_name, unsupported,
 };
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, Ident, Path, Result};
+use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, Ident, Result};
 
 /// Functions whose results the prover can follow from their arguments.
 const TRANSPARENT: &str = "min max clamp saturating_sub div_ceil wrapping_add wrapping_sub wrapping_mul clone len \
@@ -18,10 +18,8 @@ const TRANSPARENT: &str = "min max clamp saturating_sub div_ceil wrapping_add wr
 const ITERATING: &str = "for_each sum any all reduce scan map from_fn";
 /// Methods of `std` that borrow their receiver for longer than the call, or that are common and never change it.
 const READING: &str = "iter min max sqrt abs mul_add exp ln sin cos powi powf floor len is_nan to_bits";
-const PRIMITIVES: &str = "bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64";
 /// The free functions of `std` that have twins in the library.
-const LIBRARY: [(&str, &str); 5] =
-    [("mem", "swap"), ("mem", "replace"), ("cmp", "min"), ("cmp", "max"), ("array", "from_fn")];
+const LIBRARY: &str = "swap replace min max from_fn";
 
 fn is_among(name: &Ident, names: &str) -> bool {
     names.split(' ').any(|listed| name == listed)
@@ -37,7 +35,7 @@ impl Walk {
         let receiver = self.place(&call.receiver, usage)?;
         let (dot, twin, generics) = (call.dot_token, twin_name(&call.method), &call.turbofish);
         let callee = receiver.copies().map(|receiver| quote!(#receiver #dot #twin #generics));
-        let mut out = self.invoke(&call.method, callee, Some(receiver), &call.args)?;
+        let mut out = self.invoke(&call.method, callee, Some(receiver), &call.args, None)?;
         if usage == Use::Receive && has_index(&call.receiver) {
             // The statement ends the hold on the element, which stores what the method changed.
             let (span, result, run) = (call.method.span(), self.temporary(), out.run);
@@ -69,23 +67,25 @@ impl Walk {
         };
         let name = &path.path.segments.last().expect("a path has a segment").ident;
         if !is_capitalised(name) {
-            let callee = twin_of(path);
-            return self.invoke(name, [callee.clone(), callee], None, &call.args);
+            let (callee, is_free) = twin_of(path);
+            return self.invoke(name, [callee.clone(), callee], None, &call.args, is_free.then_some(path));
         } else if path.qself.is_some() {
             return unsupported(path, "a qualified path to a constructor");
         }
+        let path = qualified(&path.path);
         let (callee, values) = (path.to_token_stream(), self.exprs(&call.args)?);
         let members = (0..values.len()).map(|position| position.to_string());
-        Ok(self.construct(&path.path, applied([&callee, &callee], &values), members, &values, None))
+        Ok(self.construct(&path, applied([&callee, &callee], &values), members, &values, None))
     }
 
-    /// Calls the twin `callee` of the function `name`.
+    /// Calls the twin `callee` of the function `name`. That of a free function also gets the function.
     fn invoke<'a>(
         &mut self,
         name: &Ident,
         [run, witness]: [TokenStream; 2],
         receiver: Option<Out>,
         arguments: impl IntoIterator<Item = &'a Expr>,
+        free_function: Option<&ExprPath>,
     ) -> Result<Out> {
         let items = if is_among(name, ITERATING) { union(&receiver) } else { DATA };
         let argument = |argument| match peeled(argument) {
@@ -100,8 +100,8 @@ impl Walk {
         let marks = marked.map(|(position, Out { mask, .. })| quote!(.argument(#caller, #position, #mask)));
         let (rt, slot, result) = (runtime(span), self.slot(span), syn::Index { index: 0, span });
         let [to_run, to_witness] = [0, 1].map(|copy| copies(&arguments, copy));
-        let run = quote_spanned!(span=> #run(#(#to_run,)* #caller.call() #(#marks)*).#result);
-        let witness = quote_spanned!(span=> #rt::called(#slot, #witness(#(#to_witness,)* #rt::Mode::HOST)).#result);
+        let run = quote_spanned!(span=> #run(#(#to_run,)* #caller.call() #(#marks)*, #free_function).#result);
+        let witness = quote_spanned!(span=> #rt::called(#slot, #witness(#(#to_witness,)* #rt::Mode::HOST, #free_function)).#result);
 
         let (fact, line) = (self.fact(span, "callee", quote!(#slot)), line(span));
         let kind = if receiver.is_some() { quote!(Method) } else { quote!(Call) };
@@ -134,28 +134,19 @@ impl Walk {
     }
 }
 
-/// An expression for the twin of the function at `path`.
-fn twin_of(path: &ExprPath) -> TokenStream {
+/// An expression for the twin of the function at `path`, and whether that is a free function.
+fn twin_of(path: &ExprPath) -> (TokenStream, bool) {
     let mut twin = path.clone();
     let parent = path.path.segments.iter().rev().nth(1).map(|parent| &parent.ident);
     let last = twin.path.segments.last_mut().expect("a path has a segment");
-    if path.qself.is_some() || parent.is_some_and(|parent| is_capitalised(parent) || is_among(parent, PRIMITIVES)) {
+    if path.qself.is_some() || parent.is_some_and(|parent| is_capitalised(parent) || is_primitive(parent)) {
         last.ident = twin_name(&last.ident);
-        return twin.into_token_stream();
+        return (twin.into_token_stream(), false);
     }
-    let (span, generics) = (last.ident.span(), std::mem::take(&mut last.arguments));
-    let (rt, alias, default) =
-        (runtime(span), Ident::new("__granum_callee", span), default_twin(&path.path, parent, span));
+    let (name, generics) = (last.ident.clone(), std::mem::take(&mut last.arguments));
+    let (span, rt, alias) = (name.span(), runtime(name.span()), Ident::new("__granum_callee", name.span()));
+    let default =
+        if is_among(&name, LIBRARY) { quote_spanned!(span=> library::#name) } else { quote_spanned!(span=> Unmarked) };
     // Importing a function that has no twin brings no type, and so leaves the outer alias visible.
-    quote_spanned!(span=> ({ use #rt::#default as #alias; { use #twin as #alias; <#alias>::twin #generics } }))
-}
-
-fn default_twin(path: &Path, module: Option<&Ident>, span: Span) -> TokenStream {
-    let name = last_name(path);
-    if module.is_some_and(|module| LIBRARY.iter().any(|known| module == known.0 && name == known.1)) {
-        let name = Ident::new(&name, span);
-        quote_spanned!(span=> library::#name)
-    } else {
-        quote_spanned!(span=> Unmarked)
-    }
+    (quote_spanned!(span=> ({ use #rt::#default as #alias; { use #twin as #alias; #alias::twin #generics } })), true)
 }

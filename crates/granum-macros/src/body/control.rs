@@ -1,10 +1,10 @@
 //! Blocks, statements, branches, loops and jumps.
 
 use super::{DATA, Mask, Out, Walk, both, copies, trees, unit_tree};
-use crate::syntax::{delimited, hidden, is_capitalised, line, peeled, runtime, start, unsupported};
+use crate::syntax::{delimited, hidden, line, peeled, runtime, start, unsupported};
 use proc_macro2::{Delimiter, TokenStream};
-use quote::{ToTokens, quote};
-use syn::{Arm, Block, Error, Expr, ExprIf, ExprReturn, Item, Local, Result, Stmt};
+use quote::quote;
+use syn::{Arm, Block, Error, Expr, ExprIf, ExprReturn, Local, Result, Stmt};
 
 /// Builds an [`Out`] from parts: the first template makes each copy, and the second the tree.
 macro_rules! assemble {
@@ -61,7 +61,7 @@ impl Walk {
             Expr::ForLoop(syn::ExprForLoop { label, for_token, pat, expr, body, .. }) => {
                 let (items, line) = (self.expr(expr)?, line(for_token.span));
                 self.labelled(label, true, |walk, target| {
-                    let (pattern, body) = (walk.pattern(pat, items.mask)?, walk.block(body)?);
+                    let (pattern, body) = (walk.irrefutable(pat, items.mask)?, walk.block(body)?);
                     Ok(assemble!(
                         [pattern, items, body],
                         (#label #for_token #pattern in #items #body),
@@ -129,6 +129,7 @@ impl Walk {
 
     fn block(&mut self, block: &Block) -> Result<Out> {
         let (mut parts, mut statements, mut value) = (Vec::new(), Vec::new(), nothing());
+        self.check_items(block)?;
         self.scoped(|walk| {
             for (position, statement) in block.stmts.iter().enumerate() {
                 let (mut out, prelude) = walk.in_statement(|walk| walk.statement(statement))?;
@@ -165,26 +166,21 @@ impl Walk {
             Stmt::Expr(expr, _) => self.expr(expr),
             Stmt::Macro(call) => self.macro_call(&call.mac),
             Stmt::Local(local) => self.local(local),
-            Stmt::Item(Item::Const(constant)) if !is_capitalised(&constant.ident) => {
-                unsupported(&constant.ident, "a constant whose name is not in capitals")
-            }
-            Stmt::Item(item @ (Item::Const(_) | Item::Use(_) | Item::Type(_))) => {
-                Ok(Out::new(both(|_| item.to_token_stream()), unit_tree(), 0))
-            }
-            Stmt::Item(item) => Err(Error::new_spanned(item, "device code cannot declare this item; move it outside")),
+            Stmt::Item(item) => Ok(super::local_item::kept(item)),
         }
     }
 
     fn local(&mut self, Local { let_token, pat, init, .. }: &Local) -> Result<Out> {
         let (depth, line) = (self.variables.len(), line(let_token.span));
         let Some(init) = init else {
-            let (pattern, variables) = (self.pattern(pat, DATA)?, self.declared_since(depth));
+            let (pattern, variables) = (self.irrefutable(pat, DATA)?, self.declared_since(depth));
             let copies = pattern.copies().map(|pattern| quote!(#let_token #pattern));
             return Ok(Out::new(copies, quote!(Stmt::Declare(&[#(#variables),*])), DATA));
         };
         let value = self.expr(&init.expr)?;
         let otherwise = self.optional(init.diverge.as_ref().map(|(_, expr)| &**expr))?;
-        let pattern = self.pattern(pat, value.mask)?;
+        let pattern =
+            if otherwise.is_some() { self.pattern(pat, value.mask)? } else { self.irrefutable(pat, value.mask)? };
         if makes_view(&init.expr) {
             // `mut` lets the elements change, but not the shape.
             self.set_masks_since(depth, value.mask);

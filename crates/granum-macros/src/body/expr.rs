@@ -1,6 +1,7 @@
 //! Values and operators.
 
-use super::place::{Use, has_index};
+use super::names::variant_name;
+use super::place::Use;
 use super::{DATA, Out, Walk, both, copies, desugar, optional_tree, trees, union};
 use crate::syntax::{delimited, line, member_name, parenthesised, peeled, runtime, start, unsupported};
 use proc_macro2::{Delimiter, Span, TokenStream};
@@ -15,6 +16,10 @@ impl Walk {
     /// An expression that is not a place.
     pub(super) fn value(&mut self, expr: &Expr) -> Result<Out> {
         if let Some(literal) = literal_in(expr) {
+            if casts_to_alias(expr) {
+                // The alias may be declared in the body, where only a closure can evaluate it.
+                return Ok(self.named_constant(expr));
+            }
             // The prover knows nothing about floats.
             return Ok(self.literal(expr, if matches!(literal, Lit::Float(_)) { DATA } else { 0 }));
         }
@@ -98,7 +103,8 @@ impl Walk {
             return unsupported(literal, "a qualified path in a struct literal");
         }
         let values = self.exprs(literal.fields.iter().map(|field| &field.expr))?;
-        let (path, dots, base) = (&literal.path, literal.dot2_token, self.optional(literal.rest.as_deref())?);
+        let (path, dots, base) =
+            (&super::names::qualified(&literal.path), literal.dot2_token, self.optional(literal.rest.as_deref())?);
         let members = || literal.fields.iter().map(|field| &field.member);
         let built = both(|copy| {
             let (members, values, base) =
@@ -124,7 +130,7 @@ impl Walk {
         // Only a constructor can also be a pattern, so a function with a capital letter is an error.
         self.before_statement(quote_spanned!(span=> if let #path { .. } = #slot.get() {}));
         let (fact, trees) = (self.fact(span, "type_of", quote!(#slot)), values.iter().map(|value| &value.tree));
-        let (name, base) = (last_name(path), optional_tree(base));
+        let (name, base) = (variant_name(path), optional_tree(base));
         Out { tree: quote!(Expr::Construct(#fact, #name, &[#((#members, #trees)),*], #base)), ..out }
     }
 
@@ -149,7 +155,8 @@ impl Walk {
     fn binary(&mut self, binary: &ExprBinary) -> Result<Out> {
         let (operator, span) = (binary.op, start(&binary.op));
         let Some((name, assigns)) = operator_name(operator) else { return unsupported(operator, "this operator") };
-        let mut left = self.place(&binary.left, if assigns { Use::Change } else { Use::Read })?;
+        let (mut left, indices) =
+            if assigns { self.target_place(&binary.left, Use::Change)? } else { (self.expr(&binary.left)?, None) };
         let (mut right, variant, line) = (self.expr(&binary.right)?, format_ident!("{name}"), line(span));
         let tree = if !matches!(name, "And" | "Or") {
             let slots = [self.peek(start(&binary.left), &mut left), self.peek(span, &mut right)];
@@ -161,36 +168,42 @@ impl Walk {
             let (left, right) = (&left.tree, &right.tree);
             quote!(Expr::#variant(&#left, &#right))
         };
-        let out = Out::new(infix(&left, operator, &right), tree, left.mask | right.mask);
-        Ok(if assigns { completed(out, &binary.left) } else { out })
+        Ok(Out::new(self.infix(&left, operator, &right, indices), tree, left.mask | right.mask))
     }
 
     fn assignment(&mut self, assignment: &ExprAssign) -> Result<Out> {
         if let Some(desugared) = desugar::destructuring(assignment, &mut || self.temporary()) {
             return self.expr(&desugared);
         }
-        let (target, value) = (self.place(&assignment.left, Use::Replace)?, self.expr(&assignment.right)?);
+        let ((target, indices), value) =
+            (self.target_place(&assignment.left, Use::Replace)?, self.expr(&assignment.right)?);
         let (line, left, right) = (line(assignment.eq_token.span), &target.tree, &value.tree);
-        let out =
-            Out::new(infix(&target, assignment.eq_token, &value), quote!(Expr::Assign(#line, &#left, &#right)), 0);
-        Ok(completed(out, &assignment.left))
+        Ok(Out::new(
+            self.infix(&target, assignment.eq_token, &value, indices),
+            quote!(Expr::Assign(#line, &#left, &#right)),
+            0,
+        ))
     }
-}
 
-fn infix(left: &Out, operator: impl ToTokens, right: &Out) -> [TokenStream; 2] {
-    both(|copy| {
-        let (left, right) = (left.copies()[copy], right.copies()[copy]);
-        quote!(#left #operator #right)
-    })
-}
-
-/// Makes a statement of an assignment to an element, at whose end the element is stored.
-fn completed(assignment: Out, target: &Expr) -> Out {
-    let (span, run) = (start(target), &assignment.run);
-    if has_index(target) {
-        Out { run: parenthesised(span, quote_spanned!(span=> { #run; })), ..assignment }
-    } else {
-        assignment
+    /// An assignment to an element, which has `indices`, runs as a statement of its own, and reaches the element last.
+    /// That is lowering's order, and it lets both sides use one array, as built-in indexing does.
+    fn infix(
+        &mut self,
+        left: &Out,
+        operator: impl ToTokens,
+        right: &Out,
+        indices: Option<TokenStream>,
+    ) -> [TokenStream; 2] {
+        let [run, witness] = both(|copy| {
+            let (left, right) = (left.copies()[copy], right.copies()[copy]);
+            quote!(#left #operator #right)
+        });
+        let Some(indices) = indices else { return [run, witness] };
+        let (span, value, target, source) = (start(&operator), self.temporary(), &left.run, &right.run);
+        [
+            parenthesised(span, quote_spanned!(span=> { let #value = #source; #indices #target #operator #value; })),
+            witness,
+        ]
     }
 }
 
@@ -207,6 +220,16 @@ pub(super) fn literal_in(expr: &Expr) -> Option<&Lit> {
         Expr::Unary(ExprUnary { op: UnOp::Neg(_) | UnOp::Not(_), expr, .. })
         | Expr::Cast(syn::ExprCast { expr, .. }) => literal_in(expr),
         _ => None,
+    }
+}
+
+fn casts_to_alias(literal: &Expr) -> bool {
+    let is_alias =
+        |ty: &syn::Type| !syn::parse2(ty.to_token_stream()).is_ok_and(|name| crate::syntax::is_primitive(&name));
+    match peeled(literal) {
+        Expr::Cast(cast) => is_alias(&cast.ty) || casts_to_alias(&cast.expr),
+        Expr::Unary(unary) => casts_to_alias(&unary.expr),
+        _ => false,
     }
 }
 

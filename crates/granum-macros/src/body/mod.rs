@@ -4,6 +4,7 @@ mod call;
 mod control;
 mod desugar;
 mod expr;
+mod local_item;
 mod message;
 mod names;
 mod pattern;
@@ -97,6 +98,8 @@ pub struct Walk {
     /// Counts variables, targets and generated names. Variable 0 is a kernel's captures.
     numbers: usize,
     slots: witness::Slots,
+    /// Within the left side of an assignment, the statements that compute its indices.
+    indices: Option<TokenStream>,
 }
 
 impl Walk {
@@ -131,7 +134,7 @@ impl Walk {
         self.functions.push(target);
         let ((patterns, body), prelude) = self.in_statement(|walk| {
             walk.scoped(|walk| {
-                let patterns = parameters.into_iter().map(|(pattern, mask)| walk.pattern(pattern, mask));
+                let patterns = parameters.into_iter().map(|(pattern, mask)| walk.irrefutable(pattern, mask));
                 Ok((patterns.collect::<Result<Vec<_>>>()?, walk.expr(body)?))
             })
         })?;

@@ -4,7 +4,7 @@ use super::{Mask, Out, Walk};
 use crate::syntax::{hidden, is_capitalised, member_name, parenthesised, peeled, start};
 use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Error, Expr, Ident, Lifetime, Result, ext::IdentExt};
+use syn::{Error, Expr, Ident, Lifetime, Path, Result, ext::IdentExt, parse_quote_spanned};
 
 #[derive(Clone, PartialEq)]
 struct Name {
@@ -71,6 +71,10 @@ impl Walk {
 
     pub(super) fn declared_since(&self, depth: usize) -> Vec<usize> {
         self.variables[depth..].iter().map(|variable| variable.number).collect()
+    }
+
+    pub(super) fn variable_names(&self) -> impl Iterator<Item = &str> {
+        self.variables.iter().map(|variable| variable.name.text.as_str())
     }
 
     pub(super) fn set_masks_since(&mut self, depth: usize, mask: Mask) {
@@ -180,4 +184,23 @@ fn single_name(expr: &Expr) -> Option<&Ident> {
 /// The witness stands in a closure, where `self` cannot be declared.
 pub(super) fn witness_name(name: &Ident) -> Ident {
     if name == "self" { hidden("self") } else { name.clone() }
+}
+
+/// Pins the variants of the prelude down, since `use` could have given their names to others.
+pub(super) fn qualified(path: &Path) -> Path {
+    match path.get_ident() {
+        Some(name) if name == "Some" || name == "None" => {
+            parse_quote_spanned!(name.span()=> ::core::option::Option::#name)
+        }
+        Some(name) if name == "Ok" || name == "Err" => {
+            parse_quote_spanned!(name.span()=> ::core::result::Result::#name)
+        }
+        _ => path.clone(),
+    }
+}
+
+/// The name of a variant, or nothing if the path does not go through its enum and so might be an alias.
+pub(super) fn variant_name(path: &Path) -> String {
+    let through_enum = path.segments.iter().rev().nth(1).is_some_and(|parent| is_capitalised(&parent.ident));
+    if through_enum { super::expr::last_name(path) } else { String::new() }
 }

@@ -3,13 +3,12 @@
 //! Only name resolution can tell a variable from a constant or a variant. The walk guesses from the capitals, and the
 //! witness spells each pattern in a way that compiles only if the guess is right.
 
-use super::expr::last_name;
-use super::names::witness_name;
+use super::names::{qualified, variant_name, witness_name};
 use super::{DATA, Mask, Out, Walk};
 use crate::syntax::{is_capitalised, member_name, peeled, unsupported};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Expr, Lit, Pat, PatIdent, Path, Result, UnOp, visit::Visit};
+use syn::{Expr, Lit, Pat, PatIdent, Path, Result, UnOp, visit::Visit, visit_mut::VisitMut};
 
 /// The witness and the tree of a pattern.
 type Spelled = (TokenStream, TokenStream);
@@ -20,12 +19,44 @@ struct Context {
     mask: Mask,
     /// How many variables were in scope before the pattern.
     depth: usize,
+    is_refutable: bool,
+}
+
+/// Applies [`qualified`] throughout a pattern.
+struct Qualify;
+
+impl VisitMut for Qualify {
+    fn visit_pat_mut(&mut self, pattern: &mut Pat) {
+        match pattern {
+            Pat::Ident(binding) if binding.ident == "None" => {
+                *pattern = Pat::Path(syn::PatPath {
+                    attrs: Vec::new(),
+                    qself: None,
+                    path: qualified(&binding.ident.clone().into()),
+                });
+            }
+            Pat::TupleStruct(variant) => variant.path = qualified(&variant.path),
+            _ => {}
+        }
+        syn::visit_mut::visit_pat_mut(self, pattern);
+    }
 }
 
 impl Walk {
     /// Declares the variables of a pattern that matches a value with this mask.
     pub(super) fn pattern(&mut self, pattern: &Pat, mask: Mask) -> Result<Out> {
-        let (witness, tree) = self.spell(pattern, Context { mask, depth: self.variables.len() })?;
+        let mut pattern = pattern.clone();
+        Qualify.visit_pat_mut(&mut pattern);
+        self.whole(&pattern, mask, true)
+    }
+
+    /// A pattern that always matches has no use for constants, so its variables may have capitals.
+    pub(super) fn irrefutable(&mut self, pattern: &Pat, mask: Mask) -> Result<Out> {
+        self.whole(pattern, mask, false)
+    }
+
+    fn whole(&mut self, pattern: &Pat, mask: Mask, is_refutable: bool) -> Result<Out> {
+        let (witness, tree) = self.spell(pattern, Context { mask, depth: self.variables.len(), is_refutable })?;
         Ok(Out::new([pattern.to_token_stream(), witness], tree, mask))
     }
 
@@ -45,7 +76,7 @@ impl Walk {
                 (quote!(&#mutability (#witness)), quote!(Pat::Deref(&#tree)))
             }
             Pat::Ident(PatIdent { ident, by_ref: None, mutability: None, subpat: None, .. })
-                if is_capitalised(ident) =>
+                if is_capitalised(ident) && context.is_refutable =>
             {
                 self.named(&ident.clone().into())
             }
@@ -77,13 +108,13 @@ impl Walk {
                 (quote!([#items]), tree)
             }
             Pat::TupleStruct(syn::PatTupleStruct { qself: None, path, elems, .. }) => {
-                let (items, tree) = self.sequence(&last_name(path), elems, context)?;
+                let (items, tree) = self.sequence(&variant_name(path), elems, context)?;
                 (quote!(#path(#items)), tree)
             }
             Pat::Struct(syn::PatStruct { qself: None, path, fields, rest, .. }) => {
                 let (witnesses, trees) = self.spell_all(fields.iter().map(|field| &*field.pat), context)?;
                 let members = fields.iter().map(|field| &field.member);
-                let (name, labels) = (last_name(path), members.clone().map(member_name));
+                let (name, labels) = (variant_name(path), members.clone().map(member_name));
                 (
                     quote!(#path { #(#members: #witnesses,)* #rest }),
                     quote!(Pat::Fields(#name, &[#((#labels, #trees)),*])),
@@ -121,7 +152,7 @@ impl Walk {
 
     /// A unit struct or variant, or a constant.
     fn named(&mut self, path: &Path) -> Spelled {
-        let name = last_name(path);
+        let name = variant_name(path);
         if name.contains(char::is_lowercase) {
             // A constant cannot stand before braces.
             return (quote!(#path {}), quote!(Pat::Fields(#name, &[])));
@@ -170,8 +201,8 @@ impl Walk {
         let (witnesses, trees) = self.spell_all(items, context)?;
         let (before, rest) = trees.split_at(items.into_iter().position(is_rest).unwrap_or(trees.len()));
         let (middle, after) =
-            rest.split_first().map_or((quote!(Pat::Wild), rest), |(middle, after)| (middle.clone(), after));
-        Ok((quote!(#(#witnesses,)*), quote!(Pat::Sequence(#name, &[#(#before),*], &#middle, &[#(#after),*]))))
+            rest.split_first().map_or((quote!(None), rest), |(middle, after)| (quote!(Some(&#middle)), after));
+        Ok((quote!(#(#witnesses,)*), quote!(Pat::Sequence(#name, &[#(#before),*], #middle, &[#(#after),*]))))
     }
 }
 

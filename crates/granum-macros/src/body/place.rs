@@ -3,7 +3,7 @@
 use super::expr::literal_in;
 use super::{DATA, Out, Walk};
 use crate::syntax::{delimited, hidden, line, member_name, parenthesised, peeled, runtime, start};
-use proc_macro2::Delimiter;
+use proc_macro2::{Delimiter, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{Error, Expr, ExprIndex, ExprUnary, Ident, Result, UnOp};
 
@@ -20,6 +20,15 @@ pub(super) enum Use {
 }
 
 impl Walk {
+    /// The left side of an assignment. If it lies in an element, this also returns statements that compute its indices.
+    pub(super) fn target_place(&mut self, expr: &Expr, usage: Use) -> Result<(Out, Option<TokenStream>)> {
+        // Moving the indices in front of a call would change their order.
+        let outer = std::mem::replace(&mut self.indices, matches!(root(expr), Expr::Path(_)).then(TokenStream::new));
+        let place = self.place(expr, usage)?;
+        let indices = std::mem::replace(&mut self.indices, outer);
+        Ok((place, has_index(expr).then(|| indices.unwrap_or_default())))
+    }
+
     pub(super) fn place(&mut self, expr: &Expr, usage: Use) -> Result<Out> {
         if let Some(variable) = self.variable(expr)? {
             return Ok(variable);
@@ -62,7 +71,13 @@ impl Walk {
     }
 
     fn element(&mut self, element: &ExprIndex, base: Out, usage: Use) -> Result<Out> {
-        let (span, index) = (element.bracket_token.span.join(), self.expr(&element.index)?);
+        let (span, indices) = (element.bracket_token.span.join(), self.indices.take());
+        let mut index = self.expr(&element.index)?;
+        if let Some(earlier) = indices {
+            let name = self.temporary();
+            let value = std::mem::replace(&mut index.run, quote!(#name));
+            self.indices = Some(quote!(#earlier let #name = #value;));
+        }
         let (rt, mode, mask) = (runtime(span), hidden("mode"), base.mask | index.mask);
         let ([base_run, base_witness], at) = (base.copies(), &index.run);
         let access = quote_spanned!(span=> #rt::Access::new(#mode, #mask));
@@ -100,5 +115,15 @@ pub(super) fn has_index(place: &Expr) -> bool {
         Expr::Field(field) => has_index(&field.base),
         Expr::Unary(ExprUnary { op: UnOp::Deref(_), expr, .. }) => has_index(expr),
         _ => false,
+    }
+}
+
+/// What the place is a part of.
+fn root(place: &Expr) -> &Expr {
+    match peeled(place) {
+        Expr::Index(ExprIndex { expr: whole, .. })
+        | Expr::Field(syn::ExprField { base: whole, .. })
+        | Expr::Unary(ExprUnary { op: UnOp::Deref(_), expr: whole, .. }) => root(whole),
+        other => other,
     }
 }

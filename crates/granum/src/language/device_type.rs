@@ -1,15 +1,11 @@
 //! The types that kernels can capture and build.
 
-use super::Element;
-use super::operator::{Structural, structural};
-use granum_ir::ir::Scalar;
 use granum_ir::source::{Field, Kind, Type};
-use std::mem::{MaybeUninit, offset_of};
-use std::ops::{Range, RangeInclusive};
+use std::mem::MaybeUninit;
 
 /// A type that a kernel can capture, build and pass around.
 ///
-/// These are the [`Element`](trait@Element)s, arrays and views, references, `Option`, `Result`, ranges, and tuples and
+/// These are the [`Element`](trait@crate::Element)s, arrays and views, references, `Option`, `Result`, ranges, and tuples and
 /// arrays of device types. Use `#[derive(DeviceType)]` for your own structs and enums, which must implement neither
 /// `Deref` nor `Drop`.
 ///
@@ -18,7 +14,7 @@ use std::ops::{Range, RangeInclusive};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used in device code",
     label = "not a device type",
-    note = "use an `Array` for bulk data, or put `#[derive(DeviceType)]` on your own type"
+    note = "use an `Array` for bulk data, put `#[derive(DeviceType)]` on your own type, or wrap a function in a closure"
 )]
 pub unsafe trait DeviceType: Sized {
     /// A copy of the value and of everything behind its references. It needs no drop, and may be copied bitwise.
@@ -111,38 +107,6 @@ impl<T: DeviceType> Referent for T {
     }
 }
 
-macro_rules! references {
-    ($($reference:ty),*) => {$(
-        // SAFETY: lowering reads a reference as the words of its target.
-        unsafe impl<T: Referent + ?Sized> DeviceType for $reference {
-            type Flat = T::Flat;
-            type Owned = T::Owned;
-            const WORDS: usize = T::WORDS;
-
-            #[inline(always)]
-            fn flatten(&self) -> T::Flat {
-                T::flatten_referent(self)
-            }
-
-            #[inline(always)]
-            unsafe fn bind(flat: &mut T::Flat) -> Self {
-                // SAFETY: the pointer is into `flat`, which the caller keeps in place while the result is used.
-                unsafe { &mut *T::bind_referent(flat) }
-            }
-
-            fn ty() -> Type {
-                Type::Ref(Box::new(T::referent_type()))
-            }
-
-            #[inline]
-            fn encode(&self, words: &mut [u64]) {
-                T::encode_referent(self, words);
-            }
-        }
-    )*};
-}
-references!(&T, &mut T);
-
 /// `array::from_fn`, but certain to be inlined, and so compiled for the caller's instruction set.
 #[inline(always)]
 pub(crate) fn array_of<T, const K: usize>(mut item: impl FnMut(usize) -> T) -> [T; K] {
@@ -153,213 +117,4 @@ pub(crate) fn array_of<T, const K: usize>(mut item: impl FnMut(usize) -> T) -> [
     }
     // SAFETY: the loop wrote every item.
     unsafe { items.assume_init() }
-}
-
-// SAFETY: the items are described and encoded in order.
-unsafe impl<T: DeviceType, const K: usize> DeviceType for [T; K] {
-    type Flat = [T::Flat; K];
-    type Owned = [T::Owned; K];
-    const WORDS: usize = K * T::WORDS;
-
-    #[inline(always)]
-    fn flatten(&self) -> Self::Flat {
-        array_of(|k| self[k].flatten())
-    }
-
-    #[inline(always)]
-    unsafe fn bind(flat: &mut Self::Flat) -> Self {
-        let items = flat.as_mut_ptr();
-        // SAFETY: each item is bound once, under the caller's promise.
-        array_of(|k| unsafe { T::bind(&mut *items.add(k)) })
-    }
-
-    fn ty() -> Type {
-        Type::Array { len: K, stride: size_of::<T>(), element: Box::new(T::ty()) }
-    }
-
-    #[inline]
-    fn encode(&self, words: &mut [u64]) {
-        self.iter().enumerate().for_each(|(k, item)| item.encode(&mut words[k * T::WORDS..]));
-    }
-
-    fn decode(words: &[u64]) -> Option<Self> {
-        let items: [Option<T>; K] = array_of(|k| T::decode(&words[k * T::WORDS..]));
-        items.iter().all(Option::is_some).then(|| items.map(Option::unwrap))
-    }
-}
-
-macro_rules! tuples {
-    ($(($($part:ident $position:tt),*))*) => {$(
-        #[allow(clippy::unused_unit, unused, reason = "the empty tuple has no parts")]
-        // SAFETY: the parts are described and encoded in order.
-        unsafe impl<$($part: DeviceType),*> DeviceType for ($($part,)*) {
-            type Flat = ($($part::Flat,)*);
-            type Owned = ($($part::Owned,)*);
-            const WORDS: usize = 0 $(+ $part::WORDS)*;
-
-            #[inline(always)]
-            fn flatten(&self) -> Self::Flat {
-                ($(self.$position.flatten(),)*)
-            }
-
-            #[inline(always)]
-            unsafe fn bind(flat: &mut Self::Flat) -> Self {
-                // SAFETY: the caller's promise covers each part.
-                unsafe { ($($part::bind(&mut flat.$position),)*) }
-            }
-
-            fn ty() -> Type {
-                record([$((stringify!($position), offset_of!(Self, $position), $part::ty())),*])
-            }
-
-            #[inline]
-            fn encode(&self, mut words: &mut [u64]) {
-                $(self.$position.encode(words); words = &mut words[$part::WORDS..];)*
-            }
-
-            #[inline]
-            fn decode(mut words: &[u64]) -> Option<Self> {
-                Some(($($part::decode(words.split_off(..$part::WORDS)?)?,)*))
-            }
-        }
-
-        #[allow(unused, reason = "the empty tuple has no parts")]
-        // SAFETY: the parts are elements, at these offsets.
-        unsafe impl<$($part: Element),*> Element for ($($part,)*) {
-            const HOLDS_BOOL: bool = false $(|| $part::HOLDS_BOOL)*;
-
-            #[inline(always)]
-            fn scalars(at: usize, visit: &mut impl FnMut(usize, Scalar)) {
-                $($part::scalars(at + offset_of!(Self, $position), visit);)*
-            }
-        }
-
-        structural!([$($part),*] for ($($part,)*););
-    )*};
-}
-
-tuples! {
-    ()
-    (A 0)
-    (A 0, B 1)
-    (A 0, B 1, C 2)
-    (A 0, B 1, C 2, D 3)
-    (A 0, B 1, C 2, D 3, E 4)
-    (A 0, B 1, C 2, D 3, E 4, F 5)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11)
-}
-
-// SAFETY: a tag, then the empty `None`, then the payload.
-unsafe impl<T: DeviceType> DeviceType for Option<T> {
-    type Flat = Option<T::Flat>;
-    type Owned = Option<T::Owned>;
-    const WORDS: usize = 1 + T::WORDS;
-
-    #[inline(always)]
-    fn flatten(&self) -> Self::Flat {
-        self.as_ref().map(T::flatten)
-    }
-
-    #[inline(always)]
-    unsafe fn bind(flat: &mut Self::Flat) -> Self {
-        // SAFETY: the caller's promise covers the payload.
-        flat.as_mut().map(|flat| unsafe { T::bind(flat) })
-    }
-
-    fn ty() -> Type {
-        Type::enumeration([("None", <()>::ty()), ("Some", <(T,)>::ty())])
-    }
-
-    fn encode(&self, words: &mut [u64]) {
-        if let Some(value) = self {
-            words[0] = 1;
-            value.encode(&mut words[1..]);
-        }
-    }
-
-    fn decode(words: &[u64]) -> Option<Self> {
-        if words[0] == 0 { Some(None) } else { T::decode(&words[1..]).map(Some) }
-    }
-}
-
-// SAFETY: a tag, then both payloads.
-unsafe impl<T: DeviceType, E: DeviceType> DeviceType for Result<T, E> {
-    type Flat = Result<T::Flat, E::Flat>;
-    type Owned = Result<T::Owned, E::Owned>;
-    const WORDS: usize = 1 + T::WORDS + E::WORDS;
-
-    #[inline(always)]
-    fn flatten(&self) -> Self::Flat {
-        self.as_ref().map(T::flatten).map_err(E::flatten)
-    }
-
-    #[inline(always)]
-    unsafe fn bind(flat: &mut Self::Flat) -> Self {
-        // SAFETY: the caller's promise covers the payload.
-        unsafe { flat.as_mut().map(|flat| T::bind(flat)).map_err(|flat| E::bind(flat)) }
-    }
-
-    fn ty() -> Type {
-        Type::enumeration([("Ok", <(T,)>::ty()), ("Err", <(E,)>::ty())])
-    }
-
-    fn encode(&self, words: &mut [u64]) {
-        words[0] = self.is_err().into();
-        match self {
-            Ok(value) => value.encode(&mut words[1..]),
-            Err(error) => error.encode(&mut words[1 + T::WORDS..]),
-        }
-    }
-
-    fn decode(words: &[u64]) -> Option<Self> {
-        if words[0] == 0 { T::decode(&words[1..]).map(Ok) } else { E::decode(&words[1 + T::WORDS..]).map(Err) }
-    }
-}
-
-macro_rules! ranges {
-    ($($range:ident $inclusive:literal $limits:tt |$this:ident| $bounds:expr;)*) => {$(
-        // SAFETY: every copy is built from the two bounds that are encoded.
-        unsafe impl<T: super::Number> DeviceType for $range<T> {
-            type Flat = [T; 2];
-            type Owned = Self;
-            const WORDS: usize = 2;
-
-            #[inline(always)]
-            fn flatten(&self) -> [T; 2] {
-                let $this = self;
-                $bounds
-            }
-
-            #[inline(always)]
-            unsafe fn bind(&mut [start, end]: &mut [T; 2]) -> Self {
-                start $limits end
-            }
-
-            fn ty() -> Type {
-                Type::record(Kind::Range { inclusive: $inclusive }, [("start", T::ty()), ("end", T::ty())])
-            }
-
-            fn encode(&self, words: &mut [u64]) {
-                DeviceType::flatten(self).encode(words);
-            }
-
-            fn decode(words: &[u64]) -> Option<Self> {
-                <[T; 2]>::decode(words).map(|[start, end]| start $limits end)
-            }
-        }
-    )*};
-}
-
-ranges! {
-    Range false .. |range| [range.start, range.end];
-    // An iterator that has ended is empty although its bounds are equal.
-    RangeInclusive true ..= |range| match (*range.start(), *range.end()) {
-        (start, end) if start == end && range.is_empty() => [T::ONE, T::ZERO],
-        (start, end) => [start, end],
-    };
 }

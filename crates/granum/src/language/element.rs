@@ -34,3 +34,10 @@ unsafe impl<T: Element, const K: usize> Element for [T; K] {
         }
     }
 }
+
+// SAFETY: it has no scalars.
+unsafe impl<T: ?Sized + 'static> Element for std::marker::PhantomData<T> {
+    const HOLDS_BOOL: bool = false;
+
+    fn scalars(_: usize, _: &mut impl FnMut(usize, Scalar)) {}
+}

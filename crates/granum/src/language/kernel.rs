@@ -155,7 +155,7 @@ impl<A, R, B: Body<A, R>> Kernel<A, R, B> {
 
     /// Calls the kernel from inside another one. On the host this calls the closure as it was written.
     pub fn call(&mut self, argument: A) -> R {
-        self.0.parts_mut().original.as_mut().expect("an operator's `impl` cannot call a kernel")(argument)
+        self.0.parts_mut().original.as_mut().expect("only copies within kernels lack it")(argument)
     }
 
     #[doc(hidden)]
@@ -164,6 +164,7 @@ impl<A, R, B: Body<A, R>> Kernel<A, R, B> {
     where
         R: DeviceType,
     {
+        assert!(!mode.is_host(), "an operator's `impl` cannot call a kernel");
         // SAFETY: the values are used during this call alone: lowering refuses a result that could refer to them.
         let mut captures = unsafe { self.0.parts_mut().captured.bind() };
         Call(B::Code::run(&mut captures, argument, mode), || match R::ty().scalars() {

@@ -1,5 +1,7 @@
 //! The run-time half of the kernel language: the types that kernels may use, and what the macros' output calls.
 
+#[doc(hidden)]
+pub mod capture;
 pub mod device_type;
 mod element;
 #[doc(hidden)]
@@ -8,6 +10,7 @@ pub mod kernel;
 pub mod number;
 #[doc(hidden)]
 pub mod operator;
+mod std_types;
 #[doc(hidden)]
 pub mod twins;
 #[doc(hidden)]

@@ -1,7 +1,7 @@
 //! The scalars, and the traits that generic kernels use for them.
 
 use super::operator::{Operand, Structural};
-use super::twins::number::{IntegerTwins, NumberTwins, RealTwins};
+use super::twins::number::{IntegerTwins, NumberTwins, PowerTwins, RealTwins};
 use super::{DeviceType, Element};
 use granum_ir::ir::{Scalar, max_f32, max_f64, min_f32, min_f64};
 use granum_ir::source::Type;
@@ -101,7 +101,7 @@ macro_rules! with_integer_methods {
     };
 }
 
-/// Passes `$then` the methods that both floats have, apart from those that they share with integers.
+/// Passes `$then` the methods that both floats have, and whose twins are the methods of `std`.
 macro_rules! with_real_methods {
     ($($then:ident)::+ $($before:tt)*) => {
         $($then)::+! { $($before)* {
@@ -109,7 +109,7 @@ macro_rules! with_real_methods {
             floor() -> Self; ceil() -> Self; round() -> Self; round_ties_even() -> Self; trunc() -> Self;
             fract() -> Self; div_euclid(other: Self) -> Self; rem_euclid(other: Self) -> Self;
             mul_add(factor: Self, addend: Self) -> Self; sqrt() -> Self; cbrt() -> Self; hypot(other: Self) -> Self;
-            powi(exponent: i32) -> Self; powf(exponent: Self) -> Self; exp() -> Self; exp2() -> Self; exp_m1() -> Self;
+            powf(exponent: Self) -> Self; exp() -> Self; exp2() -> Self; exp_m1() -> Self;
             ln() -> Self; ln_1p() -> Self; log(base: Self) -> Self; log2() -> Self; log10() -> Self;
             sin() -> Self; cos() -> Self; sin_cos() -> (Self, Self); tan() -> Self;
             asin() -> Self; acos() -> Self; atan() -> Self; atan2(other: Self) -> Self;
@@ -156,9 +156,9 @@ pub trait Integer:
 }
 
 /// `f32` or `f64`.
-pub trait Real: Number + RealTwins + Neg<Output = Self> {
+pub trait Real: Number + RealTwins + PowerTwins + Neg<Output = Self> {
     with_real_methods!(methods declare);
-    methods!(declare { min(other: Self) -> Self; max(other: Self) -> Self; clamp(min: Self, max: Self) -> Self; });
+    methods!(declare { powi(exponent: i32) -> Self; min(other: Self) -> Self; max(other: Self) -> Self; clamp(min: Self, max: Self) -> Self; });
 }
 
 macro_rules! primitive {
@@ -270,7 +270,7 @@ macro_rules! reals {
         number!($ty, NEG_INFINITY..=INFINITY, plus = Add::add, times = Mul::mul, lesser = $min, greater = $max);
         impl Real for $ty {
             with_real_methods!(methods define);
-            methods!(define { min(other: Self) -> Self; max(other: Self) -> Self; clamp(min: Self, max: Self) -> Self; });
+            methods!(define { powi(exponent: i32) -> Self; min(other: Self) -> Self; max(other: Self) -> Self; clamp(min: Self, max: Self) -> Self; });
         }
     )*};
 }

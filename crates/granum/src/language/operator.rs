@@ -17,6 +17,9 @@ pub mod op {
     note = "put `#[granum::device]` on the operator's `impl`; `<` and `>` compare only numbers"
 )]
 pub trait Operator<O, Right> {
+    /// Lets the description of an overload say `Self::Output`, as its body may.
+    type Output;
+
     /// `None` if the operator is built in.
     fn overload() -> Option<Def> {
         None
@@ -30,7 +33,9 @@ impl<T: Operand> Operand for &T {}
 impl<T: Operand> Operand for &mut T {}
 
 #[diagnostic::do_not_recommend]
-impl<O, L: Operand, R: Operand> Operator<O, R> for L {}
+impl<O, L: Operand, R: Operand> Operator<O, R> for L {
+    type Output = ();
+}
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be compared in device code",

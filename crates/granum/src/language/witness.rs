@@ -3,7 +3,7 @@
 //! The witness never runs, so neither do the functions here that only it calls.
 
 use granum_ir::source::{Def, Fact, Family, Implementation, Receiver, tree::Function};
-use std::marker::PhantomData;
+use std::{any::type_name, marker::PhantomData};
 
 /// A type, as a value without bytes.
 pub struct Slot<T>(PhantomData<fn() -> T>);
@@ -63,6 +63,12 @@ pub fn called<R, D>(_: Slot<D>, call: Call<R, D>) -> Call<R, D> {
 
 pub fn returns<R>(_: Slot<R>, _: impl FnOnce() -> R) {}
 
+/// Gives the body of an operator a `return` of its own.
+#[inline(always)]
+pub fn immediately<R>(body: impl FnOnce() -> R) -> R {
+    body()
+}
+
 /// What a twin returns: the result, and a closure without bytes that describes the function.
 pub struct Call<R, D>(pub R, pub D);
 
@@ -95,6 +101,24 @@ pub fn source<const K: usize>(
 
 pub fn builtin<const K: usize>(family: Family, name: &'static str, receiver: Receiver, facts: [Fact; K]) -> Def {
     Def { body: Implementation::Builtin(family, name), receiver, facts: facts.into() }
+}
+
+/// Describes a method of `S`. Lowering does not record rustc's borrows, so it must be told if `S` is itself one.
+pub fn method<S: ?Sized>(def: Def) -> Def {
+    let name = type_name::<S>();
+    match def.receiver {
+        _ if !name.starts_with('&') => def,
+        Receiver::Mutable => refused("a method of a reference cannot take `&mut self`; take `self`"),
+        Receiver::Value if name.starts_with("&mut ") => Def { receiver: Receiver::Mutable, ..def },
+        _ => Def { receiver: Receiver::Shared, ..def },
+    }
+}
+
+/// Describes a free function, given the one that the caller named and the twin's own. A function without a twin can
+/// shadow one that has, because the twin lives in another namespace.
+pub fn function<Named, Own>(_: Slot<Named>, _: Own, def: Def) -> Def {
+    let reason = "this function lacks `#[granum::device]`, although another of its name is device code; add it";
+    if type_name::<Named>() == type_name::<Own>() { def } else { refused(reason) }
 }
 
 pub(crate) fn refused(reason: &'static str) -> Def {

@@ -153,8 +153,13 @@ pub struct simd {}
 
 impl simd {
     #[inline(always)]
-    pub fn twin<R: Ranges>(range: R, _: Mode) -> Call<Simd<R::Index>, impl Describe> {
-        Call(Simd(range.points()), || witness::builtin(Family::Nested, "simd", Receiver::Value, []))
+    pub fn twin<R: Ranges>(
+        range: R,
+        _: Mode,
+        named: impl FnOnce(R) -> Simd<R::Index>,
+    ) -> Call<Simd<R::Index>, impl Describe> {
+        let (named, def) = (witness::slot_of(&named), || witness::builtin(Family::Nested, "simd", Receiver::Value, []));
+        Call(Simd(range.points()), move || witness::function(named, simd::<R>, def()))
     }
 }
 

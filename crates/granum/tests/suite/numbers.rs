@@ -290,3 +290,41 @@ fn fast_math_stays_close_and_leaves_integers_exact() {
         Ok(())
     });
 }
+
+#[test]
+fn powi_has_one_answer_whether_or_not_its_operands_are_constants() {
+    const POWER: f64 = {
+        let (two, four) = (1.1 * 1.1, (1.1 * 1.1) * (1.1 * 1.1));
+        let sixteen = (four * four) * (four * four);
+        1.1 * two * four * (sixteen * sixteen)
+    };
+    each_device(|q| {
+        let (base, exponent) = (1.1f64, 39);
+        let powers = Array::from_fn(q, "powers", [1], kernel!(|_| [1.1f64.powi(39), base.powi(exponent)]))?;
+        assert_holds(&powers, &[[POWER; 2]]);
+        Ok(())
+    });
+}
+
+/// The sign of this NaN differs between compilers, so the prover may assume neither.
+#[test]
+#[allow(clippy::zero_divided_by_zero, clippy::eq_op, reason = "the division must happen in the kernel")]
+fn a_bad_index_under_the_sign_of_a_nan_is_still_checked() {
+    each_device(|q| {
+        let mut y = Array::<u8, 1>::zeros(q, "y", [1])?;
+        let kernel = kernel!(|i: usize| {
+            if (0.0f64 / 0.0).is_sign_negative() {
+                y[i + (1 << 40)] = 1;
+            }
+        });
+        let negative = q.parallel_for("negative", 0..1, kernel).and_then(|()| q.fence());
+        let kernel = kernel!(|i: usize| {
+            if (0.0f64 / 0.0).is_sign_positive() {
+                y[i + (1 << 40)] = 1;
+            }
+        });
+        let positive = q.parallel_for("positive", 0..1, kernel).and_then(|()| q.fence());
+        assert_eq!(error_of(negative.and(positive)).kind(), ErrorKind::Fault);
+        Ok(())
+    });
+}

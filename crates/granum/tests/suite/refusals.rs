@@ -161,3 +161,96 @@ fn factorial(n: u32) -> u32 {
 fn a_function_may_not_call_itself() {
     assert_refused("recursion", |q, y| q.parallel_for("refused", 0..8, kernel!(|i| y[i] = factorial(y[i] + 2))));
 }
+
+#[test]
+fn slices_of_different_lengths_may_not_be_chosen_between() {
+    assert_refused("lengths", |q, y| {
+        let kernel = kernel!(|i: usize| {
+            let weights: &[u32] = if i == 0 { &[1, 2] } else { &[1, 2, 4] };
+            y[i] = weights.iter().sum(); // site: lengths
+        });
+        q.parallel_for("refused", 0..8, kernel)
+    });
+}
+
+#[test]
+fn a_reference_may_not_be_pointed_elsewhere_through_a_pattern() {
+    assert_refused("pattern", |q, y| {
+        let kernel = kernel!(|i: usize| {
+            let (mut a, b) = (1, 2);
+            a += 2;
+            let mut pair = (&a, 0);
+            let (first, _) = &mut pair; // site: pattern
+            *first = &b;
+            y[i] = a;
+        });
+        q.parallel_for("refused", 0..8, kernel)
+    });
+}
+
+mod base {
+    #[granum::device]
+    pub fn flux(x: u32) -> u32 {
+        x + 1
+    }
+
+    #[granum::device]
+    pub fn source() -> u32 {
+        flux(0)
+    }
+}
+
+use base::*;
+
+fn flux(x: u32) -> u32 {
+    x + 2
+}
+
+fn max(a: u32, _: u32) -> u32 {
+    a
+}
+
+#[test]
+fn an_unmarked_function_does_not_borrow_the_twin_of_one_that_it_hides() {
+    assert_refused("hidden", |q, y| q.parallel_for("refused", 0..8, kernel!(|i| y[i] = flux(source())))); // site: hidden
+    assert_refused("not std", |q, y| q.parallel_for("refused", 0..8, kernel!(|i| y[i] = max(0, 5)))); // site: not std
+}
+
+#[derive(DeviceType)]
+enum Sign {
+    Plus(u32),
+    Minus(u32),
+}
+
+#[test]
+fn a_variant_with_fields_may_not_go_by_an_alias() {
+    use Sign::Minus as Plus;
+    assert_refused("alias", |q, y| {
+        let signs = [Sign::Plus(2), Sign::Minus(3)];
+        let kernel = kernel!(|i: usize| {
+            let (Plus(x) | Sign::Plus(x)) = signs[i]; // site: alias
+            y[i] = x;
+        });
+        q.parallel_for("refused", 0..2, kernel)
+    });
+}
+
+#[test]
+fn values_that_could_overflow_a_stack_are_refused() {
+    assert_refused("large array", |q, y| {
+        q.parallel_for("refused", 0..8, kernel!(|i| y[i] = [[y[i]; 512]; 512][i][i])) // site: large array
+    });
+    assert_refused("large element", |q, y| {
+        let rows = Array::<[u32; 200_000], 1>::zeros(q, "rows", [1])?;
+        q.parallel_for("refused", 0..8, kernel!(|i| y[i] = rows[0][i])) // site: large element
+    });
+}
+
+#[test]
+fn the_shape_of_scratch_may_not_depend_on_floats() {
+    assert_refused("float shape", |q, y| {
+        let x = 2.0f32;
+        let kernel = kernel!(|team: Team| y[0] = team.scratch::<u32, 1>([x.exp() as usize])[0]); // site: float shape
+        q.parallel_for("refused", Teams::new(1), kernel)
+    });
+}

@@ -16,7 +16,7 @@ use std::{cell::Cell, marker::PhantomData, panic::Location};
 pub(super) const MOST_FIBERS: usize = 4096;
 /// Only the pages that a fiber touches take memory.
 const STACK_BYTES: usize = 1 << 20;
-/// How often a frame may hold a copy of the kernel's variables. Debug builds make many.
+/// How often a frame may hold a copy of the kernel's values. Debug builds make many.
 const COPIES: usize = 32;
 
 #[derive(Clone, Copy)]
@@ -115,9 +115,7 @@ pub(super) struct Fibers {
 pub(super) fn run(worker: &Worker, launch: &Launch, size: usize, thread: &dyn Fn(Member)) -> Result<()> {
     // A fault drops these, which unwinds the fibers that are suspended.
     let mut fibers = worker.fibers.take();
-    let variables: usize = launch.kernel.locals.iter().map(|local| local.len * local.ty.bytes()).sum();
-    let stack_bytes =
-        STACK_BYTES + COPIES * (variables + 8 * (launch.kernel.words + launch.kernel.analysis.statements));
+    let stack_bytes = STACK_BYTES + COPIES * (launch.kernel.stack_bytes + 8 * launch.kernel.analysis.statements);
     if fibers.stack_bytes < stack_bytes {
         (fibers.stacks, fibers.stack_bytes) = (Vec::new(), stack_bytes.next_power_of_two());
     }

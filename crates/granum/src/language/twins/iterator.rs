@@ -135,6 +135,8 @@ pub trait SliceTwins<T> {
     fn len(&self) -> usize;
     #[builtin_twin(Library)]
     fn is_empty(&self) -> bool;
+    #[builtin_twin(Library)]
+    fn swap(&mut self, a: usize, b: usize);
     #[builtin_twin(Iterator)]
     fn iter(&self) -> slice::Iter<'_, T>;
     #[builtin_twin(Iterator)]
@@ -150,6 +152,11 @@ impl<T> SliceTwins<T> for [T] {
     #[builtin_twin(Library)]
     fn is_empty(&self) -> bool {
         self.is_empty()
+    }
+
+    #[builtin_twin(Library)]
+    fn swap(&mut self, a: usize, b: usize) {
+        self.swap(a, b);
     }
 
     #[builtin_twin(Iterator)]

@@ -93,28 +93,37 @@ impl<T: DeviceType + Copy> CopyTwins for T {}
 /// For each free function, a type with its twin.
 #[allow(non_camel_case_types, reason = "each type is named after its function")]
 pub mod functions {
-    use crate::language::witness::{Call, Describe, builtin, slot};
+    use crate::language::witness::{Call, Describe, builtin, function, slot, slot_of};
     use crate::language::{Integer, device_type::array_of, fact};
     use granum_ir::source::{Family, Mode, Receiver};
+    use std::{array, cmp, mem};
 
     macro_rules! functions {
-        ($($family:ident $name:ident[$($generics:tt)*]($($parameter:ident: $ty:ty),*) -> $result:ty = $body:expr, $facts:expr;)*) => {$(
+        ($($family:ident $name:ident[$($generics:tt)*]($($parameter:ident: $ty:ty),*) -> $result:ty = $own:expr, $body:expr, $facts:expr;)*) => {$(
             pub struct $name;
 
             impl $name {
                 #[inline(always)]
-                pub fn twin<$($generics)*>($($parameter: $ty,)* _: Mode) -> Call<$result, impl Describe> {
-                    Call($body, || builtin(Family::$family, stringify!($name), Receiver::Value, $facts))
+                #[allow(clippy::unused_unit, reason = "the table gives every result")]
+                pub fn twin<$($generics)*>(
+                    $($parameter: $ty,)*
+                    _: Mode,
+                    named: impl FnOnce($($ty),*) -> $result,
+                ) -> Call<$result, impl Describe> {
+                    let named = slot_of(&named);
+                    let describe = move || function(named, $own, builtin(Family::$family, stringify!($name), Receiver::Value, $facts));
+                    Call($body($($parameter),*), describe)
                 }
             }
         )*};
     }
 
     functions! {
-        Library swap[T](a: &mut T, b: &mut T) -> () = std::mem::swap(a, b), [];
-        Library replace[T](place: &mut T, value: T) -> T = std::mem::replace(place, value), [];
-        Number min[T: Integer](a: T, b: T) -> T = a.min(b), [];
-        Number max[T: Integer](a: T, b: T) -> T = a.max(b), [];
-        Library from_fn[T, const K: usize, F: FnMut(usize) -> T](item: F) -> [T; K] = array_of(item), [fact::length(slot::<[T; K]>())];
+        Library swap[T](a: &mut T, b: &mut T) -> () = mem::swap::<T>, mem::swap, [];
+        Library replace[T](place: &mut T, value: T) -> T = mem::replace::<T>, mem::replace, [];
+        Number min[T: Integer](a: T, b: T) -> T = cmp::min::<T>, cmp::min, [];
+        Number max[T: Integer](a: T, b: T) -> T = cmp::max::<T>, cmp::max, [];
+        Library from_fn[T, const K: usize, F: FnMut(usize) -> T](item: F) -> [T; K] =
+            array::from_fn::<T, K, F>, array_of, [fact::length(slot::<[T; K]>())];
     }
 }

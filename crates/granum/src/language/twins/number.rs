@@ -55,6 +55,7 @@ twin_trait!(UnsignedTwins for u8: i8, u16: i16, u32: i32, u64: i64, usize: isize
     is_multiple_of(other: Self) -> bool;
     is_power_of_two() -> bool;
     next_power_of_two() -> Self;
+    checked_add_signed(other: <Self as UnsignedTwins>::Other) -> Option<Self>;
     wrapping_add_signed(other: <Self as UnsignedTwins>::Other) -> Self;
 });
 
@@ -114,6 +115,24 @@ pub trait NumberTwins: Arithmetic + PartialOrd {
 }
 
 impl<T: Arithmetic + PartialOrd> NumberTwins for T {}
+
+pub trait PowerTwins: Number {
+    // `std` leaves the rounding open. These are the steps that lowering takes.
+    #[builtin_twin(Number)]
+    fn powi(self, exponent: i32) -> Self {
+        let (mut power, mut square, mut rest) = (Self::ONE, self, exponent.unsigned_abs());
+        while rest != 0 {
+            if rest & 1 == 1 {
+                power *= square;
+            }
+            (square, rest) = (square * square, rest >> 1);
+        }
+        if exponent < 0 { Self::ONE / power } else { power }
+    }
+}
+
+impl PowerTwins for f32 {}
+impl PowerTwins for f64 {}
 
 pub trait ConversionTwins: Primitive {
     #[builtin_twin(Number, Fact::Type(Self::ty()))]

@@ -3,5 +3,7 @@
 mod captures;
 mod control;
 mod items;
+mod names;
 mod order;
 mod patterns;
+mod references;

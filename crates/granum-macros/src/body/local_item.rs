@@ -1,0 +1,70 @@
+//! Items in a body. The walk does not resolve their names, so they may not hide a variable or a capture.
+
+use super::{Out, Walk, unit_tree};
+use crate::syntax::is_capitalised;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Block, Error, Ident, Item, Result, Stmt, UsePath, UseTree};
+
+impl Walk {
+    /// Items are in scope from the start of their block.
+    pub(super) fn check_items(&self, block: &Block) -> Result<()> {
+        block.stmts.iter().try_for_each(|statement| match statement {
+            Stmt::Item(Item::Const(constant)) => self.check_name(&constant.ident),
+            Stmt::Item(Item::Type(alias)) => self.check_name(&alias.ident),
+            Stmt::Item(Item::Use(import)) => self.check_import(&import.tree, None),
+            Stmt::Item(item) => Err(move_outside(item)),
+            _ => Ok(()),
+        })
+    }
+
+    fn check_name(&self, name: &Ident) -> Result<()> {
+        let is_safe = is_capitalised(name) && !self.variable_names().any(|variable| name == variable);
+        if is_safe { Ok(()) } else { Err(move_outside(name)) }
+    }
+
+    fn check_import(&self, tree: &UseTree, parent: Option<&Ident>) -> Result<()> {
+        let has_capitals = |variable: &str| variable.trim_start_matches('_').starts_with(char::is_uppercase);
+        match tree {
+            UseTree::Path(path) => self.check_import(&path.tree, Some(&path.ident)),
+            UseTree::Name(name) => self.check_name(&name.ident),
+            UseTree::Rename(rename) => self.check_name(&rename.rename),
+            UseTree::Group(group) => group.items.iter().try_for_each(|tree| self.check_import(tree, parent)),
+            // These are the variants of an enum, which the derive requires to have capitals.
+            UseTree::Glob(_) if parent.is_some_and(is_capitalised) && !self.variable_names().any(has_capitals) => {
+                Ok(())
+            }
+            UseTree::Glob(_) => Err(move_outside(tree)),
+        }
+    }
+}
+
+/// Both copies keep an item, and the tree has no need of it.
+pub(super) fn kept(item: &Item) -> Out {
+    let confirmations = match item {
+        Item::Use(import) => confirm_enums(&import.tree, import.leading_colon.to_token_stream()),
+        _ => quote!(),
+    };
+    Out::new([quote!(#item), quote!(#item #confirmations)], unit_tree(), 0)
+}
+
+/// Statements that compile only if each glob is of a type, and not of a module.
+fn confirm_enums(tree: &UseTree, before: TokenStream) -> TokenStream {
+    match tree {
+        UseTree::Path(UsePath { ident, tree, .. }) => {
+            let has_glob = |tree: &UseTree| matches!(tree, UseTree::Glob(_));
+            let is_globbed =
+                has_glob(tree) || matches!(&**tree, UseTree::Group(group) if group.items.iter().any(has_glob));
+            let (own, inner) =
+                (is_globbed.then(|| quote!(let _: &#before #ident;)), confirm_enums(tree, quote!(#before #ident::)));
+            quote!(#own #inner)
+        }
+        UseTree::Group(group) => group.items.iter().map(|tree| confirm_enums(tree, before.clone())).collect(),
+        _ => quote!(),
+    }
+}
+
+fn move_outside(at: impl ToTokens) -> Error {
+    let rule = "device code can declare or import only constants, types and variants, with capitalised names";
+    Error::new_spanned(at, format!("{rule} that no variable has; move this outside"))
+}
