@@ -188,12 +188,13 @@ pub(super) fn witness_name(name: &Ident) -> Ident {
 
 /// Pins the variants of the prelude down, since `use` could have given their names to others.
 pub(super) fn qualified(path: &Path) -> Path {
-    match path.get_ident() {
-        Some(name) if name == "Some" || name == "None" => {
-            parse_quote_spanned!(name.span()=> ::core::option::Option::#name)
+    // The segment may have generic arguments, as in `Ok::<T, E>`.
+    match path.segments.first().filter(|_| path.leading_colon.is_none() && path.segments.len() == 1) {
+        Some(variant) if variant.ident == "Some" || variant.ident == "None" => {
+            parse_quote_spanned!(variant.ident.span()=> ::core::option::Option::#variant)
         }
-        Some(name) if name == "Ok" || name == "Err" => {
-            parse_quote_spanned!(name.span()=> ::core::result::Result::#name)
+        Some(variant) if variant.ident == "Ok" || variant.ident == "Err" => {
+            parse_quote_spanned!(variant.ident.span()=> ::core::result::Result::#variant)
         }
         _ => path.clone(),
     }

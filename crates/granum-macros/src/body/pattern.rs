@@ -45,9 +45,7 @@ impl VisitMut for Qualify {
 impl Walk {
     /// Declares the variables of a pattern that matches a value with this mask.
     pub(super) fn pattern(&mut self, pattern: &Pat, mask: Mask) -> Result<Out> {
-        let mut pattern = pattern.clone();
-        Qualify.visit_pat_mut(&mut pattern);
-        self.whole(&pattern, mask, true)
+        self.whole(pattern, mask, true)
     }
 
     /// A pattern that always matches has no use for constants, so its variables may have capitals.
@@ -56,7 +54,9 @@ impl Walk {
     }
 
     fn whole(&mut self, pattern: &Pat, mask: Mask, is_refutable: bool) -> Result<Out> {
-        let (witness, tree) = self.spell(pattern, Context { mask, depth: self.variables.len(), is_refutable })?;
+        let mut pattern = pattern.clone();
+        Qualify.visit_pat_mut(&mut pattern);
+        let (witness, tree) = self.spell(&pattern, Context { mask, depth: self.variables.len(), is_refutable })?;
         Ok(Out::new([pattern.to_token_stream(), witness], tree, mask))
     }
 
