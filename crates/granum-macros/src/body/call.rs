@@ -1,7 +1,7 @@
 //! Calls and closures.
 
 use super::names::qualified;
-use super::place::{Use, has_index};
+use super::place::Use;
 use super::{DATA, Mask, Out, Walk, both, copies, trees, union};
 use crate::syntax::{
     hidden, inline, is_capitalised, is_primitive, line, parenthesised, peeled, runtime, start, twin_name, unsupported,
@@ -32,14 +32,17 @@ impl Walk {
             name if is_among(name, READING) => Use::Read,
             _ => Use::Receive,
         };
-        let receiver = self.place(&call.receiver, usage)?;
+        let (receiver, indices) = match usage {
+            Use::Receive => self.target_place(&call.receiver, usage)?,
+            _ => (self.place(&call.receiver, usage)?, None),
+        };
         let (dot, twin, generics) = (call.dot_token, twin_name(&call.method), &call.turbofish);
         let callee = receiver.copies().map(|receiver| quote!(#receiver #dot #twin #generics));
         let mut out = self.invoke(&call.method, callee, Some(receiver), &call.args, None)?;
-        if usage == Use::Receive && has_index(&call.receiver) {
+        if let Some(indices) = indices {
             // The statement ends the hold on the element, which stores what the method changed.
             let (span, result, run) = (call.method.span(), self.temporary(), out.run);
-            out.run = parenthesised(span, quote_spanned!(span=> { let #result = #run; #result }));
+            out.run = parenthesised(span, quote_spanned!(span=> { #indices let #result = #run; #result }));
         }
         Ok(out)
     }

@@ -177,7 +177,7 @@ impl Walk {
             let copies = pattern.copies().map(|pattern| quote!(#let_token #pattern));
             return Ok(Out::new(copies, quote!(Stmt::Declare(&[#(#variables),*])), DATA));
         };
-        let value = self.expr(&init.expr)?;
+        let (value, holds) = self.initialiser(&init.expr)?;
         let otherwise = self.optional(init.diverge.as_ref().map(|(_, expr)| &**expr))?;
         let pattern =
             if otherwise.is_some() { self.pattern(pat, value.mask)? } else { self.irrefutable(pat, value.mask)? };
@@ -186,14 +186,15 @@ impl Walk {
             self.set_masks_since(depth, value.mask);
         }
         let unit = unit_tree();
-        Ok(match otherwise {
+        let Out { run, witness, tree, .. } = match otherwise {
             None => assemble!([pattern, value], (#let_token #pattern = #value), (Stmt::Let(#line, #pattern, #value))),
             Some(otherwise) => assemble!(
                 [pattern, value, otherwise],
                 (#let_token #pattern = (#value) else #otherwise),
                 (Stmt::Expr(#line, Expr::If(&Expr::Is(&#pattern, &#value), &#unit, &#otherwise)))
             ),
-        })
+        };
+        Ok(Out::new([quote!(#holds #run), witness], tree, DATA))
     }
 }
 

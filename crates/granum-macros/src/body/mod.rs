@@ -98,8 +98,10 @@ pub struct Walk {
     /// Counts variables, targets and generated names. Variable 0 is a kernel's captures.
     numbers: usize,
     slots: witness::Slots,
-    /// Within the left side of an assignment, the statements that compute its indices.
+    /// Within a place that is assigned or that receives a call, the statements that compute its indices.
     indices: Option<TokenStream>,
+    /// Within the place that a `let` borrows, the statements that hold the elements on the way to it.
+    holds: Option<TokenStream>,
 }
 
 impl Walk {

@@ -20,13 +20,22 @@ pub(super) enum Use {
 }
 
 impl Walk {
-    /// The left side of an assignment. If it lies in an element, this also returns statements that compute its indices.
+    /// A place that is assigned, or that a method may change. If it lies in an element, this also returns statements that compute its indices.
     pub(super) fn target_place(&mut self, expr: &Expr, usage: Use) -> Result<(Out, Option<TokenStream>)> {
         // Moving the indices in front of a call would change their order.
         let outer = std::mem::replace(&mut self.indices, matches!(root(expr), Expr::Path(_)).then(TokenStream::new));
         let place = self.place(expr, usage)?;
         let indices = std::mem::replace(&mut self.indices, outer);
         Ok((place, has_index(expr).then(|| indices.unwrap_or_default())))
+    }
+
+    /// The value of a `let`, and statements that must run first. In `let r = &view[i].list[k]` Rust would keep only the
+    /// last index's hold alive for `r`.
+    pub(super) fn initialiser(&mut self, expr: &Expr) -> Result<(Out, TokenStream)> {
+        let borrows = matches!(peeled(expr), Expr::Reference(borrow) if matches!(root(&borrow.expr), Expr::Path(_)));
+        let outer = std::mem::replace(&mut self.holds, borrows.then(TokenStream::new));
+        let value = self.expr(expr)?;
+        Ok((value, std::mem::replace(&mut self.holds, outer).unwrap_or_default()))
     }
 
     pub(super) fn place(&mut self, expr: &Expr, usage: Use) -> Result<Out> {
@@ -70,20 +79,33 @@ impl Walk {
         }
     }
 
-    fn element(&mut self, element: &ExprIndex, base: Out, usage: Use) -> Result<Out> {
-        let (span, indices) = (element.bracket_token.span.join(), self.indices.take());
+    fn element(&mut self, element: &ExprIndex, mut base: Out, usage: Use) -> Result<Out> {
+        let (span, indices, mut holds) = (element.bracket_token.span.join(), self.indices.take(), self.holds.take());
         let mut index = self.expr(&element.index)?;
-        if let Some(earlier) = indices {
+        if let Some(holds) = holds.as_mut().filter(|_| has_index(&element.expr)) {
+            let (name, mutability) = (self.temporary(), (usage != Use::Read).then(|| quote!(mut)));
+            let outer = std::mem::replace(&mut base.run, parenthesised(span, quote_spanned!(span=> *#name)));
+            holds.extend(quote_spanned!(span=> let #name = &#mutability #outer;));
+        }
+        self.holds = holds;
+        // Built-in indexing borrows the array last, so that `&mut list[list[0]]` is allowed.
+        let is_first =
+            usage == Use::Change && !has_index(&element.expr) && matches!(root(&element.expr), Expr::Path(_));
+        let mut statement = (indices.is_some() || is_first).then(|| {
             let name = self.temporary();
             let value = std::mem::replace(&mut index.run, quote!(#name));
-            self.indices = Some(quote!(#earlier let #name = #value;));
-        }
+            quote!(let #name = #value;)
+        });
+        self.indices =
+            indices.map(|earlier| earlier.into_iter().chain(statement.take().into_iter().flatten()).collect());
         let (rt, mode, mask) = (runtime(span), hidden("mode"), base.mask | index.mask);
         let ([base_run, base_witness], at) = (base.copies(), &index.run);
         let access = quote_spanned!(span=> #rt::Access::new(#mode, #mask));
         let guard = |method| {
             let method = Ident::new(method, span);
-            parenthesised(span, quote_spanned!(span=> *#base_run.#method(#at, #access)))
+            let guard = quote_spanned!(span=> #base_run.#method(#at, #access));
+            let guard = statement.map_or(guard.clone(), |statement| quote_spanned!(span=> { #statement #guard }));
+            parenthesised(span, quote_spanned!(span=> *#guard))
         };
         let run = match usage {
             Use::Read => guard("device_read"),
@@ -109,7 +131,7 @@ impl Walk {
 }
 
 /// Whether the place lies in an element of something.
-pub(super) fn has_index(place: &Expr) -> bool {
+fn has_index(place: &Expr) -> bool {
     match peeled(place) {
         Expr::Index(_) => true,
         Expr::Field(field) => has_index(&field.base),

@@ -87,3 +87,29 @@ fn a_generic_update_loads_its_element_after_the_right_side() {
         Ok(())
     });
 }
+
+#[test]
+fn a_variable_may_borrow_from_an_array_within_an_element() {
+    each_device(|q| {
+        let (x, mut y) = (upload(q, "x", &[(0u8, [[1u32, 2], [3, 4]]); 2])?, upload(q, "y", &[[10u32; 2]; 2])?);
+        let kernel = kernel!(|i: usize| {
+            let from = &x[i].1[i][1];
+            let to = &mut y[i][1 - i];
+            *to += *from;
+        });
+        q.parallel_for("borrow", 0..2, kernel)?;
+        assert_holds(&y, &[[10, 12], [14, 10]]);
+        Ok(())
+    });
+}
+
+#[test]
+fn the_index_of_a_borrowed_item_may_read_its_array() {
+    agree!(0..3usize, |x| {
+        let (mut list, mut rows) = ([x, 2, 0], [[x, 0], [0, 1], [1, 1]]);
+        let item = &mut list[list[0]];
+        *item += 10;
+        rows[rows[0][0]].swap(0, 1);
+        (list, rows)
+    });
+}
