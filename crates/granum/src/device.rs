@@ -15,7 +15,7 @@ const WARP: usize = 32;
 /// | `cpu`, `cpu:THREADS` | The threads of the host: by default, all that the process may use. |
 /// | `serial` | The calling thread. |
 /// | `cuda:N` | NVIDIA GPU number `N`. |
-/// | `check`, `check:WARP` | An interpreter that behaves as a GPU does, with warps of 32 threads by default. |
+/// | `check`, `check:WARP` | An interpreter that behaves as a GPU does, with warps of 32 threads by default, and reports races. |
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Device(Kind);
 

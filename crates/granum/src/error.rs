@@ -21,6 +21,9 @@ pub enum ErrorKind {
     OutOfMemory,
     /// A kernel used a bad index, divided by zero, missed a barrier or panicked. The queue still works.
     Fault,
+    /// Two threads of a kernel used one element with nothing to order them, and at least one changed it. Only the
+    /// `check` device finds this. It is reported as a fault is.
+    Race,
     /// A kernel does something that would not mean the same on every device.
     Unsupported,
     /// The device or its compiler failed. The queue may be unusable.

@@ -23,12 +23,19 @@ pub struct Code {
     pub(super) locals: Vec<usize>,
     pub(super) slots: usize,
     pub(super) threads: usize,
+    pub(super) kernel_words: usize,
 }
 
 impl Code {
     pub fn new(program: &Program) -> Code {
         let locals = vec![0; program.locals.iter().map(|local| local.id + 1).max().unwrap_or(0)];
-        let mut code = Code { ops: Vec::new(), locals, slots: program.registers, threads: program.threads };
+        let mut code = Code {
+            ops: Vec::new(),
+            locals,
+            slots: program.registers,
+            threads: program.threads,
+            kernel_words: program.kernel_words,
+        };
         for local in &program.locals {
             code.locals[local.id] = code.slots;
             code.slots += local.len;

@@ -5,12 +5,17 @@
 
 mod code;
 mod memory;
+mod race;
 
 pub use code::Code;
 pub use memory::Memory;
 
-use crate::ir::{Address, AtomicOp, Base, BinaryOp, Expr, Instruction, Local, Position, Scalar, Source, Val};
+use crate::ir::{
+    Address, AtomicOp, Base, BinaryOp, Expr, Fork, Instruction, Local, Position, Scalar, Source, Val, Watch,
+};
+use crate::legalise::layout::{report, state, word};
 use code::Op;
+use race::Detector;
 use std::ops::Range;
 
 /// A mistake of the compiler, not of the kernel.
@@ -19,7 +24,17 @@ pub struct Trap(pub &'static str);
 
 pub fn run(code: &Code, words: &[u64], blocks: u64, chip_bytes: usize, memory: &mut Memory) -> Result<(), Trap> {
     let (slots, next) = (vec![0; code.slots * code.threads], vec![0; code.threads]);
-    let mut block = Block { code, words, memory, number: 0, blocks, chip: vec![0; chip_bytes], slots, next };
+    let mut block = Block {
+        code,
+        words,
+        memory,
+        number: 0,
+        blocks,
+        chip: vec![0; chip_bytes],
+        slots,
+        next,
+        detector: Some(Detector::new()),
+    };
     for number in 0..blocks {
         block.number = number;
         block.chip.fill(memory::RUBBISH);
@@ -40,6 +55,8 @@ struct Block<'a> {
     slots: Vec<u64>,
     /// The operation at which each thread stands.
     next: Vec<usize>,
+    /// Its work ends with the first race.
+    detector: Option<Detector>,
 }
 
 impl Block<'_> {
@@ -179,12 +196,36 @@ impl Block<'_> {
                     let bits = self.atomic(thread, op, at, value)?;
                     self.write(thread, old, bits);
                 }
+                Op::Do(Instruction::Watch(ref watch)) => self.watch(thread, watch)?,
                 Op::Do(Instruction::Fence) => {}
                 Op::Do(_) => break,
             }
             next = after;
         }
         self.next[thread] = next;
+        Ok(())
+    }
+
+    /// A race is reported as a fault is, unless one came first. The threads run on.
+    fn watch(&mut self, thread: usize, watch: &Watch) -> Result<(), Trap> {
+        let read = |value| self.read(thread, value);
+        let strand = watch.strand.map(|fork| Fork { split: read(fork.split) as u32, branch: read(fork.branch) as u32 });
+        let scalar = read(watch.scalar);
+        let Some(Err(race)) = self.detector.as_mut().map(|detector| detector.observe(watch, scalar, strand)) else {
+            return Ok(());
+        };
+        self.detector = None;
+        let (first, launch) = (self.code.kernel_words, self.words[self.code.kernel_words + word::LAUNCH]);
+        let at = |word, offset| Address { base: Base::Word(first + word), offset: Val::size(offset) };
+        let claim = |failed| if failed == 0 { launch } else { failed };
+        if self.update(thread, at(word::STATE, state::FAILED), Scalar::U64, claim)? == 0 {
+            let index: Vec<_> = watch.index.iter().map(|&value| self.read(thread, value)).collect();
+            let details = (report::DETAILS..).zip(race.encode().into_iter().chain(index));
+            for (position, value) in [(report::LAUNCH, launch), (report::SITE, report::RACE)].into_iter().chain(details)
+            {
+                self.update(thread, at(word::REPORT, 8 * position), Scalar::U64, |_| value)?;
+            }
+        }
         Ok(())
     }
 

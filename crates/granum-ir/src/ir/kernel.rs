@@ -49,6 +49,8 @@ pub struct Reduction {
 pub struct Array {
     pub home: Home,
     pub element_size: usize,
+    /// In bytes.
+    pub narrowest_scalar: usize,
     pub rank: usize,
     pub written: bool,
     /// One bit for each axis that is the last of a view that the kernel indexes.
@@ -59,7 +61,7 @@ pub enum Home {
     /// A view that begins at this word of the captures.
     Captured(usize),
     /// Row-major scratch, whose shape depends on the words and the team size alone.
-    Scratch { shape: Vec<Val>, per_thread: bool },
+    Scratch { shape: Vec<Val>, per_thread: bool, location: Location },
 }
 
 /// One place in the inlined code that indexes an array.
@@ -292,7 +294,7 @@ impl Kernel {
 
     /// The bytes that a team needs for `array`, which are none unless it is scratch. `None` means an overflow.
     pub fn scratch_bytes(&self, array: &Array, words: &[u64], team_size: usize) -> Option<u64> {
-        let Home::Scratch { shape, per_thread } = &array.home else { return Some(0) };
+        let Home::Scratch { shape, per_thread, .. } = &array.home else { return Some(0) };
         let copies = if *per_thread { team_size as u64 } else { 1 };
         let mut extents = shape.iter().map(|&extent| self.evaluate(extent, words, team_size));
         extents.try_fold(copies * array.element_size as u64, |bytes, extent| bytes.checked_mul(extent?))

@@ -13,6 +13,7 @@ mod kernel;
 mod operation;
 mod program;
 mod scalar;
+mod watch;
 
 pub use analysis::Analysis;
 pub use builder::Builder;
@@ -20,6 +21,7 @@ pub use kernel::*;
 pub use operation::{BinaryOp, Math, UnaryOp, fused_multiply_add, max_f32, max_f64, min_f32, min_f64};
 pub use program::*;
 pub use scalar::Scalar;
+pub use watch::*;
 
 /// An operand. Its bits are zero-extended to 64.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,11 +1,13 @@
 //! A kernel as a GPU runs it: blocks of threads, raw memory, and nothing that can fail.
 
-use super::{AtomicOp, Body, Local, Source, Stmt, Val, walk};
+use super::{AtomicOp, Body, Local, Source, Stmt, Val, Watch, walk};
 use std::collections::{BTreeMap, HashSet};
 
 pub struct Program {
     pub body: Body<Instruction>,
     pub parameters: Vec<Parameter>,
+    /// How many words of a launch are the kernel's own.
+    pub kernel_words: usize,
     pub registers: usize,
     /// The counters of loops that a compiler should not unroll: that would double its time, and gain nothing.
     pub rolled: Vec<Val>,
@@ -93,6 +95,8 @@ pub enum Instruction {
     },
     /// Makes this thread's earlier stores visible to the device before its later ones.
     Fence,
+    /// Only a target that watches for races has this.
+    Watch(Box<Watch>),
 }
 
 impl Instruction {
@@ -121,6 +125,7 @@ impl Instruction {
             Instruction::Store { value, .. } | Instruction::Atomic { value, .. } => vec![value],
             Instruction::Vote { condition, .. } | Instruction::GroupVote { condition, .. } => vec![condition],
             Instruction::Shuffle { value, from, .. } => vec![value, from],
+            Instruction::Watch(ref watch) => watch.operands(),
             _ => Vec::new(),
         };
         operands.extend(self.address().map(|address| address.offset));
@@ -188,10 +193,12 @@ impl Uses {
     fn sweep(&mut self, body: &mut Body<Instruction>) {
         for mut stmt in std::mem::take(body).into_iter().rev() {
             stmt.bodies_mut().for_each(|inner| self.sweep(inner));
+            let is_unused = |value: Val| value.register().is_some_and(|register| self.registers[register] == 0);
             let unused = match &stmt {
                 Stmt::Let(to, _) | Stmt::Do(Instruction::Load { to, .. } | Instruction::Shuffle { to, .. }) => {
-                    to.register().is_some_and(|register| self.registers[register] == 0)
+                    is_unused(*to)
                 }
+                Stmt::Do(Instruction::Watch(watch)) => watch.loaded.is_some_and(is_unused),
                 Stmt::Set(local, ..) => !self.locals.contains(&local.id),
                 Stmt::If(..) | Stmt::For(..) => stmt.bodies().all(Vec::is_empty),
                 _ => false,

@@ -29,6 +29,7 @@ pub struct Target {
     pub processors: usize,
     /// The memory on the chip that one block can have.
     pub chip_bytes: usize,
+    pub watches_for_races: bool,
 }
 
 /// Everything that a program assumes about its launches.

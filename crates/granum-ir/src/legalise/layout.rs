@@ -48,6 +48,8 @@ pub mod report {
     pub const LAUNCH: usize = 0;
     pub const SITE: usize = 1;
     pub const DETAILS: usize = 2;
+    /// Takes the place of a site. The details are then a [`Race`](crate::ir::Race) and the index of its element.
+    pub const RACE: u64 = u64::MAX;
     pub const WORDS: usize = DETAILS + crate::lower::MAX_MESSAGE_WORDS;
 }
 

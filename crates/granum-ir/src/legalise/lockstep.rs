@@ -4,8 +4,8 @@
 //! branch. A thread that is not taking a statement has its `jump` set, and skips everything but the votes. So every
 //! barrier is reached by the whole block, and one that only some threads meant to reach is a fault instead of a hang.
 
-use super::exchange::Scanned;
 use super::{ACTIVE, Exit, Legaliser, position};
+use super::{exchange::Scanned, nested::Item};
 use crate::ir::{Effect, Exchange, Instruction, Level, Nested, Position, Stmt, Val, walk};
 
 impl Legaliser<'_> {
@@ -119,6 +119,12 @@ impl Legaliser<'_> {
 
     /// A barrier, after which `exchange` runs if the whole team is there.
     fn meet(&mut self, site: usize, exchange: impl FnOnce(&mut Self)) {
+        self.watch_barrier();
+        self.assemble(site, exchange);
+    }
+
+    /// As [`Self::meet`], where other devices have no barrier.
+    fn assemble(&mut self, site: usize, exchange: impl FnOnce(&mut Self)) {
         let b = self.b;
         let incomplete = self.vote(b.not(self.is_active()));
         b.when(incomplete, || self.if_active(|l| l.fault(site, &[])));
@@ -163,14 +169,14 @@ impl Legaliser<'_> {
             });
         };
         let (count, (worker, workers)) = (self.nested_count(nested), self.workers(nested.level));
+        let range = self.watch_range(nested);
         self.counted(count, workers, |l, first| {
-            let (position, value) = (b.add(first, b.cast(worker, count.ty)), l.accumulator(reduction));
-            l.if_active(|l| {
-                l.nested_item(nested, position, count, |l, index| l.evaluate_into(&nested.body, index, &value))
-            });
-            l.meet(nested.site, |l| {
+            let (item, value) =
+                (Item { range, position: b.add(first, b.cast(worker, count.ty)), count }, l.accumulator(reduction));
+            l.if_active(|l| l.nested_item(nested, item, |l, index| l.evaluate_into(&nested.body, index, &value)));
+            l.assemble(nested.site, |l| {
                 let scanned = l.block_scan(reduction, &l.read(&value), stride);
-                l.if_active(|l| l.scan_round(nested, output, (position, count), &total, &scanned));
+                l.if_active(|l| l.scan_round(nested, output, item, &total, &scanned));
             });
         });
         self.meet(nested.site, |_| {});

@@ -2,7 +2,7 @@
 
 use super::layout::word;
 use super::{Legaliser, position};
-use crate::ir::{Address, Base, Cell, Home, Instruction, Position, Scalar, Val};
+use crate::ir::{Address, Base, Cell, Home, Instruction, Position, Scalar, Usage, Val};
 use crate::source::view_words;
 
 impl Legaliser<'_> {
@@ -47,7 +47,7 @@ impl Legaliser<'_> {
                     if self.variant.is_unit(number, axis) { index } else { b.mul(index, b.cast(stride, ty)) },
                 )
             }),
-            Home::Scratch { shape, per_thread } => {
+            Home::Scratch { shape, per_thread, .. } => {
                 let copy = if *per_thread { b.cast(self.team_rank(), ty) } else { Val::bits(ty, 0) };
                 root.zip(shape)
                     .fold(copy, |element, (i, &extent)| b.add(b.mul(element, b.cast(self.value(extent), ty)), i))
@@ -72,7 +72,11 @@ impl Legaliser<'_> {
         }
         // Under a race, a compiler that loaded the value again could use another one than it checked.
         let volatile = to.register().is_some_and(|register| self.kernel.analysis.steers[register]);
-        self.once_for_all(to.ty, |l| l.load(to.ty, l.address(cell), volatile))
+        self.once_for_all(to.ty, |l| {
+            let value = l.load(to.ty, l.address(cell), volatile);
+            l.watch(cell, Usage::Read, Some(value));
+            value
+        })
     }
 
     /// Zeroes the part `copy` of `copies` of a scratch array, as worker `worker` of `workers`.

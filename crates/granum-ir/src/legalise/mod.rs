@@ -15,12 +15,13 @@ mod pattern;
 mod report;
 mod scan;
 mod traverse;
+mod watch;
 
 pub use geometry::{Geometry, MAX_THREADS, Target, Variant, configure, team_shape};
 
 use crate::ir::{
     Address, Base, Builder, Effect, Expr, Func, Home, Instruction, Kernel, Label, Local, Position, Program, Role,
-    Scalar, Source, Stmt, Val,
+    Scalar, Source, Stmt, Usage, Val,
 };
 use crate::source::view_words;
 use layout::{state, word};
@@ -46,6 +47,7 @@ struct Legaliser<'a> {
     rolled: Vec<Val>,
     /// Whether each lane acts for itself.
     lanes_apart: bool,
+    watcher: Option<watch::Watcher>,
 }
 
 #[derive(Clone, Copy)]
@@ -80,6 +82,7 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
                     faults: 0,
                     rolled: Vec::new(),
                     lanes_apart: variant.lanes == 1,
+                    watcher: target.watches_for_races.then(|| watch::Watcher::new(&b)),
                 };
                 // A fault of this launch does not count, so that all its threads decide alike.
                 let failed = l.load(Scalar::U64, l.fixed(word::STATE, state::FAILED), false);
@@ -92,6 +95,7 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
         let mut program = Program {
             body,
             parameters: Vec::new(),
+            kernel_words: kernel.words,
             registers,
             rolled,
             locals: b.locals(),
@@ -249,14 +253,21 @@ impl Legaliser<'_> {
             Effect::Locate { element, access, index, shape, root } => {
                 let offset = self.locate(*access, index, shape, root);
                 self.assign(&[*element], &[offset]);
+                self.watch_element(*element, *access, root);
             }
             Effect::Load(to, cell) => {
                 let value = self.load_cell(*to, cell);
                 self.assign(&[*to], &[value]);
             }
-            Effect::Store(cell, value) => self.once(|l| l.store(l.address(cell), l.value(*value))),
+            Effect::Store(cell, value) => self.once(|l| {
+                l.watch(cell, Usage::Write, None);
+                l.store(l.address(cell), l.value(*value));
+            }),
             Effect::Atomic(to, op, cell, value) => {
-                let old = self.once_for_all(to.ty, |l| l.atomic(*op, l.address(cell), l.value(*value)));
+                let old = self.once_for_all(to.ty, |l| {
+                    l.watch(cell, Usage::Atomic, None);
+                    l.atomic(*op, l.address(cell), l.value(*value))
+                });
                 self.assign(&[*to], &[old]);
             }
             Effect::Scatter(cells, reduction) => self.apart(|l, lanes_apart| {

@@ -5,6 +5,16 @@ use super::layout::word;
 use super::{Legaliser, position};
 use crate::ir::{BinaryOp, Effect, Expr, Func, Level, Local, Nested, Position, Scalar, Stmt, Val, walk_deep};
 
+/// A worker's part in one round of a scan.
+#[derive(Clone, Copy)]
+pub(super) struct Item {
+    /// From [`Legaliser::watch_range`].
+    pub range: Val,
+    /// It may be past the end.
+    pub position: Val,
+    pub count: Val,
+}
+
 impl Legaliser<'_> {
     /// This worker and the number of workers, within a team.
     pub(super) fn workers(&self, level: Level) -> (Val, usize) {
@@ -91,24 +101,25 @@ impl Legaliser<'_> {
         if nested.level == Level::Grid {
             (first, step) = (b.add(b.mul(self.league_rank, step), first), b.mul(self.word(word::EXTENT), step));
         }
+        let range = self.watch_range(nested);
         self.at_level(nested, |l| {
             l.share(first, count, step, |l, position| {
-                let results = l.inline(&nested.body, &l.nested_index(nested, position));
-                consume(l, &results);
+                l.watch_item(nested, range, position, |l| {
+                    let results = l.inline(&nested.body, &l.nested_index(nested, position));
+                    consume(l, &results);
+                });
             });
         });
     }
 
-    /// Emits the work for one position, which may be past the end.
-    pub(super) fn nested_item(
-        &mut self,
-        nested: &Nested,
-        position: Val,
-        count: Val,
-        emit: impl FnOnce(&mut Self, &[Val]),
-    ) {
-        let b = self.b;
-        self.at_level(nested, |l| b.when(b.lt(position, count), || emit(l, &l.nested_index(nested, position))));
+    /// Emits the work for one position of a scan.
+    pub(super) fn nested_item(&mut self, nested: &Nested, item: Item, emit: impl FnOnce(&mut Self, &[Val])) {
+        let (b, Item { range, position, count }) = (self.b, item);
+        self.at_level(nested, |l| {
+            b.when(b.lt(position, count), || {
+                l.watch_item(nested, range, position, |l| emit(l, &l.nested_index(nested, position)));
+            });
+        });
     }
 
     pub(super) fn evaluate_into(&mut self, function: &Func, index: &[Val], target: &[Local]) {
@@ -117,16 +128,9 @@ impl Legaliser<'_> {
     }
 
     /// Hands out the prefixes of one round of a scan, and adds the round to `total`.
-    pub(super) fn scan_round(
-        &mut self,
-        nested: &Nested,
-        output: &Func,
-        at: (Val, Val),
-        total: &[Local],
-        round: &Scanned,
-    ) {
+    pub(super) fn scan_round(&mut self, nested: &Nested, output: &Func, item: Item, total: &[Local], round: &Scanned) {
         let reduction = nested.reduction.as_ref().expect("a scan has an operator");
-        self.nested_item(nested, at.0, at.1, |l, index| {
+        self.nested_item(nested, item, |l, index| {
             let prefix = l.inline(&reduction.join, &[&l.read(total)[..], &round.prefix].concat());
             l.inline(output, &[index, &prefix].concat());
         });
@@ -140,13 +144,14 @@ impl Legaliser<'_> {
         let total = self.accumulator(reduction);
         let mut results = None;
         if let Some(output) = &nested.output {
-            let count = self.nested_count(nested);
+            let (count, range) = (self.nested_count(nested), self.watch_range(nested));
             self.share(Val::u32(0), count, Val::u32(workers), |l, first| {
-                let (position, value) = (b.add(first, b.cast(worker, count.ty)), l.accumulator(reduction));
-                l.nested_item(nested, position, count, |l, index| l.evaluate_into(&nested.body, index, &value));
+                let (item, value) =
+                    (Item { range, position: b.add(first, b.cast(worker, count.ty)), count }, l.accumulator(reduction));
+                l.nested_item(nested, item, |l, index| l.evaluate_into(&nested.body, index, &value));
                 let round = l.group_scan(reduction, &l.read(&value), 1, workers);
                 b.leave_if(b.not(l.is_active()), l.catch);
-                l.scan_round(nested, output, (position, count), &total, &round);
+                l.scan_round(nested, output, item, &total, &round);
             });
         } else {
             self.each_share(nested, |l, values| l.accumulate(reduction, &total, values));

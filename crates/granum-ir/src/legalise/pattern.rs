@@ -25,6 +25,7 @@ impl<'a> Legaliser<'a> {
         let [block, blocks] = [Position::Block, Position::Blocks].map(|p| b.cast(position(p), self.counting()));
         self.own_numbers(block, self.counted_word(word::EXTENT), blocks, |l, team| {
             l.league_rank = b.cast(team, Scalar::U64);
+            l.watch_owner(&[team]);
             l.lockstep(body, false);
             l.if_active(|l| consume(l, &l.all_values(&kernel.body.results)));
             if l.variant.looping && l.has_collective(body) {

@@ -32,7 +32,8 @@ impl Legaliser<'_> {
                 let (offset, value) =
                     (b.add(b.add(first, lane), first.like((k * warp) as i128)), l.accumulator(reduction));
                 b.when(b.lt(offset, count), || {
-                    l.catching(|l| l.evaluate_into(&kernel.body, &l.index_at(&[offset]), &value))
+                    let index = l.enter_index(&[offset]);
+                    l.catching(|l| l.evaluate_into(&kernel.body, &index, &value));
                 });
                 (offset, value)
             };
@@ -85,7 +86,8 @@ impl Legaliser<'_> {
             b.when(inside, || {
                 l.catching(|l| {
                     let prefix = l.inline(&reduction.join, &[&before[..], &round.prefix].concat());
-                    l.inline(output, &[l.index_at(&[offset]), prefix].concat());
+                    let index = l.enter_index(&[offset]);
+                    l.inline(output, &[index, prefix].concat());
                 });
             });
             l.join(reduction, &running, &before, &round.total);

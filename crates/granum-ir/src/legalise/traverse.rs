@@ -14,8 +14,9 @@ impl<'a> Legaliser<'a> {
         self.b.cast(self.word(word), self.counting())
     }
 
-    /// The index that lies this far from the first on each axis.
-    pub(super) fn index_at(&self, offsets: &[Val]) -> Vec<Val> {
+    /// The index that lies this far from the first on each axis. The code that follows is its work.
+    pub(super) fn enter_index(&mut self, offsets: &[Val]) -> Vec<Val> {
+        self.watch_owner(offsets);
         let (b, ty) = (self.b, self.kernel.body.parameters[0].ty);
         (0..offsets.len())
             .map(|axis| b.add(b.cast(self.word(word::LOWER + axis), ty), b.cast(offsets[axis], ty)))
@@ -63,7 +64,8 @@ impl<'a> Legaliser<'a> {
         }
         let mut at = |l: &mut Self, offset: Val| {
             offsets[slowest] = offset;
-            visit(l, &l.index_at(&offsets));
+            let index = l.enter_index(&offsets);
+            visit(l, &index);
         };
         let unroll = self.variant.unroll as i128;
         if unroll == 1 {
@@ -91,6 +93,7 @@ impl<'a> Legaliser<'a> {
             offsets[axis] = b.add(b.mul(digits[rank + k], self.counted_word(word::DIGITS + 3 * k)), digits[k]);
         }
         let inside = b.all((0..rank).map(|axis| b.lt(offsets[axis], self.counted_word(word::EXTENT + axis))));
-        b.when(inside, || visit(self, &self.index_at(&offsets)));
+        let index = self.enter_index(&offsets);
+        b.when(inside, || visit(self, &index));
     }
 }

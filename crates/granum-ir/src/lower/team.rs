@@ -105,7 +105,7 @@ impl Lowerer<'_> {
             return self.refuse("`thread_scratch` belongs to a thread, not a lane; move it out of this closure");
         }
         let site = if per_thread { self.site(Message::DivergentBarrier, 0) } else { self.meeting()? };
-        let view = self.whole_view(ty, Home::Scratch { shape: shape.clone(), per_thread }, shape);
+        let view = self.whole_view(ty, Home::Scratch { shape: shape.clone(), per_thread, location: self.at }, shape);
         self.b.effect(Effect::Clear { array: view.array, site });
         Ok(Value::View(Rc::new(view)))
     }

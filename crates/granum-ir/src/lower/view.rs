@@ -27,7 +27,16 @@ impl Lowerer<'_> {
     /// A view of the whole of a new array.
     pub(super) fn whole_view(&mut self, ty: &Type, home: Home, shape: Vec<Val>) -> View {
         let Type::View { element, element_size, rank } = ty else { unreachable!("the type is a view") };
-        self.arrays.push(Array { home, element_size: *element_size, rank: *rank, written: false, inner_axes: 0 });
+        let scalars = element.scalars().expect("elements are made of scalars");
+        let narrowest_scalar = scalars.iter().map(|(_, scalar)| scalar.bytes()).min().unwrap_or(1);
+        self.arrays.push(Array {
+            home,
+            element_size: *element_size,
+            narrowest_scalar,
+            rank: *rank,
+            written: false,
+            inner_axes: 0,
+        });
         View {
             array: self.arrays.len() - 1,
             element: Rc::new((**element).clone()),

@@ -144,6 +144,7 @@ fn call(instruction: &Instruction) -> String {
             format!("__shfl_sync(group<{width}>(), {widen}{}, {}, {width})", operand(value), operand(from))
         }
         Instruction::Fence => "__threadfence()".into(),
+        Instruction::Watch(_) => unreachable!("only the interpreter watches for races"),
     }
 }
 

@@ -1,4 +1,4 @@
-//! The `check` device: the programs that a GPU would run, in an interpreter.
+//! The `check` device: the programs that a GPU would run, in an interpreter that watches for races.
 
 use super::Memory;
 use super::gpu::Driver;
@@ -16,7 +16,7 @@ pub(crate) struct Check(Target);
 impl Check {
     /// The device is small, so that small launches already loop over their work.
     pub fn new(warp: usize) -> Check {
-        Check(Target { warp, processors: 2, chip_bytes: 48 << 10 })
+        Check(Target { warp, processors: 2, chip_bytes: 48 << 10, watches_for_races: true })
     }
 }
 

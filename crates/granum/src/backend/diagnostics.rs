@@ -20,19 +20,21 @@ pub(super) fn explain(label: &str, device: &Device, how: impl FnOnce() -> String
     }
 }
 
-/// Saves generated source, if the user asked. The name is the label's letters and digits, and a hash of the source.
-pub(super) fn dump(label: &str, source: impl FnOnce() -> String) -> Result<()> {
+/// Saves generated sources, if the user asked. Each name is the label's letters and digits, and a hash of the source.
+pub(super) fn dump(label: &str, sources: impl FnOnce() -> Vec<String>) -> Result<()> {
     let Some(folder) = env::var_os("GRANUM_DUMP").filter(|folder| !folder.is_empty()).map(PathBuf::from) else {
         return Ok(());
     };
-    let (source, mut hasher) = (source(), DefaultHasher::new());
-    source.hash(&mut hasher);
     let stem: String = label.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
-    let path = folder.join(format!("{stem}_{:016x}.cu", hasher.finish()));
-    fs::create_dir_all(&folder).and_then(|()| fs::write(&path, source)).map_err(|error| {
-        Error::invalid(format!(
-            "GRANUM_DUMP: cannot write {}: {error}; name a folder that can be written",
-            path.display()
-        ))
+    sources().into_iter().try_for_each(|source| {
+        let mut hasher = DefaultHasher::new();
+        source.hash(&mut hasher);
+        let path = folder.join(format!("{stem}_{:016x}.cu", hasher.finish()));
+        fs::create_dir_all(&folder).and_then(|()| fs::write(&path, source)).map_err(|error| {
+            Error::invalid(format!(
+                "GRANUM_DUMP: cannot write {}: {error}; name a folder that can be written",
+                path.display()
+            ))
+        })
     })
 }

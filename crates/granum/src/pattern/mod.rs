@@ -17,6 +17,7 @@ use job::{For, Reduce, Scan, Total};
 /// Every pattern takes a label for error messages, a [`Policy`] and a [`Kernel`]. Each can fail with:
 ///
 /// - [`Fault`](crate::ErrorKind::Fault), if this kernel or an earlier one on the queue faults;
+/// - [`Race`](crate::ErrorKind::Race), likewise, if the `check` device finds one;
 /// - [`Unsupported`](crate::ErrorKind::Unsupported), if the kernel would not mean the same on every device;
 /// - [`InvalidInput`](crate::ErrorKind::InvalidInput), if the policy is out of bounds, or the kernel captures memory
 ///   that this queue's device cannot reach.

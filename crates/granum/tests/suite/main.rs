@@ -11,6 +11,7 @@ mod faults;
 mod language;
 mod numbers;
 mod queues;
+mod races;
 mod ranges;
 mod reductions;
 mod refusals;

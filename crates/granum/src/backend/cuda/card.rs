@@ -72,6 +72,7 @@ impl Card {
             warp: get(CU_DEVICE_ATTRIBUTE_WARP_SIZE)? as usize,
             processors: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
             chip_bytes: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
+            watches_for_races: false,
         };
         let name = cudarc::driver::result::device::get_name(device)
             .or_else(|error| checked(error.0).map(|()| String::new()))?;

@@ -1,6 +1,7 @@
 //! A queue on a GPU, real or interpreted: everything that does not depend on the driver.
 
 mod driver;
+mod race;
 mod state;
 mod variant;
 

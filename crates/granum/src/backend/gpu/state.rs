@@ -204,10 +204,15 @@ impl State {
             return error;
         }
         let lost = &self.pending[self.pending.len() - 1 - (self.launches - failed) as usize..];
-        let Site { location, message, words } = &lost[0].kernel.sites[self.words[report::SITE] as usize];
-        let what =
-            text(message, &self.words[report::DETAILS..][..*words], &self.array_labels[lost[0].first_array_label..]);
-        let error = fault::failed(&self.labels[lost[0].label.clone()], location, &what);
+        let Pending { kernel, ref label, first_array_label, .. } = lost[0];
+        let (label, arrays) = (&self.labels[label.clone()], &self.array_labels[first_array_label..]);
+        let error = match (self.words[report::SITE], &self.words[report::DETAILS..]) {
+            (report::RACE, details) => super::race::error(label, kernel, details, arrays),
+            (site, details) => {
+                let Site { location, message, words } = &kernel.sites[site as usize];
+                fault::failed(label, location, &text(message, &details[..*words], arrays))
+            }
+        };
         for launch in lost.iter().filter(|launch| launch.thread != this_thread()) {
             if !self.unheard.iter().any(|(thread, _)| *thread == launch.thread) {
                 self.unheard.push((launch.thread, error.clone()));

@@ -5,7 +5,7 @@ use crate::Result;
 use crate::array::allocation::lock;
 use crate::backend::{Memory, diagnostics, fault, on_deep_stack};
 use crate::pattern::Launch;
-use granum_ir::legalise::{Geometry, Variant, configure, legalise, team_shape};
+use granum_ir::legalise::{Geometry, Target, Variant, configure, legalise, team_shape};
 use granum_ir::{lower::STACK_BYTES, print::print};
 use std::any::Any;
 
@@ -43,9 +43,11 @@ pub(super) fn prepare<D: Driver>(driver: &D, launch: &mut Launch) -> Result<(Geo
         Some(modules) => modules,
         None => {
             let build = || -> Result<Vec<D::Module>> {
-                let programs = legalise(kernel, &target, &geometry.variant, domain.rank);
-                programs.iter().try_for_each(|program| diagnostics::dump(label, || print(program)))?;
-                programs.iter().map(|program| driver.compile(program)).collect()
+                let programs = |target| legalise(kernel, &target, &geometry.variant, domain.rank);
+                diagnostics::dump(label, || {
+                    programs(Target { watches_for_races: false, ..target }).iter().map(print).collect()
+                })?;
+                programs(target).iter().map(|program| driver.compile(program)).collect()
             };
             let modules = Box::leak(Box::new(on_deep_stack(STACK_BYTES, build)??));
             compiled.push_mut(Compiled { target: key, variant: geometry.variant.clone(), modules }).modules

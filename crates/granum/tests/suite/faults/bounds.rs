@@ -8,13 +8,13 @@ const MARGIN: usize = 300;
 const UNTOUCHED: u32 = 0xdead_beef;
 
 /// Launches on `n` zeros in the middle of a larger array, and checks that the rest of that array stays as it was.
-/// Returns what the launch wrote, or `None` after a fault.
+/// Returns what the launch wrote, or `None` after a fault or a race.
 fn fenced(q: &Queue, n: usize, launch: impl FnOnce(&mut View<u32, 1>) -> Result<()>) -> Result<Option<Vec<u32>>> {
     let mut whole = Array::full(q, "y", [n + 2 * MARGIN], UNTOUCHED)?;
     let mut middle = whole.slice_mut(MARGIN..MARGIN + n);
     middle.fill(0)?;
     let written = match launch(&mut middle).and_then(|()| middle.to_vec()) {
-        Err(error) if error.kind() == ErrorKind::Fault => None,
+        Err(error) if matches!(error.kind(), ErrorKind::Fault | ErrorKind::Race) => None,
         other => Some(other?),
     };
     assert_filled(&whole.slice(..MARGIN), UNTOUCHED);
@@ -177,7 +177,7 @@ fn racing_stores_leave_one_of_the_values_stored() {
             fenced(q, 256, |y| q.parallel_for("byte", 0..n, kernel!(|i| y[i as u8 as usize] = i as u32 + 1)))?,
         ];
         for values in launches {
-            // The interpreter is entitled to report a race.
+            // The interpreter reports the race.
             let Some(values) = values else {
                 assert!(is_check(q));
                 continue;
