@@ -118,10 +118,6 @@ fn the_star_event_gives_its_csv_and_checksum() {
     assert_eq!((event.pads(), event.signals(), event.samples()), (36_245, 48_500, 282_063));
     let expected = fs::read_to_string(path.with_extension("expected.csv")).unwrap();
     for q in queues() {
-        if q.device().to_string().starts_with("check") {
-            eprintln!("skipped on {}: the event is too large to interpret", q.device());
-            continue;
-        }
         let clusters = cluster(&q, &[event.clone(), event.clone()]);
         assert!(csv(&clusters, 1) == expected, "the CSV differs on {}", q.device());
         let twice = Summary { clusters: 2 * 10_130, checksum: 2 * 1_193_128_363_593_524 };

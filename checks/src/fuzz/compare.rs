@@ -1,0 +1,105 @@
+//! The `main` of a generated program: runs each kernel on every device, and compares it with plain Rust.
+
+use super::marked::{COLUMNS, ROWS};
+use super::{marked, plain};
+use granum::{ErrorKind, Layout, Queue, column_major, row_major};
+use std::panic::{self, AssertUnwindSafe};
+use std::{cell::Cell, env, error::Error, ops::Range, process::ExitCode};
+
+type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+
+/// The one refusal that generated kernels may meet: the generator does not track what an expression changes.
+const PERMITTED_REFUSAL: &str = "one side of this assignment changes what the other side uses";
+
+pub struct Case {
+    pub seed: u64,
+    pub kernel: fn(&Queue, &str, &mut marked::World, Range<usize>) -> granum::Result<()>,
+    pub plain: fn(&mut plain::World, usize),
+}
+
+/// What plain Rust does.
+struct Expected {
+    /// For each row, the message of its panic.
+    panics: Vec<Option<String>>,
+    /// After the rows that do not panic.
+    outputs: Vec<String>,
+}
+
+thread_local!(static MAY_PANIC: Cell<bool> = const { Cell::new(false) });
+
+/// Prints a line for each case, which starts with `agreed`, `refused` or `FAILED`.
+pub fn main(cases: &[Case]) -> ExitCode {
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |info| _ = (!MAY_PANIC.get()).then(|| report(info))));
+    let devices = env::var("GRANUM_TEST_DEVICES").unwrap_or("cpu,check".into());
+    let open = |name: &str| Queue::new(&name.parse()?);
+    let queues: Vec<_> = devices.split(',').map(|name| open(name).expect("GRANUM_TEST_DEVICES")).collect();
+    let mut status = ExitCode::SUCCESS;
+    for case in cases {
+        match panic::catch_unwind(AssertUnwindSafe(|| case.run(&queues))).unwrap_or_else(|_| Err("a panic".into())) {
+            Ok(()) => println!("agreed {}", case.seed),
+            Err(error) if error.to_string().contains(PERMITTED_REFUSAL) => println!("refused {}", case.seed),
+            Err(error) => {
+                println!("FAILED {}: {error}", case.seed);
+                status = ExitCode::FAILURE;
+            }
+        }
+    }
+    status
+}
+
+impl Case {
+    fn run(&self, queues: &[Queue]) -> Outcome {
+        let expected = self.expected(&queues[0])?;
+        // A last axis with gaps sends the CPU to its fallback, and gives a GPU another variant.
+        let layouts = [("contiguous", row_major([ROWS, COLUMNS])), ("strided", column_major([ROWS, COLUMNS]))];
+        for q in queues {
+            for (name, layout) in layouts {
+                let outcome = self.compare(q, &format!("{name} {}", self.seed), layout, &expected);
+                outcome.map_err(|error| format!("on {}, {name}: {error}", q.device()))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn expected(&self, q: &Queue) -> Outcome<Expected> {
+        let y = plain::Array::from_slice(q, "y", [ROWS, COLUMNS], &[0; ROWS * COLUMNS])?;
+        let (mut world, mut panics) = (plain::World::new(q, self.seed, y)?, Vec::new());
+        for row in 0..ROWS {
+            let before = (world.y.clone(), world.r.clone(), world.bins.clone());
+            MAY_PANIC.set(true);
+            let outcome = panic::catch_unwind(AssertUnwindSafe(|| (self.plain)(&mut world, row)));
+            MAY_PANIC.set(false);
+            panics.push(outcome.err().map(|payload| {
+                (world.y, world.r, world.bins) = before;
+                payload.downcast_ref::<&str>().map(|text| text.to_string()).or(payload.downcast_ref().cloned()).unwrap()
+            }));
+        }
+        Ok(Expected { panics, outputs: world.outputs()? })
+    }
+
+    fn compare(&self, q: &Queue, label: &str, layout: Layout<2>, expected: &Expected) -> Outcome {
+        let world = || marked::World::new(q, self.seed, granum::Array::zeros(q, "y", layout)?);
+        let (mut kept, mut first) = (world()?, 0);
+        for run in expected.panics.chunk_by(|a, b| a.is_none() && b.is_none()) {
+            let launch = |world| (self.kernel)(q, label, world, first..first + run.len()).and_then(|()| q.fence());
+            match &run[0] {
+                None => launch(&mut kept)?,
+                Some(message) => match launch(&mut world()?) {
+                    Err(error) if error.kind() == ErrorKind::Fault && says(&error, message) => {}
+                    other => return Err(format!("row {first} gave {other:?}, and Rust panics with {message:?}").into()),
+                },
+            }
+            first += run.len();
+        }
+        match kept.outputs()?.iter().zip(&expected.outputs).find(|(actual, expected)| actual != expected) {
+            Some((actual, expected)) => Err(format!("\n  kernel: {actual}\n    Rust: {expected}").into()),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Whether a fault has the text of a panic. Granum words a bad index itself.
+fn says(error: &granum::Error, message: &str) -> bool {
+    error.to_string().contains(if message.starts_with("index out of bounds") { "out of bounds" } else { message })
+}

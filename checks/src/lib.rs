@@ -1,0 +1,8 @@
+//! Checks of Granum's promises that compile programs of their own, or take too long for its suite.
+//!
+//! `docs/development.md` says how to run each.
+
+pub mod fuzz;
+mod project;
+
+pub use project::{Project, repository};
