@@ -42,13 +42,13 @@ impl Lowerer<'_> {
             Pat::Deref(inner) => self.test(inner, place.target(), false, bindings),
             Pat::Equals(ref literal) => {
                 let value = self.read(&place.target())?;
-                let literal = self.literal(literal, &value);
+                let literal = self.literal(literal, &value)?;
                 self.equal(value, literal)
             }
             Pat::Range(ref start, ref end, inclusive) => {
                 let value = self.read(&place.target())?;
                 let mut bound = |bound: &Option<Literal>| {
-                    bound.as_ref().map(|literal| self.scalar(self.literal(literal, &value))).transpose()
+                    bound.as_ref().map(|end| self.literal(end, &value).and_then(|end| self.scalar(end))).transpose()
                 };
                 let (start, end, value) = (bound(start)?, bound(end)?, self.scalar(value)?);
                 let below = end.map(|end| if inclusive { b.le(value, end) } else { b.lt(value, end) });
@@ -118,13 +118,19 @@ impl Lowerer<'_> {
         Ok(any)
     }
 
-    fn literal(&self, literal: &Literal, against: &Value) -> Value {
+    fn literal(&mut self, literal: &Literal, against: &Value) -> Lowered {
         let ty = if let Value::Scalar(scalar) = against { scalar.ty } else { Scalar::I64 };
-        match *literal {
+        let value = match *literal {
             Literal::Integer(value) => Value::Scalar(Val::number(ty, value)),
             Literal::Float(value, _) if ty == Scalar::F32 => Value::Scalar(Val::bits(ty, value.to_bits().into())),
             Literal::Float(_, value) => Value::Scalar(Val::bits(ty, value.to_bits())),
             Literal::Named(fact) => self.constant(fact),
+        };
+        // rustc assumes that a value which has matched one of the two zeros cannot match the other, although it does.
+        let (b, parts) = (self.b, self.flatten(value.clone())?);
+        if parts.iter().any(|part| part.ty.is_float() && *part == b.neg(Val::bits(part.ty, 0))) {
+            return self.refuse("a pattern cannot hold `-0.0`; write `0.0`, which matches both zeros");
         }
+        Ok(value)
     }
 }

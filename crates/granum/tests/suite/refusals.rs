@@ -254,3 +254,15 @@ fn the_shape_of_scratch_may_not_depend_on_floats() {
         q.parallel_for("refused", Teams::new(1), kernel)
     });
 }
+
+#[test]
+fn a_pattern_may_not_hold_minus_zero() {
+    const ORIGIN: (f32, u32) = (-0.0, 1);
+    assert_refused("literal zero", |q, y| {
+        q.parallel_for("refused", 0..8, kernel!(|i| y[i] = u32::from(matches!(i as f64, -0.0)))) // site: literal zero
+    });
+    assert_refused("named zero", |q, y| {
+        let kernel = kernel!(|i: usize| y[i] = u32::from(matches!((0.0, y[i]), ORIGIN))); // site: named zero
+        q.parallel_for("refused", 0..8, kernel)
+    });
+}

@@ -103,6 +103,6 @@ fn fields_are_captured_through_the_pointers_of_std() {
 fn variants_of_the_prelude_need_no_path_with_generics_or_in_a_pattern_that_cannot_fail() {
     agree!(0..4u8, |x| {
         let (Ok(inner) | Err(inner)) = if x < 2 { Ok::<u8, u8>(x + 10) } else { Err::<_, u8>(x + 20) };
-        if let Some::<u8>(copy) = Some::<u8>(inner) { copy } else { 0 }
+        if let Some::<u8>(copy) = Some::<u8>(inner) { copy } else { inner + 1 }
     });
 }

@@ -113,3 +113,14 @@ fn the_index_of_a_borrowed_item_may_read_its_array() {
         (list, rows)
     });
 }
+
+#[test]
+fn a_call_gives_back_what_it_borrowed_before_the_statement_ends() {
+    agree!(0..3u32, |x| {
+        let mut total = x;
+        ((0..3).map(|k| k + total).fold(0, |sum, k| sum + k + total), {
+            total += 1;
+            total
+        })
+    });
+}
