@@ -1,8 +1,8 @@
 //! `#[derive(DeviceType)]` and `#[derive(Element)]`.
 
-use crate::syntax::{hidden, is_capitalised, member_name, quiet, runtime};
+use crate::syntax::{hidden, is_capitalised, member_name, quiet, runtime, start};
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 use syn::{Data, DeriveInput, Error, Fields, Generics, Ident, Result, Type, ext::IdentExt, parse_quote, visit::Visit};
 
 /// A struct, or a variant of an enum.
@@ -12,6 +12,13 @@ struct Case<'a> {
 }
 
 fn cases(input: &DeriveInput) -> Result<Vec<Case<'_>>> {
+    let is_packed = |attribute: &&syn::Attribute| {
+        let hints = attribute.meta.require_list().ok().filter(|list| list.path.is_ident("repr"));
+        hints.is_some_and(|hints| hints.tokens.clone().into_iter().any(|hint| hint.to_string() == "packed"))
+    };
+    if let Some(packed) = input.attrs.iter().find(is_packed) {
+        return Err(Error::new_spanned(packed, "a GPU needs aligned fields, so remove `packed` from this device type"));
+    }
     match &input.data {
         Data::Struct(data) => Ok(vec![Case { variant: None, fields: &data.fields }]),
         Data::Enum(data) if let Some(odd) = data.variants.iter().find(|variant| !is_capitalised(&variant.ident)) => {
@@ -69,7 +76,8 @@ pub fn device_type(input: &DeriveInput) -> Result<TokenStream> {
         let set_tag = is_enum.then(|| quote!(#words[0] = #tag;));
         let label = variant.map(|variant| variant.unraw().to_string());
 
-        flat.push(quote!(#case(#(<#types as #device_type>::Flat),*)));
+        let flats = types.iter().map(|ty| quote_spanned!(start(ty)=> <#ty as ::granum::DeviceType>::Flat));
+        flat.push(quote!(#case(#(#flats),*)));
         flatten.push(quote!(#pattern => GranumFlat::#case(#(#device_type::flatten(#values)),*)));
         bind.push(quote!(GranumFlat::#case(#(#values),*) => #path { #(#members: #device_type::bind(#values)),* }));
         records.push(if is_enum { quote!((#label, #record)) } else { record });
@@ -83,16 +91,18 @@ pub fn device_type(input: &DeriveInput) -> Result<TokenStream> {
     let (discriminants, equality) = without_fields(input, &cases).unwrap_or_default();
     let (all, quiet, copy) = (bounded(input, &cases, device_type.clone()), quiet(), hidden("flat"));
     let (generics, arguments, bounds) = all.split_for_impl();
+    // Lowering would see neither `deref` nor `drop`, so a type that has them gets conflicting implementations.
+    let conflicts = ["Deref", "Drop"].map(|forbidden| {
+        let (rule, forbidden) = (format_ident!("DeviceTypesMustNotImplement{forbidden}"), format_ident!("{forbidden}"));
+        quote_spanned! {name.span()=>
+            trait #rule {}
+            impl<T: ::core::ops::#forbidden> #rule for T {}
+            impl #generics #rule for #name #arguments #bounds {}
+        }
+    });
     Ok(quote!(#quiet const _: () = {
         pub enum GranumFlat #generics #bounds { #(#flat),* }
-
-        // Lowering would see neither `deref` nor `drop`, so a type that has them gets conflicting implementations.
-        trait DeviceTypesMustNotImplementDeref {}
-        impl<T: ::core::ops::Deref> DeviceTypesMustNotImplementDeref for T {}
-        impl #generics DeviceTypesMustNotImplementDeref for #name #arguments #bounds {}
-        trait DeviceTypesMustNotImplementDrop {}
-        impl<T: ::core::ops::Drop> DeviceTypesMustNotImplementDrop for T {}
-        impl #generics DeviceTypesMustNotImplementDrop for #name #arguments #bounds {}
+        #(#conflicts)*
 
         #[diagnostic::do_not_recommend]
         unsafe impl #generics #device_type for #name #arguments #bounds {
@@ -142,7 +152,9 @@ pub fn element(input: &DeriveInput) -> Result<TokenStream> {
     };
     let (rt, element, name) = (runtime(Span::call_site()), quote!(::granum::Element), &input.ident);
     let mut all = bounded(input, &cases(input)?, element.clone());
-    all.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Copy + 'static));
+    all.make_where_clause()
+        .predicates
+        .push(syn::parse_quote_spanned!(name.span()=> Self: ::core::marker::Copy + 'static));
     let (generics, arguments, bounds) = all.split_for_impl();
     let (members, types): (Vec<_>, Vec<_>) = data.fields.members().zip(data.fields.iter().map(|f| &f.ty)).unzip();
     let (device_type, at, visit) = (device_type(input)?, hidden("at"), hidden("visit"));

@@ -24,7 +24,10 @@ pub fn expand(mut item: Item) -> Result<TokenStream> {
             }
             _ => impl_block(block),
         },
-        other => Err(Error::new_spanned(other, "`#[device]` goes on a function, an `impl` block or a trait")),
+        other => Err(Error::new_spanned(
+            other,
+            "`#[device]` goes on a function, an `impl` block or a trait; a type takes `#[derive(DeviceType)]`",
+        )),
     }
 }
 
@@ -37,7 +40,7 @@ fn twin_attributes(original: &[Attribute]) -> TokenStream {
 /// Every `impl` of a device trait must have this method. Without it, an unmarked `impl` that overrides a default would
 /// inherit the default's twin.
 fn marker() -> TokenStream {
-    quote!(#[doc(hidden)] #[allow(dead_code)] fn this_impl_needs_the_granum_device_attribute() where Self: Sized)
+    quote!(#[doc(hidden)] #[allow(dead_code)] fn trait_and_impl_both_need_the_granum_device_attribute() where Self: Sized)
 }
 
 fn free_function(function: &ItemFn) -> Result<TokenStream> {
@@ -74,12 +77,15 @@ fn impl_block(mut block: ItemImpl) -> Result<TokenStream> {
                 let (attributes, inline, visibility) = (twin_attributes(&method.attrs), inline(), &method.vis);
                 block.items.push(ImplItem::Verbatim(quote!(#attributes #inline #visibility #twin)));
             }
-            ImplItem::Macro(call) => return unsupported(call, "a macro that makes methods"),
+            ImplItem::Macro(call) => {
+                return unsupported(call, "a macro that makes methods", "let it make the whole `impl` instead");
+            }
             _ => {}
         }
     }
+    // In front, it gives the first error if the trait is not marked.
     let marker = marker();
-    block.items.extend(block.trait_.is_some().then(|| ImplItem::Verbatim(quote!(#marker {}))));
+    block.items.splice(..0, block.trait_.is_some().then(|| ImplItem::Verbatim(quote!(#marker {}))));
     Ok(quote!(#block))
 }
 
@@ -95,7 +101,10 @@ fn operator(name: Option<Ident>, mut block: ItemImpl) -> Result<TokenStream> {
         }
     }
     let [method] = &mut methods[..] else {
-        return Err(Error::new_spanned(&block.self_ty, "an operator's `impl` in device code has exactly one method"));
+        return Err(Error::new_spanned(
+            &block.self_ty,
+            "an operator's `impl` in device code has exactly one method; remove `ne`",
+        ));
     };
     if !method.attrs.iter().any(|attribute| attribute.path().is_ident("inline")) {
         method.attrs.push(parse_quote!(#[inline(always)]));
@@ -104,7 +113,7 @@ fn operator(name: Option<Ident>, mut block: ItemImpl) -> Result<TokenStream> {
     let (function, describe) = twin::translate(&method.sig, &method.block, &output)?;
     let (rt, quiet, slots) = (runtime(Span::call_site()), quiet(), (0..).map(parameter_slot));
     let (untouched, run, mode, describer) = (&method.block, &function.run, hidden("mode"), hidden("describer"));
-    let result = twin::output(&method.sig);
+    let (result, scope) = (twin::output(&method.sig), &function.scope);
     method.block = parse_quote!({
         #[allow(unreachable_code, clippy::needless_return)]
         if false {
@@ -112,7 +121,7 @@ fn operator(name: Option<Ident>, mut block: ItemImpl) -> Result<TokenStream> {
         }
         #quiet
         return #rt::immediately(#[inline(always)] || {
-            use #rt::twins::*;
+            #scope
             let (#mode, #describer) = (#rt::Mode::HOST, ());
             #rt::Call::<#result, ()>(#run, #describer)
         }).0;

@@ -50,8 +50,8 @@ pub fn expand(Input { fast_math, mut closure }: Input) -> Result<TokenStream> {
     let (run, witness, result) = (&function.run, &function.witness, &closure.output);
     let witness = quote!(let #unpack = #all.get(); let #witness_parameter = #argument.get(); #witness);
     let describe = walk.describe(&function, quote!(Value), quote!(#output), witness);
-    let (quiet, inline) = (quiet(), inline());
-    let run = quote!(#quiet #inline |#unpack, #run_parameter, #mode| #result { use #rt::twins::*; #run });
+    let (quiet, inline, scope) = (quiet(), inline(), &function.scope);
+    let run = quote!(#quiet #inline |#unpack, #run_parameter, #mode| #result { #scope #run });
 
     borrow_whole(&mut closure, walk.captures());
     Ok(quote!(#rt::kernel::<#fast_math, _, _, _, _, _, _>(

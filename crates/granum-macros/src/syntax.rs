@@ -28,8 +28,16 @@ pub fn inline() -> TokenStream {
     quote!(#[cfg_attr(not(debug_assertions), inline(always))])
 }
 
-pub fn unsupported<T>(at: impl ToTokens, what: &str) -> Result<T> {
-    Err(Error::new_spanned(at, format!("{what} cannot be used in device code")))
+pub fn unsupported<T>(at: impl ToTokens, what: &str, remedy: &str) -> Result<T> {
+    Err(Error::new_spanned(at, format!("{what} cannot be used in device code; {remedy}")))
+}
+
+/// Refuses a literal that is not a number.
+pub fn unsupported_text<T>(literal: &syn::Lit) -> Result<T> {
+    match literal {
+        syn::Lit::Char(_) => unsupported(literal, "a `char`", "write a byte instead, such as `b'a'`"),
+        _ => unsupported(literal, "a string", "use a number or an enum instead, or put the text in a format string"),
+    }
 }
 
 /// The span of the first token.

@@ -2,9 +2,9 @@
 //! what it returns identifies the description of that instantiation.
 
 use crate::body::{Function, Walk, argument_mask};
-use crate::syntax::{hidden, runtime, twin_name, unsupported};
+use crate::syntax::{hidden, runtime, start, twin_name, unsupported};
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{Block, Expr, FnArg, GenericParam, Ident, Pat, Result, ReturnType, Signature, Type, WherePredicate};
 use syn::{parse_quote, visit_mut::VisitMut};
 
@@ -117,13 +117,15 @@ fn assemble(mut signature: Signature, count: usize, function: &Function, describ
         let slot = parameter_slot(position);
         slots.extend(quote!(let #slot = #rt::slot_of(&#value);));
     }
-    let (describer, run) = (hidden("describer"), &function.run);
+    let (describer, Function { scope, run, .. }) = (hidden("describer"), function);
+    let at = runtime(start(run));
+    let call = quote_spanned!(start(run)=> #at::Call(#run, #describer));
     quote!(#signature {
-        use #rt::twins::*;
+        #scope
         #slots
         let #describer = move || #describe;
         #patterns
-        #rt::Call(#run, #describer)
+        #call
     })
 }
 
@@ -134,13 +136,13 @@ pub fn parameter_slot(position: usize) -> Ident {
 /// Also returns an expression for the function's `Def`, which needs each [`parameter_slot`] in scope.
 pub fn translate(signature: &Signature, body: &Block, output: &Type) -> Result<(Function, TokenStream)> {
     if let Some(token) = signature.unsafety {
-        return unsupported(token, "an `unsafe` function");
+        return unsupported(token, "an `unsafe` function", "remove the keyword");
     } else if let Some(token) = signature.asyncness {
-        return unsupported(token, "an `async` function");
+        return unsupported(token, "an `async` function", "remove the keyword");
     }
     let pattern = |input: &FnArg| match input {
         FnArg::Typed(typed) if typed.attrs.is_empty() => Ok((*typed.pat).clone()),
-        FnArg::Typed(typed) => unsupported(&typed.attrs[0], "an attribute on a parameter"),
+        FnArg::Typed(typed) => unsupported(&typed.attrs[0], "an attribute on a parameter", "remove it"),
         FnArg::Receiver(receiver) => Ok(Pat::Ident(syn::PatIdent {
             attrs: Vec::new(),
             by_ref: None,

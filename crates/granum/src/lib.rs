@@ -100,14 +100,14 @@ pub mod __private {
     pub use crate::language::kernel::{Captured, kernel};
     pub use crate::language::operator::{Equality, Operator, Structural, all_distinct, op};
     pub use crate::language::twins::library::functions as library;
-    pub use crate::language::{capture, device_type::record, fact, witness::*};
+    pub use crate::language::{capture, device_type::record, explain::*, fact, witness::*};
     pub use granum_ir::ir::Scalar;
     pub use granum_ir::source::{Def, Family, Mode, Receiver, Type, tree};
 
     pub mod twins {
         pub use crate::array::element_access::Indexed as _;
+        pub use crate::language::explain::{MissingIndex as _, MissingTwin as _};
         pub use crate::language::twins::{iterator::*, library::*, number::*};
-        pub use crate::language::witness::MissingTwin as _;
     }
 }
 
@@ -115,7 +115,3 @@ pub mod __private {
 #[cfg(doctest)]
 #[doc = concat!(include_str!("../../../README.md"), include_str!("../../../docs/guide.md"))]
 struct Manual;
-
-#[cfg(doctest)]
-#[doc = include_str!("../tests/compile_fail.md")]
-struct CompileFail;

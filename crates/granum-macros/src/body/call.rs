@@ -6,7 +6,7 @@ use super::{DATA, Mask, Out, Walk, both, copies, trees, union};
 use crate::syntax::{
     hidden, inline, is_capitalised, is_primitive, line, parenthesised, peeled, runtime, start, twin_name, unsupported,
 };
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, Ident, Result};
 
@@ -26,6 +26,17 @@ fn is_among(name: &Ident, names: &str) -> bool {
 }
 
 impl Walk {
+    /// Imports the library's twins. The trait never applies, and words the error for a method that has no twin.
+    pub(super) fn scope(&self) -> TokenStream {
+        let (rt, methods) = (runtime(Span::call_site()), &self.methods);
+        let explanation = quote! {
+            trait MarkedForGranum { #(fn #methods(&mut self) {})* }
+            impl<T: #rt::DeviceFunction + ?::core::marker::Sized> MarkedForGranum for T {}
+        };
+        let explanation = (!methods.is_empty()).then_some(explanation);
+        quote!(use #rt::twins::*; #explanation)
+    }
+
     pub(super) fn method_call(&mut self, call: &ExprMethodCall) -> Result<Out> {
         let usage = match &call.method {
             name if name == "iter_mut" => Use::Change,
@@ -73,7 +84,7 @@ impl Walk {
             let (callee, is_free) = twin_of(path);
             return self.invoke(name, [callee.clone(), callee], None, &call.args, is_free.then_some(path));
         } else if path.qself.is_some() {
-            return unsupported(path, "a qualified path to a constructor");
+            return unsupported(path, "a qualified path to a constructor", "name the type instead");
         }
         let path = qualified(&path.path);
         let (callee, values) = (path.to_token_stream(), self.exprs(&call.args)?);
@@ -90,6 +101,7 @@ impl Walk {
         arguments: impl IntoIterator<Item = &'a Expr>,
         free_function: Option<&ExprPath>,
     ) -> Result<Out> {
+        self.methods.extend(free_function.is_none().then(|| twin_name(name)));
         let items = if is_among(name, ITERATING) { union(&receiver) } else { DATA };
         let argument = |argument| match peeled(argument) {
             Expr::Closure(closure) => self.closure(closure, items),
@@ -101,10 +113,10 @@ impl Walk {
         let (span, caller) = (name.span(), hidden("mode"));
         let marked = (0u32..).zip(&all).filter(|(_, argument)| argument.mask != 0);
         let marks = marked.map(|(position, Out { mask, .. })| quote!(.argument(#caller, #position, #mask)));
-        let (rt, slot, result) = (runtime(span), self.slot(span), syn::Index { index: 0, span });
+        let (rt, slot) = (runtime(span), self.slot(span));
         let [to_run, to_witness] = [0, 1].map(|copy| copies(&arguments, copy));
-        let run = quote_spanned!(span=> #run(#(#to_run,)* #caller.call() #(#marks)*, #free_function).#result);
-        let witness = quote_spanned!(span=> #rt::called(#slot, #witness(#(#to_witness,)* #rt::Mode::HOST, #free_function)).#result);
+        let run = quote_spanned!(span=> #run(#(#to_run,)* #caller.call() #(#marks)*, #free_function).result());
+        let witness = quote_spanned!(span=> #rt::called(#slot, #witness(#(#to_witness,)* #rt::Mode::HOST, #free_function)).result());
 
         let (fact, line) = (self.fact(span, "callee", quote!(#slot)), line(span));
         let kind = if receiver.is_some() { quote!(Method) } else { quote!(Call) };
@@ -115,8 +127,10 @@ impl Walk {
 
     /// `first` is the mask of the first parameter.
     pub(super) fn closure(&mut self, closure: &ExprClosure, first: Mask) -> Result<Out> {
-        if closure.asyncness.is_some() || closure.lifetimes.is_some() {
-            return unsupported(closure, "this kind of closure");
+        if let Some(keyword) = closure.asyncness {
+            return unsupported(keyword, "an `async` closure", "remove the keyword");
+        } else if let Some(binder) = &closure.lifetimes {
+            return unsupported(binder, "`for<..>` on a closure", "remove it, or write a `#[granum::device]` function");
         }
         let (span, outside, used) =
             (start(closure), self.numbers, (self.used_variables.len(), self.used_captures.len()));
@@ -128,7 +142,7 @@ impl Walk {
         // `move` would take the kernel's only reference to a capture.
         let lent = self.used_captures[used.1..].iter().filter(|_| moves.is_some()).map(|&at| Walk::capture_name(at));
         let lend: TokenStream = lent.map(|name| quote!(let #name = &*#name;)).collect();
-        let (inline, super::Function { parameters, run, witness, tree }) = (inline(), function);
+        let (inline, super::Function { parameters, run, witness, tree, .. }) = (inline(), function);
         let copies = [
             quote_spanned!(span=> ({ #lend #inline #moves |#inputs| #output { #run } })),
             quote_spanned!(span=> ({ #lend #moves |#(#parameters),*| #output #witness })),

@@ -4,7 +4,7 @@ use super::{DATA, Mask, Out, Walk, both, copies, trees, unit_tree};
 use crate::syntax::{delimited, hidden, line, peeled, runtime, start, unsupported};
 use proc_macro2::{Delimiter, TokenStream};
 use quote::quote;
-use syn::{Arm, Block, Error, Expr, ExprIf, ExprReturn, Local, Result, Stmt};
+use syn::{Arm, Block, Error, Expr, ExprIf, ExprMatch, ExprReturn, Local, Result, Stmt};
 
 /// Builds an [`Out`] from parts: the first template makes each copy, and the second the tree.
 macro_rules! assemble {
@@ -36,14 +36,7 @@ impl Walk {
                 Ok(assemble!([pattern, value], (#let_token #pattern = #value), (Expr::Is(&#pattern, &#value))))
             }
             Expr::If(branch) => self.branch(branch),
-            Expr::Match(syn::ExprMatch { match_token, expr, brace_token, arms, .. }) => {
-                let value = self.expr(expr)?;
-                let arms = arms.iter().map(|arm| self.scoped(|walk| walk.arm(arm, value.mask)));
-                let arms = arms.collect::<Result<Vec<_>>>()?;
-                let braced = both(|copy| delimited(Delimiter::Brace, brace_token.span.join(), joined(&arms, copy)));
-                let arms = Out::new(braced, trees(&arms), DATA);
-                Ok(assemble!([value, arms], (#match_token #value #arms), (Expr::Match(&#value, #arms))))
-            }
+            Expr::Match(matching) => self.expr(&matching.expr).and_then(|value| self.matching(value, matching)),
             Expr::Loop(syn::ExprLoop { label, loop_token, body, .. }) => self.labelled(label, true, |walk, target| {
                 let body = walk.block(body)?;
                 Ok(assemble!([body], (#label #loop_token #body), (Expr::Loop(#target, &#body))))
@@ -78,7 +71,7 @@ impl Walk {
                 Ok(assemble!([], (#continue_token #label), (Expr::Continue(#target))))
             }
             Expr::Return(exit) => self.exit(exit),
-            _ => unsupported(expr, "this kind of expression"),
+            _ => unsupported(expr, "this kind of expression", "language.md lists what can"),
         }
     }
 
@@ -91,6 +84,19 @@ impl Walk {
             (#if_token #condition #then #else_token #otherwise),
             (Expr::If(&#condition, &#then, &#otherwise))
         ))
+    }
+
+    /// Tries the arms on `value`.
+    pub(super) fn matching(
+        &mut self,
+        value: Out,
+        ExprMatch { match_token, brace_token, arms, .. }: &ExprMatch,
+    ) -> Result<Out> {
+        let arms = arms.iter().map(|arm| self.scoped(|walk| walk.arm(arm, value.mask)));
+        let arms = arms.collect::<Result<Vec<_>>>()?;
+        let braced = both(|copy| delimited(Delimiter::Brace, brace_token.span.join(), joined(&arms, copy)));
+        let arms = Out::new(braced, trees(&arms), DATA);
+        Ok(assemble!([value, arms], (#match_token #value #arms), (Expr::Match(&#value, #arms))))
     }
 
     fn arm(&mut self, arm: &Arm, mask: Mask) -> Result<Out> {

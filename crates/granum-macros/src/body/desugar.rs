@@ -1,18 +1,17 @@
 //! Rewrites syntax that the tree does not have into syntax that it has.
 
 use crate::syntax::{peeled, start};
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::parse::ParseStream;
-use syn::{Expr, ExprAssign, ExprTry, Ident, Macro, Pat, Result, Token, parse_quote_spanned};
+use syn::{Expr, ExprAssign, ExprMatch, Ident, Macro, Pat, Result, Token, parse_quote_spanned};
 
-/// `?` on an `Option`.
-pub(super) fn question_mark(attempt: &ExprTry, value: &Ident) -> Expr {
-    let (option, span) = (&attempt.expr, attempt.question_token.span);
-    parse_quote_spanned!(span=> (match (#option) {
+/// The arms of `?` on an `Option`.
+pub(super) fn question_mark(span: Span, value: &Ident) -> ExprMatch {
+    parse_quote_spanned!(span=> match () {
         ::core::option::Option::Some(#value) => #value,
         ::core::option::Option::None => return ::core::option::Option::None,
-    }))
+    })
 }
 
 pub(super) fn matches(call: &Macro) -> Result<Expr> {

@@ -3,7 +3,9 @@
 use super::names::variant_name;
 use super::place::Use;
 use super::{DATA, Out, Walk, both, copies, desugar, optional_tree, trees, union};
-use crate::syntax::{delimited, line, member_name, parenthesised, peeled, runtime, start, unsupported};
+use crate::syntax::{
+    delimited, line, member_name, parenthesised, peeled, runtime, start, unsupported, unsupported_text,
+};
 use proc_macro2::{Delimiter, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{BinOp, Expr, ExprAssign, ExprBinary, ExprStruct, ExprUnary, Ident, Lit, Path, Result, UnOp, ext::IdentExt};
@@ -73,11 +75,18 @@ impl Walk {
             Expr::Closure(closure) => self.closure(closure, DATA),
             Expr::Macro(call) => self.macro_call(&call.mac),
             Expr::Try(attempt) => {
-                let desugared = desugar::question_mark(attempt, &self.temporary());
-                self.expr(&desugared)
+                let (span, mut option) = (attempt.question_token.span, self.expr(&attempt.expr)?);
+                let rt = runtime(span);
+                [option.run, option.witness] =
+                    option.copies().map(|copy| quote_spanned!(span=> #rt::Optional::into_option(#copy)));
+                let desugared = desugar::question_mark(span, &self.temporary());
+                let out = self.matching(option, &desugared)?;
+                Ok(Out::new(out.copies().map(|copy| parenthesised(span, copy)), out.tree, out.mask))
             }
-            Expr::Lit(_) => unsupported(expr, "a string or a character"),
-            Expr::Unsafe(block) => unsupported(block.unsafe_token, "an `unsafe` block"),
+            Expr::Lit(text) => unsupported_text(&text.lit),
+            Expr::Unsafe(block) => unsupported(block.unsafe_token, "an `unsafe` block", "use safe code instead"),
+            Expr::RawAddr(_) => unsupported(expr, "a raw pointer", "use a reference or an index instead"),
+            Expr::Async(_) | Expr::Await(_) => unsupported(expr, "`async` code", "remove the keyword"),
             _ => self.control(expr),
         }
     }
@@ -100,7 +109,7 @@ impl Walk {
 
     fn struct_literal(&mut self, literal: &ExprStruct) -> Result<Out> {
         if literal.qself.is_some() {
-            return unsupported(literal, "a qualified path in a struct literal");
+            return unsupported(literal, "a qualified path in a struct literal", "name the type instead");
         }
         let values = self.exprs(literal.fields.iter().map(|field| &field.expr))?;
         let (path, dots, base) =
@@ -154,7 +163,9 @@ impl Walk {
 
     fn binary(&mut self, binary: &ExprBinary) -> Result<Out> {
         let (operator, span) = (binary.op, start(&binary.op));
-        let Some((name, assigns)) = operator_name(operator) else { return unsupported(operator, "this operator") };
+        let Some((name, assigns)) = operator_name(operator) else {
+            return unsupported(operator, "this operator", "call a method instead");
+        };
         let (mut left, indices) =
             if assigns { self.target_place(&binary.left, Use::Change)? } else { (self.expr(&binary.left)?, None) };
         let (mut right, variant, line) = (self.expr(&binary.right)?, format_ident!("{name}"), line(span));

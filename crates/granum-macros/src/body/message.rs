@@ -106,7 +106,14 @@ impl Walk {
                 let assertion = self.assertion(name.trim_start_matches("debug_"), &arguments()?, call)?;
                 parse_quote_spanned!(span=> (if ::core::cfg!(debug_assertions) { #assertion }))
             }
-            _ => return unsupported(call, &format!("the macro `{name}!`")),
+            "vec" => return unsupported(call, "the macro `vec!`", "use an array, or a team's scratch"),
+            _ => {
+                return unsupported(
+                    call,
+                    &format!("the macro `{name}!`"),
+                    "call a `#[granum::device]` function instead",
+                );
+            }
         };
         refuse_attributes(&desugared)?;
         self.expr(&desugared)

@@ -15,6 +15,7 @@ use crate::syntax::{hidden, line, unsupported};
 use names::{Capture, Label, Variable};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
+use std::collections::BTreeSet;
 use syn::{Attribute, Expr, Ident, Pat, Result, visit::Visit};
 
 /// What a value was computed from. The bits are those of `granum_ir::source::Mode`, which explains their use.
@@ -78,6 +79,8 @@ fn optional_tree(part: Option<&Out>) -> TokenStream {
 pub struct Function {
     /// The parameters' patterns in the witness.
     pub parameters: Vec<TokenStream>,
+    /// The items that the outermost function's copies need.
+    pub scope: TokenStream,
     pub run: TokenStream,
     pub witness: TokenStream,
     tree: TokenStream,
@@ -98,6 +101,8 @@ pub struct Walk {
     /// Counts variables, targets and generated names. Variable 0 is a kernel's captures.
     numbers: usize,
     slots: witness::Slots,
+    /// The twins of the methods and associated functions that are called.
+    methods: BTreeSet<Ident>,
     /// Within a place that is assigned or that receives a call, the statements that compute its indices.
     indices: Option<TokenStream>,
     /// Within the place that a `let` borrows, the statements that hold the elements on the way to it.
@@ -145,8 +150,9 @@ impl Walk {
         let (Out { run, witness, tree, .. }, line) = (body, line(span));
         let (parameters, trees): (_, Vec<_>) = patterns.into_iter().map(|out| (out.witness, out.tree)).unzip();
         let tree = quote!(Function { line: #line, parameters: &[#captures #(#trees),*], target: #target, body: #tree });
+        let scope = if is_outermost { self.scope() } else { quote!() };
         // What follows `loop {}` is type-checked, but neither borrow-checked nor compiled.
-        Ok(Function { parameters, run, witness: quote!({ loop {} #prelude #witness }), tree })
+        Ok(Function { parameters, scope, run, witness: quote!({ loop {} #prelude #witness }), tree })
     }
 
     fn exprs<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Result<Vec<Out>> {
@@ -164,7 +170,7 @@ fn refuse_attributes(body: &Expr) -> Result<()> {
     impl Visit<'_> for Finder {
         fn visit_attribute(&mut self, attribute: &Attribute) {
             if !["allow", "expect", "doc", "inline"].iter().any(|name| attribute.path().is_ident(name)) {
-                self.0 = unsupported(attribute, "this attribute");
+                self.0 = unsupported(attribute, "this attribute", "remove it, or write `if cfg!(..)`");
             }
         }
     }

@@ -5,7 +5,7 @@
 
 use super::names::{qualified, variant_name, witness_name};
 use super::{DATA, Mask, Out, Walk};
-use crate::syntax::{is_capitalised, member_name, peeled, unsupported};
+use crate::syntax::{is_capitalised, member_name, peeled, unsupported, unsupported_text};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Expr, Lit, Pat, PatIdent, Path, Result, UnOp, visit::Visit, visit_mut::VisitMut};
@@ -121,7 +121,7 @@ impl Walk {
                 )
             }
             Pat::Rest(_) => (quote!(..), quote!(Pat::Wild)),
-            _ => return unsupported(pattern, "this kind of pattern"),
+            _ => return unsupported(pattern, "this kind of pattern", "write a plain pattern or a guard instead"),
         })
     }
 
@@ -136,7 +136,7 @@ impl Walk {
     fn binding(&mut self, binding: &PatIdent, context: Context) -> Result<Spelled> {
         let PatIdent { by_ref, mutability, ident, subpat, .. } = binding;
         let (kind, mask) = match (by_ref, mutability) {
-            (Some(_), Some(_)) => return unsupported(binding, "`ref mut` (match on `&mut value` instead)"),
+            (Some(_), Some(_)) => return unsupported(binding, "`ref mut`", "match on `&mut value` instead"),
             (Some(_), None) => (quote!(Reference), context.mask),
             (None, Some(_)) => (quote!(Mutable), DATA),
             (None, None) => (quote!(Value), context.mask),
@@ -179,7 +179,7 @@ impl Walk {
                 let (single, double) = (single.to_bits(), double.to_bits());
                 Ok(quote!(Literal::Float(#sign f32::from_bits(#single), #sign f64::from_bits(#double))))
             }
-            _ => unsupported(lit, "this number"),
+            _ => unsupported(lit, "this number", "write it in decimal"),
         };
         let integer: i128 = match lit {
             Lit::Float(number) => return float(number.base10_digits()),
@@ -187,7 +187,7 @@ impl Walk {
             Lit::Int(number) => number.base10_parse()?,
             Lit::Bool(flag) => flag.value.into(),
             Lit::Byte(byte) => byte.value().into(),
-            _ => return unsupported(lit, "a string or a character"),
+            _ => return unsupported_text(lit),
         };
         Ok(quote!(Literal::Integer(#sign #integer)))
     }

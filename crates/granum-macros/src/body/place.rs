@@ -2,7 +2,7 @@
 
 use super::expr::literal_in;
 use super::{DATA, Out, Walk};
-use crate::syntax::{delimited, hidden, line, member_name, parenthesised, peeled, runtime, start};
+use crate::syntax::{delimited, hidden, line, member_name, parenthesised, peeled, runtime, start, unsupported};
 use proc_macro2::{Delimiter, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{Error, Expr, ExprIndex, ExprUnary, Ident, Result, UnOp};
@@ -70,6 +70,9 @@ impl Walk {
                 let reference = self.place(inner, of_whole)?;
                 let (copies, tree) = (reference.copies().map(|copy| quote!(#star #copy)), &reference.tree);
                 Ok(Out::new(copies, quote!(Expr::Deref(&#tree)), reference.mask))
+            }
+            Expr::Index(element) if matches!(peeled(&element.index), Expr::Range(_)) => {
+                unsupported(&element.index, "a range as an index", "use `slice` on a view, or an offset, instead")
             }
             Expr::Index(element) => {
                 let base = self.place(&element.expr, of_whole)?;

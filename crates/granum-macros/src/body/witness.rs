@@ -7,7 +7,7 @@
 use super::{Function, Out, Walk};
 use crate::syntax::{hidden, parenthesised, runtime, start};
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{Ident, Result};
 
 #[derive(Default)]
@@ -43,8 +43,8 @@ impl Walk {
     }
 
     pub(super) fn slot(&mut self, span: Span) -> Ident {
-        let mut slot = hidden(format_args!("slot{}", self.number()));
-        slot.set_span(slot.span().located_at(span));
+        // rustc blames the slot for a bound that its type fails, and would show a hygienic one as the whole macro.
+        let slot = format_ident!("__granum_slot{}", self.number(), span = span);
         self.slots.open.push(slot.clone());
         slot
     }

@@ -103,11 +103,12 @@ fn out_of_bounds(origin: *const Allocation, details: [usize; 4]) -> ! {
 
 /// What [`View::slice`] takes to make a view of rank `M` from one of rank `N`: a tuple with a range of `usize` or a
 /// `usize` for each axis, or just one of them for rank 1.
+#[diagnostic::on_unimplemented(message = "`{Self}` does not give a range or an index for each of {N} axes")]
 pub trait Selection<const N: usize, const M: usize>: Selectors<N, M> {}
 
+#[diagnostic::do_not_recommend]
 impl<S: Selectors<N, M>, const N: usize, const M: usize> Selection<N, M> for S {}
 
-#[diagnostic::on_unimplemented(message = "`{Self}` does not give a range or an index for each of {N} axes")]
 pub trait Selectors<const N: usize, const M: usize> {
     fn selectors(self) -> [Selector; N];
 }

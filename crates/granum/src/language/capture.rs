@@ -53,6 +53,7 @@ impl<T: ?Sized> Otherwise for Owner<T> {}
 
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot capture a field of a type that implements `DerefMut`",
+    label = "reached through `DerefMut`",
     note = "borrow the field before the kernel, as in `let u = &mut self.u;`, and capture that"
 )]
 pub trait Accepted {}

@@ -14,7 +14,9 @@ use std::mem::MaybeUninit;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used in device code",
     label = "not a device type",
-    note = "use an `Array` for bulk data, put `#[derive(DeviceType)]` on your own type, or wrap a function in a closure"
+    note = "use an `Array` for bulk data, and put `#[derive(DeviceType)]` on your own type",
+    note = "call a function inside a closure, capture a `kernel!` in place of a closure, and use a generic for `dyn`",
+    note = "numbers have up to 64 bits, and tuples up to 12 parts"
 )]
 pub unsafe trait DeviceType: Sized {
     /// A copy of the value and of everything behind its references. It needs no drop, and may be copied bitwise.
@@ -67,7 +69,10 @@ pub fn record<const K: usize>(fields: [(&'static str, usize, Type); K]) -> Type 
 }
 
 /// What a reference can point to: any device type, and a view, which is unsized. The items are as in [`DeviceType`].
-#[diagnostic::on_unimplemented(message = "a reference to `{Self}` cannot be used in device code")]
+#[diagnostic::on_unimplemented(
+    message = "a reference to `{Self}` cannot be used in device code",
+    note = "use an `Array` for bulk data, `#[derive(DeviceType)]` on your own type, and a generic for `dyn`"
+)]
 pub trait Referent {
     type Flat;
     type Owned: DeviceType;

@@ -89,11 +89,11 @@ where
     }
 }
 
-/// The leading slot hands the policy's index type to the closures before rustc looks at them.
+/// The leading slot hands the types that the launch expects to the closures before rustc looks at them.
 #[inline(always)]
 #[expect(clippy::type_complexity, reason = "an opaque type would hold the borrows to the end of the scope")]
 pub fn kernel<const FAST_MATH: bool, A, R, C: DeviceType, O, N, D>(
-    _: Slot<A>,
+    _: Slot<(A, R)>,
     captured: Captured<C>,
     original: O,
     _run: N,

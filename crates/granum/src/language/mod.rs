@@ -5,6 +5,8 @@ pub mod capture;
 pub mod device_type;
 mod element;
 #[doc(hidden)]
+pub mod explain;
+#[doc(hidden)]
 pub mod fact;
 pub mod kernel;
 pub mod number;

@@ -14,7 +14,9 @@ pub mod op {
 
 #[diagnostic::on_unimplemented(
     message = "this operator is not available in device code for `{Self}`",
-    note = "put `#[granum::device]` on the operator's `impl`; `<` and `>` compare only numbers"
+    label = "not a device operator",
+    note = "put `#[granum::device]` on the operator's `impl`; `<` and `>` compare only numbers",
+    note = "in generic code, bound the type by `Number` or by a `#[granum::device]` trait"
 )]
 pub trait Operator<O, Right> {
     /// Lets the description of an overload say `Self::Output`, as its body may.
@@ -39,6 +41,7 @@ impl<O, L: Operand, R: Operand> Operator<O, R> for L {
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be compared in device code",
+    label = "not a device operator",
     note = "write `impl PartialEq` by hand and put `#[granum::device]` on it, or use `matches!`"
 )]
 pub trait Equality<Right> {

@@ -72,6 +72,14 @@ pub fn immediately<R>(body: impl FnOnce() -> R) -> R {
 /// What a twin returns: the result, and a closure without bytes that describes the function.
 pub struct Call<R, D>(pub R, pub D);
 
+impl<R, D: Copy> Call<R, D> {
+    /// Taking the field would leave a temporary, which borrows the arguments to the end of the statement.
+    #[inline(always)]
+    pub fn result(self) -> R {
+        self.0
+    }
+}
+
 pub trait Describe: Copy {
     fn describe() -> Def;
 }
@@ -124,20 +132,3 @@ pub fn function<Named, Own>(_: Slot<Named>, _: Own, def: Def) -> Def {
 pub(crate) fn refused(reason: &'static str) -> Def {
     Def { body: Implementation::Refused(reason), receiver: Receiver::Shared, facts: Vec::new() }
 }
-
-/// Stands in for the twin of a function that has none.
-pub struct Unmarked;
-
-#[diagnostic::on_unimplemented(
-    message = "this function cannot be called from device code",
-    label = "not a device function",
-    note = "put `#[granum::device]` on its definition"
-)]
-pub trait DeviceFunction {}
-
-/// Never applies. It makes rustc explain a missing twin with the message of [`DeviceFunction`].
-pub trait MissingTwin {
-    fn twin() {}
-}
-
-impl<F: DeviceFunction> MissingTwin for F {}

@@ -28,6 +28,10 @@ use granum_ir::source::{self, Describer, Mode};
 /// assert_eq!(q.parallel_reduce("factorial", 1..101, ProductModulo(101), kernel!(|i| i))?, 100);
 /// # Ok::<(), granum::Error>(())
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot join values of type `{T}`",
+    note = "pick a reducer that suits what the kernel returns, or implement `Reducer<{T}>`"
+)]
 #[device]
 pub trait Reducer<T>: DeviceType {
     /// The value that changes nothing when it is joined.

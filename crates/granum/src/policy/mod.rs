@@ -18,6 +18,10 @@ use std::ops::{Range, RangeInclusive};
 /// | [`Teams`] | a [`Team`] |
 ///
 /// A reversed range is empty.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a policy",
+    note = "pass a range of integers, an array of such ranges, an `MdRange` or `Teams`"
+)]
 pub trait Policy {
     /// The kernel's parameter.
     type Index: Argument;
