@@ -7,7 +7,7 @@ pub struct Project {
     folder: PathBuf,
 }
 
-pub fn repository() -> &'static Path {
+fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the package is in a workspace")
 }
 
@@ -31,6 +31,24 @@ impl Project {
         let path = self.folder.join(file);
         fs::create_dir_all(path.parent().expect("the file is in the project")).expect("the folder can be made");
         fs::write(path, text).expect("the file can be written");
+    }
+
+    /// Copies a file or a folder of the repository.
+    pub fn copy(&self, from: impl AsRef<Path>, to: impl AsRef<Path>) {
+        let from = repository().join(from);
+        if from.is_file() {
+            return self.write(to, &fs::read_to_string(from).expect("the file is text"));
+        }
+        for entry in fs::read_dir(from).expect("the folder exists").flatten() {
+            self.copy(entry.path(), to.as_ref().join(entry.file_name()));
+        }
+    }
+
+    /// Replaces text that stands exactly once in a file of the project.
+    pub fn replace(&self, file: &str, old: &str, new: &str) {
+        let text = fs::read_to_string(self.folder.join(file)).expect("the file is in the project");
+        assert_eq!(text.matches(old).count(), 1, "places in {file} that say {old:?}");
+        self.write(file, &text.replace(old, new));
     }
 
     /// The projects build in the repository's own folder, so that they share its compiled dependencies.

@@ -1,0 +1,140 @@
+//! Runs a launch index by index, and records what the prover makes claims about.
+
+use super::Launch;
+use crate::ir::*;
+
+/// Of a longer loop, only half as many iterations at each end run.
+const TRIPS: u64 = 8;
+
+pub(super) struct Visit {
+    pub access: usize,
+    /// The index of the launch, or the team.
+    pub owner: u64,
+    pub index: [u64; 2],
+    pub root: [u64; 2],
+    pub is_in_bounds: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Trace {
+    pub visits: Vec<Visit>,
+    /// The register that names each loop that was entered, and its length.
+    pub loops: Vec<(usize, u128)>,
+}
+
+enum Stop {
+    Break(Label),
+    Fault,
+}
+
+struct Thread<'a> {
+    launch: &'a Launch,
+    owner: u64,
+    rank: u64,
+    registers: Vec<u64>,
+    locals: Vec<u64>,
+    /// What loads return.
+    data: fastrand::Rng,
+    trace: Trace,
+}
+
+impl Trace {
+    pub fn of(launch: &Launch, seed: u64) -> Trace {
+        let Launch { kernel, domain, team_size, .. } = launch;
+        let (registers, locals) = (vec![0; kernel.definitions.len()], vec![0; kernel.locals.len()]);
+        let (data, trace) = (fastrand::Rng::with_seed(seed), Trace::default());
+        let mut thread = Thread { launch, owner: 0, rank: 0, registers, locals, data, trace };
+        for owner in 0..domain.count().unwrap() {
+            for rank in 0..*team_size as u64 {
+                (thread.owner, thread.rank) = (owner, rank);
+                // A fault ends this thread alone.
+                thread.call(&kernel.body, &domain.lower, &domain.extents, owner.into()).ok();
+            }
+        }
+        thread.trace
+    }
+}
+
+fn ends(first: u128, end: u128) -> impl Iterator<Item = u128> {
+    let middle = end.min(first + u128::from(TRIPS / 2));
+    (first..middle).chain(middle.max(end.saturating_sub((TRIPS / 2).into()))..end)
+}
+
+impl Thread<'_> {
+    fn read(&self, value: Val) -> u64 {
+        match value.source {
+            Source::Const(bits) => bits,
+            Source::Register(register) => self.registers[register],
+            Source::Word(word) => self.launch.words[word],
+            Source::Position(Position::LeagueRank) => self.owner,
+            Source::Position(Position::LeagueSize) => self.launch.domain.extents[0],
+            Source::Position(Position::TeamRank) => self.rank,
+            Source::Position(_) => self.launch.team_size as u64,
+        }
+    }
+
+    fn write(&mut self, register: Val, bits: u64) {
+        self.registers[register.register().unwrap()] = bits & register.ty.mask();
+    }
+
+    /// Runs a function on one item of a box.
+    fn call(&mut self, function: &Func, lower: &[u64], extents: &[u64], mut item: u128) -> Result<(), Stop> {
+        for (axis, &index) in function.parameters.iter().enumerate().rev() {
+            self.write(index, lower[axis].wrapping_add((item % u128::from(extents[axis])) as u64));
+            item /= u128::from(extents[axis]);
+        }
+        self.run(&function.body)
+    }
+
+    fn run(&mut self, body: &[Stmt<Effect>]) -> Result<(), Stop> {
+        body.iter().try_for_each(|stmt| self.statement(stmt))
+    }
+
+    fn statement(&mut self, stmt: &Stmt<Effect>) -> Result<(), Stop> {
+        match stmt {
+            Stmt::Let(to, Expr::Get(local, _)) => self.write(*to, self.locals[local.id]),
+            Stmt::Let(to, expr) => self.write(*to, expr.evaluate(to.ty, |value| Some(self.read(value))).unwrap()),
+            Stmt::Set(local, _, value) => self.locals[local.id] = self.read(*value),
+            Stmt::If(test, then, otherwise) => self.run(if self.read(*test) != 0 { then } else { otherwise })?,
+            Stmt::Loop(body) => loop {
+                self.run(body)?;
+            },
+            Stmt::For(counter, count, body) => {
+                let count = self.read(*count).into();
+                self.trace.loops.push((counter.register().unwrap(), count));
+                for position in ends(0, count) {
+                    self.write(*counter, position as u64);
+                    self.run(body)?;
+                }
+            }
+            Stmt::Block(own, body) => match self.run(body) {
+                Err(Stop::Break(label)) if label == *own => {}
+                other => other?,
+            },
+            Stmt::Break(label) => return Err(Stop::Break(*label)),
+            Stmt::Do(Effect::Load(to, _)) => {
+                let bits = self.data.choice([0, 1, 2, 3, 7, to.ty.min(), to.ty.max(), -1]).unwrap();
+                self.write(*to, bits as u64);
+            }
+            Stmt::Do(Effect::Locate { access, index, shape, root, .. }) => {
+                let [index, shape, root] = [index, shape, root].map(|axes| [0, 1].map(|axis| self.read(axes[axis])));
+                let is_in_bounds = index[0] < shape[0] && index[1] < shape[1];
+                self.trace.visits.push(Visit { access: *access, owner: self.owner, index, root, is_in_bounds });
+                is_in_bounds.then_some(()).ok_or(Stop::Fault)?;
+            }
+            Stmt::Do(Effect::Nested(nested)) => self.nested(nested)?,
+            Stmt::Do(_) => return Err(Stop::Fault),
+        }
+        Ok(())
+    }
+
+    /// Each thread runs all of its team's items, which covers every way of dealing them out.
+    fn nested(&mut self, Nested { level, lower, counts, body, .. }: &Nested) -> Result<(), Stop> {
+        let [lower, counts] = [lower, counts].map(|axes| axes.iter().map(|&v| self.read(v)).collect::<Vec<_>>());
+        let items: u128 = counts.iter().map(|&count| u128::from(count)).product();
+        self.trace.loops.push((body.parameters[0].register().unwrap(), items));
+        let (team, teams) = if *level == Level::Grid { (self.owner, self.launch.domain.extents[0]) } else { (0, 1) };
+        let boundary = |team: u64| items.div_ceil(teams.into()).saturating_mul(team.into()).min(items);
+        ends(boundary(team), boundary(team + 1)).try_for_each(|item| self.call(body, &lower, &counts, item))
+    }
+}

@@ -1,0 +1,86 @@
+//! Checks the prover against brute force, on random kernels of narrow integers, in which wrapping is common.
+//!
+//! `checks/tests/planted_bugs.rs` shows that this catches mistakes.
+
+mod execute;
+mod generate;
+
+use super::{SHORT, prove};
+use crate::ir::{Domain, Kernel};
+use execute::Trace;
+use std::collections::HashMap;
+
+struct Launch {
+    kernel: Kernel,
+    words: Vec<u64>,
+    domain: Domain,
+    team_size: usize,
+}
+
+/// A launch in which each captured extent is just enough for the indices, or one too few.
+fn tight_launch(seed: u64) -> Launch {
+    let (mut launch, mut random) = (generate::launch(seed), fastrand::Rng::with_seed(!seed));
+    let mut greatest = HashMap::new();
+    for visit in Trace::of(&launch, seed).visits {
+        for (axis, index) in visit.index.into_iter().enumerate() {
+            let most = greatest.entry(generate::extent_word(visit.access, axis)).or_insert(index);
+            *most = index.max(*most);
+        }
+    }
+    for (word, extent) in launch.words.iter_mut().enumerate() {
+        if let Some(most) = greatest.get(&word) {
+            *extent = most.saturating_add(u64::from(random.u8(..5) > 0));
+        }
+    }
+    launch
+}
+
+/// Returns whether the prover vouched for the bounds, and for the races, of a launch that has several owners.
+fn check(seed: u64) -> [bool; 2] {
+    let launch @ Launch { kernel, words, domain, team_size } = &tight_launch(seed);
+    let (proof, trace) = (prove(kernel, words, domain, *team_size), Trace::of(launch, seed));
+    let is_bare = |array| kernel.accesses.iter().any(|access| access.array == array && !access.guarded);
+    let mut owners = HashMap::new();
+    for visit in &trace.visits {
+        let access = &kernel.accesses[visit.access];
+        if !visit.is_in_bounds {
+            let is_trusted = proof.in_bounds[visit.access] || (!access.guarded && proof.unbounded.is_none());
+            assert!(!is_trusted, "false proof for seed {seed}: {:?} is out of bounds", visit.index);
+        } else if kernel.arrays[access.array].written && is_bare(access.array) {
+            let first = *owners.entry((access.array, visit.root)).or_insert(visit.owner);
+            let is_sound = first == visit.owner || proof.racy.is_some();
+            assert!(is_sound, "false proof for seed {seed}: {:?} has two owners", visit.root);
+        }
+    }
+    for &(name, trips) in &trace.loops {
+        let is_sound = trips < SHORT.into() || !proof.short_loops.contains(&name);
+        assert!(is_sound, "false proof for seed {seed}: a loop runs {trips} times");
+    }
+
+    // Launches share a proof if they agree on these words.
+    let is_relevant = |word| kernel.analysis.proof_words.contains(&word);
+    let others: Vec<_> = (0..words.len()).map(|word| if is_relevant(word) { words[word] } else { 3 }).collect();
+    let is_shared = others == *words || prove(kernel, &others, domain, *team_size) == proof;
+    assert!(is_shared, "false proof for seed {seed}: it depends on an unlisted word");
+
+    let has_owners = owners.values().min() != owners.values().max();
+    [proof.unbounded, proof.racy].map(|doubt| has_owners && doubt.is_none())
+}
+
+fn check_programs(count: u64) {
+    let tally = |sums: [u64; 2], proved: [bool; 2]| [0, 1].map(|kind| sums[kind] + u64::from(proved[kind]));
+    let [bounded, exclusive] = (0..count).map(check).fold([0; 2], tally);
+    println!("of {count} programs, {bounded} were proved in bounds and {exclusive} free of races");
+    assert!(bounded > count / 20 && exclusive > count / 100, "a prover that always says no would pass");
+}
+
+#[test]
+fn what_is_proved_is_true() {
+    check_programs(30_000);
+}
+
+#[test]
+#[ignore = "takes half a minute"]
+fn what_is_proved_is_true_of_a_million_programs() {
+    check_programs(1_000_000);
+}
