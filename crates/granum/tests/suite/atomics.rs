@@ -131,6 +131,23 @@ floats!(
     f64_atomics_lose_no_update_and_return_the_old_value: f64
 );
 
+/// A GPU's own addition of `f32` would flush these to zero.
+#[test]
+fn float_atomics_keep_subnormals() {
+    each_device(|q| {
+        let (least, normal) = (f32::from_bits(1), f32::MIN_POSITIVE);
+        let mut sums = upload(q, "sums", &[0.0, 1.5 * normal, least])?;
+        let kernel = kernel!(|i: usize| {
+            sums.atomic_add(0, least);
+            sums.atomic_sub(1, if i == 0 { normal } else { 0.0 });
+            sums.atomic_add(2, 0.0);
+        });
+        q.parallel_for("tiny", 0..100, kernel)?;
+        assert_holds(&sums, &[f32::from_bits(100), 0.5 * normal, least]);
+        Ok(())
+    });
+}
+
 #[test]
 fn a_counter_hands_out_each_ticket_once() {
     each_device(|q| {

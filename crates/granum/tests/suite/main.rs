@@ -5,16 +5,23 @@
 //!
 //! Every `kernel!` costs build time, so one kernel usually checks several things.
 
+// For the chain of calls in `limits`.
+#![recursion_limit = "300"]
+
 mod arrays;
 mod atomics;
 mod faults;
 mod language;
+mod large;
+mod limits;
+mod load;
 mod numbers;
 mod queues;
 mod races;
 mod ranges;
 mod reductions;
 mod refusals;
+mod reports;
 mod scans;
 mod scatter;
 mod slices;

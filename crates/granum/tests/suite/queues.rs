@@ -74,29 +74,6 @@ fn launches_run_in_order() {
 }
 
 #[test]
-fn threads_share_a_queue_and_an_input() {
-    each_device(|q| {
-        let n = affordable(q, 20_000, 200);
-        let shared = Array::full(q, "shared", [n], 2u32)?;
-        let work = |q: &Queue, start: u32| -> Result<()> {
-            let mut own = Array::full(q, "own", [n], start)?;
-            for round in 1..=10 {
-                increment(q, &mut own)?;
-                assert_eq!((total(q, &own)?, total(q, &shared)?), ((start as usize + round) * n, 2 * n));
-                assert_eq!(shared.host()?[n - 1], 2);
-            }
-            Ok(())
-        };
-        thread::scope(|scope| {
-            let clone = q.clone();
-            let threads =
-                [scope.spawn(|| work(q, 0)), scope.spawn(|| work(q, 100)), scope.spawn(move || work(&clone, 200))];
-            threads.into_iter().try_for_each(|thread| thread.join().expect("the thread's assertions hold"))
-        })
-    });
-}
-
-#[test]
 fn uses_of_one_array_on_two_queues_are_ordered() {
     each_device(|first| {
         let (second, n) = (Queue::new(first.device())?, affordable(first, 100_000, 300));
@@ -143,18 +120,29 @@ fn an_array_outlives_its_queue_and_moves_between_threads() {
     });
 }
 
+/// Cut across the rows, the parts lie in each other's gaps.
 #[test]
-fn halves_of_an_array_are_written_from_two_threads() {
+fn parts_of_an_array_are_written_from_two_threads() {
+    fn raise(q: &Queue, part: &mut View<u32, 2>, times: u32) -> Result<()> {
+        for done in 0..times {
+            assert_eq!(
+                q.parallel_reduce("read", part.indices(), (Min, Max), kernel!(|at| (part[at], part[at])))?,
+                (done, done)
+            );
+            q.parallel_for("raise", part.indices(), kernel!(|at| part[at] += 1))?;
+        }
+        Ok(())
+    }
     each_device(|q| {
-        let mut x = Array::<u32, 1>::zeros(q, "x", [1001])?;
-        let (mut left, mut right) = x.split_at_mut(0, 333);
-        let other = Queue::new(q.device())?;
-        thread::scope(|scope| {
-            let thread = scope.spawn(|| (0..5).try_for_each(|_| increment(&other, &mut left)));
-            (0..8).try_for_each(|_| increment(q, &mut right))?;
-            thread.join().expect("the thread ends")
-        })?;
-        assert_holds(&x, &table(1001, |i| if i < 333 { 5 } else { 8 }));
+        for axis in 0..2 {
+            let mut x = Array::<u32, 2>::zeros(q, "x", [31, 31])?;
+            let ((mut low, mut high), other) = (x.split_at_mut(axis, 9), Queue::new(q.device())?);
+            thread::scope(|scope| {
+                let thread = scope.spawn(|| raise(&other, &mut low, 5));
+                raise(q, &mut high, 8).and(thread.join().expect("the thread's assertions hold"))
+            })?;
+            assert_holds(&x, &table(31 * 31, |at| if [at / 31, at % 31][axis] < 9 { 5 } else { 8 }));
+        }
         Ok(())
     });
 }

@@ -189,6 +189,24 @@ fn every_collective_is_a_barrier_and_single_is_none_for_what_came_before() {
 
 /// A GPU votes in every turn of a loop that holds a barrier, which happens to order the threads.
 #[test]
+fn an_element_is_read_where_it_is_borrowed_and_not_after_a_later_barrier() {
+    assert_race("read-write race on element 0", ["late write", "borrow"], 64 + 1 + 2, |q, y, is_racy| {
+        let kernel = kernel!(|team: Team| {
+            if team.rank() == 1 {
+                y[0] = 2; // site: late write
+            }
+            if !is_racy {
+                team.barrier();
+            }
+            let first = &y[0]; // site: borrow
+            team.barrier();
+            y[1 + team.rank()] = *first;
+        });
+        q.parallel_for("borrow", Teams::new(1).size(2), kernel)
+    });
+}
+
+#[test]
 fn a_barrier_that_does_not_run_orders_nothing() {
     assert_race("one thread", ["turn"; 2], 64 + 4, |q, y, is_racy| {
         let kernel = kernel!(|team: Team| {
@@ -292,4 +310,31 @@ fn work_behind_a_race_is_skipped_and_the_queue_recovers() {
 
 fn each_check(test: impl Fn(&Queue) -> Result<()>) {
     ["check", "check:1"].into_iter().for_each(|name| case(name, || test(&open(name)?)));
+}
+
+/// Bytes are the worst case, because the shadow of a scalar does not depend on its width.
+#[test]
+#[cfg(target_os = "linux")]
+fn the_detector_needs_less_than_ten_times_the_memory_of_the_arrays() -> Result<()> {
+    let q = open("check")?;
+    if child_argument().is_none() {
+        let output = Child::new("races::the_detector_needs_less_than_ten_times_the_memory_of_the_arrays", &q).run();
+        println!("{}", output.lines(">")[0]);
+        return Ok(());
+    }
+    let smooth = |rows: usize| {
+        let mut y = Array::<u8, 2>::zeros(&q, "y", [rows, 1000])?;
+        let kernel = kernel!(|team: Team| {
+            let row = team.league_rank();
+            team.all(0..1000).for_each(|j| y[[row, j]] += 1);
+            team.once(Sum, team.all(1..1000).sum(|j| (y[[row, j - 1]] + y[[row, j]]) as usize))
+        });
+        assert_eq!(q.parallel_reduce("smooth", Teams::new(rows), Sum, kernel)?, 2 * 999 * rows);
+        assert_eq!(q.parallel_reduce("mark", y.indices(), Max, kernel!(|at| std::mem::replace(&mut y[at], 2)))?, 1);
+        Ok(y.len())
+    };
+    let (before, bytes, after) = (smooth(1).map(|_| peak_memory())?, smooth(1000)?, peak_memory());
+    println!("> {:.1} times the size of the array", (after - before) as f64 / bytes as f64);
+    assert!(after - before < 10 * bytes);
+    Ok(())
 }

@@ -266,3 +266,15 @@ fn a_pattern_may_not_hold_minus_zero() {
         q.parallel_for("refused", 0..8, kernel)
     });
 }
+
+/// Rust evaluates the sides in one order for numbers, and in the other for references and generic types.
+#[test]
+fn one_side_of_a_compound_assignment_may_not_change_what_the_other_uses() {
+    assert_refused("sides", |q, y| {
+        let kernel = kernel!(|i: usize| {
+            let mut k = i;
+            y[k] += &(std::mem::replace(&mut k, 7) as u32); // site: sides
+        });
+        q.parallel_for("refused", 0..1, kernel)
+    });
+}

@@ -117,3 +117,15 @@ fn teams_scatter_once_per_thread_while_they_reduce() {
         Ok(())
     });
 }
+
+#[test]
+fn a_scatter_that_is_never_dropped_loses_nothing() {
+    each_device(|q| {
+        let mut bins = Array::<u32, 1>::zeros(q, "bins", [4])?;
+        let mut counts = std::mem::ManuallyDrop::new(Scatter::new(&mut bins, Sum));
+        let counts = &mut *counts;
+        q.parallel_for("counts", 0..4000, kernel!(|i| counts.add(i % 4, 1)))?;
+        assert_filled(&bins, 1000);
+        Ok(())
+    });
+}

@@ -7,6 +7,7 @@ use granum::{Result, prelude::*};
 use std::{
     fs,
     path::{Path, PathBuf},
+    sync::OnceLock,
 };
 
 const SOURCE: Source = Source { file: file!(), text: include_str!("tools.rs") };
@@ -67,6 +68,25 @@ fn each_thread_prints_whole_lines_once_before_the_wait_returns() -> Result<()> {
         assert_eq!(output.lines(">"), expected);
         assert_eq!(output.stdout.lines().rfind(|line| line.starts_with('>')), Some("> waited"));
         assert_eq!(output.stderr.matches("once to standard error\n").count(), 1, "{}", output.stderr);
+        Ok(())
+    });
+    Ok(())
+}
+
+#[test]
+fn messages_that_a_gpu_has_no_room_for_are_counted() -> Result<()> {
+    // A message takes 201 words, and the buffer has 2^20.
+    const MESSAGES: usize = 6000;
+    if child_argument().is_some() {
+        let q = Queue::auto()?;
+        return q.parallel_for("flood", 0..MESSAGES, kernel!(|i| println!("> {:?}", [i as u8 % 10; 200])));
+    }
+    each_device(|q| {
+        let output = Child::new("tools::messages_that_a_gpu_has_no_room_for_are_counted", q).run();
+        let (lines, kept) = (output.lines(">"), if is_cpu(q) { MESSAGES } else { (1 << 20) / 201 });
+        assert!(lines.len() == kept && lines.iter().all(|line| line.len() == 602), "{} lines", lines.len());
+        let notice = format!("{} messages were dropped", MESSAGES - kept);
+        assert_eq!(output.stderr.contains(&notice), kept < MESSAGES, "{}", output.stderr);
         Ok(())
     });
     Ok(())
@@ -134,15 +154,6 @@ fn granum_explain_says_which_path_a_kernel_took_and_why() -> Result<()> {
     Ok(())
 }
 
-/// A temporary folder that is removed with its contents.
-struct Folder(PathBuf);
-
-impl Drop for Folder {
-    fn drop(&mut self) {
-        fs::remove_dir_all(&self.0).ok();
-    }
-}
-
 fn files_under(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     entries.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
@@ -157,19 +168,17 @@ fn granum_dump_writes_the_source_into_its_folder_whatever_the_label() -> Result<
         assert_holds(&y, &[0, 1, 2]);
         return Ok(());
     }
-    let root = std::env::temp_dir().join(format!("granum-dump-{}", std::process::id()));
     // Every path that a label could be taken for lies under `root`.
-    let (dump, absolute) = (root.join("outer/inner/dump"), root.join("absolute").display().to_string());
+    let root = tempfile::tempdir().unwrap();
+    let (dump, absolute) = (root.path().join("outer/inner/dump"), root.path().join("absolute").display().to_string());
     each_device(|q| {
         if is_cpu(q) {
             return Ok(());
         }
         for label in ["plain", "../../up", &absolute, "", &"long ".repeat(100), "*/ \"größe\" \\\n#error broken\n"] {
-            let folder = Folder(root.clone());
-            fs::create_dir_all(&dump).unwrap();
             let child = Child::new("tools::granum_dump_writes_the_source_into_its_folder_whatever_the_label", q);
             child.argument(label).env("GRANUM_DUMP", &dump).run();
-            let files = files_under(&folder.0);
+            let files = files_under(root.path());
             assert!(files.iter().all(|file| file.parent() == Some(&dump)), "{label:?}: {files:?}");
             let sources: Vec<_> = files.iter().filter(|file| file.extension() == Some("cu".as_ref())).collect();
             assert!(!sources.is_empty(), "{label:?}: {files:?}");
@@ -177,6 +186,7 @@ fn granum_dump_writes_the_source_into_its_folder_whatever_the_label() -> Result<
                 let text = fs::read_to_string(source).unwrap();
                 assert!(text.contains("__global__") && !text.contains("\n#error broken"), "{label:?}: {text}");
             }
+            fs::remove_dir_all(&dump).unwrap();
         }
         Ok(())
     });
@@ -194,6 +204,10 @@ fn an_error_that_nobody_collected_is_printed_once() -> Result<()> {
         }
         if ending == "exit" {
             std::process::exit(0);
+        } else if ending == "static" {
+            static KEPT: OnceLock<Queue> = OnceLock::new();
+            KEPT.get_or_init(|| q);
+            return Ok(());
         }
         drop((y, q));
         eprintln!("dropped");
@@ -201,7 +215,7 @@ fn an_error_that_nobody_collected_is_printed_once() -> Result<()> {
     }
     let message = format!("kernel \"lost\" failed at {}: index 4 is out of bounds", SOURCE.locate("lost"));
     each_device(|q| {
-        for ending in ["drop", "exit", "collect"] {
+        for ending in ["drop", "exit", "static", "collect"] {
             let output = Child::new("tools::an_error_that_nobody_collected_is_printed_once", q).argument(ending).run();
             let (collected, stderr) = (!output.lines("> collected").is_empty(), &output.stderr);
             assert_eq!(collected, ending == "collect" || is_cpu(q), "{ending}");

@@ -97,3 +97,41 @@ fn a_fault_does_not_disturb_unrelated_work_on_another_queue() {
         Ok(())
     });
 }
+
+#[test]
+fn a_loop_and_a_reduction_into_memory_work_after_their_faults() {
+    each_device(|q| {
+        let (x, mut y) = (Array::full(q, "x", [100], 1)?, Array::zeros(q, "y", [2, 100])?);
+        let mut sum = Array::<u32, 0>::zeros(q, "sum", [])?;
+        let mut launch = |pattern: usize, n: usize| match pattern {
+            0 => q.parallel_for("past", [0..2, 0..n], kernel!(|[i, j]| y[[i, j % 100]] = x[j])), // site: box
+            1 => q.parallel_reduce_into("past", 0..n, Sum, &mut sum, kernel!(|i| x[i])),         // site: into
+            _ => {
+                let mut row = y.slice_mut((1, ..));
+                row.fill(0)?;
+                let mut counts = Scatter::new(&mut row, Sum);
+                q.parallel_for("past", 0..n, kernel!(|i| counts.add(i % 100, x[i]))) // site: scatter
+            }
+        };
+        for (pattern, site) in ["box", "into", "scatter"].into_iter().enumerate() {
+            SOURCE.assert_fault(&wait_for_error(q, launch(pattern, 101)), "past", site, "index 100 is out of bounds");
+            launch(pattern, 100)?;
+        }
+        assert_filled(&y, 1);
+        assert_eq!(sum.get()?, 100);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_thread_hears_of_its_fault_even_if_another_collects_it() {
+    each_device(|q| {
+        let (x, mut y) = (Array::full(q, "x", [100], 1)?, Array::zeros(q, "y", [200])?);
+        let launch = double(q, &mut y, &x, 200);
+        let collected = std::thread::scope(|scope| scope.spawn(|| q.clone().fence()).join()).expect("the thread ends");
+        assert_eq!(collected.is_err(), launch.is_ok());
+        assert_doubling_failed(launch.and_then(|()| y.to_vec()));
+        assert_eq!(total(q, &x)?, 100);
+        Ok(())
+    });
+}

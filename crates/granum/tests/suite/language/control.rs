@@ -270,3 +270,30 @@ fn assertions_that_hold_do_nothing() {
         }
     });
 }
+
+/// C++ compilers may delete a loop that has no effect, and go on.
+#[test]
+fn a_loop_that_never_ends_in_rust_never_ends() -> granum::Result<()> {
+    if child_argument().is_some() {
+        let q = Queue::auto()?;
+        let spin = move |start: u32| {
+            let kernel = kernel!(|_: u8| {
+                let mut k = start;
+                while k != 0 {
+                    k |= 1;
+                }
+            });
+            q.parallel_for("spin", 0..1, kernel).and_then(|()| q.fence())
+        };
+        spin(0)?;
+        let endless = std::thread::spawn(move || spin(2));
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        // SAFETY: this ends the process at once, where `exit` would wait for the kernel.
+        unsafe { libc::_exit(endless.is_finished().into()) };
+    }
+    each_device(|q| {
+        Child::new("language::control::a_loop_that_never_ends_in_rust_never_ends", q).run();
+        Ok(())
+    });
+    Ok(())
+}

@@ -58,3 +58,11 @@ impl Output {
         lines
     }
 }
+
+/// The most memory that this process has held, in bytes. Only in a child does that belong to one test.
+#[cfg(target_os = "linux")]
+pub fn peak_memory() -> usize {
+    let status = std::fs::read_to_string("/proc/self/status").expect("/proc is mounted");
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+    1024 * kibibytes.expect("the status has a peak").trim().parse::<usize>().expect("the peak is a number")
+}

@@ -6,7 +6,7 @@ mod errors;
 mod random;
 mod reference;
 
-pub use child::{Child, child_argument};
+pub use child::*;
 pub use devices::{each_device, is_check, open};
 pub use errors::{Source, error_of, panics, wait_for_error};
 pub use random::Random;
@@ -15,6 +15,7 @@ pub use reference::{assert_agreement, same_bits};
 
 use granum::{Result, prelude::*};
 use std::fmt::{Debug, Display};
+use std::ops::Range;
 
 /// Whether the queue runs native code on host threads.
 pub fn is_cpu(q: &Queue) -> bool {
@@ -70,6 +71,28 @@ pub fn assert_holds<T: Element + PartialEq + Debug, const N: usize>(view: &View<
 #[track_caller]
 pub fn assert_filled<T: Element + PartialEq + Debug, const N: usize>(view: &View<T, N>, value: T) {
     assert_holds(view, &vec![value; view.len()]);
+}
+
+/// Checks that the box is visited exactly, with the hints given.
+pub fn assert_box_is_visited<const N: usize>(q: &Queue, bounds: [Range<i32>; N], tile: Option<[usize; N]>, left: bool) {
+    case(format_args!("{bounds:?} with tile {tile:?}, left {left}"), || {
+        let (starts, extents) = (bounds.clone().map(|range| range.start), bounds.clone().map(|range| range.len()));
+        let mut policy = MdRange::new(bounds.clone()).order(if left { Left } else { Right });
+        if let Some(tile) = tile {
+            policy = policy.tile(tile);
+        }
+        let mut visits = Array::<u32, N>::zeros(q, "visits", extents)?;
+        q.parallel_for(
+            "box",
+            policy,
+            kernel!(|at| {
+                let cell: [usize; N] = std::array::from_fn(|axis| (at[axis] - starts[axis]) as usize);
+                visits.atomic_add(cell, 1);
+            }),
+        )?;
+        assert_filled(&visits, 1);
+        Ok(())
+    });
 }
 
 /// Compares as [`same_bits`] does.
