@@ -33,6 +33,7 @@ mod language;
 mod pattern;
 mod policy;
 mod queue;
+mod sync;
 mod team;
 
 pub use array::{Array, Layout, Scatter, Selection, Shape, Slice, SliceMut, View, ViewIndex, column_major, row_major};

@@ -12,7 +12,6 @@ pub struct Analysis {
     pub statements: usize,
     pub has_loops: bool,
     pub has_lanes: bool,
-    pub has_collectives: bool,
     pub prints: bool,
     pub scatters: bool,
     /// The most scalars that a reduction, scan or `single` exchanges, and that a broadcast does.
@@ -48,32 +47,27 @@ impl Analysis {
                     assigned[local.id].push(*value);
                 }
                 Stmt::If(condition, ..) => conditions.push(*condition),
-                Stmt::Do(effect) => {
-                    analysis.has_collectives |= effect.is_collective(&kernel.arrays);
-                    match effect {
-                        Effect::Locate { index, shape, root, .. } => {
-                            steering.extend([index, shape, root].into_iter().flatten())
-                        }
-                        Effect::Load(_, cell) | Effect::Store(cell, _) => steering.push(cell.offset),
-                        Effect::Collective { exchange: Exchange::Broadcast(rank), results, .. } => {
-                            analysis.broadcast = analysis.broadcast.max(results.len());
-                            steering.push(*rank);
-                        }
-                        Effect::Collective { results, .. } => {
-                            analysis.exchanged = analysis.exchanged.max(results.len())
-                        }
-                        Effect::Print { .. } => analysis.prints = true,
-                        Effect::Scatter(..) => analysis.scatters = true,
-                        Effect::Nested(nested) => {
-                            analysis.has_lanes |= matches!(nested.level, Level::Lanes | Level::All);
-                            if effect.is_collective(&kernel.arrays) {
-                                analysis.exchanged = analysis.exchanged.max(nested.results.len());
-                            }
-                            steering.extend(nested.lower.iter().chain(&nested.counts));
-                        }
-                        _ => {}
+                Stmt::Do(effect) => match effect {
+                    Effect::Locate { index, shape, root, .. } => {
+                        steering.extend([index, shape, root].into_iter().flatten())
                     }
-                }
+                    Effect::Load(_, cell) | Effect::Store(cell, _) => steering.push(cell.offset),
+                    Effect::Collective { exchange: Exchange::Broadcast(rank), results, .. } => {
+                        analysis.broadcast = analysis.broadcast.max(results.len());
+                        steering.push(*rank);
+                    }
+                    Effect::Collective { results, .. } => analysis.exchanged = analysis.exchanged.max(results.len()),
+                    Effect::Print { .. } => analysis.prints = true,
+                    Effect::Scatter(..) => analysis.scatters = true,
+                    Effect::Nested(nested) => {
+                        analysis.has_lanes |= matches!(nested.level, Level::Lanes | Level::All);
+                        if effect.is_collective(&kernel.arrays) {
+                            analysis.exchanged = analysis.exchanged.max(nested.results.len());
+                        }
+                        steering.extend(nested.lower.iter().chain(&nested.counts));
+                    }
+                    _ => {}
+                },
                 _ => {}
             }
         };

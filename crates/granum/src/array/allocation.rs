@@ -1,8 +1,9 @@
 //! The memory of an array: who has used it, and which of its two copies is current.
 
 use crate::backend::{Memory, host_memory::HostMemory};
+use crate::sync::lock;
 use crate::{Error, ErrorKind, Queue, Result};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 pub(crate) struct Allocation {
     pub label: Arc<str>,
@@ -34,11 +35,6 @@ struct User {
     queue: Queue,
     last_use: u64,
     last_write: u64,
-}
-
-/// The state behind the library's locks stays valid if a thread panics.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Allocation {

@@ -2,7 +2,7 @@
 
 use super::Memory;
 use super::gpu::Driver;
-use crate::array::allocation::lock;
+use crate::sync::lock;
 use crate::{Error, ErrorKind, Result};
 use granum_ir::interpret::{self, Code, Trap};
 use granum_ir::ir::Program;

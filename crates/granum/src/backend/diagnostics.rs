@@ -1,6 +1,6 @@
 //! `GRANUM_EXPLAIN` and `GRANUM_DUMP`.
 
-use crate::array::allocation::lock;
+use crate::sync::lock;
 use crate::{Device, Error, Result};
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};

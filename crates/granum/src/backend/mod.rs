@@ -10,7 +10,7 @@ pub(crate) mod host_memory;
 
 use crate::pattern::Launch;
 use crate::{Error, ErrorKind, Order, Result};
-use granum_ir::ir::Kernel;
+use granum_ir::{ir::Kernel, lower::STACK_BYTES};
 
 /// Identifies the memory that a device uses.
 #[derive(Clone, Copy, PartialEq)]
@@ -74,10 +74,12 @@ pub(crate) trait Backend: Send + Sync {
 }
 
 /// Runs a part of the compiler, which recurses as deeply as the kernel nests.
-pub(crate) fn on_deep_stack<T: Send>(bytes: usize, work: impl FnOnce() -> T + Send) -> Result<T> {
+pub(crate) fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
     std::thread::scope(|scope| {
-        let thread =
-            std::thread::Builder::new().name("granum compiler".into()).stack_size(bytes).spawn_scoped(scope, work);
+        let thread = std::thread::Builder::new()
+            .name("granum compiler".into())
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, work);
         let failed =
             |error| Error::new(ErrorKind::OutOfMemory, format!("cannot start the kernel compiler's thread: {error}"));
         Ok(thread.map_err(failed)?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

@@ -1,10 +1,10 @@
 //! What is kept for each kernel between launches: its IR, its proofs and its compiled variants.
 
-use crate::array::allocation::lock;
 use crate::backend::gpu::Compiled;
+use crate::sync::lock;
 use crate::{Error, ErrorKind, Result};
 use granum_ir::ir::{Domain, Kernel};
-use granum_ir::lower::{Refusal, Request, STACK_BYTES, lower};
+use granum_ir::lower::{Refusal, Request, lower};
 use granum_ir::prove::{Proof, prove};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, atomic::AtomicUsize};
@@ -38,7 +38,7 @@ impl Plan {
         if let Some(plan) = PLANS.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
             return Ok(plan);
         }
-        let lowered = crate::backend::on_deep_stack(STACK_BYTES, || lower(&Request { fast_math, ..request() }))?;
+        let lowered = crate::backend::on_deep_stack(|| lower(&Request { fast_math, ..request() }))?;
         let (proofs, compiled, warm_threads) = Default::default();
         let mut plans = PLANS.write().unwrap_or_else(PoisonError::into_inner);
         Ok(plans.entry(key).or_insert_with(|| Box::leak(Box::new(Plan { lowered, proofs, compiled, warm_threads }))))

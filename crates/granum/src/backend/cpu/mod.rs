@@ -5,6 +5,7 @@ pub(crate) mod fiber;
 mod path;
 mod pool;
 mod run;
+mod threads;
 pub(crate) mod worker;
 
 pub(crate) use path::Path;
@@ -45,7 +46,7 @@ fn thread_count(wanted: Option<usize>) -> usize {
 
 impl Cpu {
     pub fn new(device: &Device, threads: Option<usize>) -> Result<Cpu> {
-        Ok(Cpu { device: device.clone(), pool: Pool::of(thread_count(threads))? })
+        Ok(Cpu { device: device.clone(), pool: threads::pool(thread_count(threads))? })
     }
 
     pub fn describe(threads: Option<usize>) -> String {

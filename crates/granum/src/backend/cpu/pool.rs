@@ -1,20 +1,13 @@
-//! The threads of the `cpu` device.
+//! How the threads of the `cpu` device share a launch.
 //!
 //! The caller works too. A worker spins briefly for the next launch, then sleeps. A launch never waits for a worker
 //! that has not started, because the others take its blocks.
+//!
+//! `checks/tests/pool_model.rs` compiles this file against loom, so all that synchronises comes from `threads`.
 
-use crate::array::allocation::lock;
-use crate::{Error, ErrorKind, Result};
-use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64, Ordering::*};
-use std::sync::{Mutex, OnceLock};
-use std::thread::{self, Thread};
-use std::time::{Duration, Instant};
-
-/// Longer than the gap between the launches of a busy program, and short beside a time slice.
-const SPIN: Duration = Duration::from_micros(200);
-/// That of a main thread, so that a kernel that runs on `serial` runs here.
-const STACK_BYTES: usize = 8 << 20;
+use super::threads::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64, Mutex, lock, spin_until, thread};
+use std::sync::{OnceLock, atomic::Ordering::*};
+use thread::Thread;
 
 /// What each thread does, given its number. It must not unwind.
 type Task<'a> = &'a (dyn Fn(usize) + Sync);
@@ -50,59 +43,35 @@ pub(super) struct Pool {
     sleeping_caller: Mutex<Option<Thread>>,
 }
 
-/// Spins until `done`, and gives up after a while.
-pub(super) fn spin_until(done: impl Fn() -> bool) -> bool {
-    let mut since = None;
-    loop {
-        for _ in 0..128 {
-            if done() {
-                return true;
-            }
-            std::hint::spin_loop();
-        }
-        if since.get_or_insert_with(Instant::now).elapsed() > SPIN {
-            return false;
-        }
-    }
-}
-
 impl Pool {
-    /// Queues with the same number of threads share a pool, which lasts as long as the process.
-    pub fn of(threads: usize) -> Result<&'static Pool> {
-        static POOLS: Mutex<BTreeMap<usize, &Pool>> = Mutex::new(BTreeMap::new());
-        let mut pools = lock(&POOLS);
-        let pool = *pools.entry(threads).or_insert_with(|| {
-            let (seats, (is_busy, sleeping_caller)) =
-                ((0..threads).map(|_| Seat::default()).collect(), Default::default());
-            Box::leak(Box::new(Pool { seats, is_busy, sleeping_caller }))
-        });
-        for (number, seat) in pool.seats.iter().enumerate().skip(1).filter(|(_, seat)| seat.thread.get().is_none()) {
-            let builder = thread::Builder::new().name(format!("granum {number}")).stack_size(STACK_BYTES);
-            let worker = builder.spawn(move || pool.serve(number)).map_err(|error| {
-                let text =
-                    format!("cannot start thread {number} of {threads}: {error}; ask for fewer with `cpu:THREADS`");
-                Error::new(ErrorKind::Unavailable, text)
-            })?;
-            seat.thread.get_or_init(|| worker.thread().clone());
+    pub fn new(threads: usize) -> Pool {
+        let (is_busy, sleeping_caller) = Default::default();
+        Pool { seats: (0..threads).map(|_| Seat::default()).collect(), is_busy, sleeping_caller }
+    }
+
+    /// Calls `start` with the number of each seat that still needs a worker.
+    pub fn staff<E>(&self, mut start: impl FnMut(usize) -> Result<Thread, E>) -> Result<(), E> {
+        for (number, seat) in self.seats.iter().enumerate().skip(1).filter(|(_, seat)| seat.thread.get().is_none()) {
+            let worker = start(number)?;
+            seat.thread.get_or_init(|| worker);
         }
-        Ok(pool)
+        Ok(())
     }
 
     pub fn threads(&self) -> usize {
         self.seats.len()
     }
 
-    fn serve(&self, number: usize) {
+    /// What a worker does over and over: one task, or one sleep.
+    pub fn serve(&self, number: usize) {
         let seat = &self.seats[number];
-        loop {
-            if !spin_until(|| seat.state.load(Relaxed) == OFFERED) {
-                thread::park();
-            } else if seat.state.compare_exchange(OFFERED, WORKING, Acquire, Relaxed).is_ok() {
-                // SAFETY: the caller of `Crew::run` keeps the task alive until this seat is idle again.
-                unsafe { (*seat.task.load(Relaxed).cast::<Task>())(number) };
-                if seat.state.swap(IDLE, AcqRel) == AWAITED {
-                    lock(&self.sleeping_caller).iter().for_each(Thread::unpark);
-                }
+        if !spin_until(|| seat.state.load(Relaxed) == OFFERED) {
+            thread::park();
+        } else if seat.state.compare_exchange(OFFERED, WORKING, Acquire, Relaxed).is_ok() {
+            // SAFETY: the caller of `Crew::run` keeps the task alive until this seat is idle again.
+            unsafe { (*seat.task.load(Relaxed).cast::<Task>())(number) };
+            if seat.state.swap(IDLE, AcqRel) == AWAITED {
+                lock(&self.sleeping_caller).iter().for_each(Thread::unpark);
             }
         }
     }

@@ -1,11 +1,11 @@
 //! Runs the blocks of a launch, and joins their values.
 
-use super::pool::{Pool, spin_until};
+use super::pool::Pool;
 use super::worker::Worker;
 use super::{Part, Path, blocks::Blocks, fiber};
-use crate::array::allocation::lock;
 use crate::backend::fault;
 use crate::pattern::{Launch, job::Joining};
+use crate::sync::{lock, spin_until};
 use crate::{Error, Result};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};

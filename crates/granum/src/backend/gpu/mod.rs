@@ -9,8 +9,8 @@ pub(crate) use driver::Driver;
 pub(crate) use variant::Compiled;
 
 use super::{Backend, Memory, diagnostics};
-use crate::array::allocation::lock;
 use crate::pattern::Launch;
+use crate::sync::lock;
 use crate::{Device, Order, Result};
 use granum_ir::ir::{Domain, Kernel};
 use granum_ir::legalise::{layout::word, team_shape};

@@ -2,11 +2,11 @@
 
 use super::Driver;
 use crate::Result;
-use crate::array::allocation::lock;
 use crate::backend::{Memory, diagnostics, fault, on_deep_stack};
 use crate::pattern::Launch;
+use crate::sync::lock;
 use granum_ir::legalise::{Geometry, Target, Variant, configure, legalise, team_shape};
-use granum_ir::{lower::STACK_BYTES, print::print};
+use granum_ir::print::print;
 use std::any::Any;
 
 /// With this many variants on a device, a kernel's further launches take the general one, which assumes least.
@@ -49,7 +49,7 @@ pub(super) fn prepare<D: Driver>(driver: &D, launch: &mut Launch) -> Result<(Geo
                 })?;
                 programs(target).iter().map(|program| driver.compile(program)).collect()
             };
-            let modules = Box::leak(Box::new(on_deep_stack(STACK_BYTES, build)??));
+            let modules = Box::leak(Box::new(on_deep_stack(build)??));
             compiled.push_mut(Compiled { target: key, variant: geometry.variant.clone(), modules }).modules
         }
     };
