@@ -74,7 +74,7 @@ const BUGS: [(&str, &[(&str, &str)]); 5] = [
 
 #[test]
 fn brute_force_catches_every_bug_planted_in_the_prover() {
-    let project = Project::new("prover", &[], "[dev-dependencies]\nfastrand = \"2\"");
+    let project = Project::new("prover", &[], "libm = \"0.2\"\n[dev-dependencies]\nfastrand = \"2\"");
     project.copy("crates/granum-ir/src", "src");
     let mut planted = Vec::new();
     for (file, bugs) in BUGS {

@@ -56,7 +56,7 @@ macro_rules! math {
                 match self { $(Math::$variant => $c,)* }
             }
 
-            fn apply(self, ty: Scalar, a: u64) -> u64 {
+            fn by_std(self, ty: Scalar, a: u64) -> u64 {
                 match (self, ty) {
                     $((Math::$variant, Scalar::F32) => f32::from_bits(a as u32).$rust().to_bits().into(),
                     (Math::$variant, _) => f64::from_bits(a).$rust().to_bits(),)*
@@ -73,6 +73,26 @@ math! {
     Ln ln "log", Log2 log2 "log2", Log10 log10 "log10", Ln1P ln_1p "log1p",
     Sin sin "sin", Cos cos "cos", Tan tan "tan", Asin asin "asin", Acos acos "acos", Atan atan "atan",
     Sinh sinh "sinh", Cosh cosh "cosh", Tanh tanh "tanh", Asinh asinh "asinh", Acosh acosh "acosh", Atanh atanh "atanh",
+}
+
+// `std` computes these by formulas that overflow for large arguments, and lose most digits near ±1.
+pub use libm::{asinh, atanh};
+
+/// `libm` alone gives a number for some negative arguments.
+pub fn acosh(x: f64) -> f64 {
+    if x < 1.0 { f64::NAN } else { libm::acosh(x) }
+}
+
+impl Math {
+    fn apply(self, ty: Scalar, a: u64) -> u64 {
+        let function = match self {
+            Math::Asinh => asinh,
+            Math::Acosh => acosh,
+            Math::Atanh => atanh,
+            _ => return self.by_std(ty, a),
+        };
+        Scalar::F64.cast(function(f64::from_bits(ty.cast(a, Scalar::F64))).to_bits(), ty)
+    }
 }
 
 macro_rules! float_operations {

@@ -1,7 +1,7 @@
 //! The scalars, and the traits that generic kernels use for them.
 
 use super::operator::{Operand, Structural};
-use super::twins::number::{IntegerTwins, NumberTwins, PowerTwins, RealTwins};
+use super::twins::number::{IntegerTwins, NumberTwins, PreciseTwins, RealTwins};
 use super::{DeviceType, Element};
 use granum_ir::ir::{Scalar, max_f32, max_f64, min_f32, min_f64};
 use granum_ir::source::Type;
@@ -113,7 +113,7 @@ macro_rules! with_real_methods {
             ln() -> Self; ln_1p() -> Self; log(base: Self) -> Self; log2() -> Self; log10() -> Self;
             sin() -> Self; cos() -> Self; sin_cos() -> (Self, Self); tan() -> Self;
             asin() -> Self; acos() -> Self; atan() -> Self; atan2(other: Self) -> Self;
-            sinh() -> Self; cosh() -> Self; tanh() -> Self; asinh() -> Self; acosh() -> Self; atanh() -> Self;
+            sinh() -> Self; cosh() -> Self; tanh() -> Self;
             to_degrees() -> Self; to_radians() -> Self;
             is_nan() -> bool; is_finite() -> bool; is_infinite() -> bool;
             is_sign_positive() -> bool; is_sign_negative() -> bool;
@@ -121,6 +121,16 @@ macro_rules! with_real_methods {
     };
 }
 pub(super) use {with_integer_methods, with_real_methods};
+
+/// Declares or defines the methods of floats whose twins are not the methods of `std`.
+macro_rules! redefined_methods {
+    ($action:ident) => {
+        methods! { $action {
+            powi(exponent: i32) -> Self; asinh() -> Self; acosh() -> Self; atanh() -> Self;
+            min(other: Self) -> Self; max(other: Self) -> Self; clamp(min: Self, max: Self) -> Self;
+        }}
+    };
+}
 
 /// Declares methods, or defines them as the inherent ones.
 macro_rules! methods {
@@ -156,9 +166,9 @@ pub trait Integer:
 }
 
 /// `f32` or `f64`.
-pub trait Real: Number + RealTwins + PowerTwins + Neg<Output = Self> {
+pub trait Real: Number + RealTwins + PreciseTwins + Neg<Output = Self> {
     with_real_methods!(methods declare);
-    methods!(declare { powi(exponent: i32) -> Self; min(other: Self) -> Self; max(other: Self) -> Self; clamp(min: Self, max: Self) -> Self; });
+    redefined_methods!(declare);
 }
 
 macro_rules! primitive {
@@ -270,7 +280,7 @@ macro_rules! reals {
         number!($ty, NEG_INFINITY..=INFINITY, plus = Add::add, times = Mul::mul, lesser = $min, greater = $max);
         impl Real for $ty {
             with_real_methods!(methods define);
-            methods!(define { powi(exponent: i32) -> Self; min(other: Self) -> Self; max(other: Self) -> Self; clamp(min: Self, max: Self) -> Self; });
+            redefined_methods!(define);
         }
     )*};
 }

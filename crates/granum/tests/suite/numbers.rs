@@ -194,7 +194,7 @@ macro_rules! floats {
         fn $close() {
             let mut random = Random::new(3);
             let ordinary = table(100, |_| [(); 2].map(|()| (random.unit() * 12.0 - 4.0) as $t).into());
-            compare!(within::<_, 4, 23>, [], [pairs(&float_edges!($t)), ordinary].concat(), |(a, b)| {
+            compare!(within::<_, 4, 27>, [], [pairs(&float_edges!($t)), ordinary].concat(), |(a, b)| {
                 let (sine, cosine) = a.sin_cos();
                 // Rust does not say how `powi` treats a power that overflows on the way.
                 let base = a.abs().clamp(0.01, 100.0).copysign(a);
@@ -218,6 +218,10 @@ macro_rules! floats {
                     a.sinh(),
                     a.cosh(),
                     a.tanh(),
+                    base.asinh(),
+                    (2.0 * base).acosh(),
+                    (-1e7 * base.abs()).acosh(),
+                    (base / 200.0).atanh(),
                     a.atan2(b),
                     a.hypot(b),
                     base.powi(2),
@@ -228,10 +232,17 @@ macro_rules! floats {
 
         #[test]
         fn $rough() {
-            compare!(within::<_, 8, 5>, [], pairs(&float_edges!($t)), |(a, b)| {
-                // std's own formulas overflow on the largest finite values.
-                let moderate = if a.is_finite() { a.clamp(-1e10, 1e10) } else { a };
-                [a.powf(b), a.tan(), moderate.asinh(), moderate.acosh(), a.atanh()]
+            compare!(within::<_, 8, 2>, [], pairs(&float_edges!($t)), |(a, b)| { [a.powf(b), a.tan()] });
+
+            // std's own formulas fail at both ends, so these are compared with their asymptotes.
+            each_device(|q| {
+                let ends = upload(q, "ends", &[$t::MAX, 1.0 + $t::EPSILON, 1.0 - $t::EPSILON / 2.0])?;
+                let kernel = kernel!(|_| [(-ends[0]).asinh(), ends[0].acosh(), ends[1].acosh(), (-ends[2]).atanh()]);
+                let (far, epsilon) = ($t::MAX.ln() + $t::ln(2.0), $t::EPSILON);
+                let expected = [-far, far, (2.0 * epsilon).sqrt(), (epsilon / 4.0).ln() / 2.0];
+                let actual = Array::from_fn(q, "inverses", [], kernel)?.get()?;
+                assert!(within::<_, 4, 4>(&actual, &expected), "{actual:?} for {expected:?}");
+                Ok(())
             });
         }
     };
@@ -242,14 +253,14 @@ floats!(
     exact_f32_operations_give_rusts_bits,
     f32_expressions_are_neither_fused_nor_reordered,
     f32_transcendentals_are_within_four_ulp,
-    f32_powers_tangents_and_inverse_hyperbolics_are_within_eight_ulp
+    f32_powers_tangents_and_extreme_inverse_hyperbolics_are_close
 );
 floats!(
     f64,
     exact_f64_operations_give_rusts_bits,
     f64_expressions_are_neither_fused_nor_reordered,
     f64_transcendentals_are_within_four_ulp,
-    f64_powers_tangents_and_inverse_hyperbolics_are_within_eight_ulp
+    f64_powers_tangents_and_extreme_inverse_hyperbolics_are_close
 );
 
 trait Ordinal: Copy {

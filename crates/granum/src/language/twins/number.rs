@@ -2,6 +2,7 @@
 
 use crate::language::DeviceType;
 use crate::language::number::{Arithmetic, Number, Primitive, with_integer_methods, with_real_methods};
+use granum_ir::ir::{acosh, asinh, atanh};
 use granum_ir::source::Fact;
 use granum_macros::builtin_twin;
 
@@ -116,7 +117,8 @@ pub trait NumberTwins: Arithmetic + PartialOrd {
 
 impl<T: Arithmetic + PartialOrd> NumberTwins for T {}
 
-pub trait PowerTwins: Number {
+/// The functions for which `std` is too vague or too rough.
+pub trait PreciseTwins: Number {
     // `std` leaves the rounding open. These are the steps that lowering takes.
     #[builtin_twin(Number)]
     fn powi(self, exponent: i32) -> Self {
@@ -129,10 +131,25 @@ pub trait PowerTwins: Number {
         }
         if exponent < 0 { Self::ONE / power } else { power }
     }
+
+    #[builtin_twin(Number)]
+    fn asinh(self) -> Self {
+        Self::of(asinh(self.to_f64()))
+    }
+
+    #[builtin_twin(Number)]
+    fn acosh(self) -> Self {
+        Self::of(acosh(self.to_f64()))
+    }
+
+    #[builtin_twin(Number)]
+    fn atanh(self) -> Self {
+        Self::of(atanh(self.to_f64()))
+    }
 }
 
-impl PowerTwins for f32 {}
-impl PowerTwins for f64 {}
+impl PreciseTwins for f32 {}
+impl PreciseTwins for f64 {}
 
 pub trait ConversionTwins: Primitive {
     #[builtin_twin(Number, Fact::Type(Self::ty()))]
