@@ -38,7 +38,7 @@ impl Lowerer<'_> {
                 Ok((self.scalar(start.clone())?, self.scalar(end.clone())?, inclusive))
             }
             _ => self.refuse(
-                "device code iterates over ranges with both ends and over arrays; pass a range by value, and use \
+                "device code iterates over std's ranges with both ends, and over arrays; pass a range by value, and use \
                  `loop` for one without an end",
             ),
         }

@@ -36,7 +36,9 @@ fn one_function_nested_in_itself_with_other_types_is_not_recursion() {
 }
 
 #[test]
+#[cfg_attr(not(debug_assertions), ignore = "in a release build, rustc would inline a million calls first")]
 fn a_tree_of_calls_that_grows_too_large_is_refused_with_the_limit() {
+    #[cfg(debug_assertions)]
     each_device(|q| {
         let kernel = kernel!(|i: u32| Sixteen::<Sixteen<Sixteen<Sixteen<Sixteen<()>>>>>::step(i));
         let error = error_of(q.parallel_reduce("tree", 0..1, Sum, kernel));

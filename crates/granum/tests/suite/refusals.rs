@@ -278,3 +278,36 @@ fn one_side_of_a_compound_assignment_may_not_change_what_the_other_uses() {
         q.parallel_for("refused", 0..1, kernel)
     });
 }
+
+#[derive(Clone, Copy, DeviceType)]
+struct Span {
+    start: usize,
+    end: usize,
+}
+
+impl IntoIterator for Span {
+    type Item = usize;
+    type IntoIter = std::ops::RangeInclusive<usize>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.start..=self.end
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn only_the_ranges_of_std_are_iterated_and_only_by_value() {
+    let span = Span { start: 0, end: 3 };
+    assert_refused("own range", |q, y| q.parallel_for("refused", 0..1, kernel!(|_| for k in span { y[k] = 0 }))); // site: own range
+    assert_refused("zipped", |q, y| {
+        q.parallel_for("refused", 0..1, kernel!(|_| (0..8).zip(span).for_each(|(j, k)| y[k] = j))) // site: zipped
+    });
+    assert_refused("lent to a loop", |q, y| {
+        let kernel = kernel!(|i: usize| {
+            let mut rest = i..8;
+            for k in &mut rest { if k == 2 { break } } // site: lent to a loop
+            y[rest.start] = 0;
+        });
+        q.parallel_for("refused", 0..1, kernel)
+    });
+}

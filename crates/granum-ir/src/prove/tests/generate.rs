@@ -179,9 +179,9 @@ impl Generator<'_> {
             (self.b, if shares { self.pick(&[Level::Grid, Level::Grid, Level::Threads]) } else { Level::Simd });
         let (lower, counts): (Vec<_>, Vec<_>) = (0..self.pick(&[1, 1, 2])).map(|_| self.range()).unzip();
         if level == Level::Grid && self.random.u8(..4) == 0 {
-            // The same body over a shifted range gives an element to another team.
+            // The same body over a shorter range gives an element to another team.
             let random = self.random.clone();
-            self.nest(level, lower.iter().map(|&start| b.add(start, start.like(1))).collect(), counts.clone(), depth);
+            self.nest(level, lower.clone(), counts.iter().map(|&count| b.div(count, Val::size(2))).collect(), depth);
             self.random = random;
         }
         self.nest(level, lower, counts, depth);

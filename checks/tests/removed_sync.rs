@@ -1,0 +1,103 @@
+//! Removes one synchronisation at a time from the examples and the cluster finder, and runs them on `check`.
+
+use granum_checks::Project;
+
+const EXAMPLES: &str = "crates/granum/examples";
+const FINDER: &str = "src/finder.rs";
+const PAIRS: &str = "src/bin/pair_histogram/pairs.rs";
+const LATTICE: &str = "src/bin/md_range/lattice.rs";
+
+/// A program, the file to change, the old and the new text, and what the report must say if the change is a race.
+type Removal = (&'static str, &'static str, &'static str, &'static str, Option<&'static str>);
+
+/// `hello_teams` shares no memory, and `tour` runs the other examples' code.
+const REMOVALS: [Removal; 8] = [
+    ("pair_histogram", PAIRS, "team.barrier();", "", Some("read-write race on element")),
+    (
+        "pair_histogram",
+        PAIRS,
+        "histogram.atomic_add([first, second], counts[[first, second]])",
+        "histogram[[first, second]] += counts[[first, second]]",
+        Some("of \"histogram\": one team"),
+    ),
+    ("pair_histogram", PAIRS, "(team.rank()..SYMBOLS).step_by(team.size())", "0..SYMBOLS", Some("one thread")),
+    (
+        "md_range",
+        LATTICE,
+        "counts.add(distance(&norm, point) as usize, 1)",
+        "shells[distance(&norm, point) as usize] += 1",
+        Some("of \"shells\": one index"),
+    ),
+    // Even and odd pairs in one lanes loop.
+    (
+        "finder",
+        FINDER,
+        "team.lanes(0..pairs).any(|pair| link_pads(batch, &mut label, first + 2 * pair))",
+        "team.lanes(first..pads.end - 1).any(|left| link_pads(batch, &mut label, left))",
+        Some("of \"label\": one lane"),
+    ),
+    // No scan to give each row a place of its own.
+    ("finder", FINDER, "first_blob[row] as usize", "0", Some("of \"blobs\": one index")),
+    // The result of a lanes loop, stored by every lane.
+    (
+        "finder",
+        FINDER,
+        "blobs_in_row[row] = roots;",
+        "team.lanes(0..2).for_each(|_: u8| blobs_in_row[row] = roots);",
+        Some("of \"blobs_in_row\": one lane"),
+    ),
+    // Nothing follows this range, so its barrier does not matter.
+    ("finder", FINDER, "first_row + ROWS).for_each", "first_row + ROWS).nowait().for_each", None),
+];
+
+fn project() -> Project {
+    let dependencies = r#"clap = { version = "4", features = ["derive"] }
+serde = { version = "1", features = ["derive"] }
+serde_json = "1"
+thiserror = "2"
+[lib]
+name = "granum_tpc"
+[[bin]]
+name = "finder"
+path = "src/main.rs"
+[profile.dev]
+debug = "line-tables-only"
+[profile.dev.package.granum-ir]
+opt-level = 2"#;
+    let project = Project::new("removals", &[("granum", "crates/granum")], dependencies);
+    project.copy("apps/tpc/src", "src");
+    project.copy("apps/tpc/tests/cases", "cases");
+    project.copy(EXAMPLES, "src/bin");
+    project
+}
+
+/// What the program says if it fails.
+fn failure(project: &Project, program: &str) -> Option<String> {
+    let arguments: &[&str] = match program {
+        "finder" => &["cases/u_shape.txt", "--csv"],
+        "pair_histogram" => &["3"],
+        _ => &[],
+    };
+    let mut cargo = project.cargo(&[&["run", "--quiet", "--bin", program, "--"], arguments].concat());
+    let output = cargo.env("GRANUM_DEVICE", "check").output().expect("cargo starts");
+    (!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned())
+}
+
+#[test]
+fn each_removal_that_matters_is_reported_and_nothing_else() {
+    let original = project();
+    for program in ["hello_teams", "pair_histogram", "md_range", "tour", "finder"] {
+        assert_eq!(failure(&original, program), None, "{program}");
+    }
+    for (program, file, old, new, expected) in REMOVALS {
+        let project = project();
+        project.replace(file, old, new);
+        let report = failure(&project, program);
+        let report = report.as_ref().map(|text| text.lines().last().unwrap_or_default().replace('\\', ""));
+        println!("without `{old}`:\n    {report:?}");
+        match (report, expected) {
+            (Some(report), Some(text)) => assert!(report.contains(text) && report.matches(file).count() >= 2),
+            (report, _) => assert_eq!(report.as_deref(), expected),
+        }
+    }
+}
