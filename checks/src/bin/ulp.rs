@@ -55,8 +55,10 @@ fn argument<T: Float>(random: &mut fastrand::Rng) -> T {
     T::of(if random.bool() { magnitude } else { -magnitude })
 }
 
-/// The greatest error among the results, and its arguments.
-fn greatest_error<T: Float>(arguments: &[[T; 2]], results: &[T], exact: fn(f64, f64) -> f64) -> (u64, [f64; 2]) {
+/// An error in ulp, and the arguments that gave it.
+type Worst = (u64, [f64; 2]);
+
+fn greatest_error<T: Float>(arguments: &[[T; 2]], results: &[T], exact: fn(f64, f64) -> f64) -> Worst {
     let error = |(&arguments, &result): (&[T; 2], &T)| {
         let [x, y] = arguments.map(T::to_f64);
         let exact = T::of(exact(x, y));
@@ -70,7 +72,7 @@ fn greatest_error<T: Float>(arguments: &[[T; 2]], results: &[T], exact: fn(f64, 
     arguments.iter().zip(results).map(error).max_by_key(|found| found.0).unwrap_or_default()
 }
 
-fn measure<T: Float>(q: &Queue, count: usize) -> granum::Result<Vec<(&'static str, (u64, [f64; 2]))>> {
+fn measure<T: Float>(q: &Queue, count: usize) -> granum::Result<Vec<(&'static str, Worst)>> {
     let mut random = fastrand::Rng::with_seed(1);
     let edges = [0.0, 1.0, 2.0, 0.5, f32::MAX.into(), f64::MAX, 1e-45, 5e-324, f64::INFINITY, f64::NAN];
     let edges = || edges.into_iter().flat_map(|edge| [edge, -edge].map(T::of));
