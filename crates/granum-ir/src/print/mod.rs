@@ -101,8 +101,9 @@ impl Printer<'_> {
                     }
                 }
                 Stmt::Loop(body) => self.block("for (;;)".into(), |p| {
-                    // C++ may delete a loop that has no effect and does not end.
-                    p.line("asm volatile(\"\");");
+                    // Both C++ and ptxas delete a loop that has no effect, even if it never ends. This ticks a
+                    // profiler's counter, which is an effect that costs one instruction and no memory access.
+                    p.line("asm volatile(\"pmevent 15;\");");
                     p.body(body);
                 }),
                 Stmt::For(counter, count, body) => {
