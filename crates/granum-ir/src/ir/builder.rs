@@ -1,7 +1,7 @@
 //! Appends statements, folding constants on the way.
 
 use super::{BinaryOp, Body, Expr, Label, Local, Scalar, Source, Stmt, UnaryOp, Val};
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 
 /// Its methods take `&self`, so that calls nest as the expressions do.
 pub struct Builder<E> {
@@ -53,6 +53,11 @@ impl<E> Builder<E> {
         let outer = self.body.take();
         let result = build();
         (self.body.replace(outer), result)
+    }
+
+    /// The statements so far of the innermost open block.
+    pub fn block_so_far(&self) -> Ref<'_, Body<E>> {
+        self.body.borrow()
     }
 
     /// How many statements have been emitted.

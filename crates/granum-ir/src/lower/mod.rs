@@ -5,6 +5,7 @@
 
 mod call;
 mod control;
+mod copy;
 mod expr;
 mod float;
 mod integer;
@@ -118,6 +119,7 @@ struct Lowerer<'a> {
     sees_team_size: Option<Location>,
     /// The results of collectives that all threads of a team share.
     team_wide: Vec<Val>,
+    long_read: Option<copy::LongRead>,
 }
 
 /// One inlined call.
@@ -185,6 +187,7 @@ pub fn lower(request: &Request) -> Result<Kernel, Refusal> {
         element_borrows: 0,
         sees_team_size: None,
         team_wide: Vec::new(),
+        long_read: None,
     };
     lowerer.kernel(request).map_err(|stop| match stop {
         Stop::Refused(refusal) => *refusal,

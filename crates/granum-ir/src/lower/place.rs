@@ -199,7 +199,9 @@ impl Lowerer<'_> {
             let part = self.part(place, Val::size(k));
             Ok((name, self.read(&part)?))
         });
-        Ok(Value::Aggregate(kind, parts.collect::<Lowered<_>>()?))
+        let value = Value::Aggregate(kind, parts.collect::<Lowered<_>>()?);
+        self.note_read(&value, place);
+        Ok(value)
     }
 
     pub(super) fn write(&mut self, place: &Place, value: Value) -> Lowered<()> {
@@ -229,6 +231,9 @@ impl Lowerer<'_> {
             return self.write_scalar(place, value);
         };
         let value = self.plain(value)?;
+        if let Some(source) = self.source_of(&value) {
+            return self.copy(place, &source);
+        }
         let parts: Vec<_> = value.parts().collect();
         if kind == Kind::Array && names.len() > UNROLLED_FILL && parts.iter().all(|part| part.is(parts[0])) {
             return b.count(Val::size(names.len()), |k| {

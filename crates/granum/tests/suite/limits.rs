@@ -83,17 +83,50 @@ fn a_chain_of_calls_runs_up_to_the_limit() {
 }
 
 #[test]
-fn a_long_local_array_is_copied_in_a_loop() {
-    each_device(|q| {
+fn a_long_array_is_copied_in_a_loop() -> granum::Result<()> {
+    if child_argument().is_some() {
+        let q = Queue::auto()?;
+        let mut stored = Array::<(u32, [u8; 5000]), 1>::zeros(&q, "stored", [1])?;
         let kernel = kernel!(|i: usize| {
-            let mut original = [1u8; 20_000];
-            original[i] = 2;
-            let mut copy = original;
+            let mut original = (9, [1u8; 5000]);
+            original.1[i] = 2;
+            stored[0] = original;
+            let mut copy = stored[0].1;
             copy[i + 1] = 4;
-            [original[i], original[i + 1], copy[i], copy[i + 1]]
+            [original.1[i], original.1[i + 1], copy[i], copy[i + 1], stored[0].0 as u8]
         });
-        assert_eq!(q.parallel_reduce("copy", 7..8, Sum, kernel)?, [2, 1, 2, 4]);
+        assert_eq!(q.parallel_reduce("copy", 7..8, Sum, kernel)?, [2, 1, 2, 4, 9]);
+        return Ok(());
+    }
+    each_device(|q| {
+        let dump = tempfile::tempdir().unwrap();
+        Child::new("limits::a_long_array_is_copied_in_a_loop", q).env("GRANUM_DUMP", dump.path()).run();
+        let lengths: Vec<_> =
+            dump.path().read_dir().unwrap().map(|file| file.unwrap().metadata().unwrap().len()).collect();
+        assert!(lengths.is_empty() == is_cpu(q) && lengths.iter().all(|&bytes| bytes < 100_000), "{lengths:?}");
         Ok(())
+    });
+    Ok(())
+}
+
+#[test]
+fn a_copy_of_a_long_array_does_not_see_later_changes() {
+    agree!(0..3usize, |i| {
+        let mut original = [1u32; 70];
+        original[i] = 2;
+        let before = original;
+        let (mut in_loop, mut later) = ([0; 70], [0; 70]);
+        for k in 0..2 {
+            in_loop = before;
+            original[i + k] += 10;
+        }
+        let middle = original;
+        original[i] += 100;
+        if i > 0 {
+            later = middle;
+        }
+        std::mem::swap(&mut later, &mut original);
+        [in_loop[i], later[i], original[i], original[i + 1]]
     });
 }
 
