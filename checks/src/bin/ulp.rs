@@ -44,8 +44,8 @@ float!(f32 i32, f64 i64);
 fn argument<T: Float>(random: &mut fastrand::Rng) -> T {
     let (unit, scale) = (2.0 * random.f64() - 1.0, (-56.0 * random.f64()).exp2());
     let magnitude = match random.u8(..8) {
-        // Converting makes a signalling NaN quiet.
-        0 => T::any(random).to_f64(),
+        // Rust leaves open what `powf` does with a signalling NaN.
+        0 => Some(T::any(random).to_f64()).filter(|any| !any.is_nan()).unwrap_or(f64::NAN),
         1 => unit * scale,
         2 => 1.0 + unit * scale,
         3 => f64::from(random.u16(..)) * std::f64::consts::FRAC_PI_2 + unit * scale,
