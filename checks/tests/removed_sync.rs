@@ -5,13 +5,14 @@ use granum_checks::Project;
 const EXAMPLES: &str = "crates/granum/examples";
 const FINDER: &str = "src/finder.rs";
 const PAIRS: &str = "src/bin/pair_histogram/pairs.rs";
+const HITS: &str = "src/bin/soa_fill/hits.rs";
 const LATTICE: &str = "src/bin/md_range/lattice.rs";
 
 /// A program, the file to change, the old and the new text, and what the report must say if the change is a race.
 type Removal = (&'static str, &'static str, &'static str, &'static str, Option<&'static str>);
 
 /// `hello_teams` shares no memory, and `tour` runs the other examples' code.
-const REMOVALS: [Removal; 8] = [
+const REMOVALS: [Removal; 10] = [
     ("pair_histogram", PAIRS, "team.barrier();", "", Some("read-write race on element")),
     (
         "pair_histogram",
@@ -28,6 +29,8 @@ const REMOVALS: [Removal; 8] = [
         "shells[distance(&norm, point) as usize] += 1",
         Some("of \"shells\": one index"),
     ),
+    ("soa_fill", HITS, "team.is_first()", "team.rank() < 2", Some("of \"hits\": one thread")),
+    ("soa_fill", HITS, "team.grid(0..rows)", "team.threads(0..rows)", Some("of \"hits\": one team")),
     // Even and odd pairs in one lanes loop.
     (
         "finder",
@@ -86,7 +89,7 @@ fn failure(project: &Project, program: &str) -> Option<String> {
 #[test]
 fn each_removal_that_matters_is_reported_and_nothing_else() {
     let original = project();
-    for program in ["hello_teams", "pair_histogram", "md_range", "tour", "finder"] {
+    for program in ["hello_teams", "pair_histogram", "md_range", "soa_fill", "tour", "finder"] {
         assert_eq!(failure(&original, program), None, "{program}");
     }
     for (program, file, old, new, expected) in REMOVALS {

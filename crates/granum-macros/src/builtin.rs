@@ -25,9 +25,19 @@ impl Parse for Arguments {
     }
 }
 
-/// The twin alone, for a function of `std`. In a trait it may have no body.
-pub fn twin(arguments: &Arguments, function: &TraitItemFn) -> TokenStream {
-    twin_of(arguments, &Visibility::Inherited, &function.sig, function.default.as_ref())
+/// A function that may have no body, as in a trait.
+pub struct Declaration(Visibility, TraitItemFn);
+
+impl Parse for Declaration {
+    fn parse(input: ParseStream) -> Result<Self> {
+        input.call(syn::Attribute::parse_outer)?;
+        Ok(Declaration(input.parse()?, input.parse()?))
+    }
+}
+
+/// The twin alone, for a function that exists already.
+pub fn twin(arguments: &Arguments, Declaration(visibility, function): &Declaration) -> TokenStream {
+    twin_of(arguments, visibility, &function.sig, function.default.as_ref())
 }
 
 pub fn method(arguments: &Arguments, ImplItemFn { attrs, vis, mut sig, block, .. }: ImplItemFn) -> TokenStream {

@@ -162,6 +162,8 @@ pub fn element(input: &DeriveInput) -> Result<TokenStream> {
         #device_type
         #[diagnostic::do_not_recommend]
         unsafe impl #generics #element for #name #arguments #bounds {
+            type Leaf = Self;
+            type Depth = #rt::Depth<0>;
             const HOLDS_BOOL: bool = false #(|| <#types as #element>::HOLDS_BOOL)*;
             #[inline(always)]
             fn scalars(#at: usize, #visit: &mut impl ::core::ops::FnMut(usize, #rt::Scalar)) {

@@ -14,6 +14,7 @@ mod builtin;
 mod derive;
 mod item;
 mod kernel;
+mod row;
 mod syntax;
 mod twin;
 
@@ -44,6 +45,11 @@ pub fn derive_device_type(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Element)]
 pub fn derive_element(input: TokenStream) -> TokenStream {
     derive::element(&parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
+}
+
+#[proc_macro_derive(Row)]
+pub fn derive_row(input: TokenStream) -> TokenStream {
+    row::expand(&parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
 }
 
 #[doc(hidden)]

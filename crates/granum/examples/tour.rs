@@ -1,4 +1,4 @@
-//! Lists the devices of this machine, then runs a small version of each of the other examples on the best one.
+//! Lists the devices of this machine, then runs a small version of each of four other examples on the best one.
 //!
 //! ```sh
 //! cargo run --release --example tour
@@ -7,6 +7,8 @@
 
 #[path = "hello_teams/hello.rs"]
 mod hello;
+#[path = "soa_fill/hits.rs"]
+mod hits;
 #[path = "md_range/lattice.rs"]
 mod lattice;
 #[path = "pair_histogram/pairs.rs"]
@@ -27,6 +29,7 @@ fn main() -> granum::Result<()> {
 
     timed("hello_teams", || hello::greet(&q, 2, 2))?;
     timed("pair_histogram", || pairs::histogram(&q, 32))?;
+    timed("soa_fill", || hits::fill_and_check(&q, 42, [0.0, 0.5, -7.0]))?;
     timed("md_range", || {
         let (bounds, tile) = ([-9..12, 5..22, -20..-1], [8, 4, 4]);
         lattice::survey(&q, &bounds, tile, Left, lattice::Taxicab)?;

@@ -26,6 +26,8 @@ pub enum ErrorKind {
     Race,
     /// A kernel does something that would not mean the same on every device.
     Unsupported,
+    /// A file cannot be read or written.
+    Io,
     /// The device or its compiler failed. The queue may be unusable.
     Driver,
 }

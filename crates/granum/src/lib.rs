@@ -29,20 +29,30 @@ mod array;
 mod backend;
 mod device;
 mod error;
+mod event;
+mod interop;
 mod language;
 mod pattern;
 mod policy;
+mod pool;
 mod queue;
+mod soa;
 mod sync;
 mod team;
 
 pub use array::{Array, Layout, Scatter, Selection, Shape, Slice, SliceMut, View, ViewIndex, column_major, row_major};
 pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
+pub use event::Event;
+pub use interop::Foreign;
+#[cfg(feature = "npy")]
+pub use interop::NpyElement;
 pub use language::{Body, DeviceType, Element, Integer, Kernel, Number, Real};
 pub use pattern::{All, Any, BitAnd, BitOr, Location, Max, MaxLoc, Min, MinLoc, Product, Reducer, Sum};
 pub use policy::{MdRange, Order, Policy, Ranges, TeamSizes, Teams};
-pub use queue::Queue;
+pub use pool::{MemoryPool, PoolStats};
+pub use queue::{Queue, Traffic};
+pub use soa::{HostSoa, HostSoaMut, Row, Soa, SoaView};
 pub use team::{Grid, Nested, Scratch, Simd, Team, simd};
 
 /// Makes a [`Kernel`] of a closure.
@@ -84,13 +94,16 @@ pub use granum_macros::DeviceType;
 /// Implements [`trait@Element`] and [`trait@DeviceType`] for a `Copy` struct whose fields are elements.
 pub use granum_macros::Element;
 
+/// Implements [`trait@Row`] for a struct that is an [`trait@Element`].
+pub use granum_macros::Row;
+
 /// What most programs need: `use granum::prelude::*`.
 pub mod prelude {
     pub use crate::Order::{Left, Right};
     pub use crate::{
         All, Any, Array, BitAnd, BitOr, Body, Device, DeviceType, Element, Integer, Kernel, Max, MaxLoc, MdRange, Min,
-        MinLoc, Number, Order, Policy, Product, Queue, Real, Reducer, Scatter, Scratch, Slice, SliceMut, Sum, Team,
-        Teams, View, column_major, kernel, row_major, simd,
+        MinLoc, Number, Order, Policy, Product, Queue, Real, Reducer, Row, Scatter, Scratch, Slice, SliceMut, Soa,
+        SoaView, Sum, Team, Teams, View, column_major, kernel, row_major, simd,
     };
 }
 
@@ -102,11 +115,14 @@ pub mod __private {
     pub use crate::language::operator::{Equality, Operator, Structural, all_distinct, op};
     pub use crate::language::twins::library::functions as library;
     pub use crate::language::{capture, device_type::record, explain::*, fact, witness::*};
+    pub use crate::soa::row::{Column, ColumnMut, Cursor, Depth, FieldLayout};
     pub use granum_ir::ir::Scalar;
     pub use granum_ir::source::{Def, Family, Mode, Receiver, Type, tree};
 
     pub mod twins {
         pub use crate::array::element_access::Indexed as _;
+        #[cfg(feature = "num-complex-0_4")]
+        pub use crate::interop::complex::{ComplexFloatTwins as _, ComplexTwins as _};
         pub use crate::language::explain::{MissingIndex as _, MissingTwin as _};
         pub use crate::language::twins::{iterator::*, library::*, number::*};
     }

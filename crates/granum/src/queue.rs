@@ -1,8 +1,9 @@
 //! `Queue`. Its patterns are in [`crate::pattern`].
 
 use crate::array::allocation::Allocation;
-use crate::backend::Backend;
-use crate::{Device, Result};
+use crate::backend::{Backend, Direction, Transfer};
+use crate::{Device, Result, pool::Ledger};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{fmt, sync::Arc};
 
 /// Runs work on a device, in order. Clones are the same queue, and threads may share one.
@@ -10,9 +11,31 @@ use std::{fmt, sync::Arc};
 /// A launch may return before its work is done. If a kernel faults, the error comes from its launch or from the next
 /// call that waits, and the work in between is skipped. After that the queue works again.
 #[derive(Clone)]
-pub struct Queue {
+pub struct Queue(Arc<Shared>);
+
+struct Shared {
     device: Device,
     backend: Arc<dyn Backend>,
+    ledger: &'static Ledger,
+    /// The number of transfers and their bytes, for each [`Direction`].
+    transfers: [[AtomicU64; 2]; 2],
+    zeroed_bytes: AtomicU64,
+}
+
+/// The data that a queue has moved or cleared outside kernels, from [`Queue::traffic`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// The transfers from the host to the device. A CPU has none.
+    pub uploads: u64,
+    /// The bytes in those.
+    pub uploaded_bytes: u64,
+    /// The transfers from the device to the host.
+    pub downloads: u64,
+    /// The bytes in those.
+    pub downloaded_bytes: u64,
+    /// The bytes of new arrays that began as zeroes.
+    pub zeroed_bytes: u64,
 }
 
 impl Queue {
@@ -25,12 +48,14 @@ impl Queue {
 
     /// A new queue on `device`.
     pub fn new(device: &Device) -> Result<Queue> {
-        Ok(Queue { device: device.clone(), backend: device.open()? })
+        let (backend, (transfers, zeroed_bytes)) = (device.open()?, Default::default());
+        let ledger = Ledger::of(backend.memory());
+        Ok(Queue(Arc::new(Shared { device: device.clone(), backend, ledger, transfers, zeroed_bytes })))
     }
 
     /// The device that runs the work.
     pub fn device(&self) -> &Device {
-        &self.device
+        &self.0.device
     }
 
     /// Waits for all work so far.
@@ -38,24 +63,61 @@ impl Queue {
     /// # Errors
     /// The first fault in that work, if it has not been reported yet.
     pub fn fence(&self) -> Result<()> {
-        self.backend.fence()
+        self.backend().fence()
+    }
+
+    /// What has been queued so far. `host` and `host_mut` count on the queue that made the array.
+    pub fn traffic(&self) -> Traffic {
+        let [[uploads, uploaded_bytes], [downloads, downloaded_bytes]] =
+            self.0.transfers.each_ref().map(|counters| counters.each_ref().map(|counter| counter.load(Relaxed)));
+        Traffic {
+            uploads,
+            uploaded_bytes,
+            downloads,
+            downloaded_bytes,
+            zeroed_bytes: self.0.zeroed_bytes.load(Relaxed),
+        }
+    }
+
+    /// # Safety
+    /// As for [`Link::transfer`](crate::backend::Link::transfer).
+    pub(crate) unsafe fn transfer(&self, transfer: Transfer) -> Result<()> {
+        let Some(link) = self.backend().link().filter(|_| transfer.bytes > 0) else { return Ok(()) };
+        let [count, bytes] = &self.0.transfers[usize::from(transfer.direction == Direction::Download)];
+        count.fetch_add(1, Relaxed);
+        bytes.fetch_add(transfer.bytes as u64, Relaxed);
+        // SAFETY: as the caller promises.
+        unsafe { link.transfer(transfer) }
+    }
+
+    pub(crate) fn count_zeroed(&self, bytes: usize) {
+        self.0.zeroed_bytes.fetch_add(bytes as u64, Relaxed);
     }
 
     pub(crate) fn backend(&self) -> &dyn Backend {
-        &*self.backend
+        &*self.0.backend
     }
 
-    pub(crate) fn is(&self, other: &Queue) -> bool {
-        Arc::ptr_eq(&self.backend, &other.backend)
+    pub(crate) fn ledger(&self) -> &'static Ledger {
+        self.0.ledger
+    }
+
+    /// Tells apart the queues that exist.
+    pub(crate) fn id(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    pub(crate) fn shares_memory_with(&self, other: &Queue) -> bool {
+        self.backend().memory() == other.backend().memory()
     }
 
     pub(crate) fn reaches(&self, allocation: &Allocation) -> bool {
-        self.backend.memory() == allocation.queue.backend.memory()
+        self.shares_memory_with(&allocation.queue)
     }
 }
 
 impl fmt::Debug for Queue {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "Queue({})", self.device)
+        write!(f, "Queue({})", self.device())
     }
 }

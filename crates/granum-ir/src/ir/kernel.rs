@@ -55,6 +55,8 @@ pub struct Array {
     pub written: bool,
     /// One bit for each axis that is the last of a view that the kernel indexes.
     pub inner_axes: u8,
+    /// Whether the kernel indexes a view whose last axis it has sliced with a step.
+    pub has_inner_step: bool,
 }
 
 pub enum Home {

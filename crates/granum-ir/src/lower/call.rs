@@ -42,6 +42,7 @@ impl Lowerer<'_> {
                 Family::View => {
                     self.each(arguments[0].clone(), &mut |l, view| l.view_method(name, view, &arguments[1..]))
                 }
+                Family::Soa => self.soa_method(name, &def.facts, mode.guards_indexing(), &arguments),
                 Family::Team => self.team_method(name, &def.facts, &arguments),
                 Family::Nested => self.nested_method(name, &def.facts, &arguments),
             },

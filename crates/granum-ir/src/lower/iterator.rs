@@ -72,6 +72,13 @@ impl Lowerer<'_> {
         b.select(iter.inhabited, b.add(last, Val::size(1)), Val::size(0))
     }
 
+    /// The first item, the last and the step of a range with `step_by`.
+    pub(super) fn progression(&self, iter: &Iter) -> [Val; 3] {
+        let Items::Stepped(range, step) = &iter.items else { unreachable!("the iterator has a step") };
+        let Items::From(first) = range.items else { unreachable!("the iterator is over a range") };
+        [first, self.b.add(first, self.b.mul(iter.last, *step)), *step]
+    }
+
     fn item(&mut self, iter: &Iter, position: Val) -> Lowered {
         let b = self.b;
         match &iter.items {

@@ -16,6 +16,7 @@ mod nested;
 mod operator;
 mod pattern;
 mod place;
+mod soa;
 mod team;
 mod value;
 mod view;

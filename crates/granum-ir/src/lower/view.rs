@@ -13,13 +13,27 @@ pub(super) struct View {
     element: Rc<Type>,
     /// The index in the array of this view's first element.
     corner: Vec<Val>,
-    /// For each axis of the view, the array's axis and the extent.
-    axes: Vec<(usize, Val)>,
+    axes: Vec<Axis>,
+}
+
+#[derive(Clone, Copy)]
+struct Axis {
+    /// Its number in the array.
+    root: usize,
+    extent: Val,
+    /// The distance in the array from one index to the next.
+    step: Val,
 }
 
 impl View {
     fn shape(&self) -> Vec<Val> {
-        self.axes.iter().map(|axis| axis.1).collect()
+        self.axes.iter().map(|axis| axis.extent).collect()
+    }
+
+    /// The same view, with other operands for its extents. They must be equal to the old ones.
+    pub fn with_shape(&self, shape: &[Val]) -> View {
+        let axes = self.axes.iter().zip(shape).map(|(&axis, &extent)| Axis { extent, ..axis });
+        View { axes: axes.collect(), ..self.clone() }
     }
 }
 
@@ -36,12 +50,17 @@ impl Lowerer<'_> {
             rank: *rank,
             written: false,
             inner_axes: 0,
+            has_inner_step: false,
         });
         View {
             array: self.arrays.len() - 1,
             element: Rc::new((**element).clone()),
             corner: vec![Val::size(0); *rank],
-            axes: shape.into_iter().enumerate().collect(),
+            axes: shape
+                .into_iter()
+                .enumerate()
+                .map(|(root, extent)| Axis { root, extent, step: Val::size(1) })
+                .collect(),
         }
     }
 
@@ -54,8 +73,10 @@ impl Lowerer<'_> {
 
     pub(super) fn element(&mut self, view: &View, index: &[Val], guarded: bool) -> Lowered<Place> {
         let (cell, access) = self.locate(view, index, guarded)?;
-        if let Some(&(axis, _)) = view.axes.last() {
-            self.arrays[view.array].inner_axes |= 1 << axis;
+        if let Some(inner) = view.axes.last() {
+            let array = &mut self.arrays[view.array];
+            array.inner_axes |= 1 << inner.root;
+            array.has_inner_step |= inner.step != Val::size(1);
         }
         Ok(Place::Element { cell, ty: view.element.clone(), access })
     }
@@ -67,8 +88,8 @@ impl Lowerer<'_> {
         let (b, array, access) = (self.b, view.array, self.accesses.len());
         self.copy_bytes(self.arrays[array].element_size)?;
         let mut root = view.corner.clone();
-        for (&(axis, _), &i) in view.axes.iter().zip(index) {
-            root[axis] = b.add(root[axis], i);
+        for (axis, &i) in view.axes.iter().zip(index) {
+            root[axis.root] = b.add(root[axis.root], b.mul(i, axis.step));
         }
         let site = self.site(Message::Index { array }, 2 * index.len());
         self.accesses.push(Access { array, site, guarded, writes: false });
@@ -157,22 +178,33 @@ impl Lowerer<'_> {
             _ => vec![selection],
         };
         let mut slice = View { axes: Vec::new(), ..view.clone() };
-        for (position, (&(axis, extent), selector)) in view.axes.iter().zip(selectors).enumerate() {
-            let (start, end, inclusive) = match *selector {
-                Value::Aggregate(Kind::Range { inclusive }, _) => {
-                    let mut bound = |name, or| selector.field(name).map_or(Ok(or), |bound| self.scalar(bound.clone()));
-                    (bound("start", Val::size(0))?, bound("end", extent)?, inclusive)
-                }
-                _ => self.scalar(selector.clone()).map(|index| (index, index, true))?,
+        for (position, (&Axis { root, extent, step }, selector)) in view.axes.iter().zip(selectors).enumerate() {
+            let require = |l: &mut Self, within, start, end| {
+                l.check(within, Message::Slice { array: view.array }, &[Val::size(position), start, end, extent])
             };
-            let within = if inclusive { b.lt(end, extent) } else { b.le(end, extent) };
-            let end = b.add(end, Val::size(inclusive.into()));
-            let words = [Val::size(position), start, end, extent];
-            self.check(b.and(within, b.le(start, end)), Message::Slice { array: view.array }, &words)?;
-            slice.corner[axis] = b.add(slice.corner[axis], start);
-            if matches!(selector, Value::Aggregate(..)) {
-                slice.axes.push((axis, b.sub(end, start)));
-            }
+            let start = if let Value::Iter(indices) = selector {
+                let ([first, last, stride], count) = (self.progression(indices), self.length(indices));
+                require(self, b.or(b.is(count, 0), b.lt(last, extent)), first, b.add(last, Val::size(1)))?;
+                slice.axes.push(Axis { root, extent: count, step: b.mul(step, stride) });
+                first
+            } else {
+                let (start, end, inclusive) = match *selector {
+                    Value::Aggregate(Kind::Range { inclusive }, _) => {
+                        let mut bound =
+                            |name, or| selector.field(name).map_or(Ok(or), |bound| self.scalar(bound.clone()));
+                        (bound("start", Val::size(0))?, bound("end", extent)?, inclusive)
+                    }
+                    _ => self.scalar(selector.clone()).map(|index| (index, index, true))?,
+                };
+                let within = if inclusive { b.lt(end, extent) } else { b.le(end, extent) };
+                let end = b.add(end, Val::size(inclusive.into()));
+                require(self, b.and(within, b.le(start, end)), start, end)?;
+                if matches!(selector, Value::Aggregate(..)) {
+                    slice.axes.push(Axis { root, extent: b.sub(end, start), step });
+                }
+                start
+            };
+            slice.corner[root] = b.add(slice.corner[root], b.mul(start, step));
         }
         Ok(Value::View(Rc::new(slice)))
     }

@@ -37,6 +37,7 @@ pub enum Family {
     Library,
     Iterator,
     View,
+    Soa,
     Team,
     Nested,
 }

@@ -41,6 +41,12 @@ impl Mode {
         self.0 & (mask | UNPROVED) != 0
     }
 
+    /// Whether an access keeps its check, in a method that indexes its receiver with its first argument.
+    #[inline(always)]
+    pub fn guards_indexing(self) -> bool {
+        self.guards(0b11 << FIRST_ARGUMENT)
+    }
+
     /// The mode of a callee whose arguments do not depend on data.
     #[inline(always)]
     pub fn call(self) -> Mode {

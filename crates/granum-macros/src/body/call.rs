@@ -13,7 +13,7 @@ use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, Ident, Result};
 /// Functions whose results the prover can follow from their arguments.
 const TRANSPARENT: &str = "min max clamp saturating_sub div_ceil wrapping_add wrapping_sub wrapping_mul clone len \
     extent shape indices slice slice_mut league_rank league_size rank size threads lanes all grid simd nowait scratch \
-    thread_scratch rev step_by enumerate";
+    thread_scratch columns columns_mut scalars_view scalars_view_mut rev step_by enumerate";
 /// Functions that pass a closure the items of their receiver first.
 const ITERATING: &str = "for_each sum any all reduce scan map from_fn";
 /// Methods of `std` that borrow their receiver for longer than the call, or that are common and never change it.
@@ -55,7 +55,7 @@ impl Walk {
             let (span, result, run) = (call.method.span(), self.temporary(), out.run);
             out.run = parenthesised(span, quote_spanned!(span=> { #indices let #result = #run; #result }));
         }
-        Ok(out)
+        Ok(reborrowed(&call.method, out))
     }
 
     pub(super) fn call(&mut self, call: &ExprCall) -> Result<Out> {
@@ -82,7 +82,8 @@ impl Walk {
         let name = &path.path.segments.last().expect("a path has a segment").ident;
         if !is_capitalised(name) {
             let (callee, is_free) = twin_of(path);
-            return self.invoke(name, [callee.clone(), callee], None, &call.args, is_free.then_some(path));
+            let out = self.invoke(name, [callee.clone(), callee], None, &call.args, is_free.then_some(path))?;
+            return Ok(if is_free { out } else { reborrowed(name, out) });
         } else if path.qself.is_some() {
             return unsupported(path, "a qualified path to a constructor", "name the type instead");
         }
@@ -149,6 +150,17 @@ impl Walk {
         ];
         Ok(Out::new(copies, quote!(Expr::Closure(&#tree, &[#(#moved),*])), DATA))
     }
+}
+
+/// The twin of a `Soa`'s `scalars_mut` returns a hold on an element, as indexing does. `&mut *` keeps that a temporary,
+/// and changes nothing for another method of this name that returns `&mut`.
+fn reborrowed(method: &Ident, out: Out) -> Out {
+    if method != "scalars_mut" {
+        return out;
+    }
+    let (span, tree) = (method.span(), &out.tree);
+    let copies = out.copies().map(|call| parenthesised(span, quote_spanned!(span=> &mut *#call)));
+    Out::new(copies, quote!(Expr::BorrowMut(&Expr::Deref(&#tree))), out.mask)
 }
 
 /// An expression for the twin of the function at `path`, and whether that is a free function.

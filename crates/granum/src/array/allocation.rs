@@ -1,25 +1,31 @@
-//! The memory of an array: who has used it, and which of its two copies is current.
+//! The memory of an array, and which of its two copies is current.
 
-use crate::backend::{Memory, host_memory::HostMemory};
+use super::users::{Users, Work};
+use crate::backend::{Direction, Transfer};
 use crate::sync::lock;
-use crate::{Error, ErrorKind, Queue, Result};
-use std::sync::{Arc, Mutex};
+use crate::{Error, ErrorKind, Event, Queue, Result};
+use std::sync::{Arc, Mutex, PoisonError};
 
 pub(crate) struct Allocation {
     pub label: Arc<str>,
     /// Runs the array's own fills and copies.
     pub queue: Queue,
     pub address: u64,
-    bytes: usize,
-    mirror: Mutex<Mirror>,
-    users: Mutex<Vec<User>>,
+    pub bytes: usize,
+    /// Whether the memory is someone else's to free.
+    is_foreign: bool,
+    state: Mutex<State>,
 }
 
-/// The host's copy, where the device has memory of its own.
 #[derive(Default)]
-struct Mirror {
-    memory: Option<HostMemory>,
+struct State {
+    users: Users,
+    /// The host's copy in pinned memory, where the device has memory of its own.
+    mirror: Option<u64>,
+    /// As it will be once `transfer` is done.
     current: Current,
+    /// The last transfer to or from the mirror, unless the host has waited for it.
+    transfer: Option<Event>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -30,25 +36,28 @@ enum Current {
     Both,
 }
 
-/// A queue that may still have work on the allocation, with the tickets of that work.
-struct User {
-    queue: Queue,
-    last_use: u64,
-    last_write: u64,
-}
-
 impl Allocation {
     pub fn new(queue: &Queue, label: &str, bytes: usize, zeroed: bool) -> Result<Allocation> {
-        let address =
-            queue.backend().allocate(bytes, zeroed)?.ok_or_else(|| too_large(label, bytes, queue.device()))?;
-        let (mirror, users) = Default::default();
-        let allocation = Allocation { label: label.into(), queue: queue.clone(), address, bytes, mirror, users };
-        allocation.record(queue, true);
-        Ok(allocation)
+        queue.allocate(label, bytes, zeroed).map(|address| Allocation::at(queue, label, address, bytes, false))
+    }
+
+    /// Memory that is ready once the work so far on `queue` is done.
+    pub fn at(queue: &Queue, label: &str, address: u64, bytes: usize, is_foreign: bool) -> Allocation {
+        let (label, state) = (label.into(), Mutex::default());
+        let allocation = Allocation { label, queue: queue.clone(), address, bytes, is_foreign, state };
+        allocation.record(&mut Work::last_on(queue), true);
+        allocation
     }
 
     pub fn is_on_host(&self) -> bool {
-        self.queue.backend().memory() == Memory::Host
+        self.queue.backend().link().is_none()
+    }
+
+    /// Says why `queue` cannot use the allocation, if it cannot.
+    pub fn obstacle(&self, queue: &Queue) -> Option<String> {
+        let (label, ours, theirs) = (&self.label, self.queue.device(), queue.device());
+        (!queue.reaches(self))
+            .then(|| format!("{label:?} is on {ours}, not on {theirs}; copy it there with `copy_from`"))
     }
 
     /// Makes the device's copy ready for work on `queue`.
@@ -56,89 +65,116 @@ impl Allocation {
         if self.is_on_host() {
             return Ok(());
         }
-        let mut mirror = lock(&self.mirror);
-        let uploads = mirror.current == Current::Host;
-        self.wait_for_others(queue, writes || uploads)?;
-        if let Some(memory) = mirror.memory.as_ref().filter(|_| uploads) {
-            // SAFETY: both copies have this size, no kernel is using the device's, and `host_mut`'s borrow has ended.
-            unsafe { queue.backend().upload(self.address, memory.start(), self.bytes)? };
-            mirror.current = Current::Both;
-        }
+        let mut state = lock(&self.state);
+        self.refresh(&mut state, queue, Direction::Upload)?;
+        state.users.admit(queue, writes)?;
         if writes {
-            mirror.current = Current::Device;
+            state.current = Current::Device;
         }
         Ok(())
     }
 
-    /// Notes that the work just given to `queue` uses the allocation.
-    pub fn record(&self, queue: &Queue, writes: bool) {
-        let ticket = queue.backend().issued();
-        if ticket <= queue.backend().completed() {
-            return;
+    /// Notes that the work uses the allocation.
+    pub fn record(&self, work: &mut Work, writes: bool) {
+        if !self.is_on_host() {
+            lock(&self.state).users.record(work, writes);
         }
-        let mut users = lock(&self.users);
-        let position = users.iter().position(|user| user.queue.is(queue)).unwrap_or_else(|| {
-            users.push(User { queue: queue.clone(), last_use: 0, last_write: 0 });
-            users.len() - 1
-        });
-        let user = &mut users[position];
-        user.last_use = user.last_use.max(ticket);
-        user.last_write = user.last_write.max(if writes { ticket } else { 0 });
     }
 
-    /// A queue orders its own work. Work on others must be over if either side writes.
-    fn wait_for_others(&self, queue: &Queue, writes: bool) -> Result<()> {
-        let mut users = lock(&self.users);
-        let is_done = |user: &User, ticket| ticket <= user.queue.backend().completed();
-        for user in users.iter().filter(|user| !user.queue.is(queue)) {
-            if !is_done(user, if writes { user.last_use } else { user.last_write }) {
-                user.queue.fence()?;
-            }
+    /// Starts to bring one copy up to date. The caller must hold a borrow of the whole array.
+    pub fn prefetch(&self, queue: &Queue, direction: Direction) -> Result<()> {
+        match self.obstacle(queue) {
+            Some(obstacle) => Err(Error::invalid(format!("cannot prefetch: {obstacle}"))),
+            None if self.is_on_host() => Ok(()),
+            None => self.refresh(&mut lock(&self.state), queue, direction),
         }
-        users.retain(|user| !is_done(user, user.last_use));
+    }
+
+    /// Queues a transfer if its target is out of date. That changes no value, so it need not be skipped after a fault.
+    fn refresh(&self, state: &mut State, queue: &Queue, direction: Direction) -> Result<()> {
+        let uploads = direction == Direction::Upload;
+        if state.current != if uploads { Current::Host } else { Current::Device } {
+            return Ok(());
+        }
+        let host = self.mirror(state)?;
+        state.users.precede(queue, uploads)?;
+        // SAFETY: both copies have this size. The write that outdated one has ended every borrow of it, other work on
+        // the device is ordered, and the host waits for the event before it touches the mirror.
+        unsafe { queue.transfer(Transfer { direction, device: self.address, host, bytes: self.bytes })? };
+        let event = queue.event(false).inspect_err(|_| queue.backend().drain())?;
+        state.users.record(&mut Work::before(&event), uploads);
+        (state.current, state.transfer) = (Current::Both, Some(event));
         Ok(())
+    }
+
+    fn mirror(&self, state: &mut State) -> Result<u64> {
+        if let (None, Some(link)) = (state.mirror, self.queue.backend().link()) {
+            state.mirror = self.queue.with_room(|| link.allocate_pinned(self.bytes))?;
+        }
+        state.mirror.ok_or_else(|| too_large(&self.label, self.bytes, "the host's pinned memory"))
     }
 
     /// The host's copy, up to date. The caller must hold a borrow of the whole array, which is mutable if `writes`.
-    pub fn on_host(&self, writes: bool) -> Result<*mut u8> {
+    pub fn on_host(&self, writes: bool) -> Result<u64> {
         if self.is_on_host() {
-            return Ok(self.address as *mut u8);
+            return Ok(self.address);
         }
-        let Mirror { memory, current } = &mut *lock(&self.mirror);
-        let start = match memory {
-            Some(memory) => memory,
-            None => memory.insert(
-                HostMemory::new(self.bytes, false).ok_or_else(|| too_large(&self.label, self.bytes, "the host"))?,
-            ),
-        }
-        .start();
-        if *current == Current::Device {
-            self.wait_for_others(&self.queue, false)?;
-            // SAFETY: both copies have this size. The write that outdated the host's ended every borrow of it.
-            unsafe { self.queue.backend().download(self.address, start, self.bytes)? };
-            *current = Current::Both;
-        }
+        let mut state = lock(&self.state);
+        self.refresh(&mut state, &self.queue, Direction::Download)?;
+        state.finish_transfer()?;
         if writes {
-            *current = Current::Host;
+            state.current = Current::Host;
         }
-        Ok(start)
+        self.mirror(&mut state)
+    }
+
+    /// The host's copy of a new array, whose contents do not matter yet. The caller must fill it.
+    pub fn begin_on_host(&mut self) -> Result<u64> {
+        lock(&self.state).current = Current::Host;
+        self.on_host(true)
+    }
+
+    /// The host's copy, if reading it needs no new transfer. It stays valid where the caller has borrowed the array.
+    pub fn current_mirror(&self) -> Result<Option<u64>> {
+        let mut state = lock(&self.state);
+        if state.current == Current::Device { Ok(None) } else { state.finish_transfer().map(|()| state.mirror) }
     }
 }
 
-pub(super) fn too_large(label: &str, bytes: usize, place: impl std::fmt::Display) -> Error {
+impl State {
+    fn finish_transfer(&mut self) -> Result<()> {
+        if let Some(event) = &self.transfer {
+            event.wait().and_then(|()| self.users.confirm_writes())?;
+            self.transfer = None;
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn too_large(label: &str, bytes: usize, place: impl std::fmt::Display) -> Error {
     let text =
         format!("{place} has no room for the {bytes} bytes of {label:?}; free other arrays, or use a smaller one");
     Error::new(ErrorKind::OutOfMemory, text)
 }
 
 impl Drop for Allocation {
+    /// Only a lost device makes a step fail. The memory is then left alone, and the queue's next wait reports the loss.
     fn drop(&mut self) {
-        for User { queue, last_use, .. } in lock(&self.users).iter() {
-            if !queue.is(&self.queue) && *last_use > queue.backend().completed() {
-                queue.backend().drain();
+        let mut state = std::mem::take(self.state.get_mut().unwrap_or_else(PoisonError::into_inner));
+        let (queue, backend) = (&self.queue, self.queue.backend());
+        let mut release = || -> Result<()> {
+            if self.is_foreign {
+                self.refresh(&mut state, queue, Direction::Upload)?;
             }
-        }
-        // SAFETY: the memory came from this queue, which frees it after its own work, and other queues are done.
-        unsafe { self.queue.backend().free(self.address, self.bytes) };
+            state.users.precede(queue, true)?;
+            state.transfer.iter().try_for_each(|event| event.signal.wait())?;
+            // SAFETY: both came from this queue with this size. The mirror is idle, and the queue follows all other work.
+            unsafe {
+                state.mirror.zip(backend.link()).inspect(|(mirror, link)| link.free_pinned(*mirror, self.bytes));
+                if self.is_foreign { backend.drain() } else { queue.free(self.address, self.bytes) }
+            }
+            Ok(())
+        };
+        release().ok();
     }
 }

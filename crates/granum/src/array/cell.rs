@@ -79,13 +79,13 @@ pub(super) fn assemble<T: Element>(mut bits: impl FnMut(usize, Scalar) -> u64) -
 }
 
 #[inline(always)]
-pub(super) fn zeroed<T: Element>() -> T {
+pub(crate) fn zeroed<T: Element>() -> T {
     // SAFETY: zero is a value of every scalar.
     unsafe { std::mem::zeroed() }
 }
 
 #[inline(always)]
-pub(super) unsafe fn load<T: Element>(at: *mut T) -> T {
+pub(crate) unsafe fn load<T: Element>(at: *mut T) -> T {
     assemble(
         #[inline(always)]
         |offset, scalar| with_atomic!(at.wrapping_byte_add(offset), scalar, |cell| u64::from(cell.load(Relaxed))),
@@ -95,7 +95,7 @@ pub(super) unsafe fn load<T: Element>(at: *mut T) -> T {
 /// Stores the scalars of `new` that differ from those of `old`, or all of them. Leaving out one that is unchanged is
 /// the same as storing it at the moment when `old` was loaded.
 #[inline(always)]
-pub(super) unsafe fn store<T: Element>(at: *mut T, old: Option<&T>, new: &T) {
+pub(crate) unsafe fn store<T: Element>(at: *mut T, old: Option<&T>, new: &T) {
     T::scalars(
         0,
         &mut visitor(

@@ -23,6 +23,12 @@ impl Access {
     pub fn new(mode: Mode, mask: Mask) -> Access {
         Access { mode, is_guarded: mode.guards(mask) }
     }
+
+    /// For a built-in method that indexes its receiver.
+    #[inline(always)]
+    pub(crate) fn of_method(mode: Mode) -> Access {
+        Access { mode, is_guarded: mode.guards_indexing() }
+    }
 }
 
 impl<T: Element, const N: usize> View<T, N> {
@@ -39,7 +45,7 @@ impl<T: Element, const N: usize> View<T, N> {
 
     #[inline(always)]
     #[track_caller]
-    fn loaded(&self, index: impl ViewIndex<N>, access: Access) -> Loaded<'_, T> {
+    pub(crate) fn loaded(&self, index: impl ViewIndex<N>, access: Access) -> Loaded<'_, T> {
         let at = self.locate(index, access);
         // SAFETY: the element exists. Other threads write it only with atomics, and not at all if the access is bare.
         unsafe { if access.is_guarded { Loaded::Copy(cell::load(at)) } else { Loaded::Bare(&*at) } }
@@ -48,7 +54,7 @@ impl<T: Element, const N: usize> View<T, N> {
     /// `loads` is false if the whole element is about to be assigned.
     #[inline(always)]
     #[track_caller]
-    fn changed<'a>(&mut self, index: impl ViewIndex<N>, access: Access, loads: bool) -> Changed<'a, T> {
+    pub(crate) fn changed<'a>(&mut self, index: impl ViewIndex<N>, access: Access, loads: bool) -> Changed<'a, T> {
         let at = self.locate(index, access);
         // SAFETY: the element exists, and other threads use it only with atomics.
         let old = if access.is_guarded && loads { Some(unsafe { cell::load(at) }) } else { None };

@@ -2,16 +2,16 @@
 
 pub(crate) mod allocation;
 mod atomic;
-mod cell;
+pub(crate) mod cell;
+pub(crate) mod copy;
 #[doc(hidden)]
 pub mod element_access;
-mod layout;
+pub(crate) mod layout;
 mod owner;
 pub(crate) mod raw;
-mod region;
 mod scatter;
 mod slice;
-mod transfer;
+pub(crate) mod users;
 mod view;
 
 pub use layout::{Layout, Shape, column_major, row_major};

@@ -4,7 +4,8 @@ use super::allocation::Allocation;
 use super::layout::{checked_len, dense_strides};
 use super::raw::{Raw, Space};
 use super::{Layout, Shape, Slice, SliceMut, View, view_handle};
-use crate::{Body, Element, Error, Kernel, Queue, Result, kernel};
+use crate::backend::Direction;
+use crate::{Body, Element, Error, Kernel, Order, Queue, Result, kernel};
 use granum_ir::ir::MAX_RANK;
 
 /// Labelled memory on a device, of rank 0 to 8. It dereferences to a [`View`].
@@ -15,6 +16,7 @@ use granum_ir::ir::MAX_RANK;
 pub struct Array<T, const N: usize> {
     /// Owns `origin`, which is a `Box`.
     raw: Raw<T, N>,
+    order: Order,
 }
 
 view_handle!(mut Array<T, N>);
@@ -37,9 +39,20 @@ impl<T: Element, const N: usize> Array<T, N> {
     /// If `data` does not have one value for each element.
     pub fn from_slice(q: &Queue, label: &str, shape: impl Shape<N>, data: &[T]) -> Result<Self> {
         let layout = shape.into_layout();
-        super::transfer::check_len(label, &layout.shape, data.len())?;
-        let mut array = Self::unfilled(q, label, layout)?;
-        array.write_dense(data).map(|()| array)
+        super::copy::check_len(label, &layout.shape, data.len())?;
+        Self::copied(q, label, layout, |array| array.copy_from_slice(data))
+    }
+
+    /// An array whose elements all come from `copy`.
+    pub(crate) fn copied(
+        q: &Queue,
+        label: &str,
+        shape: impl Shape<N>,
+        copy: impl FnOnce(&mut View<T, N>) -> Result<()>,
+    ) -> Result<Self> {
+        let mut array = Self::allocate(q, label, shape.into_layout(), false)?;
+        // A fault would skip a copy that needs a kernel.
+        copy(&mut array).and_then(|()| q.backend().settle()).map(|()| array)
     }
 
     /// An array that holds the kernel's value for each index. The launch has the array's label.
@@ -62,37 +75,77 @@ impl<T: Element, const N: usize> Array<T, N> {
         Ok(array)
     }
 
-    /// An array that is about to be filled. On a GPU a fault can prevent that, and leave any bits behind.
-    pub(super) fn unfilled(q: &Queue, label: &str, layout: Layout<N>) -> Result<Self> {
+    /// An array that a kernel is about to fill. On a GPU a fault can prevent that, and must not leave an invalid `bool`.
+    fn unfilled(q: &Queue, label: &str, layout: Layout<N>) -> Result<Self> {
         Self::allocate(q, label, layout, T::HOLDS_BOOL)
     }
 
-    fn allocate(q: &Queue, label: &str, Layout { shape, order }: Layout<N>, zeroed: bool) -> Result<Self> {
+    /// Unless it is `zeroed`, the caller must drop the array if it cannot fill it.
+    fn allocate(q: &Queue, label: &str, layout: Layout<N>, zeroed: bool) -> Result<Self> {
+        Self::around(q, label, layout, |bytes| Allocation::new(q, label, bytes, zeroed))
+    }
+
+    pub(crate) fn around(
+        q: &Queue,
+        label: &str,
+        Layout { shape, order }: Layout<N>,
+        allocate: impl FnOnce(usize) -> Result<Allocation>,
+    ) -> Result<Self> {
         const { assert!(N <= MAX_RANK, "the rank of an array is at most 8") };
         const { assert!(align_of::<T>() <= 64, "the alignment of an element is at most 64 bytes") };
-        let allocation = Allocation::new(q, label, bytes(label, &shape, size_of::<T>())?, zeroed)?;
-        let (start, strides) =
-            (allocation.address as *mut T, dense_strides(shape, order.unwrap_or(q.backend().order())));
-        Ok(Array {
-            raw: Raw { start, shape, strides, origin: Box::into_raw(Box::new(allocation)), space: Space::Device },
-        })
+        let allocation = Box::new(allocate(bytes(label, &shape, size_of::<T>())?)?);
+        let (start, order) = (allocation.address as *mut T, order.unwrap_or(q.backend().order()));
+        let (strides, origin) = (dense_strides(shape, order), Box::into_raw(allocation));
+        Ok(Array { raw: Raw { start, shape, strides, origin, space: Space::Device }, order })
+    }
+
+    /// Changes the shape. The elements that both shapes have keep their values, and new ones are zero. The order in
+    /// memory stays.
+    ///
+    /// # Errors
+    /// If the device has no room for both shapes at once, or earlier work failed. The array is then unchanged.
+    pub fn resize(&mut self, shape: [usize; N]) -> Result<()> {
+        if shape == self.shape() {
+            return Ok(());
+        }
+        let (q, common) = (&self.allocation().queue, std::array::from_fn(|axis| shape[axis].min(self.extent(axis))));
+        let resized = Self::allocate(q, self.label(), Layout { shape, order: Some(self.order) }, common != shape)?;
+        // SAFETY: both arrays have the common shape, and the new one is nobody else's.
+        unsafe { Raw { shape: common, ..resized.raw }.copy_from(q, &Raw { shape: common, ..self.raw })? };
+        // A fault would skip the copy.
+        q.backend().settle()?;
+        *self = resized;
+        Ok(())
     }
 
     /// The elements on the host, where they can be indexed. They are copied only if the device has changed them.
     ///
+    /// A GPU's array keeps this copy, in pinned memory, until it is dropped. A CPU's array needs none.
+    ///
     /// # Errors
     /// If work on the array failed, or the host has no room for a copy.
     pub fn host(&self) -> Result<Slice<'_, T, N>> {
-        self.on_host(false).map(Slice::new)
+        self.raw.on_host_side(false).map(Slice::new)
     }
 
     /// As [`host`](Self::host), but mutably. The device gets the changes when it next uses the array.
     pub fn host_mut(&mut self) -> Result<SliceMut<'_, T, N>> {
-        self.on_host(true).map(SliceMut::new)
+        self.raw.on_host_side(true).map(SliceMut::new)
     }
 
-    fn on_host(&self, writes: bool) -> Result<Raw<T, N>> {
-        Ok(Raw { start: self.allocation().on_host(writes)?.cast(), space: Space::Host, ..self.raw })
+    /// Queues on `q` the transfer that the next kernel would need after [`host_mut`](Self::host_mut), and returns at
+    /// once. The transfer overlaps the kernels of other queues.
+    ///
+    /// # Errors
+    /// If `q` is of another device.
+    pub fn prefetch_to_device(&self, q: &Queue) -> Result<()> {
+        self.allocation().prefetch(q, Direction::Upload)
+    }
+
+    /// As [`prefetch_to_device`](Self::prefetch_to_device), for the transfer that the next [`host`](Self::host) would
+    /// need. That call then waits for this transfer, and not for later work.
+    pub fn prefetch_to_host(&self, q: &Queue) -> Result<()> {
+        self.allocation().prefetch(q, Direction::Download)
     }
 }
 
@@ -106,7 +159,7 @@ fn bytes(label: &str, shape: &[usize], element_size: usize) -> Result<usize> {
 
 impl<T, const N: usize> Drop for Array<T, N> {
     fn drop(&mut self) {
-        // SAFETY: `allocate` made the box, and every view of the array has ended.
+        // SAFETY: `around` made the box, and every view of the array has ended.
         drop(unsafe { Box::from_raw(self.raw.origin.cast_mut()) });
     }
 }

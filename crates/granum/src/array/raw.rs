@@ -3,7 +3,7 @@
 use super::allocation::Allocation;
 use super::layout::dense_strides;
 use crate::backend::fault;
-use crate::{Element, Order};
+use crate::{Element, Order, Result, View};
 use granum_ir::source::{Mode, Type, view_words};
 
 /// Where the elements lie.
@@ -88,6 +88,11 @@ impl<T: Element, const N: usize> Raw<T, N> {
             at = unsafe { at.add(position.unchecked_mul(stride)) };
         }
         at
+    }
+
+    /// The handle of the host's copy. This must be an owner's handle, borrowed mutably if `writes`.
+    pub(crate) fn on_host_side(&self, writes: bool) -> Result<Self> {
+        Ok(Raw { start: View::of(self).allocation().on_host(writes)? as *mut T, space: Space::Host, ..*self })
     }
 
     pub(crate) fn ty() -> Type {

@@ -5,8 +5,8 @@ use super::{View, allocation::Allocation, view_handle};
 use crate::Element;
 use crate::backend::fault;
 use granum_macros::builtin;
-use std::marker::PhantomData;
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+use std::{iter::StepBy, marker::PhantomData};
 
 /// A borrowed part of an array. It dereferences to a [`View`].
 #[derive(Clone, Copy)]
@@ -27,7 +27,7 @@ view_handle!(mut SliceMut<'_, T, N>);
 impl<T, const N: usize> Slice<'_, T, N> {
     /// The caller picks a lifetime for which it has borrowed the elements.
     #[inline(always)]
-    pub(super) fn new(raw: Raw<T, N>) -> Self {
+    pub(crate) fn new(raw: Raw<T, N>) -> Self {
         Slice { raw, borrow: PhantomData }
     }
 }
@@ -35,14 +35,14 @@ impl<T, const N: usize> Slice<'_, T, N> {
 impl<T, const N: usize> SliceMut<'_, T, N> {
     /// The caller picks a lifetime for which it has borrowed the elements mutably.
     #[inline(always)]
-    pub(super) fn new(raw: Raw<T, N>) -> Self {
+    pub(crate) fn new(raw: Raw<T, N>) -> Self {
         SliceMut { raw, borrow: PhantomData }
     }
 }
 
 impl<T: Element, const N: usize> View<T, N> {
     /// Borrows a part, on the host or in a kernel. Give each axis a range, or an index to leave the axis out:
-    /// `a.slice((1..n - 1, 0))`.
+    /// `a.slice((1..n - 1, 0))`. A range with both ends may have a step: `x.slice((0..n).step_by(2))`.
     ///
     /// # Panics
     /// If the selection is out of bounds. In a kernel that is a fault.
@@ -74,11 +74,11 @@ impl<T, const N: usize> Raw<T, N> {
     /// `M` of the selectors keep their axis.
     #[inline(always)]
     #[track_caller]
-    fn select<const M: usize>(&self, selectors: [Selector; N]) -> Raw<T, M> {
+    pub(crate) fn select<const M: usize>(&self, selectors: [Selector; N]) -> Raw<T, M> {
         let mut part =
             Raw { start: self.start, shape: [0; M], strides: [0; M], origin: self.origin, space: self.space };
         let mut kept = 0;
-        for (axis, Selector { start, end, is_closed, keeps_axis }) in selectors.into_iter().enumerate() {
+        for (axis, Selector { start, end, step, is_closed, keeps_axis }) in selectors.into_iter().enumerate() {
             let (extent, stride) = (self.shape[axis], self.strides[axis]);
             let limit = end.unwrap_or(extent);
             let end = limit.wrapping_add(is_closed.into());
@@ -87,7 +87,7 @@ impl<T, const N: usize> Raw<T, N> {
             }
             part.start = part.start.wrapping_add(start.wrapping_mul(stride));
             if keeps_axis {
-                (part.shape[kept], part.strides[kept]) = (end - start, stride);
+                (part.shape[kept], part.strides[kept]) = ((end - start).div_ceil(step), stride.wrapping_mul(step));
                 kept += 1;
             }
         }
@@ -101,8 +101,8 @@ fn out_of_bounds(origin: *const Allocation, details: [usize; 4]) -> ! {
     fault::raise(fault::bad_slice(label(origin), details))
 }
 
-/// What [`View::slice`] takes to make a view of rank `M` from one of rank `N`: a tuple with a range of `usize` or a
-/// `usize` for each axis, or just one of them for rank 1.
+/// What [`View::slice`] takes to make a view of rank `M` from one of rank `N`: a tuple with a range of `usize`,
+/// perhaps with `step_by`, or a `usize` for each axis, or just one of them for rank 1.
 #[diagnostic::on_unimplemented(message = "`{Self}` does not give a range or an index for each of {N} axes")]
 pub trait Selection<const N: usize, const M: usize>: Selectors<N, M> {}
 
@@ -117,8 +117,18 @@ pub trait Selectors<const N: usize, const M: usize> {
 pub struct Selector {
     start: usize,
     end: Option<usize>,
+    step: usize,
     is_closed: bool,
     keeps_axis: bool,
+}
+
+impl Selector {
+    /// Whether the two are certain to have no index in common. Both must be within the extent.
+    pub(super) fn misses(self, other: Selector, extent: usize) -> bool {
+        let end = |selector: Selector| selector.end.unwrap_or(extent) + usize::from(selector.is_closed);
+        let interleave = self.step == other.step && self.start % self.step != other.start % self.step;
+        interleave || end(self) <= other.start || end(other) <= self.start
+    }
 }
 
 /// A number of axes, as a type.
@@ -145,7 +155,7 @@ impl Axis for usize {
 
     #[inline(always)]
     fn selector(self) -> Selector {
-        Selector { start: self, end: Some(self), is_closed: true, keeps_axis: false }
+        Selector { start: self, end: Some(self), step: 1, is_closed: true, keeps_axis: false }
     }
 }
 
@@ -157,7 +167,7 @@ macro_rules! range_axes {
             #[inline(always)]
             fn selector(self) -> Selector {
                 let $this = self;
-                Selector { start: $start, end: $end, is_closed: $is_closed, keeps_axis: true }
+                Selector { start: $start, end: $end, step: 1, is_closed: $is_closed, keeps_axis: true }
             }
         }
     )*};
@@ -171,6 +181,25 @@ range_axes! {
     RangeInclusive<usize>: |range| *range.start(), Some(*range.end()), true;
     RangeToInclusive<usize>: |range| 0, Some(range.end), true;
 }
+
+macro_rules! stepped_axes {
+    ($($range:ident),*) => {$(
+        /// Only the indices that it gives must be in bounds.
+        impl Axis for StepBy<$range<usize>> {
+            type Kept<R: Successor> = R::Next;
+
+            #[inline(always)]
+            fn selector(mut self) -> Selector {
+                let Some(start) = self.next() else { return (0..0).selector() };
+                let step = self.clone().next().map_or(1, |second| second - start);
+                // The number of indices that are left fits, and lets the last be found without counting to it.
+                let last = start + self.size_hint().0 * step;
+                Selector { step, ..(start..=last).selector() }
+            }
+        }
+    )*};
+}
+stepped_axes!(Range, RangeInclusive);
 
 impl<A: Axis<Kept<Rank<0>> = Rank<M>>, const M: usize> Selectors<1, M> for A {
     #[inline(always)]

@@ -1,10 +1,15 @@
 //! Blocks of the host's memory.
 
+use super::cache::Source;
+use crate::Result;
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
 
 /// Two cache lines, because processors fetch them in pairs.
 const ALIGNMENT: usize = 128;
+
+/// From this size on the system's allocator is passed by.
+pub(super) const LARGE: usize = 2 << 20;
 
 pub(crate) struct HostMemory {
     start: NonNull<u8>,
@@ -17,7 +22,7 @@ unsafe impl Send for HostMemory {}
 impl HostMemory {
     pub fn new(bytes: usize, zeroed: bool) -> Option<HostMemory> {
         #[cfg(target_os = "linux")]
-        if bytes >= pages::LEAST_BYTES {
+        if bytes >= LARGE {
             return Some(HostMemory { start: pages::map(bytes)?, bytes });
         }
         let layout = layout(bytes)?;
@@ -38,16 +43,21 @@ impl HostMemory {
     pub fn start(&self) -> *mut u8 {
         self.start.as_ptr()
     }
+}
 
-    pub fn into_address(self) -> u64 {
-        std::mem::ManuallyDrop::new(self).start() as u64
+/// The host's memory as a source of blocks.
+pub(super) struct Heap {
+    pub zeroed: bool,
+}
+
+impl Source for Heap {
+    fn obtain(&self, bytes: usize) -> Result<Option<u64>> {
+        Ok(HostMemory::new(bytes, self.zeroed).map(|block| std::mem::ManuallyDrop::new(block).start() as u64))
     }
 
-    /// # Safety
-    /// The address must come from [`into_address`](Self::into_address) of a block of this size, and be used once.
-    pub unsafe fn from_address(address: u64, bytes: usize) -> HostMemory {
-        // SAFETY: the address was that of a block.
-        HostMemory { start: unsafe { NonNull::new_unchecked(address as *mut u8) }, bytes }
+    unsafe fn release(&self, address: u64, bytes: usize) {
+        // SAFETY: `obtain` forgot a block of this address and size.
+        drop(HostMemory { start: unsafe { NonNull::new_unchecked(address as *mut u8) }, bytes });
     }
 }
 
@@ -58,7 +68,7 @@ fn layout(bytes: usize) -> Option<Layout> {
 impl Drop for HostMemory {
     fn drop(&mut self) {
         #[cfg(target_os = "linux")]
-        if self.bytes >= pages::LEAST_BYTES {
+        if self.bytes >= LARGE {
             // SAFETY: `new` mapped a block of this size.
             return unsafe { pages::unmap(self.start, self.bytes) };
         }
@@ -75,7 +85,6 @@ mod pages {
     use std::ptr::{NonNull, null_mut};
     use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-    pub const LEAST_BYTES: usize = 2 << 20;
     /// Every page size is a multiple of this.
     const PAGE: usize = 4096;
 

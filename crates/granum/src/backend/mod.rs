@@ -1,5 +1,6 @@
 //! The back ends, behind one trait through which nothing generic passes.
 
+mod cache;
 pub(crate) mod check;
 pub(crate) mod cpu;
 pub(crate) mod cuda;
@@ -11,12 +12,14 @@ pub(crate) mod host_memory;
 use crate::pattern::Launch;
 use crate::{Error, ErrorKind, Order, Result};
 use granum_ir::{ir::Kernel, lower::STACK_BYTES};
+use std::{any::Any, ffi::c_void, sync::Arc};
 
 /// Identifies the memory that a device uses.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Memory {
     Host,
-    Interpreted,
+    /// That of the `check` device with this warp.
+    Interpreted(usize),
     Cuda(usize),
 }
 
@@ -30,24 +33,37 @@ pub(crate) trait Backend: Send + Sync {
     /// The size of a team whose policy gives none.
     fn team_size(&self, kernel: &Kernel, lanes: Option<usize>) -> usize;
 
-    /// The address of memory that is aligned to 64 bytes, or `None` if there is no room.
+    /// The address of memory that is aligned to 128 bytes, or `None` if there is no room.
     fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Option<u64>>;
 
     /// # Safety
     /// The memory must come from `allocate` with this size. Only work that is already on this queue may still use it.
     unsafe fn free(&self, address: u64, bytes: usize);
 
-    /// Waits as `fence` does, then copies from the host.
-    ///
-    /// # Safety
-    /// Both ranges must be valid, and nothing else may use them meanwhile.
-    unsafe fn upload(&self, address: u64, from: *const u8, bytes: usize) -> Result<()>;
+    /// The bytes that the device keeps for later allocations.
+    fn cached_bytes(&self) -> Result<usize>;
 
-    /// Waits as `fence` does, then copies to the host.
-    ///
-    /// # Safety
-    /// Both ranges must be valid, and nothing else may use the host's meanwhile.
-    unsafe fn download(&self, address: u64, to: *mut u8, bytes: usize) -> Result<()>;
+    /// Gives all of those back, and the spare pinned memory too.
+    fn trim(&self) -> Result<()>;
+
+    /// Makes the device keep no spare memory that takes it above `bytes` in all.
+    fn set_ceiling(&self, bytes: usize) -> Result<()>;
+
+    /// `None` if the host can use the device's memory itself.
+    fn link(&self) -> Option<&dyn Link> {
+        None
+    }
+
+    /// The threads that share a copy within the host's memory, or `None` for all.
+    fn host_threads(&self) -> Option<usize> {
+        None
+    }
+
+    /// The driver's handle for the queue, made current on this thread. `None` if other code cannot use the device.
+    fn foreign_stream(&self) -> Result<Option<*mut c_void>>;
+
+    /// Gives a ticket to the work that other code has put on the stream.
+    fn note_foreign_work(&self) {}
 
     /// # Safety
     /// The words must be those of the job. Its views must be in this device's memory, and work on other queues that
@@ -62,6 +78,29 @@ pub(crate) trait Backend: Send + Sync {
     /// Waits for all work, and leaves its fault to be reported later.
     fn drain(&self) {}
 
+    /// Whether some work that is not known to be complete has a way to fault.
+    fn may_fault(&self) -> bool {
+        false
+    }
+
+    /// Does as `fence` if that could report a fault. What is queued next is then not to be skipped.
+    fn settle(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Reports the fault of the work up to `ticket`, which must be over.
+    fn confirm(&self, _ticket: u64) -> Result<()> {
+        Ok(())
+    }
+
+    /// A signal for the end of all work so far.
+    fn signal(&self, is_timed: bool) -> Result<Arc<dyn Signal>>;
+
+    /// Makes later work wait for a signal from a device with the same memory.
+    fn follow(&self, signal: &dyn Signal) -> Result<()> {
+        signal.wait()
+    }
+
     /// A ticket for all work so far. Tickets grow.
     fn issued(&self) -> u64 {
         0
@@ -70,6 +109,55 @@ pub(crate) trait Backend: Send + Sync {
     /// The ticket up to which work is over, and its faults have been reported.
     fn completed(&self) -> u64 {
         0
+    }
+}
+
+/// The way between the host and a device that has memory of its own.
+pub(crate) trait Link {
+    /// The address of host memory that transfers reach at full speed, or `None` if there is no room.
+    fn allocate_pinned(&self, bytes: usize) -> Result<Option<u64>>;
+
+    /// # Safety
+    /// The memory must come from `allocate_pinned` with this size, and no transfer may still use it.
+    unsafe fn free_pinned(&self, address: u64, bytes: usize);
+
+    /// The pinned memory in use and spare.
+    fn pinned_bytes(&self) -> usize;
+
+    /// Queues a transfer. A fault does not skip it.
+    ///
+    /// # Safety
+    /// Both ranges must stay valid until it is done. Nothing else may write either, or read the target, meanwhile.
+    unsafe fn transfer(&self, transfer: Transfer) -> Result<()>;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Direction {
+    Upload,
+    Download,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Transfer {
+    pub direction: Direction,
+    pub device: u64,
+    pub host: u64,
+    pub bytes: usize,
+}
+
+/// A point in the work of a queue. It knows nothing of faults.
+pub(crate) trait Signal: Any + Send + Sync {
+    fn is_done(&self) -> Result<bool>;
+
+    fn wait(&self) -> Result<()>;
+
+    /// Both must be done and timed, and from devices with the same memory.
+    fn seconds_since(&self, earlier: &dyn Signal) -> Result<f64>;
+}
+
+impl dyn Signal {
+    fn of_kind<S: Signal>(&self) -> &S {
+        (self as &dyn Any).downcast_ref().expect("devices with the same memory have one kind of signal")
     }
 }
 

@@ -1,6 +1,7 @@
 //! The types that arrays store.
 
 use super::DeviceType;
+use crate::soa::row::{Depth, Nesting};
 use granum_ir::ir::Scalar;
 
 /// A type that an array can store: a number, `bool`, or an array, a tuple or a `#[derive(Element)]` struct of elements.
@@ -14,6 +15,21 @@ use granum_ir::ir::Scalar;
     note = "elements are numbers, `bool`, and arrays, tuples and `#[derive(Element)]` structs of them"
 )]
 pub unsafe trait Element: DeviceType + Copy + 'static {
+    /// What is inside all levels of `[T; K]`, which for any other element is the element itself.
+    #[doc(hidden)]
+    type Leaf: Element;
+
+    /// The number of those levels.
+    #[doc(hidden)]
+    type Depth: Nesting;
+
+    /// The length of one of those levels, counted from the outside.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn level_len(_level: usize) -> usize {
+        1
+    }
+
     /// Whether some bits are not a valid value.
     #[doc(hidden)]
     const HOLDS_BOOL: bool;
@@ -25,7 +41,14 @@ pub unsafe trait Element: DeviceType + Copy + 'static {
 
 // SAFETY: the items are elements, one after another.
 unsafe impl<T: Element, const K: usize> Element for [T; K] {
+    type Leaf = T::Leaf;
+    type Depth = <T::Depth as Nesting>::Deeper;
     const HOLDS_BOOL: bool = T::HOLDS_BOOL;
+
+    #[inline(always)]
+    fn level_len(level: usize) -> usize {
+        if level == 0 { K } else { T::level_len(level - 1) }
+    }
 
     #[inline(always)]
     fn scalars(at: usize, visit: &mut impl FnMut(usize, Scalar)) {
@@ -37,6 +60,8 @@ unsafe impl<T: Element, const K: usize> Element for [T; K] {
 
 // SAFETY: it has no scalars.
 unsafe impl<T: ?Sized + 'static> Element for std::marker::PhantomData<T> {
+    type Leaf = Self;
+    type Depth = Depth<0>;
     const HOLDS_BOOL: bool = false;
 
     fn scalars(_: usize, _: &mut impl FnMut(usize, Scalar)) {}

@@ -3,13 +3,14 @@
 use super::operator::{Operand, Structural};
 use super::twins::number::{IntegerTwins, NumberTwins, PreciseTwins, RealTwins};
 use super::{DeviceType, Element};
+use crate::soa::row::Depth;
 use granum_ir::ir::{Scalar, max_f32, max_f64, min_f32, min_f64};
 use granum_ir::source::Type;
 use std::fmt::{Debug, Display};
 use std::ops::*;
 
 /// A number or a `bool`.
-pub trait Primitive: Element + Operand {
+pub trait Primitive: Element<Leaf = Self, Depth = Depth<0>> + Operand {
     const SCALAR: Scalar;
     /// The bits, extended with zeroes.
     fn to_word(self) -> u64;
@@ -221,6 +222,8 @@ macro_rules! primitive {
 
         // SAFETY: the element is this one scalar.
         unsafe impl Element for $ty {
+            type Leaf = Self;
+            type Depth = Depth<0>;
             const HOLDS_BOOL: bool = matches!(Self::SCALAR, Scalar::Bool);
 
             #[inline(always)]

@@ -3,6 +3,7 @@
 use super::device_type::{Referent, array_of, record};
 use super::operator::{Structural, structural};
 use super::{DeviceType, Element};
+use crate::soa::row::Depth;
 use granum_ir::ir::Scalar;
 use granum_ir::source::{Kind, Type};
 use std::ops::{Range, RangeInclusive};
@@ -111,6 +112,8 @@ macro_rules! tuples {
         #[allow(unused, reason = "the empty tuple has no parts")]
         // SAFETY: the parts are elements, at these offsets.
         unsafe impl<$($part: Element),*> Element for ($($part,)*) {
+            type Leaf = Self;
+            type Depth = Depth<0>;
             const HOLDS_BOOL: bool = false $(|| $part::HOLDS_BOOL)*;
 
             #[inline(always)]

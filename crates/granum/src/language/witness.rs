@@ -2,7 +2,7 @@
 //!
 //! The witness never runs, so neither do the functions here that only it calls.
 
-use granum_ir::source::{Def, Fact, Family, Implementation, Receiver, tree::Function};
+use granum_ir::source::{Def, Describer, Fact, Family, Implementation, Receiver, tree::Function};
 use std::{any::type_name, marker::PhantomData};
 
 /// A type, as a value without bytes.
@@ -88,6 +88,11 @@ impl<F: Fn() -> Def + Copy> Describe for F {
     fn describe() -> Def {
         conjure::<F>()()
     }
+}
+
+/// What describes the function whose twin the closure calls.
+pub(crate) fn describer<T, D: Describe>(_never_called: impl FnOnce() -> Call<T, D>) -> Describer {
+    D::describe
 }
 
 /// The value of a closure that captures only slots, or of a tuple of slots.

@@ -168,6 +168,27 @@ impl<K: Code<Argument: Argument, Output = ()>> Native for For<'_, K> {
     }
 }
 
+/// A kernel of the library that only a GPU runs, and that therefore needs no native code.
+pub(super) struct OnGpu<'a, K: Code>(pub &'a Captured<K::Captures>);
+
+impl<K: Code<Argument: Argument, Output = ()>> Native for OnGpu<'_, K> {
+    fn request() -> Request {
+        request::<K>()
+    }
+
+    fn encode(&self, words: &mut [u64]) {
+        self.0.encode(words);
+    }
+
+    fn total(&self) -> Option<&dyn Joining> {
+        None
+    }
+
+    unsafe fn run(&self, _: &Part, _: Mode) {
+        unreachable!("the queue is that of a GPU")
+    }
+}
+
 /// A reducer, and the place for its result.
 pub(super) struct Total<T, R> {
     reducer: R,

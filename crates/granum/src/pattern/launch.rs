@@ -1,7 +1,7 @@
 //! What every launch does before and after its back end runs it.
 
 use super::{job::Job, plan::Plan};
-use crate::array::{allocation::Allocation, raw::ON_HOST};
+use crate::array::{allocation::Allocation, raw::ON_HOST, users::Work};
 use crate::policy::Described;
 use crate::{Error, Queue, Result};
 use granum_ir::ir::{Domain, Kernel};
@@ -48,16 +48,13 @@ impl Launch<'_> {
 
     fn check_views(&self, queue: &Queue) -> Result<()> {
         for view in self.uses() {
-            let (name, device) = (&view.allocation.label, queue.device());
+            let name = &view.allocation.label;
             // Borrows keep a written view apart from all others, except where `Deref` gives it a second name.
             let copies = || self.uses().filter(|other| other.address == view.address && !other.is_empty).count();
             let problem = if view.on_host {
                 format!("it captures the host's copy of {name:?}; capture the array itself")
-            } else if !queue.reaches(view.allocation) {
-                format!(
-                    "{name:?} is on {}, not on {device}; copy it there with `copy_from`",
-                    view.allocation.queue.device()
-                )
+            } else if let Some(obstacle) = view.allocation.obstacle(queue) {
+                obstacle
             } else if view.writes && !view.is_empty && copies() > 1 {
                 format!("it writes to {name:?} and captures it by two paths; use one of them")
             } else {
@@ -104,7 +101,8 @@ impl Queue {
         launch.uses().try_for_each(|view| view.allocation.acquire(self, view.writes))?;
         // SAFETY: the words are those of the lowered job, and its views are on this device and ready.
         let result = unsafe { self.backend().launch(launch) };
-        launch.uses().for_each(|view| view.allocation.record(self, view.writes));
+        let mut work = Work::last_on(self);
+        launch.uses().for_each(|view| view.allocation.record(&mut work, view.writes));
         result
     }
 }

@@ -12,7 +12,7 @@ pub(crate) use reducer::{describe_reducer, identity, join};
 
 use crate::{Body, DeviceType, Element, Integer, Kernel, Policy, Queue, Result, Team, TeamSizes, Teams, View};
 use granum_ir::legalise::MAX_THREADS;
-use job::{For, Reduce, Scan, Total};
+use job::{For, OnGpu, Reduce, Scan, Total};
 
 /// Every pattern takes a label for error messages, a [`Policy`] and a [`Kernel`]. Each can fail with:
 ///
@@ -40,6 +40,16 @@ impl Queue {
         kernel: Kernel<P::Index, (), B>,
     ) -> Result<()> {
         self.launch(label, policy.domain(), fast_math, &For::<B::Code>(kernel.captured()))
+    }
+
+    /// The device must have memory of its own.
+    pub(crate) fn for_each_on_gpu<P: Policy, B: Body<P::Index, ()>>(
+        &self,
+        label: &str,
+        policy: P,
+        kernel: Kernel<P::Index, (), B>,
+    ) -> Result<()> {
+        self.launch(label, policy.domain(), false, &OnGpu::<B::Code>(kernel.captured()))
     }
 
     /// Joins the kernel's values for all indices, and waits for the result. An empty policy gives the identity.

@@ -1,8 +1,8 @@
 //! Reducers. They are device code, so the CPU and the GPUs share one definition.
 
-use crate::language::witness::{Call, Describe, slot};
+use crate::language::witness::{describer, slot};
 use crate::{DeviceType, Integer, Number, device};
-use granum_ir::source::{self, Describer, Mode};
+use granum_ir::source::{self, Mode};
 
 /// How to join values of type `T`. `join` must be associative and, except in a scan, commutative.
 ///
@@ -52,9 +52,6 @@ pub(crate) fn join<T>(reducer: &impl Reducer<T>, a: T, b: T) -> T {
 }
 
 pub(crate) fn describe_reducer<T: DeviceType, R: Reducer<T>>() -> source::Reducer {
-    fn describer<T, D: Describe>(_never_called: impl FnOnce() -> Call<T, D>) -> Describer {
-        D::describe
-    }
     source::Reducer {
         value: T::ty(),
         identity: describer(|| slot::<&R>().get().device_fn_identity(Mode::FALLBACK)),

@@ -108,7 +108,6 @@ fn a_kernel_has_at_most_seventeen_variants() -> Result<()> {
     Ok(())
 }
 
-/// The child's limit on its data stands in for the end of the host's memory, which Linux would hide by overcommitting.
 #[test]
 #[cfg(target_os = "linux")]
 fn running_out_of_memory_is_an_error_and_freeing_arrays_ends_it() -> Result<()> {
@@ -120,9 +119,7 @@ fn running_out_of_memory_is_an_error_and_freeing_arrays_ends_it() -> Result<()> 
         // Other tests share a GPU, so its pieces leave room for them.
         let piece = if q.device().is_gpu() { 48 << 30 } else { 96 << 20 };
         if !q.device().is_gpu() {
-            let limit = libc::rlimit { rlim_cur: 512 << 20, rlim_max: 512 << 20 };
-            // SAFETY: the call only reads `limit`.
-            assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_DATA, &limit) }, 0);
+            limit_data(512 << 20);
         }
         let mut hoard = Vec::new();
         let error =

@@ -10,12 +10,17 @@
 
 mod arrays;
 mod atomics;
+mod copies;
+mod events;
 mod faults;
+mod interop;
 mod language;
 mod large;
 mod limits;
 mod load;
+mod mirrors;
 mod numbers;
+mod pool;
 mod queues;
 mod races;
 mod ranges;
@@ -25,6 +30,7 @@ mod reports;
 mod scans;
 mod scatter;
 mod slices;
+mod soa;
 mod support;
 mod teams;
 mod tools;

@@ -4,17 +4,8 @@ use crate::support::*;
 use granum::{ErrorKind, Result, prelude::*};
 use std::thread;
 
-fn increment(q: &Queue, x: &mut View<u32, 1>) -> Result<()> {
-    q.parallel_for("increment", 0..x.len(), kernel!(|i| x[i] += 1))
-}
-
 fn total(q: &Queue, x: &View<u32, 1>) -> Result<usize> {
     q.parallel_reduce("total", 0..x.len(), Sum, kernel!(|i| x[i] as usize))
-}
-
-/// A queue whose memory is certainly not that of `q`.
-fn elsewhere(q: &Queue) -> Result<Queue> {
-    open(if is_check(q) { "serial" } else { "check" })
 }
 
 #[test]
@@ -152,7 +143,10 @@ fn capturing_memory_that_the_device_cannot_reach_is_invalid() {
     each_device(|q| {
         let foreign = Array::full(&elsewhere(q)?, "foreign", [4], 1u32)?;
         let local = Array::full(q, "local", [4], 1u32)?;
-        assert_eq!(error_of(total(q, &foreign)).kind(), ErrorKind::InvalidInput);
+        let text = format!("\"foreign\" is on {}, not on {};", elsewhere(q)?.device(), q.device());
+        for error in [error_of(total(q, &foreign)), error_of(foreign.prefetch_to_host(q))] {
+            assert_invalid(&error, &[&text]);
+        }
         assert_eq!(error_of(total(q, &local.host()?)).kind(), ErrorKind::InvalidInput);
         assert_eq!(total(q, &local)?, 4);
         Ok(())

@@ -188,3 +188,48 @@ fn device_functions_take_host_views_on_the_host() {
         Ok(())
     });
 }
+
+#[test]
+fn a_step_picks_the_indices_of_step_by_on_the_host_and_in_kernels() {
+    each_device(|q| {
+        let x = Array::from_fn(q, "x", [2, 10], kernel!(|[i, j]| 100 * i + j))?;
+        for (start, end, step) in
+            [(0, 10, 1), (0, 10, 3), (1, 11, 2), (9, 99, 100), (4, 4, 2), (20, 3, 2), (2, 8, usize::MAX)]
+        {
+            let expected: Vec<_> = (start..end).step_by(step).map(|j| 100 + j).collect();
+            let part = x.slice((1, (start..end).step_by(step)));
+            assert_holds(&part, &expected);
+
+            let mut found = Array::<[usize; 3], 1>::zeros(q, "found", [expected.len() + 1])?;
+            let kernel = kernel!(|i: usize| {
+                let own = x.slice((1, (start..end).step_by(step)));
+                if i < own.len() {
+                    found[i] = [part[i], own[i], own.slice((i..=i + 1).step_by(2))[0]];
+                }
+            });
+            q.parallel_for("step", 0..expected.len() + 1, kernel)?;
+            assert_holds(&found, &table(found.len(), |i| [expected.get(i).copied().unwrap_or(0); 3]));
+        }
+        assert!(panics(|| x.slice((0, (1..12).step_by(3)))));
+        let error =
+            error_of(q.parallel_reduce("past", 0..1usize, Sum, kernel!(|i| x.slice((i, (1..12).step_by(3))).len())));
+        assert!(
+            error.to_string().ends_with("range 1..11 is out of bounds for axis 1 of \"x\", whose extent is 10"),
+            "{error}"
+        );
+        Ok(())
+    });
+}
+
+/// The CPU's fast path takes the last stride to be 1.
+#[test]
+fn a_kernel_writes_through_a_step_on_any_axis() {
+    each_device(|q| {
+        let n = affordable(q, 100_000, 50);
+        let mut x = Array::<usize, 2>::zeros(q, "x", row_major([2 * n, 4]))?;
+        q.parallel_for("rows", [0..n, 0..4], kernel!(|[i, j]| x.slice_mut(((1..2 * n).step_by(2), ..))[[i, j]] = j))?;
+        q.parallel_for("columns", [0..2 * n, 0..2], kernel!(|[i, j]| x.slice_mut((i, (0..4).step_by(2)))[j] += 10))?;
+        assert_holds(&x, &[10, 0, 10, 0, 10, 1, 12, 3].repeat(n));
+        Ok(())
+    });
+}

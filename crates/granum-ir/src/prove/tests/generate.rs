@@ -53,6 +53,7 @@ pub(super) fn launch(seed: u64) -> Launch {
         rank: 2,
         written: number + 1 < ARRAYS,
         inner_axes: 0,
+        has_inner_step: false,
     };
     let mut kernel = Kernel {
         body,

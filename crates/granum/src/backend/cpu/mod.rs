@@ -10,12 +10,19 @@ pub(crate) mod worker;
 
 pub(crate) use path::Path;
 
-use super::{Backend, Memory, diagnostics, fault, host_memory::HostMemory};
+use super::cache::{Cache, Source};
+use super::host_memory::{Heap, LARGE};
+use super::{Backend, Memory, Signal, diagnostics, fault};
 use crate::pattern::Launch;
 use crate::{Device, Order, Result};
 use granum_ir::ir::Kernel;
 use pool::Pool;
-use std::{num::NonZero, ops::Range, sync::LazyLock};
+use std::sync::{Arc, LazyLock};
+use std::{ffi::c_void, num::NonZero, ops::Range, time::Instant};
+
+/// The large blocks of arrays. The system's allocator keeps small ones itself.
+static CACHE: Cache = Cache::new();
+const HEAP: Heap = Heap { zeroed: false };
 
 /// What one call of a kernel's native code does.
 #[derive(Clone)]
@@ -44,6 +51,19 @@ fn thread_count(wanted: Option<usize>) -> usize {
     wanted.unwrap_or_else(|| *AVAILABLE)
 }
 
+/// Runs `task` once for each number below `blocks`, on this many threads. It must not unwind.
+pub(crate) fn share(threads: Option<usize>, blocks: u64, task: &(dyn Fn(u64) + Sync)) -> Result<()> {
+    let pool = (blocks > 1).then(|| threads::pool(thread_count(threads))).transpose()?;
+    match pool.and_then(|pool| pool.hire(pool.threads().min(blocks as usize), blocks)) {
+        None => (0..blocks).for_each(task),
+        Some(crew) => {
+            let work = |me| crew.blocks(me, true).for_each(task);
+            crew.run(false, || work(0), &work);
+        }
+    }
+    Ok(())
+}
+
 impl Cpu {
     pub fn new(device: &Device, threads: Option<usize>) -> Result<Cpu> {
         Ok(Cpu { device: device.clone(), pool: threads::pool(thread_count(threads))? })
@@ -69,24 +89,39 @@ impl Backend for Cpu {
     }
 
     fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Option<u64>> {
-        Ok(HostMemory::new(bytes, zeroed).map(HostMemory::into_address))
+        // Fresh pages are zero without being touched.
+        if bytes < LARGE { Heap { zeroed }.obtain(bytes) } else { CACHE.take(&Heap { zeroed }, bytes, zeroed) }
     }
 
     unsafe fn free(&self, address: u64, bytes: usize) {
         // SAFETY: the caller returns what `allocate` gave.
-        drop(unsafe { HostMemory::from_address(address, bytes) });
+        unsafe { if bytes < LARGE { HEAP.release(address, bytes) } else { CACHE.give(&HEAP, address, bytes) } }
     }
 
-    unsafe fn upload(&self, address: u64, from: *const u8, bytes: usize) -> Result<()> {
-        // SAFETY: the caller gives valid ranges.
-        unsafe { from.copy_to(address as *mut u8, bytes) };
+    fn cached_bytes(&self) -> Result<usize> {
+        Ok(CACHE.spare_bytes())
+    }
+
+    fn trim(&self) -> Result<()> {
+        CACHE.trim(&HEAP);
         Ok(())
     }
 
-    unsafe fn download(&self, address: u64, to: *mut u8, bytes: usize) -> Result<()> {
-        // SAFETY: the caller gives valid ranges.
-        unsafe { to.copy_from(address as *const u8, bytes) };
+    fn set_ceiling(&self, bytes: usize) -> Result<()> {
+        CACHE.set_ceiling(&HEAP, bytes);
         Ok(())
+    }
+
+    fn host_threads(&self) -> Option<usize> {
+        Some(self.pool.threads())
+    }
+
+    fn foreign_stream(&self) -> Result<Option<*mut c_void>> {
+        Ok(Some(std::ptr::null_mut()))
+    }
+
+    fn signal(&self, _: bool) -> Result<Arc<dyn Signal>> {
+        Ok(Arc::new(Instant::now()))
     }
 
     unsafe fn launch(&self, launch: &mut Launch) -> Result<()> {
@@ -106,5 +141,20 @@ impl Backend for Cpu {
         let run = run::Run::new(launch, path.unwrap_or(Path::Fallback), blocks, team_size);
         // SAFETY: the caller vouches for the launch, and `choose` for the path with at most this many threads.
         unsafe { run.on(self.pool, threads) }
+    }
+}
+
+/// The work before a signal is over when the signal is made.
+impl Signal for Instant {
+    fn is_done(&self) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn wait(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn seconds_since(&self, earlier: &dyn Signal) -> Result<f64> {
+        Ok(self.duration_since(*earlier.of_kind()).as_secs_f64())
     }
 }

@@ -69,12 +69,13 @@ impl Path {
 
 /// Whether the last axis of every view of `array` that the kernel indexes is contiguous, or too short for it to matter.
 fn has_unit_strides(array: &Array, words: &[u64]) -> bool {
-    (0..array.rank).filter(|axis| array.inner_axes >> axis & 1 == 1).all(|axis| match array.home {
-        Home::Captured(first) => {
-            words[first + view_words::stride(array.rank, axis)] == 1 || words[first + view_words::extent(axis)] <= 1
-        }
-        Home::Scratch { .. } => axis == array.rank - 1,
-    })
+    !array.has_inner_step
+        && (0..array.rank).filter(|axis| array.inner_axes >> axis & 1 == 1).all(|axis| match array.home {
+            Home::Captured(first) => {
+                words[first + view_words::stride(array.rank, axis)] == 1 || words[first + view_words::extent(axis)] <= 1
+            }
+            Home::Scratch { .. } => axis == array.rank - 1,
+        })
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -1,6 +1,6 @@
 //! Finds the cards, and whether they can be used.
 
-use super::{checked, nvrtc, output};
+use super::{checked, context::Context, nvrtc, output};
 use crate::{Error, ErrorKind, Result};
 use cudarc::driver::sys::{self, CUdevice_attribute::*};
 use granum_ir::legalise::Target;
@@ -18,17 +18,6 @@ pub(crate) struct Card {
     device: sys::CUdevice,
     context: OnceLock<Result<Context>>,
 }
-
-#[derive(Clone, Copy)]
-pub(super) struct Context {
-    pub handle: sys::CUcontext,
-    pub pool: sys::CUmemoryPool,
-}
-
-// SAFETY: any thread may use the driver's handles.
-unsafe impl Send for Context {}
-// SAFETY: as above.
-unsafe impl Sync for Context {}
 
 /// The error says why there is none.
 static CARDS: LazyLock<Result<Vec<Result<Card, String>>, String>> = LazyLock::new(|| {
@@ -81,22 +70,7 @@ impl Card {
         Ok(Card { name, target, architecture, memory_bytes, device, context: OnceLock::new() })
     }
 
-    /// The primary context, which other CUDA libraries in the process share, and a pool of Granum's own.
-    pub(super) fn context(&self) -> Result<Context> {
-        // SAFETY: the device is valid, each call writes its output, and zeroes are the defaults of the properties.
-        let create = || unsafe {
-            let handle = output(|context| sys::cuDevicePrimaryCtxRetain(context, self.device))?;
-            checked(sys::cuCtxSetCurrent(handle))?;
-            let mut properties: sys::CUmemPoolProps = std::mem::zeroed();
-            properties.allocType = sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
-            properties.location.type_ = sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE;
-            properties.location.id = self.device;
-            let pool = output(|pool| sys::cuMemPoolCreate(pool, &properties))?;
-            // By default a pool gives its memory back at every wait, which makes the next allocation ten times slower.
-            let (attribute, mut keep) = (sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, u64::MAX);
-            checked(sys::cuMemPoolSetAttribute(pool, attribute, (&raw mut keep).cast()))?;
-            Ok(Context { handle, pool })
-        };
-        self.context.get_or_init(create).clone()
+    pub(super) fn context(&self) -> Result<&Context> {
+        self.context.get_or_init(|| Context::new(self.device)).as_ref().map_err(Error::clone)
     }
 }

@@ -1,6 +1,8 @@
 //! NVIDIA GPUs. The driver and NVRTC are loaded at run time, so building needs neither.
 
 mod card;
+mod context;
+mod event;
 mod nvrtc;
 mod stream;
 
@@ -18,6 +20,14 @@ fn checked(status: CUresult) -> Result<()> {
         _ => ErrorKind::Driver,
     };
     Err(Error::new(kind, format!("the CUDA driver failed with {status:?}")))
+}
+
+/// Turns a lack of memory into `None`.
+fn if_room<T>(allocation: Result<T>) -> Result<Option<T>> {
+    match allocation {
+        Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(None),
+        other => other.map(Some),
+    }
 }
 
 /// What a call of the driver writes through its first parameter.

@@ -1,8 +1,8 @@
 //! A CUDA stream.
 
-use super::card::{Card, Context};
-use super::{checked, nvrtc, output, probe};
-use crate::backend::{Memory, gpu::Driver};
+use super::{card::Card, checked, context::Context, event::Event, if_room, nvrtc, output, probe};
+use crate::backend::cache::{Cache, Source};
+use crate::backend::{Direction, Memory, Transfer, gpu::Driver};
 use crate::{Error, ErrorKind, Result};
 use cudarc::driver::sys::{self, CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES};
 use granum_ir::ir::Program;
@@ -14,7 +14,7 @@ use std::{mem::MaybeUninit, ptr::null_mut};
 pub(crate) struct Stream {
     number: usize,
     card: &'static Card,
-    context: Context,
+    context: &'static Context,
     handle: sys::CUstream,
 }
 
@@ -34,21 +34,13 @@ unsafe impl Send for Module {}
 // SAFETY: as above.
 unsafe impl Sync for Module {}
 
-/// Turns a lack of memory into `None`.
-fn if_room<T>(allocation: Result<T>) -> Result<Option<T>> {
-    match allocation {
-        Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(None),
-        other => other.map(Some),
-    }
-}
-
 impl Stream {
     pub fn new(number: usize) -> Result<Stream> {
         let card = probe(number)?;
         let context = card.context()?;
-        // SAFETY: the context is valid, and the driver writes the stream.
+        context.enter()?;
+        // SAFETY: the driver writes the stream.
         let handle = unsafe {
-            checked(sys::cuCtxSetCurrent(context.handle))?;
             output(|stream| sys::cuStreamCreate(stream, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?
         };
         Ok(Stream { number, card, context, handle })
@@ -56,8 +48,7 @@ impl Stream {
 
     /// The stream's handle, once its context is that of this thread.
     fn current(&self) -> Result<sys::CUstream> {
-        // SAFETY: the context is never released.
-        checked(unsafe { sys::cuCtxSetCurrent(self.context.handle) }).map(|()| self.handle)
+        self.context.enter().map(|()| self.handle)
     }
 
     /// # Safety
@@ -85,6 +76,7 @@ impl Stream {
 
 impl Driver for Stream {
     type Module = Module;
+    type Signal = Event;
 
     fn memory(&self) -> Memory {
         Memory::Cuda(self.number)
@@ -124,8 +116,7 @@ impl Driver for Stream {
         if let Some(address) = attempt()? {
             return Ok(Some(address));
         }
-        // SAFETY: waiting lets the frees of all streams finish, and trimming releases only what is free.
-        unsafe { checked(sys::cuCtxSynchronize()).and_then(|()| checked(sys::cuMemPoolTrimTo(pool, 0)))? };
+        self.trim()?;
         attempt()
     }
 
@@ -134,22 +125,43 @@ impl Driver for Stream {
         self.current().map(|stream| unsafe { sys::cuMemFreeAsync(address, stream) }).ok();
     }
 
+    fn cached_bytes(&self) -> Result<usize> {
+        self.context.cached_bytes()
+    }
+
+    fn trim(&self) -> Result<()> {
+        self.context.trim()
+    }
+
+    fn set_ceiling(&self, bytes: usize) -> Result<()> {
+        self.context.set_ceiling(bytes)
+    }
+
+    fn foreign_stream(&self) -> Result<Option<*mut c_void>> {
+        self.current().map(|stream| Some(stream.cast()))
+    }
+
+    fn pinned(&self) -> (&Cache, &impl Source) {
+        (&self.context.pinned, self.context)
+    }
+
     unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()> {
         // SAFETY: the caller gives a valid range.
         checked(unsafe { sys::cuMemsetD8Async(address, 0, bytes, self.current()?) })
     }
 
-    unsafe fn upload(&self, address: u64, from: *const u8, bytes: usize) -> Result<()> {
+    unsafe fn transfer(&self, Transfer { direction, device, host, bytes }: Transfer) -> Result<()> {
+        let (stream, host) = (self.current()?, host as *mut c_void);
         // SAFETY: the caller gives valid ranges.
-        checked(unsafe { sys::cuMemcpyHtoDAsync_v2(address, from.cast(), bytes, self.current()?) })
+        checked(unsafe {
+            match direction {
+                Direction::Upload => sys::cuMemcpyHtoDAsync_v2(device, host, bytes, stream),
+                Direction::Download => sys::cuMemcpyDtoHAsync_v2(host, device, bytes, stream),
+            }
+        })
     }
 
-    unsafe fn download(&self, address: u64, to: *mut u8, bytes: usize) -> Result<()> {
-        // SAFETY: the caller gives valid ranges.
-        checked(unsafe { sys::cuMemcpyDtoHAsync_v2(to.cast(), address, bytes, self.current()?) })
-    }
-
-    unsafe fn launch(&self, module: &Module, words: &[u64], geometry: &Geometry) -> Result<()> {
+    unsafe fn launch(&self, module: &'static Module, words: &[u64], geometry: &Geometry) -> Result<()> {
         if module.parameters.len() <= MAX_PARAMETERS {
             let mut pointers = [MaybeUninit::uninit(); MAX_PARAMETERS];
             pointers
@@ -162,9 +174,10 @@ impl Driver for Stream {
         let no_room =
             || Error::new(ErrorKind::OutOfMemory, "the device has no room for a kernel's captures; free some arrays");
         let mut address = self.allocate(size_of_val(words))?.ok_or_else(no_room)?;
-        // SAFETY: the driver has read pageable memory when `upload` returns, and it frees the copy after the kernel.
+        let (direction, host, bytes) = (Direction::Upload, words.as_ptr() as u64, size_of_val(words));
+        // SAFETY: the driver has read pageable memory when `transfer` returns, and it frees the copy after the kernel.
         unsafe {
-            let uploaded = self.upload(address, words.as_ptr().cast(), size_of_val(words));
+            let uploaded = self.transfer(Transfer { direction, device: address, host, bytes });
             let started = uploaded.and_then(|()| self.start(module, &mut (&raw mut address).cast(), geometry));
             self.free(address);
             started
@@ -176,24 +189,31 @@ impl Driver for Stream {
         checked(unsafe { sys::cuStreamSynchronize(self.current()?) })
     }
 
-    /// Pinned memory of the host, which has the same address on the device.
+    fn signal(&self, is_timed: bool) -> Result<Event> {
+        let event = Event::new(self.context, is_timed)?;
+        // SAFETY: the event and the stream are valid.
+        checked(unsafe { sys::cuEventRecord(event.current()?, self.handle) }).map(|()| event)
+    }
+
+    fn follow(&self, signal: &Event) -> Result<()> {
+        // SAFETY: the event and the stream are valid, and have one context.
+        checked(unsafe { sys::cuStreamWaitEvent(self.handle, signal.current()?, 0) })
+    }
+
     fn allocate_mailbox(&self, bytes: usize) -> Result<Option<u64>> {
-        self.current()?;
-        // SAFETY: the driver writes the address.
-        if_room(
-            unsafe { output(|start| sys::cuMemHostAlloc(start, bytes, sys::CU_MEMHOSTALLOC_DEVICEMAP)) }
-                .map(|start| start as u64),
-        )
+        self.context.obtain(bytes)
     }
 
     unsafe fn free_mailbox(&self, address: u64) {
-        // SAFETY: the caller gives a mailbox that no kernel uses.
-        self.current().map(|_| unsafe { sys::cuMemFreeHost(address as *mut c_void) }).ok();
+        // SAFETY: the caller gives a mailbox that no kernel uses, and the driver knows its size.
+        unsafe { self.context.release(address, 0) }
     }
 
     unsafe fn read_mailbox(&self, address: u64, words: &mut [u64]) -> Result<()> {
-        // SAFETY: the mailbox has this many words, and no kernel is writing them.
-        unsafe { words.as_mut_ptr().copy_from_nonoverlapping(address as *const u64, words.len()) };
+        for (position, word) in words.iter_mut().enumerate() {
+            // SAFETY: the mailbox is the host's memory, and has this many words.
+            *word = unsafe { (address as *const u64).add(position).read_volatile() };
+        }
         Ok(())
     }
 }

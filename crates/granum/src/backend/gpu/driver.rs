@@ -1,14 +1,17 @@
 //! What differs between GPUs.
 
 use crate::Result;
-use crate::backend::Memory;
+use crate::backend::cache::{Cache, Source};
+use crate::backend::{Memory, Signal, Transfer};
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Geometry, Target};
+use std::ffi::c_void;
 
 /// One stream of a GPU. Its methods queue their work in order, and their addresses must be valid for that work.
 pub(crate) trait Driver: Send + Sync + 'static {
     /// A program that any stream of the device can run.
     type Module: Send + Sync;
+    type Signal: Signal;
 
     fn memory(&self) -> Memory;
 
@@ -21,18 +24,31 @@ pub(crate) trait Driver: Send + Sync + 'static {
 
     unsafe fn free(&self, address: u64);
 
+    /// As in [`Backend`](crate::backend::Backend), like the next three.
+    fn cached_bytes(&self) -> Result<usize>;
+
+    fn trim(&self) -> Result<()>;
+
+    fn set_ceiling(&self, bytes: usize) -> Result<()>;
+
+    fn foreign_stream(&self) -> Result<Option<*mut c_void>>;
+
+    /// The device's cache of pinned memory, and where that comes from.
+    fn pinned(&self) -> (&Cache, &impl Source);
+
     unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()>;
 
-    /// `from` must stay valid until the next `synchronise`.
-    unsafe fn upload(&self, address: u64, from: *const u8, bytes: usize) -> Result<()>;
-
-    /// `to` must stay valid, and has its contents, at the next `synchronise`.
-    unsafe fn download(&self, address: u64, to: *mut u8, bytes: usize) -> Result<()>;
+    /// The host's range must stay valid until the transfer is done.
+    unsafe fn transfer(&self, transfer: Transfer) -> Result<()>;
 
     /// The words and the geometry must be those that `configure` gave for the module's variant.
-    unsafe fn launch(&self, module: &Self::Module, words: &[u64], geometry: &Geometry) -> Result<()>;
+    unsafe fn launch(&self, module: &'static Self::Module, words: &[u64], geometry: &Geometry) -> Result<()>;
 
     fn synchronise(&self) -> Result<()>;
+
+    fn signal(&self, is_timed: bool) -> Result<Self::Signal>;
+
+    fn follow(&self, signal: &Self::Signal) -> Result<()>;
 
     /// Memory for a few words that kernels write and the host reads. A driver can make reading it cost no copy.
     fn allocate_mailbox(&self, bytes: usize) -> Result<Option<u64>> {
@@ -45,10 +61,6 @@ pub(crate) trait Driver: Send + Sync + 'static {
         unsafe { self.free(address) }
     }
 
-    /// The stream must be idle.
-    unsafe fn read_mailbox(&self, address: u64, words: &mut [u64]) -> Result<()> {
-        // SAFETY: the caller gives a mailbox with this many words, and `words` lasts until the copy is done.
-        unsafe { self.download(address, words.as_mut_ptr().cast(), size_of_val(words)) }
-            .and_then(|()| self.synchronise())
-    }
+    /// Does not wait. The mailbox must have this many words.
+    unsafe fn read_mailbox(&self, address: u64, words: &mut [u64]) -> Result<()>;
 }

@@ -8,13 +8,14 @@ mod variant;
 pub(crate) use driver::Driver;
 pub(crate) use variant::Compiled;
 
-use super::{Backend, Memory, diagnostics};
+use super::{Backend, Link, Memory, Signal, Transfer, diagnostics};
 use crate::pattern::Launch;
 use crate::sync::lock;
 use crate::{Device, Order, Result};
 use granum_ir::ir::{Domain, Kernel};
 use granum_ir::legalise::{layout::word, team_shape};
 use state::State;
+use std::ffi::c_void;
 use std::sync::atomic::{AtomicU64, Ordering::*};
 use std::sync::{Arc, Mutex, Once, Weak};
 
@@ -24,6 +25,8 @@ pub(crate) struct Gpu<D: Driver> {
     state: Mutex<State>,
     issued: AtomicU64,
     completed: AtomicU64,
+    /// The ticket of the last launch that can fault.
+    last_fallible: AtomicU64,
 }
 
 /// The queues that exist, so that their faults are not lost if the process exits without dropping them.
@@ -48,8 +51,9 @@ impl<D: Driver> Gpu<D> {
         // SAFETY: the handler takes no arguments, and does not unwind.
         AT_EXIT.call_once(|| _ = unsafe { libc::atexit(report_at_exit) });
 
-        let (state, (issued, completed)) = (Mutex::new(State::new(&driver)?), Default::default());
-        let queue: Arc<dyn Backend> = Arc::new(Gpu { device: device.clone(), driver, state, issued, completed });
+        let (device, state) = (device.clone(), Mutex::new(State::new(&driver)?));
+        let (issued, completed, last_fallible) = Default::default();
+        let queue: Arc<dyn Backend> = Arc::new(Gpu { device, driver, state, issued, completed, last_fallible });
         let mut queues = lock(&QUEUES);
         queues.retain(|queue| queue.strong_count() > 0);
         queues.push(Arc::downgrade(&queue));
@@ -57,23 +61,38 @@ impl<D: Driver> Gpu<D> {
     }
 
     /// Call this after queuing the work, so that no wait that missed the work can cover its ticket.
-    fn issue(&self) {
-        self.issued.fetch_add(1, AcqRel);
+    fn issue(&self) -> u64 {
+        self.issued.fetch_add(1, AcqRel) + 1
     }
 
     fn wait(&self, state: &mut State) -> Result<()> {
         let ticket = self.issued();
         self.driver.synchronise()?;
         let outcome = state.collect(&self.driver);
-        self.completed.store(ticket, Release);
+        self.completed.fetch_max(ticket, Release);
         outcome
     }
+}
 
-    /// Runs a copy to its end. The driver would not skip it after a fault, so it starts only once none has been found.
-    fn copy(&self, bytes: usize, start: impl FnOnce() -> Result<()>) -> Result<()> {
-        let mut state = lock(&self.state);
-        self.wait(&mut state)?;
-        if bytes == 0 { Ok(()) } else { start().and_then(|()| self.driver.synchronise()) }
+impl<D: Driver> Link for Gpu<D> {
+    fn allocate_pinned(&self, bytes: usize) -> Result<Option<u64>> {
+        let (cache, source) = self.driver.pinned();
+        cache.take(source, bytes, false)
+    }
+
+    unsafe fn free_pinned(&self, address: u64, bytes: usize) {
+        let (cache, source) = self.driver.pinned();
+        // SAFETY: as the caller promises.
+        unsafe { cache.give(source, address, bytes) }
+    }
+
+    fn pinned_bytes(&self) -> usize {
+        self.driver.pinned().0.total_bytes()
+    }
+
+    unsafe fn transfer(&self, transfer: Transfer) -> Result<()> {
+        // SAFETY: as the caller promises.
+        unsafe { self.driver.transfer(transfer) }.map(|()| _ = self.issue())
     }
 }
 
@@ -104,14 +123,30 @@ impl<D: Driver> Backend for Gpu<D> {
         unsafe { self.driver.free(address) };
     }
 
-    unsafe fn upload(&self, address: u64, from: *const u8, bytes: usize) -> Result<()> {
-        // SAFETY: the caller's range stays valid until the copy is done.
-        self.copy(bytes, || unsafe { self.driver.upload(address, from, bytes) })
+    fn cached_bytes(&self) -> Result<usize> {
+        self.driver.cached_bytes()
     }
 
-    unsafe fn download(&self, address: u64, to: *mut u8, bytes: usize) -> Result<()> {
-        // SAFETY: the caller's range stays valid until the copy is done.
-        self.copy(bytes, || unsafe { self.driver.download(address, to, bytes) })
+    fn trim(&self) -> Result<()> {
+        let (cache, source) = self.driver.pinned();
+        cache.trim(source);
+        self.driver.trim()
+    }
+
+    fn set_ceiling(&self, bytes: usize) -> Result<()> {
+        self.driver.set_ceiling(bytes)
+    }
+
+    fn link(&self) -> Option<&dyn Link> {
+        Some(self)
+    }
+
+    fn foreign_stream(&self) -> Result<Option<*mut c_void>> {
+        self.driver.foreign_stream()
+    }
+
+    fn note_foreign_work(&self) {
+        self.issue();
     }
 
     unsafe fn launch(&self, launch: &mut Launch) -> Result<()> {
@@ -122,12 +157,15 @@ impl<D: Driver> Backend for Gpu<D> {
             self.wait(&mut state)?;
         }
         state.provide(&self.driver, launch, &geometry)?;
-        let launched = modules.iter().try_for_each(|module| {
+        let launched = modules.in_order.iter().try_for_each(|module| {
             launch.words[kernel.words + word::LAUNCH] = state.begin(launch);
             // SAFETY: `prepare` and `provide` set the words for these modules, and the caller vouches for the views.
             unsafe { self.driver.launch(module, launch.words, &geometry) }
         });
-        self.issue();
+        let ticket = self.issue();
+        if modules.can_fault {
+            self.last_fallible.store(ticket, Release);
+        }
         launched?;
 
         let total = launch.job.total().filter(|_| kernel.finish.is_none());
@@ -147,6 +185,32 @@ impl<D: Driver> Backend for Gpu<D> {
     fn drain(&self) {
         // A device that has failed runs nothing more, and says so again at the next wait.
         self.driver.synchronise().ok();
+    }
+
+    fn may_fault(&self) -> bool {
+        self.last_fallible.load(Acquire) > self.completed()
+    }
+
+    fn settle(&self) -> Result<()> {
+        let mut state = lock(&self.state);
+        if self.may_fault() || state.must_wait() { self.wait(&mut state) } else { Ok(()) }
+    }
+
+    fn confirm(&self, ticket: u64) -> Result<()> {
+        let mut state = lock(&self.state);
+        if state.must_wait() || state.failed_launch(&self.driver)?.is_some() {
+            return self.wait(&mut state);
+        }
+        self.completed.fetch_max(ticket, Release);
+        Ok(())
+    }
+
+    fn signal(&self, is_timed: bool) -> Result<Arc<dyn Signal>> {
+        Ok(Arc::new(self.driver.signal(is_timed)?))
+    }
+
+    fn follow(&self, signal: &dyn Signal) -> Result<()> {
+        self.driver.follow(signal.of_kind())
     }
 
     fn issued(&self) -> u64 {

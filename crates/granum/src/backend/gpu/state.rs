@@ -1,7 +1,7 @@
 //! The memory that a queue shares with its kernels, and the faults and messages that come back through it.
 
 use super::Driver;
-use crate::backend::fault;
+use crate::backend::{Direction, Transfer, fault};
 use crate::pattern::Launch;
 use crate::{Error, ErrorKind, Result};
 use granum_ir::ir::{Home, Kernel, Message, Site};
@@ -172,10 +172,9 @@ impl State {
         self.launches
     }
 
-    /// The stream must be idle.
     fn read(&mut self, driver: &impl Driver, address: u64, count: usize) -> Result<&[u64]> {
         self.words.resize(count, 0);
-        // SAFETY: the callers stay within the mailbox, and have waited.
+        // SAFETY: the callers stay within the mailbox.
         unsafe { driver.read_mailbox(address, &mut self.words) }.map(|()| &self.words[..])
     }
 
@@ -184,11 +183,16 @@ impl State {
         self.read(driver, self.result_address(), kernel.body.results.len())
     }
 
-    /// Reports a fault of the pending launches, and makes the queue work again. The stream must be idle.
-    pub fn collect(&mut self, driver: &impl Driver) -> Result<()> {
+    /// The number of a launch whose fault has not been collected. Those of launches that are still running may be missed.
+    pub fn failed_launch(&mut self, driver: &impl Driver) -> Result<Option<u64>> {
         let failed =
             if self.pending.is_empty() { 0 } else { self.read(driver, self.mailbox.address, 1)?[report::LAUNCH] };
-        let fault = (failed > self.reported).then(|| self.recover(driver, failed));
+        Ok((failed > self.reported).then_some(failed))
+    }
+
+    /// Reports a fault of the pending launches, and makes the queue work again. The stream must be idle.
+    pub fn collect(&mut self, driver: &impl Driver) -> Result<()> {
+        let fault = self.failed_launch(driver)?.map(|failed| self.recover(driver, failed));
         self.pending.clear();
         self.labels.clear();
         self.array_labels.clear();
@@ -223,10 +227,11 @@ impl State {
 
     /// Prints the messages of the last launch. The stream must be idle.
     pub fn print(&mut self, driver: &impl Driver, Launch { label, kernel, .. }: &Launch) -> Result<()> {
-        let fetch = |address: u64, count: usize| {
+        let fetch = |device: u64, count: usize| {
             let mut words = vec![0u64; count];
+            let (direction, host, bytes) = (Direction::Download, words.as_mut_ptr() as u64, 8 * count);
             // SAFETY: the callers stay within the device's buffers, and `words` lasts until the copy is done.
-            unsafe { driver.download(address, words.as_mut_ptr().cast(), 8 * count) }
+            unsafe { driver.transfer(Transfer { direction, device, host, bytes }) }
                 .and_then(|()| driver.synchronise())
                 .map(|()| words)
         };

@@ -5,7 +5,7 @@ use crate::Result;
 use crate::backend::{Memory, diagnostics, fault, on_deep_stack};
 use crate::pattern::Launch;
 use crate::sync::lock;
-use granum_ir::legalise::{Geometry, Target, Variant, configure, legalise, team_shape};
+use granum_ir::legalise::{Geometry, Target, Variant, configure, layout::word, legalise, team_shape};
 use granum_ir::print::print;
 use std::any::Any;
 
@@ -13,17 +13,21 @@ use std::any::Any;
 const SPECIAL_VARIANTS: usize = 16;
 
 pub(crate) struct Compiled {
-    /// The device, and its warp.
-    target: (Memory, usize),
+    device: Memory,
     variant: Variant,
-    /// A `Vec` of the driver's modules.
+    /// The [`Modules`] of that device's driver.
     modules: &'static (dyn Any + Send + Sync),
 }
 
+pub(super) struct Modules<D: Driver> {
+    pub in_order: Vec<D::Module>,
+    pub can_fault: bool,
+}
+
 /// Appends the geometry's words to the launch's, and returns the programs to run in order.
-pub(super) fn prepare<D: Driver>(driver: &D, launch: &mut Launch) -> Result<(Geometry, &'static [D::Module])> {
+pub(super) fn prepare<D: Driver>(driver: &D, launch: &mut Launch) -> Result<(Geometry, &'static Modules<D>)> {
     let (Launch { label, plan, kernel, domain, .. }, target) = (&*launch, driver.target());
-    let (label, plan, kernel, domain, key) = (*label, *plan, *kernel, *domain, (driver.memory(), target.warp));
+    let (label, plan, kernel, domain, device) = (*label, *plan, *kernel, *domain, driver.memory());
     let team_size = if kernel.is_team { team_shape(kernel, &target, domain).0 } else { 1 };
     let proof = plan.proof(kernel, launch.words, domain, team_size);
     let mut lay_out = |proof| {
@@ -31,7 +35,7 @@ pub(super) fn prepare<D: Driver>(driver: &D, launch: &mut Launch) -> Result<(Geo
     };
 
     let mut compiled = lock(&plan.compiled);
-    let ours = || compiled.iter().filter(|old| old.target == key);
+    let ours = || compiled.iter().filter(|old| old.device == device);
     let find = |geometry: &Geometry| ours().find(|old| old.variant == geometry.variant).map(|old| old.modules);
     let mut geometry = lay_out(Some(proof))?;
     let mut found = find(&geometry);
@@ -42,18 +46,24 @@ pub(super) fn prepare<D: Driver>(driver: &D, launch: &mut Launch) -> Result<(Geo
     let modules = match found {
         Some(modules) => modules,
         None => {
-            let build = || -> Result<Vec<D::Module>> {
+            let build = || -> Result<Modules<D>> {
                 let programs = |target| legalise(kernel, &target, &geometry.variant, domain.rank);
                 diagnostics::dump(label, || {
                     programs(Target { watches_for_races: false, ..target }).iter().map(print).collect()
                 })?;
-                programs(target).iter().map(|program| driver.compile(program)).collect()
+                let programs = programs(target);
+                let mut parameters = programs.iter().flat_map(|program| &program.parameters);
+                Ok(Modules {
+                    in_order: programs.iter().map(|program| driver.compile(program)).collect::<Result<_>>()?,
+                    can_fault: target.watches_for_races
+                        || parameters.any(|used| used.word == kernel.words + word::REPORT),
+                })
             };
             let modules = Box::leak(Box::new(on_deep_stack(build)??));
-            compiled.push_mut(Compiled { target: key, variant: geometry.variant.clone(), modules }).modules
+            compiled.push_mut(Compiled { device, variant: geometry.variant.clone(), modules }).modules
         }
     };
-    Ok((geometry, modules.downcast_ref::<Vec<D::Module>>().expect("a device has one kind of driver")))
+    Ok((geometry, modules.downcast_ref().expect("a device has one kind of driver")))
 }
 
 /// For `GRANUM_EXPLAIN`.

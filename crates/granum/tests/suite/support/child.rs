@@ -66,3 +66,11 @@ pub fn peak_memory() -> usize {
     let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
     1024 * kibibytes.expect("the status has a peak").trim().parse::<usize>().expect("the peak is a number")
 }
+
+/// Makes the host's memory end for this process, which Linux would otherwise hide by overcommitting.
+#[cfg(target_os = "linux")]
+pub fn limit_data(bytes: usize) {
+    let limit = libc::rlimit { rlim_cur: bytes as u64, rlim_max: bytes as u64 };
+    // SAFETY: the call only reads `limit`.
+    assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_DATA, &limit) }, 0);
+}

@@ -17,6 +17,12 @@ pub fn wait_for_error<T>(q: &Queue, launch: Result<T>) -> Error {
     error_of(launch.and_then(|_| q.fence()))
 }
 
+#[track_caller]
+pub fn assert_invalid(error: &Error, phrases: &[&str]) {
+    let has_all = phrases.iter().all(|phrase| error.to_string().contains(phrase));
+    assert!(error.kind() == ErrorKind::InvalidInput && has_all, "{error:?} should be invalid input, with {phrases:?}");
+}
+
 pub fn panics<T>(body: impl FnOnce() -> T) -> bool {
     catch_unwind(AssertUnwindSafe(body)).is_err()
 }

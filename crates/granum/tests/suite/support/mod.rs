@@ -8,7 +8,7 @@ mod reference;
 
 pub use child::*;
 pub use devices::{each_device, is_check, open};
-pub use errors::{Source, error_of, panics, wait_for_error};
+pub use errors::{Source, assert_invalid, error_of, panics, wait_for_error};
 pub use random::Random;
 pub(crate) use reference::{agree, agree_with_items, compare, twice};
 pub use reference::{assert_agreement, same_bits};
@@ -22,6 +22,11 @@ pub fn is_cpu(q: &Queue) -> bool {
     !is_check(q) && !q.device().is_gpu()
 }
 
+/// A queue whose memory is certainly not that of `q`.
+pub fn elsewhere(q: &Queue) -> Result<Queue> {
+    open(if is_check(q) { "serial" } else { "check" })
+}
+
 /// `large`, or `small` on the interpreter.
 pub fn affordable(q: &Queue, large: usize, small: usize) -> usize {
     if is_check(q) { small } else { large }
@@ -29,6 +34,15 @@ pub fn affordable(q: &Queue, large: usize, small: usize) -> usize {
 
 pub fn upload<T: Element>(q: &Queue, label: &str, data: &[T]) -> Result<Array<T, 1>> {
     Array::from_slice(q, label, [data.len()], data)
+}
+
+pub fn increment(q: &Queue, x: &mut View<u32, 1>) -> Result<()> {
+    q.parallel_for("increment", 0..x.len(), kernel!(|i| x[i] += 1))
+}
+
+/// A launch that may write all of `x`, and faults.
+pub fn overrun(q: &Queue, x: &mut View<u32, 1>) -> Result<()> {
+    q.parallel_for("overrun", 0..x.len() + 1, kernel!(|i| x[i] = 7))
 }
 
 /// The values of `f` on `0..n`.

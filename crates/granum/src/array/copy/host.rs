@@ -1,0 +1,81 @@
+//! Copies within the host's memory, on the CPU's threads. Padding stays uninitialised, so no kernel can do this.
+
+use super::route::{Axis, FROM, Route, TO};
+use crate::backend::cpu;
+use crate::{Queue, Result};
+
+/// The least that repays waking a thread.
+const BLOCK_BYTES: usize = 256 << 10;
+const MOST_BLOCKS: usize = 256;
+/// The runs on each side of a tile, where the ends differ in their fastest axis.
+const TILE: [usize; 2] = [TILE_A, TILE_B];
+const TILE_A: usize = 64;
+const TILE_B: usize = 64;
+
+/// # Safety
+/// Both ends must be valid and apart, and nothing else may write either or read the target meanwhile.
+pub(super) unsafe fn copy(q: &Queue, route: Route) -> Result<()> {
+    let cuts = (route.bytes() / BLOCK_BYTES).clamp(1, MOST_BLOCKS).ilog2();
+    cpu::share(q.backend().host_threads(), 1 << cuts, &|block| {
+        let halve = |part: Route, cut: u32| part.halves(axis_to_cut(&part))[(block >> cut & 1) as usize];
+        // SAFETY: the blocks are the parts of the route.
+        unsafe { copy_part(&(0..cuts).rev().fold(route, halve)) }
+    })
+}
+
+/// Leaves the fastest axis of each end whole for as long as possible, and then cuts the longer.
+fn axis_to_cut(route: &Route) -> Option<usize> {
+    let (axes, across) = (route.axes(), route.fastest(FROM)?);
+    let longer = if axes[0].extent > axes[across].extent { 0 } else { across };
+    (1..axes.len()).rfind(|&axis| axis != across).or(Some(longer))
+}
+
+/// # Safety
+/// As for [`copy`].
+unsafe fn copy_part(route: &Route) {
+    // A constant length makes each run one load and one store.
+    macro_rules! dispatch {
+        ($($run:literal)*) => {
+            match route.run {
+                0 => {}
+                $($run => copy_runs(route, $run),)*
+                run => copy_runs(route, run),
+            }
+        };
+    }
+    // SAFETY: as the caller promises.
+    unsafe { dispatch!(1 2 4 8 16) }
+}
+
+/// # Safety
+/// As for [`copy`], and `run` must be the route's.
+#[inline(always)]
+unsafe fn copy_runs(route: &Route, run: usize) {
+    let axes = route.axes();
+    let second = route.fastest(FROM).filter(|&axis| axis > 0).unwrap_or(1);
+    let [along, across] = [0, second].map(|axis| axes.get(axis).copied().unwrap_or(Axis::SINGLE));
+    let outer = || axes.iter().enumerate().skip(1).filter(|(axis, _)| *axis != second).map(|(_, axis)| axis);
+    let tile = if across.strides[FROM] < along.strides[FROM] && across.extent > 1 { TILE } else { [usize::MAX; 2] };
+    for mut plane in 0..outer().map(|axis| axis.extent).product() {
+        let mut starts = route.starts.map(|start| start as usize);
+        for Axis { extent, strides } in outer() {
+            (starts, plane) = ([TO, FROM].map(|end| starts[end] + plane % extent * strides[end]), plane / extent);
+        }
+        for first_b in (0..across.extent).step_by(tile[1]) {
+            for first_a in (0..along.extent).step_by(tile[0]) {
+                for b in (first_b..across.extent).take(tile[1]) {
+                    let at =
+                        |end: usize| (starts[end] + b * across.strides[end] + first_a * along.strides[end]) as *mut u8;
+                    let (to, from) = (at(TO), at(FROM));
+                    for a in 0..tile[0].min(along.extent - first_a) {
+                        // SAFETY: this is one run of the route.
+                        unsafe {
+                            to.add(a * along.strides[TO])
+                                .copy_from_nonoverlapping(from.add(a * along.strides[FROM]), run)
+                        };
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Lends arrays to other libraries, and borrows their memory.
+
+use crate::array::{allocation::Allocation, raw::Space, users::Work};
+use crate::{Array, Element, Error, Queue, Result, Shape, View};
+use std::ffi::c_void;
+
+/// Gives another library a queue's stream and the addresses of arrays, within [`Queue::foreign`].
+pub struct Foreign<'a> {
+    queue: &'a Queue,
+    stream: *mut c_void,
+    /// With whether each is written.
+    uses: Vec<(&'a Allocation, bool)>,
+}
+
+impl Queue {
+    /// Lets another library, such as cuBLAS, put work on this queue.
+    ///
+    /// `work` asks for the address of each array that it needs, and gives those and the stream to the library. Granum
+    /// then orders the library's work with all other uses of the arrays, as if it were a kernel. On a CPU there is no
+    /// stream, and the library must be done when `work` returns. The example `cublas` has a whole program.
+    ///
+    /// If an earlier kernel on the queue can fault, this waits for it first.
+    ///
+    /// # Errors
+    /// On `check`, whose memory no other code can reach; if earlier work failed; or whatever `work` returns.
+    pub fn foreign<'a, R>(&'a self, work: impl FnOnce(&mut Foreign<'a>) -> Result<R>) -> Result<R> {
+        self.backend().settle()?;
+        work(&mut Foreign { queue: self, stream: self.stream()?, uses: Vec::new() })
+    }
+
+    fn stream(&self) -> Result<*mut c_void> {
+        let device = self.device();
+        let closed =
+            || Error::invalid(format!("no other library can reach the memory of {device}; use a GPU or `cpu`"));
+        self.backend().foreign_stream()?.ok_or_else(closed)
+    }
+}
+
+impl<'a> Foreign<'a> {
+    /// The queue's `CUstream`, which is also a `cudaStream_t`, or null on a CPU. Its context is the card's primary one,
+    /// and is current on this thread. The stream lasts as long as the queue.
+    pub fn stream(&self) -> *mut c_void {
+        self.stream
+    }
+
+    /// The address of the view's first element, for work on the stream to read. [`View::strides`] leads to the others.
+    ///
+    /// # Errors
+    /// If the view is not in the memory of the queue's device, or work that writes it failed.
+    pub fn read<T: Element, const N: usize>(&mut self, view: &'a View<T, N>) -> Result<*const T> {
+        self.lend(view, false).map(<*mut T>::cast_const)
+    }
+
+    /// As [`read`](Self::read), for work that may also write the view's elements.
+    pub fn write<T: Element, const N: usize>(&mut self, view: &'a mut View<T, N>) -> Result<*mut T> {
+        self.lend(view, true)
+    }
+
+    fn lend<T: Element, const N: usize>(&mut self, view: &'a View<T, N>, writes: bool) -> Result<*mut T> {
+        let allocation = view.allocation();
+        let on_host = || format!("this is the host's copy of {:?}; lend the array itself", view.label());
+        if let Some(obstacle) =
+            (view.raw.space == Space::Host).then(on_host).or_else(|| allocation.obstacle(self.queue))
+        {
+            return Err(Error::invalid(format!("cannot lend an array to another library: {obstacle}")));
+        }
+        allocation.acquire(self.queue, writes)?;
+        self.uses.push((allocation, writes));
+        Ok(view.raw.start)
+    }
+}
+
+/// Only [`Queue::foreign`] ever owns one, so this always runs.
+impl Drop for Foreign<'_> {
+    fn drop(&mut self) {
+        self.queue.backend().note_foreign_work();
+        let mut work = Work::last_on(self.queue);
+        self.uses.iter().for_each(|(allocation, writes)| allocation.record(&mut work, *writes));
+    }
+}
+
+impl<T: Element, const N: usize> View<T, N> {
+    /// The elements in memory from one index of each axis to the next.
+    pub fn strides(&self) -> [usize; N] {
+        self.raw.strides
+    }
+
+    /// The address of the first element: on the host for a view from [`Array::host`], and otherwise on the device.
+    /// This waits for nothing. To use an address on the device, get it from [`Queue::foreign`].
+    pub fn as_ptr(&self) -> *const T {
+        self.raw.start
+    }
+}
+
+impl<T: Element, const N: usize> Array<T, N> {
+    /// An array in memory that someone else owns on the device of `q`. For rows with padding, wrap the padded shape and
+    /// slice it.
+    ///
+    /// Dropping the array frees nothing. It waits for the work on the array, and sends back the changes of `host_mut`.
+    /// [`resize`](Self::resize) moves the array to memory of its own.
+    ///
+    /// # Errors
+    /// If `start` is null or misaligned, or the device is `check`.
+    ///
+    /// # Safety
+    /// - `start` must point to valid elements of this shape and layout in the device's memory, once the work so far on
+    ///   the stream of `q` is done.
+    /// - Until the array is dropped, the memory must stay allocated, and others may use it only through
+    ///   [`Queue::foreign`].
+    /// - On a GPU, an atomic on fewer than 4 bytes needs the whole aligned word around them to be allocated.
+    pub unsafe fn from_raw_parts(q: &Queue, label: &str, shape: impl Shape<N>, start: *mut T) -> Result<Self> {
+        q.stream()?;
+        if start.is_null() || !start.is_aligned() {
+            let needs = format!("it must not be null, and must be a multiple of {}", align_of::<T>());
+            return Err(Error::invalid(format!("{label:?} cannot begin at the address {start:p}; {needs}")));
+        }
+        q.backend().note_foreign_work();
+        Self::around(q, label, shape.into_layout(), |bytes| Ok(Allocation::at(q, label, start as u64, bytes, true)))
+    }
+}

@@ -1,0 +1,14 @@
+//! Other libraries and their data.
+
+#[cfg(feature = "num-complex-0_4")]
+#[doc(hidden)]
+pub mod complex;
+mod foreign;
+#[cfg(feature = "ndarray-0_17")]
+mod ndarray;
+#[cfg(feature = "npy")]
+mod npy;
+
+pub use foreign::Foreign;
+#[cfg(feature = "npy")]
+pub use npy::NpyElement;

@@ -1,0 +1,102 @@
+//! Arrays of the crate `ndarray`.
+
+use crate::array::copy::check_shapes;
+use crate::array::raw::{Raw, Space};
+use crate::{Array, Element, Error, Queue, Result, Slice, SliceMut, View};
+use ndarray::{ArrayRef, ArrayView, ArrayViewMut, Dim, Dimension, ShapeBuilder, StrideShape};
+
+type Rank<const N: usize> = Dim<[usize; N]>;
+
+fn dimension<const N: usize>(values: [usize; N]) -> Rank<N>
+where
+    Rank<N>: Dimension,
+{
+    let mut dimension = Rank::zeros(N);
+    dimension.slice_mut().copy_from_slice(&values);
+    dimension
+}
+
+/// These need the feature `ndarray-0_17`. Its arrays have ranks up to 6; `into_dimensionality` gives a dynamic one a rank.
+impl<T: Element, const N: usize> Array<T, N>
+where
+    Rank<N>: Dimension,
+{
+    /// A copy of `source`, which may have any strides, in the device's layout.
+    pub fn from_ndarray(q: &Queue, label: &str, source: &ArrayRef<T, Rank<N>>) -> Result<Self> {
+        let shape = std::array::from_fn(|axis| source.shape()[axis]);
+        Self::copied(q, label, shape, |array| array.copy_from_ndarray(source))
+    }
+}
+
+/// These need the feature `ndarray-0_17`.
+impl<T: Element, const N: usize> View<T, N>
+where
+    Rank<N>: Dimension,
+{
+    /// Copies `source`, which may have any strides.
+    ///
+    /// # Errors
+    /// If the shapes differ.
+    pub fn copy_from_ndarray(&mut self, source: &ArrayRef<T, Rank<N>>) -> Result<()> {
+        check_shapes((self.label(), &self.shape()), ("ndarray", source.shape()))?;
+        if source.strides().iter().any(|&stride| stride <= 0) && !source.is_standard_layout() {
+            return self.copy_from_ndarray(&source.as_standard_layout());
+        }
+        let strides = std::array::from_fn(|axis| source.strides()[axis].unsigned_abs());
+        // SAFETY: the source has this shape and is borrowed. A stride that was negative is that of an axis of one index.
+        unsafe { self.raw.copy_from(&self.allocation().queue, &Raw::outside(source.as_ptr(), self.shape(), strides)) }
+    }
+
+    /// A copy of the elements, in row-major order.
+    pub fn to_ndarray(&self) -> Result<ndarray::Array<T, Rank<N>>> {
+        ndarray::Array::from_shape_vec(dimension(self.shape()), self.to_vec()?).map_err(|_| self.too_long())
+    }
+
+    /// The shape and the strides, if `ndarray` can borrow the elements.
+    fn lent_shape(&self) -> Result<StrideShape<Rank<N>>> {
+        if self.raw.space != Space::Host {
+            let remedy = "borrow it with `host` or `host_mut`, or copy it with `to_ndarray`";
+            return Err(Error::invalid(format!("{:?} is on its device; {remedy}", self.label())));
+        }
+        let product = self.shape().into_iter().try_fold(1usize, |product, extent| product.checked_mul(extent.max(1)));
+        product.filter(|&product| product <= isize::MAX as usize).ok_or_else(|| self.too_long())?;
+        // The strides of an axis that is never stepped along may be anything.
+        let stride = |axis| if self.is_empty() || self.extent(axis) == 1 { 0 } else { self.raw.strides[axis] };
+        Ok(dimension(self.shape()).strides(dimension(std::array::from_fn(stride))))
+    }
+
+    fn too_long(&self) -> Error {
+        let (label, shape) = (self.label(), self.shape());
+        Error::invalid(format!("`ndarray` cannot count the shape {shape:?} of {label:?} in an `isize`; slice it"))
+    }
+
+    /// An empty slice may begin anywhere.
+    fn lent_start(&self) -> *mut T {
+        if self.is_empty() { std::ptr::dangling_mut() } else { self.raw.start }
+    }
+}
+
+impl<'a, T: Element, const N: usize> Slice<'a, T, N>
+where
+    Rank<N>: Dimension,
+{
+    /// Lends the host's copy to `ndarray`, with no copy. This needs the feature `ndarray-0_17`.
+    ///
+    /// # Errors
+    /// Unless the slice comes from [`Array::host`] or [`Array::host_mut`].
+    pub fn into_ndarray(self) -> Result<ArrayView<'a, T, Rank<N>>> {
+        // SAFETY: the elements are on the host, and are borrowed for `'a`.
+        Ok(unsafe { ArrayView::from_shape_ptr(self.lent_shape()?, self.lent_start()) })
+    }
+}
+
+impl<'a, T: Element, const N: usize> SliceMut<'a, T, N>
+where
+    Rank<N>: Dimension,
+{
+    /// As [`Slice::into_ndarray`], but mutably.
+    pub fn into_ndarray(self) -> Result<ArrayViewMut<'a, T, Rank<N>>> {
+        // SAFETY: the elements are on the host, are distinct, and are borrowed mutably for `'a`.
+        Ok(unsafe { ArrayViewMut::from_shape_ptr(self.lent_shape()?, self.lent_start()) })
+    }
+}

@@ -1,0 +1,189 @@
+//! `Row`, and where its columns lie.
+//!
+//! The columns follow each other in the order of the fields, and the scalars come last. A field that is an array has a
+//! *lane* for each of its numbers, in row-major order. Every lane begins at a multiple of [`ALIGNMENT`].
+
+use crate::array::raw::Raw;
+use crate::array::{Slice, SliceMut, cell};
+use crate::language::device_type::array_of;
+use crate::{DeviceType, Element};
+use std::mem::MaybeUninit;
+
+/// A struct that a [`Soa`](crate::Soa) can store, with a column for each field. Use `#[derive(Element, Row)]`.
+///
+/// For a struct `Hit`, the derive also declares `HitColumns` and `HitColumnsMut`, which have a slice for each field. That
+/// of a field `[[T; C]; R]` has the shape `[R, C, rows]`, and likewise for other depths up to 7.
+///
+/// # Safety
+/// Implement this only with the derive macro: the hidden items must visit every field, in order.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a row of a `Soa`",
+    note = "use a struct with `#[derive(Clone, Copy, Element, Row)]`"
+)]
+pub unsafe trait Row: Element {
+    /// A struct with a [`Slice`] for each field.
+    type Columns<'a>: DeviceType + Copy;
+    /// A struct with a [`SliceMut`] for each field.
+    type ColumnsMut<'a>: DeviceType;
+
+    #[doc(hidden)]
+    const FIELDS: &'static [FieldLayout];
+
+    /// # Safety
+    /// As for the method of [`Cursor`] that it calls, like the three below.
+    #[doc(hidden)]
+    unsafe fn columns<'a>(cursor: &mut Cursor) -> Self::Columns<'a>;
+    #[doc(hidden)]
+    unsafe fn columns_mut<'a>(cursor: &mut Cursor) -> Self::ColumnsMut<'a>;
+    #[doc(hidden)]
+    unsafe fn load_row(cursor: &mut Cursor, row: usize, is_guarded: bool) -> Self;
+    #[doc(hidden)]
+    unsafe fn store_row(&self, cursor: &mut Cursor, row: usize, is_guarded: bool);
+}
+
+pub(super) const ALIGNMENT: usize = 128;
+
+#[derive(Clone, Copy)]
+pub struct FieldLayout {
+    pub(super) leaf_size: usize,
+    pub(super) lanes: usize,
+}
+
+impl FieldLayout {
+    #[inline(always)]
+    pub const fn of<F: Element>() -> FieldLayout {
+        const { assert!(F::Depth::LEVELS < 8, "a field of a row has at most 7 levels of arrays") };
+        const { assert!(align_of::<F>() <= 64, "the alignment of an element is at most 64 bytes") };
+        let leaf_size = size_of::<F::Leaf>();
+        FieldLayout { leaf_size, lanes: size_of::<F>() / if leaf_size == 0 { 1 } else { leaf_size } }
+    }
+
+    /// The leaves from one lane to the next: enough for the rows, and for a multiple of the alignment. It wraps only
+    /// for more rows than can be allocated.
+    #[inline(always)]
+    pub(super) fn stride(self, rows: usize) -> usize {
+        let spare = (ALIGNMENT >> (self.leaf_size | ALIGNMENT).trailing_zeros()) - 1;
+        rows.wrapping_add(spare) & !spare
+    }
+
+    #[inline(always)]
+    pub(super) fn bytes(self, rows: usize) -> usize {
+        self.stride(rows) * (self.leaf_size * self.lanes)
+    }
+}
+
+/// A number of levels of arrays, as a type.
+pub struct Depth<const LEVELS: usize>;
+
+pub trait Nesting {
+    const LEVELS: usize;
+    type Deeper: Nesting;
+    type Slice<'a, T: Element>: DeviceType + Copy;
+    type SliceMut<'a, T: Element>: DeviceType;
+    fn slice<'a, F: Element>(lanes: Raw<F::Leaf, 1>) -> Self::Slice<'a, F::Leaf>;
+    fn slice_mut<'a, F: Element>(lanes: Raw<F::Leaf, 1>) -> Self::SliceMut<'a, F::Leaf>;
+}
+
+macro_rules! depths {
+    ($($levels:literal $deeper:literal),*) => {$(
+        impl Nesting for Depth<$levels> {
+            const LEVELS: usize = $levels;
+            type Deeper = Depth<$deeper>;
+            type Slice<'a, T: Element> = Slice<'a, T, { $levels + 1 }>;
+            type SliceMut<'a, T: Element> = SliceMut<'a, T, { $levels + 1 }>;
+
+            #[inline(always)]
+            fn slice<'a, F: Element>(lanes: Raw<F::Leaf, 1>) -> Self::Slice<'a, F::Leaf> {
+                Slice::new(spread::<F, _>(lanes))
+            }
+
+            #[inline(always)]
+            fn slice_mut<'a, F: Element>(lanes: Raw<F::Leaf, 1>) -> Self::SliceMut<'a, F::Leaf> {
+                SliceMut::new(spread::<F, _>(lanes))
+            }
+        }
+    )*};
+}
+depths!(0 1, 1 2, 2 3, 3 4, 4 5, 5 6, 6 7, 7 8, 8 8);
+
+/// The column of a field of type `F`.
+pub type Column<'a, F> = <<F as Element>::Depth as Nesting>::Slice<'a, <F as Element>::Leaf>;
+pub type ColumnMut<'a, F> = <<F as Element>::Depth as Nesting>::SliceMut<'a, <F as Element>::Leaf>;
+
+/// The whole column of a field, from its first lane.
+#[inline(always)]
+fn spread<F: Element, const N: usize>(
+    Raw { start, shape: [rows], origin, space, .. }: Raw<F::Leaf, 1>,
+) -> Raw<F::Leaf, N> {
+    let shape: [usize; N] = array_of(|axis| if axis == N - 1 { rows } else { F::level_len(axis) });
+    let (mut strides, mut stride) = ([1; N], FieldLayout::of::<F>().stride(rows));
+    for axis in (0..N - 1).rev() {
+        (strides[axis], stride) = (stride, stride.wrapping_mul(shape[axis]));
+    }
+    Raw { start, shape, strides, origin, space }
+}
+
+/// Steps through the columns of a `Soa`. Each method must get the type of the next field.
+pub struct Cursor(pub(super) Raw<(), 1>);
+
+impl Cursor {
+    /// The first lane of the next column.
+    #[inline(always)]
+    fn next<F: Element>(&mut self) -> Raw<F::Leaf, 1> {
+        let Raw { start, shape, strides, origin, space } = self.0;
+        self.0.start = start.wrapping_byte_add(FieldLayout::of::<F>().bytes(shape[0]));
+        Raw { start: start.cast(), shape, strides, origin, space }
+    }
+
+    /// # Safety
+    /// The `Soa` must be borrowed for `'a`.
+    #[inline(always)]
+    pub unsafe fn column<'a, F: Element>(&mut self) -> Column<'a, F> {
+        F::Depth::slice::<F>(self.next::<F>())
+    }
+
+    /// # Safety
+    /// The `Soa` must be borrowed mutably for `'a`.
+    #[inline(always)]
+    pub unsafe fn column_mut<'a, F: Element>(&mut self) -> ColumnMut<'a, F> {
+        F::Depth::slice_mut::<F>(self.next::<F>())
+    }
+
+    /// The leaves of one row of the next field, with their positions in it.
+    #[inline(always)]
+    fn leaves<F: Element>(&mut self, row: usize) -> impl Iterator<Item = (usize, *mut F::Leaf)> {
+        let (layout, Raw { start, shape: [rows], .. }) = (FieldLayout::of::<F>(), self.next::<F>());
+        (0..layout.lanes).map(move |lane| (lane, start.wrapping_add(lane * layout.stride(rows)).wrapping_add(row)))
+    }
+
+    /// # Safety
+    /// The row must exist in the host's memory. Other threads may write it only with atomics, and only if `is_guarded`.
+    #[inline(always)]
+    pub unsafe fn load<F: Element>(&mut self, row: usize, is_guarded: bool) -> F {
+        let mut field = MaybeUninit::<F>::uninit();
+        // SAFETY: as the caller promises. The field consists of its leaves.
+        unsafe {
+            for (position, at) in self.leaves::<F>(row) {
+                field.as_mut_ptr().cast::<F::Leaf>().add(position).write(if is_guarded {
+                    cell::load(at)
+                } else {
+                    at.read()
+                });
+            }
+            field.assume_init()
+        }
+    }
+
+    /// # Safety
+    /// The row must exist in the host's memory. Other threads may use it only with atomics, and only if `is_guarded`.
+    #[inline(always)]
+    pub unsafe fn store<F: Element>(&mut self, row: usize, field: &F, is_guarded: bool) {
+        for (position, at) in self.leaves::<F>(row) {
+            // SAFETY: as the caller promises. The field consists of its leaves.
+            unsafe {
+                let leaf = &*std::ptr::from_ref(field).cast::<F::Leaf>().add(position);
+                if is_guarded { cell::store(at, None, leaf) } else { at.write(*leaf) }
+            }
+        }
+    }
+}
