@@ -77,6 +77,12 @@ pub fn spmv(n: usize) -> u64 {
     })
 }
 
+pub fn soa_fill(rows: usize) -> u64 {
+    let entry = |p: usize| ((p / 6 % 3 + 1) * (p % 6 + 1) * (p / 18)) as i64;
+    let parts = [checksum(rows, |_| 42), checksum(rows, |row| row as i64), checksum(18 * rows, entry)];
+    parts.into_iter().fold(1, u64::wrapping_add)
+}
+
 /// The relative error, in the 2-norm, of about 128 evenly spaced accelerations against `f64` arithmetic.
 pub fn nbody_error(accelerations: &[[f32; 3]]) -> f64 {
     let n = accelerations.len();
@@ -108,6 +114,7 @@ mod tests {
     #[test]
     fn checksums_are_those_of_the_kokkos_programs() {
         assert_eq!(sum(1000), 0x7_c983);
+        assert_eq!(soa_fill(Size::SMALL.soa_rows), 0x0074_f1f2_a4d5_71e1);
         assert_eq!(spmv(Size::SMALL.spmv_edge), 0x0d5c_40d0_474b_8343);
         assert_eq!(pair_histogram(Size::SMALL.histogram_chunks * 1024), 0xfff6_d1bc);
     }

@@ -11,13 +11,18 @@ pub struct Size {
     pub stencil_edge: usize,
     pub rank6: [usize; 6],
     pub rank4: [usize; 4],
+    /// Rows and columns.
+    pub transpose: [usize; 2],
     pub histogram_chunks: usize,
     /// Rows and columns.
     pub gemv: [usize; 2],
     pub spmv_edge: usize,
     pub bodies: usize,
-    /// Launches per wait in `launch_batch`.
-    pub launches: u32,
+    pub soa_rows: usize,
+    /// Elements in `upload` and `download`.
+    pub transfer: usize,
+    /// Rounds per wait in `launch_batch` and `alloc_batch`.
+    pub batch: u32,
 }
 
 impl Size {
@@ -27,11 +32,14 @@ impl Size {
         stencil_edge: 256,
         rank6: [32, 10, 10, 10, 10, 32],
         rank4: [64, 56, 56, 64],
+        transpose: [4000, 3000],
         histogram_chunks: 16_384,
         gemv: [4096, 4096],
         spmv_edge: 72,
         bodies: 16_384,
-        launches: 1000,
+        soa_rows: 1_000_000,
+        transfer: 1 << 22,
+        batch: 1000,
     };
 
     pub const LARGE: Self = Self {
@@ -40,11 +48,14 @@ impl Size {
         stencil_edge: 512,
         rank6: [32, 18, 18, 18, 18, 32],
         rank4: [96, 112, 112, 96],
+        transpose: [12_000, 10_000],
         histogram_chunks: 100_000,
         gemv: [16_384, 8192],
         spmv_edge: 160,
         bodies: 131_072,
-        launches: 1000,
+        soa_rows: 7_000_000,
+        transfer: 1 << 25,
+        batch: 1000,
     };
 
     /// Small enough to interpret. Extents differ and divide nothing, to expose swapped axes and dropped remainders.
@@ -55,11 +66,14 @@ impl Size {
         stencil_edge: 9,
         rank6: [3, 2, 5, 4, 1, 7],
         rank4: [5, 3, 2, 11],
+        transpose: [67, 19],
         histogram_chunks: 3,
         gemv: [19, 45],
         spmv_edge: 5,
         bodies: 131,
-        launches: 3,
+        soa_rows: 131,
+        transfer: 501,
+        batch: 3,
     };
 }
 

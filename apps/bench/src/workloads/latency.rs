@@ -14,7 +14,7 @@ pub fn launch_fenced(bench: &Bench) -> Result<Vec<Outcome>> {
 }
 
 pub fn launch_batch(bench: &Bench) -> Result<Vec<Outcome>> {
-    launches(bench, bench.size.launches)
+    launches(bench, bench.size.batch)
 }
 
 /// The time per launch when `count` empty kernels share one wait. They have no result, and their checksum is 0.
@@ -31,9 +31,18 @@ pub fn small_reduce(bench: &Bench) -> Result<Vec<Outcome>> {
 }
 
 pub fn alloc(bench: &Bench) -> Result<Vec<Outcome>> {
+    allocations(bench, 1)
+}
+
+pub fn alloc_batch(bench: &Bench) -> Result<Vec<Outcome>> {
+    allocations(bench, bench.size.batch)
+}
+
+/// The time per round of allocating, zeroing and freeing, when `count` rounds share one wait.
+fn allocations(bench: &Bench, count: u32) -> Result<Vec<Outcome>> {
     let (q, shape) = (&bench.q, [8192]);
     let zeros = || Array::<f64, 1>::zeros(q, "zeros", shape);
-    let us = bench.time(|| zeros().map(drop))?;
+    let us = bench.time(|| (0..count).try_for_each(|_| zeros().map(drop)))? / f64::from(count);
     // A pool is likely to hand this block out next, which shows whether it gets zeroed.
     drop(output::<f64, 1>(q, "dirty", shape)?);
     let reused = zeros()?;

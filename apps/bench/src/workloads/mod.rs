@@ -3,8 +3,10 @@
 mod histogram;
 mod latency;
 mod matrix;
+mod movement;
 mod multidimensional;
 mod nbody;
+mod soa;
 mod vector;
 
 use clap::{ValueEnum, builder::PossibleValue};
@@ -54,14 +56,19 @@ impl Workload {
         Self { name: "stencil3d", run: multidimensional::stencil3d },
         Self { name: "mdrange6", run: multidimensional::mdrange6 },
         Self { name: "mdreduce", run: multidimensional::mdreduce },
+        Self { name: "transpose", run: movement::transpose },
         Self { name: "pair_histogram", run: histogram::pair_histogram },
         Self { name: "team_gemv", run: matrix::team_gemv },
         Self { name: "spmv", run: matrix::spmv },
         Self { name: "nbody", run: nbody::nbody },
+        Self { name: "soa_fill", run: soa::soa_fill },
+        Self { name: "upload", run: movement::upload },
+        Self { name: "download", run: movement::download },
         Self { name: "launch_fenced", run: latency::launch_fenced },
         Self { name: "launch_batch", run: latency::launch_batch },
         Self { name: "small_reduce", run: latency::small_reduce },
         Self { name: "alloc", run: latency::alloc },
+        Self { name: "alloc_batch", run: latency::alloc_batch },
     ];
 }
 
