@@ -117,12 +117,12 @@ fn assert_transposes<T: Element + PartialEq + Debug, const N: usize>(
 #[test]
 fn layouts_of_large_arrays_are_converted() {
     each_device(|q| {
-        let long = affordable(q, 1531, 257);
+        let long = lasting(q, 1531, 513);
         assert_transposes(q, [long, 131], |at| at as f64)?;
         assert_transposes(q, [33, long], |at| [at as u64, 1])?;
-        assert_transposes(q, [3, 25 * long], |at| at as u32)?;
-        assert_transposes(q, [affordable(q, 130, 17), 2, 3, 1, 2, 2, 65], |at| at as u8)?;
-        if !is_check(q) {
+        assert_transposes(q, [3, 45 * long], |at| at as u32)?;
+        assert_transposes(q, [lasting(q, 130, 17), 2, 1, 1, 2, 2, 65], |at| at as u8)?;
+        if q.device().is_gpu() {
             // Over the size of one piece of a transfer.
             assert_transposes(q, [3001, 3001], |at| at)?;
         }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 #[test]
 fn an_event_is_polled_awaited_and_timed() {
     each_device(|q| {
-        let (mut x, clock) = (Array::<u32, 1>::zeros(q, "x", [affordable(q, 1 << 20, 500)])?, Instant::now());
+        let (mut x, clock) = (Array::<u32, 1>::zeros(q, "x", [lasting(q, 1 << 20, 500)])?, Instant::now());
         let start = q.record()?;
         increment(q, &mut x)?;
         let middle = q.record()?;
@@ -35,7 +35,7 @@ fn an_event_is_polled_awaited_and_timed() {
 fn a_queue_waits_for_an_event_of_any_queue_or_device() {
     each_device(|q| {
         for other in [Queue::new(q.device())?, elsewhere(q)?] {
-            let large = Array::<u32, 1>::zeros(q, "large", [affordable(q, 1 << 26, 100)])?;
+            let large = Array::<u32, 1>::zeros(q, "large", [lasting(q, 1 << 26, 100)])?;
             let event = q.record()?;
             other.wait_for(&event)?;
             other.fence()?;
@@ -65,7 +65,7 @@ fn a_fault_reaches_whoever_waits_for_its_event_and_stops_what_follows() {
 #[test]
 fn a_pipeline_needs_no_events() {
     each_device(|q| {
-        let (up, down, n) = (Queue::new(q.device())?, Queue::new(q.device())?, affordable(q, 1 << 20, 50));
+        let (up, down, n) = (Queue::new(q.device())?, Queue::new(q.device())?, lasting(q, 1 << 20, 50));
         let mut buffers = [Array::<u32, 1>::zeros(q, "even", [n])?, Array::zeros(q, "odd", [n])?];
         for chunk in 0..40 {
             let buffer = &mut buffers[chunk as usize % 2];

@@ -48,7 +48,7 @@ fn a_prefetch_does_the_transfer_that_the_next_use_would() {
 #[test]
 fn the_host_waits_for_a_transfer_before_it_changes_or_frees_its_copy() {
     each_device(|q| {
-        let (mover, n) = (Queue::new(q.device())?, affordable(q, 1 << 22, 100));
+        let (mover, n) = (Queue::new(q.device())?, lasting(q, 1 << 22, 100));
         let mut copy = Array::<u32, 1>::zeros(q, "copy", [n])?;
         for round in 1..4 {
             let mut x = Array::<u32, 1>::zeros(q, "x", [n])?;

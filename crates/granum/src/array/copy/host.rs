@@ -7,10 +7,9 @@ use crate::{Queue, Result};
 /// The least that repays waking a thread.
 const BLOCK_BYTES: usize = 256 << 10;
 const MOST_BLOCKS: usize = 256;
-/// The runs on each side of a tile, where the ends differ in their fastest axis.
-const TILE: [usize; 2] = [TILE_A, TILE_B];
-const TILE_A: usize = 64;
-const TILE_B: usize = 64;
+/// Where the ends differ in their fastest axis, the runs of a tile along that of the target and of the source. The lines
+/// that one row of it reads fill half of a first-level cache, and serve the next rows too.
+const TILE: [usize; 2] = [256, 64];
 
 /// # Safety
 /// Both ends must be valid and apart, and nothing else may write either or read the target meanwhile.

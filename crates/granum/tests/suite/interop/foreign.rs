@@ -33,7 +33,7 @@ fn each_open_device(test: impl Fn(&Queue) -> Result<()>) {
 #[test]
 fn foreign_work_is_ordered_with_the_host_and_with_other_queues() {
     each_open_device(|q| {
-        let (other, n) = (Queue::new(q.device())?, 1 << 22);
+        let (other, n) = (Queue::new(q.device())?, lasting(q, 1 << 22, 100));
         let [mut from, mut to] = [Array::<u32, 1>::zeros(&other, "from", [n])?, Array::zeros(&other, "to", [n + 1])?];
         from.host_mut()?.fill(4)?;
         increment(&other, &mut from)?;

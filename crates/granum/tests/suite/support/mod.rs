@@ -32,6 +32,11 @@ pub fn affordable(q: &Queue, large: usize, small: usize) -> usize {
     if is_check(q) { small } else { large }
 }
 
+/// `large` on a GPU, where work must last for a missing wait to show, and otherwise `small`.
+pub fn lasting(q: &Queue, large: usize, small: usize) -> usize {
+    if q.device().is_gpu() { large } else { small }
+}
+
 pub fn upload<T: Element>(q: &Queue, label: &str, data: &[T]) -> Result<Array<T, 1>> {
     Array::from_slice(q, label, [data.len()], data)
 }
