@@ -82,7 +82,9 @@ impl Queue {
     /// # Errors
     /// As [`Event::wait`].
     pub fn wait_for(&self, event: &Event) -> Result<()> {
-        if !self.shares_memory_with(&event.queue) || event.queue.backend().may_fault() {
+        if self.id() == event.queue.id() {
+            return Ok(());
+        } else if !self.shares_memory_with(&event.queue) || event.queue.backend().may_fault() {
             return event.wait();
         }
         self.backend().follow(&*event.signal)

@@ -130,5 +130,5 @@ pub mod __private {
 
 /// The programs in the manual are tests.
 #[cfg(doctest)]
-#[doc = concat!(include_str!("../../../README.md"), include_str!("../../../docs/guide.md"))]
+#[doc = concat!(include_str!("../../../README.md"), include_str!("../../../docs/guide.md"), include_str!("../../../docs/data.md"))]
 struct Manual;

@@ -40,6 +40,7 @@ pub fn fill_and_check(q: &Queue, rows: usize, xs: [f64; 3]) -> granum::Result<()
     });
     q.parallel_for("fill", teams, fill)?;
 
+    assert_eq!(hits.host()?.device(), q.device());
     check_values(&hits.host()?, rows, xs);
     check_addresses(&mut hits.host_mut()?);
 

@@ -1,8 +1,8 @@
 //! `View`, and its shape.
 
 use super::raw::{self, Raw};
-use crate::Element;
 use crate::language::device_type::{Referent, array_of};
+use crate::{Device, Element};
 use granum_ir::source::Type;
 use granum_macros::builtin;
 use std::{fmt, ops::Range, ptr};
@@ -99,6 +99,11 @@ impl<T: Element, const N: usize> View<T, N> {
     /// The label of the array, which errors use.
     pub fn label(&self) -> &str {
         raw::label(self.raw.origin).unwrap_or("scratch")
+    }
+
+    /// The device of the array.
+    pub fn device(&self) -> &Device {
+        self.allocation().queue.device()
     }
 }
 

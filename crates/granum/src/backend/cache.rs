@@ -31,10 +31,10 @@ struct Blocks {
     ceiling: usize,
 }
 
-/// There are eight sizes from one power of two to the next.
+/// Rounds up by at most an eighth, and by little beside a block that takes much of the host's memory.
 fn block_size(bytes: usize) -> usize {
     let bytes = bytes.max(4096);
-    bytes.next_multiple_of(1 << (bytes.ilog2() - 3))
+    bytes.next_multiple_of((1 << (bytes.ilog2() - 3)).min(16 << 20))
 }
 
 impl Blocks {

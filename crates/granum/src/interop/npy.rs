@@ -4,7 +4,8 @@ use crate::array::{layout::checked_len, layout::dense_strides, raw::Raw};
 use crate::{Array, Element, Error, ErrorKind, Order, Queue, Result, View};
 use npyz::{AutoSerialize, Deserialize, NpyFile, WriteOptions, WriterBuilder};
 use std::io::{self, BufReader, BufWriter};
-use std::{any::type_name, fs::File, path::Path};
+use std::path::{self, Path};
+use std::{any::type_name, fs::File};
 
 /// An element that a `.npy` file can hold: a number, `bool`, or with the feature `num-complex-0_4` a complex float.
 pub trait NpyElement: Element + Stored {}
@@ -70,18 +71,30 @@ impl<T: NpyElement, const N: usize> View<T, N> {
     /// Writes a `.npy` file in row-major order, in place of any at `path`. This needs the feature `npy`.
     ///
     /// # Errors
-    /// If work on the array failed, and then the file is untouched; or [`Io`](ErrorKind::Io) if it cannot be written.
+    /// If work on the array failed, or [`Io`](ErrorKind::Io) if the file cannot be written. An old file is then intact.
     pub fn write_npy(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, data, shape) = (path.as_ref(), self.to_vec()?, self.shape().map(|extent| extent as u64));
         // SAFETY: the two types have the same bits.
         let data = unsafe { std::slice::from_raw_parts(data.as_ptr().cast::<T::As>(), data.len()) };
-        let write = |file| {
+        let write = |file: &File| {
             let mut writer =
                 WriteOptions::new().default_dtype().shape(&shape).writer(BufWriter::new(file)).begin_nd()?;
             writer.extend(data.iter().copied()).and_then(|()| writer.finish())
         };
-        File::create(path)
-            .and_then(write)
-            .map_err(|error| Error::new(ErrorKind::Io, format!("cannot write {path:?}: {error}")))
+        replace(path, write).map_err(|error| Error::new(ErrorKind::Io, format!("cannot write {path:?}: {error}")))
     }
+}
+
+/// Writes beside the file and renames, so that a full disk does not cost the last checkpoint.
+fn replace(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
+    let (target, permissions) = match File::options().write(true).open(path) {
+        Ok(old) if old.metadata()?.is_file() => (path.canonicalize()?, Some(old.metadata()?.permissions())),
+        Ok(device) => return write(&device),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => (path::absolute(path)?, None),
+        Err(error) => return Err(error),
+    };
+    let new = tempfile::Builder::new().make_in(target.parent().unwrap_or(&target), |path| File::create_new(path))?;
+    permissions.into_iter().try_for_each(|permissions| new.as_file().set_permissions(permissions))?;
+    write(new.as_file())?;
+    Ok(new.persist(target).map(drop)?)
 }

@@ -40,7 +40,7 @@ use std::{fmt, marker::PhantomData, mem::MaybeUninit};
 /// assert_eq!(particles.host()?.get(7).velocity, [7.0, 7.0, 3.5]);
 /// # Ok::<(), granum::Error>(())
 /// ```
-pub struct Soa<R, S = ()> {
+pub struct Soa<R: Row, S: Element = ()> {
     /// Owns `origin`, which is a `Box`.
     rows: Raw<(), 1>,
     contents: PhantomData<(R, S)>,
@@ -151,7 +151,7 @@ impl<R: Row, S: Element> Soa<R, S> {
     }
 }
 
-impl<R, S> Drop for Soa<R, S> {
+impl<R: Row, S: Element> Drop for Soa<R, S> {
     fn drop(&mut self) {
         // SAFETY: `around` made the box, and every view has ended.
         drop(unsafe { Box::from_raw(self.rows.origin.cast_mut()) });
@@ -170,7 +170,7 @@ macro_rules! soa_handle {
             }
         }
 
-        impl<R, S> DerefMut for $handle {
+        impl<R: Row, S: Element> DerefMut for $handle {
             #[inline(always)]
             fn deref_mut(&mut self) -> &mut SoaView<R, S> {
                 SoaView::of_mut(&mut self.rows)
@@ -178,7 +178,7 @@ macro_rules! soa_handle {
         }
     };
     ($handle:ty) => {
-        impl<R, S> Deref for $handle {
+        impl<R: Row, S: Element> Deref for $handle {
             type Target = SoaView<R, S>;
 
             #[inline(always)]

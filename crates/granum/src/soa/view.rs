@@ -4,7 +4,7 @@ use super::row::{Cursor, Row};
 use crate::array::element_access::{Access, Changed};
 use crate::array::{allocation::Allocation, copy::check_shapes, raw::Raw};
 use crate::language::device_type::{Referent, record};
-use crate::{DeviceType, Element, Result, Slice, SliceMut, View};
+use crate::{Device, DeviceType, Element, Result, Slice, SliceMut, View};
 use granum_ir::source::{Fact, Mode, Type};
 use granum_macros::{builtin, builtin_twin};
 use std::{fmt, marker::PhantomData, ptr};
@@ -133,6 +133,11 @@ impl<R: Row, S: Element> SoaView<R, S> {
     /// The label of the `Soa`, which errors use.
     pub fn label(&self) -> &str {
         &self.allocation().label
+    }
+
+    /// The device of the `Soa`.
+    pub fn device(&self) -> &Device {
+        self.allocation().queue.device()
     }
 
     /// Copies the rows and the scalars of `source`, which may be on any device, in one piece.

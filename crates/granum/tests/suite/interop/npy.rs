@@ -127,3 +127,27 @@ fn a_cut_or_damaged_file_is_an_error() -> Result<()> {
     }
     Ok(())
 }
+
+/// The child's limit on the size of a file stands in for a full disk.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_write_goes_through_a_link_and_one_that_fails_leaves_the_old_file() -> Result<()> {
+    let q = open("serial")?;
+    if child_argument().is_none() {
+        Child::new("interop::npy::a_write_goes_through_a_link_and_one_that_fails_leaves_the_old_file", &q).run();
+        return Ok(());
+    }
+    // SAFETY: the calls only change this process's signal and limit.
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+        libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: 1000, rlim_max: 1000 });
+    }
+    let file = saved(&[]);
+    let link = file.0.with_file_name("link.npy");
+    std::os::unix::fs::symlink(&file.0, &link).unwrap();
+    upload(&q, "short", &[1u8; 3])?.write_npy(&link)?;
+    assert_eq!(error_of(upload(&q, "long", &[2u8; 2000])?.write_npy(&link)).kind(), ErrorKind::Io);
+    assert_holds(&*Array::<u8, 1>::read_npy(&q, "old", &file.0)?, &[1; 3]);
+    assert_eq!(file.0.parent().unwrap().read_dir().unwrap().count(), 2);
+    Ok(())
+}
