@@ -17,7 +17,7 @@ impl Queue {
     /// Copies between views of one shape, which may have any layouts and strides, and be on any devices.
     ///
     /// Within one GPU this returns at once, as a launch does. Any other copy waits, and so reports the faults of earlier
-    /// work; [`Array::prefetch_to_device`] and [`Array::prefetch_to_host`] are the transfers that do not. An array
+    /// work; [`prefetch_to_device`](crate::Array::prefetch_to_device) and its counterpart do not. An array
     /// of another device than this queue's does its part on the queue that made it.
     ///
     /// # Errors
