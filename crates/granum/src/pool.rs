@@ -19,7 +19,7 @@ use std::{collections::BTreeMap, sync::Mutex};
 /// let x = Array::<f64, 1>::zeros(&q, "x", [100_000])?;
 /// assert_eq!(q.pool().stats()?.in_use, 800_000);
 /// assert!(Array::<f64, 1>::zeros(&q, "y", [100_000]).is_err());
-/// # q.pool().set_limit(None)
+/// # Ok::<(), granum::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct MemoryPool(Queue);
