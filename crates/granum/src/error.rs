@@ -24,7 +24,7 @@ pub enum ErrorKind {
     /// Two threads of a kernel used one element with nothing to order them, and at least one changed it. Only the
     /// `check` device finds this. It is reported as a fault is.
     Race,
-    /// A kernel does something that would not mean the same on every device.
+    /// A kernel does something that would not mean the same on every device, or needs what its device lacks.
     Unsupported,
     /// A file cannot be read or written.
     Io,

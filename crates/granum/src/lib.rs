@@ -41,7 +41,7 @@ mod sync;
 mod team;
 
 pub use array::{Array, Layout, Scatter, Selection, Shape, Slice, SliceMut, View, ViewIndex, column_major, row_major};
-pub use device::Device;
+pub use device::{Device, DeviceLimits};
 pub use error::{Error, ErrorKind, Result};
 pub use event::Event;
 pub use interop::Foreign;

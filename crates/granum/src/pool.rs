@@ -1,7 +1,7 @@
 //! `MemoryPool`: the accounts of a device's memory. Each back end keeps its spare blocks in its own way.
 
 use crate::array::allocation::too_large;
-use crate::backend::Memory;
+use crate::backend::{self, Memory};
 use crate::sync::lock;
 use crate::{Error, ErrorKind, Queue, Result};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -108,7 +108,11 @@ impl Queue {
             }
         })?;
         let address = self.with_room(|| self.backend().allocate(bytes, zeroed));
-        let address = address.and_then(|address| address.ok_or_else(|| too_large(label, bytes, device)));
+        let no_room = || match device.limits().largest_array.filter(|&most| bytes > most) {
+            Some(most) => too_large(label, bytes, format_args!("{device}, whose largest array has {most} bytes,")),
+            None => too_large(label, bytes, device),
+        };
+        let address = address.and_then(|address| address.ok_or_else(no_room));
         let address = address.inspect_err(|_| _ = ledger.in_use.fetch_sub(bytes, Relaxed))?;
         ledger.peak.fetch_max(before + bytes, Relaxed);
         ledger.allocations.fetch_add(1, Relaxed);
@@ -118,10 +122,7 @@ impl Queue {
 
     /// Tries an allocation again after a trim, if it finds no room.
     pub(crate) fn with_room(&self, attempt: impl Fn() -> Result<Option<u64>>) -> Result<Option<u64>> {
-        match attempt()? {
-            None => self.backend().trim().and_then(|()| attempt()),
-            found => Ok(found),
-        }
+        backend::with_room(attempt, || self.backend().trim())
     }
 
     /// # Safety

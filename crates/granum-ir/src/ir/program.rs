@@ -14,6 +14,7 @@ pub struct Program {
     pub locals: Vec<Local>,
     /// Threads in a block.
     pub threads: usize,
+    pub warp: usize,
     pub fast_math: bool,
 }
 
@@ -64,7 +65,7 @@ pub enum Instruction {
         value: Val,
     },
     /// Relaxed. Compare-exchange takes unsigned integers of every size; the others take 32 and 64 bits, and of those
-    /// only `Add` takes floats.
+    /// only `Add` takes floats, if the target says so.
     Atomic {
         old: Val,
         op: AtomicOp,
@@ -133,7 +134,7 @@ impl Instruction {
     }
 }
 
-fn operands(stmt: &Stmt<Instruction>) -> Vec<Val> {
+pub(crate) fn operands(stmt: &Stmt<Instruction>) -> Vec<Val> {
     match stmt {
         Stmt::Let(_, expr) => expr.operands(),
         Stmt::Set(_, at, value) => vec![*at, *value],
@@ -144,6 +145,12 @@ fn operands(stmt: &Stmt<Instruction>) -> Vec<Val> {
 }
 
 impl Program {
+    pub(crate) fn has(&self, is_wanted: impl Fn(&Instruction) -> bool) -> bool {
+        let mut found = false;
+        walk(&self.body, &mut |stmt| found |= matches!(stmt, Stmt::Do(instruction) if is_wanted(instruction)));
+        found
+    }
+
     /// Removes what cannot affect memory, and lists the words that remain. `role` classifies an address.
     pub(crate) fn tidy(&mut self, role: impl Fn(usize) -> Role) {
         while self.remove_unused() {}

@@ -31,7 +31,7 @@ impl Legaliser<'_> {
     fn update(&self, op: BinaryOp, at: Address, value: Val) -> Val {
         let b = self.b;
         let emulated = || self.retry(at, value.ty, |old| b.binary(op, old, value));
-        let is_native = value.ty.bytes() >= 4 && (op == BinaryOp::Add || !value.ty.is_float());
+        let is_native = value.ty.bytes() >= 4 && (op == BinaryOp::Add && self.adds_floats || !value.ty.is_float());
         let Some((native, _)) = AtomicOp::ARITHMETIC.into_iter().find(|pair| pair.1 == op && is_native) else {
             return emulated();
         };
@@ -73,7 +73,8 @@ impl Legaliser<'_> {
         let slot = b.mul(b.rem(element, Val::u32(state::LOCK_COUNT)), Val::u32(4));
         let lock = self.displaced(self.fixed(word::STATE, state::LOCKS), slot);
         let (free, held) = (Val::u32(0), Val::u32(1));
-        // The lock is released within the loop, so that its holder never waits for the rest of its warp.
+        // The lock is released within the loop, so that its holder never waits for the rest of its warp. Leaving
+        // depends on what the release returns, or a compiler would move the release out of the loop.
         let pending = b.variable(Val::TRUE);
         b.repeat(|done| {
             b.when(b.eq(self.native(AtomicOp::CompareExchange(free), lock, held), free), || {
@@ -84,8 +85,7 @@ impl Legaliser<'_> {
                     places.iter().zip(new).for_each(|(&at, value)| l.store(at, value));
                 });
                 b.effect(Instruction::Fence);
-                self.native(AtomicOp::Swap, lock, free);
-                b.set(pending, Val::FALSE);
+                b.set(pending, b.eq(self.native(AtomicOp::Swap, lock, free), free));
             });
             b.leave_if(b.not(b.get(pending)), done);
         });

@@ -3,6 +3,9 @@
 use super::{DEAD, Legaliser, position};
 use crate::ir::{Address, Instruction, Local, Position, Reduction, Scalar, Val};
 
+/// Every thread can afford to join the totals of this many warps.
+const FEW_WARPS: usize = 32;
+
 /// The two results of a scan.
 pub(super) struct Scanned {
     /// The join of the values before this one.
@@ -25,6 +28,9 @@ impl Legaliser<'_> {
     }
 
     pub(super) fn group_vote(&self, condition: Val, width: usize) -> Val {
+        if width == 1 {
+            return condition;
+        }
         let any = self.b.register(Scalar::Bool);
         self.b.effect(Instruction::GroupVote { any, condition, width });
         any
@@ -139,17 +145,44 @@ impl Legaliser<'_> {
         let (table, own) = (self.region(0), b.div(thread, Val::u32(self.warp)));
         b.when(b.is(b.rem(thread, Val::u32(self.warp)), 0), || self.put(table, own, &within.total));
         b.effect(Instruction::Barrier);
-        let (prefix, total) =
-            (self.variables(&within.prefix), self.variables(&self.take(table, Val::u32(0), values, false)));
-        let before = self.variables(&self.read(&total));
-        b.count(Val::u32(warps - 1), |k| {
-            let (warp, so_far) = (b.add(k, Val::u32(1)), self.read(&total));
-            b.when(b.eq(warp, own), || self.write(&before, &so_far));
-            self.join(reduction, &total, &so_far, &self.take(table, warp, values, false));
+        let run = if warps > FEW_WARPS { warps.isqrt().next_power_of_two() } else { 1 };
+        if run > 1 {
+            self.scan_runs(reduction, values, run);
+        }
+        let total_of = |l: &Self, number: Val| {
+            let last = b.add(b.mul(number, Val::u32(run)), Val::u32(run - 1));
+            l.take(table, if warps % run == 0 { last } else { b.min(last, Val::u32(warps - 1)) }, values, false)
+        };
+        let (prefix, total) = (self.variables(&within.prefix), self.variables(&total_of(self, Val::u32(0))));
+        let (before, own_run) = (self.variables(&self.read(&total)), b.div(own, Val::u32(run)));
+        b.count(Val::u32(warps.div_ceil(run) - 1), |k| {
+            let (number, so_far) = (b.add(k, Val::u32(1)), self.read(&total));
+            b.when(b.eq(number, own_run), || self.write(&before, &so_far));
+            self.join(reduction, &total, &so_far, &total_of(self, number));
         });
         self.reuniting(|l| {
-            b.when(b.not(b.is(own, 0)), || l.join(reduction, &prefix, &l.read(&before), &within.prefix))
+            b.when(b.not(b.is(b.rem(own, Val::u32(run)), 0)), || {
+                l.join(reduction, &prefix, &l.take(table, b.sub(own, Val::u32(1)), values, false), &within.prefix)
+            });
+            b.when(b.not(b.is(own_run, 0)), || l.join(reduction, &prefix, &l.read(&before), &l.read(&prefix)))
         });
         Scanned { prefix: self.read(&prefix), total: self.read(&total) }
+    }
+
+    /// Turns each run of the warps' totals into its inclusive scan. Neighbouring threads take a run each.
+    fn scan_runs(&mut self, reduction: &Reduction, like: &[Val], run: usize) {
+        let (b, table, warps) = (self.b, self.region(0), Val::u32(self.variant.threads().div_ceil(self.warp)));
+        let first = b.mul(position(Position::Thread), Val::u32(run));
+        self.reuniting(|l| {
+            b.when(b.lt(first, warps), || {
+                let running = l.variables(&l.take(table, first, like, false));
+                let end = b.min(b.add(first, Val::u32(run)), warps);
+                l.share_rolled(b.add(first, Val::u32(1)), end, Val::u32(1), |l, entry| {
+                    l.join(reduction, &running, &l.read(&running), &l.take(table, entry, like, false));
+                    l.put(table, entry, &l.read(&running));
+                });
+            });
+        });
+        b.effect(Instruction::Barrier);
     }
 }

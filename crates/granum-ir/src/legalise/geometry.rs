@@ -1,15 +1,11 @@
 //! Chooses how a launch is laid out on a GPU. This runs at every launch, so it does not allocate.
 
-use super::layout::word;
+use super::{Target, layout::word};
 use crate::ir::{Domain, Home, Kernel, MAX_RANK};
 use crate::prove::{Proof, SHORT};
 use crate::source::view_words;
 use std::sync::Arc;
 
-/// The most threads in a block, and so in a team.
-pub const MAX_THREADS: usize = 1024;
-/// The threads of a block, where the policy does not decide.
-const THREADS: usize = 256;
 /// The lanes of a kernel that has lanes loops, where the policy does not decide.
 const LANES: usize = 8;
 /// The blocks for each processor, where blocks loop over the work.
@@ -20,17 +16,6 @@ const SPILLING_BLOCKS: u64 = 2;
 const UNROLL: usize = 2;
 /// Kernels with more statements are not unrolled.
 const LIGHT: usize = 200;
-
-/// What legalising knows about a device.
-#[derive(Clone, Copy, Debug)]
-pub struct Target {
-    /// A power of two.
-    pub warp: usize,
-    pub processors: usize,
-    /// The memory on the chip that one block can have.
-    pub chip_bytes: usize,
-    pub watches_for_races: bool,
-}
 
 /// Everything that a program assumes about its launches.
 #[derive(Clone, Debug, PartialEq)]
@@ -80,12 +65,12 @@ pub struct Geometry {
     pub work_bytes: u64,
 }
 
-/// The threads and the lanes of a team.
+/// The threads and the lanes of a team, which must not be larger than the target allows.
 pub fn team_shape(kernel: &Kernel, target: &Target, domain: &Domain) -> (usize, usize) {
     let wanted = if kernel.analysis.has_lanes { domain.lanes.unwrap_or(LANES) } else { 1 };
-    let most = target.warp.min(MAX_THREADS / domain.team_size.unwrap_or(1));
+    let most = target.warp.min(target.most_threads / domain.team_size.unwrap_or(1));
     let lanes = 1 << wanted.clamp(1, most).ilog2();
-    (domain.team_size.unwrap_or(THREADS / lanes), lanes)
+    (domain.team_size.unwrap_or(target.threads() / lanes), lanes)
 }
 
 /// Lays out a launch, and appends its words to the kernel's. Without a proof the variant is the most general one.
@@ -103,7 +88,7 @@ pub fn configure(
     extra[word::LOWER..][..MAX_RANK].copy_from_slice(&domain.lower);
     extra[word::EXTENT..][..MAX_RANK].copy_from_slice(&domain.extents);
 
-    let (size, lanes) = if kernel.is_team { team_shape(kernel, target, domain) } else { (THREADS, 1) };
+    let (size, lanes) = if kernel.is_team { team_shape(kernel, target, domain) } else { (target.threads(), 1) };
     let (count, resident) = (domain.count()?, target.processors as u64 * RESIDENT_BLOCKS);
     let is_light = !kernel.analysis.has_loops && kernel.analysis.statements <= LIGHT;
     let mut variant = Variant {
@@ -112,7 +97,7 @@ pub fn configure(
         proof,
         first_fastest: domain.first_fastest.unwrap_or_else(|| prefers_first_fastest(kernel, domain, own)),
         tiled: false,
-        unroll: if is_light && !kernel.is_team && count >= resident * THREADS as u64 { UNROLL } else { 1 },
+        unroll: if is_light && !kernel.is_team && count >= resident * size as u64 { UNROLL } else { 1 },
         looping: false,
         size,
         lanes,
@@ -122,25 +107,27 @@ pub fn configure(
     let mut blocks = if kernel.is_team {
         count
     } else if kernel.output.is_some() {
-        let (step, warps) = ((target.warp * variant.unroll) as u64, (THREADS / target.warp) as u64);
+        let (step, warps) = ((target.warp * variant.unroll) as u64, (size / target.warp) as u64);
         extra[word::ITEMS] = count.div_ceil(resident * warps).max(1).next_multiple_of(step);
         variant.narrow &= count + extra[word::ITEMS] * warps < SHORT;
         count.div_ceil(extra[word::ITEMS] * warps)
     } else {
         extra[word::ITEMS] = number_items(&mut variant, domain, &mut extra[word::DIGITS..word::REGIONS]);
         variant.narrow &= extra[word::ITEMS] < SHORT;
-        extra[word::ITEMS].div_ceil(THREADS as u64)
+        extra[word::ITEMS].div_ceil(size as u64)
     };
 
     let (chip_bytes, spill) = place_regions(kernel, target, &mut variant, own, &mut extra[word::REGIONS..])?;
-    variant.looping = spill > 0 || kernel.reduction.is_some() || blocks >= SHORT;
+    // HIP counts the threads of a launch in 32 bits.
+    let is_huge = blocks >= SHORT || blocks * variant.threads() as u64 > u32::MAX.into();
+    variant.looping = spill > 0 || kernel.reduction.is_some() || is_huge;
     if variant.looping && kernel.output.is_none() {
         blocks = blocks.min(if spill > 0 { target.processors as u64 * SPILLING_BLOCKS } else { resident });
     }
     blocks = blocks.max(1);
 
     // A partial result for each block comes first in the work memory, and for a scan one for each warp too.
-    let partials = if kernel.output.is_some() { 1 + THREADS / target.warp } else { 1 };
+    let partials = if kernel.output.is_some() { 1 + size / target.warp } else { 1 };
     let partial_bytes = (blocks * (8 * partials * kernel.body.results.len()) as u64).next_multiple_of(16);
     for region in (0..=kernel.arrays.len()).filter(|&region| !variant.is_on_chip(region)) {
         extra[word::REGIONS + 2 * region] = extra[word::REGIONS + 2 * region].checked_add(partial_bytes)?;
@@ -212,7 +199,7 @@ fn number_items(variant: &mut Variant, domain: &Domain, digits: &mut [u64]) -> u
         variant.unroll = 1;
     }
     let rounds = match variant.unroll as u64 {
-        unroll @ 2.. if rank == 1 => slowest.div_ceil(unroll * THREADS as u64) * THREADS as u64,
+        unroll @ 2.. if rank == 1 => slowest.div_ceil(unroll * variant.size as u64) * variant.size as u64,
         unroll => slowest.div_ceil(unroll),
     };
     number(&mut axes.take(rank - 1).map(extent).chain([rounds])).expect("no more items than indices")

@@ -14,13 +14,15 @@ pub mod word {
     pub const RESULT: usize = 3;
     /// The address of [`PRINT_WORDS`](super::PRINT_WORDS) words and one more. A record is a site, then its words.
     pub const PRINTS: usize = 4;
+    /// The address of a copy of all the words, for a program that has too many to take them as parameters.
+    pub const COPY: usize = 5;
     /// A number above zero that no other launch on the queue has.
-    pub const LAUNCH: usize = 5;
+    pub const LAUNCH: usize = 6;
     /// How many pieces the threads share out. For a scan, the length of a warp's segment.
-    pub(crate) const ITEMS: usize = 6;
+    pub(crate) const ITEMS: usize = 7;
     /// The bytes of `WORK` from one block's scratch to the next's.
-    pub(crate) const SPILL: usize = 7;
-    pub(crate) const LOWER: usize = 8;
+    pub(crate) const SPILL: usize = 8;
+    pub(crate) const LOWER: usize = 9;
     pub(crate) const EXTENT: usize = LOWER + MAX_RANK;
     /// Three words for each digit of an item's number: the radix, and a multiplier and a shift that divide by it.
     pub(crate) const DIGITS: usize = EXTENT + MAX_RANK;
@@ -28,13 +30,15 @@ pub mod word {
     pub(crate) const REGIONS: usize = DIGITS + 3 * 2 * MAX_RANK;
 }
 
-/// Offsets in a queue's device memory, which starts out zeroed.
+/// Offsets in a queue's device memory, which starts out zeroed. Atomics on it take 32 bits, which every device has.
 pub mod state {
-    /// The launch that faulted first. While it is set, other launches do nothing.
-    pub const FAILED: usize = 0;
+    /// The tag of the launch that faulted first. While it is set, other launches do nothing.
+    pub(crate) const FAILED: usize = 0;
+    /// A tag is the low half of a launch's number with this bit set. Fewer launches are ever in flight than tags exist.
+    pub(crate) const TAGGED: u32 = 1 << 31;
     /// Counts the blocks that have finished their part of a reduction.
     pub(crate) const TICKET: usize = 8;
-    /// The words that have been printed, dropped ones included.
+    /// The words that have been printed. It stops soon after they stop fitting.
     pub const PRINTED: usize = 16;
     /// The messages that did not fit.
     pub const DROPPED: usize = 24;

@@ -14,10 +14,12 @@ mod nested;
 mod pattern;
 mod report;
 mod scan;
+mod target;
 mod traverse;
 mod watch;
 
-pub use geometry::{Geometry, MAX_THREADS, Target, Variant, configure, team_shape};
+pub use geometry::{Geometry, Variant, configure, team_shape};
+pub use target::{Feature, MAX_THREADS, Target};
 
 use crate::ir::{
     Address, Base, Builder, Effect, Expr, Func, Home, Instruction, Kernel, Label, Local, Position, Program, Role,
@@ -32,6 +34,7 @@ struct Legaliser<'a> {
     kernel: &'a Kernel,
     variant: &'a Variant,
     warp: usize,
+    adds_floats: bool,
     rank: usize,
     /// What stands for each of the kernel's registers, locals and labels.
     values: Vec<Val>,
@@ -72,6 +75,7 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
                     kernel,
                     variant,
                     warp: target.warp,
+                    adds_floats: target.adds_floats,
                     rank,
                     values: vec![Val::FALSE; kernel.definitions.len()],
                     locals: kernel.locals.iter().map(|local| b.local(local.ty, local.len)).collect(),
@@ -85,8 +89,8 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
                     watcher: target.watches_for_races.then(|| watch::Watcher::new(&b)),
                 };
                 // A fault of this launch does not count, so that all its threads decide alike.
-                let failed = l.load(Scalar::U64, l.fixed(word::STATE, state::FAILED), false);
-                b.leave_if(b.and(b.not(b.is(failed, 0)), b.ne(failed, l.word(word::LAUNCH))), catch);
+                let failed = l.load(Scalar::U32, l.fixed(word::STATE, state::FAILED), false);
+                b.leave_if(b.and(b.not(b.is(failed, 0)), b.ne(failed, l.tag())), catch);
                 emit(&mut l);
                 l.rolled
             })
@@ -100,6 +104,7 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
             rolled,
             locals: b.locals(),
             threads,
+            warp: target.warp,
             fast_math: kernel.fast_math,
         };
         program.tidy(|word| role(kernel, word));

@@ -2,7 +2,7 @@
 
 use super::layout::{END_OF_PRINTS, PRINT_WORDS, report, state, word};
 use super::{DEAD, Legaliser};
-use crate::ir::{Address, AtomicOp, Val};
+use crate::ir::{Address, AtomicOp, BinaryOp, Scalar, Val};
 
 impl Legaliser<'_> {
     fn store_words(&self, start: Address, values: impl IntoIterator<Item = Val>) {
@@ -11,11 +11,16 @@ impl Legaliser<'_> {
         }
     }
 
+    pub(super) fn tag(&self) -> Val {
+        let number = self.b.cast(self.word(word::LAUNCH), Scalar::U32);
+        self.b.binary(BinaryOp::Or, number, Val::u32(state::TAGGED as usize))
+    }
+
     /// Reports a fault if it is the first, and ends the thread.
     pub(super) fn fault(&mut self, site: usize, words: &[Val]) {
         let (b, launch) = (self.b, self.word(word::LAUNCH));
         let earlier =
-            self.native(AtomicOp::CompareExchange(Val::size(0)), self.fixed(word::STATE, state::FAILED), launch);
+            self.native(AtomicOp::CompareExchange(Val::u32(0)), self.fixed(word::STATE, state::FAILED), self.tag());
         b.when(b.is(earlier, 0), || {
             self.store_words(self.fixed(word::REPORT, 8 * report::LAUNCH), [launch]);
             self.store_words(self.fixed(word::REPORT, 8 * report::SITE), [Val::size(site)]);
@@ -26,16 +31,22 @@ impl Legaliser<'_> {
     }
 
     pub(super) fn print(&self, site: usize, words: &[Val]) {
-        let (b, length, capacity) = (self.b, Val::size(1 + words.len()), Val::size(PRINT_WORDS));
-        let start = self.native(AtomicOp::Add, self.fixed(word::STATE, state::PRINTED), length);
-        let record = self.memory(word::PRINTS, b.mul(start, Val::size(8)));
+        let (b, length, capacity) = (self.b, Val::u32(1 + words.len()), Val::u32(PRINT_WORDS));
+        let printed = self.fixed(word::STATE, state::PRINTED);
+        // Adding only while there is room keeps the counter from wrapping.
+        let start = b.variable(self.load(Scalar::U32, printed, true));
+        b.when(b.le(b.get(start), capacity), || b.set(start, self.native(AtomicOp::Add, printed, length)));
+        let start = b.get(start);
+        let record = self.memory(word::PRINTS, b.mul(b.cast(start, Scalar::U64), Val::size(8)));
         b.branch(b.le(b.add(start, length), capacity), |fits| {
             if fits {
-                self.store_words(record, [Val::size(site)].into_iter().chain(words.iter().copied()));
-            } else {
-                self.native(AtomicOp::Add, self.fixed(word::STATE, state::DROPPED), Val::size(1));
-                b.when(b.le(start, capacity), || self.store_words(record, [Val::size(END_OF_PRINTS as usize)]));
+                return self.store_words(record, [Val::size(site)].into_iter().chain(words.iter().copied()));
             }
+            let count = |half: usize| {
+                self.native(AtomicOp::Add, self.fixed(word::STATE, state::DROPPED + 4 * half), Val::u32(1))
+            };
+            b.when(b.is(count(0), u32::MAX.into()), || _ = count(1));
+            b.when(b.le(start, capacity), || self.store_words(record, [Val::size(END_OF_PRINTS as usize)]));
         });
     }
 }

@@ -1,29 +1,34 @@
-//! Operands and expressions. None of them is undefined in C++ for operands that the IR allows.
+//! Operands and expressions. None of them is undefined in C for operands that the IR allows.
 
+use super::Dialect;
 use crate::ir::{BinaryOp, Expr, Position, Scalar, Source, UnaryOp, Val};
 
 pub(super) fn c_type(ty: Scalar) -> &'static str {
     match ty {
         Scalar::Bool => "bool",
-        Scalar::F32 => "float",
-        Scalar::F64 => "double",
+        Scalar::F32 => "f32",
+        Scalar::F64 => "f64",
         _ => ["u8", "u16", "u32", "u64"][ty.bytes().ilog2() as usize],
     }
 }
 
+fn float_name(ty: Scalar) -> &'static str {
+    if ty == Scalar::F32 { "float" } else { "double" }
+}
+
 fn from_bits(ty: Scalar, bits: String) -> String {
     let bits = format!("({}){bits}", c_type(if ty == Scalar::Bool { ty } else { ty.unsigned() }));
-    if ty.is_float() { format!("real({bits})") } else { bits }
+    if ty.is_float() { format!("as_{}({bits})", float_name(ty)) } else { bits }
 }
 
 pub(super) fn operand(value: Val) -> String {
     match value.source {
-        Source::Const(bits) => from_bits(value.ty, format!("{bits}ull")),
+        Source::Const(bits) => from_bits(value.ty, format!("{bits}u")),
         Source::Register(register) => format!("r{register}"),
         Source::Word(word) => from_bits(value.ty, format!("w{word}")),
-        Source::Position(Position::Thread) => "threadIdx.x".into(),
-        Source::Position(Position::Block) => "blockIdx.x".into(),
-        Source::Position(Position::Blocks) => "gridDim.x".into(),
+        Source::Position(Position::Thread) => "THREAD".into(),
+        Source::Position(Position::Block) => "BLOCK".into(),
+        Source::Position(Position::Blocks) => "BLOCKS".into(),
         Source::Position(position) => unreachable!("{position:?} in a program"),
     }
 }
@@ -33,26 +38,31 @@ pub(super) fn signed(value: Val) -> String {
     if value.ty.is_signed() { format!("(i{}){}", value.ty.width(), operand(value)) } else { operand(value) }
 }
 
-/// The operand in a type that C++ does not promote to `int`.
+/// The operand in a type that C does not promote to `int`.
 fn wide(value: Val) -> String {
     if value.ty.bytes() < 4 { format!("(u32){}", operand(value)) } else { operand(value) }
 }
 
+/// Every dialect overloads these for both float types.
 fn math(name: &str, operands: &[Val]) -> String {
-    let suffix = if operands[0].ty == Scalar::F32 { "f" } else { "" };
-    format!("{name}{suffix}({})", operands.iter().map(|&value| operand(value)).collect::<Vec<_>>().join(", "))
+    format!("{name}({})", operands.iter().map(|&value| operand(value)).collect::<Vec<_>>().join(", "))
 }
 
 /// The statement that assigns `expr` to `to`.
-pub(super) fn expression(to: Val, expr: &Expr) -> String {
+pub(super) fn expression(to: Val, expr: &Expr, dialect: Dialect) -> String {
     let value = match *expr {
         Expr::Unary(op, a) => unary(op, a),
         Expr::Binary(op, a, b) => binary(op, a, b),
         Expr::Fma(a, b, c) => math("fma", &[a, b, c]),
         Expr::Select(condition, a, b) => format!("{} ? {} : {}", operand(condition), operand(a), operand(b)),
-        Expr::Cast(a) if a.ty.is_float() && !to.ty.is_float() => saturated(a, to.ty),
+        Expr::Cast(a) if a.ty.is_float() && !to.ty.is_float() => match dialect {
+            Dialect::Cuda => saturated_by_hardware(a, to.ty),
+            Dialect::Hip | Dialect::OpenCl => saturated(a, to.ty),
+        },
         Expr::Cast(a) => format!("({}){}", c_type(to.ty), signed(a)),
-        Expr::Bitcast(a) if a.ty.is_float() => format!("bits({})", operand(a)),
+        Expr::Bitcast(a) if a.ty.is_float() => {
+            format!("as_{}({})", if a.ty == Scalar::F32 { "uint" } else { "ulong" }, operand(a))
+        }
         Expr::Bitcast(a) => from_bits(to.ty, operand(a)),
         Expr::Get(local, at) => format!("l{}[{}]", local.id, operand(at)),
         Expr::Pick(at, ref options) => return pick(to, at, options),
@@ -62,11 +72,11 @@ pub(super) fn expression(to: Val, expr: &Expr) -> String {
 
 fn pick(to: Val, at: Val, options: &[Val]) -> String {
     let (name, at) = (operand(to), operand(at));
-    let constants = options.iter().map(|option| option.constant().map(|bits| format!("{bits}ull")));
+    let constants = options.iter().map(|option| option.constant().map(|bits| format!("{bits}u")));
     match constants.collect::<Option<Vec<_>>>() {
         Some(table) if table.len() > 4 => {
             let (ty, entry) = (c_type(to.ty.unsigned()), from_bits(to.ty, format!("table[{at}]")));
-            format!("{{ static const {ty} table[] = {{{}}}; {name} = {entry}; }}", table.join(", "))
+            format!("{{ TABLE {ty} table[] = {{{}}}; {name} = {entry}; }}", table.join(", "))
         }
         _ => {
             let case = |(k, &option)| format!("case {k}: {name} = {}; break; ", operand(option));
@@ -75,9 +85,21 @@ fn pick(to: Val, at: Val, options: &[Val]) -> String {
     }
 }
 
-/// The hardware saturates at 32 and 64 bits, but does not take NaN to zero.
+/// Converts only what the integer type holds. The bounds are zero or powers of two, so both float types have them.
 fn saturated(a: Val, to: Scalar) -> String {
-    let (from, a) = (c_type(a.ty), operand(a));
+    let float = |bound: i128| match a.ty {
+        Scalar::F32 => operand(Val::bits(a.ty, (bound as f32).to_bits().into())),
+        _ => operand(Val::bits(a.ty, (bound as f64).to_bits())),
+    };
+    let [least, most] = [to.min(), to.max()].map(|bound| operand(Val::bits(to, bound as u64 & to.mask())));
+    let (low, high, a, ty) = (float(to.min()), float(to.max() + 1), operand(a), c_type(to));
+    let exact = if to.is_signed() { format!("({ty})(i{})", to.width()) } else { format!("({ty})") };
+    format!("{a} != {a} ? 0 : {a} <= {low} ? {least} : {a} >= {high} ? {most} : {exact}{a}")
+}
+
+/// NVIDIA's hardware saturates at 32 and 64 bits, but does not take NaN to zero.
+fn saturated_by_hardware(a: Val, to: Scalar) -> String {
+    let (from, a) = (float_name(a.ty), operand(a));
     let converted = match to {
         Scalar::U64 => format!("__{from}2ull_rz({a})"),
         Scalar::I64 => format!("__{from}2ll_rz({a})"),
@@ -89,13 +111,13 @@ fn saturated(a: Val, to: Scalar) -> String {
 }
 
 fn unary(op: UnaryOp, a: Val) -> String {
-    let (long, unused) = if a.ty.width() == 64 { ("ll", 0) } else { ("", 32 - a.ty.width()) };
+    let (width, unused) = (a.ty.width().max(32), 32u32.saturating_sub(a.ty.width()));
     match op {
         UnaryOp::Neg => format!("-{}", wide(a)),
         UnaryOp::Not => format!("{}{}", if a.ty == Scalar::Bool { '!' } else { '~' }, operand(a)),
-        UnaryOp::CountOnes => format!("__popc{long}({})", wide(a)),
-        UnaryOp::LeadingZeros => format!("__clz{long}({}) - {unused}", wide(a)),
-        UnaryOp::ReverseBits => format!("__brev{long}({}) >> {unused}", wide(a)),
+        UnaryOp::CountOnes => format!("popcount({})", wide(a)),
+        UnaryOp::LeadingZeros => format!("clz({}) - {unused}", wide(a)),
+        UnaryOp::ReverseBits => format!("reverse{width}({}) >> {unused}", wide(a)),
         UnaryOp::Math(function) => math(function.c_name(), &[a]),
     }
 }
@@ -106,8 +128,8 @@ fn binary(op: BinaryOp, a: Val, b: Val) -> String {
     let exact = |symbol: &str| format!("{} {symbol} {}", signed(a), signed(b));
     match op {
         Rem if a.ty.is_float() => math("fmod", &[a, b]),
-        Min if a.ty.is_float() => format!("least({}, {})", operand(a), operand(b)),
-        Max if a.ty.is_float() => format!("greatest({}, {})", operand(a), operand(b)),
+        Min if a.ty.is_float() => format!("least_{}({}, {})", c_type(a.ty), operand(a), operand(b)),
+        Max if a.ty.is_float() => format!("greatest_{}({}, {})", c_type(a.ty), operand(a), operand(b)),
         Min | Max => format!("{} ? {} : {}", exact(if op == Min { "<" } else { ">" }), operand(a), operand(b)),
         Add => modular("+"),
         Sub => modular("-"),
@@ -123,14 +145,8 @@ fn binary(op: BinaryOp, a: Val, b: Val) -> String {
         Shr => exact(">>"),
         Lt => exact("<"),
         Le => exact("<="),
-        MulHigh => {
-            let (sign, x, y) = (if a.ty.is_signed() { "" } else { "u" }, signed(a), signed(b));
-            match a.ty.width() {
-                64 => format!("__{sign}mul64hi({x}, {y})"),
-                32 => format!("__{sign}mulhi({x}, {y})"),
-                width => format!("(i64){x} * {y} >> {width}"),
-            }
-        }
+        MulHigh if a.ty.bytes() >= 4 => format!("mul_hi({}, {})", signed(a), signed(b)),
+        MulHigh => format!("(i64){} * {} >> {}", signed(a), signed(b), a.ty.width()),
         Pow => math("pow", &[a, b]),
         Atan2 => math("atan2", &[a, b]),
         Hypot => math("hypot", &[a, b]),

@@ -1,45 +1,71 @@
-//! Prints a [`Program`] as CUDA C++.
+//! Prints a [`Program`] as CUDA C++, HIP C++ or OpenCL C.
 //!
 //! The text holds nothing that a user wrote: names are numbers, and constants are bits. Integers live in unsigned
-//! types, where C++ wraps as the IR does.
+//! types, where C wraps as the IR does. It keeps to the C that the dialects share, and to names that the prelude of each
+//! defines.
 
+mod dialect;
 mod expr;
 
-use crate::ir::{Address, AtomicOp, Base, Instruction, Program, Role, Scalar, Stmt, Val, walk};
+pub use dialect::{Dialect, MAX_PARAMETERS, OFFSET_BITS, buffers};
+
+use crate::ir::{Address, AtomicOp, Base, Instruction, Parameter, Program, Role, Scalar, Stmt, Val, walk};
+use crate::legalise::layout::word;
 use expr::{c_type, expression, operand, signed};
+use std::ffi::CStr;
 
 /// The name of the kernel.
-pub const ENTRY: &str = "granum";
-/// A program with more parameters takes one instead: the address of all the launch's words.
-pub const MAX_PARAMETERS: usize = 500;
+pub const ENTRY: &CStr = c"granum";
 
-/// The options that NVRTC needs, apart from the architecture.
-pub fn options(fast_math: bool) -> [&'static str; 2] {
-    [if fast_math { "--use_fast_math" } else { "--fmad=false" }, "--disable-warnings"]
+fn parameter_type(role: Role) -> &'static str {
+    match role {
+        Role::Value => "u64",
+        Role::ReadOnly => "GLOBAL const char* RESTRICT",
+        Role::Exclusive => "GLOBAL char* RESTRICT",
+        Role::Shared => "GLOBAL char*",
+    }
 }
 
-pub fn print(program: &Program) -> String {
-    let mut printer = Printer { text: String::new(), depth: 0, rolled: &program.rolled };
-    printer.line(format!("#define THREADS {}\n{}", program.threads, include_str!("prelude.cu")));
-    let declared = program.parameters.iter().map(|parameter| {
-        let ty = match parameter.role {
-            Role::Value => "u64",
-            Role::ReadOnly => "const char* __restrict__",
-            Role::Exclusive => "char* __restrict__",
-            Role::Shared => "char*",
-        };
-        (format!("{ty} w{}", parameter.word), parameter)
-    });
-    let in_memory = program.parameters.len() > MAX_PARAMETERS;
-    let list = match in_memory {
-        true => "const u64* __restrict__ words".to_owned(),
-        false => declared.clone().map(|(text, _)| text).collect::<Vec<_>>().join(", "),
-    };
-    printer.block(format!("extern \"C\" __global__ void __launch_bounds__(THREADS) {ENTRY}({list})"), |p| {
-        for (text, parameter) in declared.filter(|_| in_memory) {
-            let cast = if parameter.role == Role::Value { "" } else { "(char*)" };
-            p.line(format!("{text} = {cast}words[{}];", parameter.word));
+/// The kernel's parameters, and the statements that make a variable of each word from them.
+fn signature(program: &Program, dialect: Dialect) -> (Vec<String>, Vec<String>) {
+    let (is_copied, has_buffers) = (dialect.copies_words(program), dialect == Dialect::OpenCl);
+    let (mut list, mut opening) = (Vec::new(), Vec::new());
+    if has_buffers {
+        list.push("LOCAL u64* on_chip".into());
+        list.extend(buffers(program).map(|Parameter { word, role }| format!("{} buffer{word}", parameter_type(role))));
+        opening.push("LOCAL char* chip = (LOCAL char*)on_chip;".into());
+        if program.has(|instruction| matches!(instruction, Instruction::Vote { .. })) {
+            opening.push("OPEN_VOTES();".into());
         }
+    }
+    let mut declare = |Parameter { word, role }, is_passed: bool| {
+        let (ty, copy) = (parameter_type(role), program.kernel_words + word::COPY);
+        let copied = format!("((GLOBAL const u64*)w{copy})[{word}]");
+        if has_buffers && role != Role::Value {
+            list.extend(is_passed.then(|| format!("u64 address{word}")));
+            let (address, mask) =
+                (if is_passed { format!("address{word}") } else { copied }, (1u64 << OFFSET_BITS) - 1);
+            opening
+                .push(format!("{} w{word} = buffer{word} + ({address} & {mask}u);", ty.trim_end_matches(" RESTRICT")));
+        } else if is_passed {
+            list.push(format!("{ty} w{word}"));
+        } else {
+            opening.push(format!("{ty} w{word} = ({ty}){copied};"));
+        }
+    };
+    if is_copied {
+        declare(Parameter { word: program.kernel_words + word::COPY, role: Role::ReadOnly }, true);
+    }
+    program.parameters.iter().for_each(|&parameter| declare(parameter, !is_copied));
+    (list, opening)
+}
+
+pub fn print(program: &Program, dialect: Dialect) -> String {
+    let mut printer = Printer { text: dialect.prelude().into(), depth: 0, dialect, rolled: &program.rolled };
+    let (list, opening) = signature(program, dialect);
+    printer.line(format!("\n#define WARP {}\n#define THREADS {}", program.warp, program.threads));
+    printer.block(format!("KERNEL(THREADS) {}({})", ENTRY.to_string_lossy(), list.join(", ")), |p| {
+        opening.iter().for_each(|statement| p.line(statement));
         // Everything is declared first, so that no `goto` skips a declaration.
         walk(&program.body, &mut |stmt| {
             let assigned = match stmt {
@@ -50,7 +76,7 @@ pub fn print(program: &Program) -> String {
             assigned.into_iter().for_each(|to| p.line(format!("{} {} = 0;", c_type(to.ty), operand(to))));
         });
         for local in &program.locals {
-            let initial = if local.len == 1 { " = {}" } else { "" };
+            let initial = if local.len == 1 { " = {0}" } else { "" };
             p.line(format!("{} l{}[{}]{initial};", c_type(local.ty), local.id, local.len.max(1)));
         }
         p.body(&program.body);
@@ -59,15 +85,20 @@ pub fn print(program: &Program) -> String {
 }
 
 struct Printer<'a> {
+    dialect: Dialect,
     rolled: &'a [Val],
     text: String,
     depth: usize,
 }
 
+fn space(address: Address) -> &'static str {
+    if address.base == Base::Chip { "LOCAL" } else { "GLOBAL" }
+}
+
 /// A pointer to a scalar of the C type `ty`.
 fn pointer(ty: &str, address: Address) -> String {
     let base = if let Base::Word(word) = address.base { format!("w{word}") } else { "chip".into() };
-    format!("({ty}*)({base} + {})", operand(address.offset))
+    format!("({} {ty}*)({base} + {})", space(address), operand(address.offset))
 }
 
 fn stored(ty: Scalar) -> &'static str {
@@ -90,7 +121,7 @@ impl Printer<'_> {
     fn body(&mut self, body: &[Stmt<Instruction>]) {
         for stmt in body {
             match stmt {
-                Stmt::Let(to, expr) => self.line(expression(*to, expr)),
+                Stmt::Let(to, expr) => self.line(expression(*to, expr, self.dialect)),
                 Stmt::Set(local, at, value) => {
                     self.line(format!("l{}[{}] = {};", local.id, operand(*at), operand(*value)))
                 }
@@ -101,9 +132,7 @@ impl Printer<'_> {
                     }
                 }
                 Stmt::Loop(body) => self.block("for (;;)".into(), |p| {
-                    // Both C++ and ptxas delete a loop that has no effect, even if it never ends. This ticks a
-                    // profiler's counter, which is an effect that costs one instruction and no memory access.
-                    p.line("asm volatile(\"pmevent 15;\");");
+                    p.line("KEEP_LOOP();");
                     p.body(body);
                 }),
                 Stmt::For(counter, count, body) => {
@@ -134,32 +163,34 @@ fn call(instruction: &Instruction) -> String {
         }
         Instruction::Store { to, value } => format!("*{} = {}", pointer(stored(value.ty), to), operand(value)),
         Instruction::Atomic { op, at, value, .. } => atomic(op, at, value),
-        Instruction::Vote { condition, .. } => format!("__syncthreads_or({})", operand(condition)),
-        Instruction::Barrier => "__syncthreads()".into(),
-        Instruction::GroupBarrier { width } => format!("__syncwarp(group<{width}>())"),
-        Instruction::GroupVote { condition, width, .. } => {
-            format!("__any_sync(group<{width}>(), {})", operand(condition))
-        }
+        Instruction::Vote { condition, .. } => format!("VOTE({})", operand(condition)),
+        Instruction::Barrier => "BARRIER()".into(),
+        Instruction::GroupBarrier { width } => format!("GROUP_BARRIER({width})"),
+        Instruction::GroupVote { condition, width, .. } => format!("GROUP_VOTE({width}, {})", operand(condition)),
         Instruction::Shuffle { value, from, width, .. } => {
             let widen = if value.ty.bytes() < 4 { "(u32)" } else { "" };
-            format!("__shfl_sync(group<{width}>(), {widen}{}, {}, {width})", operand(value), operand(from))
+            format!("SHUFFLE({width}, {widen}{}, {})", operand(value), operand(from))
         }
-        Instruction::Fence => "__threadfence()".into(),
+        Instruction::Fence => "FENCE()".into(),
         Instruction::Watch(_) => unreachable!("only the interpreter watches for races"),
     }
 }
 
 fn atomic(op: AtomicOp, at: Address, value: Val) -> String {
-    let place = pointer(c_type(value.ty), at);
-    let name = match op {
+    let (ty, width) = (c_type(value.ty), value.ty.width());
+    let (name, place, operands) = match op {
         AtomicOp::CompareExchange(expected) => {
-            return format!("exchange({place}, {}, {})", operand(expected), operand(value));
+            ("cmpxchg".into(), pointer(ty, at), format!("{}, {}", operand(expected), operand(value)))
         }
         AtomicOp::Min | AtomicOp::Max if value.ty.is_signed() => {
-            return format!("atomic{op:?}({}, {})", pointer(&format!("i{}", value.ty.width()), at), signed(value));
+            (format!("{op:?}").to_lowercase(), pointer(&format!("i{width}"), at), signed(value))
         }
-        AtomicOp::Swap => "Exch".into(),
-        _ => format!("{op:?}"),
+        AtomicOp::Swap => ("xchg".into(), pointer(ty, at), operand(value)),
+        _ => (format!("{op:?}").to_lowercase(), pointer(ty, at), operand(value)),
     };
-    format!("atomic{name}({place}, {})", operand(value))
+    match width {
+        64 => format!("WIDE({name})({place}, {operands})"),
+        32 => format!("atomic_{name}({place}, {operands})"),
+        _ => format!("exchange_{}_{ty}({place}, {operands})", space(at)),
+    }
 }

@@ -29,8 +29,7 @@ impl<T: Element, const N: usize> Array<T, N> {
 
     /// An array whose elements are all `value`.
     pub fn full(q: &Queue, label: &str, shape: impl Shape<N>, value: T) -> Result<Self> {
-        let mut array = Self::unfilled(q, label, shape.into_layout())?;
-        array.fill(value).map(|()| array)
+        Self::filled(q, label, shape.into_layout(), |array| array.fill(value))
     }
 
     /// A copy of `data`, which is in row-major order whatever the layout of the array.
@@ -65,19 +64,30 @@ impl<T: Element, const N: usize> Array<T, N> {
         shape: impl Shape<N>,
         mut kernel: Kernel<[usize; N], T, impl Body<[usize; N], T>>,
     ) -> Result<Self> {
-        let mut array = Self::unfilled(q, label, shape.into_layout())?;
-        let (indices, fast_math) = (array.indices(), kernel.has_fast_math());
-        if const { N == 0 } {
-            q.for_each(label, 0..1, fast_math, kernel!(|_| array[[0; N]] = kernel.call([0; N])))?;
-        } else {
-            q.for_each(label, indices, fast_math, kernel!(|at| array[at] = kernel.call(at)))?;
-        }
-        Ok(array)
+        Self::filled(q, label, shape.into_layout(), |array| {
+            let (indices, fast_math) = (array.indices(), kernel.has_fast_math());
+            if const { N == 0 } {
+                q.for_each(label, 0..1, fast_math, kernel!(|_| array[[0; N]] = kernel.call([0; N])))
+            } else {
+                q.for_each(label, indices, fast_math, kernel!(|at| array[at] = kernel.call(at)))
+            }
+        })
     }
 
-    /// An array that a kernel is about to fill. On a GPU a fault can prevent that, and must not leave an invalid `bool`.
-    fn unfilled(q: &Queue, label: &str, layout: Layout<N>) -> Result<Self> {
-        Self::allocate(q, label, layout, T::HOLDS_BOOL)
+    /// An array whose elements all come from the kernel that `fill` launches.
+    fn filled(
+        q: &Queue,
+        label: &str,
+        layout: Layout<N>,
+        fill: impl FnOnce(&mut View<T, N>) -> Result<()>,
+    ) -> Result<Self> {
+        let mut array = Self::allocate(q, label, layout, false)?;
+        fill(&mut array)?;
+        // On a GPU a fault can stop the kernel. Any bytes are a number, but they must not be taken for a `bool`.
+        if T::HOLDS_BOOL {
+            q.backend().settle()?;
+        }
+        Ok(array)
     }
 
     /// Unless it is `zeroed`, the caller must drop the array if it cannot fill it.

@@ -1,4 +1,4 @@
-//! Keeps freed blocks of the host's memory for later requests of about their size.
+//! Keeps freed blocks of memory for later requests of about their size.
 //!
 //! Mapping fresh pages, or pinning them, costs more than most kernels that then use them.
 
@@ -19,12 +19,12 @@ pub(crate) trait Source {
     unsafe fn release(&self, address: u64, bytes: usize);
 }
 
-/// Every call on one cache must give a source of the same memory.
-pub(crate) struct Cache(Mutex<Blocks>);
+/// Every call on one cache must give a source of the same memory. A spare block keeps a note from its last user.
+pub(crate) struct Cache<Note = ()>(Mutex<Blocks<Note>>);
 
-struct Blocks {
-    /// The address and the size of each, oldest first.
-    spare: VecDeque<(u64, usize)>,
+struct Blocks<Note> {
+    /// The address, the size and the note of each, oldest first.
+    spare: VecDeque<(u64, usize, Note)>,
     spare_bytes: usize,
     lent_bytes: usize,
     most_lent: usize,
@@ -37,10 +37,10 @@ fn block_size(bytes: usize) -> usize {
     bytes.next_multiple_of((1 << (bytes.ilog2() - 3)).min(16 << 20))
 }
 
-impl Blocks {
+impl<Note> Blocks<Note> {
     fn shrink_to(&mut self, total: usize, source: &impl Source) {
         while self.lent_bytes + self.spare_bytes > total
-            && let Some((address, bytes)) = self.spare.pop_front()
+            && let Some((address, bytes, _)) = self.spare.pop_front()
         {
             self.spare_bytes -= bytes;
             // SAFETY: a spare block came from the source, and has no user.
@@ -50,34 +50,48 @@ impl Blocks {
 }
 
 impl Cache {
-    pub const fn new() -> Cache {
+    /// A block of at least `bytes`, straight from the source if it must be `fresh`.
+    pub fn take(&self, source: &impl Source, bytes: usize, fresh: bool) -> Result<Option<u64>> {
+        Ok(self.take_noted(source, bytes, fresh)?.map(|block| block.0))
+    }
+
+    /// # Safety
+    /// The block must come from this cache with this size, and not be used again.
+    pub unsafe fn give(&self, source: &impl Source, address: u64, bytes: usize) {
+        // SAFETY: as the caller promises.
+        unsafe { self.give_noted(source, address, bytes, ()) }
+    }
+}
+
+impl<Note> Cache<Note> {
+    pub const fn new() -> Self {
         let spare = VecDeque::new();
         Cache(Mutex::new(Blocks { spare, spare_bytes: 0, lent_bytes: 0, most_lent: 0, ceiling: usize::MAX }))
     }
 
-    /// A block of at least `bytes`, straight from the source if it must be `fresh`.
-    pub fn take(&self, source: &impl Source, bytes: usize, fresh: bool) -> Result<Option<u64>> {
+    /// As [`Cache::take`], with the block's note if it has been used.
+    pub fn take_noted(&self, source: &impl Source, bytes: usize, fresh: bool) -> Result<Option<(u64, Option<Note>)>> {
         let (mut blocks, bytes) = (lock(&self.0), block_size(bytes));
         let newest = blocks.spare.iter().rposition(|block| !fresh && block.1 == bytes);
-        let address = if let Some((address, _)) = newest.and_then(|position| blocks.spare.remove(position)) {
+        let block = if let Some((address, _, note)) = newest.and_then(|position| blocks.spare.remove(position)) {
             blocks.spare_bytes -= bytes;
-            address
+            (address, Some(note))
         } else {
             let total = blocks.most_lent.max(LEAST_TOTAL).min(blocks.ceiling);
             blocks.shrink_to(total.saturating_sub(bytes), source);
             let Some(address) = source.obtain(bytes)? else { return Ok(None) };
-            address
+            (address, None)
         };
         blocks.lent_bytes += bytes;
         blocks.most_lent = blocks.most_lent.max(blocks.lent_bytes);
-        Ok(Some(address))
+        Ok(Some(block))
     }
 
     /// # Safety
-    /// The block must come from `take` with this size, and not be used again.
-    pub unsafe fn give(&self, source: &impl Source, address: u64, bytes: usize) {
+    /// As for [`Cache::give`].
+    pub unsafe fn give_noted(&self, source: &impl Source, address: u64, bytes: usize, note: Note) {
         let (blocks, bytes) = (&mut *lock(&self.0), block_size(bytes));
-        blocks.spare.push_back((address, bytes));
+        blocks.spare.push_back((address, bytes, note));
         (blocks.lent_bytes, blocks.spare_bytes) = (blocks.lent_bytes - bytes, blocks.spare_bytes + bytes);
         blocks.shrink_to(blocks.ceiling, source);
     }

@@ -2,6 +2,7 @@
 
 use crate::sync::lock;
 use crate::{Device, Error, Result};
+use granum_ir::print::Dialect;
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{LazyLock, Mutex};
@@ -21,15 +22,15 @@ pub(super) fn explain(label: &str, device: &Device, how: impl FnOnce() -> String
 }
 
 /// Saves generated sources, if the user asked. Each name is the label's letters and digits, and a hash of the source.
-pub(super) fn dump(label: &str, sources: impl FnOnce() -> Vec<String>) -> Result<()> {
+pub(super) fn dump(label: &str, sources: impl FnOnce() -> Vec<(Dialect, String)>) -> Result<()> {
     let Some(folder) = env::var_os("GRANUM_DUMP").filter(|folder| !folder.is_empty()).map(PathBuf::from) else {
         return Ok(());
     };
     let stem: String = label.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
-    sources().into_iter().try_for_each(|source| {
+    sources().into_iter().try_for_each(|(dialect, source)| {
         let mut hasher = DefaultHasher::new();
         source.hash(&mut hasher);
-        let path = folder.join(format!("{stem}_{:016x}.cu", hasher.finish()));
+        let path = folder.join(format!("{stem}_{:016x}.{}", hasher.finish(), dialect.extension()));
         fs::create_dir_all(&folder).and_then(|()| fs::write(&path, source)).map_err(|error| {
             Error::invalid(format!(
                 "GRANUM_DUMP: cannot write {}: {error}; name a folder that can be written",

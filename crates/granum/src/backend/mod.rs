@@ -7,7 +7,9 @@ pub(crate) mod cuda;
 mod diagnostics;
 pub(crate) mod fault;
 pub(crate) mod gpu;
+pub(crate) mod hip;
 pub(crate) mod host_memory;
+pub(crate) mod opencl;
 
 use crate::pattern::Launch;
 use crate::{Error, ErrorKind, Order, Result};
@@ -21,6 +23,8 @@ pub(crate) enum Memory {
     /// That of the `check` device with this warp.
     Interpreted(usize),
     Cuda(usize),
+    Hip(usize),
+    OpenCl(usize),
 }
 
 /// One queue of a device.
@@ -145,6 +149,12 @@ pub(crate) struct Transfer {
     pub bytes: usize,
 }
 
+impl Transfer {
+    fn of_words(device: u64, words: &[u64]) -> Transfer {
+        Transfer { direction: Direction::Upload, device, host: words.as_ptr() as u64, bytes: size_of_val(words) }
+    }
+}
+
 /// A point in the work of a queue. It knows nothing of faults.
 pub(crate) trait Signal: Any + Send + Sync {
     fn is_done(&self) -> Result<bool>;
@@ -158,6 +168,25 @@ pub(crate) trait Signal: Any + Send + Sync {
 impl dyn Signal {
     fn of_kind<S: Signal>(&self) -> &S {
         (self as &dyn Any).downcast_ref().expect("devices with the same memory have one kind of signal")
+    }
+}
+
+/// Tries an allocation again after a trim, if it finds no room.
+pub(crate) fn with_room(
+    attempt: impl Fn() -> Result<Option<u64>>,
+    trim: impl Fn() -> Result<()>,
+) -> Result<Option<u64>> {
+    match attempt()? {
+        None => trim().and_then(|()| attempt()),
+        found => Ok(found),
+    }
+}
+
+/// Turns a lack of memory into `None`.
+fn if_room<T>(allocation: Result<T>) -> Result<Option<T>> {
+    match allocation {
+        Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(None),
+        other => other.map(Some),
     }
 }
 

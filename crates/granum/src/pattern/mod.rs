@@ -11,7 +11,6 @@ pub use reducer::{All, Any, BitAnd, BitOr, Location, Max, MaxLoc, Min, MinLoc, P
 pub(crate) use reducer::{describe_reducer, identity, join};
 
 use crate::{Body, DeviceType, Element, Integer, Kernel, Policy, Queue, Result, Team, TeamSizes, Teams, View};
-use granum_ir::legalise::MAX_THREADS;
 use job::{For, OnGpu, Reduce, Scan, Total};
 
 /// Every pattern takes a label for error messages, a [`Policy`] and a [`Kernel`]. Each can fail with:
@@ -121,6 +120,9 @@ impl Queue {
     /// The sizes that the teams of `policy` can have for this kernel. The policy's own size is ignored.
     pub fn team_sizes<T, B: Body<Team, T>>(&self, policy: &Teams, kernel: &Kernel<Team, T, B>) -> Result<TeamSizes> {
         let lowered = plan::Plan::of(job::request::<B::Code>, kernel.has_fast_math())?.kernel("team_sizes")?;
-        Ok(TeamSizes { max: MAX_THREADS, recommended: self.backend().team_size(lowered, policy.lanes) })
+        Ok(TeamSizes {
+            max: self.device().limits().team_size,
+            recommended: self.backend().team_size(lowered, policy.lanes),
+        })
     }
 }

@@ -87,10 +87,10 @@ fn on_a_gpu_transfers_and_waits_pass_a_running_kernel() -> Result<()> {
     if child_argument().is_none() {
         // Loading or freeing anything in the same process could wait for the kernel.
         each_device(|q| {
-            if q.device().is_gpu() {
+            if q.device().is_gpu() && !is_opencl(q) {
                 Child::new("events::on_a_gpu_transfers_and_waits_pass_a_running_kernel", q).run();
             } else {
-                println!("skipped on {}: this needs a GPU", q.device());
+                println!("skipped on {}: this needs a GPU that takes foreign memory", q.device());
             }
             Ok(())
         });

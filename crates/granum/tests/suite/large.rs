@@ -9,8 +9,8 @@ const N: usize = (1 << 32) + 5;
 #[track_caller]
 fn each_fast_device(mut test: impl FnMut(&Queue) -> Result<()>) {
     each_device(|q| {
-        if is_check(q) || (is_cpu(q) && cfg!(debug_assertions)) {
-            println!("skipped on {}: this needs a GPU, or a CPU and a release build", q.device());
+        if !q.device().is_gpu() && (!is_cpu(q) || cfg!(debug_assertions)) {
+            println!("skipped on {}: this needs a GPU, or `cpu` and a release build", q.device());
             return Ok(());
         }
         test(q)

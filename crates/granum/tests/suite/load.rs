@@ -76,7 +76,7 @@ fn launches_with_changing_shapes_take_no_more_memory_and_few_compilations() -> R
         let dump = tempfile::tempdir().unwrap();
         let child = Child::new("load::launches_with_changing_shapes_take_no_more_memory_and_few_compilations", q);
         let output = child.env("GRANUM_DUMP", dump.path()).run();
-        let programs = dump.path().read_dir().unwrap().count();
+        let programs = dumped(dump.path()).len();
         println!("{} on {}, and {programs} programs", output.lines(">")[0], q.device());
         assert!(if is_cpu(q) { programs == 0 } else { (3..=3 * 17).contains(&programs) });
         Ok(())
@@ -100,7 +100,7 @@ fn a_kernel_has_at_most_seventeen_variants() -> Result<()> {
     each_device(|q| {
         let dump = tempfile::tempdir().unwrap();
         Child::new("load::a_kernel_has_at_most_seventeen_variants", q).env("GRANUM_DUMP", dump.path()).run();
-        let names = dump.path().read_dir().unwrap().map(|entry| entry.unwrap().file_name());
+        let names = dumped(dump.path()).into_iter().map(|file| file.file_name().unwrap().to_owned());
         let variants = names.filter(|name| name.to_string_lossy().starts_with("six")).count();
         assert_eq!(variants, if is_cpu(q) { 0 } else { 17 });
         Ok(())
@@ -117,8 +117,9 @@ fn running_out_of_memory_is_an_error_and_freeing_arrays_ends_it() -> Result<()> 
         let total = || q.parallel_reduce("total", 0..100, Sum, kernel!(|i| kept[i]));
         assert_eq!(total()?, 100);
         // Other tests share a GPU, so its pieces leave room for them.
-        let piece = if q.device().is_gpu() { 48 << 30 } else { 96 << 20 };
-        if !q.device().is_gpu() {
+        let limits = q.device().limits();
+        let piece = limits.memory.zip(limits.largest_array).map_or(96 << 20, |(all, most)| most.min(all / 5 * 3));
+        if limits.memory.is_none() {
             limit_data(512 << 20);
         }
         let mut hoard = Vec::new();

@@ -97,9 +97,22 @@ fn only_zeros_are_zeroed() {
         ];
         made.iter().for_each(|array| assert_filled(array, 7));
         assert_filled(&upload(q, "flags", &[true; 100])?, true);
+        assert_filled(&Array::full(q, "full flags", [100], true)?, true);
+        assert_filled(&Array::from_fn(q, "made flags", [100], kernel!(|[i]| (7u8, i < 100)))?, (7, true));
         assert_eq!(q.traffic().zeroed_bytes, 0);
         Array::<u32, 1>::zeros(q, "zeros", [100])?;
         assert_eq!(q.traffic().zeroed_bytes, 400);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_fault_leaves_no_array_with_unwritten_bools() {
+    each_device(|q| {
+        let mut x = upload(q, "x", &[0; 4])?;
+        let behind = overrun(q, &mut x).and_then(|()| Array::full(q, "behind", [100], true));
+        let within = Array::from_fn(q, "within", [100], kernel!(|[i]| x[i] > 0));
+        assert_eq!([error_of(behind).kind(), error_of(within).kind()], [granum::ErrorKind::Fault; 2]);
         Ok(())
     });
 }

@@ -96,7 +96,7 @@ fn a_full_device_can_still_be_read_and_written() -> Result<()> {
 #[cfg(target_os = "linux")]
 fn spare_memory_is_given_back_before_an_allocation_fails() -> Result<()> {
     in_child("pool::spare_memory_is_given_back_before_an_allocation_fails", |q| {
-        if q.device().is_gpu() {
+        if q.device().limits().memory.is_some() {
             println!("skipped on {}: the test of running out of memory covers it", q.device());
             return Ok(());
         }

@@ -12,7 +12,9 @@ fn total(q: &Queue, x: &View<u32, 1>) -> Result<usize> {
 fn devices_are_listed_best_first() {
     let (gpus, others): (Vec<_>, Vec<_>) = Device::all().into_iter().enumerate().partition(|(_, d)| d.is_gpu());
     assert!(gpus.iter().all(|(at, _)| *at < gpus.len()));
-    assert_eq!(others.iter().map(|(_, device)| device.to_string()).collect::<Vec<_>>(), ["cpu", "serial", "check"]);
+    let mut others: Vec<_> = others.iter().map(|(_, device)| device.to_string()).collect();
+    assert!(others.drain(2..others.len() - 1).all(|name| name.starts_with("opencl:")));
+    assert_eq!(others, ["cpu", "serial", "check"]);
 }
 
 #[test]
@@ -24,7 +26,7 @@ fn a_name_parses_to_the_device_that_prints_it() -> Result<()> {
         let name = q.device().to_string();
         let device: Device = name.parse()?;
         assert_eq!(device.to_string(), name);
-        assert_eq!(device.is_gpu(), !["serial", "cpu", "check"].iter().any(|host| name.starts_with(host)));
+        assert!(is_opencl(q) || device.is_gpu() == ["cuda", "hip"].iter().any(|api| name.starts_with(api)));
         assert!(!device.description().is_empty());
         Ok(())
     });

@@ -180,11 +180,11 @@ fn granum_dump_writes_the_source_into_its_folder_whatever_the_label() -> Result<
             child.argument(label).env("GRANUM_DUMP", &dump).run();
             let files = files_under(root.path());
             assert!(files.iter().all(|file| file.parent() == Some(&dump)), "{label:?}: {files:?}");
-            let sources: Vec<_> = files.iter().filter(|file| file.extension() == Some("cu".as_ref())).collect();
-            assert!(!sources.is_empty(), "{label:?}: {files:?}");
-            for source in sources {
-                let text = fs::read_to_string(source).unwrap();
-                assert!(text.contains("__global__") && !text.contains("\n#error broken"), "{label:?}: {text}");
+            assert!(!files.is_empty(), "{label:?}");
+            for source in files {
+                let text = fs::read_to_string(&source).unwrap();
+                assert!(["cu", "hip", "cl"].map(AsRef::as_ref).contains(&source.extension().unwrap()), "{source:?}");
+                assert!(text.contains("__global") && !text.contains("\n#error broken"), "{label:?}: {text}");
             }
             fs::remove_dir_all(&dump).unwrap();
         }

@@ -7,7 +7,8 @@ use super::{Memory, Signal, Transfer, gpu::Driver, host_memory::Heap};
 use crate::Result;
 use granum_ir::interpret::Code;
 use granum_ir::ir::Program;
-use granum_ir::legalise::{Geometry, Target};
+use granum_ir::legalise::{Geometry, MAX_THREADS, Target};
+use granum_ir::print::Dialect;
 use machine::{Point, Work, machine};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -20,8 +21,19 @@ pub(crate) struct Check {
 
 impl Check {
     /// The device is small, so that small launches already loop over their work.
-    pub fn new(warp: usize) -> Check {
-        let target = Target { warp, processors: 2, chip_bytes: 48 << 10, watches_for_races: true };
+    pub fn target(warp: usize) -> Target {
+        Target {
+            warp,
+            processors: 2,
+            most_threads: MAX_THREADS,
+            chip_bytes: 48 << 10,
+            adds_floats: warp > 1,
+            lacks: &[],
+            watches_for_races: true,
+        }
+    }
+
+    pub fn new(target: Target) -> Check {
         Check { target, stream: machine().open() }
     }
 
@@ -49,6 +61,10 @@ impl Driver for Check {
         self.target
     }
 
+    fn dialects(&self) -> &'static [Dialect] {
+        Dialect::with_warp(self.target.warp)
+    }
+
     fn compile(&self, program: &Program) -> Result<Code> {
         Ok(Code::new(program))
     }
@@ -57,7 +73,7 @@ impl Driver for Check {
         Ok(machine().memory.allocate(bytes))
     }
 
-    unsafe fn free(&self, address: u64) {
+    unsafe fn free(&self, address: u64, _: usize) {
         machine().push(self.stream, Work::Free(address));
     }
 
@@ -108,6 +124,14 @@ impl Driver for Check {
 
     fn follow(&self, signal: &Mark) -> Result<()> {
         self.push(Work::Follow(signal.point))
+    }
+
+    fn allocate_mailbox(&self, bytes: usize) -> Result<Option<u64>> {
+        self.allocate(bytes)
+    }
+
+    unsafe fn free_mailbox(&self, address: u64, _: usize) {
+        machine().push(self.stream, Work::Free(address));
     }
 
     unsafe fn read_mailbox(&self, address: u64, words: &mut [u64]) -> Result<()> {

@@ -1,8 +1,11 @@
 //! What the streams of one card share: its primary context, which other CUDA libraries use too, and Granum's memory.
 
-use super::{checked, if_room, output};
+use super::{checked, output};
 use crate::Result;
-use crate::backend::cache::{Cache, Source};
+use crate::backend::{
+    cache::{Cache, Source},
+    if_room,
+};
 use cudarc::driver::sys::{self, CUmemPool_attribute::*};
 use std::ffi::c_void;
 

@@ -6,7 +6,7 @@ mod event;
 mod nvrtc;
 mod stream;
 
-pub(crate) use card::{device_count, probe};
+pub(crate) use card::CARDS;
 pub(crate) use stream::Stream;
 
 use crate::{Error, ErrorKind, Result};
@@ -20,14 +20,6 @@ fn checked(status: CUresult) -> Result<()> {
         _ => ErrorKind::Driver,
     };
     Err(Error::new(kind, format!("the CUDA driver failed with {status:?}")))
-}
-
-/// Turns a lack of memory into `None`.
-fn if_room<T>(allocation: Result<T>) -> Result<Option<T>> {
-    match allocation {
-        Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(None),
-        other => other.map(Some),
-    }
 }
 
 /// What a call of the driver writes through its first parameter.

@@ -1,15 +1,15 @@
 //! A CUDA stream.
 
-use super::{card::Card, checked, context::Context, event::Event, if_room, nvrtc, output, probe};
+use super::{CARDS, card::Card, checked, context::Context, event::Event, output};
+use crate::Result;
 use crate::backend::cache::{Cache, Source};
-use crate::backend::{Direction, Memory, Transfer, gpu::Driver};
-use crate::{Error, ErrorKind, Result};
+use crate::backend::gpu::{Driver, with_pointers};
+use crate::backend::{Direction, Memory, Transfer, if_room};
 use cudarc::driver::sys::{self, CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES};
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Geometry, Target};
-use granum_ir::print::{ENTRY, MAX_PARAMETERS, print};
-use std::ffi::{CString, c_void};
-use std::{mem::MaybeUninit, ptr::null_mut};
+use granum_ir::print::{Dialect, ENTRY};
+use std::{ffi::c_void, ptr::null_mut};
 
 pub(crate) struct Stream {
     number: usize,
@@ -36,7 +36,7 @@ unsafe impl Sync for Module {}
 
 impl Stream {
     pub fn new(number: usize) -> Result<Stream> {
-        let card = probe(number)?;
+        let card = CARDS.get(number)?;
         let context = card.context()?;
         context.enter()?;
         // SAFETY: the driver writes the stream.
@@ -50,28 +50,6 @@ impl Stream {
     fn current(&self) -> Result<sys::CUstream> {
         self.context.enter().map(|()| self.handle)
     }
-
-    /// # Safety
-    /// There must be a pointer to a word for each parameter of the module, as [`Driver::launch`] needs them.
-    unsafe fn start(&self, module: &Module, parameters: *mut *mut c_void, geometry: &Geometry) -> Result<()> {
-        let (blocks, threads, chip) = (geometry.blocks as u32, module.threads, geometry.chip_bytes as u32);
-        // SAFETY: as the caller promises. The driver copies the parameters before it returns.
-        checked(unsafe {
-            sys::cuLaunchKernel(
-                module.function,
-                blocks,
-                1,
-                1,
-                threads,
-                1,
-                1,
-                chip,
-                self.current()?,
-                parameters,
-                null_mut(),
-            )
-        })
-    }
 }
 
 impl Driver for Stream {
@@ -83,44 +61,36 @@ impl Driver for Stream {
     }
 
     fn target(&self) -> Target {
-        self.card.target
+        self.card.facts.target
+    }
+
+    fn dialects(&self) -> &'static [Dialect] {
+        &[Dialect::Cuda]
     }
 
     fn compile(&self, program: &Program) -> Result<Module> {
-        let cubin = nvrtc::compile(&print(program), self.card.architecture, program.fast_math)?;
-        let entry = CString::new(ENTRY).expect("the name has no NUL");
         self.current()?;
-        // SAFETY: the image is NVRTC's, and the driver writes each output. The module is never unloaded.
-        let function = unsafe {
-            let module = output(|module| sys::cuModuleLoadData(module, cubin.as_ptr().cast()))?;
-            let function = output(|function| sys::cuModuleGetFunction(function, module, entry.as_ptr()))?;
-            checked(sys::cuFuncSetAttribute(
-                function,
-                CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                self.target().chip_bytes as i32,
-            ))?;
-            function
-        };
-        let parameters = program.parameters.iter().map(|parameter| parameter.word).collect();
-        Ok(Module { function, threads: program.threads as u32, parameters })
+        // SAFETY: the code is NVRTC's, and the driver writes each output. The module is never unloaded.
+        let function = self.card.compiler.module(program, self.card.driver_version, |code| unsafe {
+            let module = output(|module| sys::cuModuleLoadData(module, code.as_ptr().cast()))?;
+            let function = output(|function| sys::cuModuleGetFunction(function, module, ENTRY.as_ptr()))?;
+            let chip_bytes = self.target().chip_bytes as i32;
+            checked(sys::cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, chip_bytes))?;
+            Ok(function)
+        })?;
+        Ok(Module { function, threads: program.threads as u32, parameters: Dialect::Cuda.words(program) })
     }
 
     fn allocate(&self, bytes: usize) -> Result<Option<u64>> {
-        if bytes > self.card.memory_bytes {
+        if bytes > self.card.facts.memory_bytes {
             return Ok(None);
         }
         let (stream, pool) = (self.current()?, self.context.pool);
         // SAFETY: the pool and the stream are valid, and the driver writes the address.
-        let attempt =
-            || if_room(unsafe { output(|address| sys::cuMemAllocFromPoolAsync(address, bytes, pool, stream)) });
-        if let Some(address) = attempt()? {
-            return Ok(Some(address));
-        }
-        self.trim()?;
-        attempt()
+        if_room(unsafe { output(|address| sys::cuMemAllocFromPoolAsync(address, bytes, pool, stream)) })
     }
 
-    unsafe fn free(&self, address: u64) {
+    unsafe fn free(&self, address: u64, _: usize) {
         // SAFETY: the caller gives memory from `allocate`. This fails only if the device is lost, with its memory.
         self.current().map(|stream| unsafe { sys::cuMemFreeAsync(address, stream) }).ok();
     }
@@ -161,27 +131,18 @@ impl Driver for Stream {
         })
     }
 
+    unsafe fn upload(&self, address: u64, words: &[u64]) -> Result<()> {
+        // SAFETY: the caller gives a valid address, and the driver has read pageable memory when it returns.
+        unsafe { self.transfer(Transfer::of_words(address, words)) }
+    }
+
     unsafe fn launch(&self, module: &'static Module, words: &[u64], geometry: &Geometry) -> Result<()> {
-        if module.parameters.len() <= MAX_PARAMETERS {
-            let mut pointers = [MaybeUninit::uninit(); MAX_PARAMETERS];
-            pointers
-                .iter_mut()
-                .zip(&module.parameters)
-                .for_each(|(pointer, &word)| _ = pointer.write(&raw const words[word]));
-            // SAFETY: each parameter has its pointer.
-            return unsafe { self.start(module, pointers.as_mut_ptr().cast(), geometry) };
-        }
-        let no_room =
-            || Error::new(ErrorKind::OutOfMemory, "the device has no room for a kernel's captures; free some arrays");
-        let mut address = self.allocate(size_of_val(words))?.ok_or_else(no_room)?;
-        let (direction, host, bytes) = (Direction::Upload, words.as_ptr() as u64, size_of_val(words));
-        // SAFETY: the driver has read pageable memory when `transfer` returns, and it frees the copy after the kernel.
-        unsafe {
-            let uploaded = self.transfer(Transfer { direction, device: address, host, bytes });
-            let started = uploaded.and_then(|()| self.start(module, &mut (&raw mut address).cast(), geometry));
-            self.free(address);
-            started
-        }
+        let (function, threads, stream) = (module.function, module.threads, self.current()?);
+        let (blocks, chip) = (geometry.blocks as u32, geometry.chip_bytes as u32);
+        // SAFETY: the caller gives the module's words, and the driver copies them before it returns.
+        checked(with_pointers(words, &module.parameters, |parameters| unsafe {
+            sys::cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, chip, stream, parameters, null_mut())
+        }))
     }
 
     fn synchronise(&self) -> Result<()> {
@@ -198,23 +159,6 @@ impl Driver for Stream {
     fn follow(&self, signal: &Event) -> Result<()> {
         // SAFETY: the event and the stream are valid, and have one context.
         checked(unsafe { sys::cuStreamWaitEvent(self.handle, signal.current()?, 0) })
-    }
-
-    fn allocate_mailbox(&self, bytes: usize) -> Result<Option<u64>> {
-        self.context.obtain(bytes)
-    }
-
-    unsafe fn free_mailbox(&self, address: u64) {
-        // SAFETY: the caller gives a mailbox that no kernel uses, and the driver knows its size.
-        unsafe { self.context.release(address, 0) }
-    }
-
-    unsafe fn read_mailbox(&self, address: u64, words: &mut [u64]) -> Result<()> {
-        for (position, word) in words.iter_mut().enumerate() {
-            // SAFETY: the mailbox is the host's memory, and has this many words.
-            *word = unsafe { (address as *const u64).add(position).read_volatile() };
-        }
-        Ok(())
     }
 }
 

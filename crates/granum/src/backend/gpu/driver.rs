@@ -5,7 +5,8 @@ use crate::backend::cache::{Cache, Source};
 use crate::backend::{Memory, Signal, Transfer};
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Geometry, Target};
-use std::ffi::c_void;
+use granum_ir::print::{Dialect, MAX_PARAMETERS};
+use std::{ffi::c_void, mem::MaybeUninit};
 
 /// One stream of a GPU. Its methods queue their work in order, and their addresses must be valid for that work.
 pub(crate) trait Driver: Send + Sync + 'static {
@@ -17,12 +18,15 @@ pub(crate) trait Driver: Send + Sync + 'static {
 
     fn target(&self) -> Target;
 
+    /// The language that the device takes. An interpreter gives those of the devices that it stands for.
+    fn dialects(&self) -> &'static [Dialect];
+
     fn compile(&self, program: &Program) -> Result<Self::Module>;
 
     /// `None` if there is no room.
     fn allocate(&self, bytes: usize) -> Result<Option<u64>>;
 
-    unsafe fn free(&self, address: u64);
+    unsafe fn free(&self, address: u64, bytes: usize);
 
     /// As in [`Backend`](crate::backend::Backend), like the next three.
     fn cached_bytes(&self) -> Result<usize>;
@@ -41,6 +45,12 @@ pub(crate) trait Driver: Send + Sync + 'static {
     /// The host's range must stay valid until the transfer is done.
     unsafe fn transfer(&self, transfer: Transfer) -> Result<()>;
 
+    /// Is done with `words` when it returns.
+    unsafe fn upload(&self, address: u64, words: &[u64]) -> Result<()> {
+        // SAFETY: the caller gives a valid address, and the words last until the wait is over.
+        unsafe { self.transfer(Transfer::of_words(address, words)) }.and_then(|()| self.synchronise())
+    }
+
     /// The words and the geometry must be those that `configure` gave for the module's variant.
     unsafe fn launch(&self, module: &'static Self::Module, words: &[u64], geometry: &Geometry) -> Result<()>;
 
@@ -50,17 +60,41 @@ pub(crate) trait Driver: Send + Sync + 'static {
 
     fn follow(&self, signal: &Self::Signal) -> Result<()>;
 
-    /// Memory for a few words that kernels write and the host reads. A driver can make reading it cost no copy.
+    /// Memory for a few words that kernels write and the host reads. By default it is the host's pinned memory, for a
+    /// device that reaches that at the same address.
     fn allocate_mailbox(&self, bytes: usize) -> Result<Option<u64>> {
-        self.allocate(bytes)
+        self.pinned().1.obtain(bytes)
     }
 
     /// The stream must be idle.
-    unsafe fn free_mailbox(&self, address: u64) {
-        // SAFETY: the caller gives a mailbox, which here is ordinary memory.
-        unsafe { self.free(address) }
+    unsafe fn free_mailbox(&self, address: u64, bytes: usize) {
+        // SAFETY: the caller gives a mailbox of this size, which no kernel uses.
+        unsafe { self.pinned().1.release(address, bytes) }
     }
 
-    /// Does not wait. The mailbox must have this many words.
-    unsafe fn read_mailbox(&self, address: u64, words: &mut [u64]) -> Result<()>;
+    /// Does not wait, and sees at least the work that a finished wait or signal covers. The mailbox must have this many
+    /// words.
+    unsafe fn read_mailbox(&self, address: u64, words: &mut [u64]) -> Result<()> {
+        // SAFETY: the mailbox is the host's memory.
+        unsafe { read_pinned(address, words) };
+        Ok(())
+    }
+}
+
+/// # Safety
+/// The host must have this many words at the address. A device may be writing them.
+pub(crate) unsafe fn read_pinned(address: u64, words: &mut [u64]) {
+    for (position, word) in words.iter_mut().enumerate() {
+        // SAFETY: as the caller promises.
+        *word = unsafe { (address as *const u64).add(position).read_volatile() };
+    }
+}
+
+/// Calls `launch` with a pointer to each of the words that `parameters` lists, as CUDA and HIP take them.
+pub(crate) fn with_pointers<R>(words: &[u64], parameters: &[usize], launch: impl FnOnce(*mut *mut c_void) -> R) -> R {
+    let mut pointers = [MaybeUninit::uninit(); MAX_PARAMETERS];
+    for (pointer, &word) in pointers[..parameters.len()].iter_mut().zip(parameters) {
+        pointer.write(&raw const words[word]);
+    }
+    launch(pointers.as_mut_ptr().cast())
 }

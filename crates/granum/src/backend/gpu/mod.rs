@@ -1,11 +1,23 @@
 //! A queue on a GPU, real or interpreted: everything that does not depend on the driver.
 
+pub(crate) mod card;
+mod disk;
 mod driver;
+mod library;
+mod pool;
 mod race;
+mod rtc;
 mod state;
 mod variant;
 
+pub(super) use disk::Entry;
 pub(crate) use driver::Driver;
+pub(super) use driver::{read_pinned, with_pointers};
+pub(super) use library::{Search, functions};
+pub(super) use pool::{Follow, Pool};
+#[cfg(test)]
+pub(super) use rtc::tests::compile_dump;
+pub(super) use rtc::{Rtc, rejected};
 pub(crate) use variant::Compiled;
 
 use super::{Backend, Link, Memory, Signal, Transfer, diagnostics};
@@ -43,6 +55,11 @@ fn report_uncollected(queue: &dyn Backend) {
     {
         eprintln!("granum: nobody collected this error: {error}");
     }
+}
+
+/// An atomic on a narrow element works on the word around it.
+fn padded(bytes: usize) -> usize {
+    bytes.max(1).next_multiple_of(8)
 }
 
 impl<D: Driver> Gpu<D> {
@@ -110,17 +127,16 @@ impl<D: Driver> Backend for Gpu<D> {
     }
 
     fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Option<u64>> {
-        // An atomic on a narrow element works on the word around it.
-        let Some(address) = self.driver.allocate(bytes.max(1).next_multiple_of(8))? else { return Ok(None) };
+        let Some(address) = self.driver.allocate(padded(bytes))? else { return Ok(None) };
         // SAFETY: the memory is new, and has this size.
         let zeroing = if zeroed { unsafe { self.driver.zero(address, bytes) } } else { Ok(()) };
         self.issue();
         zeroing.map(|()| Some(address))
     }
 
-    unsafe fn free(&self, address: u64, _: usize) {
+    unsafe fn free(&self, address: u64, bytes: usize) {
         // SAFETY: the driver frees it after the work that is on this queue.
-        unsafe { self.driver.free(address) };
+        unsafe { self.driver.free(address, padded(bytes)) };
     }
 
     fn cached_bytes(&self) -> Result<usize> {
@@ -150,7 +166,7 @@ impl<D: Driver> Backend for Gpu<D> {
     }
 
     unsafe fn launch(&self, launch: &mut Launch) -> Result<()> {
-        let (geometry, modules) = variant::prepare(&self.driver, launch)?;
+        let (geometry, modules) = variant::prepare(&self.driver, &self.device, launch)?;
         diagnostics::explain(launch.label, &self.device, || variant::describe(launch, &geometry));
         let (kernel, mut state) = (launch.kernel, lock(&self.state));
         if state.must_wait() {
@@ -159,6 +175,9 @@ impl<D: Driver> Backend for Gpu<D> {
         state.provide(&self.driver, launch, &geometry)?;
         let launched = modules.in_order.iter().try_for_each(|module| {
             launch.words[kernel.words + word::LAUNCH] = state.begin(launch);
+            if modules.copy_words {
+                state.copy_words(&self.driver, launch)?;
+            }
             // SAFETY: `prepare` and `provide` set the words for these modules, and the caller vouches for the views.
             unsafe { self.driver.launch(module, launch.words, &geometry) }
         });

@@ -1,7 +1,7 @@
 //! The memory that a queue shares with its kernels, and the faults and messages that come back through it.
 
 use super::Driver;
-use crate::backend::{Direction, Transfer, fault};
+use crate::backend::{Direction, Transfer, fault, with_room};
 use crate::pattern::Launch;
 use crate::{Error, ErrorKind, Result};
 use granum_ir::ir::{Home, Kernel, Message, Site};
@@ -18,11 +18,13 @@ const RESULT_WORDS: usize = 256;
 
 pub(super) struct State {
     /// Laid out as [`state`] says.
-    shared: u64,
+    shared: Buffer,
     /// A [`report`], then a result.
     mailbox: Buffer,
     work: Buffer,
     prints: Buffer,
+    /// The words of a launch that has too many for its parameters.
+    copy: Buffer,
     /// The number of the last launch, and of the last that was known to have faulted.
     launches: u64,
     reported: u64,
@@ -64,16 +66,16 @@ impl Buffer {
     fn reserve(&mut self, driver: &impl Driver, bytes: usize) -> Result<Option<u64>> {
         if self.bytes < bytes {
             self.release(driver);
-            let Some(address) = driver.allocate(bytes)? else { return Ok(None) };
+            let Some(address) = with_room(|| driver.allocate(bytes), || driver.trim())? else { return Ok(None) };
             *self = Buffer { address, bytes };
         }
         Ok(Some(self.address))
     }
 
     fn release(&mut self, driver: &impl Driver) {
-        if let Buffer { address, bytes: 1.. } = std::mem::take(self) {
+        if let Buffer { address, bytes: bytes @ 1.. } = std::mem::take(self) {
             // SAFETY: the buffer came from this driver, which frees it after the launches that use it.
-            unsafe { driver.free(address) };
+            unsafe { driver.free(address, bytes) };
         }
     }
 
@@ -87,16 +89,18 @@ impl Buffer {
 
 impl State {
     pub fn new(driver: &impl Driver) -> Result<State> {
-        let shared = driver.allocate(state::BYTES)?.ok_or_else(no_room)?;
+        let mut shared = Buffer::default();
+        shared.reserve(driver, state::BYTES)?.ok_or_else(no_room)?;
         // SAFETY: the memory is new, and has this size.
-        unsafe { driver.zero(shared, state::BYTES)? };
-        let (work, prints, pending, labels, array_labels, unheard, words) = Default::default();
+        unsafe { driver.zero(shared.address, state::BYTES)? };
+        let (work, prints, copy, pending, labels, array_labels, unheard, words) = Default::default();
         let mailbox = Buffer::mailbox(driver, RESULT_WORDS)?;
         Ok(State {
             shared,
             mailbox,
             work,
             prints,
+            copy,
             launches: 0,
             reported: 0,
             pending,
@@ -110,14 +114,12 @@ impl State {
     /// # Safety
     /// The state must not be used again.
     pub unsafe fn release(&mut self, driver: &impl Driver) {
-        self.work.release(driver);
-        self.prints.release(driver);
-        // SAFETY: both came from this driver, and the mailbox is freed only once the stream is idle.
-        unsafe {
-            driver.free(self.shared);
-            if driver.synchronise().is_ok() {
-                driver.free_mailbox(self.mailbox.address);
-            }
+        for buffer in [&mut self.shared, &mut self.work, &mut self.prints, &mut self.copy] {
+            buffer.release(driver);
+        }
+        if driver.synchronise().is_ok() {
+            // SAFETY: the mailbox came from this driver, and the stream is idle.
+            unsafe { driver.free_mailbox(self.mailbox.address, self.mailbox.bytes) };
         }
     }
 
@@ -140,12 +142,21 @@ impl State {
             driver.synchronise().and_then(|()| self.collect(driver))?;
             let old = std::mem::replace(&mut self.mailbox, Buffer::mailbox(driver, kernel.body.results.len())?);
             // SAFETY: no launch is left that uses it.
-            unsafe { driver.free_mailbox(old.address) };
+            unsafe { driver.free_mailbox(old.address, old.bytes) };
         }
         let words = &mut launch.words[kernel.words..];
-        (words[word::STATE], words[word::WORK], words[word::PRINTS]) = (self.shared, work, prints);
+        (words[word::STATE], words[word::WORK], words[word::PRINTS]) = (self.shared.address, work, prints);
         (words[word::REPORT], words[word::RESULT]) = (self.mailbox.address, self.result_address());
         Ok(())
+    }
+
+    /// Gives the device a copy of the launch's words.
+    pub fn copy_words(&mut self, driver: &impl Driver, launch: &mut Launch) -> Result<()> {
+        let address = self.copy.reserve(driver, size_of_val(&launch.words[..]))?;
+        let address = address.ok_or_else(|| fault::no_room(launch.label, "its captures; free some arrays"))?;
+        launch.words[launch.kernel.words + word::COPY] = address;
+        // SAFETY: the buffer has room for the words.
+        unsafe { driver.upload(address, launch.words) }
     }
 
     fn result_address(&self) -> u64 {
@@ -203,7 +214,7 @@ impl State {
     fn recover(&mut self, driver: &impl Driver, failed: u64) -> Error {
         self.reported = failed;
         // SAFETY: the memory has this size.
-        let cleared = unsafe { driver.zero(self.shared, state::BYTES) };
+        let cleared = unsafe { driver.zero(self.shared.address, state::BYTES) };
         if let Err(error) = cleared.and_then(|()| self.read(driver, self.mailbox.address, report::WORDS).map(drop)) {
             return error;
         }
@@ -236,9 +247,9 @@ impl State {
                 .map(|()| words)
         };
         let counter = |offset: usize| -> Result<u64> {
-            let value = fetch(self.shared + offset as u64, 1)?[0];
+            let value = fetch(self.shared.address + offset as u64, 1)?[0];
             // SAFETY: the counter is a word of the shared memory.
-            unsafe { driver.zero(self.shared + offset as u64, 8) }.map(|()| value)
+            unsafe { driver.zero(self.shared.address + offset as u64, 8) }.map(|()| value)
         };
         let (printed, dropped) = (counter(state::PRINTED)?, counter(state::DROPPED)?);
         let records = fetch(self.prints.address, (printed as usize).min(PRINT_WORDS + 1))?;

@@ -1,12 +1,12 @@
 //! Picks the variant of a kernel for a launch, and compiles each variant once.
 
 use super::Driver;
-use crate::Result;
 use crate::backend::{Memory, diagnostics, fault, on_deep_stack};
 use crate::pattern::Launch;
 use crate::sync::lock;
-use granum_ir::legalise::{Geometry, Target, Variant, configure, layout::word, legalise, team_shape};
-use granum_ir::print::print;
+use crate::{Device, Error, ErrorKind, Result};
+use granum_ir::legalise::{Feature, Geometry, Target, Variant, configure, layout::word, legalise, team_shape};
+use granum_ir::print::{Dialect, print};
 use std::any::Any;
 
 /// With this many variants on a device, a kernel's further launches take the general one, which assumes least.
@@ -22,12 +22,22 @@ pub(crate) struct Compiled {
 pub(super) struct Modules<D: Driver> {
     pub in_order: Vec<D::Module>,
     pub can_fault: bool,
+    /// Whether some read the launch's words from memory.
+    pub copy_words: bool,
 }
 
 /// Appends the geometry's words to the launch's, and returns the programs to run in order.
-pub(super) fn prepare<D: Driver>(driver: &D, launch: &mut Launch) -> Result<(Geometry, &'static Modules<D>)> {
+pub(super) fn prepare<D: Driver>(
+    driver: &D,
+    name: &Device,
+    launch: &mut Launch,
+) -> Result<(Geometry, &'static Modules<D>)> {
     let (Launch { label, plan, kernel, domain, .. }, target) = (&*launch, driver.target());
     let (label, plan, kernel, domain, device) = (*label, *plan, *kernel, *domain, driver.memory());
+    if let Some(size) = domain.team_size.filter(|&size| size > target.most_threads) {
+        let limit = format!("use a size from 1 to {}, which is the most that {name} has", target.most_threads);
+        return Err(Error::invalid(format!("kernel {label:?} cannot run: its teams have {size} threads; {limit}")));
+    }
     let team_size = if kernel.is_team { team_shape(kernel, &target, domain).0 } else { 1 };
     let proof = plan.proof(kernel, launch.words, domain, team_size);
     let mut lay_out = |proof| {
@@ -49,12 +59,24 @@ pub(super) fn prepare<D: Driver>(driver: &D, launch: &mut Launch) -> Result<(Geo
             let build = || -> Result<Modules<D>> {
                 let programs = |target| legalise(kernel, &target, &geometry.variant, domain.rank);
                 diagnostics::dump(label, || {
-                    programs(Target { watches_for_races: false, ..target }).iter().map(print).collect()
+                    let programs = programs(Target { watches_for_races: false, ..target });
+                    let sources = |&dialect| programs.iter().map(move |program| (dialect, print(program, dialect)));
+                    driver.dialects().iter().flat_map(sources).collect()
                 })?;
                 let programs = programs(target);
+                if let Some(feature) = programs.iter().find_map(|program| target.missing(program)) {
+                    return Err(lacking(label, name, feature));
+                }
+                let copies_words = |dialect: &Dialect| programs.iter().any(|program| dialect.copies_words(program));
+                let named =
+                    |error: Error| Error::new(error.kind(), format!("kernel {label:?} cannot run on {name}: {error}"));
                 let mut parameters = programs.iter().flat_map(|program| &program.parameters);
                 Ok(Modules {
-                    in_order: programs.iter().map(|program| driver.compile(program)).collect::<Result<_>>()?,
+                    in_order: programs
+                        .iter()
+                        .map(|program| driver.compile(program).map_err(named))
+                        .collect::<Result<_>>()?,
+                    copy_words: driver.dialects().iter().any(copies_words),
                     can_fault: target.watches_for_races
                         || parameters.any(|used| used.word == kernel.words + word::REPORT),
                 })
@@ -64,6 +86,21 @@ pub(super) fn prepare<D: Driver>(driver: &D, launch: &mut Launch) -> Result<(Geo
         }
     };
     Ok((geometry, modules.downcast_ref().expect("a device has one kind of driver")))
+}
+
+fn lacking(label: &str, device: &Device, feature: Feature) -> Error {
+    let (needed, remedy) = match feature {
+        Feature::F64 => ("`f64`", "use `f32`"),
+        Feature::Atomics64 => ("atomics on 64 bits", "use a 32-bit type"),
+        Feature::RoundedF32 => ("correctly rounded `f32` division and square root", "allow less with `.fast_math()`"),
+        Feature::SubnormalF32 => ("subnormal `f32` numbers", "let them be zero with `.fast_math()`"),
+        Feature::Fence => (
+            "a memory fence between teams, as reductions, scans and `Scatter` do",
+            "use atomics, a driver for OpenCL 2.0 or later",
+        ),
+    };
+    let text = format!("kernel {label:?} needs {needed}, which {device} lacks; {remedy}, or another device");
+    Error::new(ErrorKind::Unsupported, text)
 }
 
 /// For `GRANUM_EXPLAIN`.

@@ -19,7 +19,10 @@ fn foreign_copy(foreign: &Foreign, to: *mut u32, from: *const u32, len: usize) {
 #[track_caller]
 fn each_open_device(test: impl Fn(&Queue) -> Result<()>) {
     each_device(|q| {
-        if !is_check(q) {
+        if q.device().to_string().starts_with("hip") {
+            println!("skipped on {}: the foreign library here is CUDA", q.device());
+            return Ok(());
+        } else if !is_check(q) && !is_opencl(q) {
             return test(q);
         }
         assert_invalid(&error_of(q.foreign(|_| Ok(()))), &[&q.device().to_string()]);

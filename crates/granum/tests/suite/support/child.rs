@@ -1,6 +1,7 @@
 //! Runs a test again in a process of its own, to set its environment and read its output.
 
 use granum::prelude::*;
+use std::path::{Path, PathBuf};
 use std::{ffi::OsStr, process::Command};
 
 const ARGUMENT: &str = "GRANUM_TEST_CHILD";
@@ -57,6 +58,14 @@ impl Output {
         lines.sort_unstable();
         lines
     }
+}
+
+/// The files in a folder of `GRANUM_DUMP`, in one language if it has several.
+pub fn dumped(folder: &Path) -> Vec<PathBuf> {
+    let mut files: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    let first = files.first().cloned().unwrap_or_default();
+    files.retain(|file| file.extension() == first.extension());
+    files
 }
 
 /// The most memory that this process has held, in bytes. Only in a child does that belong to one test.

@@ -19,7 +19,11 @@ use std::ops::Range;
 
 /// Whether the queue runs native code on host threads.
 pub fn is_cpu(q: &Queue) -> bool {
-    !is_check(q) && !q.device().is_gpu()
+    q.device().limits().lanes.is_none()
+}
+
+pub fn is_opencl(q: &Queue) -> bool {
+    q.device().to_string().starts_with("opencl")
 }
 
 /// A queue whose memory is certainly not that of `q`.

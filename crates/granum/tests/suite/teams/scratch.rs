@@ -7,7 +7,7 @@ use granum::{ErrorKind, prelude::*};
 fn scratch_is_zeroed_for_each_team_and_its_arrays_do_not_overlap() {
     each_device(|q| {
         // More teams than run at once, so that later ones get used memory.
-        let league = affordable(q, if is_cpu(q) { 20 } else { 3000 }, 6);
+        let league = affordable(q, lasting(q, 3000, 20), 6);
         for (size, bytes) in [(1, 1), (3, 8190), (33, 117)] {
             let kernel = kernel!(|team: Team| {
                 let mut first = team.scratch::<u8, 1>([bytes]);
@@ -58,7 +58,7 @@ fn thread_scratch_is_private_to_a_thread_and_shared_by_its_lanes() {
 #[test]
 fn scratch_too_large_for_the_chip_still_works() {
     each_device(|q| {
-        let league = affordable(q, if is_cpu(q) { 4 } else { 1000 }, 2);
+        let league = affordable(q, lasting(q, 1000, 4), 2);
         for n in [100usize, 7000, 32_000] {
             let kernel = kernel!(|team: Team| {
                 let mut small = team.scratch::<usize, 1>([1]);

@@ -1,0 +1,102 @@
+//! What differs between the languages, beyond what their preludes hide.
+
+use crate::ir::{Parameter, Program, Role};
+use crate::legalise::layout::word;
+
+/// CUDA and HIP pass 4 KiB to a kernel, of which HIP needs some itself.
+pub const MAX_PARAMETERS: usize = 448;
+/// Every OpenCL device passes 1 KiB.
+const OPENCL_PARAMETERS: usize = 128;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Dialect {
+    Cuda,
+    Hip,
+    OpenCl,
+}
+
+impl Dialect {
+    /// The dialects of devices that have this warp. OpenCL promises no warps, so each thread is its own.
+    pub fn with_warp(warp: usize) -> &'static [Dialect] {
+        match warp {
+            1 => &[Dialect::OpenCl],
+            32 => &[Dialect::Cuda, Dialect::Hip],
+            64 => &[Dialect::Hip],
+            _ => &[],
+        }
+    }
+
+    pub fn extension(self) -> &'static str {
+        match self {
+            Dialect::Cuda => "cu",
+            Dialect::Hip => "hip",
+            Dialect::OpenCl => "cl",
+        }
+    }
+
+    /// The text that every source starts with.
+    pub fn prelude(self) -> &'static str {
+        macro_rules! files {
+            ($($name:literal),*) => { concat!($(include_str!(concat!("prelude/", $name, ".h"))),*) };
+        }
+        match self {
+            Dialect::Cuda => files!("cuda_and_hip", "cuda", "all"),
+            Dialect::Hip => files!("cuda_and_hip", "hip", "all"),
+            Dialect::OpenCl => files!("opencl", "all"),
+        }
+    }
+
+    /// The compiler's options on any device. None assumes that floats are finite, which would make a NaN undefined.
+    pub fn options(self, fast_math: bool) -> &'static [&'static str] {
+        match (self, fast_math) {
+            (Dialect::Cuda, false) => &["--disable-warnings", "--fmad=false"],
+            (Dialect::Cuda, true) => &["--disable-warnings", "--use_fast_math"],
+            (Dialect::Hip, false) => &[
+                "-w",
+                "-fno-strict-aliasing",
+                "-ffp-contract=off",
+                "-fhip-fp32-correctly-rounded-divide-sqrt",
+                "-fno-gpu-flush-denormals-to-zero",
+            ],
+            (Dialect::Hip, true) => &[
+                "-w",
+                "-fno-strict-aliasing",
+                "-ffp-contract=fast",
+                "-fno-hip-fp32-correctly-rounded-divide-sqrt",
+                "-fgpu-flush-denormals-to-zero",
+            ],
+            (Dialect::OpenCl, false) => &["-w"],
+            (Dialect::OpenCl, true) => &["-w", "-DFAST_MATH", "-cl-mad-enable", "-cl-denorms-are-zero"],
+        }
+    }
+
+    /// Whether the program has too many parameters, and reads them from a copy of the launch's words instead.
+    pub fn copies_words(self, program: &Program) -> bool {
+        match self {
+            Dialect::Cuda | Dialect::Hip => program.parameters.len() > MAX_PARAMETERS,
+            Dialect::OpenCl => 1 + addresses(program).count() + program.parameters.len() > OPENCL_PARAMETERS,
+        }
+    }
+
+    /// The word of the launch that each of the kernel's plain parameters takes.
+    pub fn words(self, program: &Program) -> Vec<usize> {
+        match self.copies_words(program) {
+            true => vec![program.kernel_words + word::COPY],
+            false => program.parameters.iter().map(|parameter| parameter.word).collect(),
+        }
+    }
+}
+
+/// OpenCL has no addresses outside kernels, so there an address names a buffer in its high bits, and has an offset in
+/// this many low ones. A kernel takes the memory on the chip, then the [`buffers`], and then the [`Dialect::words`].
+pub const OFFSET_BITS: u32 = 40;
+
+/// The word of the launch that names the buffer of each of an OpenCL kernel's buffer parameters.
+pub fn buffers(program: &Program) -> impl Iterator<Item = Parameter> {
+    let copy = Parameter { word: program.kernel_words + word::COPY, role: Role::ReadOnly };
+    addresses(program).chain(Dialect::OpenCl.copies_words(program).then_some(copy))
+}
+
+fn addresses(program: &Program) -> impl Iterator<Item = Parameter> {
+    program.parameters.iter().copied().filter(|parameter| parameter.role != Role::Value)
+}

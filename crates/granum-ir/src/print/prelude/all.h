@@ -1,0 +1,26 @@
+
+// Outside CUDA, `fmin` and `fmax` may return a signalling NaN where Rust ignores it.
+#ifndef FMIN
+#define FMIN(a, b) (a < b || b != b ? a : b)
+#define FMAX(a, b) (a > b || b != b ? a : b)
+#endif
+#define EXTREMES(T, real, bits) \
+  INLINE T least_##T(T a, T b) { return a == b ? real(bits(a) | bits(b)) : FMIN(a, b); } \
+  INLINE T greatest_##T(T a, T b) { return a == b ? real(bits(a) & bits(b)) : FMAX(a, b); }
+EXTREMES(f32, as_float, as_uint)
+#ifdef HAS_F64
+EXTREMES(f64, as_double, as_ulong)
+#endif
+
+// Bytes and halves are exchanged within their word. All memory is padded to whole words.
+#define EXCHANGE(SPACE, T) INLINE T exchange_##SPACE##_##T(SPACE T* at, T expected, T value) { \
+  u32 skip = (size_t)at & 3, shift = 8 * skip, mask = (u32)(T)~0u << shift; \
+  SPACE u32* word = (SPACE u32*)((SPACE char*)at - skip); \
+  for (u32 seen = *(volatile SPACE u32*)word;;) { \
+    if ((T)(seen >> shift) != expected) return seen >> shift; \
+    u32 found = atomic_cmpxchg(word, seen, (seen & ~mask) | (u32)value << shift); \
+    if (found == seen) return expected; \
+    seen = found; \
+  } \
+}
+EXCHANGE(GLOBAL, u8) EXCHANGE(GLOBAL, u16) EXCHANGE(LOCAL, u8) EXCHANGE(LOCAL, u16)

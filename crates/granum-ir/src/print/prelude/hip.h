@@ -1,0 +1,13 @@
+
+#define HAS_F64
+// C++ may delete a loop that has no effect, even if it never ends.
+#define KEEP_LOOP() asm volatile("")
+
+// A wavefront runs in step, so only the compiler has to be kept from reordering.
+#define GROUP_BARRIER(width) ( \
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront"), \
+  __builtin_amdgcn_wave_barrier(), \
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront"))
+#define GROUP_VOTE(width, condition) \
+  ((__ballot(condition) >> (THREAD % WARP & ~(width - 1)) & ~0ull >> (64 - width)) != 0)
+#define SHUFFLE(width, value, from) __shfl(value, (int)from, width)

@@ -1,0 +1,134 @@
+//! NVRTC and hiprtc, which have one interface. Both give machine code.
+
+use super::{Entry, functions};
+use crate::{Error, ErrorKind, Result};
+use granum_ir::ir::Program;
+use granum_ir::print::{Dialect, print};
+use libloading::Library;
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::ptr::{null, null_mut};
+
+type Handle = *mut c_void;
+type Texts = *const *const c_char;
+
+functions! {
+    struct Api {
+        fn Version(major: *mut c_int, minor: *mut c_int) -> c_int;
+        fn CreateProgram(program: *mut Handle, source: *const c_char, name: *const c_char, count: c_int, headers: Texts, names: Texts) -> c_int;
+        fn CompileProgram(program: Handle, count: c_int, options: Texts) -> c_int;
+        fn GetProgramLogSize(program: Handle, bytes: *mut usize) -> c_int;
+        fn GetProgramLog(program: Handle, log: *mut u8) -> c_int;
+        fn GetCodeSize(program: Handle, bytes: *mut usize) -> c_int;
+        fn GetCode(program: Handle, code: *mut u8) -> c_int;
+        fn DestroyProgram(program: *mut Handle) -> c_int;
+    }
+}
+
+/// A compiler, set up for one architecture.
+pub(crate) struct Rtc {
+    api: Api,
+    dialect: Dialect,
+    architecture: String,
+    pub version: [c_int; 2],
+}
+
+/// A compiler's refusal of generated source.
+pub(crate) fn rejected(status: impl std::fmt::Display, log: &str) -> Error {
+    let remedy = "GRANUM_DUMP=DIR saves the source for a bug report";
+    Error::new(
+        ErrorKind::Driver,
+        format!("the compiler failed with {status}; {remedy}\n{}", log.trim_end_matches('\0')),
+    )
+}
+
+impl Rtc {
+    /// `None` if a function is missing.
+    ///
+    /// # Safety
+    /// The library must be NVRTC if the dialect is CUDA, and otherwise hiprtc.
+    pub unsafe fn new(library: &'static Library, dialect: Dialect, architecture: &str) -> Option<Rtc> {
+        let symbol = |name: &str| match dialect {
+            // Unlike PTX, machine code loads on a driver that is older than NVRTC.
+            Dialect::Cuda => format!("nvrtc{}", name.replace("Code", "CUBIN")),
+            _ => format!("hiprtc{name}"),
+        };
+        let [mut major, mut minor] = [0; 2];
+        // SAFETY: the table follows `nvrtc.h` and `hiprtc.h`, and the call writes two numbers.
+        let api = unsafe { Api::load(library, symbol).filter(|api| (api.Version)(&mut major, &mut minor) == 0)? };
+        let option = if dialect == Dialect::Cuda { "--gpu-architecture" } else { "--offload-arch" };
+        Some(Rtc { api, dialect, architecture: format!("{option}={architecture}"), version: [major, minor] })
+    }
+
+    /// Loads the program's machine code, from the disk cache if it can. `driver` names the version of what loads it.
+    pub fn module<M>(&self, program: &Program, driver: c_int, load: impl Fn(&[u8]) -> Result<M>) -> Result<M> {
+        let (source, options) = (print(program, self.dialect), self.options(program.fast_math));
+        let entry = Entry::new(&format!("{:?} {driver} {options:?}", self.version), &source);
+        entry.read().and_then(|code| load(&code).ok()).map(Ok).unwrap_or_else(|| {
+            let code = self.compile(&source, &options)?;
+            load(&code).inspect(|_| entry.write(|| Some(code.clone())))
+        })
+    }
+
+    fn options(&self, fast_math: bool) -> Vec<&str> {
+        [self.dialect.options(fast_math), &[&self.architecture]].concat()
+    }
+
+    fn compile(&self, source: &str, options: &[&str]) -> Result<Vec<u8>> {
+        let text = |text: &str| CString::new(text).expect("sources and options have no NUL");
+        let (api, source, options) = (&self.api, text(source), options.iter().copied().map(text).collect::<Vec<_>>());
+        let pointers: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
+        let checked = |status| if status == 0 { Ok(()) } else { Err(status) };
+        let mut program = null_mut();
+        // SAFETY: the texts outlive the program, which is valid until it is destroyed. Each buffer has the size asked for.
+        unsafe {
+            checked((api.CreateProgram)(&mut program, source.as_ptr(), c"kernel".as_ptr(), 0, null(), null()))
+                .map_err(|status| rejected(format_args!("status {status}"), ""))?;
+            let fetch = |size: unsafe extern "C" fn(_, _) -> _, get: unsafe extern "C" fn(_, _) -> _| {
+                let mut bytes = 0;
+                checked(size(program, &raw mut bytes))?;
+                let mut buffer = vec![0u8; bytes];
+                checked(if bytes > 0 { get(program, buffer.as_mut_ptr()) } else { 0 }).map(|()| buffer)
+            };
+            let compiled = checked((api.CompileProgram)(program, pointers.len() as c_int, pointers.as_ptr()));
+            let code = compiled.and_then(|()| fetch(api.GetCodeSize, api.GetCode)).map_err(|status| {
+                let log = fetch(api.GetProgramLogSize, api.GetProgramLog).unwrap_or_default();
+                rejected(format_args!("status {status}"), &String::from_utf8_lossy(&log))
+            });
+            (api.DestroyProgram)(&mut program);
+            code
+        }
+    }
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::Rtc;
+    use granum_ir::print::ENTRY;
+    use std::{env, fs};
+
+    /// A compiler takes longer to start than to compile a kernel, so this many go into one source.
+    const BATCH: usize = 64;
+
+    /// Compiles the sources of its dialect in the folder that `GRANUM_DUMP` names, and that are for this warp.
+    pub(crate) fn compile_dump(rtc: &Rtc, warp: usize) {
+        let (prelude, entry) = (rtc.dialect.prelude(), ENTRY.to_str().unwrap());
+        assert!(rtc.compile("not C++", &rtc.options(false)).is_err());
+        let folder = fs::read_dir(env::var_os("GRANUM_DUMP").expect("GRANUM_DUMP is set")).unwrap();
+        let is_ours = |path: &std::path::PathBuf| path.extension().is_some_and(|end| end == rtc.dialect.extension());
+        let files = folder.map(|entry| entry.unwrap().path()).filter(is_ours);
+        let sources = files.map(|file| (fs::read_to_string(&file).unwrap(), file));
+        let sources: Vec<_> =
+            sources.filter(|(source, _)| source.contains(&format!("#define WARP {warp}\n"))).collect();
+        assert!(!sources.is_empty(), "the folder has no sources for a warp of {warp}");
+        assert!(!rtc.compile(&sources[0].0, &rtc.options(true)).unwrap().is_empty());
+        for batch in sources.chunks(BATCH) {
+            let kernels = batch.iter().enumerate().map(|(number, (source, file))| {
+                let (kernel, name) = (source.strip_prefix(prelude).unwrap(), file.file_name().unwrap());
+                format!("#define {entry} kernel{number}\n#line 1 {name:?}\n{kernel}#undef {entry}\n#undef THREADS\n")
+            });
+            let code = rtc.compile(&(prelude.to_owned() + &kernels.collect::<String>()), &rtc.options(false)).unwrap();
+            assert!(String::from_utf8_lossy(&code).contains(&format!("kernel{}", batch.len() - 1)));
+        }
+        println!("compiled {} kernels with {}", sources.len(), rtc.architecture);
+    }
+}

@@ -1,0 +1,180 @@
+//! A HIP stream.
+
+use super::card::{CARDS, Card, Context};
+use super::event::Event;
+use super::runtime::{COPY_TO_DEVICE, COPY_TO_HOST, Handle, STREAM_NON_BLOCKING};
+use crate::Result;
+use crate::backend::cache::{Cache, Source};
+use crate::backend::gpu::{Driver, Follow, with_pointers};
+use crate::backend::{Direction, Memory, Transfer};
+use granum_ir::ir::Program;
+use granum_ir::legalise::{Geometry, Target};
+use granum_ir::print::{Dialect, ENTRY};
+use std::{ffi::c_void, ptr::null_mut, sync::Arc};
+
+pub(crate) struct Stream {
+    number: usize,
+    card: &'static Card,
+    raw: Arc<RawStream>,
+}
+
+pub(super) struct RawStream {
+    context: Context,
+    handle: Handle,
+}
+
+pub(crate) struct Module {
+    function: Handle,
+    threads: u32,
+    /// The word that each parameter takes.
+    parameters: Vec<usize>,
+}
+
+// SAFETY: any thread may use the runtime's handles.
+unsafe impl Send for RawStream {}
+// SAFETY: as above.
+unsafe impl Sync for RawStream {}
+// SAFETY: as above.
+unsafe impl Send for Module {}
+// SAFETY: as above.
+unsafe impl Sync for Module {}
+
+impl Stream {
+    pub fn new(number: usize) -> Result<Stream> {
+        let card @ &Card { context, .. } = CARDS.get(number)?;
+        // SAFETY: the runtime writes the stream.
+        let handle =
+            context.create(|hip, stream| unsafe { (hip.hipStreamCreateWithFlags)(stream, STREAM_NON_BLOCKING) })?;
+        Ok(Stream { number, card, raw: Arc::new(RawStream { context, handle }) })
+    }
+}
+
+impl RawStream {
+    fn record(&self, is_timed: bool) -> Result<Event> {
+        let event = Event::new(self.context, is_timed)?;
+        // SAFETY: the event and the stream are valid.
+        self.context.call(|hip| unsafe { (hip.hipEventRecord)(event.handle, self.handle) }).map(|()| event)
+    }
+
+    fn wait_for(&self, event: &Event) -> Result<()> {
+        // SAFETY: the event and the stream are valid, and have one card.
+        self.context.call(|hip| unsafe { (hip.hipStreamWaitEvent)(self.handle, event.handle, 0) })
+    }
+}
+
+impl Follow for RawStream {
+    fn follow_all(&self, other: &RawStream) -> Result<()> {
+        self.wait_for(&other.record(false)?)
+    }
+}
+
+impl Drop for RawStream {
+    fn drop(&mut self) {
+        // SAFETY: the stream is not used again.
+        self.context.call(|hip| unsafe { (hip.hipStreamDestroy)(self.handle) }).ok();
+    }
+}
+
+impl Driver for Stream {
+    type Module = Module;
+    type Signal = Event;
+
+    fn memory(&self) -> Memory {
+        Memory::Hip(self.number)
+    }
+
+    fn target(&self) -> Target {
+        self.card.facts.target
+    }
+
+    fn dialects(&self) -> &'static [Dialect] {
+        &[Dialect::Hip]
+    }
+
+    fn compile(&self, program: &Program) -> Result<Module> {
+        let context = self.card.context;
+        let function = self.card.compiler.module(program, self.card.runtime_version, |code| {
+            // The runtime may read the code for as long as the module is loaded, which is for good.
+            let code = code.to_vec().leak().as_ptr();
+            // SAFETY: the code is hiprtc's, and the runtime writes each output.
+            unsafe {
+                let module = context.create(|hip, module| (hip.hipModuleLoadData)(module, code.cast()))?;
+                context.create(|hip, function| (hip.hipModuleGetFunction)(function, module, ENTRY.as_ptr()))
+            }
+        })?;
+        Ok(Module { function, threads: program.threads as u32, parameters: Dialect::Hip.words(program) })
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Option<u64>> {
+        if bytes > self.card.facts.memory_bytes {
+            return Ok(None);
+        }
+        self.card.pool.allocate(&self.card.context, &self.raw, bytes)
+    }
+
+    unsafe fn free(&self, address: u64, bytes: usize) {
+        // SAFETY: the caller gives memory from `allocate`, which only this stream still uses.
+        unsafe { self.card.pool.free(&self.card.context, &self.raw, address, bytes) }
+    }
+
+    fn cached_bytes(&self) -> Result<usize> {
+        Ok(self.card.pool.0.spare_bytes())
+    }
+
+    fn trim(&self) -> Result<()> {
+        self.card.pool.0.trim(&self.card.context);
+        // SAFETY: the call only waits.
+        self.card.context.call(|hip| unsafe { (hip.hipDeviceSynchronize)() })
+    }
+
+    fn set_ceiling(&self, bytes: usize) -> Result<()> {
+        self.card.pool.0.set_ceiling(&self.card.context, bytes);
+        Ok(())
+    }
+
+    fn foreign_stream(&self) -> Result<Option<*mut c_void>> {
+        self.card.context.enter().map(|_| Some(self.raw.handle))
+    }
+
+    fn pinned(&self) -> (&Cache, &impl Source) {
+        (&self.card.pinned, &self.card.pinned_source)
+    }
+
+    unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller gives a valid range.
+        self.card.context.call(|hip| unsafe { (hip.hipMemsetAsync)(address as Handle, 0, bytes, self.raw.handle) })
+    }
+
+    unsafe fn transfer(&self, Transfer { direction, device, host, bytes }: Transfer) -> Result<()> {
+        let (to, from, kind) = match direction {
+            Direction::Upload => (device as Handle, host as Handle, COPY_TO_DEVICE),
+            Direction::Download => (host as Handle, device as Handle, COPY_TO_HOST),
+        };
+        // SAFETY: the caller gives valid ranges.
+        self.card.context.call(|hip| unsafe { (hip.hipMemcpyAsync)(to, from, bytes, kind, self.raw.handle) })
+    }
+
+    unsafe fn launch(&self, module: &'static Module, words: &[u64], geometry: &Geometry) -> Result<()> {
+        let (function, threads, stream) = (module.function, module.threads, self.raw.handle);
+        let (blocks, chip) = (geometry.blocks as u32, geometry.chip_bytes as u32);
+        with_pointers(words, &module.parameters, |parameters| {
+            // SAFETY: the caller gives the module's words, and the runtime copies them before it returns.
+            self.card.context.call(|hip| unsafe {
+                (hip.hipModuleLaunchKernel)(function, blocks, 1, 1, threads, 1, 1, chip, stream, parameters, null_mut())
+            })
+        })
+    }
+
+    fn synchronise(&self) -> Result<()> {
+        // SAFETY: the stream is valid.
+        self.card.context.call(|hip| unsafe { (hip.hipStreamSynchronize)(self.raw.handle) })
+    }
+
+    fn signal(&self, is_timed: bool) -> Result<Event> {
+        self.raw.record(is_timed)
+    }
+
+    fn follow(&self, signal: &Event) -> Result<()> {
+        self.raw.wait_for(signal)
+    }
+}
