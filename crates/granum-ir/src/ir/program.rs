@@ -145,6 +145,11 @@ pub(crate) fn operands(stmt: &Stmt<Instruction>) -> Vec<Val> {
 }
 
 impl Program {
+    /// Whether the threads of a block wait for each other.
+    pub fn has_barriers(&self) -> bool {
+        self.has(|instruction| matches!(instruction, Instruction::Barrier | Instruction::Vote { .. }))
+    }
+
     pub(crate) fn has(&self, is_wanted: impl Fn(&Instruction) -> bool) -> bool {
         let mut found = false;
         walk(&self.body, &mut |stmt| found |= matches!(stmt, Stmt::Do(instruction) if is_wanted(instruction)));

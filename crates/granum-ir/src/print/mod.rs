@@ -34,9 +34,6 @@ fn signature(program: &Program, dialect: Dialect) -> (Vec<String>, Vec<String>) 
         list.push("LOCAL u64* on_chip".into());
         list.extend(buffers(program).map(|Parameter { word, role }| format!("{} buffer{word}", parameter_type(role))));
         opening.push("LOCAL char* chip = (LOCAL char*)on_chip;".into());
-        if program.has(|instruction| matches!(instruction, Instruction::Vote { .. })) {
-            opening.push("OPEN_VOTES();".into());
-        }
     }
     let mut declare = |Parameter { word, role }, is_passed: bool| {
         let (ty, copy) = (parameter_type(role), program.kernel_words + word::COPY);
@@ -79,9 +76,23 @@ pub fn print(program: &Program, dialect: Dialect) -> String {
             let initial = if local.len == 1 { " = {0}" } else { "" };
             p.line(format!("{} l{}[{}]{initial};", c_type(local.ty), local.id, local.len.max(1)));
         }
+        let (before, after) = brackets(program, dialect);
+        before.iter().for_each(|statement| p.line(statement));
         p.body(&program.body);
+        after.iter().for_each(|statement| p.line(statement));
     });
     printer.text
+}
+
+/// The statements before and after the body. OpenCL's prelude needs them for barriers and votes.
+fn brackets(program: &Program, dialect: Dialect) -> (&'static [&'static str], &'static [&'static str]) {
+    if dialect != Dialect::OpenCl || !program.has_barriers() {
+        (&[], &[])
+    } else if program.has(|instruction| matches!(instruction, Instruction::Vote { .. })) {
+        (&["DECLARE_VOTES();", "OPEN_BARRIERS();", "OPEN_VOTES();"], &["CLOSE_BARRIERS();"])
+    } else {
+        (&["OPEN_BARRIERS();"], &["CLOSE_BARRIERS();"])
+    }
 }
 
 struct Printer<'a> {
@@ -147,6 +158,9 @@ impl Printer<'_> {
                     self.line(format!("b{}:;", label.0));
                 }
                 Stmt::Break(label) => self.line(format!("goto b{};", label.0)),
+                Stmt::Do(Instruction::Vote { any, condition }) => {
+                    self.line(format!("VOTE({}, {});", operand(*any), operand(*condition)))
+                }
                 Stmt::Do(instruction) => {
                     let result = instruction.result().map(|to| operand(to) + " = ").unwrap_or_default();
                     self.line(format!("{result}{};", call(instruction)));
@@ -163,7 +177,7 @@ fn call(instruction: &Instruction) -> String {
         }
         Instruction::Store { to, value } => format!("*{} = {}", pointer(stored(value.ty), to), operand(value)),
         Instruction::Atomic { op, at, value, .. } => atomic(op, at, value),
-        Instruction::Vote { condition, .. } => format!("VOTE({})", operand(condition)),
+        Instruction::Vote { .. } => unreachable!("a vote is a statement"),
         Instruction::Barrier => "BARRIER()".into(),
         Instruction::GroupBarrier { width } => format!("GROUP_BARRIER({width})"),
         Instruction::GroupVote { condition, width, .. } => format!("GROUP_VOTE({width}, {})", operand(condition)),

@@ -11,7 +11,7 @@ typedef float f32; typedef double f64;
 #define BLOCK ((u32)blockIdx.x)
 #define BLOCKS ((u32)gridDim.x)
 #define BARRIER() __syncthreads()
-#define VOTE(condition) __syncthreads_or(condition)
+#define VOTE(to, condition) to = __syncthreads_or(condition)
 #define FENCE() __threadfence()
 extern __shared__ __attribute__((aligned(16))) char chip[];
 

@@ -24,24 +24,29 @@ typedef double ANY f64;
 #define THREAD ((u32)get_local_id(0))
 #define BLOCK ((u32)get_group_id(0))
 #define BLOCKS ((u32)get_num_groups(0))
-#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define WIDE(atomic) atom_##atomic
 
+#ifdef ONE_BARRIER
+// PoCL miscompiles barriers that stand in branches and loops. So threads leave the body for the only barrier, and come
+// back to the line that they left. This holds because all threads of a block reach the same barriers.
+#define OPEN_BARRIERS() u32 resume = 0; do { switch (resume) { default:
+#define BARRIER() resume = __LINE__; goto meet; case __LINE__:
+#define CLOSE_BARRIERS() } resume = 0; meet: barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); } while (resume)
+#else
+#define OPEN_BARRIERS()
+#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#define CLOSE_BARRIERS()
+#endif
+
 // Votes take turns on three flags: while one is raised, stragglers read the last, and the next is lowered.
-#define OPEN_VOTES() \
-  volatile LOCAL u32 flags[3]; \
-  u32 turn = 0; \
-  if (THREAD == 0) flags[0] = 0; \
-  BARRIER()
-INLINE bool vote(volatile LOCAL u32* flags, u32* turn, bool condition) {
-  u32 now = *turn;
-  *turn = now == 2 ? 0 : now + 1;
-  if (condition) flags[now] = 1;
-  if (THREAD == 0) flags[*turn] = 0;
-  BARRIER();
-  return flags[now];
-}
-#define VOTE(condition) vote(flags, &turn, condition)
+#define DECLARE_VOTES() volatile LOCAL u32 flags[3]; u32 turn = 2
+#define OPEN_VOTES() if (THREAD == 0) flags[0] = 0; BARRIER()
+#define VOTE(to, condition) \
+  turn = turn == 2 ? 0 : turn + 1; \
+  if (condition) flags[turn] = 1; \
+  if (THREAD == 0) flags[turn == 2 ? 0 : turn + 1] = 0; \
+  BARRIER(); \
+  to = flags[turn]
 
 // Compilers delete a loop that has no effect, even if it never ends.
 #ifdef PTX

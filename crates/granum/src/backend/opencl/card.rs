@@ -18,7 +18,7 @@ pub(crate) struct Card {
     /// Names the device and the version of its driver, which is also its compiler.
     pub(super) identity: String,
     /// What the compiler needs for this device.
-    pub(super) options: &'static str,
+    pub(super) options: String,
     pub(super) parameter_bytes: usize,
     context: OnceLock<Result<Context>>,
 }
@@ -118,7 +118,9 @@ impl Card {
                 .transpose()?
                 .map(|slot| [slot.pci_domain, slot.pci_bus, slot.pci_device]),
         };
-        let (options, parameter_bytes) = (fence.unwrap_or_default(), device.max_parameter_size()?);
+        let barriers = (!facts.is_gpu && level.to_lowercase().contains("pocl")).then_some("-DONE_BARRIER");
+        let options = [fence, barriers].map(Option::unwrap_or_default).join(" ");
+        let parameter_bytes = device.max_parameter_size()?;
         Ok(Ok(Card { facts, device, identity, options, parameter_bytes, context: OnceLock::new() }))
     }
 

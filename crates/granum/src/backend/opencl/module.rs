@@ -31,7 +31,7 @@ impl Module {
         }
         let is_rounded = !program.fast_math && !card.facts.target.lacks.contains(&Feature::RoundedF32);
         let rounding = if is_rounded { "-cl-fp32-correctly-rounded-divide-sqrt" } else { "" };
-        let options = [Dialect::OpenCl.options(program.fast_math), &[card.options, rounding]].concat().join(" ");
+        let options = [Dialect::OpenCl.options(program.fast_math), &[&card.options, rounding]].concat().join(" ");
         let kernel = build(card, context, &print(program, Dialect::OpenCl), &options)?;
         Ok(Module { kernel: Mutex::new(kernel), threads: program.threads, buffers, words })
     }
