@@ -21,7 +21,7 @@ let mut y = Array::<f64, 1>::zeros(&q, "y", [n])?;
 /// Parts of the names in the macros' output, and of the hidden items that it uses.
 const GENERATED: [&str; 13] = [
     "__",
-    "device_fn_",
+    "_marked_",
     "device_read",
     "device_change",
     "device_replace",

@@ -14,6 +14,7 @@ mod builtin;
 mod derive;
 mod item;
 mod kernel;
+mod returned;
 mod row;
 mod syntax;
 mod twin;

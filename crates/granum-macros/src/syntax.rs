@@ -15,7 +15,7 @@ pub fn hidden(name: impl std::fmt::Display) -> Ident {
 }
 
 pub fn twin_name(name: &Ident) -> Ident {
-    format_ident!("device_fn_{}", name, span = name.span())
+    format_ident!("{}_marked_granum_device", name, span = name.span())
 }
 
 /// Lints see the untouched code, so the copies need not repeat them.

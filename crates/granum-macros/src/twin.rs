@@ -2,7 +2,8 @@
 //! what it returns identifies the description of that instantiation.
 
 use crate::body::{Function, Walk, argument_mask};
-use crate::syntax::{hidden, runtime, start, twin_name, unsupported};
+use crate::returned;
+use crate::syntax::{hidden, is_capitalised, runtime, start, twin_name, unsupported};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{Block, Expr, FnArg, GenericParam, Ident, Pat, Result, ReturnType, Signature, Type, WherePredicate};
@@ -139,7 +140,11 @@ pub fn translate(signature: &Signature, body: &Block, output: &Type) -> Result<(
         return unsupported(token, "an `unsafe` function", "remove the keyword");
     } else if let Some(token) = signature.asyncness {
         return unsupported(token, "an `async` function", "remove the keyword");
+    } else if is_capitalised(&signature.ident) && signature.receiver().is_none() {
+        let remedy = "give it a lower-case name, because there a capital means a constructor";
+        return unsupported(&signature.ident, "a function with a capitalised name", remedy);
     }
+    returned::check_block(signature, body)?;
     let pattern = |input: &FnArg| match input {
         FnArg::Typed(typed) if typed.attrs.is_empty() => Ok((*typed.pat).clone()),
         FnArg::Typed(typed) => unsupported(&typed.attrs[0], "an attribute on a parameter", "remove it"),

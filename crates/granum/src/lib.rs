@@ -123,7 +123,7 @@ pub mod __private {
         pub use crate::array::element_access::Indexed as _;
         #[cfg(feature = "num-complex-0_4")]
         pub use crate::interop::complex::{ComplexFloatTwins as _, ComplexTwins as _};
-        pub use crate::language::explain::{MissingIndex as _, MissingTwin as _};
+        pub use crate::language::explain::{MissingHeap as _, MissingIndex as _, MissingTwin as _};
         pub use crate::language::twins::{iterator::*, library::*, number::*};
     }
 }

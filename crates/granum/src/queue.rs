@@ -48,9 +48,12 @@ impl Queue {
 
     /// A new queue on `device`.
     pub fn new(device: &Device) -> Result<Queue> {
-        let (backend, (transfers, zeroed_bytes)) = (device.open()?, Default::default());
-        let ledger = Ledger::of(backend.memory());
-        Ok(Queue(Arc::new(Shared { device: device.clone(), backend, ledger, transfers, zeroed_bytes })))
+        device.open().map(|backend| Queue::on(device, backend))
+    }
+
+    pub(crate) fn on(device: &Device, backend: Arc<dyn Backend>) -> Queue {
+        let (ledger, (transfers, zeroed_bytes)) = (Ledger::of(backend.memory()), Default::default());
+        Queue(Arc::new(Shared { device: device.clone(), backend, ledger, transfers, zeroed_bytes }))
     }
 
     /// The device that runs the work.

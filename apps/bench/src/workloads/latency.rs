@@ -1,5 +1,7 @@
 //! The fixed costs of a launch, a reduction and an allocation.
 
+use std::time::{Duration, Instant};
+
 use granum::{Result, prelude::*};
 
 use super::Bench;
@@ -21,6 +23,23 @@ pub fn launch_batch(bench: &Bench) -> Result<Vec<Outcome>> {
 fn launches(bench: &Bench, count: u32) -> Result<Vec<Outcome>> {
     let us = bench.time(|| (0..count).try_for_each(|_| bench.q.parallel_for("empty", 0..1usize, kernel!(|_| {}))))?;
     Ok(Outcome::only(us / f64::from(count), None, exact(0, 0)))
+}
+
+/// A kernel has only one first launch, so the samples are five reductions that differ in a constant.
+pub fn first_launch(bench: &Bench) -> Result<Vec<Outcome>> {
+    fn sample<const FACTOR: u32>(q: &Queue, a: &View<f64, 1>) -> Result<(Duration, f64)> {
+        let start = Instant::now();
+        let sum = q.parallel_reduce("first_launch", 0..a.len(), Sum, kernel!(|i| a[i] * FACTOR as f64))?;
+        Ok((start.elapsed(), sum / f64::from(FACTOR)))
+    }
+    let (q, n) = (&bench.q, 1000);
+    let a = input::<f64, 1>(q, "a", [n], 1)?;
+    q.fence()?;
+    let samples = [sample::<2>, sample::<3>, sample::<5>, sample::<7>, sample::<11>].map(|sample| sample(q, &a));
+    let mut samples = samples.into_iter().collect::<Result<Vec<_>>>()?;
+    samples.sort_by_key(|sample| sample.0);
+    let (time, sum) = samples[samples.len() / 2];
+    Ok(Outcome::only(time.as_secs_f64() * 1e6, None, exact(sum as u64, reference::sum(n))))
 }
 
 pub fn small_reduce(bench: &Bench) -> Result<Vec<Outcome>> {

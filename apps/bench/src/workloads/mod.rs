@@ -66,6 +66,7 @@ impl Workload {
         Self { name: "download", run: movement::download },
         Self { name: "launch_fenced", run: latency::launch_fenced },
         Self { name: "launch_batch", run: latency::launch_batch },
+        Self { name: "first_launch", run: latency::first_launch },
         Self { name: "small_reduce", run: latency::small_reduce },
         Self { name: "alloc", run: latency::alloc },
         Self { name: "alloc_batch", run: latency::alloc_batch },

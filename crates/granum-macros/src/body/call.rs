@@ -176,6 +176,12 @@ fn twin_of(path: &ExprPath) -> (TokenStream, bool) {
     let (span, rt, alias) = (name.span(), runtime(name.span()), Ident::new("__granum_callee", name.span()));
     let default =
         if is_among(&name, LIBRARY) { quote_spanned!(span=> library::#name) } else { quote_spanned!(span=> Unmarked) };
+    // An import cannot name a variable, such as a captured closure, so this hides any and gives the import a function.
+    let stand_in = twin.path.get_ident().is_some().then(|| {
+        twin.path.segments[0].ident.set_span(Span::mixed_site().located_at(span));
+        quote!(fn #twin() {})
+    });
     // Importing a function that has no twin brings no type, and so leaves the outer alias visible.
-    (quote_spanned!(span=> ({ use #rt::#default as #alias; { use #twin as #alias; #alias::twin #generics } })), true)
+    let import = quote_spanned!(span=> { #stand_in use #twin as #alias; #alias::twin #generics });
+    (quote_spanned!(span=> ({ use #rt::#default as #alias; #import })), true)
 }

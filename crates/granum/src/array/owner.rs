@@ -58,7 +58,8 @@ impl<T: Element, const N: usize> Array<T, N> {
     ///
     /// # Errors
     /// As [`Queue::parallel_for`].
-    pub fn from_fn(
+    #[rustfmt::skip]
+    pub fn from_fn( // Wrap the closure in `kernel!(..)`.
         q: &Queue,
         label: &str,
         shape: impl Shape<N>,

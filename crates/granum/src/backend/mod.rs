@@ -34,6 +34,10 @@ pub(crate) trait Backend: Send + Sync {
     /// The layout that suits the device.
     fn order(&self) -> Order;
 
+    fn largest_team(&self) -> usize {
+        granum_ir::legalise::MAX_THREADS
+    }
+
     /// The size of a team whose policy gives none.
     fn team_size(&self, kernel: &Kernel, lanes: Option<usize>) -> usize;
 

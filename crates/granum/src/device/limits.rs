@@ -23,7 +23,7 @@ pub struct DeviceLimits {
     /// Whether atomics take 64-bit types.
     pub has_64_bit_atomics: bool,
     /// Whether `f32` has subnormal numbers, and correctly rounded division and square root. Kernels with
-    /// [`fast_math`](crate::Kernel::fast_math) need neither.
+    /// [`fast_math`](crate::kernel!) need neither.
     pub has_exact_f32: bool,
 }
 

@@ -156,12 +156,12 @@ macro_rules! operators {
 
             impl<T: Number> Operator<op::$assign, Complex<T>> for Complex<T> {
                 type Output = ();
-                overload!(Assign::<T, Self>::device_fn_assign, &mut Self, Self);
+                overload!(Assign::<T, Self>::assign_marked_granum_device, &mut Self, Self);
             }
 
             impl<T: Number> Operator<op::$assign, T> for Complex<T> {
                 type Output = ();
-                overload!(Assign::<T, T>::device_fn_assign, &mut Self, T);
+                overload!(Assign::<T, T>::assign_marked_granum_device, &mut Self, T);
             }
         };
     )*};
@@ -174,10 +174,10 @@ macro_rules! operators {
 }
 
 operators! {
-    Add AddAssign sum_with device_fn_sum_with;
-    Sub SubAssign less device_fn_less;
-    Mul MulAssign product_with device_fn_product_with;
-    Div DivAssign over device_fn_over;
+    Add AddAssign sum_with sum_with_marked_granum_device;
+    Sub SubAssign less less_marked_granum_device;
+    Mul MulAssign product_with product_with_marked_granum_device;
+    Div DivAssign over over_marked_granum_device;
 }
 
 #[device]
@@ -194,7 +194,7 @@ impl<T: Number + std::ops::Neg<Output = T>> Negate for Complex<T> {
 
 impl<T: Number + std::ops::Neg<Output = T>, Unused> Operator<op::Neg, Unused> for Complex<T> {
     type Output = Self;
-    overload!(Negate::device_fn_negated, Self);
+    overload!(Negate::negated_marked_granum_device, Self);
 }
 
 #[device]

@@ -1,7 +1,10 @@
 //! Items that exist for the wording of compile errors.
 //!
 //! Where rustc finds a method only in an `impl` whose bound fails, it prints the message of that bound. It does so for
-//! every type of receiver only if the method takes `&mut self`.
+//! every type of receiver only if the method takes `&mut self`. It prints none for a type parameter, or for a path to a
+//! type that is not yet inferred, so there the name of a twin has to say what is missing.
+
+use std::collections;
 
 /// Stands in for the twin of a free function that has none.
 pub struct Unmarked;
@@ -10,6 +13,7 @@ pub struct Unmarked;
     message = "this function cannot be called from device code",
     label = "not a device function",
     note = "put `#[granum::device]` on its definition: on the function, or on its `impl` and its trait",
+    note = "a kernel cannot capture a closure: define that inside the kernel, or make it a function",
     note = "the manual's language.md lists what device code has of `std`"
 )]
 pub trait DeviceFunction {}
@@ -20,6 +24,44 @@ pub trait MissingTwin {
 }
 
 impl<F: DeviceFunction> MissingTwin for F {}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be made in device code",
+    label = "kernels have no heap",
+    note = "use a plain value or an array `[T; N]`, or make an `Array` on the host and capture it"
+)]
+pub trait DeviceHeap {}
+
+/// The twins of the constructors of types on the heap. They cannot be called.
+pub trait MissingHeap {
+    fn new_marked_granum_device()
+    where
+        Self: DeviceHeap,
+    {
+    }
+    fn from_marked_granum_device()
+    where
+        Self: DeviceHeap,
+    {
+    }
+    fn with_capacity_marked_granum_device()
+    where
+        Self: DeviceHeap,
+    {
+    }
+}
+
+impl MissingHeap for String {}
+impl<T> MissingHeap for Box<T> {}
+impl<T> MissingHeap for Vec<T> {}
+impl<T> MissingHeap for std::rc::Rc<T> {}
+impl<T> MissingHeap for std::sync::Arc<T> {}
+impl<T> MissingHeap for collections::BinaryHeap<T> {}
+impl<T> MissingHeap for collections::BTreeSet<T> {}
+impl<T> MissingHeap for collections::HashSet<T> {}
+impl<T> MissingHeap for collections::VecDeque<T> {}
+impl<K, V> MissingHeap for collections::BTreeMap<K, V> {}
+impl<K, V> MissingHeap for collections::HashMap<K, V> {}
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be indexed in device code",

@@ -160,7 +160,7 @@ impl<A, R, B: Body<A, R>> Kernel<A, R, B> {
 
     #[doc(hidden)]
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn device_fn_call(&mut self, argument: A, mode: Mode) -> Call<R, impl Describe>
+    pub fn call_marked_granum_device(&mut self, argument: A, mode: Mode) -> Call<R, impl Describe>
     where
         R: DeviceType,
     {

@@ -149,6 +149,10 @@ macro_rules! methods {
 }
 
 /// A built-in integer of up to 64 bits.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an integer",
+    note = "use one of `u8` to `u64`, `i8` to `i64`, `usize` or `isize`"
+)]
 pub trait Integer:
     Number
     + IntegerTwins

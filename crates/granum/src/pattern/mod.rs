@@ -13,6 +13,7 @@ pub(crate) use reducer::{describe_reducer, identity, join};
 use crate::{Body, DeviceType, Element, Integer, Kernel, Policy, Queue, Result, Team, TeamSizes, Teams, View};
 use job::{For, OnGpu, Reduce, Scan, Total};
 
+// Given a bare closure, rustc shows the first line of the method, so each has the remedy in a comment.
 /// Every pattern takes a label for error messages, a [`Policy`] and a [`Kernel`]. Each can fail with:
 ///
 /// - [`Fault`](crate::ErrorKind::Fault), if this kernel or an earlier one on the queue faults;
@@ -22,7 +23,8 @@ use job::{For, OnGpu, Reduce, Scan, Total};
 ///   that this queue's device cannot reach.
 impl Queue {
     /// Runs the kernel once for each index, in no particular order.
-    pub fn parallel_for<P: Policy>(
+    #[rustfmt::skip]
+    pub fn parallel_for<P: Policy>( // Wrap the closure in `kernel!(..)`.
         &self,
         label: &str,
         policy: P,
@@ -55,7 +57,8 @@ impl Queue {
     ///
     /// For one device model, policy and version of Granum the result has the same bits on every run, with any number
     /// of CPU threads.
-    pub fn parallel_reduce<P: Policy, T: DeviceType + Copy>(
+    #[rustfmt::skip]
+    pub fn parallel_reduce<P: Policy, T: DeviceType + Copy>( // Wrap the closure in `kernel!(..)`.
         &self,
         label: &str,
         policy: P,
@@ -67,7 +70,8 @@ impl Queue {
     }
 
     /// As [`parallel_reduce`](Self::parallel_reduce), but overwrites `result` on the device, and does not wait.
-    pub fn parallel_reduce_into<P: Policy, T: Element>(
+    #[rustfmt::skip]
+    pub fn parallel_reduce_into<P: Policy, T: Element>( // Wrap the closure in `kernel!(..)`.
         &self,
         label: &str,
         policy: P,
@@ -105,7 +109,8 @@ impl Queue {
     /// assert_eq!((offset.to_vec()?, total), (vec![0, 2, 7], 8));
     /// # Ok::<(), granum::Error>(())
     /// ```
-    pub fn parallel_scan<I: Integer, T: DeviceType + Copy>(
+    #[rustfmt::skip]
+    pub fn parallel_scan<I: Integer, T: DeviceType + Copy>( // Wrap the closure in `kernel!(..)`.
         &self,
         label: &str,
         range: impl Policy<Index = I>,
@@ -121,7 +126,7 @@ impl Queue {
     pub fn team_sizes<T, B: Body<Team, T>>(&self, policy: &Teams, kernel: &Kernel<Team, T, B>) -> Result<TeamSizes> {
         let lowered = plan::Plan::of(job::request::<B::Code>, kernel.has_fast_math())?.kernel("team_sizes")?;
         Ok(TeamSizes {
-            max: self.device().limits().team_size,
+            max: self.backend().largest_team(),
             recommended: self.backend().team_size(lowered, policy.lanes),
         })
     }

@@ -43,19 +43,19 @@ pub trait Reducer<T>: DeviceType {
 // A reducer runs outside what the prover sees, so any array that it reads is checked.
 #[inline(always)]
 pub(crate) fn identity<T>(reducer: &impl Reducer<T>) -> T {
-    reducer.device_fn_identity(Mode::FALLBACK).0
+    reducer.identity_marked_granum_device(Mode::FALLBACK).0
 }
 
 #[inline(always)]
 pub(crate) fn join<T>(reducer: &impl Reducer<T>, a: T, b: T) -> T {
-    reducer.device_fn_join(a, b, Mode::FALLBACK).0
+    reducer.join_marked_granum_device(a, b, Mode::FALLBACK).0
 }
 
 pub(crate) fn describe_reducer<T: DeviceType, R: Reducer<T>>() -> source::Reducer {
     source::Reducer {
         value: T::ty(),
-        identity: describer(|| slot::<&R>().get().device_fn_identity(Mode::FALLBACK)),
-        join: describer(|| slot::<&R>().get().device_fn_join(slot().get(), slot().get(), Mode::FALLBACK)),
+        identity: describer(|| slot::<&R>().get().identity_marked_granum_device(Mode::FALLBACK)),
+        join: describer(|| slot::<&R>().get().join_marked_granum_device(slot().get(), slot().get(), Mode::FALLBACK)),
     }
 }
 

@@ -12,7 +12,7 @@ impl Team {
     /// Shares a range among the threads of the team. All of them must do so together.
     #[builtin(Team)]
     pub fn threads<R: Ranges>(&self, range: R) -> Nested<R::Index> {
-        Nested { uses_lanes: false, ..self.device_fn_all(range, mode).0 }
+        Nested { uses_lanes: false, ..self.all_marked_granum_device(range, mode).0 }
     }
 
     /// Shares a range among the lanes of this thread. It orders the thread's own memory, and is never a team barrier.
@@ -62,7 +62,7 @@ impl<I: Point> Nested<I> {
     pub fn for_each(self, mut body: impl FnMut(I)) {
         self.points.each(&mut body);
         if self.waits {
-            self.team.device_fn_barrier(mode);
+            self.team.barrier_marked_granum_device(mode);
         }
     }
 
@@ -102,7 +102,7 @@ impl<I: Point> Nested<I> {
             (before, total) = (prefix, Some(all));
         }
         let after = fold::scan(&self.points, &reducer, before, &mut input, output);
-        self.team.device_fn_barrier(mode);
+        self.team.barrier_marked_granum_device(mode);
         total.unwrap_or(after)
     }
 

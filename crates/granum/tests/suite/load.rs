@@ -134,7 +134,10 @@ fn running_out_of_memory_is_an_error_and_freeing_arrays_ends_it() -> Result<()> 
         return Ok(());
     }
     each_device(|q| {
-        Child::new("load::running_out_of_memory_is_an_error_and_freeing_arrays_ends_it", q).run();
+        // PoCL would otherwise offer most of the host's memory.
+        Child::new("load::running_out_of_memory_is_an_error_and_freeing_arrays_ends_it", q)
+            .env("POCL_MEMORY_LIMIT", "1")
+            .run();
         Ok(())
     });
     Ok(())

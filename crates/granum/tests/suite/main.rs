@@ -10,6 +10,7 @@
 
 mod arrays;
 mod atomics;
+mod cache;
 mod copies;
 mod events;
 mod faults;

@@ -59,7 +59,7 @@ unsafe fn in_units<U: Element>(q: &Queue, ends: Ends, route: Route) -> Result<()
         ($rank:literal) => {{
             let [mut to, from] = views::<U, $rank>(ends, &route, &axes);
             let (to, from) = (View::of_mut(&mut to), View::of(&from));
-            if $rank > 1 && is_tiled && q.device().limits().team_size >= TILE_THREADS {
+            if $rank > 1 && is_tiled && q.backend().largest_team() >= TILE_THREADS {
                 transpose(q, to, from)
             } else {
                 in_order(q, to, from)

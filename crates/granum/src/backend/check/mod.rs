@@ -1,6 +1,8 @@
 //! The `check` device: the programs that a GPU would run, in an interpreter that watches for races.
 
 mod machine;
+#[cfg(test)]
+mod tests;
 
 use super::cache::{Cache, Source};
 use super::{Memory, Signal, Transfer, gpu::Driver, host_memory::Heap};

@@ -19,9 +19,10 @@ impl Search {
     pub fn libraries(&self, names: &'static [&str]) -> impl Iterator<Item = (&'static Library, PathBuf)> + use<> {
         let folders = self.folders(|variable| std::env::var_os(variable));
         folders.into_iter().flat_map(move |folder| {
-            // SAFETY: loading runs the initialisers of the vendor's library, which the user has installed.
             let load = move |name| {
-                Some((&*Box::leak(Box::new(unsafe { Library::new(folder.join(name)) }.ok()?)), folder.clone()))
+                // SAFETY: loading runs the initialisers of the vendor's library, which the user has installed.
+                let library = unsafe { Library::new(folder.join(name)) }.ok()?;
+                Some((&*Box::leak(Box::new(library)), folder.clone()))
             };
             names.iter().filter_map(load)
         })

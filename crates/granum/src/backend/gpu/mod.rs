@@ -122,6 +122,10 @@ impl<D: Driver> Backend for Gpu<D> {
         Order::Left
     }
 
+    fn largest_team(&self) -> usize {
+        self.driver.target().most_threads
+    }
+
     fn team_size(&self, kernel: &Kernel, lanes: Option<usize>) -> usize {
         team_shape(kernel, &self.driver.target(), &Domain { lanes, ..Domain::default() }).0
     }

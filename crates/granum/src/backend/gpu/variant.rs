@@ -92,8 +92,10 @@ fn lacking(label: &str, device: &Device, feature: Feature) -> Error {
     let (needed, remedy) = match feature {
         Feature::F64 => ("`f64`", "use `f32`"),
         Feature::Atomics64 => ("atomics on 64 bits", "use a 32-bit type"),
-        Feature::RoundedF32 => ("correctly rounded `f32` division and square root", "allow less with `.fast_math()`"),
-        Feature::SubnormalF32 => ("subnormal `f32` numbers", "let them be zero with `.fast_math()`"),
+        Feature::RoundedF32 => {
+            ("correctly rounded `f32` division and square root", "allow less with `kernel!(fast_math ..)`")
+        }
+        Feature::SubnormalF32 => ("subnormal `f32` numbers", "let them be zero with `kernel!(fast_math ..)`"),
         Feature::Fence => (
             "a memory fence between teams, as reductions, scans and `Scatter` do",
             "use atomics, a driver for OpenCL 2.0 or later",

@@ -9,12 +9,17 @@ use granum_ir::legalise::{Feature, Geometry};
 use granum_ir::print::{Dialect, ENTRY, buffers, print};
 use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES};
 use opencl3::{command_queue::CommandQueue, kernel::Kernel, program};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{ptr::null, sync::Mutex};
+
+/// A driver for a CPU keeps the variables of a whole block on one stack, and does not check that they fit.
+const STACK_BYTES: usize = 4 << 20;
 
 pub(crate) struct Module {
     /// A kernel holds its arguments until it is launched.
     kernel: Mutex<Kernel>,
     threads: usize,
+    last_blocks: AtomicU64,
     /// The word of the launch that each parameter takes.
     buffers: Vec<usize>,
     words: Vec<usize>,
@@ -29,11 +34,28 @@ impl Module {
             let text = format!("it needs {} buffers, and the device takes {most}; use fewer views", buffers.len());
             return Err(Error::new(ErrorKind::Unsupported, text));
         }
+        let local_bytes = program.locals.iter().map(|local| local.len * local.ty.bytes()).sum::<usize>();
+        if !card.facts.is_gpu && local_bytes * program.threads > STACK_BYTES {
+            let problem = format!("its {} threads have {local_bytes} bytes of variables each", program.threads);
+            let text = format!("{problem}, and {STACK_BYTES} fit in all; put large arrays in `thread_scratch`");
+            return Err(Error::new(ErrorKind::Unsupported, text));
+        }
         let is_rounded = !program.fast_math && !card.facts.target.lacks.contains(&Feature::RoundedF32);
         let rounding = if is_rounded { "-cl-fp32-correctly-rounded-divide-sqrt" } else { "" };
         let options = [Dialect::OpenCl.options(program.fast_math), &[&card.options, rounding]].concat().join(" ");
         let kernel = build(card, context, &print(program, Dialect::OpenCl), &options)?;
-        Ok(Module { kernel: Mutex::new(kernel), threads: program.threads, buffers, words })
+        Ok(Module {
+            kernel: Mutex::new(kernel),
+            threads: program.threads,
+            last_blocks: AtomicU64::new(0),
+            buffers,
+            words,
+        })
+    }
+
+    /// Whether this grid differs from that of the last call.
+    pub(super) fn is_new(&self, geometry: &Geometry) -> bool {
+        self.last_blocks.swap(geometry.blocks, Relaxed) != geometry.blocks
     }
 
     /// # Safety

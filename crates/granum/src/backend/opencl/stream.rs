@@ -165,7 +165,9 @@ impl Driver for Stream {
         // SAFETY: as the caller promises.
         unsafe { module.launch(self.context, &self.queue, words, geometry)? };
         lock(&self.mailboxes).have_changed = true;
-        self.queue.flush().map_err(failed)
+        // For a new grid PoCL may compile again, on a thread that crashes if the process exits meanwhile.
+        let must_wait = !self.card.facts.is_gpu && module.is_new(geometry);
+        if must_wait { self.queue.finish() } else { self.queue.flush() }.map_err(failed)
     }
 
     fn synchronise(&self) -> Result<()> {

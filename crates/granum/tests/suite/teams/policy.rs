@@ -126,15 +126,19 @@ fn large_locals_work_or_are_an_error() {
             println!("skipped on {}: the driver would reserve the locals for every resident thread", q.device());
             return Ok(());
         }
-        let kernel = kernel!(|team: Team| {
+        let mut kernel = kernel!(|team: Team| {
             let mut local = [0u64; 20_000];
             local[19_999 - team.rank()] = 5;
             team.barrier();
             local[19_998]
         });
-        match q.parallel_reduce("locals", Teams::new(2).size(3), Sum, kernel) {
-            Ok(sum) => assert_eq!(sum, 10),
-            Err(error) => assert!(matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::OutOfMemory), "{error}"),
+        for size in [3, 100] {
+            match q.parallel_reduce("locals", Teams::new(2).size(size), Sum, kernel.by_ref()) {
+                Ok(sum) => assert_eq!(sum, 10),
+                Err(error) => {
+                    assert!(matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::OutOfMemory), "{error}")
+                }
+            }
         }
         Ok(())
     });
