@@ -41,17 +41,17 @@ pub(super) fn find(architecture: c_int, driver: c_int) -> Result<Rtc> {
         // SAFETY: the library has NVRTC's name.
         let Some(rtc) = (unsafe { Rtc::new(library, Dialect::Cuda, &format!("sm_{architecture}")) }) else { continue };
         let [major, minor] = rtc.version;
+        let builtins = match cfg!(windows) {
+            true => format!("nvrtc-builtins64_{major}{minor}.dll"),
+            false => format!("libnvrtc-builtins.so.{major}.{minor}"),
+        };
+        // SAFETY: this is a part of NVRTC, which asks for it by its name alone, and finds it if it is loaded.
+        std::mem::forget(unsafe { Library::new(folder.join(builtins)) });
         if major > driver {
             problem = format!("NVRTC {major}.{minor} is too new for the driver, which is for CUDA {driver}");
         } else if !architectures(library).is_some_and(|known| known.contains(&architecture)) {
             problem = format!("NVRTC {major}.{minor} cannot compile for sm_{architecture}");
         } else {
-            let builtins = match cfg!(windows) {
-                true => format!("nvrtc-builtins64_{major}{minor}.dll"),
-                false => format!("libnvrtc-builtins.so.{major}.{minor}"),
-            };
-            // SAFETY: this is a part of NVRTC, which asks for it by its name alone, and finds it if it is loaded.
-            std::mem::forget(unsafe { Library::new(folder.join(builtins)) });
             return Ok(rtc);
         }
     }
