@@ -145,6 +145,11 @@ pub(crate) fn operands(stmt: &Stmt<Instruction>) -> Vec<Val> {
 }
 
 impl Program {
+    /// What the variables of one thread take.
+    pub fn local_bytes(&self) -> usize {
+        self.locals.iter().map(|local| local.len * local.ty.bytes()).sum()
+    }
+
     /// Whether the threads of a block wait for each other.
     pub fn has_barriers(&self) -> bool {
         self.has(|instruction| matches!(instruction, Instruction::Barrier | Instruction::Vote { .. }))

@@ -16,6 +16,8 @@ pub struct Target {
     pub most_threads: usize,
     /// The memory on the chip that one block can have.
     pub chip_bytes: usize,
+    /// What the variables of one thread may take.
+    pub local_bytes: usize,
     /// Whether an atomic addition of floats is an instruction.
     pub adds_floats: bool,
     pub lacks: &'static [Feature],
@@ -35,6 +37,11 @@ pub enum Feature {
 }
 
 impl Target {
+    /// The `local_bytes` of an AMD GPU. A wavefront has just under 8 MiB, of which the compiler needs some itself.
+    pub fn amd_local_bytes(warp: usize) -> usize {
+        (8 << 20) / warp - (8 << 10)
+    }
+
     /// The threads of a block, where the policy does not decide. They are whole warps.
     pub(super) fn threads(&self) -> usize {
         THREADS.min(1 << self.most_threads.ilog2())

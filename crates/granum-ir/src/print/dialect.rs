@@ -8,6 +8,9 @@ pub const MAX_PARAMETERS: usize = 448;
 /// Every OpenCL device passes 1 KiB.
 const OPENCL_PARAMETERS: usize = 128;
 
+/// The compiler of ROCm 6.3 crashes while it moves a small array into registers, if the array holds one of its own indices.
+const KEEP_ARRAYS: &str = "-disable-promote-alloca-to-vector";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dialect {
     Cuda,
@@ -16,13 +19,14 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    /// The dialects of devices that have this warp. OpenCL promises no warps, so each thread is its own.
+    /// The dialects of devices that have this warp. OpenCL promises no warps, so each thread is its own. CUDA
+    /// can also act as if its warps were smaller.
     pub fn with_warp(warp: usize) -> &'static [Dialect] {
         match warp {
             1 => &[Dialect::OpenCl],
             32 => &[Dialect::Cuda, Dialect::Hip],
             64 => &[Dialect::Hip],
-            _ => &[],
+            _ => &[Dialect::Cuda],
         }
     }
 
@@ -54,6 +58,8 @@ impl Dialect {
             (Dialect::Hip, false) => &[
                 "-w",
                 "-fno-strict-aliasing",
+                "-mllvm",
+                KEEP_ARRAYS,
                 "-ffp-contract=off",
                 "-fhip-fp32-correctly-rounded-divide-sqrt",
                 "-fno-gpu-flush-denormals-to-zero",
@@ -61,6 +67,8 @@ impl Dialect {
             (Dialect::Hip, true) => &[
                 "-w",
                 "-fno-strict-aliasing",
+                "-mllvm",
+                KEEP_ARRAYS,
                 "-ffp-contract=fast",
                 "-fno-hip-fp32-correctly-rounded-divide-sqrt",
                 "-fgpu-flush-denormals-to-zero",

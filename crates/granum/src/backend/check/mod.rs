@@ -29,6 +29,7 @@ impl Check {
             processors: 2,
             most_threads: MAX_THREADS,
             chip_bytes: 48 << 10,
+            local_bytes: if warp == 64 { Target::amd_local_bytes(warp) } else { usize::MAX },
             adds_floats: warp > 1,
             lacks: &[],
             watches_for_races: true,

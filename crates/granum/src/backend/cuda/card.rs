@@ -59,6 +59,7 @@ impl Card {
             processors: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
             most_threads: MAX_THREADS,
             chip_bytes: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
+            local_bytes: usize::MAX,
             adds_floats: true,
             lacks: &[],
             watches_for_races: false,

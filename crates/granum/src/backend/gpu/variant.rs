@@ -5,6 +5,7 @@ use crate::backend::{Memory, diagnostics, fault, on_deep_stack};
 use crate::pattern::Launch;
 use crate::sync::lock;
 use crate::{Device, Error, ErrorKind, Result};
+use granum_ir::ir::Program;
 use granum_ir::legalise::{Feature, Geometry, Target, Variant, configure, layout::word, legalise, team_shape};
 use granum_ir::print::{Dialect, print};
 use std::any::Any;
@@ -58,15 +59,14 @@ pub(super) fn prepare<D: Driver>(
         None => {
             let build = || -> Result<Modules<D>> {
                 let programs = |target| legalise(kernel, &target, &geometry.variant, domain.rank);
+                let (programs, unwatched) =
+                    (programs(target), || programs(Target { watches_for_races: false, ..target }));
+                programs.iter().try_for_each(|program| admit(label, name, &target, program))?;
                 diagnostics::dump(label, || {
-                    let programs = programs(Target { watches_for_races: false, ..target });
+                    let programs = unwatched();
                     let sources = |&dialect| programs.iter().map(move |program| (dialect, print(program, dialect)));
                     driver.dialects().iter().flat_map(sources).collect()
                 })?;
-                let programs = programs(target);
-                if let Some(feature) = programs.iter().find_map(|program| target.missing(program)) {
-                    return Err(lacking(label, name, feature));
-                }
                 let copies_words = |dialect: &Dialect| programs.iter().any(|program| dialect.copies_words(program));
                 let named =
                     |error: Error| Error::new(error.kind(), format!("kernel {label:?} cannot run on {name}: {error}"));
@@ -88,7 +88,14 @@ pub(super) fn prepare<D: Driver>(
     Ok((geometry, modules.downcast_ref().expect("a device has one kind of driver")))
 }
 
-fn lacking(label: &str, device: &Device, feature: Feature) -> Error {
+/// Refuses a program that needs more than the device has.
+fn admit(label: &str, device: &Device, target: &Target, program: &Program) -> Result<()> {
+    let (bytes, most) = (program.local_bytes(), target.local_bytes);
+    if bytes > most {
+        let problem = format!("kernel {label:?} has {bytes} bytes of variables, and {device} allows {most}");
+        return Err(Error::new(ErrorKind::Unsupported, format!("{problem}; put large arrays in `thread_scratch`")));
+    }
+    let Some(feature) = target.missing(program) else { return Ok(()) };
     let (needed, remedy) = match feature {
         Feature::F64 => ("`f64`", "use `f32`"),
         Feature::Atomics64 => ("atomics on 64 bits", "use a 32-bit type"),
@@ -102,7 +109,7 @@ fn lacking(label: &str, device: &Device, feature: Feature) -> Error {
         ),
     };
     let text = format!("kernel {label:?} needs {needed}, which {device} lacks; {remedy}, or another device");
-    Error::new(ErrorKind::Unsupported, text)
+    Err(Error::new(ErrorKind::Unsupported, text))
 }
 
 /// For `GRANUM_EXPLAIN`.

@@ -64,6 +64,7 @@ impl Card {
             processors: about.processors as usize,
             most_threads: MAX_THREADS.min(about.most_threads as usize),
             chip_bytes: about.chip_bytes.saturating_sub(VOTE_BYTES),
+            local_bytes: Target::amd_local_bytes(about.warp as usize),
             adds_floats: true,
             lacks: &[],
             watches_for_races: false,

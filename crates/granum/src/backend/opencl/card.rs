@@ -101,6 +101,7 @@ impl Card {
             processors: device.max_compute_units()? as usize,
             most_threads: MAX_THREADS.min(device.max_work_group_size()?).min(device.max_work_item_sizes()?[0]),
             chip_bytes: (device.local_mem_size()? as usize).saturating_sub(RESERVED_CHIP_BYTES),
+            local_bytes: usize::MAX,
             adds_floats: false,
             lacks: features.iter().filter(|feature| !feature.1).map(|feature| feature.0).collect::<Vec<_>>().leak(),
             watches_for_races: false,
