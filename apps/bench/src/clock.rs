@@ -35,7 +35,8 @@ impl Clock {
         Ok(median.as_secs_f64() * 1e6)
     }
 
-    fn median(&self, mut sample: impl FnMut() -> Result<Duration>) -> Result<Duration> {
+    /// The median of the times that `sample` measures itself.
+    pub fn median(&self, mut sample: impl FnMut() -> Result<Duration>) -> Result<Duration> {
         let mut warmed = Duration::ZERO;
         while warmed < self.warm_up {
             warmed += sample()?;

@@ -14,8 +14,9 @@ pub const SYMBOLS: usize = 16;
 /// What `nbody` adds to each squared distance.
 pub const SOFTENING: f32 = 0.01;
 
+/// 32 random bits.
 #[granum::device]
-fn hash(stream: u32, position: usize) -> u32 {
+pub fn hash(stream: u32, position: usize) -> u32 {
     let h = (position as u32).wrapping_add(stream.wrapping_mul(0x9E37_79B9));
     let h = (h ^ (h >> 16)).wrapping_mul(0x85EB_CA6B);
     let h = (h ^ (h >> 13)).wrapping_mul(0xC2B2_AE35);

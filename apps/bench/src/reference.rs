@@ -1,9 +1,9 @@
-//! What each workload must produce, worked out serially in plain Rust. Inputs are recomputed instead of stored, so
-//! the host needs no memory for them.
+//! What each workload must produce, worked out serially in plain Rust. Inputs are recomputed instead of stored where
+//! they can be, so the host needs little memory for them.
 
 use std::array;
 
-use crate::data::{POISON, SOFTENING, SYMBOLS, share, symbol, unit, value};
+use crate::data::{POISON, SOFTENING, SYMBOLS, hash, share, symbol, unit, value};
 
 /// The checksum of the array whose elements `element` gives, in order of position.
 fn checksum(len: usize, mut element: impl FnMut(usize) -> i64) -> u64 {
@@ -34,6 +34,12 @@ pub fn scan(len: usize) -> u64 {
         total += wide(1, p);
         before
     })
+}
+
+pub fn sort(len: usize) -> u64 {
+    let mut keys: Vec<_> = (0..len).map(|p| hash(1, p)).collect();
+    keys.sort_unstable();
+    checksum(len, |p| keys[p].into())
 }
 
 pub fn stencil3d(n: usize) -> u64 {

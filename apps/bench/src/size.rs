@@ -19,9 +19,10 @@ pub struct Size {
     pub spmv_edge: usize,
     pub bodies: usize,
     pub soa_rows: usize,
+    pub keys: usize,
     /// Elements in `upload` and `download`.
     pub transfer: usize,
-    /// Rounds per wait in `launch_batch` and `alloc_batch`.
+    /// Rounds per wait in `launch_batch`, `launch_graph` and `alloc_batch`.
     pub batch: u32,
 }
 
@@ -38,6 +39,7 @@ impl Size {
         spmv_edge: 72,
         bodies: 16_384,
         soa_rows: 1_000_000,
+        keys: 1 << 24,
         transfer: 1 << 22,
         batch: 1000,
     };
@@ -54,6 +56,7 @@ impl Size {
         spmv_edge: 160,
         bodies: 131_072,
         soa_rows: 7_000_000,
+        keys: 1 << 25,
         transfer: 1 << 25,
         batch: 1000,
     };
@@ -72,6 +75,7 @@ impl Size {
         spmv_edge: 5,
         bodies: 131,
         soa_rows: 131,
+        keys: 501,
         transfer: 501,
         batch: 3,
     };

@@ -25,8 +25,10 @@ compile_error!("Granum needs a 64-bit little-endian target, because host and dev
 // The macros' output names this crate.
 extern crate self as granum;
 
+mod algorithm;
 mod array;
 mod backend;
+mod container;
 mod device;
 mod error;
 mod event;
@@ -36,22 +38,28 @@ mod pattern;
 mod policy;
 mod pool;
 mod queue;
+mod random;
+mod region;
 mod soa;
 mod sync;
 mod team;
 
+pub use algorithm::Bins;
 pub use array::{Array, Layout, Scatter, Selection, Shape, Slice, SliceMut, View, ViewIndex, column_major, row_major};
+pub use container::{Bitset, BoundedVec, HashMap, Insertion, OffsetArray, OffsetIndex, Ragged};
 pub use device::{Device, DeviceLimits};
 pub use error::{Error, ErrorKind, Result};
 pub use event::Event;
-pub use interop::Foreign;
 #[cfg(feature = "npy")]
 pub use interop::NpyElement;
+pub use interop::{Foreign, RawView};
 pub use language::{Body, DeviceType, Element, Integer, Kernel, Number, Real};
-pub use pattern::{All, Any, BitAnd, BitOr, Location, Max, MaxLoc, Min, MinLoc, Product, Reducer, Sum};
+pub use pattern::{All, Any, Arrays, BitAnd, BitOr, Graph, Location, Max, MaxLoc, Min, MinLoc, Product, Reducer, Sum};
 pub use policy::{MdRange, Order, Policy, Ranges, TeamSizes, Teams};
 pub use pool::{MemoryPool, PoolStats};
 pub use queue::{Queue, Traffic};
+pub use random::Rng;
+pub use region::{Region, region};
 pub use soa::{HostSoa, HostSoaMut, Row, Soa, SoaView};
 pub use team::{Grid, Nested, Scratch, Simd, Team, simd};
 
@@ -102,7 +110,7 @@ pub mod prelude {
     pub use crate::Order::{Left, Right};
     pub use crate::{
         All, Any, Array, BitAnd, BitOr, Body, Device, DeviceType, Element, Integer, Kernel, Max, MaxLoc, MdRange, Min,
-        MinLoc, Number, Order, Policy, Product, Queue, Real, Reducer, Row, Scatter, Scratch, Slice, SliceMut, Soa,
+        MinLoc, Number, Order, Policy, Product, Queue, Real, Reducer, Rng, Row, Scatter, Scratch, Slice, SliceMut, Soa,
         SoaView, Sum, Team, Teams, View, column_major, kernel, row_major, simd,
     };
 }

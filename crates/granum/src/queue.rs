@@ -101,6 +101,11 @@ impl Queue {
         &*self.0.backend
     }
 
+    /// Whether kernels run as native code, in the host's memory.
+    pub(crate) fn is_host(&self) -> bool {
+        self.backend().link().is_none()
+    }
+
     pub(crate) fn ledger(&self) -> &'static Ledger {
         self.0.ledger
     }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use granum::{Result, prelude::*};
+use granum::{Graph, Result, prelude::*};
 
 use super::Bench;
 use crate::{
@@ -23,6 +23,23 @@ pub fn launch_batch(bench: &Bench) -> Result<Vec<Outcome>> {
 fn launches(bench: &Bench, count: u32) -> Result<Vec<Outcome>> {
     let us = bench.time(|| (0..count).try_for_each(|_| bench.q.parallel_for("empty", 0..1usize, kernel!(|_| {}))))?;
     Ok(Outcome::only(us / f64::from(count), None, exact(0, 0)))
+}
+
+/// The time per kernel of a graph: of empty kernels, and of kernels that each add to what the last one wrote.
+pub fn launch_graph(bench: &Bench) -> Result<Vec<Outcome>> {
+    let (q, count) = (&bench.q, bench.size.batch);
+    let (mut counter, mut empty, mut counting) =
+        (Array::<u64, 1>::zeros(q, "counter", [1])?, Graph::new(q), Graph::new(q));
+    for _ in 0..count {
+        empty.parallel_for("empty", 0..1usize, kernel!(|_| {}))?;
+        counting.parallel_for("count", 0..1, kernel!(|i| counter[i] += 1))?;
+    }
+    let mut outcomes = Outcome::only(bench.time(|| empty.run(()))? / f64::from(count), None, exact(0, 0));
+    let median_us = bench.time(|| counting.run(&mut counter))? / f64::from(count);
+    counter.fill(0).and_then(|()| counting.run(&mut counter))?;
+    let verdict = exact(checksum(q, &counter)?, count.into());
+    outcomes.push(Outcome { implementation: "granum_counting", median_us, bytes: None, verdict });
+    Ok(outcomes)
 }
 
 /// A kernel has only one first launch, so the samples are five reductions that differ in a constant.

@@ -7,6 +7,7 @@ mod movement;
 mod multidimensional;
 mod nbody;
 mod soa;
+mod sort;
 mod vector;
 
 use clap::{ValueEnum, builder::PossibleValue};
@@ -62,10 +63,12 @@ impl Workload {
         Self { name: "spmv", run: matrix::spmv },
         Self { name: "nbody", run: nbody::nbody },
         Self { name: "soa_fill", run: soa::soa_fill },
+        Self { name: "sort", run: sort::sort },
         Self { name: "upload", run: movement::upload },
         Self { name: "download", run: movement::download },
         Self { name: "launch_fenced", run: latency::launch_fenced },
         Self { name: "launch_batch", run: latency::launch_batch },
+        Self { name: "launch_graph", run: latency::launch_graph },
         Self { name: "first_launch", run: latency::first_launch },
         Self { name: "small_reduce", run: latency::small_reduce },
         Self { name: "alloc", run: latency::alloc },

@@ -73,6 +73,8 @@ pub struct Access {
     /// Whether the CPU's fast path keeps the check.
     pub guarded: bool,
     pub writes: bool,
+    /// What was taken from the user's index, if the array does not start at 0. Only a fault's message needs it.
+    pub starts: Vec<Val>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -101,6 +103,10 @@ pub enum Message {
     Print(Stream, Formatter),
     /// The words are the index, then the shape.
     Index {
+        array: usize,
+    },
+    /// The words are those of `Index`, then the access's `starts`.
+    OffsetIndex {
         array: usize,
     },
     /// The words are the axis, the start, the end and the extent.

@@ -1,6 +1,6 @@
 //! Chooses how a launch is laid out on a GPU. This runs at every launch, so it does not allocate.
 
-use super::{Target, layout::word};
+use super::{Target, layout::word, scan};
 use crate::ir::{Domain, Home, Kernel, MAX_RANK};
 use crate::prove::{Proof, SHORT};
 use crate::source::view_words;
@@ -58,6 +58,7 @@ impl Variant {
     }
 }
 
+#[derive(Clone)]
 pub struct Geometry {
     pub variant: Variant,
     pub blocks: u64,
@@ -104,13 +105,14 @@ pub fn configure(
         on_chip: 0,
     };
 
+    let group = scan::group_size(target.warp, size);
     let mut blocks = if kernel.is_team {
         count
     } else if kernel.output.is_some() {
-        let (step, warps) = ((target.warp * variant.unroll) as u64, (size / target.warp) as u64);
-        extra[word::ITEMS] = count.div_ceil(resident * warps).max(1).next_multiple_of(step);
-        variant.narrow &= count + extra[word::ITEMS] * warps < SHORT;
-        count.div_ceil(extra[word::ITEMS] * warps)
+        let (step, groups) = ((group * variant.unroll) as u64, (size / group) as u64);
+        extra[word::ITEMS] = count.div_ceil(resident * groups).max(1).next_multiple_of(step);
+        variant.narrow &= count + extra[word::ITEMS] * groups < SHORT;
+        count.div_ceil(extra[word::ITEMS] * groups)
     } else {
         extra[word::ITEMS] = number_items(&mut variant, domain, &mut extra[word::DIGITS..word::REGIONS]);
         variant.narrow &= extra[word::ITEMS] < SHORT;
@@ -126,8 +128,8 @@ pub fn configure(
     }
     blocks = blocks.max(1);
 
-    // A partial result for each block comes first in the work memory, and for a scan one for each warp too.
-    let partials = if kernel.output.is_some() { 1 + size / target.warp } else { 1 };
+    // A partial result for each block comes first in the work memory, and for a scan one for each group too.
+    let partials = if kernel.output.is_some() { 1 + size / group } else { 1 };
     let partial_bytes = (blocks * (8 * partials * kernel.body.results.len()) as u64).next_multiple_of(16);
     for region in (0..=kernel.arrays.len()).filter(|&region| !variant.is_on_chip(region)) {
         extra[word::REGIONS + 2 * region] = extra[word::REGIONS + 2 * region].checked_add(partial_bytes)?;

@@ -36,7 +36,9 @@ impl Legaliser<'_> {
         if !self.variant.proof.as_ref().is_some_and(|proof| proof.in_bounds[access]) {
             let (index, shape) = (self.all_values(index), self.all_values(shape));
             let within = b.all(index.iter().zip(&shape).map(|(&index, &extent)| b.lt(index, extent)));
-            b.when(b.not(within), || self.fault(self.kernel.accesses[access].site, &[index, shape].concat()));
+            let (site, starts) =
+                (self.kernel.accesses[access].site, self.all_values(&self.kernel.accesses[access].starts));
+            b.when(b.not(within), || self.fault(site, &[index, shape, starts].concat()));
         }
         let root = root.iter().map(|&index| b.cast(self.value(index), ty));
         match &self.kernel.arrays[number].home {

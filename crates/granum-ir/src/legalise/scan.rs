@@ -1,39 +1,61 @@
 //! `parallel_scan`, in two passes that never wait for another block.
 //!
-//! Each warp owns a segment of the range. The first pass finds the prefix of every segment, as the prefix of its block
+//! Each *group* of threads owns a segment of the range. The first pass finds the prefix of every segment, as the prefix of its block
 //! and its prefix within that block; the second scans each segment from there.
 
 use super::layout::word;
-use super::{Legaliser, position};
-use crate::ir::{Address, Func, Local, Position, Reduction, Scalar, Val};
+use super::{Legaliser, exchange::Scanned, position};
+use crate::ir::{Address, Func, Instruction, Local, Position, Reduction, Scalar, Val};
+
+/// The threads of a group, which read neighbouring indices: a warp, or the whole block where there are no warps.
+pub(super) fn group_size(warp: usize, threads: usize) -> usize {
+    if warp > 1 { warp } else { threads }
+}
 
 impl Legaliser<'_> {
-    fn warp_number(&self) -> Val {
-        let (b, warps) = (self.b, Val::u32(self.variant.threads() / self.warp));
-        b.add(b.mul(position(Position::Block), warps), b.div(position(Position::Thread), Val::u32(self.warp)))
+    fn group(&self) -> usize {
+        group_size(self.warp, self.variant.threads())
     }
 
-    /// The table with an entry for each warp, which follows that for the blocks.
-    fn warp_prefixes(&self) -> Address {
+    fn group_number(&self) -> Val {
+        let (b, groups) = (self.b, Val::u32(self.variant.threads() / self.group()));
+        b.add(b.mul(position(Position::Block), groups), b.div(position(Position::Thread), Val::u32(self.group())))
+    }
+
+    /// Scans one value of each thread of the group.
+    fn round_scan(&mut self, reduction: &Reduction, values: &[Val]) -> Scanned {
+        if self.warp > 1 {
+            return self.group_scan(reduction, values, 1, self.warp);
+        }
+        let scanned = self.block_scan(reduction, values, 1);
+        self.b.effect(Instruction::Barrier);
+        scanned
+    }
+
+    /// The table with an entry for each group, which follows that for the blocks.
+    fn group_prefixes(&self) -> Address {
         let (b, blocks) = (self.b, self.b.cast(position(Position::Blocks), Scalar::U64));
         self.displaced(self.partials(), b.mul(blocks, Val::size(8 * self.kernel.body.results.len())))
     }
 
-    /// Walks the warp's segment. `consume` receives each thread's offset, whether that is in range, and its value.
+    /// Walks the group's segment. `consume` receives each thread's offset, whether that is in range, and its value.
     fn each_round(&mut self, reduction: &Reduction, mut consume: impl FnMut(&mut Self, Val, Val, &[Val])) {
         let (b, ty, kernel) = (self.b, self.counting(), self.kernel);
         let (length, count) = (self.counted_word(word::ITEMS), self.counted_word(word::EXTENT));
-        let start = b.mul(b.cast(self.warp_number(), ty), length);
-        let lane = b.cast(b.rem(position(Position::Thread), Val::u32(self.warp)), ty);
-        let (warp, unroll) = (self.warp, self.variant.unroll);
-        self.share(start, b.min(b.add(start, length), count), Val::u32(warp * unroll), |l, first| {
+        let start = b.mul(b.cast(self.group_number(), ty), length);
+        let lane = b.cast(b.rem(position(Position::Thread), Val::u32(self.group())), ty);
+        let (group, unroll) = (self.group(), self.variant.unroll);
+        self.share(start, b.min(b.add(start, length), count), Val::u32(group * unroll), |l, first| {
             // All loads come first, so that they are in flight together.
             let mut input = |k: usize| -> (Val, Vec<Local>) {
                 let (offset, value) =
-                    (b.add(b.add(first, lane), first.like((k * warp) as i128)), l.accumulator(reduction));
+                    (b.add(b.add(first, lane), first.like((k * group) as i128)), l.accumulator(reduction));
                 b.when(b.lt(offset, count), || {
                     let index = l.enter_index(&[offset]);
+                    // This only reads, and the detector takes it that no other index comes before the output.
+                    let watcher = l.watcher.take();
                     l.catching(|l| l.evaluate_into(&kernel.body, &index, &value));
+                    l.watcher = watcher;
                 });
                 (offset, value)
             };
@@ -47,12 +69,14 @@ impl Legaliser<'_> {
         let (b, warp, thread) = (self.b, self.warp, position(Position::Thread));
         let (own, commutes) = (self.accumulator(reduction), self.kernel.componentwise(reduction).is_some());
         self.each_round(reduction, |l, _, _, value| {
-            let value = if commutes { value.to_vec() } else { l.group_scan(reduction, value, 1, warp).total };
-            l.join(reduction, &own, &l.read(&own), &value);
+            let value = if commutes { value.to_vec() } else { l.round_scan(reduction, value).total };
+            // A round's total is in every thread of the group. Without warps, only the first may count it.
+            let counts = if commutes || warp > 1 { Val::TRUE } else { b.is(thread, 0) };
+            b.when(counts, || l.join(reduction, &own, &l.read(&own), &value));
         });
         let block = self.block_scan(reduction, &self.read(&own), if commutes { 1 } else { warp });
-        b.when(b.is(b.rem(thread, Val::u32(warp)), 0), || {
-            self.put(self.warp_prefixes(), self.warp_number(), &block.prefix)
+        b.when(b.is(b.rem(thread, Val::u32(self.group())), 0), || {
+            self.put(self.group_prefixes(), self.group_number(), &block.prefix)
         });
 
         self.publish(&block.total, |l| {
@@ -79,10 +103,10 @@ impl Legaliser<'_> {
     pub(super) fn scan_prefixes(&mut self, reduction: &Reduction, output: &Func) {
         let (b, like) = (self.b, &self.kernel.body.results);
         let running = self.variables(&self.take(self.partials(), position(Position::Block), like, false));
-        let within = self.take(self.warp_prefixes(), self.warp_number(), like, false);
+        let within = self.take(self.group_prefixes(), self.group_number(), like, false);
         self.join(reduction, &running, &self.read(&running), &within);
         self.each_round(reduction, |l, offset, inside, value| {
-            let (round, before) = (l.group_scan(reduction, value, 1, l.warp), l.read(&running));
+            let (round, before) = (l.round_scan(reduction, value), l.read(&running));
             b.when(inside, || {
                 l.catching(|l| {
                     let prefix = l.inline(&reduction.join, &[&before[..], &round.prefix].concat());

@@ -49,9 +49,11 @@ pub struct Request {
     pub kernel: Closure,
     /// A scan's second kernel.
     pub output: Option<Closure>,
+    /// Whether the second kernel's captures are a copy of the first one's, and so name the same arrays.
+    pub shares_captures: bool,
     /// The type of the reducer itself, and its functions.
     pub reducer: Option<(Type, Reducer)>,
-    /// The rank-0 view that receives a reduction.
+    /// The rank-0 view that receives the total of a reduction or a scan.
     pub target: Option<Type>,
     pub fast_math: bool,
 }
@@ -199,7 +201,13 @@ pub fn lower(request: &Request) -> Result<Kernel, Refusal> {
 impl Lowerer<'_> {
     fn kernel(mut self, request: &Request) -> Lowered<Kernel> {
         let captures = self.captured(&request.kernel.captures);
-        let output = request.output.as_ref().map(|output| (self.captured(&output.captures), output.describe));
+        let output = request.output.as_ref().map(|output| match request.shares_captures {
+            true => {
+                self.words += output.captures.words();
+                (captures.clone(), output.describe)
+            }
+            false => (self.captured(&output.captures), output.describe),
+        });
         let reducer = request.reducer.as_ref().map(|(ty, reducer)| (self.captured(ty), reducer));
         let target = request.target.as_ref().map(|ty| self.captured(ty));
 

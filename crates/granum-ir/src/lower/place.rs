@@ -164,6 +164,7 @@ impl Lowerer<'_> {
         let view = self.read(&place)?;
         let element = self.each(view, &mut |l, view| match view {
             Value::View(view) => Ok(l.element(&view, &index, guarded)?.reference()),
+            Value::Aggregate(Kind::Struct, _) => Ok(l.offset_element(&view, &index, guarded)?.reference()),
             _ => l.refuse("only views and arrays can be indexed in device code"),
         });
         Ok(Place::Value(element?).target())

@@ -81,6 +81,20 @@ impl Lowerer<'_> {
         Ok(Place::Element { cell, ty: view.element.clone(), access })
     }
 
+    /// An element of an `OffsetArray`, which is a struct of a view and the index at which that starts.
+    pub(super) fn offset_element(&mut self, array: &Value, index: &[Val], guarded: bool) -> Lowered<Place> {
+        let (b, parts) = (self.b, array.parts().collect::<Vec<_>>());
+        let [Value::View(view), starts] = parts[..] else { unreachable!("no other struct can be indexed") };
+        let starts = self.flatten(starts.clone())?;
+        let position = index.iter().zip(&starts).map(|(&index, &start)| b.cast(b.sub(index, start), Scalar::U64));
+        let element = self.element(view, &position.collect::<Vec<_>>(), guarded)?;
+        let access = self.accesses.last_mut().expect("the element has an access");
+        let site = &mut self.sites[access.site];
+        (site.message, site.words) = (Message::OffsetIndex { array: view.array }, 3 * starts.len());
+        access.starts = starts;
+        Ok(element)
+    }
+
     fn locate(&mut self, view: &View, index: &[Val], guarded: bool) -> Lowered<(Cell, usize)> {
         if self.scope.in_operator {
             return self.refuse("an operator's `impl` cannot access the elements of a view; use a method instead");
@@ -92,7 +106,7 @@ impl Lowerer<'_> {
             root[axis.root] = b.add(root[axis.root], b.mul(i, axis.step));
         }
         let site = self.site(Message::Index { array }, 2 * index.len());
-        self.accesses.push(Access { array, site, guarded, writes: false });
+        self.accesses.push(Access { array, site, guarded, writes: false, starts: Vec::new() });
         let element = b.register(Scalar::U64);
         b.effect(Effect::Locate { element, access, index: index.to_vec(), shape: view.shape(), root });
         Ok((Cell { array, element, offset: Val::size(0) }, access))
@@ -132,6 +146,7 @@ impl Lowerer<'_> {
                     |extent| Value::range(Some(Value::Scalar(Val::size(0))), Some(Value::Scalar(extent)), false);
                 Ok(Value::array(view.shape().into_iter().map(range)))
             }
+            "alias" => Ok(Value::View(view.clone())),
             "slice" | "slice_mut" => self.slice(&view, &arguments[0]),
             _ => self.atomic(name, &view, arguments),
         }

@@ -4,14 +4,17 @@ use super::users::{Users, Work};
 use crate::backend::{Direction, Transfer};
 use crate::sync::lock;
 use crate::{Error, ErrorKind, Event, Queue, Result};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub(crate) struct Allocation {
-    pub label: Arc<str>,
+pub struct Allocation {
+    pub(crate) label: Arc<str>,
+    /// No other allocation ever has it.
+    pub(crate) id: u64,
     /// Runs the array's own fills and copies.
-    pub queue: Queue,
-    pub address: u64,
-    pub bytes: usize,
+    pub(crate) queue: Queue,
+    pub(crate) address: u64,
+    pub(crate) bytes: usize,
     /// Whether the memory is someone else's to free.
     is_foreign: bool,
     state: Mutex<State>,
@@ -37,31 +40,32 @@ enum Current {
 }
 
 impl Allocation {
-    pub fn new(queue: &Queue, label: &str, bytes: usize, zeroed: bool) -> Result<Allocation> {
+    pub(crate) fn new(queue: &Queue, label: &str, bytes: usize, zeroed: bool) -> Result<Allocation> {
         queue.allocate(label, bytes, zeroed).map(|address| Allocation::at(queue, label, address, bytes, false))
     }
 
     /// Memory that is ready once the work so far on `queue` is done.
-    pub fn at(queue: &Queue, label: &str, address: u64, bytes: usize, is_foreign: bool) -> Allocation {
-        let (label, state) = (label.into(), Mutex::default());
-        let allocation = Allocation { label, queue: queue.clone(), address, bytes, is_foreign, state };
+    pub(crate) fn at(queue: &Queue, label: &str, address: u64, bytes: usize, is_foreign: bool) -> Allocation {
+        static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
+        let (label, id, state) = (label.into(), ALLOCATIONS.fetch_add(1, Relaxed), Mutex::default());
+        let allocation = Allocation { label, id, queue: queue.clone(), address, bytes, is_foreign, state };
         allocation.record(&mut Work::last_on(queue), true);
         allocation
     }
 
-    pub fn is_on_host(&self) -> bool {
-        self.queue.backend().link().is_none()
+    pub(crate) fn is_on_host(&self) -> bool {
+        self.queue.is_host()
     }
 
     /// Says why `queue` cannot use the allocation, if it cannot.
-    pub fn obstacle(&self, queue: &Queue) -> Option<String> {
+    pub(crate) fn obstacle(&self, queue: &Queue) -> Option<String> {
         let (label, ours, theirs) = (&self.label, self.queue.device(), queue.device());
         (!queue.reaches(self))
             .then(|| format!("{label:?} is on {ours}, not on {theirs}; copy it there with `copy_from`"))
     }
 
     /// Makes the device's copy ready for work on `queue`.
-    pub fn acquire(&self, queue: &Queue, writes: bool) -> Result<()> {
+    pub(crate) fn acquire(&self, queue: &Queue, writes: bool) -> Result<()> {
         if self.is_on_host() {
             return Ok(());
         }
@@ -75,14 +79,14 @@ impl Allocation {
     }
 
     /// Notes that the work uses the allocation.
-    pub fn record(&self, work: &mut Work, writes: bool) {
+    pub(crate) fn record(&self, work: &mut Work, writes: bool) {
         if !self.is_on_host() {
             lock(&self.state).users.record(work, writes);
         }
     }
 
     /// Starts to bring one copy up to date. The caller must hold a borrow of the whole array.
-    pub fn prefetch(&self, queue: &Queue, direction: Direction) -> Result<()> {
+    pub(crate) fn prefetch(&self, queue: &Queue, direction: Direction) -> Result<()> {
         match self.obstacle(queue) {
             Some(obstacle) => Err(Error::invalid(format!("cannot prefetch: {obstacle}"))),
             None if self.is_on_host() => Ok(()),
@@ -115,7 +119,7 @@ impl Allocation {
     }
 
     /// The host's copy, up to date. The caller must hold a borrow of the whole array, which is mutable if `writes`.
-    pub fn on_host(&self, writes: bool) -> Result<u64> {
+    pub(crate) fn on_host(&self, writes: bool) -> Result<u64> {
         if self.is_on_host() {
             return Ok(self.address);
         }
@@ -129,13 +133,13 @@ impl Allocation {
     }
 
     /// The host's copy of a new array, whose contents do not matter yet. The caller must fill it.
-    pub fn begin_on_host(&mut self) -> Result<u64> {
+    pub(crate) fn begin_on_host(&mut self) -> Result<u64> {
         lock(&self.state).current = Current::Host;
         self.on_host(true)
     }
 
     /// The host's copy, if reading it needs no new transfer. It stays valid where the caller has borrowed the array.
-    pub fn current_mirror(&self) -> Result<Option<u64>> {
+    pub(crate) fn current_mirror(&self) -> Result<Option<u64>> {
         let mut state = lock(&self.state);
         if state.current == Current::Device { Ok(None) } else { state.finish_transfer().map(|()| state.mirror) }
     }

@@ -17,11 +17,16 @@ pub struct Access {
 }
 
 impl Access {
-    const HOST: Access = Access { mode: Mode::HOST, is_guarded: true };
+    pub(crate) const HOST: Access = Access { mode: Mode::HOST, is_guarded: true };
 
     #[inline(always)]
     pub fn new(mode: Mode, mask: Mask) -> Access {
         Access { mode, is_guarded: mode.guards(mask) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_guarded(self) -> bool {
+        self.is_guarded
     }
 
     /// For a built-in method that indexes its receiver.

@@ -29,7 +29,7 @@ impl<T: Element, const N: usize> Array<T, N> {
 
     /// An array whose elements are all `value`.
     pub fn full(q: &Queue, label: &str, shape: impl Shape<N>, value: T) -> Result<Self> {
-        Self::filled(q, label, shape.into_layout(), |array| array.fill(value))
+        Self::filled(q, label, shape, |array| array.fill(value))
     }
 
     /// A copy of `data`, which is in row-major order whatever the layout of the array.
@@ -49,7 +49,7 @@ impl<T: Element, const N: usize> Array<T, N> {
         shape: impl Shape<N>,
         copy: impl FnOnce(&mut View<T, N>) -> Result<()>,
     ) -> Result<Self> {
-        let mut array = Self::allocate(q, label, shape.into_layout(), false)?;
+        let mut array = Self::unwritten(q, label, shape)?;
         // A fault would skip a copy that needs a kernel.
         copy(&mut array).and_then(|()| q.backend().settle()).map(|()| array)
     }
@@ -65,7 +65,7 @@ impl<T: Element, const N: usize> Array<T, N> {
         shape: impl Shape<N>,
         mut kernel: Kernel<[usize; N], T, impl Body<[usize; N], T>>,
     ) -> Result<Self> {
-        Self::filled(q, label, shape.into_layout(), |array| {
+        Self::filled(q, label, shape, |array| {
             let (indices, fast_math) = (array.indices(), kernel.has_fast_math());
             if const { N == 0 } {
                 q.for_each(label, 0..1, fast_math, kernel!(|_| array[[0; N]] = kernel.call([0; N])))
@@ -76,13 +76,13 @@ impl<T: Element, const N: usize> Array<T, N> {
     }
 
     /// An array whose elements all come from the kernel that `fill` launches.
-    fn filled(
+    pub(crate) fn filled(
         q: &Queue,
         label: &str,
-        layout: Layout<N>,
+        shape: impl Shape<N>,
         fill: impl FnOnce(&mut View<T, N>) -> Result<()>,
     ) -> Result<Self> {
-        let mut array = Self::allocate(q, label, layout, false)?;
+        let mut array = Self::unwritten(q, label, shape)?;
         fill(&mut array)?;
         // On a GPU a fault can stop the kernel. Any bytes are a number, but they must not be taken for a `bool`.
         if T::HOLDS_BOOL {
@@ -91,7 +91,11 @@ impl<T: Element, const N: usize> Array<T, N> {
         Ok(array)
     }
 
-    /// Unless it is `zeroed`, the caller must drop the array if it cannot fill it.
+    /// The caller must write each element before anything reads it, and drop the array if it cannot.
+    pub(crate) fn unwritten(q: &Queue, label: &str, shape: impl Shape<N>) -> Result<Self> {
+        Self::allocate(q, label, shape.into_layout(), false)
+    }
+
     fn allocate(q: &Queue, label: &str, layout: Layout<N>, zeroed: bool) -> Result<Self> {
         Self::around(q, label, layout, |bytes| Allocation::new(q, label, bytes, zeroed))
     }

@@ -32,6 +32,14 @@ impl<T, const N: usize> Slice<'_, T, N> {
     }
 }
 
+impl<'a, T: Element, const N: usize> Slice<'a, T, N> {
+    /// As [`View::slice`], but the part borrows the array and not this slice, so that calls can be chained.
+    #[builtin(View)]
+    pub fn slice<S: Selection<N, M>, const M: usize>(self, selection: S) -> Slice<'a, T, M> {
+        Slice::new(self.raw.select(selection.selectors()))
+    }
+}
+
 impl<T, const N: usize> SliceMut<'_, T, N> {
     /// The caller picks a lifetime for which it has borrowed the elements mutably.
     #[inline(always)]
@@ -55,6 +63,12 @@ impl<T: Element, const N: usize> View<T, N> {
     #[builtin(View)]
     pub fn slice_mut<S: Selection<N, M>, const M: usize>(&mut self, selection: S) -> SliceMut<'_, T, M> {
         SliceMut::new(self.raw.select(selection.selectors()))
+    }
+
+    /// A second name for the view, to read an element before the first name writes it. It must not outlive the first.
+    #[builtin(View)]
+    pub(crate) fn alias(&self) -> Slice<'static, T, N> {
+        Slice::new(self.raw)
     }
 
     /// The parts before and from index `at` of one axis.

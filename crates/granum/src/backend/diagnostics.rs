@@ -14,7 +14,7 @@ pub(super) fn explain(label: &str, device: &Device, how: impl FnOnce() -> String
         LazyLock::new(|| env::var_os("GRANUM_EXPLAIN").is_some_and(|v| !v.is_empty() && v != "0"));
     static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     if *WANTED {
-        let line = format!("granum: {label:?} on {device}: {}", how());
+        let line = format!("granum: {}{label:?} on {device}: {}", crate::region::path(), how());
         if lock(&SAID).insert(line.clone()) {
             eprintln!("{line}");
         }

@@ -23,6 +23,15 @@ pub(crate) fn bad_index<T: Debug>(label: Option<&str>, index: &[T], shape: &[T])
     }
 }
 
+/// The words are the index counted from the start, the shape, and the start.
+pub(crate) fn bad_offset_index(label: Option<&str>, words: &[u64]) -> String {
+    let rank = words.len() / 3;
+    let from_start = |part: usize, axis: usize| words[part * rank + axis].wrapping_add(words[2 * rank + axis]) as i64;
+    let index: Vec<_> = (0..rank).map(|axis| from_start(0, axis)).collect();
+    let ranges: Vec<_> = (0..rank).map(|axis| words[2 * rank + axis] as i64..from_start(1, axis)).collect();
+    format!("index {index:?} is out of bounds for {}, whose indices are {ranges:?}", name(label))
+}
+
 pub(crate) fn bad_slice<T: Display>(label: Option<&str>, [axis, start, end, extent]: [T; 4]) -> String {
     format!("range {start}..{end} is out of bounds for axis {axis} of {}, whose extent is {extent}", name(label))
 }

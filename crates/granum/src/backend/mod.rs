@@ -11,7 +11,7 @@ pub(crate) mod hip;
 pub(crate) mod host_memory;
 pub(crate) mod opencl;
 
-use crate::pattern::Launch;
+use crate::pattern::{Launch, Recording};
 use crate::{Error, ErrorKind, Order, Result};
 use granum_ir::{ir::Kernel, lower::STACK_BYTES};
 use std::{any::Any, ffi::c_void, sync::Arc};
@@ -77,6 +77,13 @@ pub(crate) trait Backend: Send + Sync {
     /// The words must be those of the job. Its views must be in this device's memory, and work on other queues that
     /// conflicts with it must be over.
     unsafe fn launch(&self, launch: &mut Launch) -> Result<()>;
+
+    /// # Safety
+    /// As for `launch`, and for [`Recording::each`]. The recording must always run on this queue.
+    unsafe fn replay(&self, recording: &mut Recording) -> Result<()> {
+        // SAFETY: as the caller promises.
+        unsafe { recording.each(|launch| self.launch(launch)) }
+    }
 
     /// Waits for all work, and reports its fault.
     fn fence(&self) -> Result<()> {

@@ -12,6 +12,18 @@ pub struct Foreign<'a> {
     uses: Vec<(&'a Allocation, bool)>,
 }
 
+/// What another library needs to work on one view, from [`Queue::with_raw`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct RawView<T, const N: usize> {
+    /// The address of the first element, on the device.
+    pub pointer: *mut T,
+    /// As [`View::strides`] gives them.
+    pub strides: [usize; N],
+    /// As [`Foreign::stream`] gives it.
+    pub stream: *mut c_void,
+}
+
 impl Queue {
     /// Lets another library, such as cuBLAS, put work on this queue.
     ///
@@ -22,23 +34,33 @@ impl Queue {
     /// If an earlier kernel on the queue can fault, this waits for it first.
     ///
     /// # Errors
-    /// On `check`, whose memory no other code can reach; if earlier work failed; or whatever `work` returns.
+    /// On OpenCL and `check`, whose memory no other code can reach; if earlier work failed; or whatever `work` returns.
     pub fn foreign<'a, R>(&'a self, work: impl FnOnce(&mut Foreign<'a>) -> Result<R>) -> Result<R> {
         self.backend().settle()?;
         work(&mut Foreign { queue: self, stream: self.stream()?, uses: Vec::new() })
     }
 
+    /// As [`foreign`](Self::foreign), for work that reads or writes one view.
+    pub fn with_raw<T: Element, R, const N: usize>(
+        &self,
+        view: &mut View<T, N>,
+        work: impl FnOnce(RawView<T, N>) -> R,
+    ) -> Result<R> {
+        let strides = view.strides();
+        self.foreign(|foreign| Ok(work(RawView { pointer: foreign.write(view)?, strides, stream: foreign.stream() })))
+    }
+
     fn stream(&self) -> Result<*mut c_void> {
         let device = self.device();
         let closed =
-            || Error::invalid(format!("no other library can reach the memory of {device}; use a GPU or `cpu`"));
+            || Error::invalid(format!("no other library can reach the memory of {device}; use CUDA, HIP or `cpu`"));
         self.backend().foreign_stream()?.ok_or_else(closed)
     }
 }
 
 impl<'a> Foreign<'a> {
-    /// The queue's `CUstream`, which is also a `cudaStream_t`, or null on a CPU. Its context is the card's primary one,
-    /// and is current on this thread. The stream lasts as long as the queue.
+    /// The queue's `CUstream`, which is also a `cudaStream_t`, its `hipStream_t`, or null on a CPU. Its card, with the
+    /// primary context, is current on this thread. The stream lasts as long as the queue.
     pub fn stream(&self) -> *mut c_void {
         self.stream
     }
@@ -100,7 +122,7 @@ impl<T: Element, const N: usize> Array<T, N> {
     /// [`resize`](Self::resize) moves the array to memory of its own.
     ///
     /// # Errors
-    /// If `start` is null or misaligned, or the device is `check`.
+    /// If `start` is null or misaligned, or the device is one of OpenCL or `check`.
     ///
     /// # Safety
     /// - `start` must point to valid elements of this shape and layout in the device's memory, once the work so far on

@@ -9,6 +9,6 @@ mod ndarray;
 #[cfg(feature = "npy")]
 mod npy;
 
-pub use foreign::Foreign;
+pub use foreign::{Foreign, RawView};
 #[cfg(feature = "npy")]
 pub use npy::NpyElement;

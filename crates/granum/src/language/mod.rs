@@ -12,6 +12,7 @@ pub mod kernel;
 pub mod number;
 #[doc(hidden)]
 pub mod operator;
+pub mod sort_bits;
 mod std_types;
 #[doc(hidden)]
 pub mod twins;

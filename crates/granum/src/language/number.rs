@@ -1,6 +1,7 @@
 //! The scalars, and the traits that generic kernels use for them.
 
 use super::operator::{Operand, Structural};
+use super::sort_bits::SortBits;
 use super::twins::number::{IntegerTwins, NumberTwins, PreciseTwins, RealTwins};
 use super::{DeviceType, Element};
 use crate::soa::row::Depth;
@@ -10,7 +11,7 @@ use std::fmt::{Debug, Display};
 use std::ops::*;
 
 /// A number or a `bool`.
-pub trait Primitive: Element<Leaf = Self, Depth = Depth<0>> + Operand {
+pub trait Primitive: Element<Leaf = Self, Depth = Depth<0>, Owned = Self> + Operand {
     const SCALAR: Scalar;
     /// The bits, extended with zeroes.
     fn to_word(self) -> u64;
@@ -34,6 +35,7 @@ pub trait Arithmetic: Primitive {
 pub trait Number:
     Arithmetic
     + NumberTwins
+    + SortBits
     + Debug
     + Display
     + Default

@@ -2,10 +2,10 @@
 
 use super::fold::{self, inlined};
 use super::{Reducer, describe_reducer, identity, join};
+use crate::DeviceType;
 use crate::backend::cpu::{Part, Path};
-use crate::language::kernel::{Captured, Code, HasParts, closure_of};
+use crate::language::kernel::{Captured, Code, closure_of};
 use crate::policy::point::{Point, Points};
-use crate::{DeviceType, Kernel};
 use granum_ir::lower::{Index, Request};
 use granum_ir::source::Mode;
 use std::{alloc::Layout, cell::Cell};
@@ -138,7 +138,15 @@ macro_rules! bind {
 
 pub(super) fn request<K: Code<Argument: Argument>>() -> Request {
     let index = K::Argument::KIND;
-    Request { index, kernel: closure_of::<K>(), output: None, reducer: None, target: None, fast_math: false }
+    Request {
+        index,
+        kernel: closure_of::<K>(),
+        output: None,
+        shares_captures: false,
+        reducer: None,
+        target: None,
+        fast_math: false,
+    }
 }
 
 pub(super) struct For<'a, K: Code>(pub &'a Captured<K::Captures>);
@@ -283,35 +291,37 @@ where
     }
 }
 
-pub(super) struct Scan<'a, K: Code, O: Code, R> {
-    input: &'a Captured<K::Captures>,
-    output: &'a Captured<O::Captures>,
-    total: &'a Total<K::Output, R>,
+/// `IN_PLACE` says that both kernels capture the same values, in the same order.
+pub(super) struct Scan<'a, K: Code, O: Code, R, V, const IN_PLACE: bool = false> {
+    pub input: &'a Captured<K::Captures>,
+    pub output: &'a Captured<O::Captures>,
+    pub total: &'a Total<K::Output, R>,
+    /// The view that receives the total, or `()`.
+    pub target: V,
 }
 
-impl<'a, K: Code, O: Code, R> Scan<'a, K, O, R> {
-    pub fn new(
-        input: &'a Kernel<K::Argument, K::Output, impl HasParts<K::Argument, K::Output, Code = K>>,
-        output: &'a Kernel<O::Argument, O::Output, impl HasParts<O::Argument, O::Output, Code = O>>,
-        total: &'a Total<K::Output, R>,
-    ) -> Self {
-        Scan { input: input.captured(), output: output.captured(), total }
-    }
-}
-
-impl<K, O, R: Reducer<K::Output>> Native for Scan<'_, K, O, R>
+impl<K, O, R: Reducer<K::Output>, V: DeviceType, const IN_PLACE: bool> Native for Scan<'_, K, O, R, V, IN_PLACE>
 where
     K: Code<Argument: Point, Output: DeviceType + Copy>,
     O: Code<Argument = (K::Argument, K::Output), Output = ()>,
 {
     fn request() -> Request {
-        Request { output: Some(closure_of::<O>()), reducer: Total::<K::Output, R>::describe(), ..request::<K>() }
+        Request {
+            output: Some(closure_of::<O>()),
+            shares_captures: IN_PLACE,
+            reducer: Total::<K::Output, R>::describe(),
+            target: (V::WORDS > 0).then(V::ty),
+            ..request::<K>()
+        }
     }
 
     fn encode(&self, words: &mut [u64]) {
         self.input.encode(words);
-        self.output.encode(&mut words[K::Captures::WORDS..]);
-        self.total.reducer.encode(&mut words[K::Captures::WORDS + O::Captures::WORDS..]);
+        let (first, rest) = words.split_at_mut(K::Captures::WORDS);
+        self.output.encode(rest);
+        assert!(!IN_PLACE || *first == rest[..O::Captures::WORDS], "both kernels capture the same");
+        self.total.reducer.encode(&mut rest[O::Captures::WORDS..]);
+        self.target.encode(&mut rest[O::Captures::WORDS + R::WORDS..]);
     }
 
     fn total(&self) -> Option<&dyn Joining> {

@@ -19,12 +19,12 @@ pub(crate) struct Launch<'a> {
 }
 
 /// A view that a launch captures.
-struct Use<'a> {
-    allocation: &'a Allocation,
+pub(super) struct Use<'a> {
+    pub allocation: &'a Allocation,
     address: u64,
     is_empty: bool,
     on_host: bool,
-    writes: bool,
+    pub writes: bool,
 }
 
 impl Launch<'_> {
@@ -34,7 +34,7 @@ impl Launch<'_> {
         unsafe { ((view[view_words::ORIGIN] & !ON_HOST) as *const Allocation).as_ref() }
     }
 
-    fn uses(&self) -> impl Iterator<Item = Use<'_>> {
+    pub(super) fn uses(&self) -> impl Iterator<Item = Use<'_>> {
         self.kernel.views(self.words).filter_map(|(array, view)| {
             Some(Use {
                 allocation: self.allocation(view)?,
@@ -78,6 +78,18 @@ impl Queue {
         fast_math: bool,
         job: &dyn Job,
     ) -> Result<()> {
+        self.prepare(label, domain, fast_math, job, &mut |launch| self.submit(launch))
+    }
+
+    /// Checks a launch, and passes it on unless it has nothing to do.
+    pub(super) fn prepare(
+        &self,
+        label: &str,
+        domain: Result<Described, String>,
+        fast_math: bool,
+        job: &dyn Job,
+        then: &mut dyn FnMut(&mut Launch) -> Result<()>,
+    ) -> Result<()> {
         thread_local!(static WORDS: Cell<Vec<u64>> = const { Cell::new(Vec::new()) });
 
         let Described(domain) = &domain.map_err(|problem| cannot_launch(label, &problem))?;
@@ -87,17 +99,15 @@ impl Queue {
         words.clear();
         words.resize(kernel.words, 0);
         job.encode(&mut words);
-        let result = self.submit(&mut Launch { label, plan, kernel, domain, words: &mut words, job });
+        let launch = &mut Launch { label, plan, kernel, domain, words: &mut words, job };
+        let is_empty = domain.count() == Some(0) && kernel.reduction.is_none();
+        let result = launch.check_views(self).and_then(|()| if is_empty { Ok(()) } else { then(launch) });
         // A thread that is ending has nowhere to keep the buffer.
         WORDS.try_with(|spare| spare.set(words)).ok();
         result
     }
 
     fn submit(&self, launch: &mut Launch) -> Result<()> {
-        launch.check_views(self)?;
-        if launch.domain.count() == Some(0) && launch.kernel.reduction.is_none() {
-            return Ok(());
-        }
         launch.uses().try_for_each(|view| view.allocation.acquire(self, view.writes))?;
         // SAFETY: the words are those of the lowered job, and its views are on this device and ready.
         let result = unsafe { self.backend().launch(launch) };

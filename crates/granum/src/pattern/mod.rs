@@ -1,16 +1,19 @@
-//! The patterns: for, reduce and scan.
+//! The patterns: for, reduce and scan, and graphs of them.
 
 pub(crate) mod fold;
+mod graph;
 pub mod job;
 mod launch;
 pub(crate) mod plan;
 mod reducer;
 
+pub use graph::{Arrays, Graph};
+pub(crate) use graph::{Owner, Recording};
 pub(crate) use launch::Launch;
 pub use reducer::{All, Any, BitAnd, BitOr, Location, Max, MaxLoc, Min, MinLoc, Product, Reducer, Sum};
 pub(crate) use reducer::{describe_reducer, identity, join};
 
-use crate::{Body, DeviceType, Element, Integer, Kernel, Policy, Queue, Result, Team, TeamSizes, Teams, View};
+use crate::{Array, Body, DeviceType, Element, Integer, Kernel, Policy, Queue, Result, Team, TeamSizes, Teams, View};
 use job::{For, OnGpu, Reduce, Scan, Total};
 
 // Given a bare closure, rustc shows the first line of the method, so each has the remedy in a comment.
@@ -118,8 +121,59 @@ impl Queue {
         input: Kernel<I, T, impl Body<I, T>>,
         output: Kernel<(I, T), (), impl Body<(I, T), ()>>,
     ) -> Result<T> {
-        let (total, fast_math) = (Total::new(reducer), input.has_fast_math() && output.has_fast_math());
-        self.launch(label, range.domain(), fast_math, &Scan::new(&input, &output, &total)).map(|()| total.result())
+        let total = Total::new(reducer);
+        self.scan::<false, _, _, _, _, _, _>(label, range, &total, (), input, output).map(|()| total.result())
+    }
+
+    /// As [`parallel_scan`](Self::parallel_scan), but overwrites `total` on the device, and does not wait.
+    #[rustfmt::skip]
+    pub fn parallel_scan_into<I: Integer, T: Element>( // Wrap the closure in `kernel!(..)`.
+        &self,
+        label: &str,
+        range: impl Policy<Index = I>,
+        reducer: impl Reducer<T>,
+        total: &mut View<T, 0>,
+        input: Kernel<I, T, impl Body<I, T>>,
+        output: Kernel<(I, T), (), impl Body<(I, T), ()>>,
+    ) -> Result<()> {
+        let stored = Total::stored_at(reducer, total.raw.start);
+        self.scan::<false, _, _, _, _, _, _>(label, range, &stored, total, input, output)
+    }
+
+    /// A scan that does not wait, and whose total nobody needs.
+    ///
+    /// # Safety
+    /// If `IN_PLACE`, the kernels must capture the same values of the same types. They may then both have a view that the
+    /// second writes, if each index keeps to its own element.
+    pub(crate) unsafe fn scan_only<const IN_PLACE: bool, T: Element>(
+        &self,
+        label: &str,
+        len: usize,
+        reducer: impl Reducer<T>,
+        input: Kernel<usize, T, impl Body<usize, T>>,
+        output: Kernel<(usize, T), (), impl Body<(usize, T), ()>>,
+    ) -> Result<()> {
+        let mut total = Array::<T, 0>::unwritten(self, label, [])?;
+        let stored = Total::stored_at(reducer, total.raw.start);
+        self.scan::<IN_PLACE, _, _, _, _, _, _>(label, 0..len, &stored, &mut *total, input, output)
+    }
+
+    fn scan<const IN_PLACE: bool, I: Integer, T, R: Reducer<T>, V: DeviceType, B: Body<I, T>, O: Body<(I, T), ()>>(
+        &self,
+        label: &str,
+        range: impl Policy<Index = I>,
+        total: &Total<T, R>,
+        target: V,
+        input: Kernel<I, T, B>,
+        output: Kernel<(I, T), (), O>,
+    ) -> Result<()>
+    where
+        T: DeviceType + Copy,
+    {
+        let fast_math = input.has_fast_math() && output.has_fast_math();
+        let (input, output) = (input.captured(), output.captured());
+        let job = Scan::<B::Code, O::Code, R, V, IN_PLACE> { input, output, total, target };
+        self.launch(label, range.domain(), fast_math, &job)
     }
 
     /// The sizes that the teams of `policy` can have for this kernel. The policy's own size is ignored.

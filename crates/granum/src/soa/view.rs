@@ -157,7 +157,7 @@ impl<R: Row, S: Element> SoaView<R, S> {
         Raw { start: start.wrapping_byte_add(offset).cast(), shape, strides: [stride, 1], origin, space }
     }
 
-    pub(super) fn allocation(&self) -> &Allocation {
+    pub(crate) fn allocation(&self) -> &Allocation {
         View::of(&self.rows).allocation()
     }
 }

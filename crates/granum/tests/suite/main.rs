@@ -8,12 +8,15 @@
 // For the chain of calls in `limits`.
 #![recursion_limit = "300"]
 
+mod algorithms;
 mod arrays;
 mod atomics;
 mod cache;
+mod containers;
 mod copies;
 mod events;
 mod faults;
+mod graphs;
 mod interop;
 mod language;
 mod large;
@@ -24,6 +27,7 @@ mod numbers;
 mod pool;
 mod queues;
 mod races;
+mod random;
 mod ranges;
 mod reductions;
 mod refusals;

@@ -33,7 +33,7 @@ impl Queue {
 impl<T: Element, const N: usize> View<T, N> {
     /// Sets every element to `value`.
     pub fn fill(&mut self, value: T) -> Result<()> {
-        let q = self.allocation().queue.clone();
+        let q = self.queue().clone();
         if self.raw.space == Space::Host {
             // SAFETY: every index of the source is `value`.
             return unsafe { self.raw.copy_from(&q, &Raw::outside(&raw const value, self.shape(), [0; N])) };
@@ -50,7 +50,7 @@ impl<T: Element, const N: usize> View<T, N> {
     /// # Errors
     /// If the shapes differ.
     pub fn copy_from(&mut self, source: &Self) -> Result<()> {
-        self.allocation().queue.clone().copy(self, source)
+        self.queue().clone().copy(self, source)
     }
 
     /// Copies one part of the view to another. They are selected as in [`slice`](Self::slice), and may overlap.
@@ -71,7 +71,7 @@ impl<T: Element, const N: usize> View<T, N> {
     /// If a selection is out of bounds.
     #[track_caller]
     pub fn copy_within<const M: usize>(&mut self, from: impl Selection<N, M>, to: impl Selection<N, M>) -> Result<()> {
-        let (q, selectors) = (&self.allocation().queue, [to.selectors(), from.selectors()]);
+        let (q, selectors) = (self.queue(), [to.selectors(), from.selectors()]);
         let (to, from) = (self.raw.select::<M>(selectors[0]), self.raw.select::<M>(selectors[1]));
         check_shapes((self.label(), &to.shape), (self.label(), &from.shape))?;
         if (0..N).any(|axis| selectors[0][axis].misses(selectors[1][axis], self.extent(axis))) {
@@ -89,7 +89,7 @@ impl<T: Element, const N: usize> View<T, N> {
     pub fn copy_from_slice(&mut self, data: &[T]) -> Result<()> {
         check_len(self.label(), &self.shape(), data.len())?;
         // SAFETY: `data` has a value for each element, and the view is borrowed mutably.
-        unsafe { self.raw.copy_from(&self.allocation().queue, &self.packed(data.as_ptr())) }
+        unsafe { self.raw.copy_from(self.queue(), &self.packed(data.as_ptr())) }
     }
 
     /// Copies the elements into `data`, in row-major order.
@@ -99,7 +99,7 @@ impl<T: Element, const N: usize> View<T, N> {
     pub fn copy_to_slice(&self, data: &mut [T]) -> Result<()> {
         check_len(self.label(), &self.shape(), data.len())?;
         // SAFETY: `data` has room for the elements.
-        unsafe { self.packed(data.as_mut_ptr()).copy_from(&self.allocation().queue, &self.raw) }
+        unsafe { self.packed(data.as_mut_ptr()).copy_from(self.queue(), &self.raw) }
     }
 
     /// The elements, in row-major order.
@@ -107,10 +107,15 @@ impl<T: Element, const N: usize> View<T, N> {
         let mut data = room_for(self.label(), self.len())?;
         // SAFETY: the vector has room for the elements, and the copy writes all of them.
         unsafe {
-            self.packed(data.as_mut_ptr()).copy_from(&self.allocation().queue, &self.raw)?;
+            self.packed(data.as_mut_ptr()).copy_from(self.queue(), &self.raw)?;
             data.set_len(self.len());
         }
         Ok(data)
+    }
+
+    /// The queue that made the array.
+    pub(crate) fn queue(&self) -> &Queue {
+        &self.allocation().queue
     }
 
     pub(crate) fn allocation(&self) -> &Allocation {

@@ -3,6 +3,7 @@
 mod card;
 mod context;
 mod event;
+mod graph;
 mod nvrtc;
 mod stream;
 

@@ -1,15 +1,15 @@
 //! A CUDA stream.
 
-use super::{CARDS, card::Card, checked, context::Context, event::Event, output};
+use super::{CARDS, card::Card, checked, context::Context, event::Event, graph::Graph, output};
 use crate::Result;
 use crate::backend::cache::{Cache, Source};
-use crate::backend::gpu::{Driver, with_pointers};
+use crate::backend::gpu::{Driver, Node, with_pointers};
 use crate::backend::{Direction, Memory, Transfer, if_room};
 use cudarc::driver::sys::{self, CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES};
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Geometry, Target};
 use granum_ir::print::{Dialect, ENTRY};
-use std::{ffi::c_void, ptr::null_mut};
+use std::{any::Any, ffi::c_void, ptr::null_mut};
 
 pub(crate) struct Stream {
     number: usize,
@@ -19,10 +19,10 @@ pub(crate) struct Stream {
 }
 
 pub(crate) struct Module {
-    function: sys::CUfunction,
-    threads: u32,
+    pub(super) function: sys::CUfunction,
+    pub(super) threads: u32,
     /// The word that each parameter takes.
-    parameters: Vec<usize>,
+    pub(super) parameters: Vec<usize>,
 }
 
 // SAFETY: any thread may use the driver's handles, once it has made their context current.
@@ -143,6 +143,15 @@ impl Driver for Stream {
         checked(with_pointers(words, &module.parameters, |parameters| unsafe {
             sys::cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, chip, stream, parameters, null_mut())
         }))
+    }
+
+    unsafe fn launch_all(&self, nodes: &[Node<Module>], native: &mut Option<Box<dyn Any>>) -> Result<()> {
+        let graph = match native {
+            Some(graph) => graph,
+            None => native.insert(Box::new(Graph::new(self.context, nodes)?)),
+        };
+        // SAFETY: the graph is made of the nodes, for which the caller vouches.
+        unsafe { graph.downcast_ref::<Graph>().expect("this stream made it").launch(self.current()?) }
     }
 
     fn synchronise(&self) -> Result<()> {

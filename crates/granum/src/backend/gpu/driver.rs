@@ -1,12 +1,13 @@
 //! What differs between GPUs.
 
+use super::Node;
 use crate::Result;
 use crate::backend::cache::{Cache, Source};
 use crate::backend::{Memory, Signal, Transfer};
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Geometry, Target};
 use granum_ir::print::{Dialect, MAX_PARAMETERS};
-use std::{ffi::c_void, mem::MaybeUninit};
+use std::{any::Any, ffi::c_void, mem::MaybeUninit};
 
 /// One stream of a GPU. Its methods queue their work in order, and their addresses must be valid for that work.
 pub(crate) trait Driver: Send + Sync + 'static {
@@ -53,6 +54,12 @@ pub(crate) trait Driver: Send + Sync + 'static {
 
     /// The words and the geometry must be those that `configure` gave for the module's variant.
     unsafe fn launch(&self, module: &'static Self::Module, words: &[u64], geometry: &Geometry) -> Result<()>;
+
+    /// Launches each node in order. `native` starts empty, and is kept for as long as the nodes stay the same.
+    unsafe fn launch_all(&self, nodes: &[Node<Self::Module>], _native: &mut Option<Box<dyn Any>>) -> Result<()> {
+        // SAFETY: the caller vouches for each node.
+        nodes.iter().try_for_each(|node| unsafe { self.launch(node.module, &node.words, &node.geometry) })
+    }
 
     fn synchronise(&self) -> Result<()>;
 

@@ -3,7 +3,9 @@
 pub(crate) mod card;
 mod disk;
 mod driver;
+mod graph;
 mod library;
+mod log;
 mod pool;
 mod race;
 mod rtc;
@@ -13,6 +15,7 @@ mod variant;
 pub(super) use disk::Entry;
 pub(crate) use driver::Driver;
 pub(super) use driver::{read_pinned, with_pointers};
+pub(super) use graph::Node;
 pub(super) use library::{Search, functions};
 pub(super) use pool::{Follow, Pool};
 #[cfg(test)]
@@ -21,7 +24,7 @@ pub(super) use rtc::{Rtc, rejected};
 pub(crate) use variant::Compiled;
 
 use super::{Backend, Link, Memory, Signal, Transfer, diagnostics};
-use crate::pattern::Launch;
+use crate::pattern::{Launch, Recording};
 use crate::sync::lock;
 use crate::{Device, Order, Result};
 use granum_ir::ir::{Domain, Kernel};
@@ -80,6 +83,13 @@ impl<D: Driver> Gpu<D> {
     /// Call this after queuing the work, so that no wait that missed the work can cover its ticket.
     fn issue(&self) -> u64 {
         self.issued.fetch_add(1, AcqRel) + 1
+    }
+
+    fn issue_launch(&self, can_fault: bool) {
+        let ticket = self.issue();
+        if can_fault {
+            self.last_fallible.store(ticket, Release);
+        }
     }
 
     fn wait(&self, state: &mut State) -> Result<()> {
@@ -178,17 +188,16 @@ impl<D: Driver> Backend for Gpu<D> {
         }
         state.provide(&self.driver, launch, &geometry)?;
         let launched = modules.in_order.iter().try_for_each(|module| {
-            launch.words[kernel.words + word::LAUNCH] = state.begin(launch);
+            let number = state.number();
+            launch.words[kernel.words + word::LAUNCH] = number;
+            state.pending.push_launch(number, launch);
             if modules.copy_words {
                 state.copy_words(&self.driver, launch)?;
             }
             // SAFETY: `prepare` and `provide` set the words for these modules, and the caller vouches for the views.
             unsafe { self.driver.launch(module, launch.words, &geometry) }
         });
-        let ticket = self.issue();
-        if modules.can_fault {
-            self.last_fallible.store(ticket, Release);
-        }
+        self.issue_launch(modules.can_fault);
         launched?;
 
         let total = launch.job.total().filter(|_| kernel.finish.is_none());
@@ -199,6 +208,11 @@ impl<D: Driver> Backend for Gpu<D> {
             self.wait(&mut state)?;
         }
         total.map_or(Ok(()), |total| state.result(&self.driver, kernel).map(|words| total.receive(words)))
+    }
+
+    unsafe fn replay(&self, recording: &mut Recording) -> Result<()> {
+        // SAFETY: as the caller promises.
+        unsafe { if self.replay_frozen(recording)? { Ok(()) } else { recording.each(|launch| self.launch(launch)) } }
     }
 
     fn fence(&self) -> Result<()> {

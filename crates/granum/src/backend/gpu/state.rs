@@ -1,15 +1,15 @@
 //! The memory that a queue shares with its kernels, and the faults and messages that come back through it.
 
 use super::Driver;
+use super::log::{Log, Names, this_thread};
 use crate::backend::{Direction, Transfer, fault, with_room};
 use crate::pattern::Launch;
 use crate::{Error, ErrorKind, Result};
-use granum_ir::ir::{Home, Kernel, Message, Site};
+use granum_ir::ir::{Kernel, Message, Site};
 use granum_ir::legalise::Geometry;
 use granum_ir::legalise::layout::{END_OF_PRINTS, PRINT_WORDS, report, state, word};
 use granum_ir::source::tree::Stream;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// A launch waits once this many are in flight, which bounds the memory that describes them.
 const MOST_PENDING: usize = 4096;
@@ -25,36 +25,19 @@ pub(super) struct State {
     prints: Buffer,
     /// The words of a launch that has too many for its parameters.
     copy: Buffer,
-    /// The number of the last launch, and of the last that was known to have faulted.
+    /// The number of the last launch.
     launches: u64,
-    reported: u64,
-    /// The launches since the last wait. Their names are kept, because their arrays may be gone when one faults.
-    pending: Vec<Pending>,
-    labels: String,
-    array_labels: Vec<Option<Arc<str>>>,
+    /// The launches since the last wait.
+    pub pending: Log,
     /// Faults that one thread collected, and that also cost these threads work.
     unheard: Vec<(u64, Error)>,
     words: Vec<u64>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Buffer {
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Buffer {
     address: u64,
     bytes: usize,
-}
-
-struct Pending {
-    kernel: &'static Kernel,
-    thread: u64,
-    label: std::ops::Range<usize>,
-    first_array_label: usize,
-}
-
-/// Unlike `thread::current`, this works while the process exits.
-fn this_thread() -> u64 {
-    static THREADS: AtomicU64 = AtomicU64::new(0);
-    thread_local!(static NUMBER: u64 = THREADS.fetch_add(1, Relaxed));
-    NUMBER.with(|number| *number)
 }
 
 fn no_room() -> Error {
@@ -93,22 +76,9 @@ impl State {
         shared.reserve(driver, state::BYTES)?.ok_or_else(no_room)?;
         // SAFETY: the memory is new, and has this size.
         unsafe { driver.zero(shared.address, state::BYTES)? };
-        let (work, prints, copy, pending, labels, array_labels, unheard, words) = Default::default();
+        let (work, prints, copy, pending, unheard, words) = Default::default();
         let mailbox = Buffer::mailbox(driver, RESULT_WORDS)?;
-        Ok(State {
-            shared,
-            mailbox,
-            work,
-            prints,
-            copy,
-            launches: 0,
-            reported: 0,
-            pending,
-            labels,
-            array_labels,
-            unheard,
-            words,
-        })
+        Ok(State { shared, mailbox, work, prints, copy, launches: 0, pending, unheard, words })
     }
 
     /// # Safety
@@ -163,22 +133,13 @@ impl State {
         self.mailbox.address + 8 * report::WORDS as u64
     }
 
-    /// Notes that a program of the launch is about to be queued, and returns its number.
-    pub fn begin(&mut self, launch: &Launch) -> u64 {
-        let label = self.labels.len()..self.labels.len() + launch.label.len();
-        self.pending.push(Pending {
-            kernel: launch.kernel,
-            thread: this_thread(),
-            label,
-            first_array_label: self.array_labels.len(),
-        });
-        self.labels.push_str(launch.label);
-        self.array_labels.extend(launch.kernel.arrays.iter().map(|array| match array.home {
-            Home::Captured(first) => {
-                launch.allocation(&launch.words[first..]).map(|allocation| allocation.label.clone())
-            }
-            Home::Scratch { .. } => None,
-        }));
+    /// The buffers that `provide` gives to a launch that does not print, and that may change.
+    pub fn buffers(&self) -> [Buffer; 2] {
+        [self.work, self.mailbox]
+    }
+
+    /// The number for the next program of a launch.
+    pub fn number(&mut self) -> u64 {
         self.launches += 1;
         self.launches
     }
@@ -197,30 +158,27 @@ impl State {
     /// The number of a launch whose fault has not been collected. Those of launches that are still running may be missed.
     pub fn failed_launch(&mut self, driver: &impl Driver) -> Result<Option<u64>> {
         let failed =
-            if self.pending.is_empty() { 0 } else { self.read(driver, self.mailbox.address, 1)?[report::LAUNCH] };
-        Ok((failed > self.reported).then_some(failed))
+            if self.pending.len() == 0 { 0 } else { self.read(driver, self.mailbox.address, 1)?[report::LAUNCH] };
+        Ok((failed > 0).then_some(failed))
     }
 
     /// Reports a fault of the pending launches, and makes the queue work again. The stream must be idle.
     pub fn collect(&mut self, driver: &impl Driver) -> Result<()> {
         let fault = self.failed_launch(driver)?.map(|failed| self.recover(driver, failed));
         self.pending.clear();
-        self.labels.clear();
-        self.array_labels.clear();
         let earlier = self.unheard.iter().position(|(thread, _)| *thread == this_thread());
         earlier.map(|position| self.unheard.remove(position).1).or(fault).map_or(Ok(()), Err)
     }
 
     fn recover(&mut self, driver: &impl Driver, failed: u64) -> Error {
-        self.reported = failed;
-        // SAFETY: the memory has this size.
-        let cleared = unsafe { driver.zero(self.shared.address, state::BYTES) };
-        if let Err(error) = cleared.and_then(|()| self.read(driver, self.mailbox.address, report::WORDS).map(drop)) {
+        let cleared = self.read(driver, self.mailbox.address, report::WORDS).map(drop).and_then(|()| {
+            // SAFETY: both have these sizes.
+            unsafe { driver.zero(self.shared.address, state::BYTES).and(driver.zero(self.mailbox.address, 8)) }
+        });
+        if let Err(error) = cleared.and_then(|()| driver.synchronise()) {
             return error;
         }
-        let lost = &self.pending[self.pending.len() - 1 - (self.launches - failed) as usize..];
-        let Pending { kernel, ref label, first_array_label, .. } = lost[0];
-        let (label, arrays) = (&self.labels[label.clone()], &self.array_labels[first_array_label..]);
+        let (Names { kernel, label, arrays }, losers) = self.pending.find(failed).expect("the launch is pending");
         let error = match (self.words[report::SITE], &self.words[report::DETAILS..]) {
             (report::RACE, details) => super::race::error(label, kernel, details, arrays),
             (site, details) => {
@@ -228,9 +186,9 @@ impl State {
                 fault::failed(label, location, &text(message, &details[..*words], arrays))
             }
         };
-        for launch in lost.iter().filter(|launch| launch.thread != this_thread()) {
-            if !self.unheard.iter().any(|(thread, _)| *thread == launch.thread) {
-                self.unheard.push((launch.thread, error.clone()));
+        for loser in losers.into_iter().filter(|&thread| thread != this_thread()) {
+            if !self.unheard.iter().any(|(thread, _)| *thread == loser) {
+                self.unheard.push((loser, error.clone()));
             }
         }
         error
@@ -279,6 +237,7 @@ fn text(message: &Message, words: &[u64], arrays: &[Option<Arc<str>>]) -> String
             let (index, shape) = words.split_at(words.len() / 2);
             fault::bad_index(arrays[array].as_deref(), index, shape)
         }
+        Message::OffsetIndex { array } => fault::bad_offset_index(arrays[array].as_deref(), words),
         Message::Slice { array } => fault::bad_slice(arrays[array].as_deref(), [0, 1, 2, 3].map(|k| words[k])),
         Message::LocalIndex => format!("index out of bounds: the len is {} but the index is {}", words[1], words[0]),
         Message::DivergentBarrier => fault::DIVERGENT_BARRIER.into(),

@@ -137,6 +137,8 @@ impl Driver for Stream {
         if bytes == 0 {
             return Ok(());
         }
+        let mut mailboxes = lock(&self.mailboxes);
+        mailboxes.have_changed |= mailboxes.copies.iter().any(|copy| copy.device == address);
         // Drivers fill faster with a long pattern, whose length must divide the range.
         let (pattern, length) = (zeroes.as_ptr().cast(), 1 << (offset | bytes | zeroes.len()).trailing_zeros());
         // SAFETY: the caller gives a valid range, and the driver copies the pattern.

@@ -1,0 +1,22 @@
+//! Algorithms on views of rank 1. All are written once, in the kernel language.
+
+mod bin;
+mod merge;
+mod radix;
+mod runs;
+mod scan;
+mod search;
+mod select;
+mod team;
+
+pub use bin::Bins;
+
+use crate::{Element, Error, Result, View};
+
+fn check_lengths(action: &str, a: &View<impl Element, 1>, b: &View<impl Element, 1>) -> Result<()> {
+    if a.len() == b.len() {
+        return Ok(());
+    }
+    let lengths = format!("{:?} has {} elements, and {:?} has {}", a.label(), a.len(), b.label(), b.len());
+    Err(Error::invalid(format!("cannot {action}: {lengths}; slice them to one length")))
+}

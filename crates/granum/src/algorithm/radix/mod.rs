@@ -1,0 +1,102 @@
+//! The radix sort. For each byte of the keys, from the lowest, it counts the digits in each part of the keys, scans the
+//! counts, and moves each part to its places. No part waits for another, so it runs on any device.
+
+mod chunks;
+mod tiles;
+
+use super::check_lengths;
+use crate::{Array, Element, Number, Queue, Result, Sum, View, device};
+
+const DIGITS: usize = 256;
+const DIGIT_BITS: u32 = DIGITS.ilog2();
+
+#[device]
+fn digit<K: Number>(key: K, shift: u32) -> usize {
+    (key.to_sort_bits() >> shift) as u8 as usize
+}
+
+/// Keys and their values.
+type Pairs<'a, K, V> = (&'a mut View<K, 1>, &'a mut View<V, 1>);
+
+/// A way to cut the keys into parts. A table has an entry for each digit and part, and the part counts fastest.
+trait Parts: Sized {
+    fn new(q: &Queue, len: usize) -> Result<Self>;
+
+    fn parts(&self) -> usize;
+
+    /// Fills the table with counts.
+    fn count<K: Number>(&mut self, q: &Queue, table: &mut View<usize, 1>, keys: &View<K, 1>, shift: u32) -> Result<()>;
+
+    /// The table has the first place for each digit of each part.
+    fn distribute<K: Number, V: Element>(
+        &self,
+        q: &Queue,
+        table: &View<usize, 1>,
+        to: Pairs<K, V>,
+        from: (&View<K, 1>, &View<V, 1>),
+        shift: u32,
+    ) -> Result<()>;
+}
+
+/// Neither waits. Each needs room for a copy of what it sorts, and changes nothing if there is none.
+impl Queue {
+    /// Sorts numbers in ascending order. Floats are in the order of `total_cmp`: -0 is below +0, and a NaN is at the end
+    /// that has its sign.
+    pub fn sort<K: Number>(&self, keys: &mut View<K, 1>) -> Result<()> {
+        let mut nothing = Array::<(), 1>::unwritten(self, keys.label(), [keys.len()])?;
+        self.sort_by_key(keys, &mut nothing)
+    }
+
+    /// Sorts the keys as [`sort`](Self::sort) does, and moves each value with its key. Equal keys keep their order.
+    ///
+    /// ```
+    /// # use granum::prelude::*;
+    /// # let q = Queue::auto()?;
+    /// let mut depth = Array::from_slice(&q, "depth", [4], &[0.5, -2.0, 0.5, 0.25])?;
+    /// let mut order = Array::from_fn(&q, "order", [4], kernel!(|[i]| i))?;
+    /// q.sort_by_key(&mut depth, &mut order)?;
+    /// assert_eq!(order.to_vec()?, [1, 3, 0, 2]);
+    /// # Ok::<(), granum::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the lengths differ.
+    pub fn sort_by_key<K: Number, V: Element>(&self, keys: &mut View<K, 1>, values: &mut View<V, 1>) -> Result<()> {
+        check_lengths("sort", keys, values)?;
+        self.sort_by_low_bits(keys, values, K::SORT_BITS)
+    }
+
+    /// The keys must agree in their other bits.
+    pub(super) fn sort_by_low_bits<K: Number, V: Element>(
+        &self,
+        keys: &mut View<K, 1>,
+        values: &mut View<V, 1>,
+        bits: u32,
+    ) -> Result<()> {
+        if keys.len() < 2 {
+            Ok(())
+        } else if self.is_host() || self.backend().largest_team() < tiles::THREADS {
+            sort::<chunks::Chunks, K, V>(self, (keys, values), bits)
+        } else {
+            sort::<tiles::Tiles, K, V>(self, (keys, values), bits)
+        }
+    }
+}
+
+fn sort<P: Parts, K: Number, V: Element>(q: &Queue, (keys, values): Pairs<K, V>, bits: u32) -> Result<()> {
+    let (len, passes) = (keys.len(), bits.div_ceil(DIGIT_BITS));
+    let mut parts = P::new(q, len)?;
+    let mut table = Array::unwritten(q, "sort", [DIGITS * parts.parts()])?;
+    let mut spare = (Array::unwritten(q, keys.label(), [len])?, Array::unwritten(q, values.label(), [len])?);
+    let (mut from, mut to) = ((keys, values), (&mut *spare.0, &mut *spare.1));
+    for shift in (0..passes).map(|pass| pass * DIGIT_BITS) {
+        parts.count(q, &mut table, from.0, shift)?;
+        q.scan_in_place(Sum, &mut table)?;
+        parts.distribute(q, &table, (to.0, to.1), (from.0, from.1), shift)?;
+        std::mem::swap(&mut from, &mut to);
+    }
+    if passes % 2 == 1 {
+        q.copy(to.0, from.0).and_then(|()| q.copy(to.1, from.1))?;
+    }
+    Ok(())
+}

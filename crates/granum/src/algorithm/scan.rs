@@ -1,0 +1,107 @@
+//! Scans of whole views.
+
+use super::check_lengths;
+use crate::{DeviceType, Element, Queue, Reducer, Result, SliceMut, View, device, kernel};
+
+/// Lets a scan's kernels use its reducer too.
+#[derive(DeviceType)]
+pub(super) struct Lent<'a, R>(pub &'a R);
+
+#[device]
+impl<T, R: Reducer<T>> Reducer<T> for Lent<'_, R> {
+    fn identity(&self) -> T {
+        self.0.identity()
+    }
+
+    fn join(&self, a: T, b: T) -> T {
+        self.0.join(a, b)
+    }
+}
+
+/// None of these waits. The reducer need not be commutative.
+///
+/// ```
+/// # use granum::prelude::*;
+/// # let q = Queue::auto()?;
+/// let mut counts = Array::from_slice(&q, "counts", [4], &[2, 5, 1, 0])?;
+/// let mut ends = Array::zeros(&q, "ends", [4])?;
+/// q.inclusive_scan(Sum, &mut ends, &counts)?;
+/// q.scan_in_place(Sum, &mut counts)?;
+/// assert_eq!([counts.to_vec()?, ends.to_vec()?], [[0, 2, 7, 8], [2, 7, 8, 8]]);
+/// # Ok::<(), granum::Error>(())
+/// ```
+impl Queue {
+    /// Sets each `to[i]` to the join of the elements of `from` before `i`.
+    ///
+    /// # Errors
+    /// If the lengths differ.
+    pub fn exclusive_scan<T: Element>(
+        &self,
+        reducer: impl Reducer<T>,
+        to: &mut View<T, 1>,
+        from: &View<T, 1>,
+    ) -> Result<()> {
+        check_lengths("scan", to, from)?;
+        self.scan_without_total("scan", from.len(), reducer, kernel!(|i| from[i]), kernel!(|i, before| to[i] = before))
+    }
+
+    /// Sets each `to[i]` to the join of the elements of `from` up to and including `i`.
+    ///
+    /// # Errors
+    /// If the lengths differ.
+    pub fn inclusive_scan<T: Element>(
+        &self,
+        reducer: impl Reducer<T>,
+        to: &mut View<T, 1>,
+        from: &View<T, 1>,
+    ) -> Result<()> {
+        check_lengths("scan", to, from)?;
+        let output = kernel!(|i: usize, before: T| to[i] = reducer.join(before, from[i]));
+        self.scan_without_total("scan", from.len(), Lent(&reducer), kernel!(|i| from[i]), output)
+    }
+
+    /// Replaces each element with the join of those before it. A spare element at the end receives the total.
+    pub fn scan_in_place<T: Element>(&self, reducer: impl Reducer<T>, values: &mut View<T, 1>) -> Result<()> {
+        let [from, mut to] = [SliceMut::new(values.raw), SliceMut::new(values.raw)];
+        let (input, output) = (kernel!(|i: usize| from[i]), kernel!(|i: usize, before: T| to[i] = before));
+        // SAFETY: each kernel captures only its name for `values`, and uses element `i` alone.
+        unsafe { self.scan_only::<true, T>("scan", values.len(), reducer, input, output) }
+    }
+
+    /// Replaces each element with the join of those up to and including it.
+    pub fn inclusive_scan_in_place<T: Element>(&self, reducer: impl Reducer<T>, values: &mut View<T, 1>) -> Result<()> {
+        let [from, mut to] = [(); 2].map(|()| Inclusive { values: SliceMut::new(values.raw), reducer: &reducer });
+        let (input, output) = (kernel!(|i: usize| from.get(i)), kernel!(|i: usize, before: T| to.join(i, before)));
+        // SAFETY: each kernel captures only its copy of the struct, and uses element `i` alone.
+        unsafe { self.scan_only::<true, T>("scan", values.len(), Lent(&reducer), input, output) }
+    }
+
+    pub(super) fn scan_without_total<T: Element>(
+        &self,
+        label: &str,
+        len: usize,
+        reducer: impl Reducer<T>,
+        input: crate::Kernel<usize, T, impl crate::Body<usize, T>>,
+        output: crate::Kernel<(usize, T), (), impl crate::Body<(usize, T), ()>>,
+    ) -> Result<()> {
+        // SAFETY: the scan is not in place.
+        unsafe { self.scan_only::<false, T>(label, len, reducer, input, output) }
+    }
+}
+
+#[derive(DeviceType)]
+struct Inclusive<'a, T: Element, R> {
+    values: SliceMut<'a, T, 1>,
+    reducer: &'a R,
+}
+
+#[device]
+impl<T: Element, R: Reducer<T>> Inclusive<'_, T, R> {
+    fn get(&self, i: usize) -> T {
+        self.values[i]
+    }
+
+    fn join(&mut self, i: usize, before: T) {
+        self.values[i] = self.reducer.join(before, self.values[i]);
+    }
+}

@@ -1,0 +1,53 @@
+//! Algorithms that the threads of one team share.
+
+use crate::{Element, Nested, Number, Reducer, Team, View, device};
+
+/// All threads of the team must call these together, once the elements are visible to all. A barrier follows.
+#[device]
+impl Team {
+    /// Sorts as [`Queue::sort`](crate::Queue::sort) does.
+    ///
+    /// ```
+    /// # use granum::prelude::*;
+    /// # let q = Queue::auto()?;
+    /// let mut rows = Array::from_slice(&q, "rows", [2, 3], &[3, 1, 2, 9, 8, 7])?;
+    /// q.parallel_for("rows", Teams::new(2), kernel!(|team| team.sort(&mut rows.slice_mut((team.league_rank(), ..)))))?;
+    /// assert_eq!(rows.to_vec()?, [1, 2, 3, 7, 8, 9]);
+    /// # Ok::<(), granum::Error>(())
+    /// ```
+    pub fn sort<T: Number>(&self, keys: &mut View<T, 1>) {
+        self.sort_by(keys, |a, b| a.to_sort_bits() < b.to_sort_bits());
+    }
+
+    /// Sorts so that no element `is_less` than one before it. Equal elements may change places.
+    pub fn sort_by<T: Element>(&self, values: &mut View<T, 1>, is_less: impl Fn(T, T) -> bool) {
+        // A bitonic network whose comparisons all point one way, so that missing elements can count as the greatest.
+        let (len, mut width) = (values.len(), 1);
+        while width < len {
+            let (mut distance, mut flipped) = (width, 2 * width - 1);
+            while distance > 0 {
+                self.threads(0..len.next_power_of_two() / 2).for_each(|pair| {
+                    let low = pair + (pair & !(distance - 1));
+                    let high = low ^ flipped;
+                    if high < len && is_less(values[high], values[low]) {
+                        let greater = values[low];
+                        values[low] = values[high];
+                        values[high] = greater;
+                    }
+                });
+                distance /= 2;
+                flipped = distance;
+            }
+            width *= 2;
+        }
+    }
+}
+
+#[device]
+impl Nested<usize> {
+    /// Replaces each element of the range with the join of those before it, and returns the join of all.
+    pub fn scan_in_place<T: Element>(self, reducer: impl Reducer<T>, values: &mut View<T, 1>) -> T {
+        let old = values.alias();
+        self.scan(reducer, |i| old[i], |i, before| values[i] = before)
+    }
+}

@@ -1,0 +1,13 @@
+//! Containers that are built of arrays. A kernel captures one as it does an array.
+
+mod bitset;
+mod bounded;
+mod map;
+mod offset;
+mod ragged;
+
+pub use bitset::Bitset;
+pub use bounded::BoundedVec;
+pub use map::{HashMap, Insertion};
+pub use offset::{OffsetArray, OffsetIndex};
+pub use ragged::Ragged;

@@ -1,0 +1,143 @@
+//! Random numbers that do not depend on the device, or on which thread draws them.
+
+use crate::{Element, Integer, Real, device};
+use std::ops::Range;
+
+/// A generator of random numbers, Philox4x32-10. Its numbers depend on its seed and its stream alone.
+///
+/// Give each index and each use a stream of its own, so that no state has to be kept between launches. The integers and
+/// the uniform floats have the same bits on every device and on the host. It is not for cryptography.
+///
+/// ```
+/// # use granum::prelude::*;
+/// # let q = Queue::auto()?;
+/// let (seed, step) = (42, 0);
+/// let inside = q.parallel_reduce("darts", 0..10_000, Sum, kernel!(|dart| {
+///     let mut rng = Rng::new(seed, [step, dart]);
+///     u32::from(rng.uniform::<f64>().hypot(rng.uniform()) < 1.0)
+/// }))?;
+/// assert!((inside as f64 / 2500.0 - std::f64::consts::PI).abs() < 0.05);
+/// # Ok::<(), granum::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Element)]
+pub struct Rng {
+    key: [u32; 2],
+    /// The high half of the counter.
+    lane: [u32; 2],
+    /// Counts the words that have been drawn.
+    drawn: u64,
+    /// The unused words of the current block, first.
+    words: [u32; 4],
+}
+
+/// The ten rounds of Salmon, Moraes, Dror and Shaw (2011). For each key it is a permutation of the counters.
+#[device]
+fn philox(mut key: [u32; 2], mut counter: [u32; 4]) -> [u32; 4] {
+    for _ in 0..10 {
+        let [a, b, c, d] = counter;
+        let ([a_low, a_high], [c_low, c_high]) = (halves(a as u64 * 0xd251_1f53), halves(c as u64 * 0xcd9e_8d57));
+        counter = [c_high ^ b ^ key[0], c_low, a_high ^ d ^ key[1], a_low];
+        key = [key[0].wrapping_add(0x9e37_79b9), key[1].wrapping_add(0xbb67_ae85)];
+    }
+    counter
+}
+
+#[device]
+fn halves(word: u64) -> [u32; 2] {
+    [word as u32, (word >> 32) as u32]
+}
+
+#[device]
+impl Rng {
+    /// The start of one stream. Two streams of one seed have no block of numbers in common.
+    pub fn new(seed: u64, stream: [u64; 2]) -> Rng {
+        // The seed and the stream fill all of Philox's input, so they choose a key and half of the counter through it.
+        let [[a, b], [c, d]] = stream.map(|part| halves(part));
+        let [a, b, c, d] = philox(halves(seed), [a, b, c, d]);
+        Rng { key: [a, b], lane: [c, d], drawn: 0, words: [0; 4] }
+    }
+
+    /// 32 random bits.
+    pub fn next_u32(&mut self) -> u32 {
+        if self.drawn.is_multiple_of(4) {
+            let [low, high] = halves(self.drawn / 4);
+            self.words = philox(self.key, [low, high, self.lane[0], self.lane[1]]);
+        }
+        let [next, a, b, c] = self.words;
+        (self.words, self.drawn) = ([a, b, c, 0], self.drawn.wrapping_add(1));
+        next
+    }
+
+    /// 64 random bits.
+    pub fn next_u64(&mut self) -> u64 {
+        self.next_u32() as u64 | (self.next_u32() as u64) << 32
+    }
+
+    /// A number in `[0, 1)`: a multiple of 2^-24 for `f32`, and of 2^-53 for `f64`.
+    pub fn uniform<T: Real>(&mut self) -> T {
+        let (bits, steps) = match T::SORT_BITS {
+            32 => (self.next_u32() as u64 >> 8, 1 << 24),
+            _ => (self.next_u64() >> 11, 1 << 53),
+        };
+        T::of_u64(bits) * T::of_u64(steps).recip()
+    }
+
+    /// A number from the normal distribution with mean 0 and variance 1. Its last bits may differ between devices. It
+    /// stays within 5.8 of the mean for `f32`, and within 8.6 for `f64`.
+    pub fn normal<T: Real>(&mut self) -> T {
+        let radius = (T::of(-2.0) * (T::ONE - self.uniform::<T>()).ln()).sqrt();
+        radius * (T::of(std::f64::consts::TAU) * self.uniform::<T>()).cos()
+    }
+
+    /// An integer of the range, each with exactly the same chance.
+    ///
+    /// # Panics
+    /// If the range is empty. In a kernel that is a fault.
+    pub fn range<I: Integer>(&mut self, range: Range<I>) -> I {
+        let Range { start, end } = range;
+        assert!(start < end, "`Rng::range` cannot draw from {start}..{end}; the end must be above the start");
+        I::from_sort_bits(start.to_sort_bits() + self.below(end.to_sort_bits() - start.to_sort_bits()))
+    }
+
+    /// Draws again where a number would favour some results.
+    fn below(&mut self, count: u64) -> u64 {
+        loop {
+            if count <= u32::MAX as u64 {
+                let [fraction, whole] = halves(self.next_u32() as u64 * count);
+                let count = count as u32;
+                if fraction >= count || fraction >= count.wrapping_neg() % count {
+                    return whole as u64;
+                }
+            } else {
+                let number = self.next_u64() >> (count - 1).leading_zeros();
+                if number < count {
+                    return number;
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The known answers that the authors publish with Random123.
+    #[test]
+    fn philox_gives_the_published_vectors() {
+        assert_eq!(philox([0; 2], [0; 4]), [0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8]);
+        assert_eq!(philox([!0; 2], [!0; 4]), [0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd]);
+        assert_eq!(
+            philox([0xa4093822, 0x299f31d0], [0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344]),
+            [0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1]
+        );
+    }
+
+    /// A change here would change the results of users' programs.
+    #[test]
+    fn a_stream_counts_through_blocks_under_a_derived_key() {
+        let mut rng = Rng::new(0x299f31d0_a4093822, [0x85a308d3_243f6a88, 0x03707344_13198a2e]);
+        let block = |number| philox([0xd16cfe09, 0x94fdcceb], [number, 0, 0x5001e420, 0x24126ea1]);
+        assert_eq!([(); 12].map(|()| rng.next_u32()), *[0, 1, 2].map(block).as_flattened());
+    }
+}

@@ -1,0 +1,159 @@
+use super::{converted, each_input};
+use crate::support::*;
+use granum::{ErrorKind, prelude::*};
+
+#[test]
+fn unsigned_numbers_are_sorted() {
+    each_input(|q, bits| {
+        let mut expected = converted(bits, |bits| (bits >> 32) as u32);
+        let mut keys = upload(q, "keys", &expected)?;
+        q.sort(&mut keys)?;
+        expected.sort();
+        assert_holds(&keys, &expected);
+        Ok(())
+    });
+}
+
+/// One byte takes an odd number of passes.
+#[test]
+fn a_column_of_bytes_is_sorted_and_the_rest_stays() {
+    each_input(|q, bits| {
+        let mut expected = converted(bits, |bits| (bits >> 56) as i8);
+        let mut pairs = Array::full(q, "pairs", row_major([bits.len(), 2]), 7)?;
+        pairs.slice_mut((.., 1)).copy_from_slice(&expected)?;
+        q.sort(&mut pairs.slice_mut((.., 1)))?;
+        expected.sort();
+        assert_holds(&pairs, &expected.into_iter().flat_map(|key| [7, key]).collect::<Vec<_>>());
+        Ok(())
+    });
+}
+
+#[test]
+fn floats_are_sorted_in_total_order_and_found_again() {
+    each_input(|q, bits| {
+        let mut expected = converted(bits, |bits| f32::from_bits((bits >> 32) as u32));
+        let wanted: Vec<_> = expected.iter().take(200).flat_map(|&key| [key, key * 0.75]).chain([0.5]).collect();
+        let (mut keys, asked) = (upload(q, "keys", &expected)?, upload(q, "asked", &wanted)?);
+        q.sort(&mut keys)?;
+        expected.sort_by(f32::total_cmp);
+        assert!(keys.to_vec()?.iter().map(|key| key.to_bits()).eq(expected.iter().map(|key| key.to_bits())));
+
+        let search = kernel!(|[i]: [usize; 1]| match keys.binary_search(asked[i]) {
+            Ok(at) => (true, at),
+            Err(at) => (false, at),
+        });
+        let answer = |wanted: &f32| {
+            let is_there = expected.binary_search_by(|key| key.total_cmp(wanted)).is_ok();
+            (is_there, expected.partition_point(|key| key.total_cmp(wanted).is_lt()))
+        };
+        assert_holds(
+            &Array::from_fn(q, "found", [asked.len()], search)?,
+            &wanted.iter().map(answer).collect::<Vec<_>>(),
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn values_follow_their_keys_and_equal_keys_keep_their_order() {
+    each_input(|q, bits| {
+        let mut expected = table(bits.len(), |at| (bits[at] as i64, (at as u32, bits[at] as u32)));
+        let (keys, values): (Vec<_>, Vec<_>) = expected.iter().copied().unzip();
+        let (mut keys, mut values) = (upload(q, "keys", &keys)?, upload(q, "values", &values)?);
+        q.sort_by_key(&mut keys, &mut values)?;
+        expected.sort_by_key(|pair| pair.0);
+        assert!(keys.to_vec()?.into_iter().zip(values.to_vec()?).eq(expected));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_sort_by_comparisons_is_stable_and_a_fault_in_it_moves_nothing() {
+    each_input(|q, bits| {
+        let mut expected = table(bits.len(), |at| ((bits[at] >> 54) as u16, at as u32));
+        let mut pairs = upload(q, "pairs", &expected)?;
+        // Elements from the two halves meet only in the last pass.
+        let mut sort = |fatal_distance: u32| {
+            let is_greater = kernel!(|a: (u16, u32), b: (u16, u32)| {
+                assert!(a.1 ^ b.1 < fatal_distance);
+                a.0 > b.0
+            });
+            q.sort_by("descending", &mut pairs, is_greater).and_then(|()| q.fence()).map_err(|e| e.kind())
+        };
+        if bits.len() > 1 {
+            assert_eq!(sort(bits.len().next_power_of_two() as u32 / 2), Err(ErrorKind::Fault));
+        }
+        assert_eq!(sort(u32::MAX), Ok(()));
+        expected.sort_by_key(|pair| std::cmp::Reverse(pair.0));
+        assert_holds(&pairs, &expected);
+        Ok(())
+    });
+}
+
+#[test]
+fn bins_hold_their_indices_in_order() {
+    each_input(|q, bits| {
+        let keys = upload(q, "keys", bits)?;
+        let bin =
+            |count: usize, modulus: u64| q.bin("cells", bits.len(), count, kernel!(|i| (keys[i] % modulus) as usize));
+        for count in [1, 256, 257] {
+            let (bins, key) = (bin(count, count as u64)?, |at: u32| bits[at as usize] as usize % count);
+            let mut order = table(bits.len(), |at| at as u32);
+            order.sort_by_key(|&at| key(at));
+            assert_holds(&bins.order, &order);
+            assert_holds(&bins.offsets, &table(count + 1, |bin| order.partition_point(|&at| key(at) < bin) as u32));
+        }
+        if bits.iter().any(|bits| bits % 11 == 10) {
+            let error = wait_for_error(q, bin(10, 11));
+            assert!(error.to_string().contains("has the key 10, and there are 10 bins"), "{error}");
+        }
+        assert_invalid(&error_of(bin(1 << 32, 1)), &["4294967296 bins", "4294967295"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_team_sorts_and_scans_rows_of_any_length() {
+    let lengths = [0, 1, 2, 3, 37, 64, 100];
+    let mut random = Random::new(9);
+    let data = table(700, |at| [f64::NEG_INFINITY, -0.0, 0.0, random.within(-9..9) as f64][(at % 13).min(3)]);
+    let (mut sorted, mut sums) = (data.clone(), vec![0; 700]);
+    for (row, len) in lengths.into_iter().enumerate() {
+        sorted[100 * row..][..len].sort_by(f64::total_cmp);
+        (0..len).for_each(|k| sums[100 * row + k] = k * k.saturating_sub(1) / 2);
+    }
+    each_device(|q| {
+        for teams in [Teams::new(7), Teams::new(7).size(5)] {
+            let mut rows = Array::from_slice(q, "rows", [7, 100], &data)?;
+            let mut before = Array::zeros(q, "before", [7, 100])?;
+            let kernel = kernel!(|team: Team| {
+                let (row, len) = (team.league_rank(), lengths[team.league_rank()]);
+                team.sort(&mut rows.slice_mut((row, ..len)));
+                let mut own = before.slice_mut((row, ..));
+                team.threads(0..len).for_each(|k| own[k] = k);
+                team.once(Sum, team.threads(0..len).scan_in_place(Sum, &mut own))
+            });
+            assert_eq!(
+                q.parallel_reduce("rows", teams, Sum, kernel)?,
+                lengths.into_iter().flat_map(|len| 0..len).sum()
+            );
+            assert_bits(rows.to_vec()?, sorted.clone());
+            assert_holds(&before, &sums);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_sort_without_room_changes_nothing() -> granum::Result<()> {
+    if child_argument().is_none() {
+        each_device(|q| Ok(_ = Child::new("algorithms::sorting::a_sort_without_room_changes_nothing", q).run()));
+        return Ok(());
+    }
+    let (q, data) = (Queue::auto()?, table(10_000, |at| !(at as u32)));
+    let mut keys = upload(&q, "keys", &data)?;
+    q.pool().set_limit(Some(70_000))?;
+    assert_eq!(error_of(q.sort(&mut keys)).kind(), ErrorKind::OutOfMemory);
+    assert_holds(&keys, &data);
+    Ok(())
+}
