@@ -146,10 +146,8 @@ fn without_fields(input: &DeriveInput, cases: &[Case]) -> Option<(TokenStream, T
 }
 
 pub fn element(input: &DeriveInput) -> Result<TokenStream> {
-    let Data::Struct(data) = &input.data else {
-        let remedy = "an element is a struct, because a data race could tear an enum; store its number instead";
-        return Err(Error::new_spanned(&input.ident, remedy));
-    };
+    // A data race could tear an enum, so the error comes where one is stored.
+    let Data::Struct(data) = &input.data else { return device_type(input) };
     let (rt, element, name) = (runtime(Span::call_site()), quote!(::granum::Element), &input.ident);
     let mut all = bounded(input, &cases(input)?, element.clone());
     all.make_where_clause()

@@ -92,9 +92,11 @@ fn borrow_whole<'a>(closure: &mut ExprClosure, captures: impl Iterator<Item = &'
 fn check_owners(path: &Expr) -> TokenStream {
     let Expr::Field(syn::ExprField { base, .. }) = crate::syntax::peeled(path) else { return quote!() };
     let (rt, earlier) = (runtime(start(base)), check_owners(base));
-    quote_spanned!(start(base)=> #earlier {
-        #[allow(unused_imports)]
+    // Code that is never reached borrows nothing, so another field of the owner may be borrowed meanwhile.
+    let quiet = quiet();
+    quote_spanned!(start(base)=> #earlier #quiet if false {
         use #rt::capture::Otherwise as _;
+        loop {}
         #rt::capture::require(#rt::capture::Owner::of(&#base).pointee().pointee().pointee().verdict());
     })
 }

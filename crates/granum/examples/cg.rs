@@ -6,8 +6,6 @@
 use granum::{Graph, Ragged, Result, prelude::*};
 
 const TOLERANCE: f64 = 1e-10;
-/// The rows that one team multiplies.
-const ROWS: usize = 64;
 
 /// Each entry is a column and a value.
 type Matrix = Ragged<(u32, f64)>;
@@ -61,21 +59,11 @@ fn solve(q: &Queue, a: &Matrix, b: &View<f64, 1>) -> Result<(Array<f64, 1>, usiz
     // After an even number of iterations, `rr` and `next_rr` are back in their places.
     let (mut iterations, batch) = (Graph::new(q), 8);
     for _ in 0..batch {
-        let multiply = kernel!(|team: Team| {
-            let first = team.league_rank() * ROWS;
-            let part = team.threads(first..n.min(first + ROWS)).sum(|i| {
-                ap[i] = product(a, &p, i);
-                p[i] * ap[i]
-            });
-            team.once(Sum, part)
+        let multiply = kernel!(|i: usize| {
+            ap[i] = product(a, &p, i);
+            p[i] * ap[i]
         });
-        iterations.parallel_reduce_into(
-            "multiply",
-            Teams::new(n.div_ceil(ROWS)).size(ROWS),
-            Sum,
-            &mut pap,
-            multiply,
-        )?;
+        iterations.parallel_reduce_into("multiply", 0..n, Sum, &mut pap, multiply)?;
         let update = kernel!(|i: usize| {
             let alpha = if pap[[]] > 0.0 { rr[[]] / pap[[]] } else { 0.0 };
             x[i] += alpha * p[i];

@@ -100,6 +100,8 @@ pub use granum_macros::device;
 pub use granum_macros::DeviceType;
 
 /// Implements [`trait@Element`] and [`trait@DeviceType`] for a `Copy` struct whose fields are elements.
+///
+/// An enum gets only `DeviceType`: kernels can use it, but arrays cannot store it, because a data race could tear it.
 pub use granum_macros::Element;
 
 /// Implements [`trait@Row`] for a struct that is an [`trait@Element`].

@@ -12,7 +12,8 @@ use granum_ir::ir::Scalar;
 /// Implement this only with the derive macro: the hidden items must list every scalar exactly.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be stored in an array",
-    note = "elements are numbers, `bool`, and arrays, tuples and `#[derive(Element)]` structs of them"
+    note = "elements are numbers, `bool`, and arrays, tuples and `#[derive(Element)]` structs of them",
+    note = "an enum is not one, because a data race could tear it; store its number instead"
 )]
 pub unsafe trait Element: DeviceType + Copy + 'static {
     /// What is inside all levels of `[T; K]`, which for any other element is the element itself.

@@ -29,7 +29,8 @@ typedef double ANY f64;
 #ifdef ONE_BARRIER
 // PoCL miscompiles barriers that stand in branches and loops. So threads leave the body for the only barrier, and come
 // back to the line that they left. This holds because all threads of a block reach the same barriers.
-#define OPEN_BARRIERS() u32 resume = 0; do { switch (resume) { default:
+// `volatile` keeps the optimiser from seeing through this, which crashes PoCL 5.
+#define OPEN_BARRIERS() volatile u32 resume = 0; do { switch (resume) { default:
 #define BARRIER() resume = __LINE__; goto meet; case __LINE__:
 #define CLOSE_BARRIERS() } resume = 0; meet: barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); } while (resume)
 #else

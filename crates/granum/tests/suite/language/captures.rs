@@ -107,6 +107,21 @@ impl Solver {
 }
 
 #[test]
+fn a_field_is_captured_while_another_is_borrowed() {
+    struct Pair {
+        read: Array<u32, 1>,
+        written: Array<u32, 1>,
+    }
+    each_device(|q| {
+        let pair = &mut Pair { read: upload(q, "read", &[1, 2])?, written: upload(q, "written", &[0, 0])? };
+        let written = &mut pair.written;
+        q.parallel_for("copy", 0..2, kernel!(|i| written[i] = pair.read[i]))?;
+        assert_holds(written, &[1, 2]);
+        Ok(())
+    });
+}
+
+#[test]
 fn kernels_capture_paths_through_self() {
     each_device(|q| {
         let state = State { values: upload(q, "values", &table(100, |i| i as i32))?, step: 3 };
