@@ -29,10 +29,9 @@ fn laplacian(q: &Queue, edge: usize) -> Result<Matrix> {
     let fill = kernel!(|row: usize| {
         let (mut entries, mut next) = (a.row_mut(row), 0);
         for entry in stencil(row, edge) {
-            if let Some((column, value)) = entry {
-                entries[next] = (column as u32, value);
-                next += 1;
-            }
+            let Some((column, value)) = entry else { continue };
+            entries[next] = (column as u32, value);
+            next += 1;
         }
     });
     q.parallel_for("entries", 0..edge * edge, fill)?;

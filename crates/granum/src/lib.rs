@@ -140,5 +140,8 @@ pub mod __private {
 
 /// The programs in the manual are tests.
 #[cfg(doctest)]
-#[doc = concat!(include_str!("../../../README.md"), include_str!("../../../docs/guide.md"), include_str!("../../../docs/data.md"))]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/guide.md")]
+#[doc = include_str!("../../../docs/data.md")]
+#[doc = include_str!("../../../docs/algorithms.md")]
 struct Manual;

@@ -52,7 +52,7 @@ impl Rng {
     /// The start of one stream. Two streams of one seed have no block of numbers in common.
     pub fn new(seed: u64, stream: [u64; 2]) -> Rng {
         // The seed and the stream fill all of Philox's input, so they choose a key and half of the counter through it.
-        let [[a, b], [c, d]] = stream.map(|part| halves(part));
+        let ([a, b], [c, d]) = (halves(stream[0]), halves(stream[1]));
         let [a, b, c, d] = philox(halves(seed), [a, b, c, d]);
         Rng { key: [a, b], lane: [c, d], drawn: 0, words: [0; 4] }
     }

@@ -77,8 +77,10 @@ impl Lowerer<'_> {
                 ("unwrap_or_else", true, _) => Ok(payload.clone()),
                 ("unwrap_or_else", false, _) => l.apply(&arguments[0], &[]),
                 ("map_or", false, _) => Ok(arguments[0].clone()),
+                ("is_some_and", false, _) => Ok(Value::Scalar(Val::FALSE)),
+                ("is_none_or", false, _) => Ok(Value::Scalar(Val::TRUE)),
                 (_, false, [Fact::Type(option)]) => Ok(Value::zeroed(option)),
-                ("map" | "map_or" | "and_then", true, _) => {
+                ("map" | "map_or" | "and_then" | "is_some_and" | "is_none_or", true, _) => {
                     let mapped = l.apply(&arguments[arguments.len() - 1], std::slice::from_ref(&payload))?;
                     Ok(if name == "map" { l.option(Val::TRUE, mapped) } else { mapped })
                 }

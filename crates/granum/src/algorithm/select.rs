@@ -78,11 +78,7 @@ impl Queue {
     pub fn reverse<T: Element>(&self, values: &mut View<T, 1>) -> Result<()> {
         let (half, last) = (values.len() / 2, values.len().div_ceil(2).saturating_sub(1));
         let (mut low, mut high) = values.split_at_mut(0, half);
-        let exchange = kernel!(|i: usize| {
-            let first = low[i];
-            low[i] = high[last - i];
-            high[last - i] = first;
-        });
+        let exchange = kernel!(|i: usize| std::mem::swap(&mut low[i], &mut high[last - i]));
         self.parallel_for("reverse", 0..half, exchange)
     }
 }

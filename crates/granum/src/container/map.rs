@@ -80,7 +80,7 @@ impl<K: Integer, V: Element> HashMap<K, V> {
             let (q, label) = (self.keys.queue(), self.keys.label());
             let mut larger = HashMap::new(q, label, capacity)?;
             let is_refused = kernel!(|slot: usize| {
-                self.key(slot).map_or(false, |key| larger.insert(key, self.values[slot]) == Insertion::Full)
+                self.key(slot).is_some_and(|key| larger.insert(key, self.values[slot]) == Insertion::Full)
             });
             match q.parallel_reduce(label, 0..self.keys.len(), Any, is_refused)? {
                 true => capacity *= 2,

@@ -37,7 +37,8 @@ fn the_distributions_have_their_moments() {
                     (rng.uniform::<f64>(), rng.uniform::<f32>(), rng.normal::<f64>(), rng.normal::<f32>());
                 assert!((0.0..1.0).contains(&u) && (0.0..1.0).contains(&v));
                 // Multiplying without rejection would give every third number twice, and a remainder the first third.
-                let thirds = [rng.range(0..3u32 << 30) % 3 == 0, rng.range(0..end) < 1 << 62].map(|b| b as u8 as f64);
+                let thirds =
+                    [rng.range(0..3u32 << 30).is_multiple_of(3), rng.range(0..end) < 1 << 62].map(|b| b as u8 as f64);
                 let next = Rng::new(3, [i + 1, 0]).uniform::<f64>();
                 [u, v as f64, u * next, x, x * x, x.powi(4), (y * y) as f64, thirds[0], thirds[1]]
             });

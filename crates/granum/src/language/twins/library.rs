@@ -40,6 +40,16 @@ pub trait OptionTwins<T>: Into<Option<T>> + std::borrow::Borrow<Option<T>> {
         self.into().map_or(default, function)
     }
 
+    #[builtin_twin(Library)]
+    fn is_some_and<F: FnOnce(T) -> bool>(self, function: F) -> bool {
+        self.into().is_some_and(function)
+    }
+
+    #[builtin_twin(Library)]
+    fn is_none_or<F: FnOnce(T) -> bool>(self, function: F) -> bool {
+        self.into().is_none_or(function)
+    }
+
     #[builtin_twin(Library, Fact::Type(Option::<U>::ty()))]
     fn and_then<U: DeviceType, F: FnOnce(T) -> Option<U>>(self, function: F) -> Option<U> {
         self.into().and_then(function)

@@ -211,6 +211,7 @@ fn option_methods_run_their_closures_only_when_rust_does() {
         let values = [
             lazy,
             half(x).map_or(-1, |h| 10 * h),
+            if half(x).is_some_and(|h| h > 1) { 1 } else { 0 } + if half(x).is_none_or(|h| h > 1) { 2 } else { 0 },
             half(x).and_then(|h| half(h + 1)).unwrap_or(-1),
             half(2 * x).unwrap(),
             (x > 3).then_some(x).map(|value| 12 / value).unwrap_or(0),
