@@ -300,7 +300,8 @@ impl Kernel {
         })
     }
 
-    /// The bytes that a team needs for `array`, which are none unless it is scratch. `None` means an overflow.
+    /// The bytes that a team needs for `array`, which are none unless it is scratch. `None` means an overflow, or that
+    /// they depend on a word that is not given.
     pub fn scratch_bytes(&self, array: &Array, words: &[u64], team_size: usize) -> Option<u64> {
         let Home::Scratch { shape, per_thread, .. } = &array.home else { return Some(0) };
         let copies = if *per_thread { team_size as u64 } else { 1 };
@@ -312,7 +313,7 @@ impl Kernel {
     fn evaluate(&self, value: Val, words: &[u64], team_size: usize) -> Option<u64> {
         match value.source {
             Source::Const(bits) => Some(bits),
-            Source::Word(word) => Some(words[word]),
+            Source::Word(word) => words.get(word).copied(),
             Source::Position(position) => (position == Position::TeamSize).then_some(team_size as u64),
             Source::Register(register) => {
                 self.definitions[register].as_ref()?.evaluate(value.ty, |input| self.evaluate(input, words, team_size))

@@ -3,6 +3,9 @@
 //! All threads of a block walk through the statements that contain collectives together, whichever way each would
 //! branch. A thread that is not taking a statement has its `jump` set, and skips everything but the votes. So every
 //! barrier is reached by the whole block, and one that only some threads meant to reach is a fault instead of a hang.
+//!
+//! After a vote that finds every thread active, barriers need no vote until a thread may have dropped out again. After
+//! one that does not, no thread is active, and the block skips the rest of the statements.
 
 use super::{ACTIVE, Exit, Legaliser, position};
 use super::{exchange::Scanned, nested::Item};
@@ -26,15 +29,27 @@ impl Legaliser<'_> {
 
     /// `repeats` says whether the statements may run again with no barrier in between.
     pub(super) fn lockstep(&mut self, mut body: &[Stmt<Effect>], repeats: bool) {
-        while !body.is_empty() {
-            let plain = body.iter().take_while(|stmt| !self.has_collective(std::slice::from_ref(stmt))).count();
-            if plain > 0 {
-                self.if_active(|l| l.body(&body[..plain]));
-            } else {
-                self.together(&body[0], repeats);
+        self.skippable(|l| {
+            while !body.is_empty() {
+                let plain = body.iter().take_while(|stmt| !l.has_collective(std::slice::from_ref(stmt))).count();
+                if plain > 0 {
+                    let active = if l.all_active { Val::TRUE } else { l.is_active() };
+                    l.b.when(active, || l.catching(|l| l.body(&body[..plain])));
+                } else {
+                    l.together(&body[0], repeats);
+                }
+                body = &body[plain.max(1)..];
             }
-            body = &body[plain.max(1)..];
-        }
+        });
+    }
+
+    /// Emits code that the block leaves once a barrier has failed.
+    fn skippable(&mut self, emit: impl FnOnce(&mut Self)) {
+        self.b.block(|skip| {
+            let outer = std::mem::replace(&mut self.skip, skip);
+            emit(self);
+            (self.skip, self.all_active) = (outer, false);
+        });
     }
 
     /// Emits code that threads can leave by taking the code that it is given.
@@ -44,18 +59,20 @@ impl Legaliser<'_> {
         b.when(b.eq(b.get(self.jump), code), || b.set(self.jump, ACTIVE));
     }
 
-    fn sit_out_unless(&self, condition: Val, code: Val) {
+    fn sit_out_unless(&mut self, condition: Val, code: Val) {
         let b = self.b;
+        self.all_active = false;
         b.when(b.and(self.is_active(), b.not(condition)), || b.set(self.jump, code));
     }
 
     /// Repeats `body` while any thread is active after `test`.
     fn while_any(&mut self, test: impl FnOnce(&mut Self), body: impl FnOnce(&mut Self)) {
         let b = self.b;
+        self.all_active = false;
         b.repeat(|done| {
             test(self);
             b.leave_if(b.not(self.vote(self.is_active())), done);
-            body(self);
+            self.skippable(body);
         });
     }
 
@@ -86,13 +103,13 @@ impl Legaliser<'_> {
                     l.lockstep(body, true);
                 });
             }
-            Stmt::Do(Effect::Barrier { site }) => self.meet(*site, |_| {}),
+            Stmt::Do(Effect::Barrier { site }) => self.meet(*site),
             Stmt::Do(Effect::Clear { array, site }) => {
                 if repeats {
                     b.effect(Instruction::Barrier);
                 }
                 self.zero(*array, (Val::u32(0), 1), (position(Position::Thread), self.variant.threads()));
-                self.meet(*site, |_| {});
+                self.meet(*site);
             }
             Stmt::Do(Effect::Collective { site, exchange, values, results }) => {
                 self.collective(*site, exchange, &self.all_values(values), results);
@@ -117,36 +134,41 @@ impl Legaliser<'_> {
         });
     }
 
-    /// A barrier, after which `exchange` runs if the whole team is there.
-    fn meet(&mut self, site: usize, exchange: impl FnOnce(&mut Self)) {
+    /// A barrier. What follows runs only if the whole team is there.
+    fn meet(&mut self, site: usize) {
+        self.assemble(site);
         self.watch_barrier();
-        self.assemble(site, exchange);
     }
 
     /// As [`Self::meet`], where other devices have no barrier.
-    fn assemble(&mut self, site: usize, exchange: impl FnOnce(&mut Self)) {
+    fn assemble(&mut self, site: usize) {
         let b = self.b;
-        let incomplete = self.vote(b.not(self.is_active()));
-        b.when(incomplete, || self.if_active(|l| l.fault(site, &[])));
-        b.when(b.not(incomplete), || exchange(self));
+        if self.all_active {
+            return b.effect(Instruction::Barrier);
+        }
+        b.when(self.vote(b.not(self.is_active())), || {
+            self.if_active(|l| l.fault(site, &[]));
+            b.push(Stmt::Break(self.skip));
+        });
+        self.all_active = true;
     }
 
     fn collective(&mut self, site: usize, exchange: &Exchange, values: &[Val], results: &[Val]) {
         let (b, rank) = (self.b, self.team_rank());
         let send = |l: &mut Self, values: &[Val], sends: Val, entry: Val| {
-            l.meet(site, |l| {
-                if !results.is_empty() {
-                    b.when(b.and(sends, b.is(l.lane(), 0)), || l.put(l.region(0), rank, values));
-                    b.effect(Instruction::Barrier);
-                    l.assign(results, &l.take(l.region(0), entry, results, false));
-                }
-            });
+            l.meet(site);
+            if !results.is_empty() {
+                b.when(b.and(sends, b.is(l.lane(), 0)), || l.put(l.region(0), rank, values));
+                b.effect(Instruction::Barrier);
+                l.assign(results, &l.take(l.region(0), entry, results, false));
+            }
         };
         match exchange {
-            Exchange::Reduce(reduction) | Exchange::Scan(reduction) => self.meet(site, |l| {
-                let Scanned { prefix, total } = l.block_scan(reduction, values, l.variant.lanes);
-                l.assign(results, if matches!(exchange, Exchange::Scan(_)) { &prefix } else { &total });
-            }),
+            Exchange::Reduce(reduction) | Exchange::Scan(reduction) => {
+                self.meet(site);
+                let Scanned { prefix, total } = self.block_scan(reduction, values, self.variant.lanes);
+                self.assign(results, if matches!(exchange, Exchange::Scan(_)) { &prefix } else { &total });
+            }
             Exchange::Broadcast(source) => send(self, values, Val::TRUE, self.value(*source)),
             Exchange::Single(body) => {
                 let mut values = Vec::new();
@@ -163,10 +185,9 @@ impl Legaliser<'_> {
         let total = self.accumulator(reduction);
         let Some(output) = &nested.output else {
             self.if_active(|l| l.each_share(nested, |l, values| l.accumulate(reduction, &total, values)));
-            return self.meet(nested.site, |l| {
-                let total = l.block_scan(reduction, &l.read(&total), stride).total;
-                l.assign(&nested.results, &total);
-            });
+            self.meet(nested.site);
+            let total = self.block_scan(reduction, &self.read(&total), stride).total;
+            return self.assign(&nested.results, &total);
         };
         let (count, (worker, workers)) = (self.nested_count(nested), self.workers(nested.level));
         let range = self.watch_range(nested);
@@ -174,12 +195,11 @@ impl Legaliser<'_> {
             let (item, value) =
                 (Item { range, position: b.add(first, b.cast(worker, count.ty)), count }, l.accumulator(reduction));
             l.if_active(|l| l.nested_item(nested, item, |l, index| l.evaluate_into(&nested.body, index, &value)));
-            l.assemble(nested.site, |l| {
-                let scanned = l.block_scan(reduction, &l.read(&value), stride);
-                l.if_active(|l| l.scan_round(nested, output, item, &total, &scanned));
-            });
+            l.assemble(nested.site);
+            let scanned = l.block_scan(reduction, &l.read(&value), stride);
+            l.if_active(|l| l.scan_round(nested, output, item, &total, &scanned));
         });
-        self.meet(nested.site, |_| {});
+        self.meet(nested.site);
         self.assign(&nested.results, &self.read(&total));
     }
 }

@@ -1,7 +1,7 @@
 //! Addresses, checks, loads and stores.
 
-use super::layout::word;
 use super::{Legaliser, position};
+use super::{geometry::fixed_place, layout::word};
 use crate::ir::{Address, Base, Cell, Home, Instruction, Position, Scalar, Usage, Val};
 use crate::source::view_words;
 
@@ -24,7 +24,8 @@ impl Legaliser<'_> {
     pub(super) fn region(&self, region: usize) -> Address {
         let (b, offset) = (self.b, self.word(word::REGIONS + 2 * region));
         if self.variant.is_on_chip(region) {
-            return Address { base: Base::Chip, offset: b.cast(offset, Scalar::U32) };
+            let fixed = fixed_place(self.kernel, self.warp, self.variant, region).map(|at| Val::bits(Scalar::U32, at));
+            return Address { base: Base::Chip, offset: fixed.unwrap_or_else(|| b.cast(offset, Scalar::U32)) };
         }
         let block = b.cast(position(Position::Block), Scalar::U64);
         self.memory(word::WORK, b.add(offset, b.mul(block, self.word(word::SPILL))))
@@ -39,6 +40,12 @@ impl Legaliser<'_> {
             let (site, starts) =
                 (self.kernel.accesses[access].site, self.all_values(&self.kernel.accesses[access].starts));
             b.when(b.not(within), || self.fault(site, &[index, shape, starts].concat()));
+        }
+        // There is no product to save, and uncut indices that differ by a constant share one address register.
+        if let (Home::Captured(_), &[index]) = (&self.kernel.arrays[number].home, root)
+            && self.variant.is_unit(number, 0)
+        {
+            return self.value(index);
         }
         let root = root.iter().map(|&index| b.cast(self.value(index), ty));
         match &self.kernel.arrays[number].home {

@@ -44,6 +44,10 @@ struct Legaliser<'a> {
     /// Zero while the thread runs; otherwise [`DEAD`], or the code of the exit that it is on its way to.
     jump: Local,
     catch: Label,
+    /// Whether `jump` is known to be zero in the whole block.
+    all_active: bool,
+    /// Where the block goes when a barrier fails.
+    skip: Label,
     /// How many ways to fault have been emitted.
     faults: usize,
     /// See [`Program::rolled`].
@@ -83,6 +87,9 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
                     league_rank: Val::size(0),
                     jump,
                     catch,
+                    // A thread that has faulted stays so in the block's later teams.
+                    all_active: !variant.looping,
+                    skip: catch,
                     faults: 0,
                     rolled: Vec::new(),
                     lanes_apart: variant.lanes == 1,
@@ -327,7 +334,8 @@ impl Legaliser<'_> {
         });
     }
 
-    fn suspend(&self, code: Val) {
+    fn suspend(&mut self, code: Val) {
+        self.all_active = false;
         self.b.set(self.jump, code);
         self.b.push(Stmt::Break(self.catch));
     }

@@ -224,6 +224,24 @@ fn a_barrier_that_does_not_run_orders_nothing() {
 }
 
 #[test]
+fn a_barrier_that_all_threads_jump_over_orders_nothing() {
+    assert_race("one thread", ["jump"; 2], 64 + 4, |q, y, is_racy| {
+        let kernel = kernel!(|team: Team| {
+            for turn in 0..4 {
+                if team.rank() == turn {
+                    y[0] += 1; // site: jump
+                }
+                if is_racy {
+                    continue;
+                }
+                team.barrier();
+            }
+        });
+        q.parallel_for("turns", Teams::new(1).size(4), kernel)
+    });
+}
+
+#[test]
 fn lanes_race_whatever_the_hint_and_their_loops_are_ordered() {
     for lanes in [1, 4, 32] {
         assert_race("one lane", ["pair"; 2], 64 + 2 * 31, |q, y, is_racy| {
