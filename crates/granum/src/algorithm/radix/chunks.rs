@@ -23,16 +23,16 @@ impl Chunks {
 }
 
 impl Parts for Chunks {
-    fn new(_: &Queue, len: usize) -> Result<Self> {
+    fn new(len: usize) -> Self {
         let each = len.div_ceil(MOST_CHUNKS).max(LEAST_LEN);
-        Ok(Chunks { count: len.div_ceil(each), each, len })
+        Chunks { count: len.div_ceil(each), each, len }
     }
 
     fn parts(&self) -> usize {
         self.count
     }
 
-    fn count<K: Number>(&mut self, q: &Queue, table: &mut View<usize, 1>, keys: &View<K, 1>, shift: u32) -> Result<()> {
+    fn count<K: Number>(&self, q: &Queue, table: &mut View<usize, 1>, keys: &View<K, 1>, shift: u32) -> Result<()> {
         let kernel = kernel!(|chunk: usize| {
             let mut counts = [0; DIGITS];
             for i in self.range(chunk) {

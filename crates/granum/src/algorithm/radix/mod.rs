@@ -6,6 +6,7 @@ mod tiles;
 
 use super::check_lengths;
 use crate::{Array, Element, Number, Queue, Result, Sum, View, device};
+use {chunks::Chunks, tiles::Tiles};
 
 const DIGITS: usize = 256;
 const DIGIT_BITS: u32 = DIGITS.ilog2();
@@ -19,13 +20,13 @@ fn digit<K: Number>(key: K, shift: u32) -> usize {
 type Pairs<'a, K, V> = (&'a mut View<K, 1>, &'a mut View<V, 1>);
 
 /// A way to cut the keys into parts. A table has an entry for each digit and part, and the part counts fastest.
-trait Parts: Sized {
-    fn new(q: &Queue, len: usize) -> Result<Self>;
+trait Parts {
+    fn new(len: usize) -> Self;
 
     fn parts(&self) -> usize;
 
     /// Fills the table with counts.
-    fn count<K: Number>(&mut self, q: &Queue, table: &mut View<usize, 1>, keys: &View<K, 1>, shift: u32) -> Result<()>;
+    fn count<K: Number>(&self, q: &Queue, table: &mut View<usize, 1>, keys: &View<K, 1>, shift: u32) -> Result<()>;
 
     /// The table has the first place for each digit of each part.
     fn distribute<K: Number, V: Element>(
@@ -73,19 +74,24 @@ impl Queue {
         values: &mut View<V, 1>,
         bits: u32,
     ) -> Result<()> {
+        // A larger tile writes longer runs. These keep a team's scratch near the 48 KiB that most GPUs have.
         if keys.len() < 2 {
             Ok(())
         } else if self.is_host() || self.backend().largest_team() < tiles::THREADS {
-            sort::<chunks::Chunks, K, V>(self, (keys, values), bits)
+            sort::<Chunks, K, V>(self, (keys, values), bits)
+        } else if const { size_of::<K>() > 4 } {
+            sort::<Tiles<12>, K, V>(self, (keys, values), bits)
+        } else if const { V::WORDS > 0 } {
+            sort::<Tiles<16>, K, V>(self, (keys, values), bits)
         } else {
-            sort::<tiles::Tiles, K, V>(self, (keys, values), bits)
+            sort::<Tiles<24>, K, V>(self, (keys, values), bits)
         }
     }
 }
 
 fn sort<P: Parts, K: Number, V: Element>(q: &Queue, (keys, values): Pairs<K, V>, bits: u32) -> Result<()> {
     let (len, passes) = (keys.len(), bits.div_ceil(DIGIT_BITS));
-    let mut parts = P::new(q, len)?;
+    let parts = P::new(len);
     let mut table = Array::unwritten(q, "sort", [DIGITS * parts.parts()])?;
     let mut spare = (Array::unwritten(q, keys.label(), [len])?, Array::unwritten(q, values.label(), [len])?);
     let (mut from, mut to) = ((keys, values), (&mut *spare.0, &mut *spare.1));

@@ -1,34 +1,37 @@
 //! The parts of a sort on a GPU. A team sorts a tile at a time in scratch, so that neighbouring threads write
 //! neighbouring places. Each of its threads also looks after one digit.
+//!
+//! A tile is cut into one run for each *group* of threads, and a group ranks its run in rounds of one key a thread. It has
+//! a *tally* for each digit, to which a thread adds one in the high bits and its own bit in the low ones. The high bits
+//! before a round count the earlier keys of that digit, and the change of the low ones shows who else has it now. So the
+//! ranks do not depend on the order of the atomics, nor on the device's warps.
 
 use super::{DIGITS, Pairs, Parts, digit};
-use crate::{Array, DeviceType, Element, Number, Queue, Result, Sum, Team, Teams, View, device, kernel, row_major};
+use crate::{DeviceType, Element, Number, Queue, Result, Sum, Team, Teams, View, device, kernel};
 use std::{array::from_fn, ops::Range};
 
 pub(super) const THREADS: usize = DIGITS;
-/// The keys of a thread. Their counts fit four bits, and an odd stride spreads them over the banks of the chip's memory.
-const KEYS: usize = 15;
-const TILE: usize = THREADS * KEYS;
+/// The threads of a group.
+const GROUP: usize = 16;
+const GROUPS: usize = THREADS / GROUP;
+/// Where the count of a tally begins. Below it is room for a position in the tile plus the bits of 31 rounds.
+const COUNT_SHIFT: usize = GROUP + 5;
+/// How many keys a thread fetches before it stores them. It divides the keys of a thread.
+const BATCH: usize = 4;
 /// A team takes several tiles once there would be more teams than this, which keeps the table small.
 const MOST_TEAMS: usize = 4096;
 
-/// The words in which a thread counts half-digits. Word `w` has the count of `w` in its low half, and of `w + 8` above.
-const WORDS: usize = 8;
-/// The last has the sum of the others.
-const COUNTERS: usize = WORDS * THREADS + 1;
-
+/// Each thread has `KEYS` keys of a tile.
 #[derive(DeviceType)]
-pub(super) struct Tiles {
-    /// For each tile and digit.
-    counts: Array<u16, 2>,
+pub(super) struct Tiles<const KEYS: usize> {
     teams: usize,
     each: usize,
 }
 
 /// The tiles of a team.
 #[device]
-fn share(team: Team, each: usize, len: usize) -> Range<usize> {
-    team.league_rank() * each..len.div_ceil(TILE).min((team.league_rank() + 1) * each)
+fn share(team: Team, each: usize, tiles: usize) -> Range<usize> {
+    team.league_rank() * each..tiles.min((team.league_rank() + 1) * each)
 }
 
 /// A loop that is certain to be unrolled, so that its arrays stay in registers.
@@ -37,48 +40,40 @@ fn unrolled<const N: usize>(body: impl FnMut(usize)) {
     from_fn::<(), N, _>(body);
 }
 
-/// Every [`THREADS`]th key of a tile. Without a branch, all the loads are in flight at once.
+/// Every `step`th key from `first`. The greatest key fills the last tile, and stays at its end.
 #[device]
-fn load<K: Number>(team: Team, keys: &View<K, 1>, tile: usize) -> [K; KEYS] {
-    from_fn(|k| keys[(tile * TILE + k * THREADS + team.rank()).min(keys.len() - 1)])
+fn load<K: Number, const KEYS: usize>(keys: &View<K, 1>, first: usize, step: usize) -> [K; KEYS] {
+    if first + (KEYS - 1) * step < keys.len() {
+        from_fn(|k| keys[first + k * step])
+    } else {
+        from_fn(|k| if first + k * step < keys.len() { keys[first + k * step] } else { K::from_sort_bits(u64::MAX) })
+    }
 }
 
-impl Parts for Tiles {
-    fn new(q: &Queue, len: usize) -> Result<Self> {
-        let tiles = len.div_ceil(TILE);
+impl<const KEYS: usize> Parts for Tiles<KEYS> {
+    fn new(len: usize) -> Self {
+        let tiles = len.div_ceil(THREADS * KEYS);
         let each = tiles.div_ceil(MOST_TEAMS).max(2);
-        Ok(Tiles {
-            counts: Array::unwritten(q, "sort", row_major([tiles, DIGITS]))?,
-            teams: tiles.div_ceil(each),
-            each,
-        })
+        Tiles { teams: tiles.div_ceil(each), each }
     }
 
     fn parts(&self) -> usize {
         self.teams
     }
 
-    fn count<K: Number>(&mut self, q: &Queue, table: &mut View<usize, 1>, keys: &View<K, 1>, shift: u32) -> Result<()> {
-        let Tiles { ref mut counts, teams, each } = *self;
+    fn count<K: Number>(&self, q: &Queue, table: &mut View<usize, 1>, keys: &View<K, 1>, shift: u32) -> Result<()> {
         let kernel = kernel!(|team: Team| {
             let mut seen = team.scratch::<u32, 1>([DIGITS]);
-            let (me, mut total) = (team.rank(), 0);
-            for tile in share(team, each, keys.len()) {
-                let (own, len) = (load(team, keys, tile), keys.len() - tile * TILE);
-                unrolled::<KEYS>(|k| {
-                    if k * THREADS + me < len {
-                        seen.atomic_add(digit(own[k], shift), 1);
-                    }
-                });
-                team.barrier();
-                counts[[tile, me]] = seen[me] as u16;
-                total += seen[me] as usize;
-                seen[me] = 0;
-                team.barrier();
+            let me = team.rank();
+            for tile in share(team, self.each, keys.len().div_ceil(THREADS * KEYS)) {
+                // The filling counts too. It is behind all keys in the table, so it moves none.
+                let own = load::<K, KEYS>(keys, tile * THREADS * KEYS + me, THREADS);
+                unrolled::<KEYS>(|k| _ = seen.atomic_add(digit(own[k], shift), 1));
             }
-            table[me * teams + team.league_rank()] = total;
+            team.barrier();
+            table[me * self.teams + team.league_rank()] = seen[me] as usize;
         });
-        q.for_each_on_gpu("sort: count", Teams::new(teams).size(THREADS), kernel)
+        q.for_each_on_gpu("sort: count", Teams::new(self.teams).size(THREADS), kernel)
     }
 
     fn distribute<K: Number, V: Element>(
@@ -90,97 +85,85 @@ impl Parts for Tiles {
         shift: u32,
     ) -> Result<()> {
         let kernel = kernel!(|team: Team| {
-            let mut sorted = team.scratch::<K, 1>([TILE]);
-            let mut origins = team.scratch::<u16, 1>([if V::WORDS > 0 { TILE } else { 0 }]);
-            let mut counters = team.scratch::<u32, 1>([COUNTERS]);
+            // The odd length puts one digit's tallies on different banks of the chip's memory.
+            let mut tallies = team.scratch::<u32, 1>([GROUPS * (DIGITS + 1)]);
+            let mut sorted = team.scratch::<K, 1>([THREADS * KEYS]);
+            let mut origins = team.scratch::<u16, 1>([if V::WORDS > 0 { THREADS * KEYS } else { 0 }]);
             // What takes a key from its position in the sorted tile to its place.
             let mut leaps = team.scratch::<usize, 1>([DIGITS]);
             let me = team.rank();
+            let (own_tallies, first) = (me / GROUP * (DIGITS + 1), me / GROUP * GROUP * KEYS + me % GROUP);
             let mut place = table[me * self.teams + team.league_rank()];
-            for tile in share(team, self.each, keys.len()) {
-                let (own, len, count) = (load(team, keys, tile), keys.len() - tile * TILE, self.counts[[tile, me]]);
-                let first = team.scan(Sum, count as u32);
-                leaps[me] = place.wrapping_sub(first as usize);
+            for tile in share(team, self.each, keys.len().div_ceil(THREADS * KEYS)) {
+                let start = tile * THREADS * KEYS;
+                // Shows the compiler that no thread has dropped out, so that the last tile's keys do not stay in registers.
+                team.barrier();
+                let own = load::<K, KEYS>(keys, start + first, GROUP);
+                let spots = own.map(|key| own_tallies + digit(key, shift));
+                let ranks = rank(team, &mut tallies, spots);
+                let (position, count) = line_up(team, &mut tallies);
+                leaps[me] = place.wrapping_sub(position as usize);
                 place += count as usize;
+                team.barrier();
                 unrolled::<KEYS>(|k| {
-                    // The greatest key fills the last tile, and stays at its end.
-                    let at = k * THREADS + me;
-                    sorted[at] = if at < len { own[k] } else { K::from_sort_bits(u64::MAX) };
+                    let at = (tallies[spots[k]] + ranks[k]).min((THREADS * KEYS - 1) as u32) as usize;
+                    sorted[at] = own[k];
                     if V::WORDS > 0 {
-                        origins[at] = at as u16;
+                        origins[at] = (first + k * GROUP) as u16;
                     }
                 });
                 team.barrier();
-                unrolled::<2>(|half| {
-                    let half_digit = |key: K| (digit(key, shift + 4 * half as u32) % 16) as u32;
-                    sort_tile(team, &mut sorted, &mut origins, &mut counters, half_digit);
-                });
-                unrolled::<KEYS>(|k| {
-                    let at = k * THREADS + me;
-                    if at < len {
-                        let place = leaps[digit(sorted[at], shift)].wrapping_add(at);
-                        to_keys[place] = sorted[at];
-                        if V::WORDS > 0 {
-                            to_values[place] = values[tile * TILE + origins[at] as usize];
+                let len = (keys.len() - start).min(THREADS * KEYS) as u32;
+                for batch in 0..KEYS / BATCH {
+                    let at = |k: usize| (batch * BATCH + k) * THREADS + me;
+                    let moved: [K; BATCH] = from_fn(|k| sorted[at(k)]);
+                    let places: [usize; BATCH] = from_fn(|k| leaps[digit(moved[k], shift)].wrapping_add(at(k)));
+                    unrolled::<BATCH>(|k| {
+                        if (at(k) as u32) < len {
+                            to_keys[places[k]] = moved[k];
                         }
+                    });
+                    if V::WORDS > 0 {
+                        let last = values.len() - 1;
+                        let moved: [V; BATCH] = from_fn(|k| values[last.min(start + origins[at(k)] as usize)]);
+                        unrolled::<BATCH>(|k| {
+                            if (at(k) as u32) < len {
+                                to_values[places[k]] = moved[k];
+                            }
+                        });
                     }
-                });
+                }
             }
         });
         q.for_each_on_gpu("sort: distribute", Teams::new(self.teams).size(THREADS), kernel)
     }
 }
 
-/// The place of a counter. Threads go through them both side by side and in runs of [`WORDS`], on different banks.
+/// For each of a thread's keys, given by their tallies, how many earlier keys of the run have its digit.
 #[device]
-fn counter(number: usize) -> usize {
-    number ^ (number / 32 % WORDS)
+fn rank<const KEYS: usize>(team: Team, tallies: &mut View<u32, 1>, spots: [usize; KEYS]) -> [u32; KEYS] {
+    let bit = 1u32 << (team.rank() % GROUP);
+    from_fn(|k| {
+        let before = tallies[spots[k]];
+        team.barrier();
+        tallies.atomic_add(spots[k], (1 << COUNT_SHIFT) + bit);
+        team.barrier();
+        (before >> COUNT_SHIFT) + ((tallies[spots[k]] - before) & (bit - 1)).count_ones()
+    })
 }
 
-/// Sorts a tile stably by four bits. The origins move with the keys, unless there are none.
+/// Turns each tally into the position of its first key in the sorted tile, which also zeroes its count.
+/// Returns the position and the count of this thread's digit.
 #[device]
-fn sort_tile<K: Number>(
-    team: Team,
-    keys: &mut View<K, 1>,
-    origins: &mut View<u16, 1>,
-    counters: &mut View<u32, 1>,
-    half_digit: impl Fn(K) -> u32,
-) {
-    let (me, mut counts) = (team.rank(), 0u64);
-    let own: [K; KEYS] = from_fn(|k| keys[me * KEYS + k]);
-    let own_origins: [u16; KEYS] = from_fn(|k| if origins.is_empty() { 0 } else { origins[me * KEYS + k] });
-    let ranks = own.map(|key| {
-        let rank = (counts >> (4 * half_digit(key))) as u32 % 16;
-        counts += 1 << (4 * half_digit(key));
-        rank
+fn line_up(team: Team, tallies: &mut View<u32, 1>) -> (u32, u32) {
+    let spot = |group: usize| group * (DIGITS + 1) + team.rank();
+    let counts: [u32; GROUPS] = from_fn(|group| tallies[spot(group)] >> COUNT_SHIFT);
+    let count = counts.into_iter().sum::<u32>();
+    let position = team.scan(Sum, count);
+    let mut next = position;
+    unrolled::<GROUPS>(|group| {
+        tallies[spot(group)] = next;
+        next += counts[group];
     });
-    unrolled::<WORDS>(|word| {
-        let [low, high] = [word, word + WORDS].map(|half| (counts >> (4 * half)) as u32 % 16);
-        counters[word * THREADS + counter(me)] = low | high << 16;
-    });
-    team.barrier();
-
-    let run: [u32; WORDS] = from_fn(|k| counters[counter(me * WORDS + k)]);
-    let mut before = team.scan(Sum, run.into_iter().sum::<u32>());
-    unrolled::<WORDS>(|k| {
-        counters[counter(me * WORDS + k)] = before;
-        before += run[k];
-    });
-    if me == THREADS - 1 {
-        counters[COUNTERS - 1] = before;
-    }
-    team.barrier();
-
-    // All the low halves come before the high ones.
-    let low_halves = counters[COUNTERS - 1] << 16;
-    unrolled::<KEYS>(|k| {
-        let half = half_digit(own[k]);
-        let word = counters[half as usize % WORDS * THREADS + counter(me)] + low_halves;
-        let at = ((word >> (half / 8 * 16)) % (1 << 16) + ranks[k]) as usize;
-        keys[at.min(TILE - 1)] = own[k];
-        if !origins.is_empty() {
-            origins[at.min(TILE - 1)] = own_origins[k];
-        }
-    });
-    team.barrier();
+    (position, count)
 }

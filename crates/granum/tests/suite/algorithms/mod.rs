@@ -14,14 +14,14 @@ fn each_input(mut test: impl FnMut(&Queue, &[u64]) -> Result<()>) {
     each_device(|q| {
         let mut random = Random::new(6);
         let extremes = [0, 1, u64::MAX, 1 << 63, u64::MAX >> 1, 0x7ff << 52, 0xfff << 52, 0x7f8 << 52, 0xff8 << 52];
-        let long = if is_check(q) { 3840 + 1 } else { lasting(q, 1_000_003, 140_001) };
+        let long = if is_check(q) { 6144 + 1 } else { lasting(q, 1_000_003, 140_001) };
         let inputs = [
             vec![],
             vec![random.bits()],
             vec![u64::MAX; 67],
             table(2, |at| 1 << (63 - at)),
             table(255, |_| extremes[random.below(extremes.len())]),
-            table(affordable(q, 3 * 3840, 600), |_| random.bits() >> 61 << 61),
+            table(affordable(q, 2 * 6144, 600), |_| random.bits() >> 61 << 61),
             table(long, |_| random.bits()),
         ];
         for input in inputs {
