@@ -2,7 +2,7 @@
 
 use super::{Legaliser, position};
 use super::{geometry::fixed_place, layout::word};
-use crate::ir::{Address, Base, Cell, Home, Instruction, Position, Scalar, Usage, Val};
+use crate::ir::{Address, Base, BinaryOp, Cell, Expr, Home, Instruction, Position, Scalar, Usage, Val};
 use crate::source::view_words;
 
 impl Legaliser<'_> {
@@ -41,9 +41,12 @@ impl Legaliser<'_> {
                 (self.kernel.accesses[access].site, self.all_values(&self.kernel.accesses[access].starts));
             b.when(b.not(within), || self.fault(site, &[index, shape, starts].concat()));
         }
-        // There is no product to save, and uncut indices that differ by a constant share one address register.
+        // Uncut, the indices of an unrolled loop share one address register. Any other is cheaper when cut.
         if let (Home::Captured(_), &[index]) = (&self.kernel.arrays[number].home, root)
             && self.variant.is_unit(number, 0)
+            && let Some(Expr::Binary(BinaryOp::Add, left, right)) =
+                index.register().and_then(|at| self.kernel.definitions[at].as_ref())
+            && (left.constant().is_some() || right.constant().is_some())
         {
             return self.value(index);
         }
