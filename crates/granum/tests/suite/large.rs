@@ -17,6 +17,17 @@ fn each_fast_device(mut test: impl FnMut(&Queue) -> Result<()>) {
     });
 }
 
+#[track_caller]
+fn each_gpu(mut test: impl FnMut(&Queue) -> Result<()>) {
+    each_device(|q| {
+        if !q.device().is_gpu() {
+            println!("skipped on {}: this needs a GPU", q.device());
+            return Ok(());
+        }
+        test(q)
+    });
+}
+
 #[test]
 fn a_range_goes_beyond_32_bits() {
     each_fast_device(|q| {
@@ -70,12 +81,20 @@ fn a_slab_is_copied_out_of_an_array_beyond_32_bits() {
 }
 
 #[test]
-fn a_gpu_scans_beyond_32_bits_and_sums_beyond_38() {
-    each_device(|q| {
-        if !q.device().is_gpu() {
-            println!("skipped on {}: this needs a GPU", q.device());
-            return Ok(());
+fn used_memory_is_zeroed_beyond_31_bits() {
+    each_gpu(|q| {
+        for len in [(1 << 31) + 1, N] {
+            drop(Array::full(q, "used", [len], 1u8)?);
+            let bytes = Array::<u8, 1>::zeros(q, "bytes", [len])?;
+            assert_eq!(q.parallel_reduce("total", 0..len, Sum, kernel!(|i| bytes[i] as usize))?, 0, "of {len}");
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_gpu_scans_beyond_32_bits_and_sums_beyond_38() {
+    each_gpu(|q| {
         // https://github.com/kokkos/kokkos/issues/6517
         assert_eq!(q.parallel_reduce("ones", 0..(1u64 << 39) - 255, Sum, kernel!(|_| 1.0))?, 549_755_813_633.0);
 

@@ -16,6 +16,9 @@ use opencl3::types::{CL_NON_BLOCKING, cl_event};
 use std::sync::{Arc, Mutex, Weak};
 use std::{ffi::c_void, ptr::null};
 
+/// NVIDIA's driver counts a fill's patterns, and their offset, in 31 bits. So zeroes beyond this many are copied.
+const LONGEST_FILL: usize = 1 << 30;
+
 pub(crate) struct Stream {
     number: usize,
     card: &'static Card,
@@ -139,10 +142,18 @@ impl Driver for Stream {
         }
         let mut mailboxes = lock(&self.mailboxes);
         mailboxes.have_changed |= mailboxes.copies.iter().any(|copy| copy.device == address);
+        let filled = bytes.min(LONGEST_FILL);
         // Drivers fill faster with a long pattern, whose length must divide the range.
-        let (pattern, length) = (zeroes.as_ptr().cast(), 1 << (offset | bytes | zeroes.len()).trailing_zeros());
+        let (pattern, length) = (zeroes.as_ptr().cast(), 1 << (offset | filled | zeroes.len()).trailing_zeros());
         // SAFETY: the caller gives a valid range, and the driver copies the pattern.
-        self.submit(unsafe { command::enqueue_fill_buffer(queue, buffer, pattern, length, offset, bytes, 0, null()) })
+        self.submit(unsafe {
+            command::enqueue_fill_buffer(queue, buffer, pattern, length, offset, filled, 0, null())
+        })?;
+        (filled..bytes).step_by(filled).try_for_each(|done| {
+            let (to, count) = (offset + done, filled.min(bytes - done));
+            // SAFETY: both ends lie in the range, and do not overlap.
+            self.submit(unsafe { command::enqueue_copy_buffer(queue, buffer, buffer, offset, to, count, 0, null()) })
+        })
     }
 
     unsafe fn transfer(&self, Transfer { direction, device, host, bytes }: Transfer) -> Result<()> {
