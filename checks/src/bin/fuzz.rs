@@ -35,7 +35,7 @@ struct Tally {
 fn main() -> std::io::Result<ExitCode> {
     let Options { count, first, opt_level, keep } = Options::parse();
     let seeds: Vec<_> = (first..first + count).collect();
-    let (mut tally, profile) = (Tally::default(), format!("[profile.release.package.fuzz]\nopt-level = {opt_level}"));
+    let (mut tally, profile) = (Tally::default(), format!("[profile.release]\nopt-level = {opt_level}"));
     for round in seeds.chunks(2 * KERNELS_IN_PROGRAM * thread::available_parallelism()?.get()) {
         let project = Project::new("fuzz", &[("granum", "crates/granum"), ("granum-checks", "checks")], &profile);
         let programs = round.chunks(KERNELS_IN_PROGRAM).enumerate().map(|(number, seeds)| {

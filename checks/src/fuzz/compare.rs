@@ -54,7 +54,10 @@ impl Case {
         // A last axis with gaps sends the CPU to its fallback, and gives a GPU another variant.
         let layouts = [("contiguous", row_major([ROWS, COLUMNS])), ("strided", column_major([ROWS, COLUMNS]))];
         for q in queues {
-            for (name, layout) in layouts {
+            // OpenCL on a CPU takes a second for each variant, so there the seeds take turns.
+            let is_slow = q.device().to_string().starts_with("opencl") && !q.device().is_gpu();
+            let chosen = if is_slow { &layouts[self.seed as usize % 2..][..1] } else { &layouts };
+            for &(name, layout) in chosen {
                 let outcome = self.compare(q, &format!("{name} {}", self.seed), layout, &expected);
                 outcome.map_err(|error| format!("on {}, {name}: {error}", q.device()))?;
             }
