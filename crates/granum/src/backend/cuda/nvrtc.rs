@@ -36,10 +36,10 @@ fn architectures(library: &'static Library) -> Option<Vec<c_int>> {
 
 /// The first NVRTC that knows the architecture, and whose code a driver for this major version of CUDA loads.
 pub(super) fn find(architecture: c_int, driver: c_int) -> Result<Rtc> {
-    let mut problem = "NVRTC was not found".to_owned();
-    for (library, folder) in SEARCH.libraries(NAMES) {
+    let found = SEARCH.find("NVRTC", NAMES, |library, folder| {
         // SAFETY: the library has NVRTC's name.
-        let Some(rtc) = (unsafe { Rtc::new(library, Dialect::Cuda, &format!("sm_{architecture}")) }) else { continue };
+        let rtc =
+            unsafe { Rtc::new(library, Dialect::Cuda, &format!("sm_{architecture}")) }.ok_or("NVRTC is too old")?;
         let [major, minor] = rtc.version;
         let builtins = match cfg!(windows) {
             true => format!("nvrtc-builtins64_{major}{minor}.dll"),
@@ -48,18 +48,18 @@ pub(super) fn find(architecture: c_int, driver: c_int) -> Result<Rtc> {
         // SAFETY: this is a part of NVRTC, which asks for it by its name alone, and finds it if it is loaded.
         std::mem::forget(unsafe { Library::new(folder.join(builtins)) });
         if major > driver {
-            problem = format!("NVRTC {major}.{minor} is too new for the driver, which is for CUDA {driver}");
+            Err(format!("NVRTC {major}.{minor} is too new for the driver, which is for CUDA {driver}"))
         } else if !architectures(library).is_some_and(|known| known.contains(&architecture)) {
-            problem = format!("NVRTC {major}.{minor} cannot compile for sm_{architecture}");
+            Err(format!("NVRTC {major}.{minor} cannot compile for sm_{architecture}"))
         } else {
-            return Ok(rtc);
+            Ok(rtc)
         }
-    }
+    });
     // CUDA 13 dropped Volta.
     let package = if driver < 13 || architecture < 75 { "nvidia-cuda-nvrtc-cu12" } else { "nvidia-cuda-nvrtc" };
     let remedy =
         format!("install the CUDA toolkit and set CUDA_HOME, or `pip install {package}` in an active environment");
-    Err(unavailable(format!("{problem}; {remedy}")))
+    found.map_err(|problem| unavailable(format!("{problem}; {remedy}")))
 }
 
 #[cfg(test)]

@@ -15,17 +15,15 @@ pub(crate) struct Search {
 }
 
 impl Search {
-    /// Each library with one of these names that loads, best first, with its folder. They stay loaded.
-    pub fn libraries(&self, names: &'static [&str]) -> impl Iterator<Item = (&'static Library, PathBuf)> + use<> {
-        let folders = self.folders(|variable| std::env::var_os(variable));
-        folders.into_iter().flat_map(move |folder| {
-            let load = move |name| {
-                // SAFETY: loading runs the initialisers of the vendor's library, which the user has installed.
-                let library = unsafe { Library::new(folder.join(name)) }.ok()?;
-                Some((&*Box::leak(Box::new(library)), folder.clone()))
-            };
-            names.iter().filter_map(load)
-        })
+    /// What `accept` makes of the first library with one of these names that it takes, or why there is none. It gets the
+    /// library's folder too. Libraries stay loaded.
+    pub fn find<T>(
+        &self,
+        what: &str,
+        names: &[&str],
+        accept: impl Fn(&'static Library, &Path) -> Result<T, String>,
+    ) -> Result<T, String> {
+        find_in(&self.folders(|variable| std::env::var_os(variable)), what, names, accept)
     }
 
     /// The first is empty, which leaves the search to the loader.
@@ -43,6 +41,32 @@ impl Search {
         folders.extend(libraries(self.usual_root.as_ref()));
         [PathBuf::new()].into_iter().chain(folders.into_iter().filter(|folder| folder.is_dir())).collect()
     }
+}
+
+fn find_in<T>(
+    folders: &[PathBuf],
+    what: &str,
+    names: &[&str],
+    accept: impl Fn(&'static Library, &Path) -> Result<T, String>,
+) -> Result<T, String> {
+    let mut problem = None;
+    for (folder, path) in folders.iter().flat_map(|folder| names.iter().map(move |name| (folder, folder.join(name)))) {
+        // SAFETY: loading runs the initialisers of the vendor's library, which the user has installed.
+        let obstacle = match unsafe { Library::new(&path) }.map(|library| accept(Box::leak(Box::new(library)), folder))
+        {
+            Ok(Ok(found)) => return Ok(found),
+            Ok(Err(obstacle)) => obstacle,
+            Err(error) if path.is_file() => format!("{what} does not load: {}", loader_says(&error)),
+            Err(_) => continue,
+        };
+        problem.get_or_insert(obstacle);
+    }
+    Err(problem.unwrap_or_else(|| format!("{what} was not found")))
+}
+
+/// The system's own words, which name the file at fault.
+pub(crate) fn loader_says(error: &libloading::Error) -> String {
+    std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string)
 }
 
 /// Declares a table of C functions. Its `load` takes a library, and a function from a field's name to its symbol.
@@ -68,6 +92,15 @@ pub(crate) use functions;
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_library_that_is_there_but_does_not_load_is_not_called_missing() {
+        let folder = tempfile::tempdir().unwrap();
+        let find = || find_in(&[folder.path().into()], "the compiler", &["librtc.so"], |_, _| Ok(())).unwrap_err();
+        assert_eq!(find(), "the compiler was not found");
+        std::fs::write(folder.path().join("librtc.so"), "not a library").unwrap();
+        assert!(find().starts_with("the compiler does not load: ") && find().contains("librtc.so"), "{}", find());
+    }
 
     #[test]
     fn the_loader_comes_first_then_named_roots_then_environments() {

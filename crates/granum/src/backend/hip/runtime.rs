@@ -3,6 +3,7 @@
 use crate::backend::gpu::{Rtc, Search, card::unavailable, functions};
 use crate::{Error, ErrorKind, Result};
 use granum_ir::print::Dialect;
+use libloading::Library;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::mem::MaybeUninit;
 
@@ -86,12 +87,17 @@ const SEARCH: Search =
     Search { variables: &["ROCM_PATH", "HIP_PATH"], usual_root: "/opt/rocm", packages: &["_rocm_sdk_core"] };
 const REMEDY: &str = "for an AMD GPU install ROCm 6 or later, and set ROCM_PATH if it is not in /opt/rocm";
 
+/// `load` gives `None` if a function is missing.
+fn find<T>(what: &str, names: &[&str], load: impl Fn(&'static Library) -> Option<T>) -> Result<T> {
+    let found = SEARCH.find(what, names, |library, _| load(library).ok_or_else(|| format!("{what} is too old")));
+    found.map_err(|problem| unavailable(format!("{problem}; {REMEDY}")))
+}
+
 impl Runtime {
     pub fn find() -> Result<Runtime> {
-        let mut libraries = SEARCH.libraries(&["libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so"]);
+        let names = ["libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so"];
         // SAFETY: the table follows the header. Older runtimes lack the function that names its structure's version.
-        let runtime = libraries.find_map(|(library, _)| unsafe { Runtime::load(library, str::to_owned) });
-        runtime.ok_or_else(|| unavailable(format!("the HIP runtime was not found; {REMEDY}")))
+        find("the HIP runtime", &names, |library| unsafe { Runtime::load(library, str::to_owned) })
     }
 
     pub fn checked(&self, status: Status) -> Result<()> {
@@ -118,10 +124,9 @@ impl Runtime {
 
 /// `architecture` is as in `gfx90a:sramecc+:xnack-`.
 pub(super) fn compiler(architecture: &str) -> Result<Rtc> {
-    let mut libraries = SEARCH.libraries(&["libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so"]);
+    let names = ["libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so"];
     // SAFETY: the library has hiprtc's name.
-    let compiler = libraries.find_map(|(library, _)| unsafe { Rtc::new(library, Dialect::Hip, architecture) });
-    compiler.ok_or_else(|| unavailable(format!("hiprtc was not found; {REMEDY}")))
+    find("hiprtc", &names, |library| unsafe { Rtc::new(library, Dialect::Hip, architecture) })
 }
 
 #[cfg(test)]
