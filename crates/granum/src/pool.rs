@@ -2,6 +2,7 @@
 
 use crate::array::allocation::too_large;
 use crate::backend::{self, Memory};
+use crate::profile::{self, Activity, Block};
 use crate::sync::lock;
 use crate::{Error, ErrorKind, Queue, Result};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -107,13 +108,16 @@ impl Queue {
                 Error::new(ErrorKind::OutOfMemory, format!("{problem}: {cause}; free other arrays, or raise the limit"))
             }
         })?;
-        let address = self.with_room(|| self.backend().allocate(bytes, zeroed));
+        let stopwatch = profile::stopwatch(Activity::Allocation, label);
+        let address = self.with_room(|| self.backend().allocate(label, bytes, zeroed));
         let no_room = || match device.limits().largest_array.filter(|&most| bytes > most) {
             Some(most) => too_large(label, bytes, format_args!("{device}, whose largest array has {most} bytes,")),
             None => too_large(label, bytes, device),
         };
         let address = address.and_then(|address| address.ok_or_else(no_room));
         let address = address.inspect_err(|_| _ = ledger.in_use.fetch_sub(bytes, Relaxed))?;
+        stopwatch.into_iter().for_each(|stopwatch| stopwatch.stop(bytes));
+        profile::memory_changed(self, Block::Allocated, label, address, bytes, before + bytes);
         ledger.peak.fetch_max(before + bytes, Relaxed);
         ledger.allocations.fetch_add(1, Relaxed);
         self.count_zeroed(if zeroed { bytes } else { 0 });
@@ -127,8 +131,9 @@ impl Queue {
 
     /// # Safety
     /// The memory must come from `allocate` with this size. Only work that is ordered before this call may still use it.
-    pub(crate) unsafe fn free(&self, address: u64, bytes: usize) {
-        self.ledger().in_use.fetch_sub(bytes, Relaxed);
+    pub(crate) unsafe fn free(&self, label: &str, address: u64, bytes: usize) {
+        let before = self.ledger().in_use.fetch_sub(bytes, Relaxed);
+        profile::memory_changed(self, Block::Freed, label, address, bytes, before - bytes);
         // SAFETY: as the caller promises.
         unsafe { self.backend().free(address, bytes) }
     }

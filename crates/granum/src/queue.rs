@@ -2,6 +2,7 @@
 
 use crate::array::allocation::Allocation;
 use crate::backend::{Backend, Direction, Transfer};
+use crate::profile::{self, Work};
 use crate::{Device, Result, pool::Ledger};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{fmt, sync::Arc};
@@ -47,7 +48,11 @@ impl Queue {
     }
 
     /// A new queue on `device`.
+    ///
+    /// # Errors
+    /// If the device fails to open, or `GRANUM_PROFILE` or `KOKKOS_TOOLS_LIBS` asks for what cannot be done.
     pub fn new(device: &Device) -> Result<Queue> {
+        profile::set_up()?;
         device.open().map(|backend| Queue::on(device, backend))
     }
 
@@ -66,6 +71,7 @@ impl Queue {
     /// # Errors
     /// The first fault in that work, if it has not been reported yet.
     pub fn fence(&self) -> Result<()> {
+        profile::fence(self.backend());
         self.backend().fence()
     }
 
@@ -84,11 +90,12 @@ impl Queue {
 
     /// # Safety
     /// As for [`Link::transfer`](crate::backend::Link::transfer).
-    pub(crate) unsafe fn transfer(&self, transfer: Transfer) -> Result<()> {
+    pub(crate) unsafe fn transfer(&self, label: &str, transfer: Transfer) -> Result<()> {
         let Some(link) = self.backend().link().filter(|_| transfer.bytes > 0) else { return Ok(()) };
         let [count, bytes] = &self.0.transfers[usize::from(transfer.direction == Direction::Download)];
         count.fetch_add(1, Relaxed);
         bytes.fetch_add(transfer.bytes as u64, Relaxed);
+        let _span = profile::span(self.backend(), label, Work::transfer(self.backend().memory(), transfer));
         // SAFETY: as the caller promises.
         unsafe { link.transfer(transfer) }
     }

@@ -1,6 +1,6 @@
 //! Appends statements, folding constants on the way.
 
-use super::{BinaryOp, Body, Expr, Label, Local, Scalar, Source, Stmt, UnaryOp, Val};
+use super::{BinaryOp, Body, Expr, Label, Local, Location, Scalar, Source, Stmt, UnaryOp, Val};
 use std::cell::{Cell, Ref, RefCell};
 
 /// Its methods take `&self`, so that calls nest as the expressions do.
@@ -8,6 +8,9 @@ pub struct Builder<E> {
     body: RefCell<Body<E>>,
     /// For each register, the expression that gives its value, unless an effect or a loop does.
     definitions: RefCell<Vec<Option<Expr>>>,
+    /// For each register, the line of the source that it was made for.
+    locations: RefCell<Vec<Option<Location>>>,
+    at: Cell<Option<Location>>,
     locals: RefCell<Vec<Local>>,
     labels: Cell<usize>,
     statements: Cell<usize>,
@@ -18,6 +21,8 @@ impl<E> Default for Builder<E> {
         Builder {
             body: RefCell::default(),
             definitions: RefCell::default(),
+            locations: RefCell::default(),
+            at: Cell::default(),
             locals: RefCell::default(),
             labels: Cell::new(0),
             statements: Cell::new(0),
@@ -73,6 +78,15 @@ impl<E> Builder<E> {
         self.definitions.borrow().clone()
     }
 
+    /// Sets the location of the registers that follow.
+    pub fn go_to(&self, location: Location) {
+        self.at.set(Some(location));
+    }
+
+    pub fn locations(&self) -> Vec<Option<Location>> {
+        self.locations.borrow().clone()
+    }
+
     pub fn locals(&self) -> Vec<Local> {
         self.locals.borrow().clone()
     }
@@ -83,8 +97,13 @@ impl<E> Builder<E> {
 
     /// A register for an effect, a loop or a caller to assign.
     pub fn register(&self, ty: Scalar) -> Val {
+        self.define(ty, None)
+    }
+
+    fn define(&self, ty: Scalar, definition: Option<Expr>) -> Val {
         let mut definitions = self.definitions.borrow_mut();
-        definitions.push(None);
+        definitions.push(definition);
+        self.locations.borrow_mut().push(self.at.get());
         Val { ty, source: Source::Register(definitions.len() - 1) }
     }
 
@@ -122,9 +141,7 @@ impl<E> Builder<E> {
         if let Some(value) = simplified(ty, &expr) {
             return value;
         }
-        let mut definitions = self.definitions.borrow_mut();
-        let register = Val { ty, source: Source::Register(definitions.len()) };
-        definitions.push(Some(expr.clone()));
+        let register = self.define(ty, Some(expr.clone()));
         self.push(Stmt::Let(register, expr));
         register
     }

@@ -28,6 +28,10 @@ pub struct Kernel {
     pub locals: Vec<Local>,
     /// For each register, the expression that gives its value, unless an effect, a loop or a caller does.
     pub definitions: Vec<Option<Expr>>,
+    /// Where the closure begins.
+    pub start: Location,
+    /// For each register, the line that it was made for.
+    pub locations: Vec<Option<Location>>,
     pub analysis: Analysis,
 }
 
@@ -290,6 +294,21 @@ impl Kernel {
     pub fn functions(&self) -> impl Iterator<Item = &Func> {
         let reduction = self.reduction.iter().flat_map(Reduction::functions);
         [&self.body].into_iter().chain(&self.output).chain(&self.finish).chain(reduction)
+    }
+
+    /// The line that a statement was made for, if that is known.
+    pub fn location(&self, stmt: &Stmt<Effect>) -> Option<Location> {
+        use Effect::*;
+        match *stmt {
+            Stmt::Let(value, _)
+            | Stmt::For(value, ..)
+            | Stmt::Do(Load(value, _) | Atomic(value, ..) | Locate { element: value, .. })
+            | Stmt::Do(Store(Cell { element: value, .. }, _)) => self.locations[value.register()?],
+            Stmt::Do(Clear { site, .. } | Fault { site, .. } | Print { site, .. })
+            | Stmt::Do(Barrier { site } | Collective { site, .. }) => Some(self.sites[site].location),
+            Stmt::Do(Nested(ref nested)) => Some(self.sites[nested.site].location),
+            _ => None,
+        }
     }
 
     /// The captured views, each with its words in a launch.

@@ -1,6 +1,6 @@
 //! A kernel as a GPU runs it: blocks of threads, raw memory, and nothing that can fail.
 
-use super::{AtomicOp, Body, Local, Source, Stmt, Val, Watch, walk};
+use super::{AtomicOp, Body, Local, Location, Source, Stmt, Val, Watch, walk};
 use std::collections::{BTreeMap, HashSet};
 
 pub struct Program {
@@ -16,6 +16,16 @@ pub struct Program {
     pub threads: usize,
     pub warp: usize,
     pub fast_math: bool,
+    /// If a profiler is to show it.
+    pub origin: Option<Origin>,
+}
+
+/// Where a program comes from.
+pub struct Origin {
+    pub label: String,
+    pub start: Location,
+    /// For each register, the line that it was made for.
+    pub locations: Vec<Option<Location>>,
 }
 
 /// A word of the launch that the program reads.

@@ -36,6 +36,7 @@ impl Legaliser<'_> {
                     let active = if l.all_active { Val::TRUE } else { l.is_active() };
                     l.b.when(active, || l.catching(|l| l.body(&body[..plain])));
                 } else {
+                    l.go_to(&body[0]);
                     l.together(&body[0], repeats);
                 }
                 body = &body[plain.max(1)..];

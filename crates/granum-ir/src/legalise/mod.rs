@@ -22,8 +22,8 @@ pub use geometry::{Geometry, Variant, configure, team_shape};
 pub use target::{Feature, MAX_THREADS, Target};
 
 use crate::ir::{
-    Address, Base, Builder, Effect, Expr, Func, Home, Instruction, Kernel, Label, Local, Position, Program, Role,
-    Scalar, Source, Stmt, Usage, Val,
+    Address, Base, Builder, Effect, Expr, Func, Home, Instruction, Kernel, Label, Local, Origin, Position, Program,
+    Role, Scalar, Source, Stmt, Usage, Val,
 };
 use crate::source::view_words;
 use layout::{state, word};
@@ -67,8 +67,9 @@ enum Exit {
 const ACTIVE: Val = Val { ty: Scalar::U32, source: Source::Const(0) };
 const DEAD: Val = Val { ty: Scalar::U32, source: Source::Const(u32::MAX as u64) };
 
-/// The programs of a launch over an index space of this rank, in the order in which they run.
-pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize) -> Vec<Program> {
+/// The programs of a launch over an index space of this rank, in the order in which they run. With a label
+/// they have an [`Origin`].
+pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize, label: Option<&str>) -> Vec<Program> {
     let program = |emit: &dyn Fn(&mut Legaliser)| {
         let b = Builder::default();
         let (body, rolled) = b.capture(|| {
@@ -113,6 +114,7 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
             threads,
             warp: target.warp,
             fast_math: kernel.fast_math,
+            origin: label.map(|label| Origin { label: label.into(), start: kernel.start, locations: b.locations() }),
         };
         program.tidy(|word| role(kernel, word));
         program
@@ -216,7 +218,14 @@ impl Legaliser<'_> {
     }
 
     fn body(&mut self, body: &[Stmt<Effect>]) {
-        body.iter().for_each(|stmt| self.statement(stmt));
+        for stmt in body {
+            self.go_to(stmt);
+            self.statement(stmt);
+        }
+    }
+
+    fn go_to(&self, stmt: &Stmt<Effect>) {
+        self.kernel.location(stmt).into_iter().for_each(|location| self.b.go_to(location));
     }
 
     fn statement(&mut self, stmt: &Stmt<Effect>) {

@@ -63,7 +63,8 @@ impl Lowerer<'_> {
                 "calls nest over {MAX_CALL_DEPTH} deep; device code cannot be recursive, so use a loop"
             ));
         }
-        let at = std::mem::replace(&mut self.at, Location { file: frame.file, line: function.line });
+        let at = self.at;
+        self.move_to(Location { file: frame.file, line: function.line });
         let caller = std::mem::replace(&mut self.frame, frame);
         let borrows = self.element_borrows;
         self.depth += 1;
@@ -72,7 +73,8 @@ impl Lowerer<'_> {
             parameters.try_for_each(|(pattern, value)| self.bind(pattern, Place::Value(value.clone())).map(drop));
         let result = bound.and_then(|()| self.labelled(function.target, &function.body));
         self.depth -= 1;
-        (self.at, self.frame, self.element_borrows) = (at, caller, borrows);
+        (self.frame, self.element_borrows) = (caller, borrows);
+        self.move_to(at);
         result
     }
 }

@@ -2,7 +2,7 @@
 
 use super::value::{Place, Value};
 use super::{Lowered, Lowerer, MAX_LOCAL_BYTES, MAX_MESSAGE_WORDS, MAX_STATEMENTS, Stop};
-use crate::ir::{Effect, Message, Val};
+use crate::ir::{Effect, Location, Message, Val};
 use crate::source::tree::{Expr, FactId, Line, Stream, Var};
 use crate::source::{Fact, Kind, Type};
 use std::rc::Rc;
@@ -143,7 +143,12 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn go_to(&mut self, line: Line) {
-        self.at.line = line;
+        self.move_to(Location { line, ..self.at });
+    }
+
+    pub(super) fn move_to(&mut self, location: Location) {
+        self.at = location;
+        self.b.go_to(location);
     }
 
     pub(super) fn constant(&self, fact: FactId) -> Value {

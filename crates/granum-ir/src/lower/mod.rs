@@ -266,6 +266,8 @@ impl Lowerer<'_> {
             sites: std::mem::take(&mut self.sites),
             locals,
             definitions: self.b.definitions(),
+            start: self.at,
+            locations: self.b.locations(),
             analysis: Analysis::default(),
         };
         if kernel.body.results.iter().any(|&result| kernel.is_team_wide(result, &self.team_wide)) {

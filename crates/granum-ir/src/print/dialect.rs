@@ -78,6 +78,11 @@ impl Dialect {
         }
     }
 
+    /// The option that makes machine code keep its source lines, and change in nothing else.
+    pub fn line_option(self) -> Option<&'static str> {
+        (self == Dialect::Cuda).then_some("--generate-line-info")
+    }
+
     /// Whether the program has too many parameters, and reads them from a copy of the launch's words instead.
     pub fn copies_words(self, program: &Program) -> bool {
         match self {

@@ -1,21 +1,19 @@
 //! Prints a [`Program`] as CUDA C++, HIP C++ or OpenCL C.
 //!
-//! The text holds nothing that a user wrote: names are numbers, and constants are bits. Integers live in unsigned
+//! The text holds nothing that a user wrote, apart from what `origin` adds for a profiler: names are numbers, and constants are bits. Integers live in unsigned
 //! types, where C wraps as the IR does. It keeps to the C that the dialects share, and to names that the prelude of each
 //! defines.
 
 mod dialect;
 mod expr;
+mod origin;
 
 pub use dialect::{Dialect, MAX_PARAMETERS, OFFSET_BITS, buffers};
+pub use origin::{ENTRY, entry, plain_name};
 
-use crate::ir::{Address, AtomicOp, Base, Instruction, Parameter, Program, Role, Scalar, Stmt, Val, walk};
+use crate::ir::{Address, AtomicOp, Base, Instruction, Location, Parameter, Program, Role, Scalar, Stmt, Val, walk};
 use crate::legalise::layout::word;
 use expr::{c_type, expression, operand, signed};
-use std::ffi::CStr;
-
-/// The name of the kernel.
-pub const ENTRY: &CStr = c"granum";
 
 fn parameter_type(role: Role) -> &'static str {
     match role {
@@ -58,10 +56,11 @@ fn signature(program: &Program, dialect: Dialect) -> (Vec<String>, Vec<String>) 
 }
 
 pub fn print(program: &Program, dialect: Dialect) -> String {
-    let mut printer = Printer { text: dialect.prelude().into(), depth: 0, dialect, rolled: &program.rolled };
+    let mut printer = Printer { text: dialect.prelude().into(), depth: 0, dialect, program, at: None };
     let (list, opening) = signature(program, dialect);
     printer.line(format!("\n#define WARP {}\n#define THREADS {}", program.warp, program.threads));
-    printer.block(format!("KERNEL(THREADS) {}({})", ENTRY.to_string_lossy(), list.join(", ")), |p| {
+    printer.at = program.origin.as_ref().map(|origin| origin.start);
+    printer.block(format!("KERNEL(THREADS) {}({})", entry(program).to_string_lossy(), list.join(", ")), |p| {
         opening.iter().for_each(|statement| p.line(statement));
         // Everything is declared first, so that no `goto` skips a declaration.
         walk(&program.body, &mut |stmt| {
@@ -97,7 +96,9 @@ fn brackets(program: &Program, dialect: Dialect) -> (&'static [&'static str], &'
 
 struct Printer<'a> {
     dialect: Dialect,
-    rolled: &'a [Val],
+    program: &'a Program,
+    /// The source line of what is printed, if the program has an origin.
+    at: Option<Location>,
     text: String,
     depth: usize,
 }
@@ -118,6 +119,7 @@ fn stored(ty: Scalar) -> &'static str {
 
 impl Printer<'_> {
     fn line(&mut self, line: impl AsRef<str>) {
+        self.text.extend(self.at.map(origin::directive));
         self.text.extend(std::iter::repeat_n("  ", self.depth).chain([line.as_ref(), "\n"]));
     }
 
@@ -131,6 +133,7 @@ impl Printer<'_> {
 
     fn body(&mut self, body: &[Stmt<Instruction>]) {
         for stmt in body {
+            self.at = origin::location(self.program, stmt).or(self.at);
             match stmt {
                 Stmt::Let(to, expr) => self.line(expression(*to, expr, self.dialect)),
                 Stmt::Set(local, at, value) => {
@@ -147,7 +150,7 @@ impl Printer<'_> {
                     p.body(body);
                 }),
                 Stmt::For(counter, count, body) => {
-                    if self.rolled.contains(counter) {
+                    if self.program.rolled.contains(counter) {
                         self.line("#pragma unroll 1");
                     }
                     let (counter, count) = (operand(*counter), operand(*count));

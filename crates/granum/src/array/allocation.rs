@@ -104,7 +104,7 @@ impl Allocation {
         state.users.precede(queue, uploads)?;
         // SAFETY: both copies have this size. The write that outdated one has ended every borrow of it, other work on
         // the device is ordered, and the host waits for the event before it touches the mirror.
-        unsafe { queue.transfer(Transfer { direction, device: self.address, host, bytes: self.bytes })? };
+        unsafe { queue.transfer(&self.label, Transfer { direction, device: self.address, host, bytes: self.bytes })? };
         let event = queue.event(false).inspect_err(|_| queue.backend().drain())?;
         state.users.record(&mut Work::before(&event), uploads);
         (state.current, state.transfer) = (Current::Both, Some(event));
@@ -175,7 +175,7 @@ impl Drop for Allocation {
             // SAFETY: both came from this queue with this size. The mirror is idle, and the queue follows all other work.
             unsafe {
                 state.mirror.zip(backend.link()).inspect(|(mirror, link)| link.free_pinned(*mirror, self.bytes));
-                if self.is_foreign { backend.drain() } else { queue.free(self.address, self.bytes) }
+                if self.is_foreign { backend.drain() } else { queue.free(&self.label, self.address, self.bytes) }
             }
             Ok(())
         };

@@ -2,19 +2,23 @@
 
 use crate::sync::lock;
 use crate::{Device, Error, Result};
-use granum_ir::print::Dialect;
+use granum_ir::print::{Dialect, plain_name};
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{LazyLock, Mutex};
 use std::{env, fs, path::PathBuf};
 
-/// Says how a kernel runs, if the user asked, unless just that has been said before.
-pub(super) fn explain(label: &str, device: &Device, how: impl FnOnce() -> String) {
+pub(crate) fn is_explaining() -> bool {
     static WANTED: LazyLock<bool> =
         LazyLock::new(|| env::var_os("GRANUM_EXPLAIN").is_some_and(|v| !v.is_empty() && v != "0"));
+    *WANTED
+}
+
+/// Says how a kernel runs, if the user asked, unless just that has been said before.
+pub(super) fn explain(label: &str, device: &Device, how: impl FnOnce() -> String) {
     static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if *WANTED {
-        let line = format!("granum: {}{label:?} on {device}: {}", crate::region::path(), how());
+    if is_explaining() {
+        let line = format!("granum: {}{label:?} on {device}: {}", crate::profile::region_path(), how());
         if lock(&SAID).insert(line.clone()) {
             eprintln!("{line}");
         }
@@ -26,7 +30,7 @@ pub(super) fn dump(label: &str, sources: impl FnOnce() -> Vec<(Dialect, String)>
     let Some(folder) = env::var_os("GRANUM_DUMP").filter(|folder| !folder.is_empty()).map(PathBuf::from) else {
         return Ok(());
     };
-    let stem: String = label.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+    let stem = plain_name(label);
     sources().into_iter().try_for_each(|(dialect, source)| {
         let mut hasher = DefaultHasher::new();
         source.hash(&mut hasher);

@@ -4,7 +4,7 @@ mod cache;
 pub(crate) mod check;
 pub(crate) mod cpu;
 pub(crate) mod cuda;
-mod diagnostics;
+pub(crate) mod diagnostics;
 pub(crate) mod fault;
 pub(crate) mod gpu;
 pub(crate) mod hip;
@@ -12,6 +12,7 @@ pub(crate) mod host_memory;
 pub(crate) mod opencl;
 
 use crate::pattern::{Launch, Recording};
+use crate::profile::Timeline;
 use crate::{Error, ErrorKind, Order, Result};
 use granum_ir::{ir::Kernel, lower::STACK_BYTES};
 use std::{any::Any, ffi::c_void, sync::Arc};
@@ -31,6 +32,8 @@ pub(crate) enum Memory {
 pub(crate) trait Backend: Send + Sync {
     fn memory(&self) -> Memory;
 
+    fn timeline(&self) -> &Timeline;
+
     /// The layout that suits the device.
     fn order(&self) -> Order;
 
@@ -42,7 +45,7 @@ pub(crate) trait Backend: Send + Sync {
     fn team_size(&self, kernel: &Kernel, lanes: Option<usize>) -> usize;
 
     /// The address of memory that is aligned to 128 bytes, or `None` if there is no room.
-    fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Option<u64>>;
+    fn allocate(&self, label: &str, bytes: usize, zeroed: bool) -> Result<Option<u64>>;
 
     /// # Safety
     /// The memory must come from `allocate` with this size. Only work that is already on this queue may still use it.

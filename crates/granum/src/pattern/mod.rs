@@ -178,7 +178,8 @@ impl Queue {
 
     /// The sizes that the teams of `policy` can have for this kernel. The policy's own size is ignored.
     pub fn team_sizes<T, B: Body<Team, T>>(&self, policy: &Teams, kernel: &Kernel<Team, T, B>) -> Result<TeamSizes> {
-        let lowered = plan::Plan::of(job::request::<B::Code>, kernel.has_fast_math())?.kernel("team_sizes")?;
+        let label = "team_sizes";
+        let lowered = plan::Plan::of(label, job::request::<B::Code>, kernel.has_fast_math())?.kernel(label)?;
         Ok(TeamSizes {
             max: self.backend().largest_team(),
             recommended: self.backend().team_size(lowered, policy.lanes),

@@ -1,6 +1,7 @@
 //! What is kept for each kernel between launches: its IR, its proofs and its compiled variants.
 
 use crate::backend::gpu::Compiled;
+use crate::profile::{self, Activity};
 use crate::sync::lock;
 use crate::{Error, ErrorKind, Result};
 use granum_ir::ir::{Domain, Kernel};
@@ -32,12 +33,13 @@ struct Proved {
 
 impl Plan {
     /// Functions share an address only if they have the same code, and then they make the same request.
-    pub fn of(request: fn() -> Request, fast_math: bool) -> Result<&'static Plan> {
+    pub fn of(label: &str, request: fn() -> Request, fast_math: bool) -> Result<&'static Plan> {
         static PLANS: RwLock<BTreeMap<(usize, bool), &Plan>> = RwLock::new(BTreeMap::new());
         let key = (request as usize, fast_math);
         if let Some(plan) = PLANS.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
             return Ok(plan);
         }
+        let _compiling = profile::stopwatch(Activity::Compilation, label);
         let lowered = crate::backend::on_deep_stack(|| lower(&Request { fast_math, ..request() }))?;
         let (proofs, compiled, warm_threads) = Default::default();
         let mut plans = PLANS.write().unwrap_or_else(PoisonError::into_inner);

@@ -25,6 +25,7 @@ mod load;
 mod mirrors;
 mod numbers;
 mod pool;
+mod profile;
 mod queues;
 mod races;
 mod random;

@@ -69,6 +69,8 @@ pub(super) fn launch(seed: u64) -> Launch {
         sites: vec![Site { location: Location { file: "", line: 0 }, message: Message::LocalIndex, words: 0 }],
         locals: b.locals(),
         definitions: b.definitions(),
+        start: Location { file: "", line: 0 },
+        locations: b.locations(),
         analysis: Analysis::default(),
     };
     kernel.analysis = Analysis::of(&kernel, None);

@@ -28,7 +28,7 @@ pub(crate) unsafe fn copy(q: &Queue, label: &str, mut ends: [End; 2], mut route:
     // SAFETY: as the caller promises. The buffer has room for the route, and each step waits for its use of it.
     unsafe {
         match ends {
-            [None, None] => host::copy(q, route),
+            [None, None] => host::copy(q, label, route),
             [Some(to), None] => cross(queue(to), to, TO, route),
             [None, Some(from)] => cross(queue(from), from, FROM, route),
             [Some(to), Some(from)] if to.queue.reaches(from) => device::copy(queue(to), [to, from], route),
@@ -48,7 +48,7 @@ pub(super) unsafe fn copy_overlapping(q: &Queue, label: &str, end: End, route: R
     unsafe {
         let Some(allocation) = end else {
             return through_host(label, route, TO, |inward, outward| {
-                host::copy(q, inward).and_then(|()| host::copy(q, outward))
+                host::copy(q, label, inward).and_then(|()| host::copy(q, label, outward))
             });
         };
         let buffer = Allocation::new(q, label, route.bytes(), false)?;
@@ -80,8 +80,8 @@ unsafe fn cross(q: &Queue, allocation: &Allocation, far: usize, route: Route) ->
             return transfer(q, allocation, far, route);
         } else if !route.is_dense(near) || (route.is_dense(far) && route.bytes() <= SMALL) {
             return through_host(label, route, far, |inward, outward| match far {
-                TO => host::copy(q, inward).and_then(|()| cross(q, allocation, far, outward)),
-                _ => cross(q, allocation, far, inward).and_then(|()| host::copy(q, outward)),
+                TO => host::copy(q, label, inward).and_then(|()| cross(q, allocation, far, outward)),
+                _ => cross(q, allocation, far, inward).and_then(|()| host::copy(q, label, outward)),
             });
         }
         let buffer = match (route.bytes() <= PIECE).then(|| Allocation::new(q, label, route.bytes(), false)) {
@@ -114,7 +114,10 @@ unsafe fn transfer(q: &Queue, allocation: &Allocation, far: usize, route: Route)
     q.backend().settle()?;
     // SAFETY: both ends stay borrowed until the fence.
     unsafe {
-        q.transfer(Transfer { direction, device: route.starts[far], host: route.starts[1 - far], bytes: route.run })?
+        q.transfer(
+            &allocation.label,
+            Transfer { direction, device: route.starts[far], host: route.starts[1 - far], bytes: route.run },
+        )?
     };
     q.fence()
 }

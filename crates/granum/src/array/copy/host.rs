@@ -1,7 +1,8 @@
 //! Copies within the host's memory, on the CPU's threads. Padding stays uninitialised, so no kernel can do this.
 
 use super::route::{Axis, FROM, Route, TO};
-use crate::backend::cpu;
+use crate::backend::{Memory, cpu};
+use crate::profile::{self, Work};
 use crate::{Queue, Result};
 
 /// The least that repays waking a thread.
@@ -13,7 +14,9 @@ const TILE: [usize; 2] = [256, 64];
 
 /// # Safety
 /// Both ends must be valid and apart, and nothing else may write either or read the target meanwhile.
-pub(super) unsafe fn copy(q: &Queue, route: Route) -> Result<()> {
+pub(super) unsafe fn copy(q: &Queue, label: &str, route: Route) -> Result<()> {
+    let work = Work::Copy { memories: [Memory::Host; 2], addresses: route.starts, bytes: route.bytes() };
+    let _span = profile::span(q.backend(), label, work);
     let cuts = (route.bytes() / BLOCK_BYTES).clamp(1, MOST_BLOCKS).ilog2();
     cpu::share(q.backend().host_threads(), 1 << cuts, &|block| {
         let halve = |part: Route, cut: u32| part.halves(axis_to_cut(&part))[(block >> cut & 1) as usize];

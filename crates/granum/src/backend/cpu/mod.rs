@@ -14,6 +14,7 @@ use super::cache::{Cache, Source};
 use super::host_memory::{Heap, LARGE};
 use super::{Backend, Memory, Signal, diagnostics, fault};
 use crate::pattern::Launch;
+use crate::profile::{self, Timeline, Work};
 use crate::{Device, Order, Result};
 use granum_ir::ir::Kernel;
 use pool::Pool;
@@ -44,6 +45,7 @@ pub struct Part<'a> {
 pub(crate) struct Cpu {
     device: Device,
     pool: &'static Pool,
+    timeline: Timeline,
 }
 
 fn thread_count(wanted: Option<usize>) -> usize {
@@ -66,7 +68,7 @@ pub(crate) fn share(threads: Option<usize>, blocks: u64, task: &(dyn Fn(u64) + S
 
 impl Cpu {
     pub fn new(device: &Device, threads: Option<usize>) -> Result<Cpu> {
-        Ok(Cpu { device: device.clone(), pool: threads::pool(thread_count(threads))? })
+        Ok(Cpu { device: device.clone(), pool: threads::pool(thread_count(threads))?, timeline: Timeline::new(device) })
     }
 
     pub fn describe(threads: Option<usize>) -> String {
@@ -80,6 +82,10 @@ impl Backend for Cpu {
         Memory::Host
     }
 
+    fn timeline(&self) -> &Timeline {
+        &self.timeline
+    }
+
     fn order(&self) -> Order {
         Order::Right
     }
@@ -88,7 +94,7 @@ impl Backend for Cpu {
         1
     }
 
-    fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Option<u64>> {
+    fn allocate(&self, _: &str, bytes: usize, zeroed: bool) -> Result<Option<u64>> {
         // Fresh pages are zero without being touched.
         if bytes < LARGE { Heap { zeroed }.obtain(bytes) } else { CACHE.take(&Heap { zeroed }, bytes, zeroed) }
     }
@@ -138,6 +144,7 @@ impl Backend for Cpu {
             Ok(path) => format!("fast path ({})", path.instructions()),
             Err(obstacle) => format!("fallback, because {obstacle}"),
         });
+        let _span = profile::span(self, label, Work::Kernel(kernel));
         let run = run::Run::new(launch, path.unwrap_or(Path::Fallback), blocks, team_size);
         // SAFETY: the caller vouches for the launch, and `choose` for the path with at most this many threads.
         unsafe { run.on(self.pool, threads) }

@@ -8,6 +8,7 @@ mod nvrtc;
 mod stream;
 
 pub(crate) use card::CARDS;
+pub(crate) use nvrtc::TOOLKIT;
 pub(crate) use stream::Stream;
 
 use crate::{Error, ErrorKind, Result};

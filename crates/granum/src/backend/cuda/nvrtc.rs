@@ -6,7 +6,7 @@ use granum_ir::print::Dialect;
 use libloading::Library;
 use std::ffi::c_int;
 
-const SEARCH: Search = Search {
+pub(crate) const TOOLKIT: Search = Search {
     variables: &["CUDA_HOME", "CUDA_PATH"],
     usual_root: "/usr/local/cuda",
     packages: &["nvidia/cu13", "nvidia/cuda_nvrtc"],
@@ -36,7 +36,7 @@ fn architectures(library: &'static Library) -> Option<Vec<c_int>> {
 
 /// The first NVRTC that knows the architecture, and whose code a driver for this major version of CUDA loads.
 pub(super) fn find(architecture: c_int, driver: c_int) -> Result<Rtc> {
-    let found = SEARCH.find("NVRTC", NAMES, |library, folder| {
+    let found = TOOLKIT.find("NVRTC", NAMES, |library, folder| {
         // SAFETY: the library has NVRTC's name.
         let rtc =
             unsafe { Rtc::new(library, Dialect::Cuda, &format!("sm_{architecture}")) }.ok_or("NVRTC is too old")?;

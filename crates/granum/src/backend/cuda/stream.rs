@@ -8,7 +8,7 @@ use crate::backend::{Direction, Memory, Transfer, if_room};
 use cudarc::driver::sys::{self, CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES};
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Geometry, Target};
-use granum_ir::print::{Dialect, ENTRY};
+use granum_ir::print::{Dialect, entry};
 use std::{any::Any, ffi::c_void, ptr::null_mut};
 
 pub(crate) struct Stream {
@@ -70,10 +70,11 @@ impl Driver for Stream {
 
     fn compile(&self, program: &Program) -> Result<Module> {
         self.current()?;
+        let name = entry(program);
         // SAFETY: the code is NVRTC's, and the driver writes each output. The module is never unloaded.
         let function = self.card.compiler.module(program, self.card.driver_version, |code| unsafe {
             let module = output(|module| sys::cuModuleLoadData(module, code.as_ptr().cast()))?;
-            let function = output(|function| sys::cuModuleGetFunction(function, module, ENTRY.as_ptr()))?;
+            let function = output(|function| sys::cuModuleGetFunction(function, module, name.as_ptr()))?;
             let chip_bytes = self.target().chip_bytes as i32;
             checked(sys::cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, chip_bytes))?;
             Ok(function)

@@ -16,7 +16,7 @@ pub(super) use disk::Entry;
 pub(crate) use driver::Driver;
 pub(super) use driver::{read_pinned, with_pointers};
 pub(super) use graph::Node;
-pub(super) use library::{Search, functions};
+pub(crate) use library::{Search, functions, loader_says};
 pub(super) use pool::{Follow, Pool};
 #[cfg(test)]
 pub(super) use rtc::tests::compile_dump;
@@ -25,19 +25,21 @@ pub(crate) use variant::Compiled;
 
 use super::{Backend, Link, Memory, Signal, Transfer, diagnostics};
 use crate::pattern::{Launch, Recording};
+use crate::profile::{self, Timeline, Work};
 use crate::sync::lock;
 use crate::{Device, Order, Result};
 use granum_ir::ir::{Domain, Kernel};
 use granum_ir::legalise::{layout::word, team_shape};
 use state::State;
-use std::ffi::c_void;
 use std::sync::atomic::{AtomicU64, Ordering::*};
-use std::sync::{Arc, Mutex, Once, Weak};
+use std::sync::{Arc, Mutex, Weak};
+use std::{any::TypeId, collections::BTreeSet, ffi::c_void};
 
 pub(crate) struct Gpu<D: Driver> {
     device: Device,
     driver: D,
     state: Mutex<State>,
+    timeline: Timeline,
     issued: AtomicU64,
     completed: AtomicU64,
     /// The ticket of the last launch that can fault.
@@ -47,17 +49,22 @@ pub(crate) struct Gpu<D: Driver> {
 /// The queues that exist, so that their faults are not lost if the process exits without dropping them.
 static QUEUES: Mutex<Vec<Weak<dyn Backend>>> = Mutex::new(Vec::new());
 
-extern "C" fn report_at_exit() {
-    let queues: Vec<_> = lock(&QUEUES).iter().filter_map(Weak::upgrade).collect();
-    queues.iter().for_each(|queue| report_uncollected(&**queue));
+pub(crate) fn queues() -> Vec<Arc<dyn Backend>> {
+    lock(&QUEUES).iter().filter_map(Weak::upgrade).collect()
 }
 
-fn report_uncollected(queue: &dyn Backend) {
+extern "C" fn finish_all() {
+    queues().iter().for_each(|queue| finish(&**queue));
+}
+
+/// Reports what would be lost with the queue: its fault, and the times of its work.
+fn finish(queue: &dyn Backend) {
     if queue.issued() > queue.completed()
         && let Err(error) = queue.fence()
     {
         eprintln!("granum: nobody collected this error: {error}");
     }
+    queue.timeline().flush().ok();
 }
 
 /// An atomic on a narrow element works on the word around it.
@@ -67,13 +74,18 @@ fn padded(bytes: usize) -> usize {
 
 impl<D: Driver> Gpu<D> {
     pub fn open(device: &Device, driver: D) -> Result<Arc<dyn Backend>> {
-        static AT_EXIT: Once = Once::new();
-        // SAFETY: the handler takes no arguments, and does not unwind.
-        AT_EXIT.call_once(|| _ = unsafe { libc::atexit(report_at_exit) });
+        // Exit handlers run in reverse, and a driver may have one of its own. So each driver is followed by one of ours.
+        static DRIVERS: Mutex<BTreeSet<TypeId>> = Mutex::new(BTreeSet::new());
+        if lock(&DRIVERS).insert(TypeId::of::<D>()) {
+            // SAFETY: the handler takes no arguments, and does not unwind.
+            unsafe { libc::atexit(finish_all) };
+        }
 
-        let (device, state) = (device.clone(), Mutex::new(State::new(&driver)?));
+        let (device, state, timeline) = (device.clone(), Mutex::new(State::new(&driver)?), Timeline::new(device));
         let (issued, completed, last_fallible) = Default::default();
-        let queue: Arc<dyn Backend> = Arc::new(Gpu { device, driver, state, issued, completed, last_fallible });
+        let queue: Arc<dyn Backend> =
+            Arc::new(Gpu { device, driver, state, timeline, issued, completed, last_fallible });
+        queue.timeline().set_clock(&*queue)?;
         let mut queues = lock(&QUEUES);
         queues.retain(|queue| queue.strong_count() > 0);
         queues.push(Arc::downgrade(&queue));
@@ -128,6 +140,10 @@ impl<D: Driver> Backend for Gpu<D> {
         self.driver.memory()
     }
 
+    fn timeline(&self) -> &Timeline {
+        &self.timeline
+    }
+
     fn order(&self) -> Order {
         Order::Left
     }
@@ -140,8 +156,9 @@ impl<D: Driver> Backend for Gpu<D> {
         team_shape(kernel, &self.driver.target(), &Domain { lanes, ..Domain::default() }).0
     }
 
-    fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Option<u64>> {
+    fn allocate(&self, label: &str, bytes: usize, zeroed: bool) -> Result<Option<u64>> {
         let Some(address) = self.driver.allocate(padded(bytes))? else { return Ok(None) };
+        let _span = zeroed.then(|| profile::span(self, label, Work::Zeroing { bytes }));
         // SAFETY: the memory is new, and has this size.
         let zeroing = if zeroed { unsafe { self.driver.zero(address, bytes) } } else { Ok(()) };
         self.issue();
@@ -187,6 +204,7 @@ impl<D: Driver> Backend for Gpu<D> {
             self.wait(&mut state)?;
         }
         state.provide(&self.driver, launch, &geometry)?;
+        let span = profile::span(self, launch.label, Work::Kernel(kernel));
         let launched = modules.in_order.iter().try_for_each(|module| {
             let number = state.number();
             launch.words[kernel.words + word::LAUNCH] = number;
@@ -197,6 +215,7 @@ impl<D: Driver> Backend for Gpu<D> {
             // SAFETY: `prepare` and `provide` set the words for these modules, and the caller vouches for the views.
             unsafe { self.driver.launch(module, launch.words, &geometry) }
         });
+        drop(span);
         self.issue_launch(modules.can_fault);
         launched?;
 
@@ -212,7 +231,10 @@ impl<D: Driver> Backend for Gpu<D> {
 
     unsafe fn replay(&self, recording: &mut Recording) -> Result<()> {
         // SAFETY: as the caller promises.
-        unsafe { if self.replay_frozen(recording)? { Ok(()) } else { recording.each(|launch| self.launch(launch)) } }
+        unsafe {
+            let has_run = !profile::is_on() && self.replay_frozen(recording)?;
+            if has_run { Ok(()) } else { recording.each(|launch| self.launch(launch)) }
+        }
     }
 
     fn fence(&self) -> Result<()> {
@@ -261,7 +283,7 @@ impl<D: Driver> Backend for Gpu<D> {
 
 impl<D: Driver> Drop for Gpu<D> {
     fn drop(&mut self) {
-        report_uncollected(self);
+        finish(self);
         // SAFETY: the queue is idle, and is not used again.
         unsafe { lock(&self.state).release(&self.driver) };
     }

@@ -61,7 +61,8 @@ impl Rtc {
 
     /// Loads the program's machine code, from the disk cache if it can. `driver` names the version of what loads it.
     pub fn module<M>(&self, program: &Program, driver: c_int, load: impl Fn(&[u8]) -> Result<M>) -> Result<M> {
-        let (source, options) = (print(program, self.dialect), self.options(program.fast_math));
+        let (source, mut options) = (print(program, self.dialect), self.options(program.fast_math));
+        options.extend(program.origin.as_ref().and(self.dialect.line_option()));
         let entry = Entry::new(&format!("{:?} {driver} {options:?}", self.version), &source);
         entry.read().and_then(|code| load(&code).ok()).map(Ok).unwrap_or_else(|| {
             let code = self.compile(&source, &options)?;

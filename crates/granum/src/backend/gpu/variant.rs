@@ -3,6 +3,7 @@
 use super::Driver;
 use crate::backend::{Memory, diagnostics, fault, on_deep_stack};
 use crate::pattern::Launch;
+use crate::profile::{self, Activity};
 use crate::sync::lock;
 use crate::{Device, Error, ErrorKind, Result};
 use granum_ir::ir::Program;
@@ -16,6 +17,8 @@ const SPECIAL_VARIANTS: usize = 16;
 pub(crate) struct Compiled {
     device: Memory,
     variant: Variant,
+    /// The label that it is named after, under Nsight.
+    label: Option<String>,
     /// The [`Modules`] of that device's driver.
     modules: &'static (dyn Any + Send + Sync),
 }
@@ -46,7 +49,8 @@ pub(super) fn prepare<D: Driver>(
     };
 
     let mut compiled = lock(&plan.compiled);
-    let ours = || compiled.iter().filter(|old| old.device == device);
+    let shown = profile::is_under_nsight().then_some(label);
+    let ours = || compiled.iter().filter(|old| old.device == device && old.label.as_deref() == shown);
     let find = |geometry: &Geometry| ours().find(|old| old.variant == geometry.variant).map(|old| old.modules);
     let mut geometry = lay_out(Some(proof))?;
     let mut found = find(&geometry);
@@ -58,7 +62,7 @@ pub(super) fn prepare<D: Driver>(
         Some(modules) => modules,
         None => {
             let build = || -> Result<Modules<D>> {
-                let programs = |target| legalise(kernel, &target, &geometry.variant, domain.rank);
+                let programs = |target| legalise(kernel, &target, &geometry.variant, domain.rank, shown);
                 let (programs, unwatched) =
                     (programs(target), || programs(Target { watches_for_races: false, ..target }));
                 programs.iter().try_for_each(|program| admit(label, name, &target, program))?;
@@ -81,8 +85,10 @@ pub(super) fn prepare<D: Driver>(
                         || parameters.any(|used| used.word == kernel.words + word::REPORT),
                 })
             };
+            let _compiling = profile::stopwatch(Activity::Compilation, label);
             let modules = Box::leak(Box::new(on_deep_stack(build)??));
-            compiled.push_mut(Compiled { device, variant: geometry.variant.clone(), modules }).modules
+            let (variant, label) = (geometry.variant.clone(), shown.map(String::from));
+            compiled.push_mut(Compiled { device, variant, label, modules }).modules
         }
     };
     Ok((geometry, modules.downcast_ref().expect("a device has one kind of driver")))

@@ -9,7 +9,7 @@ use crate::backend::gpu::{Driver, Follow, with_pointers};
 use crate::backend::{Direction, Memory, Transfer};
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Geometry, Target};
-use granum_ir::print::{Dialect, ENTRY};
+use granum_ir::print::{Dialect, entry};
 use std::{ffi::c_void, ptr::null_mut, sync::Arc};
 
 pub(crate) struct Stream {
@@ -92,14 +92,14 @@ impl Driver for Stream {
     }
 
     fn compile(&self, program: &Program) -> Result<Module> {
-        let context = self.card.context;
+        let (context, name) = (self.card.context, entry(program));
         let function = self.card.compiler.module(program, self.card.runtime_version, |code| {
             // The runtime may read the code for as long as the module is loaded, which is for good.
             let code = code.to_vec().leak().as_ptr();
             // SAFETY: the code is hiprtc's, and the runtime writes each output.
             unsafe {
                 let module = context.create(|hip, module| (hip.hipModuleLoadData)(module, code.cast()))?;
-                context.create(|hip, function| (hip.hipModuleGetFunction)(function, module, ENTRY.as_ptr()))
+                context.create(|hip, function| (hip.hipModuleGetFunction)(function, module, name.as_ptr()))
             }
         })?;
         Ok(Module { function, threads: program.threads as u32, parameters: Dialect::Hip.words(program) })

@@ -6,11 +6,11 @@ use crate::sync::lock;
 use crate::{Error, ErrorKind, Result};
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Feature, Geometry};
-use granum_ir::print::{Dialect, ENTRY, buffers, print};
+use granum_ir::print::{Dialect, buffers, entry, print};
 use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES};
 use opencl3::{command_queue::CommandQueue, kernel::Kernel, program};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::{ptr::null, sync::Mutex};
+use std::{ffi::CStr, ptr::null, sync::Mutex};
 
 /// A driver for a CPU keeps the variables of a whole block on one stack, and does not check that they fit.
 const STACK_BYTES: usize = 4 << 20;
@@ -43,7 +43,7 @@ impl Module {
         let is_rounded = !program.fast_math && !card.facts.target.lacks.contains(&Feature::RoundedF32);
         let rounding = if is_rounded { "-cl-fp32-correctly-rounded-divide-sqrt" } else { "" };
         let options = [Dialect::OpenCl.options(program.fast_math), &[&card.options, rounding]].concat().join(" ");
-        let kernel = build(card, context, &print(program, Dialect::OpenCl), &options)?;
+        let kernel = build(card, context, &print(program, Dialect::OpenCl), &entry(program), &options)?;
         Ok(Module {
             kernel: Mutex::new(kernel),
             threads: program.threads,
@@ -89,9 +89,9 @@ impl Module {
 }
 
 /// Takes the machine code from the disk cache if it can.
-fn build(card: &Card, context: &Context, source: &str, options: &str) -> Result<Kernel> {
+fn build(card: &Card, context: &Context, source: &str, name: &CStr, options: &str) -> Result<Kernel> {
     let (device, entry) = (card.device.id(), Entry::new(&format!("{} {options}", card.identity), source));
-    let kernel_of = |program: &program::Program| Kernel::create(program, &ENTRY.to_string_lossy());
+    let kernel_of = |program: &program::Program| Kernel::create(program, &name.to_string_lossy());
     let load =
         |code: Vec<u8>| kernel_of(&program::Program::create_and_build_from_binary(&context.raw, &[&code], options)?);
     if let Some(Ok(kernel)) = entry.read().map(load) {

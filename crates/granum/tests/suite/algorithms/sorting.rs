@@ -135,7 +135,7 @@ fn a_team_sorts_and_scans_rows_of_any_length() {
             });
             assert_eq!(
                 q.parallel_reduce("rows", teams, Sum, kernel)?,
-                lengths.into_iter().flat_map(|len| 0..len).sum()
+                lengths.into_iter().flat_map(|len| 0..len).sum::<usize>()
             );
             assert_bits(rows.to_vec()?, sorted.clone());
             assert_holds(&before, &sums);

@@ -23,7 +23,10 @@ impl Child {
     /// A run of the test with the full name `test`, in which `Queue::auto` picks the device of `q`.
     pub fn new(test: &str, q: &Queue) -> Self {
         let mut command = Command::new(std::env::current_exe().expect("the path of the test binary"));
-        command.args([test, "--exact", "--nocapture"]).env_remove("GRANUM_EXPLAIN");
+        command.args([test, "--exact", "--nocapture"]);
+        for setting in ["GRANUM_EXPLAIN", "GRANUM_PROFILE", "KOKKOS_TOOLS_LIBS"] {
+            command.env_remove(setting);
+        }
         Self(command).argument("none").env("GRANUM_DEVICE", q.device().to_string())
     }
 

@@ -1,0 +1,272 @@
+//! Calls an unmodified Kokkos tool, as Kokkos 4 would.
+//!
+//! Tools take no locks, follow one kernel at a time, and read the host's clock. So each call, and each pair around a piece
+//! of work, holds one lock, and all queues are drained first unless the tool declines that.
+
+use super::{Block, Work};
+use crate::backend::gpu::{self, loader_says};
+use crate::backend::{Backend, Memory};
+use crate::{Error, Result, sync::lock};
+use libloading::Library;
+use std::ffi::{CString, OsStr, c_char, c_int, c_void};
+use std::sync::{Mutex, MutexGuard};
+use std::{env, ptr::null_mut};
+
+const INTERFACE_VERSION: u64 = 20240906;
+/// The kernel timer has room for 512 open regions, and does not check.
+const DEEPEST_REGION: usize = 500;
+
+type Text = *const c_char;
+
+/// The name of a memory space, ended by a NUL.
+#[repr(C)]
+struct Space([u8; 64]);
+
+#[repr(C, align(8))]
+struct Settings {
+    wants_fences: u8,
+    _rest: [u8; 255],
+}
+
+macro_rules! hooks {
+    ($(fn $name:ident($($ty:ty),*);)*) => {
+        /// A tool may lack any of them.
+        struct Hooks {
+            $($name: Option<unsafe extern "C" fn($($ty),*)>,)*
+        }
+
+        impl Hooks {
+            /// # Safety
+            /// The library must be a Kokkos tool.
+            unsafe fn of(library: &'static Library) -> Hooks {
+                // SAFETY: the types are those of the tools' interface, and the library is never unloaded.
+                unsafe { Hooks { $($name: library.get(concat!("kokkosp_", stringify!($name))).ok().map(|hook| *hook),)* } }
+            }
+        }
+    };
+}
+
+hooks! {
+    fn init_library(c_int, u64, u32, *mut c_void);
+    fn request_tool_settings(u32, *mut Settings);
+    fn parse_args(c_int, *mut *mut c_char);
+    fn finalize_library();
+    fn begin_parallel_for(Text, u32, *mut u64);
+    fn begin_parallel_reduce(Text, u32, *mut u64);
+    fn begin_parallel_scan(Text, u32, *mut u64);
+    fn begin_fence(Text, u32, *mut u64);
+    fn end_parallel_for(u64);
+    fn end_parallel_reduce(u64);
+    fn end_parallel_scan(u64);
+    fn end_fence(u64);
+    fn push_profile_region(Text);
+    fn pop_profile_region();
+    fn allocate_data(Space, Text, u64, u64);
+    fn deallocate_data(Space, Text, u64, u64);
+    fn begin_deep_copy(Space, Text, u64, Space, Text, u64, u64);
+    fn end_deep_copy();
+}
+
+struct Tool {
+    hooks: Hooks,
+    wants_fences: bool,
+    open_regions: usize,
+}
+
+/// `None` again once the tool is finalised.
+static TOOL: Mutex<Option<Tool>> = Mutex::new(None);
+
+/// A label as tools can take it: the timer exits on an empty one, and memory-events has room for 255 bytes.
+pub(super) fn c_name(label: &str) -> CString {
+    let label = if label.is_empty() { "unnamed".into() } else { label.replace('\0', "\\0") };
+    CString::new(&label[..label.floor_char_boundary(255)]).expect("there is no NUL left")
+}
+
+/// Tools abort on a space that Kokkos does not have, but compare only the start of a GPU's. The number is Kokkos's for
+/// the kind of device, and then the device's own.
+fn kokkos_terms(memory: Memory) -> (&'static str, u32, usize) {
+    match memory {
+        Memory::Host => ("Host", 6, 0),
+        Memory::Cuda(number) => ("Cuda", 2, number),
+        Memory::Hip(number) => ("HIP", 3, number),
+        Memory::OpenCl(number) => ("SYCL (OpenCL)", 7, number),
+        Memory::Interpreted(_) => ("Cuda (check)", 9, 0),
+    }
+}
+
+impl Space {
+    fn of(memory: Memory) -> Space {
+        let name = kokkos_terms(memory).0.as_bytes();
+        Space(std::array::from_fn(|position| name.get(position).copied().unwrap_or(0)))
+    }
+}
+
+/// The kind of device, its number and the queue's, in 8, 7 and 17 bits.
+fn device_id(backend: &dyn Backend) -> u32 {
+    let (_, kind, number) = kokkos_terms(backend.memory());
+    kind << 24 | (number as u32 & 0x7f) << 17 | backend.timeline().number & 0x1_ffff
+}
+
+/// A tool that passes its calls on to a second one finds that among the global symbols.
+///
+/// # Safety
+/// Loading runs the library's initialisers.
+unsafe fn open(path: &OsStr) -> Result<Library, libloading::Error> {
+    #[cfg(unix)]
+    use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
+    // SAFETY: as the caller promises.
+    unsafe {
+        cfg_select! {
+            unix => Library::open(Some(path), RTLD_NOW | RTLD_GLOBAL).map(Into::into),
+            _ => Library::new(path),
+        }
+    }
+}
+
+/// Starts the tool that the environment names, and says whether there is one.
+pub(super) fn load() -> Result<bool> {
+    let setting = |name| env::var_os(name).unwrap_or_default().to_string_lossy().into_owned();
+    let libraries = setting("KOKKOS_TOOLS_LIBS");
+    // The others are for the first tool to load.
+    let Some(path) = libraries.split(';').find(|path| !path.is_empty()) else { return Ok(false) };
+    // SAFETY: the user vouches for the library by naming it.
+    let library = unsafe { open(path.as_ref()) }.map_err(|error| {
+        let remedy = "give the path of a Kokkos tool's shared library";
+        Error::invalid(format!("KOKKOS_TOOLS_LIBS: cannot load {path:?}: {}; {remedy}", loader_says(&error)))
+    })?;
+    // The first word stands for the program. A tool may keep the words, and write to them.
+    let words = setting("KOKKOS_TOOLS_ARGS");
+    let arguments =
+        words.split_ascii_whitespace().map(|word| CString::new(word).expect("variables have no NUL").into_raw());
+    let arguments = Vec::leak(arguments.chain([null_mut()]).collect());
+    let mut settings = Settings { wants_fences: 1, _rest: [0; 255] };
+    // SAFETY: as above. The calls come in the order that Kokkos makes them, with valid arguments.
+    let hooks = unsafe {
+        let hooks = Hooks::of(Box::leak(Box::new(library)));
+        hooks.init_library.inspect(|hook| hook(0, INTERFACE_VERSION, 0, null_mut()));
+        hooks.request_tool_settings.inspect(|hook| hook(1, &mut settings));
+        let count = arguments.len() as c_int - 1;
+        hooks.parse_args.filter(|_| count > 0).inspect(|hook| hook(count, arguments.as_mut_ptr()));
+        hooks
+    };
+    *lock(&TOOL) = Some(Tool { hooks, wants_fences: settings.wants_fences != 0, open_regions: 0 });
+    Ok(true)
+}
+
+impl Tool {
+    /// The hook, once the devices are as idle as the tool wants them.
+    fn fenced<F>(&self, hook: Option<F>) -> Option<F> {
+        if self.wants_fences && hook.is_some() {
+            gpu::queues().iter().for_each(|queue| queue.drain());
+        }
+        hook
+    }
+
+    fn pop_region(&mut self) {
+        self.open_regions -= 1;
+        // SAFETY: a region is open.
+        self.fenced(self.hooks.pop_profile_region).inspect(|hook| unsafe { hook() });
+    }
+}
+
+/// Tools write their reports now. They abort if a region is still open.
+pub(super) fn finalise() {
+    let Some(mut tool) = lock(&TOOL).take() else { return };
+    tool.wants_fences = false;
+    (0..tool.open_regions).for_each(|_| tool.pop_region());
+    // SAFETY: no call follows.
+    tool.hooks.finalize_library.inspect(|hook| unsafe { hook() });
+}
+
+/// Says whether the region must be popped.
+pub(super) fn push_region(name: &str) -> bool {
+    let mut tool = lock(&TOOL);
+    let Some(tool) = tool.as_mut().filter(|tool| tool.open_regions < DEEPEST_REGION) else { return false };
+    tool.open_regions += 1;
+    // SAFETY: the text lasts for the call.
+    tool.fenced(tool.hooks.push_profile_region).inspect(|hook| unsafe { hook(c_name(name).as_ptr()) });
+    true
+}
+
+pub(super) fn pop_region() {
+    lock(&TOOL).iter_mut().for_each(Tool::pop_region);
+}
+
+/// Tools tell blocks apart by address and size, which empty ones may share.
+pub(super) fn memory_changed(memory: Memory, change: Block, label: &str, address: u64, bytes: usize) {
+    if let Some(Tool { hooks, .. }) = lock(&TOOL).as_ref().filter(|_| bytes > 0) {
+        let hook = if change == Block::Allocated { hooks.allocate_data } else { hooks.deallocate_data };
+        // SAFETY: the text lasts for the call.
+        hook.inspect(|hook| unsafe { hook(Space::of(memory), c_name(label).as_ptr(), address, bytes as u64) });
+    }
+}
+
+/// The time between a hook that begins something and the one that ends it, which runs when this is dropped.
+pub(super) struct Call {
+    tool: MutexGuard<'static, Option<Tool>>,
+    end: End,
+}
+
+enum End {
+    /// A hook, and the number that the tool gave the work.
+    Numbered(Option<unsafe extern "C" fn(u64)>, u64),
+    Copy,
+}
+
+/// Calls a hook that gives the work a number.
+fn numbered(hook: Option<unsafe extern "C" fn(Text, u32, *mut u64)>, backend: &dyn Backend, label: &str) -> u64 {
+    let mut number = 0;
+    // SAFETY: both pointers last for the call.
+    hook.inspect(|hook| unsafe { hook(c_name(label).as_ptr(), device_id(backend), &mut number) });
+    number
+}
+
+pub(super) fn begin(backend: &dyn Backend, label: &str, work: Work) -> Option<Call> {
+    let guard = lock(&TOOL);
+    let tool @ Tool { hooks, .. } = guard.as_ref()?;
+    let kernel = |begin, end, label: &str| End::Numbered(end, numbered(tool.fenced(begin), backend, label));
+    let end = match work {
+        Work::Kernel(scan) if scan.output.is_some() => {
+            kernel(hooks.begin_parallel_scan, hooks.end_parallel_scan, label)
+        }
+        Work::Kernel(reduction) if reduction.reduction.is_some() => {
+            kernel(hooks.begin_parallel_reduce, hooks.end_parallel_reduce, label)
+        }
+        Work::Kernel(_) => kernel(hooks.begin_parallel_for, hooks.end_parallel_for, label),
+        Work::Zeroing { .. } => {
+            let name = format!("Kokkos::View::initialization [{label}] via memset");
+            kernel(hooks.begin_parallel_for, hooks.end_parallel_for, &name)
+        }
+        Work::Copy { memories, addresses: [to, from], bytes } => {
+            let ([target, source], name) = (memories.map(Space::of), c_name(label));
+            if let Some(hook) = tool.fenced(hooks.begin_deep_copy) {
+                // SAFETY: the text lasts for the call.
+                unsafe { hook(target, name.as_ptr(), to, source, name.as_ptr(), from, bytes as u64) };
+            }
+            End::Copy
+        }
+    };
+    Some(Call { tool: guard, end })
+}
+
+/// This only drains the queue. A real fence takes the queue's lock, which a launch holds while it waits for the tool's.
+pub(super) fn fence(backend: &dyn Backend) {
+    let guard = lock(&TOOL);
+    let Some(Tool { hooks, .. }) = &*guard else { return };
+    let end = End::Numbered(hooks.end_fence, numbered(hooks.begin_fence, backend, "granum::Queue::fence"));
+    let _call = Call { tool: guard, end };
+    backend.drain();
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        let tool = self.tool.as_ref().expect("the lock has been held");
+        // SAFETY: each ends what the last call began.
+        unsafe {
+            match self.end {
+                End::Numbered(hook, number) => _ = tool.fenced(hook).inspect(|hook| hook(number)),
+                End::Copy => _ = tool.fenced(tool.hooks.end_deep_copy).inspect(|hook| hook()),
+            }
+        }
+    }
+}
