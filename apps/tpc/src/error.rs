@@ -1,8 +1,11 @@
 //! What can go wrong between a file and its clusters.
 
-use std::{io, path::PathBuf};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
-use crate::ParseError;
+use crate::{MAX_FILE_BYTES, ParseError};
 
 /// The result of this crate's operations.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -11,14 +14,23 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// An event file could not be read.
+    /// A file or a folder could not be read or written.
     #[error("{}: {cause}", path.display())]
-    Unreadable {
+    File {
         /// The file.
         path: PathBuf,
         /// What the operating system said.
         cause: io::Error,
     },
+    /// A folder has no event files.
+    #[error("{}: there is no file named *.txt in or below this folder; name the event files themselves", .0.display())]
+    NoEvents(PathBuf),
+    /// An output would take the place of an input, or of the other output.
+    #[error("{}: this file is already an input or an output; write to another", .0.display())]
+    Overwrite(PathBuf),
+    /// A file is too long to be an event.
+    #[error("{}: the file has more than {MAX_FILE_BYTES} bytes, which is the limit; put each event in a file of its own", .0.display())]
+    FileTooLarge(PathBuf),
     /// A file is not a valid event.
     #[error("{}: {cause}", path.display())]
     Malformed {
@@ -46,4 +58,10 @@ pub enum Error {
     /// The device failed or ran out of memory.
     #[error(transparent)]
     Device(#[from] granum::Error),
+}
+
+impl Error {
+    pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> Error {
+        move |cause| Error::File { path: path.into(), cause }
+    }
 }

@@ -1,5 +1,7 @@
 //! The dimensions of the detector and of its readout.
 
+use std::str::FromStr;
+
 /// Sectors in the detector.
 pub const SECTORS: usize = 24;
 
@@ -24,3 +26,34 @@ pub const TIME_BINS: u16 = 512;
 
 /// The largest value of a sample.
 pub const MAX_ADC: u16 = 1023;
+
+/// One row of pads. It parses from `SECTOR:ROW`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Row {
+    /// From 1.
+    pub(crate) sector: u8,
+    /// In that sector, from 1.
+    pub(crate) row: u8,
+}
+
+impl Row {
+    /// `number` counts through the detector, from 0.
+    pub(crate) fn numbered(number: usize) -> Row {
+        Row { sector: (number / ROWS + 1) as u8, row: (number % ROWS + 1) as u8 }
+    }
+
+    pub(crate) fn number(self) -> usize {
+        usize::from(self.sector - 1) * ROWS + usize::from(self.row - 1)
+    }
+}
+
+impl FromStr for Row {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Row, String> {
+        let number = |word: &str, most| word.parse().ok().filter(|&number: &u8| (1..=most).contains(&number.into()));
+        let row = |(sector, row)| Some(Row { sector: number(sector, SECTORS)?, row: number(row, ROWS)? });
+        let remedy = || format!("give SECTOR:ROW, with a sector from 1 to {SECTORS} and a row from 1 to {ROWS}");
+        text.split_once(':').and_then(row).ok_or_else(remedy)
+    }
+}

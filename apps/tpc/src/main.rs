@@ -1,4 +1,4 @@
-//! `granum-tpc`: prints the clusters of an event, or times a batch of copies of it.
+//! `granum-tpc`: finds the clusters of events, or times that.
 
 #![forbid(unsafe_code)]
 
@@ -7,12 +7,13 @@ mod cli;
 use std::{io, process::ExitCode};
 
 use clap::Parser;
+use granum_tpc::Error;
 
 fn main() -> ExitCode {
     match cli::Cli::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
         // A reader such as `head` has seen all that it wants.
-        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
+        Err(Error::File { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error}");
             ExitCode::FAILURE

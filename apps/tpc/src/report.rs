@@ -1,24 +1,34 @@
 //! Results in forms that can be compared with those of other implementations.
 
-use std::{io, num::NonZeroU32, time::Instant};
+use std::{fmt::Write, num::NonZeroU32, time::Instant};
 
 use granum::Queue;
 use serde::Serialize;
 
-use crate::{Batch, Cluster, Clusters, Error, Result, find_clusters};
+use crate::{Batch, Cluster, Clusters, Error, Result};
 
-/// Writes a header and one line per cluster, sorted by sector, row, pad, time, charge and signals.
-///
-/// # Errors
-/// If writing fails.
-pub fn write_csv(mut out: impl io::Write, mut clusters: Vec<Cluster>) -> io::Result<()> {
+/// The first line of CSV, for lines with or without the name of their event.
+pub fn csv_header(has_names: bool) -> String {
+    format!("{}sector,row,signals,charge,pad,time\n", if has_names { "event," } else { "" })
+}
+
+/// One line per cluster, sorted by sector, row, pad, time, charge and signals.
+pub fn csv_lines(event: Option<&str>, mut clusters: Vec<Cluster>) -> String {
     // Centroids are never negative, so their bits sort as they do.
     clusters.sort_by_key(|c| (c.sector, c.row, c.pad.to_bits(), c.time.to_bits(), c.charge, c.signals));
-    writeln!(out, "sector,row,signals,charge,pad,time")?;
+    let (event, mut lines) = (event.map(first_field).unwrap_or_default(), String::new());
     for Cluster { sector, row, signals, charge, pad, time } in clusters {
-        writeln!(out, "{sector},{row},{signals},{charge},{pad:.6},{time:.6}")?;
+        writeln!(lines, "{event}{sector},{row},{signals},{charge},{pad:.6},{time:.6}")
+            .expect("a string takes any text");
     }
-    Ok(())
+    lines
+}
+
+/// The text in quotes if it needs them, and a comma.
+fn first_field(text: &str) -> String {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    [text, ""].iter().try_for_each(|field| writer.write_field(field)).expect("a vector takes any bytes");
+    String::from_utf8(writer.into_inner().expect("as above")).expect("quoting keeps text valid")
 }
 
 /// A fingerprint of a batch's clusters that does not depend on their order.
@@ -38,12 +48,15 @@ impl Summary {
     pub fn of(clusters: &Clusters) -> Result<Self> {
         let mut summary = Self::default();
         for event in 0..clusters.events() {
-            for cluster in clusters.of_event(event)? {
-                summary.clusters += 1;
-                summary.checksum = summary.checksum.wrapping_add(hash(&cluster)) % (1 << 53);
-            }
+            summary.add(&clusters.of_event(event)?);
         }
         Ok(summary)
+    }
+
+    /// Adds the clusters of one more event.
+    pub fn add(&mut self, clusters: &[Cluster]) {
+        self.clusters += clusters.len();
+        self.checksum = clusters.iter().map(hash).fold(self.checksum, u64::wrapping_add) % (1 << 53);
     }
 }
 
@@ -75,12 +88,12 @@ impl Timing {
     /// # Errors
     /// If the device fails, or two runs disagree.
     pub fn measure(q: &Queue, batch: &Batch, repeats: NonZeroU32) -> Result<Self> {
-        let summary = Summary::of(&find_clusters(q, batch)?)?;
+        let (events, summary) = batch.find_clusters(q).and_then(|found| Ok((found.events(), Summary::of(&found)?)))?;
         let mut times = Vec::new();
         for run in 1..=repeats.get() {
             q.fence()?;
             let start = Instant::now();
-            let clusters = find_clusters(q, batch)?;
+            let clusters = batch.find_clusters(q)?;
             q.fence()?;
             times.push(start.elapsed());
             if Summary::of(&clusters)? != summary {
@@ -93,7 +106,7 @@ impl Timing {
             workload: "tpc",
             implementation: "granum",
             backend: q.device().to_string(),
-            events: batch.events(),
+            events,
             median_us: (median.as_secs_f64() * 1e7).round() / 10.0,
             summary,
         })

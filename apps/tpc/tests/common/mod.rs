@@ -20,6 +20,7 @@ pub const CASES: [(&str, &str, &str); 5] = {
 };
 
 /// The devices that `GRANUM_TEST_DEVICES` lists, or else all.
+#[allow(dead_code, reason = "the reader's tests need no devices")]
 pub fn devices() -> Vec<Device> {
     let Ok(names) = env::var("GRANUM_TEST_DEVICES") else { return Device::all() };
     names.split(',').map(|name| name.trim().parse().unwrap_or_else(|e| panic!("GRANUM_TEST_DEVICES: {e}"))).collect()

@@ -1,36 +1,27 @@
-//! Many events in device memory.
+//! A batch as the sweeps read it.
 
 use std::ops::Range;
 
-use granum::prelude::*;
+use granum::{Result, prelude::*};
 
-use crate::{Error, Event, Result, event::Span, geometry::ROWS_PER_EVENT};
+use super::{shifted, write};
+use crate::{Event, event::Span, geometry::ROWS_PER_EVENT};
 
-/// Events on a device, each with its own copy of its data.
-///
 /// The tables are those of [`Event`], joined end to end, so that one launch serves all events. Rows, pads, signals and
 /// samples are numbered through the whole batch.
 #[derive(DeviceType)]
-pub struct Batch {
+pub(super) struct Tables {
     first_pad: Array<u32, 1>,
     first_signal: Array<u32, 1>,
     first_sample: Array<u32, 1>,
-    pub(crate) pad: Array<u8, 1>,
-    pub(crate) span: Array<Span, 1>,
-    pub(crate) samples: Array<u16, 1>,
+    pub pad: Array<u8, 1>,
+    pub span: Array<Span, 1>,
+    pub samples: Array<u16, 1>,
 }
 
-impl Batch {
-    /// Copies events to the device of `q`, one at a time, so the host never holds the whole batch.
-    ///
-    /// # Errors
-    /// If the batch has more than `u32::MAX` rows or samples, or does not fit on the device.
-    pub fn new<'a>(
-        q: &Queue,
-        events: impl IntoIterator<Item = &'a Event, IntoIter: ExactSizeIterator + Clone>,
-    ) -> Result<Self> {
-        let events = events.into_iter();
-        let total = Counts::of(events.clone())?;
+impl Tables {
+    pub fn new<'a>(q: &Queue, events: impl Iterator<Item = &'a Event> + Clone) -> Result<Self> {
+        let total = events.clone().fold(Counts::default(), Counts::with);
         let mut batch = Self {
             first_pad: Array::zeros(q, "first_pad", [total.rows + 1])?,
             first_signal: Array::zeros(q, "first_signal", [total.pads + 1])?,
@@ -53,38 +44,37 @@ impl Batch {
         Ok(batch)
     }
 
-    /// How many events there are.
     pub fn events(&self) -> usize {
         self.rows() / ROWS_PER_EVENT
     }
 
-    pub(crate) fn rows(&self) -> usize {
+    pub fn rows(&self) -> usize {
         self.first_pad.len() - 1
     }
 
-    pub(crate) fn signals(&self) -> usize {
+    pub fn signals(&self) -> usize {
         self.span.len()
     }
 }
 
 #[granum::device]
-impl Batch {
+impl Tables {
     /// The pads of a row that saw charge. Two that follow each other here need not be adjacent in the detector.
-    pub(crate) fn pads_of_row(&self, row: usize) -> Range<usize> {
+    pub fn pads_of_row(&self, row: usize) -> Range<usize> {
         self.first_pad[row] as usize..self.first_pad[row + 1] as usize
     }
 
-    pub(crate) fn signals_of_row(&self, row: usize) -> Range<usize> {
+    pub fn signals_of_row(&self, row: usize) -> Range<usize> {
         let pads = self.pads_of_row(row);
         self.first_signal[pads.start] as usize..self.first_signal[pads.end] as usize
     }
 
     /// Never empty.
-    pub(crate) fn signals_of_pad(&self, pad: usize) -> Range<usize> {
+    pub fn signals_of_pad(&self, pad: usize) -> Range<usize> {
         self.first_signal[pad] as usize..self.first_signal[pad + 1] as usize
     }
 
-    pub(crate) fn samples_of_signal(&self, signal: usize) -> Range<usize> {
+    pub fn samples_of_signal(&self, signal: usize) -> Range<usize> {
         self.first_sample[signal] as usize..self.first_sample[signal + 1] as usize
     }
 }
@@ -99,18 +89,6 @@ struct Counts {
 }
 
 impl Counts {
-    /// Adds up the events, and checks that `u32` can number everything in them.
-    fn of<'a>(events: impl ExactSizeIterator<Item = &'a Event> + Clone) -> Result<Self> {
-        let check = |what, count, limit| {
-            if count <= limit { Ok(()) } else { Err(Error::BatchTooLarge { what, count, limit }) }
-        };
-        let limit = u64::from(u32::MAX);
-        check("events", events.len() as u64, limit / ROWS_PER_EVENT as u64)?;
-        // Every pad holds a signal and every signal a sample, so this bounds them too.
-        check("samples", events.clone().map(|event| event.samples() as u64).sum(), limit)?;
-        Ok(events.fold(Self::default(), Self::with))
-    }
-
     fn with(self, event: &Event) -> Self {
         Self {
             rows: self.rows + ROWS_PER_EVENT,
@@ -119,12 +97,4 @@ impl Counts {
             samples: self.samples + event.samples(),
         }
     }
-}
-
-fn shifted(offsets: &[u32], by: usize) -> Vec<u32> {
-    offsets.iter().map(|offset| offset + by as u32).collect()
-}
-
-fn write<T: Element>(table: &mut View<T, 1>, at: usize, values: &[T]) -> granum::Result<()> {
-    table.slice_mut(at..at + values.len()).copy_from_slice(values)
 }

@@ -1,57 +1,12 @@
-//! The kernels: label the signals, list the blobs, measure them.
+//! The method of the original program: neighbours exchange labels until a row has settled. Then the blobs are listed and
+//! measured.
 //!
-//! A blob is a connected set of signals, and never leaves its row. Its *root* is its signal of lowest index. No stage
-//! needs an atomic operation, so the clusters come out in the same order on every device.
+//! A blob's *root* is its signal of lowest index.
 
-use granum::prelude::*;
+use granum::{Result, prelude::*};
 
-use crate::{
-    Batch, Result,
-    geometry::{ROWS, ROWS_PER_EVENT, SECTORS},
-};
-
-/// The measurement of one blob.
-#[derive(Clone, Copy, Debug, PartialEq, Element)]
-pub struct Cluster {
-    /// The sector, from 1.
-    pub sector: u8,
-    /// The row in that sector, from 1.
-    pub row: u8,
-    /// How many signals the blob has. A row has room for 182 x 256.
-    pub signals: u16,
-    /// The sum of its samples.
-    pub charge: u32,
-    /// The mean pad number, weighted by charge; 0 if there is no charge.
-    pub pad: f64,
-    /// The mean time bin, weighted by charge; 0 if there is no charge.
-    pub time: f64,
-}
-
-/// The clusters of a batch, in device memory.
-pub struct Clusters {
-    all: Array<Cluster, 1>,
-    /// Per event, with an end marker.
-    first_of_event: Array<u32, 1>,
-}
-
-impl Clusters {
-    /// How many events the batch had.
-    pub fn events(&self) -> usize {
-        self.first_of_event.len() - 1
-    }
-
-    /// Fetches the clusters of one event, in the order of their first signals.
-    ///
-    /// # Errors
-    /// If the device fails.
-    ///
-    /// # Panics
-    /// If the batch has no such event.
-    pub fn of_event(&self, event: usize) -> Result<Vec<Cluster>> {
-        let first = self.first_of_event.host()?;
-        Ok(self.all.slice(first[event] as usize..first[event + 1] as usize).to_vec()?)
-    }
-}
+use super::{Cluster, Clusters, Sums, tables::Tables};
+use crate::geometry::{ROWS, ROWS_PER_EVENT, SECTORS};
 
 #[derive(Clone, Copy, Element)]
 struct Blob {
@@ -59,11 +14,7 @@ struct Blob {
     root: u32,
 }
 
-/// Finds the clusters of every event of a batch. The device may still be at work when this returns.
-///
-/// # Errors
-/// If the device fails or runs out of memory, or is not that of the batch.
-pub fn find_clusters(q: &Queue, batch: &Batch) -> Result<Clusters> {
+pub(super) fn find_clusters(q: &Queue, batch: &Tables) -> Result<Clusters> {
     let (label, blobs_in_row) = label_signals(q, batch)?;
 
     let mut first_blob = Array::<u32, 1>::zeros(q, "first_blob", [batch.rows()])?;
@@ -90,7 +41,7 @@ pub fn find_clusters(q: &Queue, batch: &Batch) -> Result<Clusters> {
 /// Returns the root of each signal's blob, and the number of blobs in each row.
 ///
 /// A team takes a sector of one event, a thread a row, and a lane a pair of pads.
-fn label_signals(q: &Queue, batch: &Batch) -> Result<(Array<u32, 1>, Array<u32, 1>)> {
+fn label_signals(q: &Queue, batch: &Tables) -> Result<(Array<u32, 1>, Array<u32, 1>)> {
     let mut label = Array::from_fn(q, "label", [batch.signals()], kernel!(|[signal]| signal as u32))?;
     let mut blobs_in_row = Array::<u32, 1>::zeros(q, "blobs_in_row", [batch.rows()])?;
     q.parallel_for(
@@ -120,7 +71,7 @@ fn label_signals(q: &Queue, batch: &Batch) -> Result<(Array<u32, 1>, Array<u32, 
 
 /// Gives neighbouring signals on pads `left` and `left + 1` the lower of their labels. Says whether any changed.
 #[granum::device]
-fn link_pads(batch: &Batch, label: &mut View<u32, 1>, left: usize) -> bool {
+fn link_pads(batch: &Tables, label: &mut View<u32, 1>, left: usize) -> bool {
     let (ours, theirs) = (batch.signals_of_pad(left), batch.signals_of_pad(left + 1));
     let (mut a, mut b) = (ours.start, theirs.start);
     if batch.pad[a] + 1 != batch.pad[b] {
@@ -148,7 +99,7 @@ fn link_pads(batch: &Batch, label: &mut View<u32, 1>, left: usize) -> bool {
 
 fn list_blobs(
     q: &Queue,
-    batch: &Batch,
+    batch: &Tables,
     label: &View<u32, 1>,
     first_blob: &View<u32, 1>,
     total: usize,
@@ -170,11 +121,10 @@ fn list_blobs(
     Ok(blobs)
 }
 
-/// The sums are integers and each centroid is one division, so every device gives the same bits.
 #[granum::device]
-fn measure(batch: &Batch, label: &View<u32, 1>, blob: Blob) -> Cluster {
+fn measure(batch: &Tables, label: &View<u32, 1>, blob: Blob) -> Cluster {
     let (row, root) = (blob.row as usize, blob.root as usize);
-    let (mut signals, mut charge, mut pad_moment, mut time_moment) = (0u16, 0u32, 0u64, 0u64);
+    let (mut signals, mut charge, mut pad_moment, mut time_moment) = (0u32, 0u32, 0u64, 0u64);
     let mut last_pad = batch.pad[root];
     for signal in root..batch.signals_of_row(row).end {
         let pad = batch.pad[signal];
@@ -191,20 +141,12 @@ fn measure(batch: &Batch, label: &View<u32, 1>, blob: Blob) -> Cluster {
             last_pad = pad;
         }
     }
-    let weight = charge.max(1) as f64;
-    Cluster {
-        sector: (row / ROWS % SECTORS + 1) as u8,
-        row: (row % ROWS + 1) as u8,
-        signals,
-        charge,
-        pad: pad_moment as f64 / weight,
-        time: time_moment as f64 / weight,
-    }
+    Sums { signals, charge, pad_moment, time_moment }.cluster(row % ROWS_PER_EVENT)
 }
 
 /// The sum of a signal's samples, and that of each sample times its time bin. Both stay below 2^28.
 #[granum::device]
-fn weigh(batch: &Batch, signal: usize) -> (u32, u32) {
+fn weigh(batch: &Tables, signal: usize) -> (u32, u32) {
     let (mut charge, mut moment) = (0u32, 0u32);
     let mut time = batch.span[signal].latest as u32 + 1;
     for at in batch.samples_of_signal(signal) {
