@@ -32,7 +32,7 @@ pub struct Cli {
     #[arg(long, conflicts_with = "paths", default_value = "0")]
     seed: u64,
     /// The tracks in each of them, up to 20000
-    #[arg(long, conflicts_with = "paths", value_name = "N", default_value = "400", value_parser = value_parser!(u16).range(..=20_000))]
+    #[arg(long, conflicts_with = "paths", value_name = "N", default_value = "300", value_parser = value_parser!(u16).range(..=20_000))]
     tracks: u16,
 
     /// Print the clusters as CSV, and nothing else

@@ -14,15 +14,15 @@ use crate::{
 const THRESHOLD: u32 = 3;
 /// A track leaves charge up to this many widths from where it crosses a row.
 const REACH: f64 = 3.5;
-/// The width in pads of a track that crosses at a right angle, and its width in time bins.
-const WIDTHS: [f64; 2] = [0.8, 1.3];
+/// The widths of a track that crosses at a right angle, in pads and in time bins.
+const WIDTHS: [f64; 2] = [0.7, 1.1];
 
 /// A pad, a time bin and the charge that one track leaves there.
 type Deposit = (u8, Reverse<u16>, u32);
 
 impl Event {
     /// Event `number` of the series that `seed` names. Its tracks bend through one sector each, and leave a bell of charge
-    /// on each row that they cross. With 400 tracks it is about as large as the recorded STAR event.
+    /// on each row that they cross. With 300 tracks it is about as large as the recorded STAR event.
     pub fn generate(seed: u64, number: u64, tracks: u16) -> Event {
         let mut rows = vec![Vec::new(); ROWS_PER_EVENT];
         for track in 0..tracks {
@@ -43,7 +43,7 @@ fn cross(rng: &mut Rng, rows: &mut [Vec<Deposit>]) {
     let mut within = |low: f64, high: f64| low + (high - low) * rng.uniform::<f64>();
     // The place across a row runs from 0 to 1, and so does the way outwards.
     let (start, slope, bend) = (within(0.0, 1.0), within(-0.5, 0.5), within(-1.0, 1.0));
-    let (time, drift, height) = (within(20.0, 430.0), within(-150.0, 50.0), within(3.3, 4.8));
+    let (time, drift, height) = (within(20.0, 430.0), within(-150.0, 50.0), within(2.8, 4.6));
     for (row, deposits) in rows.iter_mut().enumerate() {
         let (out, pads) = (row as f64 / ROWS as f64, f64::from(PADS_PER_ROW[row]));
         let (across, time) = (start + (slope + bend * out) * out, time + drift * out);
@@ -51,8 +51,10 @@ fn cross(rng: &mut Rng, rows: &mut [Vec<Deposit>]) {
             return;
         }
         let peak = (height + 0.5 * rng.normal::<f64>()).exp();
-        let width = WIDTHS[0] * (slope + 2.0 * bend * out).hypot(1.0);
-        let in_time: Vec<_> = bell(time, WIDTHS[1], 0.0, f64::from(TIME_BINS - 1)).collect();
+        // A track that is inclined to the row spreads its charge along it.
+        let width = WIDTHS[0] * (3.0 * (slope + 2.0 * bend * out)).hypot(1.0);
+        let in_time: Vec<_> =
+            bell(time, WIDTHS[1] * (drift / 100.0).hypot(1.0), 0.0, f64::from(TIME_BINS - 1)).collect();
         for (pad, on_pad) in bell(0.5 + across * pads, width, 1.0, pads) {
             let charges =
                 in_time.iter().map(|&(bin, in_bin)| (pad as u8, Reverse(bin), (peak * on_pad * in_bin) as u32));

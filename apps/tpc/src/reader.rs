@@ -72,7 +72,10 @@ fn parse(source: impl Read) -> io::Result<std::result::Result<Event, ParseError>
         if (&mut text).take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
             break;
         }
-        if let Err(cause) = reader.line(&bytes) {
+        if let Err(mut cause) = reader.line(&bytes) {
+            if bytes.trim_ascii().contains(&b'\r') {
+                cause += "; a carriage return alone does not end a line, so save the file with line feeds";
+            }
             return Ok(Err(ParseError { line, cause }));
         }
     }
@@ -100,7 +103,7 @@ impl Reader {
     fn line(&mut self, bytes: &[u8]) -> Parsed<()> {
         if bytes.len() > MAX_LINE_BYTES {
             return Err(format!(
-                "the line has more than {MAX_LINE_BYTES} bytes, which is the limit; end each pad's line with a line feed"
+                "the line has more than {MAX_LINE_BYTES} bytes, which is the limit; give each pad a line of its own"
             ));
         }
         let text = str::from_utf8(bytes).map_err(|_| "the line is not ASCII text")?;

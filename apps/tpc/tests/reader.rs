@@ -32,6 +32,10 @@ fn malformed_text_gives_line_and_cause() {
             b"1234567890123456789012345",
             r#"line 1: the sector must be an integer from 1 to 24, not "123456789012345678901234"..."#,
         ),
+        (
+            b"1 1 1 0\r2 1 1 0\r",
+            r#"line 1: expected the end of the line, found "2"; a carriage return alone does not end a line, so save the file with line feeds"#,
+        ),
         (b"1 1", "line 1: the line ends where the pad should be"),
         (b"1 1 1  3 -1 9 4", "line 1: the line ends where the sample should be"),
         (b"1 1 1  1 -1 9 4", "line 1: the line ends where the signal length or closing 0 should be"),
