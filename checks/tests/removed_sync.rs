@@ -3,7 +3,8 @@
 use granum_checks::Project;
 
 const EXAMPLES: &str = "crates/granum/examples";
-const FINDER: &str = "src/finder.rs";
+const FINDER: &str = "src/finder/sweeps.rs";
+const TILES: &str = "src/finder/tiles/mod.rs";
 const PAIRS: &str = "src/bin/pair_histogram/pairs.rs";
 const HITS: &str = "src/bin/soa_fill/hits.rs";
 const LATTICE: &str = "src/bin/md_range/lattice.rs";
@@ -12,7 +13,7 @@ const LATTICE: &str = "src/bin/md_range/lattice.rs";
 type Removal = (&'static str, &'static str, &'static str, &'static str, Option<&'static str>);
 
 /// `hello_teams` shares no memory, and `tour` runs the other examples' code.
-const REMOVALS: [Removal; 10] = [
+const REMOVALS: [Removal; 13] = [
     ("pair_histogram", PAIRS, "team.barrier();", "", Some("read-write race on element")),
     (
         "pair_histogram",
@@ -33,31 +34,46 @@ const REMOVALS: [Removal; 10] = [
     ("soa_fill", HITS, "team.grid(0..rows)", "team.threads(0..rows)", Some("of \"hits\": one team")),
     // Even and odd pairs in one lanes loop.
     (
-        "finder",
+        "sweeps",
         FINDER,
         "team.lanes(0..pairs).any(|pair| link_pads(batch, &mut label, first + 2 * pair))",
         "team.lanes(first..pads.end - 1).any(|left| link_pads(batch, &mut label, left))",
         Some("of \"label\": one lane"),
     ),
     // No scan to give each row a place of its own.
-    ("finder", FINDER, "first_blob[row] as usize", "0", Some("of \"blobs\": one index")),
+    ("sweeps", FINDER, "first_blob[row] as usize", "0", Some("of \"blobs\": one index")),
     // The result of a lanes loop, stored by every lane.
     (
-        "finder",
+        "sweeps",
         FINDER,
         "blobs_in_row[row] = roots;",
         "team.lanes(0..2).for_each(|_: u8| blobs_in_row[row] = roots);",
         Some("of \"blobs_in_row\": one lane"),
     ),
     // Nothing follows this range, so its barrier does not matter.
-    ("finder", FINDER, "first_row + ROWS).for_each", "first_row + ROWS).nowait().for_each", None),
+    ("sweeps", FINDER, "first_row + ROWS).for_each", "first_row + ROWS).nowait().for_each", None),
+    ("tiles", TILES, "back.atomic_max(other, 0)", "back[other]", Some("race on element")),
+    (
+        "tiles",
+        TILES,
+        "(0..count).for_each(|signal| join",
+        "(0..count).nowait().for_each(|signal| join",
+        Some("race on element"),
+    ),
+    (
+        "tiles",
+        TILES,
+        "row.atomic_swap(blob, cell / ROW)",
+        "row[blob] = cell / ROW",
+        Some("write-write race on element"),
+    ),
 ];
 
 fn project() -> Project {
-    let dependencies = r#"clap = { version = "4", features = ["derive"] }
-serde = { version = "1", features = ["derive"] }
-serde_json = "1"
-thiserror = "2"
+    let manifest = include_str!("../../apps/tpc/Cargo.toml").lines().skip_while(|&line| line != "[dependencies]");
+    let others = manifest.skip(1).take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("granum"));
+    let dependencies = others.collect::<Vec<_>>().join("\n")
+        + r#"
 [lib]
 name = "granum_tpc"
 [[bin]]
@@ -67,7 +83,7 @@ path = "src/main.rs"
 debug = "line-tables-only"
 [profile.dev.package.granum-ir]
 opt-level = 2"#;
-    let project = Project::new("removals", &[("granum", "crates/granum")], dependencies);
+    let project = Project::new("removals", &[("granum", "crates/granum")], &dependencies);
     project.copy("apps/tpc/src", "src");
     project.copy("apps/tpc/tests/cases", "cases");
     project.copy(EXAMPLES, "src/bin");
@@ -76,10 +92,10 @@ opt-level = 2"#;
 
 /// What the program says if it fails.
 fn failure(project: &Project, program: &str) -> Option<String> {
-    let arguments: &[&str] = match program {
-        "finder" => &["cases/u_shape.txt", "--csv"],
-        "pair_histogram" => &["3"],
-        _ => &[],
+    let (program, arguments): (_, &[&str]) = match program {
+        "sweeps" | "tiles" => ("finder", &["cases/u_shape.txt", "--method", program]),
+        "pair_histogram" => (program, &["3"]),
+        _ => (program, &[]),
     };
     let mut cargo = project.cargo(&[&["run", "--quiet", "--bin", program, "--"], arguments].concat());
     let output = cargo.env("GRANUM_DEVICE", "check").output().expect("cargo starts");
@@ -89,7 +105,7 @@ fn failure(project: &Project, program: &str) -> Option<String> {
 #[test]
 fn each_removal_that_matters_is_reported_and_nothing_else() {
     let original = project();
-    for program in ["hello_teams", "pair_histogram", "md_range", "soa_fill", "tour", "finder"] {
+    for program in ["hello_teams", "pair_histogram", "md_range", "soa_fill", "tour", "sweeps", "tiles"] {
         assert_eq!(failure(&original, program), None, "{program}");
     }
     for (program, file, old, new, expected) in REMOVALS {

@@ -95,8 +95,7 @@ impl Cli {
         let progress = ProgressBar::new(source.events() as u64).with_style(style).with_finish(ProgressFinish::AndClear);
         progress.tick();
         Stream { method: self.method, batch: self.batch }.run(&q, source, |found| {
-            if let Some(picture) = picture.as_mut().filter(|_| found[0].number == 0) {
-                let (event, clusters) = (&found[0].event, &found[0].clusters);
+            if let (Some(picture), Found { event: Some(event), clusters, .. }) = (&mut picture, &found[0]) {
                 let row = self.row.unwrap_or_else(|| event.busiest_row());
                 picture.write(Picture { event, clusters, row }.to_string().as_bytes())?;
             }

@@ -25,15 +25,15 @@ pub struct Stream {
     pub batch: NonZeroUsize,
 }
 
-/// An event and its clusters.
+/// The clusters of one event.
 #[derive(Debug)]
 pub struct Found {
-    /// Its place in the source, from 0.
+    /// The event's place in the source, from 0.
     pub number: usize,
-    /// What was read.
-    pub event: Event,
     /// In the order of their first signals.
     pub clusters: Vec<Cluster>,
+    /// What was read, if the event is the first. Others are dropped once they are on the device.
+    pub event: Option<Event>,
 }
 
 impl Stream {
@@ -45,13 +45,15 @@ impl Stream {
         let (uploads, downloads) = (Queue::new(q.device())?, Queue::new(q.device())?);
         let read = |numbers: Range<usize>| {
             let _region = region("read");
-            let read = |number| source.event(number).map(|event| Found { number, event, clusters: Vec::new() });
             // Collecting errors in parallel would give any of them.
-            numbers.into_par_iter().map(read).collect::<Vec<_>>().into_iter().collect()
+            let events: Vec<_> = numbers.clone().into_par_iter().map(|number| source.event(number)).collect();
+            Ok((numbers, events.into_iter().collect::<Result<_>>()?))
         };
-        let load = |found: Vec<Found>| {
+        let load = |(numbers, events): (Range<usize>, Vec<Event>)| {
             let _region = region("load");
-            Ok((Batch::new(&uploads, self.method, found.iter().map(|one| &one.event))?, found))
+            let batch = Batch::new(&uploads, self.method, &events)?;
+            let found = |(number, event)| Found { number, clusters: Vec::new(), event: (number == 0).then_some(event) };
+            Ok((batch, numbers.zip(events).map(found).collect()))
         };
         let find = |(batch, found): (Batch, Vec<Found>)| Ok((batch.find_clusters(q)?, found));
         thread::scope(|scope| {

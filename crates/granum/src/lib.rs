@@ -144,4 +144,5 @@ pub mod __private {
 #[doc = include_str!("../../../docs/guide.md")]
 #[doc = include_str!("../../../docs/data.md")]
 #[doc = include_str!("../../../docs/algorithms.md")]
+#[doc = include_str!("../../../docs/profiling.md")]
 struct Manual;

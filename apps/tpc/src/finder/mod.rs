@@ -27,7 +27,6 @@ pub enum Method {
 /// Events on a device, each with its own copy of its data. They lie end to end, so that one launch serves them all.
 pub struct Batch(Layout);
 
-#[expect(clippy::large_enum_variant, reason = "there are few batches")]
 enum Layout {
     Tiles(tiles::Tiles),
     Sweeps(tables::Tables),
