@@ -108,7 +108,7 @@ impl Cli {
         })?;
         drop(progress);
 
-        picture.into_iter().chain(table).try_for_each(Output::finish)?;
+        Output::finish(picture.into_iter().chain(table))?;
         let Summary { clusters, checksum } = summary;
         if self.csv {
             Ok(())

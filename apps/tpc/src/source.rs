@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use walkdir::{DirEntry, WalkDir};
+use walkdir::WalkDir;
 
 use crate::{Error, Event, Result};
 
@@ -80,10 +80,16 @@ impl Source {
 
 /// Hidden files are what editors and macOS leave beside real ones.
 fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
-    let is_visible = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let is_hidden =
+        |path: &Path| path != folder && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     let mut files = Vec::new();
-    for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible) {
-        let entry = entry.map_err(|error| Error::at(folder)(error.into()))?;
+    for entry in walk.filter_entry(|entry| !is_hidden(entry.path())) {
+        let entry = match entry {
+            // A link that leads nowhere is an error before the filter sees it.
+            Err(error) if error.path().is_some_and(is_hidden) => continue,
+            entry => entry.map_err(|error| Error::at(folder)(error.into()))?,
+        };
         if !entry.file_type().is_dir() && entry.path().extension().is_some_and(|end| end.eq_ignore_ascii_case("txt")) {
             files.push(entry.into_path());
         }

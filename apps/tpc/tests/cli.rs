@@ -23,9 +23,15 @@ impl Folder {
     }
 
     fn run(&self, device: &str, args: &[&str]) -> Output {
+        self.command(device, args).output().unwrap()
+    }
+
+    fn command(&self, device: &str, args: &[&str]) -> Command {
         // The variable finds the program when the tests run away from the build.
         let program = std::env::var("CARGO_BIN_EXE_granum-tpc").unwrap_or(env!("CARGO_BIN_EXE_granum-tpc").into());
-        Command::new(program).current_dir(&self.0).env("GRANUM_DEVICE", device).args(args).output().unwrap()
+        let mut command = Command::new(program);
+        command.current_dir(&self.0).env("GRANUM_DEVICE", device).args(args);
+        command
     }
 
     fn read(&self, name: &str) -> String {
@@ -102,6 +108,7 @@ fn files_and_folders_give_one_table_in_their_order_whatever_the_batch() {
         ("run/._b.txt", "not an event"),
         ("alone.dat", text("u_shape")),
     ]);
+    std::os::unix::fs::symlink("an editor's lock", folder.0.path().join("run/.#b.txt")).unwrap();
     let expected = [
         "event,sector,row,signals,charge,pad,time\n".into(),
         named("\"run/a, \"\"first\"\".TXT\"", "u_shape"),
@@ -145,6 +152,7 @@ fn an_output_that_cannot_be_written_or_would_destroy_an_input_is_refused() {
         (&["in", "--output", "in/../in/1.txt"][..], "1.txt: this file is already an input or an output"),
         (&["in", "--output", "x", "--picture", "./x"], "./x: this file is already an input or an output"),
         (&["in", "--output", "absent/x.csv"], "error: absent/x.csv: "),
+        (&["in", "--output", "new/"], "error: new/: "),
         (&["in", "--output", "in"], "error: in: is a directory"),
         (&["none"], "none: there is no file named *.txt"),
     ] {
@@ -164,7 +172,29 @@ fn an_output_keeps_its_links_and_its_permissions() {
     stdout(folder.run("serial", &["event.txt", "--output", "link.csv"]));
     assert!(link.is_symlink() && real.metadata().unwrap().permissions().mode() & 0o777 == 0o640);
     assert_eq!(folder.read("real.csv"), expected);
+    fs::remove_file(&real).unwrap();
+    stdout(folder.run("serial", &["event.txt", "--output", "link.csv"]));
+    assert!(link.is_symlink() && folder.read("real.csv") == expected);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn standard_output_is_appended_to_and_its_failure_leaves_no_file() {
+    let (text, expected) = case("touching");
+    let folder = Folder::with(&[("event.txt", text), ("log", "kept\n")]);
+    let status = |args: &[&str], out: std::process::Stdio| {
+        folder.command("serial", &[&["event.txt"], args].concat()).stdout(out).output().unwrap().status.code()
+    };
+    let appending = |name| fs::File::options().append(true).open(folder.0.path().join(name)).unwrap().into();
     assert!(stdout(folder.run("serial", &["event.txt", "--output", "/dev/stdout"])).starts_with(expected));
+    assert_eq!(status(&["--output", "/dev/stdout"], appending("log")), Some(0));
+    assert!(folder.read("log").starts_with(&format!("kept\n{expected}events 1, ")));
+
+    assert_eq!(status(&["--csv", "--picture", "row.svg"], appending("/dev/full")), Some(1));
+    assert_eq!(folder.names(), ["event.txt", "log"]);
+    let (_, unread) = std::io::pipe().unwrap();
+    assert_eq!(status(&["--csv", "--picture", "row.svg"], unread.into()), Some(0));
+    assert!(folder.read("row.svg").ends_with("</svg>\n"));
 }
 
 #[test]

@@ -86,13 +86,14 @@ fn a_saturated_row_does_not_overflow_the_sums() {
 #[test]
 fn rows_of_more_signals_than_a_tile_are_clustered_whole() {
     // Single cells that touch only at corners, and combs whose teeth are joined by the first pad or by the last.
+    // The sums of so many blobs do not fit on a GPU's chip.
     let cells = |row: u8, is_set: fn(u8, u16) -> bool| {
-        let all = (1..=6).flat_map(move |pad| (0..TIME_BINS).map(move |time| (pad, time)));
+        let all = (1..=8).flat_map(move |pad| (0..TIME_BINS).map(move |time| (pad, time)));
         all.filter(move |&(pad, time)| is_set(pad, time))
             .map(move |(pad, time)| ((3, row, pad, time), time + u16::from(pad)))
     };
     let board = cells(1, |pad, time| (u16::from(pad) + time) % 2 == 0);
-    let combs = cells(2, |pad, time| pad == 1 || time % 2 == 0).chain(cells(3, |pad, time| pad == 6 || time % 2 == 0));
+    let combs = cells(2, |pad, time| pad == 1 || time % 2 == 0).chain(cells(3, |pad, time| pad == 8 || time % 2 == 0));
     assert_matches_union_find(&[Picture(board.chain(combs).collect()), Picture::random(30)]);
 }
 
