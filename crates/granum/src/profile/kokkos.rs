@@ -10,7 +10,7 @@ use crate::{Error, Result, sync::lock};
 use libloading::Library;
 use std::ffi::{CString, OsStr, c_char, c_int, c_void};
 use std::sync::{Mutex, MutexGuard};
-use std::{env, ptr::null_mut};
+use std::{cell::Cell, env, ptr::null_mut};
 
 const INTERFACE_VERSION: u64 = 20240906;
 /// The kernel timer has room for 512 open regions, and does not check.
@@ -75,6 +75,32 @@ struct Tool {
 
 /// `None` again once the tool is finalised.
 static TOOL: Mutex<Option<Tool>> = Mutex::new(None);
+
+thread_local!(static HAS_TURN: Cell<bool> = const { Cell::new(false) });
+
+pub(crate) fn is_in_tool() -> bool {
+    HAS_TURN.get()
+}
+
+/// One thread's hold on the tool.
+struct Turn(MutexGuard<'static, Option<Tool>>);
+
+impl Turn {
+    /// `None` if there is no tool, or if this thread is exiting the process during its own turn, as a hook may.
+    fn take() -> Option<Turn> {
+        (!HAS_TURN.replace(true)).then(|| Turn(lock(&TOOL))).filter(|turn| turn.0.is_some())
+    }
+
+    fn tool(&mut self) -> &mut Tool {
+        self.0.as_mut().expect("a turn has a tool")
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        HAS_TURN.set(false);
+    }
+}
 
 /// A label as tools can take it: the timer exits on an empty one, and memory-events has room for 255 bytes.
 pub(super) fn c_name(label: &str) -> CString {
@@ -171,7 +197,8 @@ impl Tool {
 
 /// Tools write their reports now. They abort if a region is still open.
 pub(super) fn finalise() {
-    let Some(mut tool) = lock(&TOOL).take() else { return };
+    let Some(mut turn) = Turn::take() else { return };
+    let mut tool = turn.0.take().expect("a turn has a tool");
     tool.wants_fences = false;
     (0..tool.open_regions).for_each(|_| tool.pop_region());
     // SAFETY: no call follows.
@@ -180,8 +207,10 @@ pub(super) fn finalise() {
 
 /// Says whether the region must be popped.
 pub(super) fn push_region(name: &str) -> bool {
-    let mut tool = lock(&TOOL);
-    let Some(tool) = tool.as_mut().filter(|tool| tool.open_regions < DEEPEST_REGION) else { return false };
+    let mut turn = Turn::take();
+    let Some(tool) = turn.as_mut().map(Turn::tool).filter(|tool| tool.open_regions < DEEPEST_REGION) else {
+        return false;
+    };
     tool.open_regions += 1;
     // SAFETY: the text lasts for the call.
     tool.fenced(tool.hooks.push_profile_region).inspect(|hook| unsafe { hook(c_name(name).as_ptr()) });
@@ -189,12 +218,12 @@ pub(super) fn push_region(name: &str) -> bool {
 }
 
 pub(super) fn pop_region() {
-    lock(&TOOL).iter_mut().for_each(Tool::pop_region);
+    Turn::take().iter_mut().for_each(|turn| turn.tool().pop_region());
 }
 
 /// Tools tell blocks apart by address and size, which empty ones may share.
 pub(super) fn memory_changed(memory: Memory, change: Block, label: &str, address: u64, bytes: usize) {
-    if let Some(Tool { hooks, .. }) = lock(&TOOL).as_ref().filter(|_| bytes > 0) {
+    if let Some(Tool { hooks, .. }) = Turn::take().as_mut().map(Turn::tool).filter(|_| bytes > 0) {
         let hook = if change == Block::Allocated { hooks.allocate_data } else { hooks.deallocate_data };
         // SAFETY: the text lasts for the call.
         hook.inspect(|hook| unsafe { hook(Space::of(memory), c_name(label).as_ptr(), address, bytes as u64) });
@@ -203,7 +232,7 @@ pub(super) fn memory_changed(memory: Memory, change: Block, label: &str, address
 
 /// The time between a hook that begins something and the one that ends it, which runs when this is dropped.
 pub(super) struct Call {
-    tool: MutexGuard<'static, Option<Tool>>,
+    turn: Turn,
     end: End,
 }
 
@@ -222,8 +251,8 @@ fn numbered(hook: Option<unsafe extern "C" fn(Text, u32, *mut u64)>, backend: &d
 }
 
 pub(super) fn begin(backend: &dyn Backend, label: &str, work: Work) -> Option<Call> {
-    let guard = lock(&TOOL);
-    let tool @ Tool { hooks, .. } = guard.as_ref()?;
+    let mut turn = Turn::take()?;
+    let tool @ Tool { hooks, .. } = &*turn.tool();
     let kernel = |begin, end, label: &str| End::Numbered(end, numbered(tool.fenced(begin), backend, label));
     let end = match work {
         Work::Kernel(scan) if scan.output.is_some() => {
@@ -246,21 +275,21 @@ pub(super) fn begin(backend: &dyn Backend, label: &str, work: Work) -> Option<Ca
             End::Copy
         }
     };
-    Some(Call { tool: guard, end })
+    Some(Call { turn, end })
 }
 
 /// This only drains the queue. A real fence takes the queue's lock, which a launch holds while it waits for the tool's.
 pub(super) fn fence(backend: &dyn Backend) {
-    let guard = lock(&TOOL);
-    let Some(Tool { hooks, .. }) = &*guard else { return };
+    let Some(mut turn) = Turn::take() else { return };
+    let hooks = &turn.tool().hooks;
     let end = End::Numbered(hooks.end_fence, numbered(hooks.begin_fence, backend, "granum::Queue::fence"));
-    let _call = Call { tool: guard, end };
+    let _call = Call { turn, end };
     backend.drain();
 }
 
 impl Drop for Call {
     fn drop(&mut self) {
-        let tool = self.tool.as_ref().expect("the lock has been held");
+        let tool = &*self.turn.tool();
         // SAFETY: each ends what the last call began.
         unsafe {
             match self.end {

@@ -11,6 +11,7 @@ mod settings;
 mod timeline;
 mod trace;
 
+pub(crate) use kokkos::is_in_tool;
 pub use recorder::Profiler;
 pub(crate) use region::region_path;
 pub use region::{Region, region};

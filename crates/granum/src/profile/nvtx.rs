@@ -22,17 +22,11 @@ functions! {
 
 static API: OnceLock<Api> = OnceLock::new();
 
-/// Nsight is of use without ranges, so a missing library is no error.
-pub(super) fn load() {
+pub(super) fn load() -> Result<(), String> {
     // SAFETY: the table follows `nvToolsExt.h`.
     let api = |library, _: &_| unsafe { Api::load(library, str::to_owned) }.ok_or("NVTX lacks a function".into());
-    match SEARCH.find("NVTX", NAMES, api) {
-        Ok(api) => _ = API.set(api),
-        Err(problem) => {
-            let remedy = "set CUDA_HOME to a CUDA toolkit, or `pip install nvidia-nvtx` in an active environment";
-            eprintln!("granum: Nsight will not show regions, because {problem}; {remedy}");
-        }
-    }
+    let remedy = "set CUDA_HOME to a CUDA toolkit, or `pip install nvidia-nvtx` in an active environment";
+    SEARCH.find("NVTX", NAMES, api).map(|api| _ = API.set(api)).map_err(|problem| format!("{problem}; {remedy}"))
 }
 
 pub(super) fn push(name: &str) {

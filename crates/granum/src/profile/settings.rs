@@ -55,8 +55,11 @@ fn start() -> Result<Started> {
     let wishes = Wishes::parse(setting.to_str().ok_or_else(|| unknown(&setting))?)?;
     // Nsight sets this variable for the programs that it starts.
     let nsight = wishes.nsight || env::var_os("NVTX_INJECTION64_PATH").is_some();
-    if nsight {
-        nvtx::load();
+    // Nsight is of use without ranges, and other tools may set that variable too.
+    if let Some(Err(problem)) = nsight.then(nvtx::load)
+        && wishes.nsight
+    {
+        eprintln!("granum: Nsight will not show regions, because {problem}");
     }
     let has_tool = kokkos::load()?;
     if let Some(file) = wishes.trace {

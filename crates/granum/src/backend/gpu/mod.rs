@@ -54,7 +54,10 @@ pub(crate) fn queues() -> Vec<Arc<dyn Backend>> {
 }
 
 extern "C" fn finish_all() {
-    queues().iter().for_each(|queue| finish(&**queue));
+    // A tool that exits in a hook may have been called with a queue's lock held.
+    if !profile::is_in_tool() {
+        queues().iter().for_each(|queue| finish(&**queue));
+    }
 }
 
 /// Reports what would be lost with the queue: its fault, and the times of its work.

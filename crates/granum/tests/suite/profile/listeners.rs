@@ -96,6 +96,22 @@ fn a_kokkos_tool_gets_only_what_it_can_take() -> Result<()> {
 }
 
 #[test]
+fn a_kokkos_tool_that_exits_in_a_hook_does_not_hang() -> Result<()> {
+    if child_argument().is_some() {
+        let (_open, q) = (granum::region("open"), Queue::auto()?);
+        add(&q, "fatal", &mut Array::zeros(&q, "y", [LEN])?, LEN)?;
+        panic!("the tool did not exit");
+    }
+    let (_folder, tool) = build_tool("tool.so");
+    each_device(|q| {
+        let child = Child::new("profile::listeners::a_kokkos_tool_that_exits_in_a_hook_does_not_hang", q);
+        assert!(calls(&child.env("KOKKOS_TOOLS_LIBS", &tool).run()).last().unwrap().starts_with("allocate|y|"));
+        Ok(())
+    });
+    Ok(())
+}
+
+#[test]
 fn under_nsight_kernels_have_labels_and_lines_and_regions_are_ranges() -> Result<()> {
     if child_argument().is_some() {
         let (_outer, q) = (granum::region("outer"), Queue::auto()?);

@@ -24,7 +24,7 @@ impl Child {
     pub fn new(test: &str, q: &Queue) -> Self {
         let mut command = Command::new(std::env::current_exe().expect("the path of the test binary"));
         command.args([test, "--exact", "--nocapture"]);
-        for setting in ["GRANUM_EXPLAIN", "GRANUM_PROFILE", "KOKKOS_TOOLS_LIBS"] {
+        for setting in ["GRANUM_EXPLAIN", "GRANUM_PROFILE", "KOKKOS_TOOLS_LIBS", "NVTX_INJECTION64_PATH"] {
             command.env_remove(setting);
         }
         Self(command).argument("none").env("GRANUM_DEVICE", q.device().to_string())
