@@ -189,7 +189,7 @@ impl Lowerer<'_> {
     fn slice(&mut self, view: &View, selection: &Value) -> Lowered {
         let b = self.b;
         let selectors = match selection {
-            Value::Aggregate(Kind::Struct, _) => selection.parts().collect(),
+            Value::Aggregate(Kind::Struct | Kind::Array, _) => selection.parts().collect(),
             _ => vec![selection],
         };
         let mut slice = View { axes: Vec::new(), ..view.clone() };

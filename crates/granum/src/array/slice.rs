@@ -4,6 +4,7 @@ use super::raw::{Raw, label};
 use super::{View, allocation::Allocation, view_handle};
 use crate::Element;
 use crate::backend::fault;
+use crate::language::device_type::array_of;
 use granum_macros::builtin;
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 use std::{iter::StepBy, marker::PhantomData};
@@ -116,7 +117,8 @@ fn out_of_bounds(origin: *const Allocation, details: [usize; 4]) -> ! {
 }
 
 /// What [`View::slice`] takes to make a view of rank `M` from one of rank `N`: a tuple with a range of `usize`,
-/// perhaps with `step_by`, or a `usize` for each axis, or just one of them for rank 1.
+/// perhaps with `step_by`, or a `usize` for each axis, or just one of them for rank 1. Code that is generic over the
+/// rank can use `[Range<usize>; N]`.
 #[diagnostic::on_unimplemented(message = "`{Self}` does not give a range or an index for each of {N} axes")]
 pub trait Selection<const N: usize, const M: usize>: Selectors<N, M> {}
 
@@ -219,6 +221,13 @@ impl<A: Axis<Kept<Rank<0>> = Rank<M>>, const M: usize> Selectors<1, M> for A {
     #[inline(always)]
     fn selectors(self) -> [Selector; 1] {
         [self.selector()]
+    }
+}
+
+impl<const N: usize> Selectors<N, N> for [Range<usize>; N] {
+    #[inline(always)]
+    fn selectors(self) -> [Selector; N] {
+        array_of(|axis| self[axis].clone().selector())
     }
 }
 

@@ -179,6 +179,25 @@ fn kernels_slice_views_and_pass_the_slices_on() {
 }
 
 #[test]
+fn an_array_of_ranges_selects_a_box_on_the_host_and_in_kernels() {
+    each_device(|q| {
+        let a = digits(q, [4, 5, 6], true)?;
+        assert_holds(&a.slice([1..3, 2..5, 0..4]), &spelled([1..3, 2..5, 0..4]));
+        assert!(panics(|| a.slice([0..4, 0..6, 0..6]).len()));
+        let corners = |n: usize| {
+            let corner = kernel!(|i| {
+                let part = a.slice([i..4, 2..5, 1..i + 2]);
+                part[[0, 1, i]] + 1000 * part.slice(part.indices()).len()
+            });
+            q.parallel_reduce("corners", 0..n, Sum, corner)
+        };
+        assert_eq!(corners(4)?, (0..4).map(|i| 101 * i + 31 + 1000 * (4 - i) * 3 * (i + 1)).sum::<usize>());
+        assert_eq!(corners(5).unwrap_err().kind(), granum::ErrorKind::Fault);
+        Ok(())
+    });
+}
+
+#[test]
 fn device_functions_take_host_views_on_the_host() {
     each_device(|q| {
         let mut a = Array::<usize, 2>::zeros(q, "a", [3, 2])?;
