@@ -117,10 +117,12 @@ pub mod prelude {
     };
 }
 
-/// What the macros' output needs. It is not a stable interface, and using it by hand can break memory safety.
+/// What the macros' output and `granum-mpi` need. It is not a stable interface, and using it by hand can break memory
+/// safety.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::array::element_access::{Access, At, Held};
+    pub use crate::interop::messages;
     pub use crate::language::kernel::{Captured, kernel};
     pub use crate::language::operator::{Equality, Operator, Structural, all_distinct, op};
     pub use crate::language::twins::library::functions as library;

@@ -132,8 +132,9 @@ impl Allocation {
         self.mirror(&mut state)
     }
 
-    /// The host's copy of a new array, whose contents do not matter yet. The caller must fill it.
-    pub(crate) fn begin_on_host(&mut self) -> Result<u64> {
+    /// The host's copy of an array whose contents do not matter. The caller must have borrowed all of it mutably, and
+    /// must fill it.
+    pub(crate) fn begin_on_host(&self) -> Result<u64> {
         lock(&self.state).current = Current::Host;
         self.on_host(true)
     }
@@ -172,7 +173,8 @@ impl Drop for Allocation {
             }
             state.users.precede(queue, true)?;
             state.transfer.iter().try_for_each(|event| event.signal.wait())?;
-            // SAFETY: both came from this queue with this size. The mirror is idle, and the queue follows all other work.
+            // SAFETY: both came from this queue with this size. The mirror is idle, and the queue follows all other
+            // work.
             unsafe {
                 state.mirror.zip(backend.link()).inspect(|(mirror, link)| link.free_pinned(*mirror, self.bytes));
                 if self.is_foreign { backend.drain() } else { queue.free(&self.label, self.address, self.bytes) }

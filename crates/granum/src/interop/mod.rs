@@ -4,6 +4,8 @@
 #[doc(hidden)]
 pub mod complex;
 mod foreign;
+#[doc(hidden)]
+pub mod messages;
 #[cfg(feature = "ndarray-0_17")]
 mod ndarray;
 #[cfg(feature = "npy")]

@@ -21,8 +21,8 @@ use std::{fmt, marker::PhantomData, mem::MaybeUninit};
 /// Rows of type `R`, stored as a column for each field, and one value of type `S` for all of them: the *scalars*. It
 /// dereferences to a [`SoaView`].
 ///
-/// Everything lies in one allocation, in which each column begins at a multiple of 128 bytes. That has one layout on all
-/// devices, so it moves in one transfer.
+/// Everything lies in one allocation, in which each column begins at a multiple of 128 bytes. That has one layout on
+/// all devices, so it moves in one transfer.
 ///
 /// ```
 /// # use granum::prelude::*;
@@ -70,7 +70,7 @@ impl<R: Row, S: Element> Soa<R, S> {
 
     /// A copy of `rows`, with scalars that are zero.
     pub fn from_slice(q: &Queue, label: &str, rows: &[R]) -> Result<Self> {
-        let mut allocation = Allocation::new(q, label, Self::bytes(label, rows.len())?, false)?;
+        let allocation = Allocation::new(q, label, Self::bytes(label, rows.len())?, false)?;
         allocation.begin_on_host()?;
         let mut soa = Self::around(allocation, rows.len());
         let mut host = soa.host_mut()?;

@@ -1,0 +1,54 @@
+//! Granum on many processes: messages and collectives on views, and arrays that are distributed over the ranks of MPI.
+//!
+//! ```
+//! use granum::prelude::*;
+//! use granum_mpi::{Blocks, DistributedArray};
+//!
+//! granum_mpi::run(|comm| {
+//!     let (q, ring) = (comm.queue(), Blocks::new([100]).ghosts([1]).periodic([true]));
+//!     let mut u = DistributedArray::<f64, 1>::zeros(comm, "u", ring)?;
+//!     let (owned, local) = (u.owned(), u.local_mut());
+//!     q.parallel_for("start", owned.clone(), kernel!(|[i]| local[i] = i as f64))?;
+//!
+//!     u.exchange()?;
+//!     let u = u.local();
+//!     let jump = comm.parallel_reduce("jump", owned, Max, kernel!(|[i]| (u[i + 1] - u[i]).abs()))?;
+//!     assert_eq!(jump, 99.0);
+//!     Ok(())
+//! });
+//! ```
+//!
+//! [`run`] gives each rank a [`Comm`] and a queue, and ends the whole job if one rank fails. `docs/mpi.md` in the
+//! repository is the manual.
+
+#![warn(missing_docs)]
+
+mod agreement;
+mod collective;
+mod comm;
+mod distributed;
+mod job;
+mod placement;
+mod point;
+mod progress;
+mod reduce;
+mod signature;
+mod staging;
+mod wire;
+
+pub use comm::Comm;
+pub use distributed::{Blocks, DistributedArray};
+pub use job::{run, run_on};
+pub use point::{PendingReceive, PendingSend};
+
+/// The version of the `mpi` crate whose communicators [`run_on`] takes.
+pub use mpi;
+
+fn invalid(text: String) -> granum::Error {
+    granum::__private::messages::error(granum::ErrorKind::InvalidInput, text)
+}
+
+/// The programs in the manual are tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/mpi.md")]
+struct Manual;

@@ -1,0 +1,9 @@
+//! Each test starts itself again under Open MPI's `mpirun`.
+
+mod collectives;
+mod distributed;
+mod examples;
+mod failures;
+mod messages;
+mod placement;
+mod support;

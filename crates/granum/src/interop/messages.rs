@@ -1,0 +1,67 @@
+//! What `granum-mpi` needs beyond the public API, to turn views into messages.
+
+use crate::array::layout::{checked_len, dense_strides};
+use crate::array::raw::{Raw, Space};
+use crate::{Array, Device, Element, Error, ErrorKind, Order, Queue, Result, Slice, SliceMut, View};
+
+pub fn error(kind: ErrorKind, text: String) -> Error {
+    Error::new(kind, text)
+}
+
+/// The device of [`Queue::auto`].
+pub fn automatic_device() -> Result<Device> {
+    Device::automatic()
+}
+
+/// The queue that made the array, or `None` if the elements are in the host's memory.
+pub fn far_queue<T: Element, const N: usize>(view: &View<T, N>) -> Option<&Queue> {
+    Some(view.queue()).filter(|q| view.raw.space == Space::Device && !q.is_host())
+}
+
+/// # Safety
+/// No element may be read before it is written.
+pub unsafe fn unwritten<T: Element>(q: &Queue, label: &str, len: usize) -> Result<Array<T, 1>> {
+    Array::unwritten(q, label, [len])
+}
+
+/// As [`Array::host_mut`], without the transfer of the old elements.
+///
+/// # Safety
+/// No element may be read before it is written again.
+pub unsafe fn overwrite_on_host<T: Element>(array: &mut Array<T, 1>) -> Result<*mut T> {
+    array.allocation().begin_on_host().map(|address| address as *mut T)
+}
+
+/// The elements of `line` from `first` on, as a box without gaps.
+///
+/// # Panics
+/// If they are not all there.
+pub fn reshape<T: Element, const N: usize>(
+    line: &Array<T, 1>,
+    first: usize,
+    shape: [usize; N],
+    order: Order,
+) -> Slice<'_, T, N> {
+    Slice::new(reshaped(line, first, shape, order))
+}
+
+/// As [`reshape`], but mutably.
+pub fn reshape_mut<T: Element, const N: usize>(
+    line: &mut Array<T, 1>,
+    first: usize,
+    shape: [usize; N],
+    order: Order,
+) -> SliceMut<'_, T, N> {
+    SliceMut::new(reshaped(line, first, shape, order))
+}
+
+fn reshaped<T: Element, const N: usize>(
+    line: &Array<T, 1>,
+    first: usize,
+    shape: [usize; N],
+    order: Order,
+) -> Raw<T, N> {
+    let len = checked_len(&shape).expect("the shape is that of a view");
+    let Raw { start, origin, space, .. } = line.slice(first..).slice(..len).raw;
+    Raw { start, shape, strides: dense_strides(shape, order), origin, space }
+}
