@@ -69,7 +69,8 @@ impl Counters {
     }
 }
 
-/// Launches as the back end does. The caller's own writes before and after show that the launch is ordered between them.
+/// Launches as the back end does. The caller's own writes before and after show that the launch is ordered between
+/// them.
 fn launch(pool: &Pool, is_first: bool) {
     let counters = Counters([0; 3].map(UnsafeCell::new));
     let visit = |block| _ = counters.add(block, 1);

@@ -21,8 +21,8 @@ const WIDTHS: [f64; 2] = [0.7, 1.1];
 type Deposit = (u8, Reverse<u16>, u32);
 
 impl Event {
-    /// Event `number` of the series that `seed` names. Its tracks bend through one sector each, and leave a bell of charge
-    /// on each row that they cross. With 300 tracks it is about as large as the recorded STAR event.
+    /// Event `number` of the series that `seed` names. Its tracks bend through one sector each, and leave a bell of
+    /// charge on each row that they cross. With 300 tracks it is about as large as the recorded STAR event.
     pub fn generate(seed: u64, number: u64, tracks: u16) -> Event {
         let mut rows = vec![Vec::new(); ROWS_PER_EVENT];
         for track in 0..tracks {

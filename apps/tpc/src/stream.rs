@@ -1,7 +1,7 @@
 //! Takes any number of events through a device, a batch at a time.
 //!
-//! Four threads each hold one batch: they read, load, find and hand over. Each that uses the device has a queue of its own,
-//! so all four overlap, and the memory does not grow with the number of events.
+//! Four threads each hold one batch: they read, load, find and hand over. Each that uses the device has a queue of its
+//! own, so all four overlap, and the memory does not grow with the number of events.
 
 use std::{
     iter,

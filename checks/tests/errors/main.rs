@@ -1,8 +1,8 @@
 //! Programs that must not compile, and the first error that their author sees.
 //!
 //! In the `.txt` files a case is a line `## name | phrase | ..`, then statements for [`FRAME`]. The first error must
-//! begin within `«` and `»` and contain each phrase. Its headline and its label may name nothing that a macro made, unless
-//! a phrase records that; the notes that rustc adds about definitions may.
+//! begin within `«` and `»` and contain each phrase. Its headline and its label may name nothing that a macro made,
+//! unless a phrase records that; the notes that rustc adds about definitions may.
 //! A case without phrases compiles. Run with `--nocapture` to read them.
 
 use cargo_metadata::Message;

@@ -1,7 +1,7 @@
 //! Lennard-Jones dynamics in a periodic box, with cell lists and neighbour lists.
 //!
-//! Usage: `md [EDGE]`, for EDGE^3 atoms. It checks the potential energy against a sum over all pairs, and that the total
-//! energy does not drift.
+//! Usage: `md [EDGE]`, for EDGE^3 atoms. It checks the potential energy against a sum over all pairs, and that the
+//! total energy does not drift.
 
 use granum::{Result, prelude::*};
 use std::array::from_fn;

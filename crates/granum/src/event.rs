@@ -6,7 +6,8 @@ use std::{fmt, sync::Arc, time::Duration};
 
 /// The end of the work that a queue had when [`Queue::record`] was called. Clones are the same event.
 ///
-/// Uses of one array are ordered without events. These serve to time work, to poll it, and to order what shares no array.
+/// Uses of one array are ordered without events. These serve to time work, to poll it, and to order what shares no
+/// array.
 ///
 /// ```
 /// # use granum::prelude::*;

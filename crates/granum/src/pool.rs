@@ -130,7 +130,8 @@ impl Queue {
     }
 
     /// # Safety
-    /// The memory must come from `allocate` with this size. Only work that is ordered before this call may still use it.
+    /// The memory must come from `allocate` with this size. Only work that is ordered before this call may still use
+    /// it.
     pub(crate) unsafe fn free(&self, label: &str, address: u64, bytes: usize) {
         let before = self.ledger().in_use.fetch_sub(bytes, Relaxed);
         profile::memory_changed(self, Block::Freed, label, address, bytes, before - bytes);

@@ -1,7 +1,7 @@
 //! Loads batches of events on a device, and finds their clusters by either of two methods.
 //!
-//! A blob is a connected set of signals, and never leaves its row. Both methods list the blobs in the order of their first
-//! signals, and give the same bits on every device.
+//! A blob is a connected set of signals, and never leaves its row. Both methods list the blobs in the order of their
+//! first signals, and give the same bits on every device.
 
 mod sweeps;
 mod tables;

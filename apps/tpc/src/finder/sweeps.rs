@@ -1,5 +1,5 @@
-//! The method of the original program: neighbours exchange labels until a row has settled. Then the blobs are listed and
-//! measured.
+//! The method of the original program: neighbours exchange labels until a row has settled. Then the blobs are listed
+//! and measured.
 //!
 //! A blob's *root* is its signal of lowest index.
 

@@ -1,7 +1,7 @@
 //! `parallel_scan`, in two passes that never wait for another block.
 //!
-//! Each *group* of threads owns a segment of the range. The first pass finds the prefix of every segment, as the prefix of its block
-//! and its prefix within that block; the second scans each segment from there.
+//! Each *group* of threads owns a segment of the range. The first pass finds the prefix of every segment, as the prefix
+//! of its block and its prefix within that block; the second scans each segment from there.
 
 use super::layout::word;
 use super::{Legaliser, exchange::Scanned, position};

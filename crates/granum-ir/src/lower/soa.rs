@@ -44,8 +44,8 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Reads, or writes `new` to, the part of a field that has type `ty`. `path` has its position and the length at each
-    /// level of arrays so far.
+    /// Reads, or writes `new` to, the part of a field that has type `ty`. `path` has its position and the length at
+    /// each level of arrays so far.
     fn field_in_row(
         &mut self,
         column: &Value,

@@ -8,7 +8,8 @@ pub const MAX_PARAMETERS: usize = 448;
 /// Every OpenCL device passes 1 KiB.
 const OPENCL_PARAMETERS: usize = 128;
 
-/// The compiler of ROCm 6.3 crashes while it moves a small array into registers, if the array holds one of its own indices.
+/// The compiler of ROCm 6.3 crashes while it moves a small array into registers, if the array holds one of its own
+/// indices.
 const KEEP_ARRAYS: &str = "-disable-promote-alloca-to-vector";
 
 #[derive(Clone, Copy, Debug, PartialEq)]

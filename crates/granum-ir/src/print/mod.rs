@@ -1,8 +1,8 @@
 //! Prints a [`Program`] as CUDA C++, HIP C++ or OpenCL C.
 //!
-//! The text holds nothing that a user wrote, apart from what `origin` adds for a profiler: names are numbers, and constants are bits. Integers live in unsigned
-//! types, where C wraps as the IR does. It keeps to the C that the dialects share, and to names that the prelude of each
-//! defines.
+//! The text holds nothing that a user wrote, apart from what `origin` adds for a profiler: names are numbers, and
+//! constants are bits. Integers live in unsigned types, where C wraps as the IR does. It keeps to the C that the
+//! dialects share, and to names that the prelude of each defines.
 
 mod dialect;
 mod expr;

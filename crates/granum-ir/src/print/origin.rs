@@ -28,7 +28,8 @@ pub(super) fn location(program: &Program, stmt: &Stmt<Instruction>) -> Option<Lo
     program.origin.as_ref()?.locations[value.register()?]
 }
 
-/// Sets the place of the next line. The file's name passes through C and then PTX, so it keeps to what both take as it is.
+/// Sets the place of the next line. The file's name passes through C and then PTX, so it keeps to what both take as it
+/// is.
 pub(super) fn directive(Location { file, line }: Location) -> String {
     let plain = |c: char| match c {
         '\\' => '/',

@@ -20,7 +20,8 @@ pub(super) enum Use {
 }
 
 impl Walk {
-    /// A place that is assigned, or that a method may change. If it lies in an element, this also returns statements that compute its indices.
+    /// A place that is assigned, or that a method may change. If it lies in an element, this also returns statements
+    /// that compute its indices.
     pub(super) fn target_place(&mut self, expr: &Expr, usage: Use) -> Result<(Out, Option<TokenStream>)> {
         // Moving the indices in front of a call would change their order.
         let outer = std::mem::replace(&mut self.indices, matches!(root(expr), Expr::Path(_)).then(TokenStream::new));

@@ -55,7 +55,8 @@ fn merge<T: Element>(
         let first = number * piece;
         let start = first & !(2 * width - 1);
         let (middle, end) = (len.min(start + width), len.min(start + 2 * width));
-        // Where the left run stands, after the outputs before this piece. Of two equal elements, the left one goes first.
+        // Where the left run stands, after the outputs before this piece. Of two equal elements, the left one goes
+        // first.
         let mut left = bisect(start.max((first + middle).saturating_sub(end))..first.min(middle), |left| {
             !is_less.call((from[middle + (first - left) - 1], from[left]))
         });

@@ -111,8 +111,8 @@ impl<K: Integer, V: Element> HashMap<K, V> {
     }
 }
 
-/// For kernels. The host may call those that read no element. In a kernel that inserts, only [`insert`](Self::insert) and
-/// [`claim`](Self::claim) may look at the keys: `get`, `slot` and `key` would be a race.
+/// For kernels. The host may call those that read no element. In a kernel that inserts, only [`insert`](Self::insert)
+/// and [`claim`](Self::claim) may look at the keys: `get`, `slot` and `key` would be a race.
 #[device]
 impl<K: Integer, V: Element> HashMap<K, V> {
     /// How many keys are sure to fit. More usually do.

@@ -16,7 +16,8 @@ where
     dimension
 }
 
-/// These need the feature `ndarray-0_17`. Its arrays have ranks up to 6; `into_dimensionality` gives a dynamic one a rank.
+/// These need the feature `ndarray-0_17`. Its arrays have ranks up to 6; `into_dimensionality` gives a dynamic one a
+/// rank.
 impl<T: Element, const N: usize> Array<T, N>
 where
     Rank<N>: Dimension,
@@ -43,7 +44,8 @@ where
             return self.copy_from_ndarray(&source.as_standard_layout());
         }
         let strides = std::array::from_fn(|axis| source.strides()[axis].unsigned_abs());
-        // SAFETY: the source has this shape and is borrowed. A stride that was negative is that of an axis of one index.
+        // SAFETY: the source has this shape and is borrowed. A stride that was negative is that of an axis of one
+        // index.
         unsafe { self.raw.copy_from(&self.allocation().queue, &Raw::outside(source.as_ptr(), self.shape(), strides)) }
     }
 

@@ -26,11 +26,12 @@ stored!(bool, u8, u16, u32, u64, usize as u64, i8, i16, i32, i64, isize as i64, 
 stored!(num_complex::Complex<f32>, num_complex::Complex<f64>);
 
 impl<T: NpyElement, const N: usize> Array<T, N> {
-    /// Reads a `.npy` file of either order and either byte order, into the device's layout. This needs the feature `npy`.
+    /// Reads a `.npy` file of either order and either byte order, into the device's layout. This needs the feature
+    /// `npy`.
     ///
     /// # Errors
-    /// [`Io`](ErrorKind::Io) if the file cannot be read, and [`InvalidInput`](ErrorKind::InvalidInput) if it is malformed
-    /// or cut short, or has another type or rank. Nothing is converted.
+    /// [`Io`](ErrorKind::Io) if the file cannot be read, and [`InvalidInput`](ErrorKind::InvalidInput) if it is
+    /// malformed or cut short, or has another type or rank. Nothing is converted.
     pub fn read_npy(q: &Queue, label: &str, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let invalid = |problem: String| Error::invalid(format!("cannot read {path:?}: {problem}"));

@@ -5,9 +5,9 @@ use std::mem::MaybeUninit;
 
 /// A type that a kernel can capture, build and pass around.
 ///
-/// These are the [`Element`](trait@crate::Element)s, arrays and views, references, `Option`, `Result`, ranges, and tuples and
-/// arrays of device types. Use `#[derive(DeviceType)]` for your own structs and enums, which must implement neither
-/// `Deref` nor `Drop`.
+/// These are the [`Element`](trait@crate::Element)s, arrays and views, references, `Option`, `Result`, ranges, and
+/// tuples and arrays of device types. Use `#[derive(DeviceType)]` for your own structs and enums, which must implement
+/// neither `Deref` nor `Drop`.
 ///
 /// # Safety
 /// Implement this only with the derive macro: the hidden items must describe the type exactly.

@@ -239,7 +239,8 @@ impl<T: DeviceType + Copy, R: Reducer<T>> Joining for Total<T, R> {
     }
 
     unsafe fn finish(&self, total: *const u8) {
-        // SAFETY: the caller gives a `T`. The launch borrows the element mutably, and has found it in the host's memory.
+        // SAFETY: the caller gives a `T`. The launch borrows the element mutably, and has found it in the host's
+        // memory.
         unsafe {
             self.result.set(Some(*total.cast()));
             self.element.inspect(|element| element.write(*total.cast()));

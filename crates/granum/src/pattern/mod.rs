@@ -143,8 +143,8 @@ impl Queue {
     /// A scan that does not wait, and whose total nobody needs.
     ///
     /// # Safety
-    /// If `IN_PLACE`, the kernels must capture the same values of the same types. They may then both have a view that the
-    /// second writes, if each index keeps to its own element.
+    /// If `IN_PLACE`, the kernels must capture the same values of the same types. They may then both have a view that
+    /// the second writes, if each index keeps to its own element.
     pub(crate) unsafe fn scan_only<const IN_PLACE: bool, T: Element>(
         &self,
         label: &str,

@@ -1,7 +1,7 @@
 //! Calls an unmodified Kokkos tool, as Kokkos 4 would.
 //!
-//! Tools take no locks, follow one kernel at a time, and read the host's clock. So each call, and each pair around a piece
-//! of work, holds one lock, and all queues are drained first unless the tool declines that.
+//! Tools take no locks, follow one kernel at a time, and read the host's clock. So each call, and each pair around a
+//! piece of work, holds one lock, and all queues are drained first unless the tool declines that.
 
 use super::{Block, Work};
 use crate::backend::gpu::{self, loader_says};

@@ -11,8 +11,8 @@ use std::mem::MaybeUninit;
 
 /// A struct that a [`Soa`](crate::Soa) can store, with a column for each field. Use `#[derive(Element, Row)]`.
 ///
-/// For a struct `Hit`, the derive also declares `HitColumns` and `HitColumnsMut`, which have a slice for each field. That
-/// of a field `[[T; C]; R]` has the shape `[R, C, rows]`, and likewise for other depths up to 7.
+/// For a struct `Hit`, the derive also declares `HitColumns` and `HitColumnsMut`, which have a slice for each field.
+/// That of a field `[[T; C]; R]` has the shape `[R, C, rows]`, and likewise for other depths up to 7.
 ///
 /// # Safety
 /// Implement this only with the derive macro: the hidden items must visit every field, in order.

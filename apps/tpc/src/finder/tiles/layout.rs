@@ -10,12 +10,12 @@ use crate::{
     geometry::{ROWS_PER_EVENT, TIME_BINS},
 };
 
-/// A tile is as many whole rows of one event as have this many signals, or one longer row. That is a few for each thread of
-/// a GPU's team, and about 10 KB of scratch.
+/// A tile is as many whole rows of one event as have this many signals, or one longer row. That is a few for each
+/// thread of a GPU's team, and about 10 KB of scratch.
 const TILE_SIGNALS: usize = 1024;
 
-/// Eight samples of a signal, four to a word with the latest lowest, and zeroes after its end. Nine in ten of STAR's signals
-/// need only one group, so the loop over them seldom surprises a CPU or splits a warp.
+/// Eight samples of a signal, four to a word with the latest lowest, and zeroes after its end. Nine in ten of STAR's
+/// signals need only one group, so the loop over them seldom surprises a CPU or splits a warp.
 #[derive(Clone, Copy, Element)]
 pub struct Group([u64; 2]);
 

@@ -67,7 +67,8 @@ fn join_neighbours(cells: &View<Cells, 1>, back: &mut View<u32, 1>, signal: usiz
             break;
         }
         if theirs.first + PAD <= own.last {
-            // The neighbour's parent is as good, and keeps the tree flat. Others may be changing it, so this reads it atomically.
+            // The neighbour's parent is as good, and keeps the tree flat. Others may be changing it, so this reads it
+            // atomically.
             let parent = other - back.atomic_max(other, 0) as usize;
             join(back, signal, parent);
         }

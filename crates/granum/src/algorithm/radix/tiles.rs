@@ -1,10 +1,10 @@
 //! The parts of a sort on a GPU. A team sorts a tile at a time in scratch, so that neighbouring threads write
 //! neighbouring places. Each of its threads also looks after one digit.
 //!
-//! A tile is cut into one run for each *group* of threads, and a group ranks its run in rounds of one key a thread. It has
-//! a *tally* for each digit, to which a thread adds one in the high bits and its own bit in the low ones. The high bits
-//! before a round count the earlier keys of that digit, and the change of the low ones shows who else has it now. So the
-//! ranks do not depend on the order of the atomics, nor on the device's warps.
+//! A tile is cut into one run for each *group* of threads, and a group ranks its run in rounds of one key a thread. It
+//! has a *tally* for each digit, to which a thread adds one in the high bits and its own bit in the low ones. The high
+//! bits before a round count the earlier keys of that digit, and the change of the low ones shows who else has it now.
+//! So the ranks do not depend on the order of the atomics, nor on the device's warps.
 
 use super::{DIGITS, Pairs, Parts, digit};
 use crate::{DeviceType, Element, Number, Queue, Result, Sum, Team, Teams, View, device, kernel};
@@ -96,7 +96,8 @@ impl<const KEYS: usize> Parts for Tiles<KEYS> {
             let mut place = table[me * self.teams + team.league_rank()];
             for tile in share(team, self.each, keys.len().div_ceil(THREADS * KEYS)) {
                 let start = tile * THREADS * KEYS;
-                // Shows the compiler that no thread has dropped out, so that the last tile's keys do not stay in registers.
+                // Shows the compiler that no thread has dropped out, so that the last tile's keys do not stay in
+                // registers.
                 team.barrier();
                 let own = load::<K, KEYS>(keys, start + first, GROUP);
                 let spots = own.map(|key| own_tallies + digit(key, shift));

@@ -8,8 +8,8 @@ use crate::{Queue, Result};
 /// The least that repays waking a thread.
 const BLOCK_BYTES: usize = 256 << 10;
 const MOST_BLOCKS: usize = 256;
-/// Where the ends differ in their fastest axis, the runs of a tile along that of the target and of the source. The lines
-/// that one row of it reads fill half of a first-level cache, and serve the next rows too.
+/// Where the ends differ in their fastest axis, the runs of a tile along that of the target and of the source. The
+/// lines that one row of it reads fill half of a first-level cache, and serve the next rows too.
 const TILE: [usize; 2] = [256, 64];
 
 /// # Safety

@@ -16,8 +16,8 @@ use route::{Axis, Route, TO};
 impl Queue {
     /// Copies between views of one shape, which may have any layouts and strides, and be on any devices.
     ///
-    /// Within one GPU this returns at once, as a launch does. Any other copy waits, and so reports the faults of earlier
-    /// work; [`prefetch_to_device`](crate::Array::prefetch_to_device) and its counterpart do not. An array
+    /// Within one GPU this returns at once, as a launch does. Any other copy waits, and so reports the faults of
+    /// earlier work; [`prefetch_to_device`](crate::Array::prefetch_to_device) and its counterpart do not. An array
     /// of another device than this queue's does its part on the queue that made it.
     ///
     /// # Errors

@@ -1,6 +1,7 @@
 //! The memory and the streams of the interpreted devices.
 //!
-//! Work runs as late as a GPU could run it: when something waits for it. A missing wait then gives a wrong result here too.
+//! Work runs as late as a GPU could run it: when something waits for it. A missing wait then gives a wrong result here
+//! too.
 
 use crate::backend::{Direction, Transfer};
 use crate::sync::lock;

@@ -48,7 +48,8 @@ impl<D: Driver> Gpu<D> {
             return Ok(false);
         }
         state.pending.push_graph(frozen.log.clone());
-        // SAFETY: `freeze` set the words for these modules, the buffers have not moved, and the caller vouches for the views.
+        // SAFETY: `freeze` set the words for these modules, the buffers have not moved, and the caller vouches for the
+        // views.
         let launched = unsafe { self.driver.launch_all(&frozen.nodes, &mut frozen.native) };
         self.issue_launch(frozen.can_fault);
         launched.map(|()| true)

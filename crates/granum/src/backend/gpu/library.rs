@@ -15,8 +15,8 @@ pub(crate) struct Search {
 }
 
 impl Search {
-    /// What `accept` makes of the first library with one of these names that it takes, or why there is none. It gets the
-    /// library's folder too. Libraries stay loaded.
+    /// What `accept` makes of the first library with one of these names that it takes, or why there is none. It gets
+    /// the library's folder too. Libraries stay loaded.
     pub fn find<T>(
         &self,
         what: &str,

@@ -77,7 +77,8 @@ fn padded(bytes: usize) -> usize {
 
 impl<D: Driver> Gpu<D> {
     pub fn open(device: &Device, driver: D) -> Result<Arc<dyn Backend>> {
-        // Exit handlers run in reverse, and a driver may have one of its own. So each driver is followed by one of ours.
+        // Exit handlers run in reverse, and a driver may have one of its own. So each driver is followed by one of
+        // ours.
         static DRIVERS: Mutex<BTreeSet<TypeId>> = Mutex::new(BTreeSet::new());
         if lock(&DRIVERS).insert(TypeId::of::<D>()) {
             // SAFETY: the handler takes no arguments, and does not unwind.

@@ -80,7 +80,8 @@ impl Rtc {
         let pointers: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
         let checked = |status| if status == 0 { Ok(()) } else { Err(status) };
         let mut program = null_mut();
-        // SAFETY: the texts outlive the program, which is valid until it is destroyed. Each buffer has the size asked for.
+        // SAFETY: the texts outlive the program, which is valid until it is destroyed. Each buffer has the size asked
+        // for.
         unsafe {
             checked((api.CreateProgram)(&mut program, source.as_ptr(), c"kernel".as_ptr(), 0, null(), null()))
                 .map_err(|status| rejected(format_args!("status {status}"), ""))?;

@@ -155,7 +155,8 @@ impl State {
         self.read(driver, self.result_address(), kernel.body.results.len())
     }
 
-    /// The number of a launch whose fault has not been collected. Those of launches that are still running may be missed.
+    /// The number of a launch whose fault has not been collected. Those of launches that are still running may be
+    /// missed.
     pub fn failed_launch(&mut self, driver: &impl Driver) -> Result<Option<u64>> {
         let failed =
             if self.pending.len() == 0 { 0 } else { self.read(driver, self.mailbox.address, 1)?[report::LAUNCH] };

@@ -3,8 +3,8 @@
 use crate::array::allocation::Allocation;
 use crate::{Array, Element, Row, Soa};
 
-/// What [`Graph::run`](super::Graph::run) takes: a `&` or a `&mut` to an [`Array`], a [`Soa`] or a container, or a tuple
-/// of up to 12 such values, which may be tuples again.
+/// What [`Graph::run`](super::Graph::run) takes: a `&` or a `&mut` to an [`Array`], a [`Soa`] or a container, or a
+/// tuple of up to 12 such values, which may be tuples again.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot lend arrays to a graph",
     note = "pass a tuple of references to whole arrays, `Soa`s and containers, such as `(&mut u, &f)`"

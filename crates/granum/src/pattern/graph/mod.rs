@@ -18,8 +18,8 @@ use std::{fmt, mem::ManuallyDrop, ptr, sync::Arc};
 /// A sequence of launches that is recorded once, and then runs as often as needed. On CUDA it is a CUDA graph, which
 /// saves most of the cost of each launch. Elsewhere it is a loop.
 ///
-/// Recording runs nothing. It copies the numbers that a kernel captures and notes its arrays, and the kernel's borrows then
-/// end. Each run borrows the arrays again, so between runs they are free for any other use.
+/// Recording runs nothing. It copies the numbers that a kernel captures and notes its arrays, and the kernel's borrows
+/// then end. Each run borrows the arrays again, so between runs they are free for any other use.
 ///
 /// ```
 /// # use granum::{Graph, prelude::*};
@@ -41,8 +41,8 @@ pub struct Graph {
     needs: BTreeMap<u64, (Arc<str>, bool)>,
 }
 
-/// The patterns are those of [`Queue`] that do not wait. Each fails at once for what would prevent its launch, and is then
-/// not recorded.
+/// The patterns are those of [`Queue`] that do not wait. Each fails at once for what would prevent its launch, and is
+/// then not recorded.
 impl Graph {
     /// An empty graph that runs on this queue.
     pub fn new(q: &Queue) -> Graph {
