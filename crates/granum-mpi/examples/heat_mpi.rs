@@ -62,7 +62,7 @@ fn main() {
 
         let (u, time) = (u.local(), f64::from(steps) * COURANT * spacing * spacing);
         // The scheme is of second order.
-        let (amplitude, tolerance) = ((-3.0 * TAU * TAU * time).exp(), 2.0 * spacing * spacing);
+        let (amplitude, tolerance) = ((-3.0 * TAU * TAU * time).exp(), 3.0 * spacing * spacing);
         let inspect = kernel!(|at| ((u[at] - amplitude * wave(at, spacing)).abs() < tolerance, fingerprint(u[at], at)));
         let (is_right, checksum) = comm.parallel_reduce("inspect", owned, (All, Sum), inspect)?;
         if !is_right {

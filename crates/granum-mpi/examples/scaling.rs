@@ -6,7 +6,7 @@ use clap::Parser;
 use granum::{OffsetArray, Result, prelude::*};
 use granum_mpi::mpi::{self, topology::SimpleCommunicator, traits::*};
 use granum_mpi::{Blocks, Comm, DistributedArray};
-use std::{collections::BTreeMap, ops::Range, time::Instant};
+use std::{array::from_fn, collections::BTreeMap, ops::Range, time::Instant};
 
 const ROUNDS: usize = 15;
 const ROUND_SECONDS: f64 = 0.03;
@@ -22,19 +22,25 @@ struct Options {
     ranks: Vec<usize>,
 }
 
+/// Starts all ranks together, and returns this one's seconds.
+fn timed(q: &Queue, work: impl FnOnce() -> Result<()>) -> Result<f64> {
+    q.fence()?;
+    SimpleCommunicator::world().barrier();
+    let start = Instant::now();
+    work().and_then(|()| q.fence()).map(|()| start.elapsed().as_secs_f64())
+}
+
 /// Runs the contenders in turn, and returns the median over the rounds of the slowest rank's time for each.
-fn race<const K: usize>(comm: &Comm, mut contenders: [&mut dyn FnMut() -> Result<()>; K]) -> Result<[f64; K]> {
-    let time = |work: &mut dyn FnMut() -> Result<()>, repeats: u32| {
-        comm.barrier()?;
-        let start = Instant::now();
-        (0..repeats).try_for_each(|_| work()).and_then(|()| comm.queue().fence())?;
-        comm.all_reduce_value(Max, start.elapsed().as_secs_f64() / f64::from(repeats))
+fn race<const K: usize>(comm: &Comm, mut contenders: [&mut dyn FnMut() -> Result<f64>; K]) -> Result<[f64; K]> {
+    let time = |work: &mut dyn FnMut() -> Result<f64>, repeats: u32| {
+        let seconds = (0..repeats).map(|_| work()).sum::<Result<f64>>()?;
+        comm.all_reduce_value(Max, seconds / f64::from(repeats))
     };
     let mut times = [(); K].map(|()| Vec::new());
     // The first two rounds compile, and find the number of repeats.
     for _ in 0..ROUNDS + 2 {
         for (work, times) in contenders.iter_mut().zip(&mut times) {
-            let repeats = times.last().map_or(1, |last: &f64| (ROUND_SECONDS / last).clamp(1.0, 1e5) as u32);
+            let repeats = times.last().map_or(1, |last: &f64| (ROUND_SECONDS / last).clamp(1.0, 1e4) as u32);
             times.push(time(work, repeats)?);
         }
     }
@@ -56,7 +62,7 @@ fn message_sizes(rank: usize, ranks: [usize; 3], size: usize) -> BTreeMap<usize,
 }
 
 /// Each message is a rank, and host buffers for it and from it that are already packed.
-fn exchange_plainly(messages: &mut [(usize, Vec<f64>, Vec<f64>)]) {
+fn exchange_plainly(messages: &mut [(usize, Vec<f64>, Vec<f64>)]) -> Result<()> {
     let world = SimpleCommunicator::world();
     mpi::request::scope(|scope| {
         let (mut receives, mut sends) = (Vec::new(), Vec::new());
@@ -67,6 +73,16 @@ fn exchange_plainly(messages: &mut [(usize, Vec<f64>, Vec<f64>)]) {
         }
         receives.into_iter().chain(sends).for_each(|request| request.wait_without_status());
     });
+    Ok(())
+}
+
+fn rewrite_faces(u: &mut DistributedArray<f64, 3>, size: usize) -> Result<()> {
+    let ranks = u.ranks();
+    for (axis, side) in (0..3).filter(|&axis| ranks[axis] > 1).flat_map(|axis| [(axis, 1), (axis, size)]) {
+        let face: [_; 3] = from_fn(|other| if other == axis { side..side + 1 } else { 1..size + 1 });
+        u.local_mut().array_mut().slice_mut(face).fill(1.0)?;
+    }
+    Ok(())
 }
 
 fn smooth(q: &Queue, next: &mut OffsetArray<f64, 3>, u: &OffsetArray<f64, 3>, cells: [Range<isize>; 3]) -> Result<()> {
@@ -79,7 +95,7 @@ fn smooth(q: &Queue, next: &mut OffsetArray<f64, 3>, u: &OffsetArray<f64, 3>, ce
 
 fn main() {
     let options = Options::parse();
-    let (size, wanted) = (usize::from(options.size), std::array::from_fn(|axis| options.ranks[axis]));
+    let (size, wanted) = (usize::from(options.size), from_fn(|axis| options.ranks[axis]));
     granum_mpi::run(|comm| {
         let q = comm.queue();
         // The blocks that a cube would get.
@@ -95,16 +111,18 @@ fn main() {
 
         let sizes = message_sizes(comm.rank(), ranks, size).into_iter();
         let mut messages: Vec<_> = sizes.map(|(rank, cells)| (rank, vec![1.0; cells], vec![0.0; cells])).collect();
+        // A program sends what it has just written. Unchanged buffers would stay in the receiver's cache.
         let mut plain = || {
-            exchange_plainly(&mut messages);
-            Ok(())
+            messages.iter_mut().for_each(|(_, outgoing, _)| outgoing.fill(1.0));
+            timed(q, || exchange_plainly(&mut messages))
         };
-        let [exchange, plain] = race(comm, [&mut || u.exchange(), &mut plain])?;
+        let mut exchange = || rewrite_faces(&mut u, size).and_then(|()| timed(q, || u.exchange()));
+        let [exchange, plain] = race(comm, [&mut exchange, &mut plain])?;
 
         let vector = |label| Array::full(q, label, [size.pow(3)], 1.0);
         let (mut a, b, c) = (vector("a")?, vector("b")?, vector("c")?);
-        let mut triad = || q.parallel_for("triad", 0..a.len(), kernel!(|i| a[i] = b[i] + 0.5 * c[i]));
-        let mut step = || u.exchange_overlapping(|u, cells| smooth(q, next.local_mut(), u, cells));
+        let mut triad = || timed(q, || q.parallel_for("triad", 0..a.len(), kernel!(|i| a[i] = b[i] + 0.5 * c[i])));
+        let mut step = || timed(q, || u.exchange_overlapping(|u, cells| smooth(q, next.local_mut(), u, cells)));
         let [step, triad] = race(comm, [&mut step, &mut triad])?;
 
         let (owned, next) = (next.owned(), next.local());
