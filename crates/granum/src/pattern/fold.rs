@@ -4,8 +4,7 @@ use super::{Reducer, identity, join};
 use crate::policy::point::{Point, Points};
 use std::{hint::black_box, mem::MaybeUninit};
 
-/// How many partial results run side by side. It is the same for every instruction set, and so are the bits of a sum.
-const LANES: usize = 32;
+const MOST_LANES: usize = 32;
 /// For fewer values than this, that many lanes would cost more than they gain.
 const FEW: u64 = 64;
 /// Larger values are joined in order: their lanes would not fit in registers.
@@ -62,11 +61,11 @@ pub(crate) fn in_lanes<P: Point, T: Copy>(
         points,
         #[inline(always)]
         |first, len| {
-            let whole = len - len % LANES as u64;
+            let whole = len - len % Lanes::<T>::COUNT as u64;
             // The copy can live in registers, because only constant lanes of it are used.
             let mut running = lanes;
-            for start in (0..whole / LANES as u64).map(|round| round * LANES as u64) {
-                for lane in 0..LANES {
+            for start in (0..whole / Lanes::<T>::COUNT as u64).map(|round| round * Lanes::<T>::COUNT as u64) {
+                for lane in 0..Lanes::<T>::COUNT {
                     let at = first.step(start + lane as u64, points.first_fastest);
                     running.set(lane, join(reducer, running.get(lane), value(at)));
                 }
@@ -74,7 +73,7 @@ pub(crate) fn in_lanes<P: Point, T: Copy>(
             lanes = running;
             // Otherwise the compiler picks its vector width from the tree below, and not from the loop above.
             let lanes = black_box(&mut lanes);
-            for lane in 0..len as usize % LANES {
+            for lane in 0..len as usize % Lanes::<T>::COUNT {
                 lanes.set(
                     lane,
                     join(reducer, lanes.get(lane), value(first.step(whole + lane as u64, points.first_fastest))),
@@ -83,7 +82,7 @@ pub(crate) fn in_lanes<P: Point, T: Copy>(
         },
     );
     for width in [16, 8, 4, 2, 1] {
-        for lane in 0..width {
+        for lane in 0..if width < Lanes::<T>::COUNT { width } else { 0 } {
             lanes.set(lane, join(reducer, lanes.get(lane), lanes.get(lane + width)));
         }
     }
@@ -119,15 +118,22 @@ pub(crate) fn inlined<A, R, F: FnMut(A) -> R>(closure: F) -> F {
 
 /// A value for each lane, stored piece by piece: the lanes of each component of `[f32; 3]` are adjacent.
 #[derive(Clone, Copy)]
-struct Lanes<T: Copy>(MaybeUninit<[T; LANES]>);
+struct Lanes<T: Copy>(MaybeUninit<[T; MOST_LANES]>);
 
 impl<T: Copy> Lanes<T> {
     const PIECE: usize = align_of::<T>();
+    /// As many as leave half of AVX2's registers free, but enough to fill one of AVX-512. It is the same for every
+    /// instruction set, and so are the bits of a sum.
+    const COUNT: usize = match size_of::<T>() {
+        ..=8 => MOST_LANES,
+        17.. if Self::PIECE >= 8 => 8,
+        _ => 16,
+    };
 
     #[inline(always)]
     fn filled(value: T) -> Self {
         let mut lanes = Lanes(MaybeUninit::uninit());
-        for lane in 0..LANES {
+        for lane in 0..Self::COUNT {
             lanes.set(lane, value);
         }
         lanes
@@ -135,26 +141,26 @@ impl<T: Copy> Lanes<T> {
 
     #[inline(always)]
     fn set(&mut self, lane: usize, value: T) {
-        assert!(lane < LANES);
+        assert!(lane < Self::COUNT);
         let (from, to) = ((&raw const value).cast::<u8>(), self.0.as_mut_ptr().cast::<u8>());
         for piece in 0..size_of::<T>() / Self::PIECE {
-            // SAFETY: the piece is within the value, and its place within the `LANES` values of storage.
+            // SAFETY: the piece is within the value, and its place within the `MOST_LANES` values of storage.
             unsafe {
                 from.add(piece * Self::PIECE)
-                    .copy_to_nonoverlapping(to.add((piece * LANES + lane) * Self::PIECE), Self::PIECE)
+                    .copy_to_nonoverlapping(to.add((piece * Self::COUNT + lane) * Self::PIECE), Self::PIECE)
             };
         }
     }
 
     #[inline(always)]
     fn get(&self, lane: usize) -> T {
-        assert!(lane < LANES);
+        assert!(lane < Self::COUNT);
         let mut value = MaybeUninit::<T>::uninit();
         let (from, to) = (self.0.as_ptr().cast::<u8>(), value.as_mut_ptr().cast::<u8>());
         for piece in 0..size_of::<T>() / Self::PIECE {
             // SAFETY: as in `set`.
             unsafe {
-                from.add((piece * LANES + lane) * Self::PIECE)
+                from.add((piece * Self::COUNT + lane) * Self::PIECE)
                     .copy_to_nonoverlapping(to.add(piece * Self::PIECE), Self::PIECE)
             };
         }
