@@ -66,7 +66,7 @@ pub use team::{Grid, Nested, Scratch, Simd, Team, simd};
 /// Makes a [`Kernel`] of a closure.
 ///
 /// The closure borrows what it uses, as any closure does, and all of that must be a [`DeviceType`]. It may call
-/// functions marked [`#[device]`](macro@device). `kernel!(fast_math |i| ..)` lets a GPU fuse and approximate
+/// functions marked [`#[device]`](macro@device). `kernel!(fast_math |i| ..)` lets the device fuse and approximate
 /// floating-point operations. `docs/language.md` in the repository lists what a body may contain.
 ///
 /// ```
@@ -136,7 +136,7 @@ pub mod __private {
         #[cfg(feature = "num-complex-0_4")]
         pub use crate::interop::complex::{ComplexFloatTwins as _, ComplexTwins as _};
         pub use crate::language::explain::{MissingHeap as _, MissingIndex as _, MissingTwin as _};
-        pub use crate::language::twins::{iterator::*, library::*, number::*};
+        pub use crate::language::twins::{elementary::*, iterator::*, library::*, number::*};
     }
 }
 

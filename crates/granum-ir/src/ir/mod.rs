@@ -18,9 +18,7 @@ mod watch;
 pub use analysis::Analysis;
 pub use builder::Builder;
 pub use kernel::*;
-pub use operation::{
-    BinaryOp, Math, UnaryOp, acosh, asinh, atanh, fused_multiply_add, max_f32, max_f64, min_f32, min_f64,
-};
+pub use operation::{BinaryOp, Math, UnaryOp, fused_multiply_add, max_f32, max_f64, min_f32, min_f64};
 pub use program::*;
 pub use scalar::Scalar;
 pub use watch::*;

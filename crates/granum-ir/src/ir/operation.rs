@@ -1,6 +1,7 @@
 //! The operations on scalars and their meaning, for constant folding and the interpreter.
 
 use super::Scalar;
+use crate::elementary::Elementary;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum UnaryOp {
@@ -75,23 +76,26 @@ math! {
     Sinh sinh "sinh", Cosh cosh "cosh", Tanh tanh "tanh", Asinh asinh "asinh", Acosh acosh "acosh", Atanh atanh "atanh",
 }
 
-// `std` computes these by formulas that overflow for large arguments, and lose most digits near ±1.
-pub use libm::{asinh, atanh};
-
-/// `libm` alone gives a number for some negative arguments.
-pub fn acosh(x: f64) -> f64 {
-    if x < 1.0 { f64::NAN } else { libm::acosh(x) }
-}
-
 impl Math {
     fn apply(self, ty: Scalar, a: u64) -> u64 {
-        let function = match self {
-            Math::Asinh => asinh,
-            Math::Acosh => acosh,
-            Math::Atanh => atanh,
-            _ => return self.by_std(ty, a),
+        let own = match ty {
+            Scalar::F32 => self.by_own_code(f32::from_bits(a as u32)).map(|result| result.to_bits().into()),
+            _ => self.by_own_code(f64::from_bits(a)).map(f64::to_bits),
         };
-        Scalar::F64.cast(function(f64::from_bits(ty.cast(a, Scalar::F64))).to_bits(), ty)
+        own.unwrap_or_else(|| self.by_std(ty, a))
+    }
+
+    fn by_own_code<T: Elementary>(self, x: T) -> Option<T> {
+        Some(match self {
+            Math::Exp => x.exp(),
+            Math::Ln => x.ln(),
+            Math::Sin => x.sin_cos(false).0,
+            Math::Cos => x.sin_cos(false).1,
+            Math::Asinh => x.asinh(),
+            Math::Acosh => x.acosh(),
+            Math::Atanh => x.atanh(),
+            _ => return None,
+        })
     }
 }
 

@@ -25,7 +25,7 @@ type Mask = u32;
 const DATA: Mask = 1 << 1;
 
 pub fn argument_mask(position: u32) -> Mask {
-    if position < 29 { 1 << (2 + position) } else { DATA }
+    if position < 28 { 1 << (2 + position) } else { DATA }
 }
 
 /// The translations of one expression.

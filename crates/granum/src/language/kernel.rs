@@ -81,7 +81,7 @@ where
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn run(captures: &mut C, argument: A, mode: Mode) -> R {
-        conjure::<N>()(captures, argument, mode)
+        conjure::<N>()(captures, argument, mode.with_fast_math(FAST_MATH))
     }
 
     fn describe() -> Def {

@@ -2,7 +2,8 @@
 
 use super::operator::{Operand, Structural};
 use super::sort_bits::SortBits;
-use super::twins::number::{IntegerTwins, NumberTwins, PreciseTwins, RealTwins};
+use super::twins::elementary::ElementaryTwins;
+use super::twins::number::{IntegerTwins, NumberTwins, RealTwins};
 use super::{DeviceType, Element};
 use crate::soa::row::Depth;
 use granum_ir::ir::{Scalar, max_f32, max_f64, min_f32, min_f64};
@@ -112,10 +113,9 @@ macro_rules! with_real_methods {
             floor() -> Self; ceil() -> Self; round() -> Self; round_ties_even() -> Self; trunc() -> Self;
             fract() -> Self; div_euclid(other: Self) -> Self; rem_euclid(other: Self) -> Self;
             mul_add(factor: Self, addend: Self) -> Self; sqrt() -> Self; cbrt() -> Self; hypot(other: Self) -> Self;
-            powf(exponent: Self) -> Self; exp() -> Self; exp2() -> Self; exp_m1() -> Self;
-            ln() -> Self; ln_1p() -> Self; log(base: Self) -> Self; log2() -> Self; log10() -> Self;
-            sin() -> Self; cos() -> Self; sin_cos() -> (Self, Self); tan() -> Self;
-            asin() -> Self; acos() -> Self; atan() -> Self; atan2(other: Self) -> Self;
+            powf(exponent: Self) -> Self; exp2() -> Self; exp_m1() -> Self;
+            ln_1p() -> Self; log2() -> Self; log10() -> Self;
+            tan() -> Self; asin() -> Self; acos() -> Self; atan() -> Self; atan2(other: Self) -> Self;
             sinh() -> Self; cosh() -> Self; tanh() -> Self;
             to_degrees() -> Self; to_radians() -> Self;
             is_nan() -> bool; is_finite() -> bool; is_infinite() -> bool;
@@ -129,6 +129,8 @@ pub(super) use {with_integer_methods, with_real_methods};
 macro_rules! redefined_methods {
     ($action:ident) => {
         methods! { $action {
+            exp() -> Self; ln() -> Self; log(base: Self) -> Self;
+            sin() -> Self; cos() -> Self; sin_cos() -> (Self, Self);
             powi(exponent: i32) -> Self; asinh() -> Self; acosh() -> Self; atanh() -> Self;
             min(other: Self) -> Self; max(other: Self) -> Self; clamp(min: Self, max: Self) -> Self;
         }}
@@ -173,7 +175,7 @@ pub trait Integer:
 }
 
 /// `f32` or `f64`.
-pub trait Real: Number + RealTwins + PreciseTwins + Neg<Output = Self> {
+pub trait Real: Number + RealTwins + ElementaryTwins + Neg<Output = Self> {
     with_real_methods!(methods declare);
     redefined_methods!(declare);
 }

@@ -2,7 +2,6 @@
 
 use crate::language::DeviceType;
 use crate::language::number::{Arithmetic, Number, Primitive, with_integer_methods, with_real_methods};
-use granum_ir::ir::{acosh, asinh, atanh};
 use granum_ir::source::Fact;
 use granum_macros::builtin_twin;
 
@@ -116,40 +115,6 @@ pub trait NumberTwins: Arithmetic + PartialOrd {
 }
 
 impl<T: Arithmetic + PartialOrd> NumberTwins for T {}
-
-/// The functions for which `std` is too vague or too rough.
-pub trait PreciseTwins: Number {
-    // `std` leaves the rounding open. These are the steps that lowering takes.
-    #[builtin_twin(Number)]
-    fn powi(self, exponent: i32) -> Self {
-        let (mut power, mut square, mut rest) = (Self::ONE, self, exponent.unsigned_abs());
-        while rest != 0 {
-            if rest & 1 == 1 {
-                power *= square;
-            }
-            (square, rest) = (square * square, rest >> 1);
-        }
-        if exponent < 0 { Self::ONE / power } else { power }
-    }
-
-    #[builtin_twin(Number)]
-    fn asinh(self) -> Self {
-        Self::of(asinh(self.to_f64()))
-    }
-
-    #[builtin_twin(Number)]
-    fn acosh(self) -> Self {
-        Self::of(acosh(self.to_f64()))
-    }
-
-    #[builtin_twin(Number)]
-    fn atanh(self) -> Self {
-        Self::of(atanh(self.to_f64()))
-    }
-}
-
-impl PreciseTwins for f32 {}
-impl PreciseTwins for f64 {}
 
 pub trait ConversionTwins: Primitive {
     #[builtin_twin(Number, Fact::Type(Self::ty()))]
