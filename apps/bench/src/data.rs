@@ -14,6 +14,29 @@ pub const SYMBOLS: usize = 16;
 /// What `nbody` adds to each squared distance.
 pub const SOFTENING: f32 = 0.01;
 
+/// Results that are not integers are rounded to multiples of one over this.
+pub const GRAIN: f64 = 1024.0;
+
+/// The two components of each velocity of `lbm`, and its weight. Number `d` comes from row `d / 3` and column `d % 3`
+/// of the cells around.
+pub const LATTICE: [(f64, f64, f64); 9] = {
+    let (still, side, corner) = (4.0 / 9.0, 1.0 / 9.0, 1.0 / 36.0);
+    [
+        (1.0, 1.0, corner),
+        (1.0, 0.0, side),
+        (1.0, -1.0, corner),
+        (0.0, 1.0, side),
+        (0.0, 0.0, still),
+        (0.0, -1.0, side),
+        (-1.0, 1.0, corner),
+        (-1.0, 0.0, side),
+        (-1.0, -1.0, corner),
+    ]
+};
+
+/// How far a step of `lbm` goes towards equilibrium. An irrational number keeps results off the ties of rounding.
+pub const RELAXATION: f64 = std::f64::consts::SQRT_2;
+
 /// 32 random bits.
 #[granum::device]
 pub fn hash(stream: u32, position: usize) -> u32 {
@@ -39,6 +62,12 @@ pub fn symbol(position: usize) -> usize {
 #[granum::device]
 pub fn unit(stream: u32, position: usize) -> f32 {
     (hash(stream, position) >> 8) as f32 / 16_777_216.0
+}
+
+/// An entry of a matrix of `solve4`. The diagonal dominates, so no pivot is needed.
+#[granum::device]
+pub fn coefficient(system: usize, row: usize, column: usize) -> f64 {
+    (value(1, 16 * system + 4 * row + column) + if row == column { 4096 } else { 0 }) as f64
 }
 
 /// What one element adds to a checksum, modulo 2^64.

@@ -36,6 +36,21 @@ struct Cli {
     /// What to run; everything if none is named
     #[arg(value_enum, value_name = "WORKLOAD")]
     workloads: Vec<Workload>,
+    /// Time the versions for rayon and ndarray instead
+    #[cfg(feature = "rust-peers")]
+    #[arg(long, conflicts_with = "workloads")]
+    rust_peers: bool,
+}
+
+impl Cli {
+    /// What to run, and on which queue.
+    fn choice(&self) -> granum::Result<(&[Workload], Queue)> {
+        #[cfg(feature = "rust-peers")]
+        if self.rust_peers {
+            return Ok((workloads::rust_peers::ALL, Queue::new(&"cpu".parse()?)?));
+        }
+        Ok((if self.workloads.is_empty() { Workload::ALL } else { &self.workloads }, Queue::auto()?))
+    }
 }
 
 fn main() -> ExitCode {
@@ -47,10 +62,11 @@ fn main() -> ExitCode {
 
 /// A wrong result prints no line and sets the exit status, but what follows it still runs.
 fn run(cli: &Cli) -> Result<ExitCode, Box<dyn Error>> {
-    let bench = Bench { q: Queue::auto()?, size: cli.size, clock: Clock::STEADY };
+    let (workloads, q) = cli.choice()?;
+    let bench = Bench { q, size: cli.size, clock: Clock::STEADY };
     let backend = bench.q.device().to_string();
     let mut status = ExitCode::SUCCESS;
-    for Workload { name, run } in if cli.workloads.is_empty() { Workload::ALL } else { &cli.workloads } {
+    for Workload { name, run } in workloads {
         for outcome in run(&bench).map_err(|error| format!("{name}: {error}"))? {
             match outcome.line(name, &backend, bench.size.name) {
                 Ok(line) => writeln!(io::stdout(), "{}", serde_json::to_string(&line)?)?,

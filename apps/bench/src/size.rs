@@ -20,6 +20,13 @@ pub struct Size {
     pub bodies: usize,
     pub soa_rows: usize,
     pub keys: usize,
+    pub image_edge: usize,
+    pub lattice_edge: usize,
+    pub systems: usize,
+    pub gathered: usize,
+    /// Rows and columns in `column_sum`.
+    pub table: [usize; 2],
+    pub matrix_edge: usize,
     /// Elements in `upload` and `download`.
     pub transfer: usize,
     /// Rounds per wait in `launch_batch`, `launch_graph` and `alloc_batch`.
@@ -40,6 +47,12 @@ impl Size {
         bodies: 16_384,
         soa_rows: 1_000_000,
         keys: 1 << 24,
+        image_edge: 4000,
+        lattice_edge: 1000,
+        systems: 1_000_000,
+        gathered: 1 << 23,
+        table: [2000, 8000],
+        matrix_edge: 1000,
         transfer: 1 << 22,
         batch: 1000,
     };
@@ -57,6 +70,12 @@ impl Size {
         bodies: 131_072,
         soa_rows: 7_000_000,
         keys: 1 << 25,
+        image_edge: 12_000,
+        lattice_edge: 3000,
+        systems: 8_000_000,
+        gathered: 1 << 26,
+        table: [2000, 60_000],
+        matrix_edge: 4000,
         transfer: 1 << 25,
         batch: 1000,
     };
@@ -76,6 +95,12 @@ impl Size {
         bodies: 131,
         soa_rows: 131,
         keys: 501,
+        image_edge: 11,
+        lattice_edge: 7,
+        systems: 37,
+        gathered: 301,
+        table: [13, 41],
+        matrix_edge: 35,
         transfer: 501,
         batch: 3,
     };

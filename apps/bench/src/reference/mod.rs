@@ -1,12 +1,14 @@
 //! What each workload must produce, worked out serially in plain Rust. Inputs are recomputed instead of stored where
 //! they can be, so the host needs little memory for them.
 
+pub mod everyday;
+
 use std::array;
 
 use crate::data::{POISON, SOFTENING, SYMBOLS, hash, share, symbol, unit, value};
 
 /// The checksum of the array whose elements `element` gives, in order of position.
-fn checksum(len: usize, mut element: impl FnMut(usize) -> i64) -> u64 {
+pub fn checksum(len: usize, mut element: impl FnMut(usize) -> i64) -> u64 {
     (0..len).map(|p| share(p, element(p))).fold(0, u64::wrapping_add)
 }
 

@@ -1,11 +1,14 @@
 //! The workloads. Each makes its inputs, times its kernels and judges what they produced.
 
+mod everyday;
 mod histogram;
 mod latency;
 mod matrix;
 mod movement;
 mod multidimensional;
 mod nbody;
+#[cfg(feature = "rust-peers")]
+pub mod rust_peers;
 mod soa;
 mod sort;
 mod vector;
@@ -64,6 +67,12 @@ impl Workload {
         Self { name: "nbody", run: nbody::nbody },
         Self { name: "soa_fill", run: soa::soa_fill },
         Self { name: "sort", run: sort::sort },
+        Self { name: "conv2d", run: everyday::conv2d },
+        Self { name: "lbm", run: everyday::lbm },
+        Self { name: "solve4", run: everyday::solve4 },
+        Self { name: "gather", run: everyday::gather },
+        Self { name: "column_sum", run: everyday::column_sum },
+        Self { name: "matmul", run: everyday::matmul },
         Self { name: "upload", run: movement::upload },
         Self { name: "download", run: movement::download },
         Self { name: "launch_fenced", run: latency::launch_fenced },
@@ -101,17 +110,25 @@ mod tests {
         names.split(',').map(parse).collect()
     }
 
-    #[test]
-    fn every_workload_matches_its_reference_on_every_device() {
-        for device in devices() {
-            let bench = Bench { q: Queue::new(&device).unwrap(), size: Size::TINY, clock: Clock::BRIEF };
-            for Workload { name, run } in Workload::ALL {
-                let outcomes = run(&bench).unwrap_or_else(|error| panic!("{name} on {device}: {error}"));
-                assert!(!outcomes.is_empty(), "{name} has no implementation");
-                for Outcome { implementation, verdict, .. } in outcomes {
-                    assert_eq!(verdict.err(), None, "{name} ({implementation}) on {device}");
-                }
+    fn assert_right(workloads: &[Workload], device: &Device) {
+        let bench = Bench { q: Queue::new(device).unwrap(), size: Size::TINY, clock: Clock::BRIEF };
+        for Workload { name, run } in workloads {
+            let outcomes = run(&bench).unwrap_or_else(|error| panic!("{name} on {device}: {error}"));
+            assert!(!outcomes.is_empty(), "{name} has no implementation");
+            for Outcome { implementation, verdict, .. } in outcomes {
+                assert_eq!(verdict.err(), None, "{name} ({implementation}) on {device}");
             }
         }
+    }
+
+    #[test]
+    fn every_workload_matches_its_reference_on_every_device() {
+        devices().iter().for_each(|device| assert_right(Workload::ALL, device));
+    }
+
+    #[test]
+    #[cfg(feature = "rust-peers")]
+    fn so_does_every_peer_in_rust() {
+        assert_right(rust_peers::ALL, &"serial".parse().unwrap());
     }
 }
