@@ -1,13 +1,17 @@
 //! Copies within the host's memory, on the CPU's threads. Padding stays uninitialised, so no kernel can do this.
 
 use super::route::{Axis, FROM, Route, TO};
+use super::streaming;
 use crate::backend::{Memory, cpu};
 use crate::profile::{self, Work};
 use crate::{Queue, Result};
+use std::ptr::copy_nonoverlapping;
 
 /// The least that repays waking a thread.
 const BLOCK_BYTES: usize = 256 << 10;
 const MOST_BLOCKS: usize = 256;
+/// From this size on, the target would not stay in the cache anyway.
+const UNCACHED_BYTES: usize = 64 << 20;
 /// Where the ends differ in their fastest axis, the runs of a tile along that of the target and of the source. The
 /// lines that one row of it reads fill half of a first-level cache, and serve the next rows too.
 const TILE: [usize; 2] = [256, 64];
@@ -21,7 +25,7 @@ pub(super) unsafe fn copy(q: &Queue, label: &str, route: Route) -> Result<()> {
     cpu::share(q.backend().host_threads(), 1 << cuts, &|block| {
         let halve = |part: Route, cut: u32| part.halves(axis_to_cut(&part))[(block >> cut & 1) as usize];
         // SAFETY: the blocks are the parts of the route.
-        unsafe { copy_part(&(0..cuts).rev().fold(route, halve)) }
+        unsafe { copy_part(&(0..cuts).rev().fold(route, halve), route.bytes() >= UNCACHED_BYTES) }
     })
 }
 
@@ -34,14 +38,15 @@ fn axis_to_cut(route: &Route) -> Option<usize> {
 
 /// # Safety
 /// As for [`copy`].
-unsafe fn copy_part(route: &Route) {
+unsafe fn copy_part(route: &Route, is_uncached: bool) {
     // A constant length makes each run one load and one store.
     macro_rules! dispatch {
         ($($run:literal)*) => {
             match route.run {
                 0 => {}
-                $($run => copy_runs(route, $run),)*
-                run => copy_runs(route, run),
+                $($run => each_run(route, |from, to| copy_nonoverlapping(from, to, $run)),)*
+                run @ streaming::LEAST.. if is_uncached => each_run(route, |from, to| streaming::copy(from, to, run)),
+                run => each_run(route, |from, to| copy_nonoverlapping(from, to, run)),
             }
         };
     }
@@ -49,10 +54,9 @@ unsafe fn copy_part(route: &Route) {
     unsafe { dispatch!(1 2 4 8 16) }
 }
 
-/// # Safety
-/// As for [`copy`], and `run` must be the route's.
+/// Visits the source and the target of each run.
 #[inline(always)]
-unsafe fn copy_runs(route: &Route, run: usize) {
+fn each_run(route: &Route, visit: impl Fn(*const u8, *mut u8)) {
     let axes = route.axes();
     let second = route.fastest(FROM).filter(|&axis| axis > 0).unwrap_or(1);
     let [along, across] = [0, second].map(|axis| axes.get(axis).copied().unwrap_or(Axis::SINGLE));
@@ -70,11 +74,7 @@ unsafe fn copy_runs(route: &Route, run: usize) {
                         |end: usize| (starts[end] + b * across.strides[end] + first_a * along.strides[end]) as *mut u8;
                     let (to, from) = (at(TO), at(FROM));
                     for a in 0..tile[0].min(along.extent - first_a) {
-                        // SAFETY: this is one run of the route.
-                        unsafe {
-                            to.add(a * along.strides[TO])
-                                .copy_from_nonoverlapping(from.add(a * along.strides[FROM]), run)
-                        };
+                        visit(from.wrapping_add(a * along.strides[FROM]), to.wrapping_add(a * along.strides[TO]));
                     }
                 }
             }

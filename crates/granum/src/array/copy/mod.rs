@@ -4,6 +4,7 @@ mod device;
 pub(crate) mod engine;
 mod host;
 pub(crate) mod route;
+mod streaming;
 
 use super::allocation::{Allocation, too_large};
 use super::layout::{checked_len, dense_strides};
