@@ -5,13 +5,13 @@
 use granum_checks::Project;
 
 /// For each file, pieces of its code with an expression marked, and what replaces that expression.
-const BUGS: [(&str, &[(&str, &str)]); 5] = [
+const BUGS: [(&str, &[(&str, &str)]); 6] = [
     (
         "prove/mod.rs",
         &[
             ("is_ordered(&index, «1», &extent)", "0"),
             ("p.known.order(&index, «1», &extent)", "2"),
-            ("i128::from(domain.extents[axis].max(1)) - «1»", "2"),
+            ("proof.racy = «finer.racy»", "None"),
             ("(0, team_size as i128 - «1»)", "2"),
             ("index.ty.integer(«domain.lower[axis]» &", "0"),
             ("self.known.facts.truncate(«before.0»)", "usize::MAX"),
@@ -49,12 +49,24 @@ const BUGS: [(&str, &[(&str, &str)]); 5] = [
             ("filter(|mask| «mask.0 >= 0»)", "true"),
             ("filter(|dividend| «dividend.1.0 >= 0»)", "true"),
             ("&dividend, «1 - divisor», &multiple", "2 - divisor"),
+            ("«modulus.count_ones() == 1»", "*modulus > 0"),
+            ("«constant == high.div_euclid(divisor)»", "constant == (high - 1).div_euclid(divisor)"),
+            ("«low.div_euclid(divisor)»;", "(low + 1).div_euclid(divisor)"),
+            ("constant.checked_mul(«-divisor»)", "0"),
             ("self.known.order(&result, «0», operand)", "1"),
             ("if «(op == And) == holds»", "true"),
             ("p.learn(&a, «(op == Lt)».into()", "true"),
             ("p.learn(&b, «(op == Le)».into()", "true"),
             ("if equal || «p.known.is_ordered(low, 0, high)»", "true"),
             ("is_ordered(high, «1 - gap», low)", "-gap"),
+        ],
+    ),
+    (
+        "prove/digits.rs",
+        &[
+            ("(0, count - «1»)", "2"),
+            ("«(whole.count - 1)» / radix", "whole.count - radix"),
+            ("count: «radix», ", "radix - 1"),
         ],
     ),
     ("prove/linear.rs", &[("Some(«self.search(&relaxed, steps)?».div_euclid", "self.search(&relaxed, steps)? - 1")]),

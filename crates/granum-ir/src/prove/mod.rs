@@ -3,6 +3,7 @@
 //! The CPU's fast path trusts it with memory safety, so it says no whenever it is unsure. With the captures known,
 //! most indices are linear in the loop variables; anything else is a new variable within an interval.
 
+mod digits;
 mod linear;
 mod race;
 #[cfg(test)]
@@ -10,6 +11,7 @@ mod tests;
 mod value;
 
 use crate::ir::{Domain, Effect, Expr, Func, Home, Kernel, Level, Location, Nested, Stmt, Val};
+use digits::Digits;
 use linear::{Interval, Knowledge, Linear};
 use race::Footprint;
 
@@ -17,6 +19,8 @@ use race::Footprint;
 pub const SHORT: u64 = 1 << 31;
 /// How many definitions the prover may look at for one statement.
 const FUEL: usize = 2000;
+/// How many times a proof may begin again, with one more digit.
+const SPLITS: usize = 3;
 
 #[derive(Debug, PartialEq)]
 pub struct Proof {
@@ -35,6 +39,9 @@ struct Prover<'a> {
     words: &'a [u64],
     domain: &'a Domain,
     team_size: usize,
+    digits: &'a Digits,
+    /// The first digit that the kernel divides, and the divisor.
+    wish: Option<(usize, i128)>,
     /// How far the launch's index is from the first, on each axis.
     indices: Vec<Linear>,
     team_rank: Linear,
@@ -56,10 +63,29 @@ struct Prover<'a> {
 
 /// The result depends only on the domain, the team size and the kernel's `proof_words`.
 pub fn prove(kernel: &Kernel, words: &[u64], domain: &Domain, team_size: usize) -> Proof {
+    let mut digits = Digits::of(domain);
+    let (mut proof, mut wish) = attempt(kernel, words, domain, team_size, &digits);
+    // An index that is taken apart with `/` and `%` may own its elements through those parts.
+    for _ in 0..SPLITS {
+        let Some((digit, radix)) = wish.filter(|_| proof.racy.is_some()) else { break };
+        digits.split(digit, radix);
+        let finer;
+        (finer, wish) = attempt(kernel, words, domain, team_size, &digits);
+        proof.racy = finer.racy;
+    }
+    proof
+}
+
+/// Also returns a digit that the kernel divides, and the divisor.
+fn attempt(
+    kernel: &Kernel,
+    words: &[u64],
+    domain: &Domain,
+    team_size: usize,
+    digits: &Digits,
+) -> (Proof, Option<(usize, i128)>) {
     let mut known = Knowledge::default();
-    let owners: Vec<_> =
-        (0..domain.rank).map(|axis| (axis, (0, i128::from(domain.extents[axis].max(1)) - 1))).collect();
-    let indices = owners.iter().map(|owner| known.fresh(owner.1)).collect();
+    let (owners, indices) = digits.declare(&mut known);
     let team_rank = if team_size == 1 { Linear::constant(0) } else { known.fresh((0, team_size as i128 - 1)) };
     let in_bounds = vec![false; kernel.accesses.len()];
     let mut prover = Prover {
@@ -67,6 +93,8 @@ pub fn prove(kernel: &Kernel, words: &[u64], domain: &Domain, team_size: usize) 
         words,
         domain,
         team_size,
+        digits,
+        wish: None,
         indices,
         team_rank,
         known,
@@ -94,7 +122,8 @@ pub fn prove(kernel: &Kernel, words: &[u64], domain: &Domain, team_size: usize) 
     for function in kernel.finish.iter().chain(kernel.reduction.iter().flat_map(|reduction| reduction.functions())) {
         prover.body(&function.body);
     }
-    prover.conclude()
+    let wish = prover.wish;
+    (prover.conclude(), wish)
 }
 
 impl Prover<'_> {

@@ -139,15 +139,23 @@ impl Prover<'_> {
                 (low >= 0).then(|| self.quotient(a, divisor.as_constant().filter(|&by| by > 0)))?
             }
             Rem => {
-                let ((_, dividend), (divisor, (low, high))) = (self.bounded(a)?, self.bounded(b)?);
+                let ((form, dividend), (divisor, (low, high))) = (self.bounded(a)?, self.bounded(b)?);
                 (dividend.0 >= 0 && low >= 0 && high > 0).then(|| {
+                    if let Some((_, remainder)) = divisor.as_constant().and_then(|by| self.divide(&form, by)) {
+                        return remainder;
+                    }
                     let remainder = self.known.fresh((0, dividend.1.min(high - 1)));
                     self.known.order(&remainder, 1, &divisor);
                     remainder
                 })
             }
             And => {
-                let masks = [self.bounded(a)?.1, self.bounded(b)?.1].into_iter().filter(|mask| mask.0 >= 0);
+                let ((form, x), (mask, y)) = (self.bounded(a)?, self.bounded(b)?);
+                let modulus = mask.as_constant().map(|mask| mask + 1).filter(|modulus| modulus.count_ones() == 1);
+                if let Some((_, low_bits)) = modulus.and_then(|modulus| self.divide(&form, modulus)) {
+                    return Some(low_bits);
+                }
+                let masks = [x, y].into_iter().filter(|mask| mask.0 >= 0);
                 masks.map(|mask| mask.1).min().map(|most| self.known.fresh((0, most)))
             }
             Min | Max => self.extremum(op == Min, a, b),
@@ -161,12 +169,31 @@ impl Prover<'_> {
         let Some(divisor) = divisor else { return Some(self.known.fresh((0, high))) };
         if low / divisor == high / divisor {
             return Some(Linear::constant(low / divisor));
+        } else if let Some((quotient, _)) = self.divide(&dividend, divisor) {
+            return Some(quotient);
         }
         let quotient = self.known.fresh((low / divisor, high / divisor));
         let multiple = quotient.times(divisor)?;
         self.known.order(&multiple, 0, &dividend);
         self.known.order(&dividend, 1 - divisor, &multiple);
         Some(quotient)
+    }
+
+    /// The floor of the quotient by a positive divisor, and the remainder, if both are linear.
+    fn divide(&mut self, dividend: &Linear, divisor: i128) -> Option<(Linear, Linear)> {
+        let (multiples, terms): (Vec<_>, _) = dividend.terms.iter().partition(|term| term.1 % divisor == 0);
+        let rest = Linear { constant: dividend.constant, terms };
+        let (low, high) = self.known.bounds(&rest)?;
+        let constant = low.div_euclid(divisor);
+        if constant == high.div_euclid(divisor) {
+            let terms = multiples.into_iter().map(|(variable, factor)| (variable, factor / divisor)).collect();
+            return Some((Linear { constant, terms }, rest.offset(constant.checked_mul(-divisor)?)?));
+        } else if let [(variable, 1)] = rest.terms[..]
+            && self.digits.can_split(variable, divisor)
+        {
+            self.wish.get_or_insert((variable, divisor));
+        }
+        None
     }
 
     fn extremum(&mut self, is_min: bool, a: Val, b: Val) -> Option<Linear> {

@@ -126,6 +126,14 @@ fn granum_explain_says_which_path_a_kernel_took_and_why() -> Result<()> {
         let (q, n) = (Queue::auto()?, 1000);
         let (x, mut y) = (Array::full(&q, "x", [n], 1.0)?, Array::<f64, 1>::zeros(&q, "y", [n])?);
         q.parallel_for("simple", 0..n, kernel!(|i| y[i] += 2.0 * x[i]))?;
+        let (mut cube, edge) = (Array::<u8, 3>::zeros(&q, "cube", [40; 3])?, 40);
+        q.parallel_for("digits", 0..cube.len(), kernel!(|i| cube[[i / (edge * edge), i / edge % edge, i % edge]] = 1))?;
+        let tiles = kernel!(|team: Team| {
+            let (top, left) = (team.league_rank() >> 2, team.league_rank() & 3);
+            team.all([0..10, 0..10]).for_each(|[i, j]| cube[[10 * top + i, 10 * left + j, 0]] += 1);
+        });
+        q.parallel_for("tiles", Teams::new(16), tiles)?;
+        assert_eq!(cube.to_vec()?, table(cube.len(), |at| 1 + u8::from(at % edge == 0)));
         let kernel = kernel!(|i: usize| {
             if x[i] < 0.0 {
                 y[i + n] = 0.0; // site: unprovable
@@ -146,7 +154,9 @@ fn granum_explain_says_which_path_a_kernel_took_and_why() -> Result<()> {
         } else if cfg!(debug_assertions) {
             assert!(says("\"simple\"", "fallback") && says("\"doubtful\"", "fallback"), "{report}");
         } else {
-            assert!(says("\"simple\"", "fast path") && !says("\"simple\"", "fallback"), "{report}");
+            for label in ["\"simple\"", "\"digits\"", "\"tiles\""] {
+                assert!(says(label, "fast path") && !says(label, "fallback"), "{report}");
+            }
             assert!(says("\"doubtful\"", "fallback") && says("\"doubtful\"", &SOURCE.locate("unprovable")), "{report}");
         }
         Ok(())

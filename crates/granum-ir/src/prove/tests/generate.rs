@@ -21,6 +21,8 @@ struct Generator<'a> {
     exits: Vec<Label>,
     accesses: Vec<Access>,
     may_share: bool,
+    /// Whether indices are made of the quotients and the remainders of the owners, and by what.
+    radix: Option<i128>,
 }
 
 pub(super) fn launch(seed: u64) -> Launch {
@@ -43,7 +45,8 @@ pub(super) fn launch(seed: u64) -> Launch {
     let mut words = vec![random.u64(..9), random.i8(-3..6) as u8 as u64];
     words.push(random.choice([0, 1, 2, 5, 255, 1 << 31, 1 << 63, u64::MAX]).unwrap());
 
-    let mut g = Generator { b: &b, random, values, owners, exits: vec![], accesses: vec![], may_share: is_team };
+    let radix = random.choice([None, None, None, None, Some(2), Some(3)]).unwrap();
+    let mut g = Generator { b: &b, random, values, owners, exits: vec![], accesses: vec![], may_share: is_team, radix };
     let body = Func { parameters, body: b.capture(|| g.block(3)).0, results: Vec::new() };
     words.resize(extent_word(g.accesses.len(), 0), u64::MAX);
     let array = |number| Array {
@@ -148,7 +151,11 @@ impl Generator<'_> {
         }
         let spread = Val::number(ty, self.pick(&[1, 1, 2, 3]));
         let mut sum = b.rem(self.integer(ty, 0), spread);
-        for owner in self.owners.clone() {
+        for mut owner in self.owners.clone() {
+            if let Some(radix) = self.radix.map(|radix| owner.like(radix)) {
+                let (high, low) = (b.div(owner, radix), b.rem(owner, radix));
+                owner = self.pick(&[high, high, low, low, b.add(high, b.mul(low, owner.like(2)))]);
+            }
             sum = b.add(sum, b.mul(b.cast(owner, ty), Val::number(ty, self.pick(&[0, 1, 1, 2, 3, 6, -1, 128]))));
         }
         b.cast(sum, U64)
