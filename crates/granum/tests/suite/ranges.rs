@@ -180,3 +180,20 @@ fn a_launch_that_keeps_coming_back_may_then_change_its_extent_offset_and_stride(
         Ok(())
     });
 }
+
+/// The CPU cuts such planes into strips, of which the last is narrower.
+#[test]
+fn a_stencil_on_large_planes_visits_each_index_once() {
+    each_device(|q| {
+        let (shape @ [planes, rows, columns], x) = ([2, 401, 330], upload(q, "x", &table(401, |at| at as u32))?);
+        let mut sums = Array::<u32, 3>::zeros(q, "sums", shape)?;
+        let add = kernel!(|[i, j, k]: [usize; 3]| sums[[i, j, k]] += x[i] + 2 * x[j] + 1000 * x[k]);
+        q.parallel_for("strips", [0..planes, 1..rows, 0..columns], add)?;
+        let expected = table(sums.len(), |at| match (at / columns / rows, at / columns % rows, at % columns) {
+            (_, 0, _) => 0,
+            (i, j, k) => (i + 2 * j + 1000 * k) as u32,
+        });
+        assert!(sums.to_vec()? == expected);
+        Ok(())
+    });
+}

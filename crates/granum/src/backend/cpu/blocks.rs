@@ -18,6 +18,10 @@ const SCAN_BLOCK: u64 = 1 << 13;
 const ALIGNMENT: u64 = 64;
 /// Smaller tiles are lengthened: tiles that suit a GPU would spend their time outside the inner loop.
 const LEAST_TILE: u64 = 1024;
+/// Three planes of this many numbers overflow a core's own cache.
+const LARGE_PLANE: u64 = 1 << 17;
+/// The planes of a tile for reuse, and the indices that it takes from each.
+const REUSE_TILE: [u64; 2] = [16, 1 << 13];
 
 pub(super) struct Blocks<'a> {
     domain: &'a Domain,
@@ -31,7 +35,11 @@ pub(super) struct Blocks<'a> {
 impl<'a> Blocks<'a> {
     pub fn new(kernel: &Kernel, domain: &'a Domain, team_size: usize, threads: usize) -> Self {
         let indices = domain.count().expect("the policy checked it");
-        let tile = (indices > 0 && domain.rank > 1 && domain.tile[0] > 0).then(|| tile_of(domain));
+        let tile = match domain.tile[0] {
+            _ if indices == 0 || domain.rank < 2 => None,
+            0 => tile_for_reuse(kernel, domain),
+            _ => Some(tile_of(domain)),
+        };
         let units =
             tile.map_or(indices, |tile| axes(domain).map(|axis| domain.extents[axis].div_ceil(tile[axis])).product());
         let work = indices.saturating_mul(kernel.analysis.cost).saturating_mul(team_size as u64);
@@ -84,4 +92,16 @@ fn tile_of(domain: &Domain) -> [u64; MAX_RANK] {
         tile[axis] = (tile[axis] * missing).min(domain.extents[axis]);
     }
     tile
+}
+
+/// A kernel that indexes one array in many places probably comes back to each plane, so large ones are cut into strips.
+fn tile_for_reuse(kernel: &Kernel, domain: &Domain) -> Option<[u64; MAX_RANK]> {
+    let row: u64 = domain.extents[2..domain.rank].iter().product();
+    let is_large = domain.rank > 2 && domain.first_fastest != Some(true) && row * domain.extents[1] >= LARGE_PLANE;
+    let is_reused = |array| kernel.accesses.iter().filter(|access| access.array == array).count() > 2;
+    (is_large && (0..kernel.arrays.len()).any(is_reused)).then(|| {
+        let mut tile = domain.extents;
+        (tile[0], tile[1]) = (REUSE_TILE[0], REUSE_TILE[1].div_ceil(row));
+        tile
+    })
 }
