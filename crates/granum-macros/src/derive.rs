@@ -1,6 +1,6 @@
 //! `#[derive(DeviceType)]` and `#[derive(Element)]`.
 
-use crate::syntax::{hidden, is_capitalised, member_name, quiet, runtime, start};
+use crate::syntax::{hidden, is_capitalised, library, member_name, quiet, runtime, start};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Data, DeriveInput, Error, Fields, Generics, Ident, Result, Type, ext::IdentExt, parse_quote, visit::Visit};
@@ -55,7 +55,8 @@ fn bounded(input: &DeriveInput, cases: &[Case], bound: TokenStream) -> Generics 
 
 pub fn device_type(input: &DeriveInput) -> Result<TokenStream> {
     let (rt, cases, name) = (runtime(Span::call_site()), cases(input)?, &input.ident);
-    let (device_type, words) = (quote!(::granum::DeviceType), hidden("words"));
+    let granum = library(Span::call_site());
+    let (device_type, words) = (quote!(#granum::DeviceType), hidden("words"));
     let is_enum = cases[0].variant.is_some();
     let mut offset = quote!(#is_enum as usize);
     let [mut flat, mut flatten, mut bind, mut records, mut encode, mut decode] = std::array::from_fn(|_| Vec::new());
@@ -76,7 +77,10 @@ pub fn device_type(input: &DeriveInput) -> Result<TokenStream> {
         let set_tag = is_enum.then(|| quote!(#words[0] = #tag;));
         let label = variant.map(|variant| variant.unraw().to_string());
 
-        let flats = types.iter().map(|ty| quote_spanned!(start(ty)=> <#ty as ::granum::DeviceType>::Flat));
+        let flats = types.iter().map(|ty| {
+            let granum = library(start(ty));
+            quote_spanned!(start(ty)=> <#ty as #granum::DeviceType>::Flat)
+        });
         flat.push(quote!(#case(#(#flats),*)));
         flatten.push(quote!(#pattern => GranumFlat::#case(#(#device_type::flatten(#values)),*)));
         bind.push(quote!(GranumFlat::#case(#(#values),*) => #path { #(#members: #device_type::bind(#values)),* }));
@@ -148,7 +152,8 @@ fn without_fields(input: &DeriveInput, cases: &[Case]) -> Option<(TokenStream, T
 pub fn element(input: &DeriveInput) -> Result<TokenStream> {
     // A data race could tear an enum, so the error comes where one is stored.
     let Data::Struct(data) = &input.data else { return device_type(input) };
-    let (rt, element, name) = (runtime(Span::call_site()), quote!(::granum::Element), &input.ident);
+    let granum = library(Span::call_site());
+    let (rt, element, name) = (runtime(Span::call_site()), quote!(#granum::Element), &input.ident);
     let mut all = bounded(input, &cases(input)?, element.clone());
     all.make_where_clause()
         .predicates

@@ -17,7 +17,7 @@ pub fn expand(mut item: Item) -> Result<TokenStream> {
     match item {
         Item::Fn(function) => free_function(&function),
         Item::Trait(definition) => trait_definition(definition),
-        Item::Impl(block) => match block.trait_.as_ref().and_then(|(_, path, _)| path.segments.last()) {
+        Item::Impl(block) => match block.trait_.as_ref().and_then(|(path, _)| path.segments.last()) {
             Some(name) if name.ident == "PartialEq" => operator(None, block),
             Some(name) if OPERATORS.contains(&name.ident.to_string().trim_end_matches("Assign")) => {
                 operator(Some(name.ident.clone()), block)
@@ -126,8 +126,8 @@ fn operator(name: Option<Ident>, mut block: ItemImpl) -> Result<TokenStream> {
             #rt::Call::<#result, ()>(#run, #describer)
         }).0;
     });
-    let types: Vec<_> = method.sig.inputs.iter().map(input_type).cloned().collect();
-    let right = match block.trait_.as_ref().and_then(|(_, path, _)| path.segments.last()).map(|last| &last.arguments) {
+    let types: Vec<_> = method.sig.inputs.iter().map(input_type).collect();
+    let right = match block.trait_.as_ref().and_then(|(path, _)| path.segments.last()).map(|last| &last.arguments) {
         Some(syn::PathArguments::AngleBracketed(arguments)) => {
             let right = &arguments.args;
             quote!(#right)

@@ -20,47 +20,51 @@ mod syntax;
 mod twin;
 
 use proc_macro::TokenStream;
-use syn::{Error, parse_macro_input};
+use syn::{Error, parse, parse::Nothing};
+
+fn expand(expansion: impl FnOnce() -> syn::Result<proc_macro2::TokenStream>) -> TokenStream {
+    syntax::find_library();
+    expansion().unwrap_or_else(Error::into_compile_error).into()
+}
 
 #[proc_macro]
 pub fn kernel(input: TokenStream) -> TokenStream {
-    kernel::expand(parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
+    expand(|| kernel::expand(parse(input)?))
 }
 
 #[proc_macro_attribute]
 pub fn device(arguments: TokenStream, input: TokenStream) -> TokenStream {
-    parse_macro_input!(arguments as syn::parse::Nothing);
-    let mut untouched = input.clone();
-    item::expand(parse_macro_input!(input)).map(Into::into).unwrap_or_else(|error| {
+    expand(|| {
+        parse::<Nothing>(arguments)?;
         // Keeping the item spares the user an error at each of its uses.
-        untouched.extend(TokenStream::from(error.into_compile_error()));
-        untouched
+        let keep = |error: Error| [input.clone().into(), error.into_compile_error()].into_iter().collect();
+        Ok(item::expand(parse(input.clone())?).unwrap_or_else(keep))
     })
 }
 
 #[proc_macro_derive(DeviceType)]
 pub fn derive_device_type(input: TokenStream) -> TokenStream {
-    derive::device_type(&parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
+    expand(|| derive::device_type(&parse(input)?))
 }
 
 #[proc_macro_derive(Element)]
 pub fn derive_element(input: TokenStream) -> TokenStream {
-    derive::element(&parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
+    expand(|| derive::element(&parse(input)?))
 }
 
 #[proc_macro_derive(Row)]
 pub fn derive_row(input: TokenStream) -> TokenStream {
-    row::expand(&parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
+    expand(|| row::expand(&parse(input)?))
 }
 
 #[doc(hidden)]
 #[proc_macro_attribute]
 pub fn builtin(arguments: TokenStream, input: TokenStream) -> TokenStream {
-    builtin::method(&parse_macro_input!(arguments), parse_macro_input!(input)).into()
+    expand(|| Ok(builtin::method(&parse(arguments)?, parse(input)?)))
 }
 
 #[doc(hidden)]
 #[proc_macro_attribute]
 pub fn builtin_twin(arguments: TokenStream, input: TokenStream) -> TokenStream {
-    builtin::twin(&parse_macro_input!(arguments), &parse_macro_input!(input)).into()
+    expand(|| Ok(builtin::twin(&parse(arguments)?, &parse(input)?)))
 }

@@ -1,6 +1,6 @@
 //! `#[derive(Row)]`.
 
-use crate::syntax::{hidden, runtime};
+use crate::syntax::{hidden, library, runtime};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::{Data, DataStruct, DeriveInput, Error, Fields, Result, parse_quote};
@@ -15,17 +15,18 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
             ));
         }
     };
-    let (rt, name) = (runtime(Span::call_site()), &input.ident);
+    let (granum, rt, name) = (library(Span::call_site()), runtime(Span::call_site()), &input.ident);
     let (members, types): (Vec<_>, Vec<_>) = fields.members().zip(fields.iter().map(|field| &field.ty)).unzip();
 
     let mut own = input.generics.clone();
     let bounds = &mut own.make_where_clause().predicates;
     if input.generics.type_params().next().is_some() {
-        bounds.extend(types.iter().map(|ty| -> syn::WherePredicate { parse_quote!(#ty: ::granum::Element) }));
+        bounds.extend(types.iter().map(|ty| -> syn::WherePredicate { parse_quote!(#ty: #granum::Element) }));
     }
     let mut borrowed = own.clone();
     borrowed.params.insert(0, parse_quote!('granum));
-    own.make_where_clause().predicates.push(syn::parse_quote_spanned!(name.span()=> Self: ::granum::Element));
+    let at_name = library(name.span());
+    own.make_where_clause().predicates.push(syn::parse_quote_spanned!(name.span()=> Self: #at_name::Element));
     let ((generics, arguments, bounds), (_, with_lifetime, _)) = (own.split_for_impl(), borrowed.split_for_impl());
 
     let [shared, unique] = ["Columns", "ColumnsMut"].map(|suffix| format_ident!("{name}{suffix}"));
@@ -40,13 +41,13 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
                 _ => quote!((#(#declared),*) #bounds;),
             };
             let doc = format!("A slice for each field of `{name}`, from a `Soa`.");
-            quote!(#[doc = #doc] #[allow(dead_code)] #[derive(#derives ::granum::DeviceType)] #visibility struct #columns #borrowed #body)
+            quote!(#[doc = #doc] #[allow(dead_code)] #[derive(#derives #granum::DeviceType)] #visibility struct #columns #borrowed #body)
         },
     );
     let [cursor, row, is_guarded] = ["cursor", "row", "is_guarded"].map(hidden);
     Ok(quote! {
         #(#structs)*
-        unsafe impl #generics ::granum::Row for #name #arguments #bounds {
+        unsafe impl #generics #granum::Row for #name #arguments #bounds {
             type Columns<'granum> = #shared #with_lifetime;
             type ColumnsMut<'granum> = #unique #with_lifetime;
             const FIELDS: &'static [#rt::FieldLayout] = &[#(#rt::FieldLayout::of::<#types>()),*];

@@ -1,12 +1,32 @@
 //! Small tools for tokens, names and spans.
 
+use proc_macro_crate::FoundCrate;
 use proc_macro2::{Delimiter, Group, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
+use std::cell::RefCell;
 use syn::{Error, Expr, Ident, Member, Result, ext::IdentExt, visit_mut::VisitMut};
+
+thread_local!(static LIBRARY: RefCell<String> = const { RefCell::new(String::new()) });
+
+/// Looks up what the user's manifest calls the library. Each expansion begins with this, because an editor expands the
+/// macros of many crates in one process.
+pub fn find_library() {
+    LIBRARY.set(match proc_macro_crate::crate_name("granum") {
+        Ok(FoundCrate::Name(name)) => name,
+        _ => "granum".into(),
+    });
+}
+
+/// The path of the library.
+pub fn library(span: Span) -> TokenStream {
+    let name = LIBRARY.with_borrow(|name| Ident::new(name, span));
+    quote_spanned!(span=> ::#name)
+}
 
 /// The path of the library's hidden module.
 pub fn runtime(span: Span) -> TokenStream {
-    quote_spanned!(span=> ::granum::__private)
+    let library = library(span);
+    quote_spanned!(span=> #library::__private)
 }
 
 /// A variable that the user's code cannot name.

@@ -6,7 +6,9 @@ use crate::returned;
 use crate::syntax::{hidden, is_capitalised, runtime, start, twin_name, unsupported};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::{Block, Expr, FnArg, GenericParam, Ident, Pat, Result, ReturnType, Signature, Type, WherePredicate};
+use syn::{
+    Block, Expr, FnArg, GenericParam, Ident, Pat, ReceiverKind, Result, ReturnType, Signature, Type, WherePredicate,
+};
 use syn::{parse_quote, visit_mut::VisitMut};
 
 /// The twin's signature, in which `mode` names the added parameter.
@@ -27,7 +29,7 @@ pub fn output(signature: &Signature) -> Type {
 
 /// The variant of `Receiver` that describes the function.
 pub fn receiver(signature: &Signature) -> TokenStream {
-    match signature.receiver().map(|receiver| &*receiver.ty) {
+    match signature.receiver().map(receiver_type) {
         Some(Type::Reference(reference)) if reference.mutability.is_some() => quote!(Mutable),
         Some(Type::Reference(_)) => quote!(Shared),
         _ => quote!(Value),
@@ -94,10 +96,19 @@ impl VisitMut for NameOpaqueTypes {
     }
 }
 
-pub fn input_type(input: &FnArg) -> &Type {
+pub fn input_type(input: &FnArg) -> Type {
     match input {
-        FnArg::Receiver(receiver) => &receiver.ty,
-        FnArg::Typed(typed) => &typed.ty,
+        FnArg::Receiver(receiver) => receiver_type(receiver),
+        FnArg::Typed(typed) => (*typed.ty).clone(),
+    }
+}
+
+fn receiver_type(receiver: &syn::Receiver) -> Type {
+    let this = Ident::new("Self", receiver.self_token.span);
+    match &receiver.kind {
+        ReceiverKind::Typed(_, ty) => (**ty).clone(),
+        ReceiverKind::Reference(and, lifetime, mutability) => parse_quote!(#and #lifetime #mutability #this),
+        _ => parse_quote!(#this),
     }
 }
 
@@ -136,7 +147,7 @@ pub fn parameter_slot(position: usize) -> Ident {
 
 /// Also returns an expression for the function's `Def`, which needs each [`parameter_slot`] in scope.
 pub fn translate(signature: &Signature, body: &Block, output: &Type) -> Result<(Function, TokenStream)> {
-    if let Some(token) = signature.unsafety {
+    if let syn::Safety::Unsafe(token) = signature.safety {
         return unsupported(token, "an `unsafe` function", "remove the keyword");
     } else if let Some(token) = signature.asyncness {
         return unsupported(token, "an `async` function", "remove the keyword");
@@ -151,7 +162,7 @@ pub fn translate(signature: &Signature, body: &Block, output: &Type) -> Result<(
         FnArg::Receiver(receiver) => Ok(Pat::Ident(syn::PatIdent {
             attrs: Vec::new(),
             by_ref: None,
-            mutability: receiver.mutability.filter(|_| receiver.reference.is_none()),
+            mutability: receiver.mutability,
             ident: receiver.self_token.into(),
             subpat: None,
         })),

@@ -100,14 +100,14 @@ impl Walk {
     }
 
     fn arm(&mut self, arm: &Arm, mask: Mask) -> Result<Out> {
-        let (depth, pattern) = (self.variables.len(), self.pattern(&arm.pat, mask)?);
-        let Some((if_token, guard)) = &arm.guard else {
-            let body = self.expr(&arm.body)?;
+        let syn::Pat::Guard(syn::PatGuard { pat, if_token, guard, .. }) = &arm.pat else {
+            let (pattern, body) = (self.pattern(&arm.pat, mask)?, self.expr(&arm.body)?);
             return Ok(
                 assemble!([pattern, body], (#pattern => #body,), (Arm { pattern: #pattern, guard: None, body: #body })),
             );
         };
-        if self.variables.len() > depth && super::pattern::has_alternative_bindings(&arm.pat) {
+        let (depth, pattern) = (self.variables.len(), self.pattern(pat, mask)?);
+        if self.variables.len() > depth && super::pattern::has_alternative_bindings(pat) {
             // Rust would try the guard again with the variables of each alternative that matches.
             return Err(Error::new_spanned(
                 guard,
