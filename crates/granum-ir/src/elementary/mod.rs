@@ -2,8 +2,8 @@
 //!
 //! A loop that calls the system's `exp`, `ln`, `sin` or `cos` cannot be vectorised. These have no calls, tables in
 //! memory or loops, and the compiler can turn each of their branches into a choice between lanes. They fuse only with
-//! `mul_add`, so they give the same bits with every instruction set. The polynomials are Chebyshev approximations, lowest power
-//! first.
+//! `mul_add`, so they give the same bits with every instruction set. The polynomials are Chebyshev approximations,
+//! lowest power first.
 
 mod exponential;
 mod trigonometric;

@@ -2,7 +2,7 @@
 
 use super::polynomial;
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
-use std::hint::select_unpredictable;
+use std::hint::{cold_path, select_unpredictable};
 
 /// Below this, the product of `k` and a number of 32 bits is exact.
 const NEAR: f64 = (1 << 21) as f64;
@@ -12,6 +12,16 @@ const ROUNDER: f64 = (3u64 << 51) as f64;
 const QUARTER: [f64; 4] = [1.5707963267341256, 6.077100506303966e-11, 2.0222662487111665e-21, 8.4784276603689e-32];
 /// What `FRAC_PI_2` lacks.
 const QUARTER_TAIL: f64 = QUARTER[0] - FRAC_PI_2 + QUARTER[1] + QUARTER[2];
+/// From here on an `f32` is a multiple of 2^23, so the first 21 bits of 2/π add only whole turns.
+const FAR_F32: f64 = (1u64 << 46) as f64;
+/// 2/π without its first 0, 21, 42, 63 and 84 bits, each in two parts.
+const INVERSE_TAILS: [[f64; 2]; 5] = [
+    [FRAC_2_PI, -3.935735335036497e-17],
+    [2.0449648759307553e-7, 6.074026489649846e-24],
+    [1.4504564269239186e-14, -5.321602079519459e-31],
+    [1.0760572810738749e-19, -1.690193447800753e-36],
+    [2.52682603558315e-26, -1.3190424939343312e-42],
+];
 /// The bits of 2/π, after 33 zeroes.
 #[rustfmt::skip]
 const INVERSE: [u64; 19] = [
@@ -23,16 +33,18 @@ const INVERSE: [u64; 19] = [
 
 #[inline(always)]
 pub fn sin_cos_f32(x: f32, is_near: bool) -> (f32, f32) {
-    let size = f64::from(x.abs());
-    let (k, r) = if is_near || size < NEAR {
-        let rounded = size.mul_add(FRAC_2_PI, ROUNDER);
-        let k = rounded - ROUNDER;
-        (rounded.to_bits(), k.mul_add(-QUARTER[1] - QUARTER[2], k.mul_add(-QUARTER[0], size)))
-    } else {
-        // `size * 0.0` is NaN unless that is finite. The low bits of the significand are zero, and the exponent is small.
-        let (k, [a, b, _]) = quarters(significand(size) >> 21, (size.to_bits() >> 52).wrapping_sub(1023) % 128);
-        (k, (a + b) * FRAC_PI_2 + size * 0.0)
-    };
+    let (size, mut inverse) = (f64::from(x.abs()), INVERSE_TAILS[0]);
+    if !is_near && size >= FAR_F32 {
+        cold_path();
+        let skip = |so_far: [f64; 2], groups: usize| {
+            let is_enough = size >= FAR_F32 * (1u64 << (21 * (groups - 1))) as f64;
+            let [high, low] = INVERSE_TAILS[groups];
+            [if is_enough { high } else { so_far[0] }, if is_enough { low } else { so_far[1] }]
+        };
+        inverse = skip(skip(skip(INVERSE_TAILS[1], 2), 3), 4);
+    }
+    let rounded = size.mul_add(inverse[0], ROUNDER);
+    let (k, r) = (rounded.to_bits(), size.mul_add(inverse[1], size.mul_add(inverse[0], ROUNDER - rounded)) * FRAC_PI_2);
     let z = r * r;
     let sine = r * polynomial!(z; 1.0, -0.16666664661714697, 0.008332748154085032, -0.00019587865702101875);
     let cosine = polynomial!(z; 1.0, -0.5, 0.041666664658901405, -0.0013888302919113629, 2.4547916853690606e-5);
@@ -51,8 +63,9 @@ pub fn sin_cos_f64(x: f64, is_near: bool) -> (f64, f64) {
         let (r, second_tail) = exact_sum(rough, k, -QUARTER[2]);
         (rounded.to_bits(), (r, k.mul_add(-QUARTER[3], first_tail + second_tail)))
     } else {
-        let (k, [a, b, c]) = quarters(significand(size), (size.to_bits() >> 52).wrapping_sub(1023 + 21));
+        let (k, [a, b, c]) = quarters(size);
         let (part, tail) = exact_sum(a, b, 1.0);
+        // `size * 0.0` is NaN unless that is finite.
         let rest = (tail + size.mul_add(0.0, c)).mul_add(FRAC_PI_2, part * QUARTER_TAIL);
         let r = part.mul_add(FRAC_PI_2, rest);
         (k, (r, part.mul_add(FRAC_PI_2, -r) + rest))
@@ -84,16 +97,13 @@ fn exact_sum(a: f64, b: f64, c: f64) -> (f64, f64) {
     (sum, b.mul_add(c, a - sum))
 }
 
-#[inline(always)]
-fn significand(size: f64) -> u64 {
-    size.to_bits() % (1 << 52) + (1 << 52)
-}
-
-/// Payne and Hanek's reduction of `m 2^(position - 31)`: the low bits of `k`, and `r / (π/2)` in three parts.
+/// Payne and Hanek's reduction of a number that is not near: the low bits of `k`, and `r / (π/2)` in three parts.
 ///
-/// The bits of 2/π before `position` add only whole turns, and those 192 or more after it are too small to matter.
+/// It is `m 2^(position - 31)`. The bits of 2/π before `position` add only whole turns, and those 192 or more after it
+/// are too small to matter.
 #[inline(always)]
-fn quarters(m: u64, position: u64) -> (u64, [f64; 3]) {
+fn quarters(size: f64) -> (u64, [f64; 3]) {
+    let (m, position) = (size.to_bits() % (1 << 52) + (1 << 52), (size.to_bits() >> 52).wrapping_sub(1023 + 21));
     // Choosing is faster than gathering from memory.
     let mut words = INVERSE;
     macro_rules! skip {

@@ -1,7 +1,7 @@
 //! The index of a launch, written in a mixed radix.
 //!
-//! To begin with each axis is one digit. If a kernel takes `i / n` and `i % n`, as it must to tile a matrix with a league,
-//! both are linear in the digits of `i = n q + r`.
+//! To begin with each axis is one digit. If a kernel takes `i / n` and `i % n`, as it must to tile a matrix with a
+//! league, both are linear in the digits of `i = n q + r`.
 
 use super::linear::{Interval, Knowledge, Linear};
 use crate::ir::Domain;
@@ -33,8 +33,8 @@ impl Digits {
         self.0.push(Digit { count: radix, ..whole });
     }
 
-    /// Makes the digits the first variables. Returns them with their ranges, and the distance of the index from the first
-    /// on each axis.
+    /// Makes the digits the first variables. Returns them with their ranges, and the distance of the index from the
+    /// first on each axis.
     pub fn declare(&self, known: &mut Knowledge) -> (Vec<(usize, Interval)>, Vec<Linear>) {
         let (mut owners, mut indices) = (Vec::new(), Vec::<Linear>::new());
         for (variable, &Digit { axis, weight, count }) in self.0.iter().enumerate() {
