@@ -5,4 +5,4 @@
 pub mod fuzz;
 mod project;
 
-pub use project::Project;
+pub use project::{Project, repository};

@@ -77,6 +77,7 @@ pub use team::{Grid, Nested, Scratch, Simd, Team, simd};
 /// assert_eq!(squares.to_vec()?, [0, 1, 4, 9]);
 /// # Ok::<(), granum::Error>(())
 /// ```
+#[doc(alias = "KOKKOS_LAMBDA")]
 pub use granum_macros::kernel;
 
 /// Lets kernels call a function, or the methods of an `impl` block or a trait. The host can still call them too.
@@ -94,6 +95,7 @@ pub use granum_macros::kernel;
 /// assert_eq!(slope(&u.host()?, 0), 3.0);
 /// # Ok::<(), granum::Error>(())
 /// ```
+#[doc(alias("KOKKOS_FUNCTION", "KOKKOS_INLINE_FUNCTION", "ALPAKA_FN_ACC"))]
 pub use granum_macros::device;
 
 /// Implements [`trait@DeviceType`] for a struct or an enum whose fields are device types.
@@ -143,7 +145,11 @@ pub mod __private {
 /// The programs in the manual are tests.
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/tutorial.md")]
 #[doc = include_str!("../../../docs/guide.md")]
+#[doc = include_str!("../../../docs/teams.md")]
+#[doc = include_str!("../../../docs/debugging.md")]
+#[doc = include_str!("../../../docs/porting.md")]
 #[doc = include_str!("../../../docs/data.md")]
 #[doc = include_str!("../../../docs/algorithms.md")]
 #[doc = include_str!("../../../docs/profiling.md")]

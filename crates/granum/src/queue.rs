@@ -11,6 +11,7 @@ use std::{fmt, sync::Arc};
 ///
 /// A launch may return before its work is done. If a kernel faults, the error comes from its launch or from the next
 /// call that waits, and the work in between is skipped. After that the queue works again.
+#[doc(alias("ExecutionSpace", "stream"))]
 #[derive(Clone)]
 pub struct Queue(Arc<Shared>);
 
@@ -70,6 +71,7 @@ impl Queue {
     ///
     /// # Errors
     /// The first fault in that work, if it has not been reported yet.
+    #[doc(alias("wait", "synchronize"))]
     pub fn fence(&self) -> Result<()> {
         profile::fence(self.backend());
         self.backend().fence()

@@ -19,6 +19,7 @@ use std::ops::Range;
 /// assert!((inside as f64 / 2500.0 - std::f64::consts::PI).abs() < 0.05);
 /// # Ok::<(), granum::Error>(())
 /// ```
+#[doc(alias("Random_XorShift64_Pool", "Philox"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Element)]
 pub struct Rng {
     key: [u32; 2],

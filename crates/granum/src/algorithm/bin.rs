@@ -26,6 +26,7 @@ impl Queue {
     ///
     /// # Errors
     /// If there are 2^32 or more items or bins. A key that is not below `bins` is a fault.
+    #[doc(alias = "BinSort")]
     pub fn bin(
         &self,
         label: &str,

@@ -15,6 +15,7 @@ impl Team {
     /// ..)))))?; assert_eq!(rows.to_vec()?, [1, 2, 3, 7, 8, 9]);
     /// # Ok::<(), granum::Error>(())
     /// ```
+    #[doc(alias = "sort_team")]
     pub fn sort<T: Number>(&self, keys: &mut View<T, 1>) {
         self.sort_by(keys, |a, b| a.to_sort_bits() < b.to_sort_bits());
     }

@@ -13,6 +13,7 @@ use granum_macros::builtin;
 /// A bad index is a fault in a kernel. Outside one they panic as indexing does.
 impl<T: Element, const N: usize> View<T, N> {
     /// Adds to a number, or to each number of an array, tuple or struct, one after another.
+    #[doc(alias("atomic_fetch_add", "atomicAdd"))]
     #[builtin(View)]
     pub fn atomic_add(&mut self, index: impl ViewIndex<N>, value: T) -> T {
         self.add_each(index.coordinates(), value, false, mode)
@@ -103,12 +104,14 @@ impl<T: Number, const N: usize> View<T, N> {
     }
 
     /// Stores `value`.
+    #[doc(alias("atomic_exchange", "atomicExch"))]
     #[builtin(View)]
     pub fn atomic_swap(&mut self, index: impl ViewIndex<N>, value: T) -> T {
         self.update(index.coordinates(), mode, |_| value)
     }
 
     /// Stores `new` if the element has the bits of `current`. The old value is `Ok` if it had, and `Err` if not.
+    #[doc(alias = "atomicCas")]
     #[builtin(View)]
     pub fn atomic_compare_exchange(&mut self, index: impl ViewIndex<N>, current: T, new: T) -> Result<T, T> {
         let matches = |old: T| old.to_word() == current.to_word();

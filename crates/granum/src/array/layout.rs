@@ -11,11 +11,13 @@ pub struct Layout<const N: usize> {
 }
 
 /// The last index varies fastest in memory, as in C and NumPy.
+#[doc(alias = "LayoutRight")]
 pub fn row_major<const N: usize>(shape: [usize; N]) -> Layout<N> {
     Layout { shape, order: Some(Order::Right) }
 }
 
 /// The first index varies fastest in memory, as in Fortran.
+#[doc(alias = "LayoutLeft")]
 pub fn column_major<const N: usize>(shape: [usize; N]) -> Layout<N> {
     Layout { shape, order: Some(Order::Left) }
 }

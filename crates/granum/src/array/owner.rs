@@ -13,6 +13,7 @@ use granum_ir::ir::MAX_RANK;
 /// Any queue of its device may use it: `&` and `&mut` order those uses as they would on the host.
 ///
 /// Each constructor fails if the shape is too large for the device's memory.
+#[doc(alias("Buf", "DualView"))]
 pub struct Array<T, const N: usize> {
     /// Owns `origin`, which is a `Box`.
     raw: Raw<T, N>,
@@ -23,6 +24,7 @@ view_handle!(mut Array<T, N>);
 
 impl<T: Element, const N: usize> Array<T, N> {
     /// An array whose numbers are all 0, and whose `bool`s are `false`.
+    #[doc(alias = "allocBuf")]
     pub fn zeros(q: &Queue, label: &str, shape: impl Shape<N>) -> Result<Self> {
         Self::allocate(q, label, shape.into_layout(), true)
     }
@@ -139,11 +141,13 @@ impl<T: Element, const N: usize> Array<T, N> {
     ///
     /// # Errors
     /// If work on the array failed, or the host has no room for a copy.
+    #[doc(alias("create_mirror_view", "sync_host"))]
     pub fn host(&self) -> Result<Slice<'_, T, N>> {
         self.raw.on_host_side(false).map(Slice::new)
     }
 
     /// As [`host`](Self::host), but mutably. The device gets the changes when it next uses the array.
+    #[doc(alias = "modify_host")]
     pub fn host_mut(&mut self) -> Result<SliceMut<'_, T, N>> {
         self.raw.on_host_side(true).map(SliceMut::new)
     }
@@ -153,6 +157,7 @@ impl<T: Element, const N: usize> Array<T, N> {
     ///
     /// # Errors
     /// If `q` is of another device.
+    #[doc(alias = "sync_device")]
     pub fn prefetch_to_device(&self, q: &Queue) -> Result<()> {
         self.allocation().prefetch(q, Direction::Upload)
     }

@@ -26,6 +26,7 @@ use std::sync::{Mutex, PoisonError};
 /// assert_eq!(counts.to_vec()?, [4, 3, 3]);
 /// # Ok::<(), granum::Error>(())
 /// ```
+#[doc(alias = "ScatterView")]
 pub struct Scatter<'a, T, R, const N: usize> {
     target: Raw<T, N>,
     reducer: R,
@@ -155,5 +156,11 @@ unsafe impl<T: Element, R: Reducer<T>, const N: usize> DeviceType for Scatter<'_
     fn encode(&self, words: &mut [u64]) {
         self.target.encode(words);
         self.reducer.encode(&mut words[Raw::<T, N>::WORDS..]);
+    }
+}
+
+impl<T, R, const N: usize> std::fmt::Debug for Scatter<'_, T, R, N> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Scatter").field("shape", &self.target.shape).finish_non_exhaustive()
     }
 }

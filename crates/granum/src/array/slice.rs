@@ -35,6 +35,7 @@ impl<T, const N: usize> Slice<'_, T, N> {
 
 impl<'a, T: Element, const N: usize> Slice<'a, T, N> {
     /// As [`View::slice`], but the part borrows the array and not this slice, so that calls can be chained.
+    #[doc(alias("subview", "ViewSubView"))]
     #[builtin(View)]
     pub fn slice<S: Selection<N, M>, const M: usize>(self, selection: S) -> Slice<'a, T, M> {
         Slice::new(self.raw.select(selection.selectors()))

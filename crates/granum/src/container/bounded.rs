@@ -16,7 +16,7 @@ use crate::{Array, DeviceType, Element, Queue, Result, Slice, SliceMut, device, 
 ///         _ => break,
 ///     }
 /// }
-/// q.sort(&mut hits.as_slice_mut()?)?;
+/// q.sort(&mut hits.as_mut_slice()?)?;
 /// assert_eq!(hits.as_slice()?.to_vec()?[..3], [0, 9, 18]);
 /// # Ok::<(), granum::Error>(())
 /// ```
@@ -49,7 +49,7 @@ impl<T: Element> BoundedVec<T> {
     }
 
     /// As [`as_slice`](Self::as_slice), but mutably.
-    pub fn as_slice_mut(&mut self) -> Result<SliceMut<'_, T, 1>> {
+    pub fn as_mut_slice(&mut self) -> Result<SliceMut<'_, T, 1>> {
         let len = self.pushes()?.min(self.capacity());
         Ok(self.items.slice_mut(..len))
     }

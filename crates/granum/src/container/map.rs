@@ -22,6 +22,7 @@ const MOST_PROBES: usize = 256;
 /// assert_eq!(q.parallel_reduce("find", 40..50u32, Sum, kernel!(|i| roots.get(i).unwrap_or(0)))?, 7);
 /// # Ok::<(), granum::Error>(())
 /// ```
+#[doc(alias = "UnorderedMap")]
 #[derive(Debug, DeviceType)]
 pub struct HashMap<K: Integer, V: Element> {
     /// A power of two of slots, in which 0 means none. One more slot is for the key 0, and holds 1 if that is there.

@@ -20,6 +20,7 @@ use std::ops::{Index, IndexMut, Range};
 /// # Ok::<(), granum::Error>(())
 /// ```
 // Lowering knows the order of the fields.
+#[doc(alias = "OffsetView")]
 #[derive(Debug, DeviceType)]
 pub struct OffsetArray<T: Element, const N: usize> {
     array: Array<T, N>,

@@ -18,6 +18,7 @@ use std::ops::Range;
 /// assert_eq!(triangle.to_vecs()?, [vec![0], vec![10, 11], vec![20, 21, 22]]);
 /// # Ok::<(), granum::Error>(())
 /// ```
+#[doc(alias = "StaticCrsGraph")]
 #[derive(Debug, DeviceType)]
 pub struct Ragged<T: Element> {
     offsets: Array<usize, 1>,

@@ -24,6 +24,7 @@ const MAX_WARP: usize = 64;
 /// | `hip:N` | AMD GPU number `N`. |
 /// | `opencl:N` | OpenCL device number `N`. GPUs are numbered first. |
 /// | `check`, `check:WARP` | An interpreter that behaves as a GPU does, with warps of 32 threads by default, and reports races. |
+#[doc(alias("Acc", "Platform"))]
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Device(Kind);
 

@@ -35,6 +35,7 @@ impl Queue {
     ///
     /// # Errors
     /// On OpenCL and `check`, whose memory no other code can reach; if earlier work failed; or whatever `work` returns.
+    #[doc(alias = "getPtrNative")]
     pub fn foreign<'a, R>(&'a self, work: impl FnOnce(&mut Foreign<'a>) -> Result<R>) -> Result<R> {
         self.backend().settle()?;
         work(&mut Foreign { queue: self, stream: self.stream()?, uses: Vec::new() })
@@ -130,6 +131,7 @@ impl<T: Element, const N: usize> Array<T, N> {
     /// - Until the array is dropped, the memory must stay allocated, and others may use it only through
     ///   [`Queue::foreign`].
     /// - On a GPU, an atomic on fewer than 4 bytes needs the whole aligned word around them to be allocated.
+    #[doc(alias("MemoryUnmanaged", "createView"))]
     pub unsafe fn from_raw_parts(q: &Queue, label: &str, shape: impl Shape<N>, start: *mut T) -> Result<Self> {
         q.stream()?;
         if start.is_null() || !start.is_aligned() {
@@ -138,5 +140,11 @@ impl<T: Element, const N: usize> Array<T, N> {
         }
         q.backend().note_foreign_work();
         Self::around(q, label, shape.into_layout(), |bytes| Ok(Allocation::at(q, label, start as u64, bytes, true)))
+    }
+}
+
+impl std::fmt::Debug for Foreign<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Foreign").field("queue", self.queue).finish_non_exhaustive()
     }
 }

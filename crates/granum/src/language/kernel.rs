@@ -207,3 +207,9 @@ unsafe impl<A, R, B: Body<A, R>> DeviceType for Kernel<A, R, B> {
         self.captured().encode(words);
     }
 }
+
+impl<A, R, B> std::fmt::Debug for Kernel<A, R, B> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Kernel").finish_non_exhaustive()
+    }
+}

@@ -149,9 +149,10 @@ pub(super) fn request<K: Code<Argument: Argument>>() -> Request {
     }
 }
 
-pub(super) struct For<'a, K: Code>(pub &'a Captured<K::Captures>);
+/// A kernel of the library that only a GPU runs is not `NATIVE`, which spares each user's crate its code.
+pub(super) struct For<'a, K: Code, const NATIVE: bool = true>(pub &'a Captured<K::Captures>);
 
-impl<K: Code<Argument: Argument, Output = ()>> Native for For<'_, K> {
+impl<K: Code<Argument: Argument, Output = ()>, const NATIVE: bool> Native for For<'_, K, NATIVE> {
     fn request() -> Request {
         request::<K>()
     }
@@ -166,6 +167,9 @@ impl<K: Code<Argument: Argument, Output = ()>> Native for For<'_, K> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn run(&self, part: &Part, mode: Mode) {
+        if !NATIVE {
+            unreachable!("the queue is that of a GPU");
+        }
         bind!(captures = self.0);
         K::Argument::each(
             part,
@@ -173,27 +177,6 @@ impl<K: Code<Argument: Argument, Output = ()>> Native for For<'_, K> {
             #[inline(always)]
             |at| K::run(&mut captures, at, mode),
         );
-    }
-}
-
-/// A kernel of the library that only a GPU runs, and that therefore needs no native code.
-pub(super) struct OnGpu<'a, K: Code>(pub &'a Captured<K::Captures>);
-
-impl<K: Code<Argument: Argument, Output = ()>> Native for OnGpu<'_, K> {
-    fn request() -> Request {
-        request::<K>()
-    }
-
-    fn encode(&self, words: &mut [u64]) {
-        self.0.encode(words);
-    }
-
-    fn total(&self) -> Option<&dyn Joining> {
-        None
-    }
-
-    unsafe fn run(&self, _: &Part, _: Mode) {
-        unreachable!("the queue is that of a GPU")
     }
 }
 

@@ -14,7 +14,7 @@ pub use reducer::{All, Any, BitAnd, BitOr, Location, Max, MaxLoc, Min, MinLoc, P
 pub(crate) use reducer::{describe_reducer, identity, join};
 
 use crate::{Array, Body, DeviceType, Element, Integer, Kernel, Policy, Queue, Result, Team, TeamSizes, Teams, View};
-use job::{For, OnGpu, Reduce, Scan, Total};
+use job::{For, Reduce, Scan, Total};
 
 // Given a bare closure, rustc shows the first line of the method, so each has the remedy in a comment.
 /// Every pattern takes a label for error messages, a [`Policy`] and a [`Kernel`]. Each can fail with:
@@ -53,7 +53,7 @@ impl Queue {
         policy: P,
         kernel: Kernel<P::Index, (), B>,
     ) -> Result<()> {
-        self.launch(label, policy.domain(), false, &OnGpu::<B::Code>(kernel.captured()))
+        self.launch(label, policy.domain(), false, &For::<B::Code, false>(kernel.captured()))
     }
 
     /// Joins the kernel's values for all indices, and waits for the result. An empty policy gives the identity.
@@ -177,6 +177,7 @@ impl Queue {
     }
 
     /// The sizes that the teams of `policy` can have for this kernel. The policy's own size is ignored.
+    #[doc(alias("team_size_max", "team_size_recommended", "getValidWorkDiv"))]
     pub fn team_sizes<T, B: Body<Team, T>>(&self, policy: &Teams, kernel: &Kernel<Team, T, B>) -> Result<TeamSizes> {
         let label = "team_sizes";
         let lowered = plan::Plan::of(label, job::request::<B::Code>, kernel.has_fast_math())?.kernel(label)?;

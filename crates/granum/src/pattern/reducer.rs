@@ -62,7 +62,7 @@ pub(crate) fn describe_reducer<T: DeviceType, R: Reducer<T>>() -> source::Reduce
 macro_rules! reducers {
     ($($(#[$doc:meta])* $name:ident[$($generics:tt)*]: $value:ty = $identity:expr, |$a:ident, $b:ident| $join:expr;)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, DeviceType)]
+        #[derive(Clone, Copy, Debug, Default, DeviceType)]
         pub struct $name;
 
         #[device]
@@ -96,6 +96,7 @@ reducers! {
     /// Adds. Integers wrap, and the identity is 0.
     Sum[T: Number]: T = T::ZERO, |a, b| a.plus(b);
     /// Multiplies. Integers wrap, and the identity is 1.
+    #[doc(alias = "Prod")]
     Product[T: Number]: T = T::ONE, |a, b| a.times(b);
     /// The least number, passing over NaN. The identity is the type's greatest value, which for floats is infinity.
     Min[T: Number]: T = T::GREATEST, |a, b| a.lesser(b);
@@ -108,12 +109,16 @@ reducers! {
     /// identity has the least number and the greatest location.
     MaxLoc[T: Number, L: Location]: (T, L) = (T::LEAST, L::NOWHERE), |a, b| best(a, b, b.0 > a.0);
     /// Whether all values are `true`. Every index is still visited.
+    #[doc(alias = "LAnd")]
     All[]: bool = true, |a, b| a & b;
     /// Whether any value is `true`. Every index is still visited.
+    #[doc(alias = "LOr")]
     Any[]: bool = false, |a, b| a | b;
     /// The bits that all values have.
+    #[doc(alias = "BAnd")]
     BitAnd[T: Integer]: T = !T::ZERO, |a, b| a & b;
     /// The bits that any value has.
+    #[doc(alias = "BOr")]
     BitOr[T: Integer]: T = T::ZERO, |a, b| a | b;
 }
 

@@ -22,6 +22,7 @@ use std::ops::{Range, RangeInclusive};
     message = "`{Self}` is not a policy",
     note = "pass a range of integers, an array of such ranges, an `MdRange` or `Teams`"
 )]
+#[doc(alias = "RangePolicy")]
 pub trait Policy {
     /// The kernel's parameter.
     type Index: Argument;
@@ -136,7 +137,8 @@ pub enum Order {
 }
 
 /// A box of indices, with hints on how to go through it. Without hints the device chooses, which is usually fastest.
-#[derive(Clone, Debug)]
+#[doc(alias("MDRangePolicy", "uniformElementsND"))]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct MdRange<I, const N: usize> {
     ranges: [Range<I>; N],
@@ -174,7 +176,8 @@ impl<I: Integer, const N: usize> Policy for MdRange<I, N> {
 }
 
 /// A league of teams. The kernel runs once on each thread of each team, and gets a [`Team`].
-#[derive(Clone, Copy, Debug)]
+#[doc(alias("TeamPolicy", "WorkDiv"))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Teams {
     league: usize,

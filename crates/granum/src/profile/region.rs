@@ -34,6 +34,7 @@ pub struct Region {
 /// ```
 /// let _solve = granum::region("solve");
 /// ```
+#[doc(alias("ScopedRegion", "pushRegion"))]
 #[inline]
 pub fn region(name: &str) -> Region {
     Region { position: if LISTENERS.load(Relaxed) == 0 { None } else { begin(name) }, thread: PhantomData }

@@ -40,6 +40,7 @@ use std::{fmt, marker::PhantomData, mem::MaybeUninit};
 /// assert_eq!(particles.host()?.get(7).velocity, [7.0, 7.0, 3.5]);
 /// # Ok::<(), granum::Error>(())
 /// ```
+#[doc(alias = "PortableCollection")]
 pub struct Soa<R: Row, S: Element = ()> {
     /// Owns `origin`, which is a `Box`.
     rows: Raw<(), 1>,

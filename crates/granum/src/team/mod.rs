@@ -70,24 +70,28 @@ impl Team {
     }
 
     /// The number of this thread, below [`size`](Self::size).
+    #[doc(alias = "team_rank")]
     #[builtin(Team)]
     pub fn rank(&self) -> usize {
         self.rank_and_size(mode).0
     }
 
     /// The number of threads in each team.
+    #[doc(alias = "team_size")]
     #[builtin(Team)]
     pub fn size(&self) -> usize {
         self.rank_and_size(mode).1
     }
 
     /// Holds for one thread of the whole launch.
+    #[doc(alias = "oncePerGrid")]
     #[builtin(Team)]
     pub fn is_first(&self) -> bool {
         self.league_rank == 0 && self.rank_and_size(mode).0 == 0
     }
 
     /// Waits for all threads of the team, and makes their writes so far visible to each other.
+    #[doc(alias("team_barrier", "syncBlockThreads"))]
     #[builtin(Team)]
     pub fn barrier(&self) {
         if let Some(member) = self.member(mode) {
@@ -96,6 +100,7 @@ impl Team {
     }
 
     /// Runs `body` on one thread of the team, and gives its value to all. It may not assign to outer variables.
+    #[doc(alias("PerTeam", "oncePerBlock"))]
     #[builtin(Team, Fact::Type(T::ty()))]
     pub fn single<T: DeviceType + Copy>(&self, body: impl FnOnce() -> T) -> T {
         match self.member(mode) {

@@ -10,6 +10,7 @@ use granum_macros::builtin;
 
 impl Team {
     /// Shares a range among the threads of the team. All of them must do so together.
+    #[doc(alias("TeamThreadRange", "independentGroupElements"))]
     #[builtin(Team)]
     pub fn threads<R: Ranges>(&self, range: R) -> Nested<R::Index> {
         Nested { uses_lanes: false, ..self.all_marked_granum_device(range, mode).0 }
@@ -17,6 +18,7 @@ impl Team {
 
     /// Shares a range among the lanes of this thread. It orders the thread's own memory, and is never a team barrier.
     /// Its closures may not assign to outer variables.
+    #[doc(alias = "ThreadVectorRange")]
     #[builtin(Team)]
     pub fn lanes<R: Ranges>(&self, range: R) -> Nested<R::Index> {
         Nested { team: Team { member: None, ..*self }, points: range.points(), uses_lanes: true, waits: false }
@@ -24,6 +26,7 @@ impl Team {
 
     /// Shares a range among the lanes of all threads of the team, under the rules of both [`threads`](Self::threads)
     /// and [`lanes`](Self::lanes).
+    #[doc(alias = "TeamVectorRange")]
     #[builtin(Team)]
     pub fn all<R: Ranges>(&self, range: R) -> Nested<R::Index> {
         let (rank, size) = self.rank_and_size(mode);
@@ -31,6 +34,7 @@ impl Team {
     }
 
     /// Shares a range among the threads of all teams. No barrier follows.
+    #[doc(alias("uniformElements", "elements_with_stride"))]
     #[builtin(Team)]
     pub fn grid<R: Ranges>(&self, range: R) -> Grid<R::Index> {
         let ((rank, size), ours) =
@@ -183,3 +187,15 @@ impl<I: Point> Simd<I> {
         fold::in_lanes(&self.0, &reducer, &mut body)
     }
 }
+
+macro_rules! opaque_debug {
+    ($($name:ident)*) => {$(
+        impl<I: Point> std::fmt::Debug for $name<I> {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+
+opaque_debug!(Nested Grid Simd);

@@ -30,6 +30,7 @@ impl Team {
     /// An array that the threads of the team share. All of them must ask for it together, as for a barrier.
     ///
     /// The shape may depend on captured integers and on [`size`](Self::size), and on nothing else.
+    #[doc(alias("team_scratch", "set_scratch_size", "declareSharedVar", "getDynSharedMem"))]
     #[builtin(Team, Fact::Type(Raw::<T, N>::ty()))]
     pub fn scratch<T: Element, const N: usize>(&self, shape: [usize; N]) -> Scratch<T, N> {
         let bytes = bytes::<T, N>(shape);

@@ -33,6 +33,7 @@ impl Queue {
 /// These run on the queue that made the array, as [`Queue::copy`] does.
 impl<T: Element, const N: usize> View<T, N> {
     /// Sets every element to `value`.
+    #[doc(alias("deep_copy", "memset"))]
     pub fn fill(&mut self, value: T) -> Result<()> {
         let q = self.queue().clone();
         if self.raw.space == Space::Host {
@@ -50,6 +51,7 @@ impl<T: Element, const N: usize> View<T, N> {
     ///
     /// # Errors
     /// If the shapes differ.
+    #[doc(alias("deep_copy", "memcpy"))]
     pub fn copy_from(&mut self, source: &Self) -> Result<()> {
         self.queue().clone().copy(self, source)
     }
