@@ -114,9 +114,9 @@ pub fn device_type(input: &DeriveInput) -> Result<TokenStream> {
             type Owned = Self;
             const WORDS: usize = #offset;
             #[inline(always)]
-            fn flatten(&self) -> Self::Flat { match self { #(#flatten),* } }
+            fn flatten(&self) -> GranumFlat #arguments { match self { #(#flatten),* } }
             #[inline(always)]
-            unsafe fn bind(#copy: &mut Self::Flat) -> Self { unsafe { match #copy { #(#bind),* } } }
+            unsafe fn bind(#copy: &mut GranumFlat #arguments) -> Self { unsafe { match #copy { #(#bind),* } } }
             fn ty() -> #rt::Type { #ty }
             #[inline]
             fn encode(&self, #words: &mut [u64]) { match self { #(#encode)* } }

@@ -1,10 +1,8 @@
 //! Structures of arrays.
 
-#[doc(hidden)]
-pub mod row;
+pub(crate) mod row;
 mod view;
 
-#[doc(inline)]
 pub use row::Row;
 pub use view::SoaView;
 

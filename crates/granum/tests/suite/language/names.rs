@@ -106,3 +106,23 @@ fn variants_of_the_prelude_need_no_path_with_generics_or_in_a_pattern_that_canno
         if let Some::<u8>(copy) = Some::<u8>(inner) { copy } else { inner + 1 }
     });
 }
+
+#[test]
+fn variants_may_have_the_names_of_the_derived_traits_items() {
+    #[derive(Clone, Copy, DeviceType)]
+    enum Profile {
+        Flat(u32),
+        Owned,
+        Leaf,
+    }
+    each_device(|q| {
+        let profiles = [Profile::Flat(7), Profile::Owned, Profile::Leaf];
+        let number = kernel!(|[i]: [usize; 1]| match profiles[i] {
+            Profile::Flat(height) => height,
+            Profile::Owned => 1,
+            Profile::Leaf => 2,
+        });
+        assert_eq!(Array::from_fn(q, "numbers", [3], number)?.to_vec()?, [7, 1, 2]);
+        Ok(())
+    });
+}
