@@ -57,6 +57,7 @@ pub fn lbm(bench: &Bench) -> Result<Vec<Outcome>> {
     Ok(Outcome::only(us, Some(16 * old.len()), exact(rounded_checksum(q, &new)?, reference::lbm(n))))
 }
 
+#[expect(clippy::needless_range_loop, reason = "the loop reads another row of the matrix")]
 pub fn solve4(bench: &Bench) -> Result<Vec<Outcome>> {
     let (q, n) = (&bench.q, bench.size.systems);
     let matrices = Array::from_fn(q, "matrices", [n, 4, 4], kernel!(|[s, r, c]| coefficient(s, r, c)))?;

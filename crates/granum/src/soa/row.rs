@@ -44,6 +44,7 @@ pub unsafe trait Row: Element {
 pub(super) const ALIGNMENT: usize = 128;
 
 #[derive(Clone, Copy)]
+#[doc(hidden)]
 pub struct FieldLayout {
     pub(super) leaf_size: usize,
     pub(super) lanes: usize,
@@ -73,6 +74,7 @@ impl FieldLayout {
 }
 
 /// A number of levels of arrays, as a type.
+#[doc(hidden)]
 pub struct Depth<const LEVELS: usize>;
 
 pub trait Nesting {
@@ -107,7 +109,9 @@ macro_rules! depths {
 depths!(0 1, 1 2, 2 3, 3 4, 4 5, 5 6, 6 7, 7 8, 8 8);
 
 /// The column of a field of type `F`.
+#[doc(hidden)]
 pub type Column<'a, F> = <<F as Element>::Depth as Nesting>::Slice<'a, <F as Element>::Leaf>;
+#[doc(hidden)]
 pub type ColumnMut<'a, F> = <<F as Element>::Depth as Nesting>::SliceMut<'a, <F as Element>::Leaf>;
 
 /// The whole column of a field, from its first lane.
@@ -124,6 +128,7 @@ fn spread<F: Element, const N: usize>(
 }
 
 /// Steps through the columns of a `Soa`. Each method must get the type of the next field.
+#[doc(hidden)]
 pub struct Cursor(pub(super) Raw<(), 1>);
 
 impl Cursor {
