@@ -6,10 +6,11 @@ use crate::{invalid, progress};
 use granum::{__private::messages, Element, Error, ErrorKind, Result};
 use std::mem::MaybeUninit;
 
-/// A kind travels as its position here.
+/// A kind travels as its position here. If several ranks fail, the first kind is reported: it may mean that data is
+/// lost.
 const KINDS: [ErrorKind; 8] = {
     use ErrorKind::*;
-    [Driver, InvalidInput, Unavailable, OutOfMemory, Fault, Race, Unsupported, Io]
+    [Driver, Fault, Race, InvalidInput, Unavailable, OutOfMemory, Unsupported, Io]
 };
 
 /// What each rank tells all others.
@@ -72,8 +73,10 @@ impl Channel {
         // branch.
         unsafe {
             let votes = self.collect(mine);
-            if let Some(rank) = votes.iter().position(|vote| vote.hash == 0) {
-                let ([kind, len], mut text): ([usize; 2], _) = (votes[rank].value(), text.into_bytes());
+            let failures = votes.iter().enumerate().filter(|(_, vote)| vote.hash == 0);
+            let failures = failures.map(|(rank, vote)| (rank, vote.value::<[usize; 2]>()));
+            if let Some((rank, [kind, len])) = failures.min_by_key(|&(_, [kind, _])| kind) {
+                let mut text = text.into_bytes();
                 text.resize(len, 0);
                 self.broadcast(rank, Span::new(text.as_mut_ptr(), len));
                 return Err(messages::error(

@@ -23,6 +23,8 @@ impl Comm {
             Signature::of::<T>(format_args!("`broadcast` from rank {root} of the shape {:?}", view.shape()));
         // SAFETY: the buffer is read after the broadcast.
         let lent = if is_root { self.staging.lend(view) } else { unsafe { self.staging.lend_mut(view) } };
+        // A fault would skip the unpacking, when the others can no longer be told.
+        let lent = lent.and_then(|lent| self.staging.queue_near(view).fence().map(|()| lent));
         let (span, buffer) = self.collectives.agree(signature, lent)?;
         self.check_rank(root)?;
         // SAFETY: the ranks have agreed on the size, and the span is still lent.

@@ -16,7 +16,7 @@ use std::{fmt, rc::Rc};
 /// Views may have any strides and be on any device, and each call waits for the kernels that write its view.
 ///
 /// A *collective* is a call that all ranks make, in the same order. It first checks that they do, with the same shapes,
-/// element types and root. If not, or if one of them has failed so far, all get the same error and can go on.
+/// elements, reducer and root. If not, or if one of them has failed so far, all get the same error and can go on.
 pub struct Comm {
     pub(crate) collectives: Channel,
     pub(crate) mail: Rc<Mail>,
@@ -51,7 +51,8 @@ impl Comm {
     pub(crate) fn finish(&self) -> Result<()> {
         self.queue.fence()?;
         let signature = Signature::new(format_args!("the end of `run`"));
-        let ((), balances) = self.collectives.share(signature, Ok(((), self.balance.get())))?;
+        let share = || self.collectives.share(signature, Ok(((), self.balance.get())));
+        let ((), balances) = progress::discarding(&self.mail, share)?;
         let [count, hashes] = [0, 1].map(|part| balances.iter().fold(0u64, |sum, own| sum.wrapping_add(own[part])));
         let problem = match count as i64 {
             0 if hashes == 0 => {

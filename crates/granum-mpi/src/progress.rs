@@ -46,7 +46,10 @@ struct State {
     owner: Option<Rc<dyn Any>>,
 }
 
-thread_local!(static OPEN: RefCell<Vec<Transfer>> = const { RefCell::new(Vec::new()) });
+thread_local! {
+    static OPEN: RefCell<Vec<Transfer>> = const { RefCell::new(Vec::new()) };
+    static CLOSED: RefCell<Option<Rc<Mail>>> = const { RefCell::new(None) };
+}
 
 impl Transfer {
     /// # Safety
@@ -142,8 +145,23 @@ impl Drop for State {
     }
 }
 
-/// Returns whether some message is still open.
+/// Runs `waits` once no more receives can come, and meanwhile discards what has none. Its sender may be waiting.
+pub fn discarding<R>(mail: &Rc<Mail>, waits: impl FnOnce() -> R) -> R {
+    CLOSED.set(Some(mail.clone()));
+    let result = waits();
+    CLOSED.set(None);
+    result
+}
+
+/// Returns whether there may be more to do.
 pub fn advance() -> bool {
+    let closed = CLOSED.with_borrow(Option::clone);
+    if let Some(mail) = &closed
+        && let Some((peer, tag)) = mail.headers.unclaimed()
+    {
+        // SAFETY: the span is empty.
+        unsafe { Transfer::receive(mail, Address { peer, tag }, Signature::BLANK, Span::new(&(), 0), None) };
+    }
     OPEN.with_borrow_mut(|open| {
         // A receive must not overtake an earlier one whose header has come since it was tested.
         let mut waiting = Vec::new();
@@ -156,7 +174,7 @@ pub fn advance() -> bool {
             }
             !state.is_done
         });
-        !open.is_empty()
+        !open.is_empty() || closed.is_some()
     })
 }
 

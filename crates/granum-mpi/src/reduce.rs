@@ -7,6 +7,7 @@ use crate::staging::unpack;
 use crate::{Comm, signature::Signature};
 use granum::__private::messages::{self, reshape, reshape_mut};
 use granum::{Array, Body, Element, Kernel, Order, Policy, Queue, Reducer, Result, View, kernel, region};
+use std::any::type_name_of_val;
 
 /// Up to this many bytes from all ranks together, each rank joins all elements, which saves two steps.
 const SMALL: usize = 64 << 10;
@@ -22,7 +23,8 @@ impl Comm {
         view: &mut View<T, N>,
     ) -> Result<()> {
         let _region = region("all_reduce");
-        let signature = Signature::of::<T>(format_args!("`all_reduce` of the shape {:?}", view.shape()));
+        let (by, shape) = (type_name_of_val(&reducer), view.shape());
+        let signature = Signature::of::<T>(format_args!("`all_reduce` by `{by}` of the shape {shape:?}"));
         let (channel, staging, q, label) =
             (&self.collectives, &self.staging, self.staging.queue_near(view), view.label());
         let (len, ranks) = (view.len(), self.size());
@@ -79,10 +81,11 @@ impl Comm {
     }
 
     fn join_values<T: Element>(&self, name: &str, reducer: impl Reducer<T>, mine: Result<T>) -> Result<T> {
-        let (_region, signature) = (region("all_reduce"), Signature::of::<T>(format_args!("`{name}`")));
-        let ((), values) = self.collectives.share(signature, mine.map(|value| ((), value)))?;
+        let _region = region("all_reduce");
+        let signature = Signature::of::<T>(format_args!("`{name}` by `{}`", type_name_of_val(&reducer)));
         // A reducer with fields may hold arrays, which only a kernel on their device can read.
         let q = if size_of_val(&reducer) == 0 { &self.staging.host } else { self.queue() };
+        let ((), values) = self.collectives.share(signature, mine.and_then(|value| Ok((q.fence()?, value))))?;
         let (parts, mut joined) =
             (Array::from_slice(q, name, [values.len(), 1], &values)?, Array::zeros(q, name, [1])?);
         join(q, &reducer, &parts, &mut joined, 1)?;

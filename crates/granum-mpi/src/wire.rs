@@ -7,7 +7,7 @@
 use mpi::datatype::{Equivalence, UncommittedDatatypeRef, UserDatatype};
 use mpi::ffi::{self, MPI_Datatype, MPI_Request};
 use mpi::topology::{Communicator, SimpleCommunicator};
-use mpi::{Address, raw::AsRaw};
+use mpi::{Address, point_to_point::Source, raw::AsRaw};
 use std::ffi::{c_int, c_void};
 
 /// The tags that every MPI has.
@@ -206,6 +206,11 @@ impl Channel {
     /// The ranks that share this one's memory.
     pub fn node(&self) -> SimpleCommunicator {
         self.0.split_shared(0)
+    }
+
+    /// The source and the tag of a message that no receive has matched.
+    pub fn unclaimed(&self) -> Option<(usize, u16)> {
+        self.0.any_process().immediate_probe().map(|status| (status.source_rank() as usize, status.tag() as u16))
     }
 
     pub fn rank(&self) -> usize {

@@ -91,7 +91,7 @@ mod tests {
     #[test]
     fn every_exponent_is_within_one_ulp() {
         let mut random = fastrand::Rng::with_seed(1);
-        let mut fraction = |number: u64| if number % 64 == 0 { 0 } else { random.u64(..1 << 52) };
+        let mut fraction = |number: u64| if number.is_multiple_of(64) { 0 } else { random.u64(..1 << 52) };
         assert_close!(f64, (0..2048 * 64).map(|number| f64::from_bits((number / 64) << 52 | fraction(number))));
         assert_close!(f32, (0..256 * 64).map(|n| f32::from_bits(((n / 64) << 23 | fraction(n) >> 29) as u32)));
     }

@@ -48,7 +48,8 @@ impl<T: Element, const N: usize> DistributedArray<'_, T, N> {
     pub fn scatter(&mut self, root: usize, whole: Option<&View<T, N>>) -> Result<()> {
         let (_region, comm, label) = (region("scatter"), self.comm, self.local.array().label());
         let prepare = || {
-            self.check_local()?;
+            // A fault would skip the unpacking, when the others can no longer be told.
+            self.check_local().and_then(|()| comm.queue().fence())?;
             let whole = (comm.rank() == root).then(|| Ok((self.check_whole(whole)?, self.room()?))).transpose()?;
             let len = len_of(&self.block());
             // SAFETY: the buffer is read after its message has arrived.

@@ -2,6 +2,7 @@
 
 use crate::support::*;
 use granum::{ErrorKind, prelude::*};
+use granum_mpi::{Blocks, DistributedArray, mpi::topology::SimpleCommunicator};
 
 #[test]
 fn broadcast_and_gather_take_strided_views_and_any_root() {
@@ -118,10 +119,45 @@ fn all_ranks_get_one_error_if_they_differ_or_one_has_failed_and_can_go_on() {
             if is_odd_one { comm.all_gather_value([2u8; 99]).map(drop) } else { comm.all_gather_value(true).map(drop) };
         assert_invalid(typed, &["`bool`", "`[u8; 99]`"]);
 
+        let joined = if is_odd_one { comm.all_reduce_value(Min, 1) } else { comm.all_reduce_value(Sum, 1) };
+        assert_invalid(joined, &["Sum`", "Min`"]);
+        let joined = if is_odd_one { comm.all_reduce(Min, &mut x) } else { comm.all_reduce(Sum, &mut x) };
+        assert_invalid(joined, &["Sum`", "Min`"]);
+
+        // A fault counts for more than a lower rank's mistake.
+        let teams = Teams::new(1).size(usize::from(comm.rank() > 0));
+        let both = comm.parallel_reduce("both", teams, Sum, kernel!(|_| x[4 * usize::from(is_odd_one)]));
+        assert_error(both, ErrorKind::Fault, &[&odd_one]);
+
         let faulty = comm.parallel_reduce("too far", 0..4 + usize::from(is_odd_one), Sum, kernel!(|i| x[i]));
         assert_error(faulty, ErrorKind::Fault, &[&format!("on {odd_one}: kernel \"too far\""), "index 4"]);
         comm.all_reduce(Sum, &mut x)?;
         assert_eq!(x.to_vec()?, [comm.size() as u32; 4]);
         Ok(())
+    });
+}
+
+#[test]
+fn a_late_fault_on_a_rank_that_only_receives_reaches_all() {
+    on(&[2], |comm| {
+        // Its faults always come late.
+        let q = open("check")?;
+        granum_mpi::run_on(&SimpleCommunicator::world(), Some(&q), |comm| {
+            let (mut x, modulus) = (Array::full(&q, "x", [4], 1u32)?, Array::full(&q, "modulus", [1], 7)?);
+            let mut u = DistributedArray::<u32, 1>::zeros(comm, "u", Blocks::new([4]))?;
+            for call in 0..3 {
+                if comm.rank() == 1 {
+                    overrun(&q, &mut Array::zeros(&q, "other", [1])?)?;
+                }
+                let outcome = match call {
+                    0 => comm.broadcast(0, &mut x),
+                    1 => u.scatter(0, Some(&x)),
+                    _ => comm.all_reduce_value(ProductModulo(&modulus), 3).map(drop),
+                };
+                assert_error(outcome, ErrorKind::Fault, &["on rank 1", "\"overrun\""]);
+            }
+            Ok(())
+        });
+        comm.barrier()
     });
 }

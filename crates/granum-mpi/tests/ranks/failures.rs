@@ -28,6 +28,8 @@ fn fail(comm: &Comm, how: &str) -> Result<(), Box<dyn Error>> {
         "early end" if is_culprit => {}
         "early end" => comm.barrier()?,
         "lost message" => drop(is_culprit.then(|| comm.start_send(0, 0, &x))),
+        "unwanted message" if is_culprit => comm.send(0, 0, &x)?,
+        "unwanted message" => {}
         "crossed tags" if is_culprit => drop(comm.start_send(0, 1, &x)?),
         "crossed tags" => drop((comm.rank() == 0).then(|| comm.start_receive(1, 2, &mut x))),
         _ => comm.receive(1, 0, &mut x)?,
@@ -64,7 +66,9 @@ fn so_do_other_failures_when_the_user_has_started_mpi() {
     job().role("last fault").rerun().assert_aborted(&["rank 1 of 3 ends the job", "\"overrun\""]);
     job().role("panic").rerun().assert_aborted(&["out of ideas", "rank 1 of 3 ends the job"]);
     job().role("early end").rerun().assert_aborted(&["rank 0 is at `barrier`, but rank 1 is at the end of `run`"]);
-    job().role("lost message").rerun().assert_aborted(&["the sends outnumber the receives by 1"]);
+    for how in ["lost message", "unwanted message"] {
+        job().role(how).rerun().assert_aborted(&["the sends outnumber the receives by 1"]);
+    }
     job().role("crossed tags").rerun().assert_aborted(&["differ in their ranks or tags"]);
     job().env("GRANUM_DEVICE", "abacus").rerun().assert_aborted(&["GRANUM_DEVICE", "`abacus`"]);
     let pointers = |setting| job().env("GRANUM_DEVICE", "check").env("GRANUM_MPI_DEVICE_POINTERS", setting).rerun();
