@@ -2,11 +2,11 @@
 
 use crate::syntax::{KeepGrouping, hidden, inline, quiet, runtime, unsupported};
 use crate::twin::{self, input_type, parameter_slot};
-use proc_macro2::{Span, TokenStream};
-use quote::quote;
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
 use syn::{
-    Attribute, Error, Ident, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Result, TraitItem, parse_quote,
-    visit_mut::VisitMut,
+    Attribute, Block, Error, Ident, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Result, Signature, TraitItem,
+    Visibility, parse_quote, visit_mut::VisitMut,
 };
 
 const OPERATORS: [&str; 12] =
@@ -15,6 +15,10 @@ const OPERATORS: [&str; 12] =
 pub fn expand(mut item: Item) -> Result<TokenStream> {
     KeepGrouping.visit_item_mut(&mut item);
     match item {
+        Item::Fn(function) if is_method(&function) => {
+            let twin = twin_of_method(&function.attrs, &function.vis, &function.sig, &function.block)?;
+            Ok(quote!(#function #twin))
+        }
         Item::Fn(function) => free_function(&function),
         Item::Trait(definition) => trait_definition(definition),
         Item::Impl(block) => match block.trait_.as_ref().and_then(|(path, _)| path.segments.last()) {
@@ -55,6 +59,27 @@ fn free_function(function: &ItemFn) -> Result<TokenStream> {
     })
 }
 
+/// A macro cannot see around its item, so an associated function that has no `Self` in its signature passes for a free one.
+fn is_method(function: &ItemFn) -> bool {
+    fn names_self(tokens: TokenStream) -> bool {
+        tokens.into_iter().any(|token| match token {
+            TokenTree::Group(group) => names_self(group.stream()),
+            token => matches!(token, TokenTree::Ident(name) if name == "Self"),
+        })
+    }
+    function.sig.receiver().is_some() || names_self(function.sig.to_token_stream())
+}
+
+fn twin_of_method(
+    attrs: &[Attribute],
+    visibility: &Visibility,
+    signature: &Signature,
+    body: &Block,
+) -> Result<TokenStream> {
+    let (attributes, inline, twin) = (twin_attributes(attrs), inline(), twin::method(signature, Some(body))?);
+    Ok(quote!(#attributes #inline #visibility #twin))
+}
+
 fn trait_definition(mut definition: ItemTrait) -> Result<TokenStream> {
     for item in definition.items.clone() {
         if let TraitItem::Fn(mut method) = item {
@@ -73,9 +98,8 @@ fn impl_block(mut block: ItemImpl) -> Result<TokenStream> {
     for item in block.items.clone() {
         match item {
             ImplItem::Fn(method) => {
-                let twin = twin::method(&method.sig, Some(&method.block))?;
-                let (attributes, inline, visibility) = (twin_attributes(&method.attrs), inline(), &method.vis);
-                block.items.push(ImplItem::Verbatim(quote!(#attributes #inline #visibility #twin)));
+                let twin = twin_of_method(&method.attrs, &method.vis, &method.sig, &method.block)?;
+                block.items.push(ImplItem::Verbatim(twin));
             }
             ImplItem::Macro(call) => {
                 return unsupported(call, "a macro that makes methods", "let it make the whole `impl` instead");
@@ -115,7 +139,7 @@ fn operator(name: Option<Ident>, mut block: ItemImpl) -> Result<TokenStream> {
     let (untouched, run, mode, describer) = (&method.block, &function.run, hidden("mode"), hidden("describer"));
     let (result, scope) = (twin::output(&method.sig), &function.scope);
     method.block = parse_quote!({
-        #[allow(unreachable_code, clippy::needless_return)]
+        #[allow(unreachable_code, unused_braces, clippy::needless_return)]
         if false {
             return #untouched;
         }

@@ -1,6 +1,6 @@
 //! Groups indices by a key, as cell lists need.
 
-use crate::{Array, Body, DeviceType, Error, Kernel, Queue, Result, kernel};
+use crate::{Array, Body, DeviceType, Error, Kernel, Queue, Result, Slice, kernel};
 
 /// Indices that are grouped by key: bin `b` holds `order[offsets[b]..offsets[b + 1]]`, in ascending order.
 #[derive(Debug, DeviceType)]
@@ -10,6 +10,14 @@ pub struct Bins {
     pub offsets: Array<u32, 1>,
     /// Each index once.
     pub order: Array<u32, 1>,
+}
+
+#[crate::device]
+impl Bins {
+    /// The indices in a bin.
+    pub fn row(&self, bin: usize) -> Slice<'_, u32, 1> {
+        self.order.slice(self.offsets[bin] as usize..self.offsets[bin + 1] as usize)
+    }
 }
 
 impl Queue {

@@ -60,5 +60,9 @@ pub trait Accepted {}
 
 impl Accepted for () {}
 
+/// After an unrelated error the owner's type may be unknown. It can then be this one, which has no field.
+#[diagnostic::do_not_recommend]
+impl Accepted for Owner<&mut std::convert::Infallible> {}
+
 #[inline(always)]
 pub fn require(_: impl Accepted) {}

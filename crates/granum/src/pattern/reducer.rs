@@ -30,7 +30,8 @@ use granum_ir::source::{self, Mode};
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot join values of type `{T}`",
-    note = "pick a reducer that suits what the kernel returns, or implement `Reducer<{T}>`"
+    note = "pick a reducer that suits what the kernel returns, or implement `Reducer<{T}>`",
+    note = "for several numbers return an array, or a tuple with a tuple of reducers such as `(Sum, Max)`"
 )]
 #[device]
 pub trait Reducer<T>: DeviceType {
@@ -65,6 +66,7 @@ macro_rules! reducers {
         #[derive(Clone, Copy, Debug, Default, DeviceType)]
         pub struct $name;
 
+        #[diagnostic::do_not_recommend]
         #[device]
         impl<$($generics)*> Reducer<$value> for $name {
             fn identity(&self) -> $value {

@@ -276,3 +276,38 @@ fn one_kernel_text_and_label_is_compiled_anew_for_each_type() {
         Ok(())
     });
 }
+
+#[test]
+fn single_methods_of_an_impl_may_be_marked() {
+    #[derive(Clone, Copy, DeviceType)]
+    struct Scale(u32);
+
+    impl Scale {
+        #[granum::device]
+        fn of(factor: u32) -> Self {
+            Scale(factor + 1)
+        }
+
+        #[granum::device]
+        fn apply(&self, value: u32) -> u32 {
+            self.0 * value
+        }
+
+        fn total(&self, q: &Queue) -> granum::Result<u32> {
+            q.parallel_reduce("total", 0..4, Sum, kernel!(|i| self.apply(i) + Scale::of(i).apply(100)))
+        }
+    }
+
+    // A body of one line must give no warning.
+    #[granum::device]
+    #[rustfmt::skip]
+    impl std::ops::Add for Scale {
+        type Output = Scale;
+        fn add(self, other: Scale) -> Scale { Scale(self.0 + other.0) }
+    }
+
+    each_device(|q| {
+        assert_eq!((Scale(3) + Scale::of(1)).total(q)?, 5 * 6 + 1000);
+        Ok(())
+    });
+}
