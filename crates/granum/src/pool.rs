@@ -1,6 +1,6 @@
 //! `MemoryPool`: the accounts of a device's memory. Each back end keeps its spare blocks in its own way.
 
-use crate::array::allocation::too_large;
+use crate::backend::fault::too_large;
 use crate::backend::{self, Memory};
 use crate::profile::{self, Activity, Block};
 use crate::sync::lock;

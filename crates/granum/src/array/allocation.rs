@@ -1,9 +1,9 @@
 //! The memory of an array, and which of its two copies is current.
 
 use super::users::{Users, Work};
-use crate::backend::{Direction, Transfer};
+use crate::backend::{Direction, Transfer, fault::too_large};
 use crate::sync::lock;
-use crate::{Error, ErrorKind, Event, Queue, Result};
+use crate::{Error, Event, Queue, Result};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -154,12 +154,6 @@ impl State {
         }
         Ok(())
     }
-}
-
-pub(crate) fn too_large(label: &str, bytes: usize, place: impl std::fmt::Display) -> Error {
-    let text =
-        format!("{place} has no room for the {bytes} bytes of {label:?}; free other arrays, or use a smaller one");
-    Error::new(ErrorKind::OutOfMemory, text)
 }
 
 impl Drop for Allocation {

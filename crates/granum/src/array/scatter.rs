@@ -3,8 +3,8 @@
 use super::layout::dense_strides;
 use super::{View, ViewIndex, cell, raw::Raw};
 use crate::backend::cpu::worker::{Route, Worker};
-use crate::pattern::{describe_reducer, identity, join};
 use crate::policy::point::Points;
+use crate::reducer::{describe_reducer, identity, join};
 use crate::{DeviceType, Element, Order, Reducer};
 use granum_ir::source::Type;
 use granum_macros::builtin;

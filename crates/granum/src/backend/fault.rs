@@ -111,3 +111,9 @@ fn install_hook() {
         });
     }
 }
+
+pub(crate) fn too_large(label: &str, bytes: usize, place: impl std::fmt::Display) -> Error {
+    let text =
+        format!("{place} has no room for the {bytes} bytes of {label:?}; free other arrays, or use a smaller one");
+    Error::new(ErrorKind::OutOfMemory, text)
+}

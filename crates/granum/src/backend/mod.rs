@@ -9,9 +9,15 @@ pub(crate) mod fault;
 pub(crate) mod gpu;
 pub(crate) mod hip;
 pub(crate) mod host_memory;
+mod job;
 pub(crate) mod opencl;
+mod plan;
+pub(crate) mod recording;
 
-use crate::pattern::{Launch, Recording};
+pub(crate) use job::{Job, Joining, Launch};
+pub(crate) use plan::Plan;
+pub(crate) use recording::Recording;
+
 use crate::profile::Timeline;
 use crate::{Error, ErrorKind, Order, Result};
 use granum_ir::{ir::Kernel, lower::STACK_BYTES};

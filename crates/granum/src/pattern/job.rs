@@ -1,43 +1,16 @@
 //! One call of a pattern, behind traits that are not generic. All code that exists once for each kernel is here.
 
-use super::fold::{self, inlined};
-use super::{Reducer, describe_reducer, identity, join};
 use crate::DeviceType;
 use crate::backend::cpu::{Part, Path};
+use crate::backend::{Job, Joining};
 use crate::language::kernel::{Captured, Code, closure_of};
-use crate::policy::point::{Point, Points};
-use granum_ir::lower::{Index, Request};
+use crate::policy::Argument;
+use crate::policy::fold::{self, inlined};
+use crate::policy::point::Point;
+use crate::reducer::{Reducer, describe_reducer, identity, join};
+use granum_ir::lower::Request;
 use granum_ir::source::Mode;
 use std::{alloc::Layout, cell::Cell};
-
-/// What a back end needs of a launch. Threads may share it: captures are plain data and handles.
-pub(crate) trait Job {
-    /// The function's address identifies the code.
-    fn request(&self) -> fn() -> Request;
-
-    /// Writes the words of the captures, which are zero to begin with.
-    fn encode(&self, words: &mut [u64]);
-
-    fn total(&self) -> Option<&dyn Joining>;
-
-    /// Runs the kernel natively.
-    ///
-    /// # Safety
-    /// The kernel must have been lowered, and its views must be in the host's memory. For a fast path the processor
-    /// must have the instructions, and the prover must have accepted the launch. `part.total` must be a value.
-    unsafe fn run(&self, path: Path, part: &Part);
-}
-
-/// The values of a reduction or a scan, as bytes. Each pointer must be to one, or for `set_identity` to room for one.
-pub(crate) trait Joining {
-    fn layout(&self) -> Layout;
-    unsafe fn set_identity(&self, value: *mut u8);
-    unsafe fn join(&self, total: *mut u8, value: *const u8);
-    /// Takes the result of native code.
-    unsafe fn finish(&self, total: *const u8);
-    /// Takes the result of a GPU.
-    fn receive(&self, words: &[u64]);
-}
 
 /// The generic side of [`Job`].
 pub(super) trait Native {
@@ -90,40 +63,6 @@ impl<J: Native> Job for J {
             Path::Baseline => instantiate!(FAST),
             _ => instantiate!(FALLBACK),
         }
-    }
-}
-
-/// The parameter of a kernel: a [`Point`] or a team.
-pub trait Argument: Sized {
-    const KIND: Index;
-    fn each(part: &Part, mode: Mode, kernel: impl FnMut(Self));
-    fn fold<T: Copy>(part: &Part, mode: Mode, reducer: &impl Reducer<T>, kernel: impl FnMut(Self) -> T) -> T;
-}
-
-impl Part<'_> {
-    #[inline(always)]
-    fn points<P: Point>(&self, mode: Mode) -> Points<P> {
-        let (lower, extents) = P::from_words(self.lower, self.extents);
-        Points {
-            lower,
-            extents,
-            positions: self.positions.clone(),
-            first_fastest: !mode.is_fast() && self.first_fastest,
-        }
-    }
-}
-
-impl<P: Point> Argument for P {
-    const KIND: Index = P::KIND;
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn each(part: &Part, mode: Mode, mut kernel: impl FnMut(P)) {
-        part.points(mode).each(&mut kernel);
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn fold<T: Copy>(part: &Part, mode: Mode, reducer: &impl Reducer<T>, mut kernel: impl FnMut(P) -> T) -> T {
-        fold::in_lanes(&part.points(mode), reducer, &mut kernel)
     }
 }
 

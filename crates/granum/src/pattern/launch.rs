@@ -1,22 +1,11 @@
 //! What every launch does before and after its back end runs it.
 
-use super::{job::Job, plan::Plan};
 use crate::array::{allocation::Allocation, raw::ON_HOST, users::Work};
+use crate::backend::{Job, Launch, Plan};
 use crate::policy::Described;
 use crate::{Error, Queue, Result};
-use granum_ir::ir::{Domain, Kernel};
 use granum_ir::source::view_words;
 use std::cell::Cell;
-
-pub(crate) struct Launch<'a> {
-    pub label: &'a str,
-    pub plan: &'static Plan,
-    pub kernel: &'static Kernel,
-    pub domain: &'a Domain,
-    /// The captures. A back end may append words of its own.
-    pub words: &'a mut Vec<u64>,
-    pub job: &'a dyn Job,
-}
 
 /// A view that a launch captures.
 pub(super) struct Use<'a> {

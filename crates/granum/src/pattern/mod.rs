@@ -1,19 +1,14 @@
 //! The patterns: for, reduce and scan, and graphs of them.
 
-pub(crate) mod fold;
 mod graph;
-pub mod job;
+mod job;
 mod launch;
-pub(crate) mod plan;
-mod reducer;
 
+pub(crate) use graph::Owner;
 pub use graph::{Arrays, Graph};
-pub(crate) use graph::{Owner, Recording};
-pub(crate) use launch::Launch;
-pub use reducer::{All, Any, BitAnd, BitOr, Location, Max, MaxLoc, Min, MinLoc, Product, Reducer, Sum};
-pub(crate) use reducer::{describe_reducer, identity, join};
 
 use crate::{Array, Body, DeviceType, Element, Integer, Kernel, Policy, Queue, Result, Team, TeamSizes, Teams, View};
+use crate::{Reducer, backend::Plan};
 use job::{For, Reduce, Scan, Total};
 
 // Given a bare closure, rustc shows the first line of the method, so each has the remedy in a comment.
@@ -180,7 +175,7 @@ impl Queue {
     #[doc(alias("team_size_max", "team_size_recommended", "getValidWorkDiv"))]
     pub fn team_sizes<T, B: Body<Team, T>>(&self, policy: &Teams, kernel: &Kernel<Team, T, B>) -> Result<TeamSizes> {
         let label = "team_sizes";
-        let lowered = plan::Plan::of(label, job::request::<B::Code>, kernel.has_fast_math())?.kernel(label)?;
+        let lowered = Plan::of(label, job::request::<B::Code>, kernel.has_fast_math())?.kernel(label)?;
         Ok(TeamSizes {
             max: self.backend().largest_team(),
             recommended: self.backend().team_size(lowered, policy.lanes),

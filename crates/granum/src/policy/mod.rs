@@ -1,8 +1,11 @@
 //! Policies: which indices a pattern visits.
 
+mod argument;
+pub(crate) mod fold;
 pub mod point;
 
-use crate::pattern::job::Argument;
+pub(crate) use argument::Argument;
+
 use crate::{Integer, Team};
 use granum_ir::ir::{Domain, MAX_RANK};
 use granum_ir::legalise::MAX_THREADS;

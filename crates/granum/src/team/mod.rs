@@ -10,9 +10,9 @@ use crate::backend::cpu::{
     Part,
     fiber::{Member, Values},
 };
-use crate::pattern::fold::inlined;
-use crate::pattern::job::Argument;
-use crate::pattern::{describe_reducer, identity, join};
+use crate::policy::Argument;
+use crate::policy::fold::inlined;
+use crate::reducer::{describe_reducer, identity, join};
 use crate::{DeviceType, Reducer};
 use granum_ir::lower::Index;
 use granum_ir::source::{Fact, Mode, Type};

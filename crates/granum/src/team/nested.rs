@@ -2,8 +2,9 @@
 
 use super::Team;
 use crate::language::witness::{self, Call, Describe};
-use crate::pattern::{describe_reducer, fold, identity};
+use crate::policy::fold;
 use crate::policy::point::{Point, Points};
+use crate::reducer::{describe_reducer, identity};
 use crate::{Any, DeviceType, Ranges, Reducer, Sum};
 use granum_ir::source::{Fact, Family, Mode, Receiver};
 use granum_macros::builtin;

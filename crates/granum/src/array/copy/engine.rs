@@ -2,7 +2,8 @@
 
 use super::route::{FROM, Route, TO};
 use super::{device, host};
-use crate::array::allocation::{Allocation, too_large};
+use crate::array::allocation::Allocation;
+use crate::backend::fault::too_large;
 use crate::backend::{Direction, Transfer, host_memory::HostMemory};
 use crate::{ErrorKind, Queue, Result};
 

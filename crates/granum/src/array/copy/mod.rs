@@ -6,10 +6,11 @@ mod host;
 pub(crate) mod route;
 mod streaming;
 
-use super::allocation::{Allocation, too_large};
+use super::allocation::Allocation;
 use super::layout::{checked_len, dense_strides};
 use super::raw::{Raw, Space};
 use super::{Selection, SliceMut, View};
+use crate::backend::fault::too_large;
 use crate::{Element, Error, Order, Queue, Result, kernel};
 use engine::End;
 use route::{Axis, Route, TO};

@@ -4,8 +4,8 @@
 //! of rank, up to its next meeting. The meetings of a round must be the same.
 
 use super::worker::Worker;
+use crate::backend::Launch;
 use crate::backend::fault;
-use crate::pattern::Launch;
 use crate::{DeviceType, Result};
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};

@@ -13,7 +13,7 @@ pub(crate) use path::Path;
 use super::cache::{Cache, Source};
 use super::host_memory::{Heap, LARGE};
 use super::{Backend, Memory, Signal, diagnostics, fault};
-use crate::pattern::Launch;
+use crate::backend::Launch;
 use crate::profile::{self, Timeline, Work};
 use crate::{Device, Order, Result};
 use granum_ir::ir::Kernel;

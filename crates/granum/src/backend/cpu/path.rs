@@ -1,6 +1,6 @@
 //! Chooses among the instantiations of a kernel.
 
-use crate::pattern::Launch;
+use crate::backend::Launch;
 use granum_ir::ir::{Array, Home, Location};
 use granum_ir::source::view_words;
 use std::{fmt, sync::LazyLock};

@@ -4,7 +4,7 @@ use super::pool::Pool;
 use super::worker::Worker;
 use super::{Part, Path, blocks::Blocks, fiber};
 use crate::backend::fault;
-use crate::pattern::{Launch, job::Joining};
+use crate::backend::{Joining, Launch};
 use crate::sync::{lock, spin_until};
 use crate::{Error, Result};
 use std::sync::Mutex;
@@ -37,7 +37,7 @@ impl<'a> Run<'a> {
     }
 
     /// # Safety
-    /// The launch and the path must be as [`Job::run`](crate::pattern::job::Job::run) needs, for this many threads.
+    /// The launch and the path must be as [`Job::run`](crate::backend::Job::run) needs, for this many threads.
     pub unsafe fn on(mut self, pool: &Pool, threads: usize) -> Result<()> {
         let Launch { label, plan, kernel, job, .. } = *self.launch;
         self.threads = threads;

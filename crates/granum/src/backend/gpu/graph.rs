@@ -3,7 +3,8 @@
 use super::state::{Buffer, State};
 use super::{Driver, Gpu, log::Log, variant};
 use crate::backend::diagnostics;
-use crate::{Result, pattern::Recording, sync::lock};
+use crate::backend::{Launch, Recording};
+use crate::{Result, sync::lock};
 use granum_ir::legalise::{Geometry, layout::word};
 use std::{any::Any, sync::Arc};
 
@@ -60,7 +61,7 @@ impl<D: Driver> Gpu<D> {
     unsafe fn freeze(&self, state: &mut State, recording: &mut Recording) -> Result<Frozen<D>> {
         let (buffers, mut nodes, mut log) = (state.buffers(), Vec::new(), Log::default());
         let (mut can_fault, mut needs_host) = (false, false);
-        let add = |launch: &mut crate::pattern::Launch| {
+        let add = |launch: &mut Launch| {
             let (geometry, modules) = variant::prepare(&self.driver, &self.device, launch)?;
             diagnostics::explain(launch.label, &self.device, || variant::describe(launch, &geometry));
             state.provide(&self.driver, launch, &geometry)?;

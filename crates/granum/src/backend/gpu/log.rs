@@ -1,6 +1,6 @@
 //! What is kept of queued launches, to name the one that faults. Its arrays may be gone by then.
 
-use crate::pattern::Launch;
+use crate::backend::Launch;
 use granum_ir::ir::{Home, Kernel};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{ops::Range, sync::Arc};

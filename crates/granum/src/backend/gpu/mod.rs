@@ -24,7 +24,7 @@ pub(super) use rtc::{Rtc, rejected};
 pub(crate) use variant::Compiled;
 
 use super::{Backend, Link, Memory, Signal, Transfer, diagnostics};
-use crate::pattern::{Launch, Recording};
+use crate::backend::{Launch, Recording};
 use crate::profile::{self, Timeline, Work};
 use crate::sync::lock;
 use crate::{Device, Order, Result};

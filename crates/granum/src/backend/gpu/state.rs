@@ -2,8 +2,8 @@
 
 use super::Driver;
 use super::log::{Log, Names, this_thread};
+use crate::backend::Launch;
 use crate::backend::{Direction, Transfer, fault, with_room};
-use crate::pattern::Launch;
 use crate::{Error, ErrorKind, Result};
 use granum_ir::ir::{Kernel, Message, Site};
 use granum_ir::legalise::Geometry;

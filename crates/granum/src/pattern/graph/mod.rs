@@ -1,17 +1,15 @@
 //! Launches that are recorded once and run many times.
 
 mod lend;
-mod recording;
 
 pub use lend::Arrays;
 pub(crate) use lend::Owner;
-pub(crate) use recording::Recording;
 
 use super::job::{For, Reduce, Scan, Total};
 use crate::array::users::Work;
+use crate::backend::recording::{Recording, Saved, Step, Visit};
 use crate::policy::Described;
 use crate::{Body, DeviceType, Element, Error, Integer, Kernel, Policy, Queue, Reducer, Result, View};
-use recording::{Saved, Step, Visit};
 use std::collections::BTreeMap;
 use std::{fmt, mem::ManuallyDrop, ptr, sync::Arc};
 

@@ -1,6 +1,6 @@
 //! What is kept for each kernel between launches: its IR, its proofs and its compiled variants.
 
-use crate::backend::gpu::Compiled;
+use super::gpu::Compiled;
 use crate::profile::{self, Activity};
 use crate::sync::lock;
 use crate::{Error, ErrorKind, Result};
@@ -40,7 +40,7 @@ impl Plan {
             return Ok(plan);
         }
         let _compiling = profile::stopwatch(Activity::Compilation, label);
-        let lowered = crate::backend::on_deep_stack(|| lower(&Request { fast_math, ..request() }))?;
+        let lowered = super::on_deep_stack(|| lower(&Request { fast_math, ..request() }))?;
         let (proofs, compiled, warm_threads) = Default::default();
         let mut plans = PLANS.write().unwrap_or_else(PoisonError::into_inner);
         Ok(plans.entry(key).or_insert_with(|| Box::leak(Box::new(Plan { lowered, proofs, compiled, warm_threads }))))

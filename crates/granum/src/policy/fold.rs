@@ -1,7 +1,7 @@
 //! Reductions on one thread of the CPU.
 
-use super::{Reducer, identity, join};
-use crate::policy::point::{Point, Points};
+use super::point::{Point, Points};
+use crate::reducer::{Reducer, identity, join};
 use std::{hint::black_box, mem::MaybeUninit};
 
 const MOST_LANES: usize = 32;

@@ -1,12 +1,12 @@
 //! Launches that outlive the borrows of their kernels.
 
+use super::{Job, Launch, Plan};
 use crate::language::kernel::Captured;
-use crate::pattern::{Launch, job::Job, plan::Plan};
 use crate::{DeviceType, Result};
 use granum_ir::ir::{Domain, Kernel};
 use std::{any::Any, fmt};
 
-pub(super) type Visit<'a> = &'a mut dyn FnMut(&dyn Job) -> Result<()>;
+pub(crate) type Visit<'a> = &'a mut dyn FnMut(&dyn Job) -> Result<()>;
 
 #[derive(Default)]
 pub(crate) struct Recording {
@@ -15,7 +15,7 @@ pub(crate) struct Recording {
     pub prepared: Option<Box<dyn Any>>,
 }
 
-pub(super) struct Step {
+pub(crate) struct Step {
     label: String,
     plan: &'static Plan,
     kernel: &'static Kernel,
@@ -25,7 +25,7 @@ pub(super) struct Step {
 }
 
 /// Makes a job again from a copy of its parts. The copy holds no references, but its views point into arrays.
-pub(super) struct Saved(Box<Remake<'static>>);
+pub(crate) struct Saved(Box<Remake<'static>>);
 
 type Remake<'a> = dyn Fn(Visit) -> Result<()> + 'a;
 
@@ -49,7 +49,7 @@ impl Step {
 }
 
 impl Recording {
-    pub(super) fn push(&mut self, step: Step) {
+    pub(crate) fn push(&mut self, step: Step) {
         self.steps.push(step);
         self.prepared = None;
     }
