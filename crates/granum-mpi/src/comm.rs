@@ -6,6 +6,7 @@ use crate::progress::{self, Mail};
 use crate::signature::Signature;
 use crate::staging::Staging;
 use crate::wire::{self, Channel, TAGS};
+use granum::__private::messages::is_host;
 use granum::{Order, Queue, Result};
 use mpi::topology::Communicator;
 use std::cell::{Cell, RefCell};
@@ -39,7 +40,7 @@ impl Comm {
         let mail = Rc::new(Mail { headers: collectives.duplicate(), data: collectives.duplicate() });
         let place = Place::on(&collectives.node());
         let queue = queue.map_or_else(|| Queue::new(&place.device()?), |queue| Ok(queue.clone()));
-        let prepared = queue.and_then(|queue| Ok(((Staging::new(&queue)?, queue.clone()), is_cpu(&queue))));
+        let prepared = queue.and_then(|queue| Ok(((Staging::new(&queue)?, queue.clone()), is_host(&queue))));
         let ((staging, queue), cpus) =
             collectives.share(Signature::new(format_args!("the start of `run`")), prepared)?;
         let order = if cpus.contains(&true) { Order::Right } else { Order::Left };
@@ -106,10 +107,6 @@ impl Comm {
         }
         Err(invalid(format!("there is no rank {rank}; use one from 0 to {}", self.size() - 1)))
     }
-}
-
-pub(crate) fn is_cpu(q: &Queue) -> bool {
-    q.device().limits().lanes.is_none()
 }
 
 impl fmt::Debug for Comm {

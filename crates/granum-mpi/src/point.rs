@@ -8,8 +8,8 @@ use granum::{Array, Element, Result, View, region};
 use std::{fmt, marker::PhantomData, rc::Rc};
 
 /// A message is the elements of a view. Those from one rank to another with one tag arrive in the order in which they
-/// were sent, and each needs a receive into a view of its shape and element type. Types
-/// match if they have the same numbers in the same places.
+/// were sent, and each needs a receive into a view of its shape and element type. Types match if they have the same
+/// numbers in the same places.
 ///
 /// Each of these fails if the rank does not exist, if the tag is above 32767, or if work on the view has failed.
 impl Comm {

@@ -21,7 +21,7 @@ struct Header {
 }
 
 /// Where a message goes to or comes from.
-#[derive(Clone, Copy, Hash, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Address {
     pub peer: usize,
     pub tag: u16,

@@ -1,8 +1,7 @@
 //! Brings the elements of views to where MPI can reach them, and back.
 
-use crate::comm::is_cpu;
 use crate::{invalid, wire::Span};
-use granum::__private::messages::{self, far_queue, reshape, reshape_mut};
+use granum::__private::messages::{self, far_queue, is_host, reshape, reshape_mut};
 use granum::{Array, Element, Order, Queue, Result, View};
 use std::ffi::{CStr, c_int};
 
@@ -17,10 +16,10 @@ pub struct Staging {
 
 impl Staging {
     pub fn new(q: &Queue) -> Result<Staging> {
-        let host = if is_cpu(q) { q.clone() } else { Queue::new(&"serial".parse()?)? };
+        let host = if is_host(q) { q.clone() } else { Queue::new(&"serial".parse()?)? };
         let direct = match std::env::var_os(DEVICE_POINTERS).unwrap_or_default() {
             setting if setting.is_empty() || setting == "0" => None,
-            setting if setting == "1" => (!is_cpu(q)).then(|| direct_family(q)).transpose()?,
+            setting if setting == "1" => (!is_host(q)).then(|| direct_family(q)).transpose()?,
             setting => return Err(invalid(format!("{DEVICE_POINTERS} is {setting:?}; use 0 or 1"))),
         };
         Ok(Staging { host, direct })

@@ -90,7 +90,7 @@ impl<const N: usize> Blocks<N> {
     // The rest need the numbers of blocks.
 
     pub(super) fn position_of(&self, rank: usize) -> [usize; N] {
-        from_fn(|axis| rank / self.ranks[axis + 1..].iter().product::<usize>() % self.ranks[axis])
+        position_in(self.ranks, rank)
     }
 
     pub(super) fn rank_at(&self, position: [usize; N]) -> usize {
@@ -114,6 +114,11 @@ impl<const N: usize> Blocks<N> {
         let position = self.position_of(rank);
         from_fn(|axis| self.span(axis, position[axis]))
     }
+}
+
+/// The position in a box that has this number, in row-major order.
+pub(super) fn position_in<const N: usize>(shape: [usize; N], number: usize) -> [usize; N] {
+    from_fn(|axis| number / shape[axis + 1..].iter().product::<usize>() % shape[axis])
 }
 
 /// All ways to write `size` as a product of `N` numbers.

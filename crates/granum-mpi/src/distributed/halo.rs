@@ -4,7 +4,8 @@ use super::Blocks;
 use super::neighbours::{Cells, Routes};
 use super::packing::{Packing, len_of};
 use crate::wire::{Channel, Extent, MOST_COUNTED, Requests, Runs, Span};
-use crate::{Comm, comm::is_cpu, progress};
+use crate::{Comm, progress};
+use granum::__private::messages::is_host;
 use granum::{Array, Element, OffsetArray, Result, View};
 use std::rc::Rc;
 
@@ -114,7 +115,7 @@ impl<T: Element, const N: usize> Halo<T, N> {
 fn is_direct<const N: usize>(comm: &Comm, boxes: &[Cells<N>], element_size: usize) -> bool {
     let bytes = boxes.iter().map(len_of).sum::<usize>() * element_size;
     let runs: usize = boxes.iter().map(|cells| len_of(cells) / cells[N - 1].len()).sum();
-    is_cpu(comm.queue()) && (runs * LONG_RUN..=MOST_COUNTED).contains(&bytes)
+    is_host(comm.queue()) && (runs * LONG_RUN..=MOST_COUNTED).contains(&bytes)
 }
 
 impl<T: Element, const N: usize> Batch<T, N> {

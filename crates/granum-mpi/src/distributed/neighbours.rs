@@ -3,7 +3,7 @@
 //! Each ghost cell comes straight from its owner, corners too, so an exchange is one round of messages. Sender and
 //! receiver list the boxes of a message in the same order.
 
-use super::Blocks;
+use super::blocks::{Blocks, position_in};
 use std::collections::BTreeMap;
 use std::{array::from_fn, ops::Range};
 
@@ -14,7 +14,6 @@ pub type Cells<const N: usize> = [Range<usize>; N];
 pub type Routes<const N: usize> = BTreeMap<usize, Vec<Cells<N>>>;
 
 /// Along one axis, a stretch of a block's local array that one block owns.
-#[derive(Clone)]
 struct Stretch {
     holder: usize,
     held: Range<usize>,
@@ -43,8 +42,8 @@ impl<const N: usize> Blocks<N> {
     fn routes(&self, axes: [Vec<Stretch>; N], end: impl Fn(&Stretch) -> (usize, Range<usize>)) -> Routes<N> {
         let (mut routes, counts) = (Routes::new(), axes.each_ref().map(Vec::len));
         for number in 0..counts.iter().product() {
-            let sides: [_; N] =
-                from_fn(|axis| &axes[axis][number / counts[axis + 1..].iter().product::<usize>() % counts[axis]]);
+            let position = position_in(counts, number);
+            let sides: [_; N] = from_fn(|axis| &axes[axis][position[axis]]);
             if sides.iter().any(|side| side.holder != side.owner || side.held != side.owned) {
                 let ends = sides.map(&end);
                 let peer = self.rank_at(ends.each_ref().map(|(block, _)| *block));

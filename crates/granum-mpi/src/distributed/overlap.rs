@@ -1,7 +1,7 @@
 //! Work on a block while its ghost cells are on their way.
 
 use super::DistributedArray;
-use crate::comm::is_cpu;
+use granum::__private::messages::is_host;
 use granum::{Element, OffsetArray, Order, Result, region};
 use std::ops::Range;
 
@@ -43,7 +43,7 @@ impl<T: Element, const N: usize> DistributedArray<'_, T, N> {
             |local: &_, cells: Cells<N>| if cells.iter().any(Range::is_empty) { Ok(()) } else { work(local, cells) };
         let (mut interior, rim) = self.interior_and_rim();
         // A GPU's launch returns at once.
-        let slab = interior[0].len().div_ceil(if is_cpu(self.comm.queue()) { SLABS } else { 1 }) as isize;
+        let slab = interior[0].len().div_ceil(if is_host(self.comm.queue()) { SLABS } else { 1 }) as isize;
         self.exchange_with(Some(&mut |local, flight| {
             while !interior[0].is_empty() {
                 let mut cells = interior.clone();

@@ -1,8 +1,7 @@
 //! Copies boxes of a local array to and from a buffer, one after another.
 
 use super::neighbours::Cells;
-use crate::comm::is_cpu;
-use granum::__private::messages::{reshape, reshape_mut};
+use granum::__private::messages::{is_host, reshape, reshape_mut};
 use granum::{Array, Element, Order, Queue, Result, View, kernel};
 use std::array::from_fn;
 
@@ -45,7 +44,7 @@ impl<const N: usize> Packing<N> {
             placed
         };
         let boxes: Vec<_> = boxes.map(place).collect();
-        let table = (!is_cpu(q) && len > 0).then(|| Array::from_slice(q, label, [boxes.len()], &boxes)).transpose()?;
+        let table = (!is_host(q) && len > 0).then(|| Array::from_slice(q, label, [boxes.len()], &boxes)).transpose()?;
         Ok(Packing { boxes, order, table, len })
     }
 
@@ -90,15 +89,6 @@ impl<const N: usize> Packing<N> {
 /// The cell that an element of the buffer stands for.
 #[granum::device]
 fn locate<const N: usize>(table: &View<Placed<N>, 1>, element: usize) -> [usize; N] {
-    let (mut low, mut high) = (0, table.len());
-    while high - low > 1 {
-        let middle = low + (high - low) / 2;
-        if table[middle].first <= element {
-            low = middle;
-        } else {
-            high = middle;
-        }
-    }
-    let placed = table[low];
+    let placed = table[table.partition_point(|placed| placed.first <= element) - 1];
     from_fn(|axis| placed.start[axis] + (element - placed.first) / placed.strides[axis] % placed.shape[axis])
 }

@@ -5,8 +5,8 @@ use crate::job::or_abort;
 use crate::staging::unpack;
 use crate::wire::{Requests, Span};
 use crate::{invalid, progress, signature::Signature};
-use granum::__private::messages::{far_queue, reshape_mut};
-use granum::{Array, Element, Order, Queue, Result, View, region, row_major};
+use granum::__private::messages::reshape_mut;
+use granum::{Array, Element, Order, Result, View, region, row_major};
 use std::{array::from_fn, ops::Range};
 
 /// These are [collective](crate::Comm). The root takes one block at a time, so it needs room for the whole and two
@@ -84,7 +84,7 @@ impl<T: Element, const N: usize> DistributedArray<'_, T, N> {
         let (label, shape) = (self.local.array().label(), self.shape());
         let problem = match whole {
             Some(whole) if whole.shape() == shape => {
-                return far_queue(whole).map_or(Ok(()), Queue::fence).map(|()| whole);
+                return self.comm.staging.queue_near(whole).fence().map(|()| whole);
             }
             Some(whole) => format!("{:?} of shape {:?}", whole.label(), whole.shape()),
             None => "`None`".into(),

@@ -13,6 +13,11 @@ pub fn automatic_device() -> Result<Device> {
     Device::automatic()
 }
 
+/// Whether the queue's kernels run on the host, in its memory.
+pub fn is_host(q: &Queue) -> bool {
+    q.is_host()
+}
+
 /// The queue that made the array, or `None` if the elements are in the host's memory.
 pub fn far_queue<T: Element, const N: usize>(view: &View<T, N>) -> Option<&Queue> {
     Some(view.queue()).filter(|q| view.raw.space == Space::Device && !q.is_host())
