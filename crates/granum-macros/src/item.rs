@@ -59,7 +59,8 @@ fn free_function(function: &ItemFn) -> Result<TokenStream> {
     })
 }
 
-/// A macro cannot see around its item, so an associated function that has no `Self` in its signature passes for a free one.
+/// A macro cannot see around its item, so an associated function that has no `Self` in its signature passes for a free
+/// one.
 fn is_method(function: &ItemFn) -> bool {
     fn names_self(tokens: TokenStream) -> bool {
         tokens.into_iter().any(|token| match token {

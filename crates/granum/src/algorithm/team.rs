@@ -11,8 +11,9 @@ impl Team {
     /// # use granum::prelude::*;
     /// # let q = Queue::auto()?;
     /// let mut rows = Array::from_slice(&q, "rows", [2, 3], &[3, 1, 2, 9, 8, 7])?;
-    /// q.parallel_for("rows", Teams::new(2), kernel!(|team| team.sort(&mut rows.slice_mut((team.league_rank(),
-    /// ..)))))?; assert_eq!(rows.to_vec()?, [1, 2, 3, 7, 8, 9]);
+    /// let sort_row = kernel!(|team: Team| team.sort(&mut rows.slice_mut((team.league_rank(), ..))));
+    /// q.parallel_for("rows", Teams::new(2), sort_row)?;
+    /// assert_eq!(rows.to_vec()?, [1, 2, 3, 7, 8, 9]);
     /// # Ok::<(), granum::Error>(())
     /// ```
     #[doc(alias = "sort_team")]

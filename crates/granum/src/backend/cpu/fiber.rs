@@ -4,8 +4,7 @@
 //! of rank, up to its next meeting. The meetings of a round must be the same.
 
 use super::worker::Worker;
-use crate::backend::Launch;
-use crate::backend::fault;
+use crate::backend::{Launch, fault};
 use crate::{DeviceType, Result};
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};

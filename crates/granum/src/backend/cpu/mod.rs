@@ -12,8 +12,7 @@ pub(crate) use path::Path;
 
 use super::cache::{Cache, Source};
 use super::host_memory::{Heap, LARGE};
-use super::{Backend, Memory, Signal, diagnostics, fault};
-use crate::backend::Launch;
+use super::{Backend, Launch, Memory, Signal, diagnostics, fault};
 use crate::profile::{self, Timeline, Work};
 use crate::{Device, Order, Result};
 use granum_ir::ir::Kernel;

@@ -3,8 +3,7 @@
 use super::pool::Pool;
 use super::worker::Worker;
 use super::{Part, Path, blocks::Blocks, fiber};
-use crate::backend::fault;
-use crate::backend::{Joining, Launch};
+use crate::backend::{Joining, Launch, fault};
 use crate::sync::{lock, spin_until};
 use crate::{Error, Result};
 use std::sync::Mutex;

@@ -2,8 +2,7 @@
 
 use super::state::{Buffer, State};
 use super::{Driver, Gpu, log::Log, variant};
-use crate::backend::diagnostics;
-use crate::backend::{Launch, Recording};
+use crate::backend::{Launch, Recording, diagnostics};
 use crate::{Result, sync::lock};
 use granum_ir::legalise::{Geometry, layout::word};
 use std::{any::Any, sync::Arc};

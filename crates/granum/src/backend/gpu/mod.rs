@@ -23,8 +23,7 @@ pub(super) use rtc::tests::compile_dump;
 pub(super) use rtc::{Rtc, rejected};
 pub(crate) use variant::Compiled;
 
-use super::{Backend, Link, Memory, Signal, Transfer, diagnostics};
-use crate::backend::{Launch, Recording};
+use super::{Backend, Launch, Link, Memory, Recording, Signal, Transfer, diagnostics};
 use crate::profile::{self, Timeline, Work};
 use crate::sync::lock;
 use crate::{Device, Order, Result};

@@ -2,8 +2,7 @@
 
 use super::Driver;
 use super::log::{Log, Names, this_thread};
-use crate::backend::Launch;
-use crate::backend::{Direction, Transfer, fault, with_room};
+use crate::backend::{Direction, Launch, Transfer, fault, with_room};
 use crate::{Error, ErrorKind, Result};
 use granum_ir::ir::{Kernel, Message, Site};
 use granum_ir::legalise::Geometry;

@@ -1,8 +1,7 @@
 //! Picks the variant of a kernel for a launch, and compiles each variant once.
 
 use super::Driver;
-use crate::backend::Launch;
-use crate::backend::{Memory, diagnostics, fault, on_deep_stack};
+use crate::backend::{Launch, Memory, diagnostics, fault, on_deep_stack};
 use crate::profile::{self, Activity};
 use crate::sync::lock;
 use crate::{Device, Error, ErrorKind, Result};
