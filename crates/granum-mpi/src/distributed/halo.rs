@@ -15,25 +15,20 @@ const LONG_RUN: usize = 64;
 pub struct Halo<T, const N: usize> {
     /// Messages that are always packed, to send and to receive.
     packed: [Batch<T, N>; 2],
-    /// Those that MPI can take from the array itself.
-    direct: [Batch<T, N>; 2],
+    /// Those that MPI can take from the array itself, and put there: the peer, and the bytes from the array's start.
+    direct: [Vec<(usize, Extent)>; 2],
+    /// Receives the direct ones instead, while a stencil reads the array.
+    detour: Batch<T, N>,
     /// The cells that wrap around to their own rank, and their ghosts.
-    own: [Batch<T, N>; 2],
+    own: [Packing<N>; 2],
 }
 
-/// Messages that share a buffer.
+/// Messages that follow each other in a buffer.
 struct Batch<T, const N: usize> {
-    messages: Vec<Message>,
+    /// The peer and the number of bytes of each.
+    messages: Vec<(usize, usize)>,
     packing: Packing<N>,
     buffer: Array<T, 1>,
-}
-
-struct Message {
-    peer: usize,
-    /// The first byte in the buffer, and their number.
-    place: (usize, usize),
-    /// From the start of the local array.
-    in_array: Option<Extent>,
 }
 
 /// The channel of one array's halo, and its tag. Nothing else has both, so a receive matches only a message of its
@@ -59,15 +54,23 @@ impl Drop for Flight {
 
 impl<T: Element, const N: usize> Halo<T, N> {
     pub fn new(comm: &Comm, blocks: &Blocks<N>, local: &View<T, N>) -> Result<Self> {
-        let batches = |mut routes: Routes<N>| {
-            let own = routes.remove_entry(&comm.rank()).into_iter().collect();
-            let (direct, packed) = routes.into_iter().partition(|(_, boxes)| is_direct(comm, boxes, size_of::<T>()));
-            let batch = |routes, is_direct| Batch::new(comm, routes, local, is_direct);
-            Result::Ok([batch(packed, false)?, batch(direct, true)?, batch(own, false)?])
-        };
-        let [packed, direct, own] = batches(blocks.sends(comm.rank()))?;
-        let [to_unpack, in_place, ghosts] = batches(blocks.receives(comm.rank()))?;
-        Ok(Halo { packed: [packed, to_unpack], direct: [direct, in_place], own: [own, ghosts] })
+        let label = &format!("halo of {}", local.label());
+        let [(packed_out, direct_out, own), (packed_in, direct_in, own_ghosts)] =
+            [blocks.sends(comm.rank()), blocks.receives(comm.rank())].map(|mut routes| {
+                let own = routes.remove(&comm.rank()).unwrap_or_default();
+                let (direct, packed) = routes.into_iter().partition(|(_, boxes)| is_direct::<T, N>(comm, boxes));
+                (packed, direct, own)
+            });
+        let batch = |routes| Batch::new(comm, label, routes);
+        let packing = |boxes: &[Cells<N>]| Packing::new(comm.queue(), label, boxes.iter(), comm.order);
+        let in_array =
+            |routes: &Routes<N>| routes.iter().map(|(&peer, boxes)| (peer, extent_of(boxes, local))).collect();
+        Ok(Halo {
+            packed: [batch(&packed_out)?, batch(&packed_in)?],
+            direct: [in_array(&direct_out), in_array(&direct_in)],
+            detour: batch(&direct_in)?,
+            own: [packing(&own)?, packing(&own_ghosts)?],
+        })
     }
 
     /// Fills the ghost cells. `meanwhile` runs while the messages travel, once the rank's own cells have wrapped
@@ -83,55 +86,51 @@ impl<T: Element, const N: usize> Halo<T, N> {
         meanwhile: Option<&mut Meanwhile<T, N>>,
     ) -> Result<()> {
         let (q, staging) = (comm.queue(), &comm.staging);
-        let Halo { packed: [outgoing, incoming], direct: [direct_out, direct_in], own: [own, own_ghosts] } = self;
+        let Halo { packed: [outgoing, incoming], direct: [direct_out, direct_in], detour, own: [own, own_ghosts] } =
+            self;
         // Nothing that can fail stands between the first message and the last.
         outgoing.packing.pack(q, &mut outgoing.buffer, local.array_mut())?;
         let source = outgoing.span(|buffer| staging.source(buffer))?;
         // SAFETY: a buffer is unpacked after all its messages have arrived.
         let target = |batch: &mut Batch<T, N>| batch.span(|buffer| unsafe { staging.target(buffer) });
-        let (target, direct_target) = (target(incoming)?, if meanwhile.is_some() { target(direct_in)? } else { None });
+        let (target, detour_target) = (target(incoming)?, if meanwhile.is_some() { target(detour)? } else { None });
 
         let (mut flight, start) = (Flight(Requests::default()), local.array_mut().as_ptr().cast_mut().cast());
         // SAFETY: the flight ends within the borrows. Until then the owned cells are only read, and each ghost cell has
         // one writer. Both ends of a message derive its size from blocks that they have agreed on.
         unsafe {
-            for (batch, buffer) in [(&*direct_in, direct_target), (incoming, target)] {
-                batch.each(start, buffer, |from, at, extent| {
-                    channel.start_receive(from, *tag, at, extent, &mut flight.0)
-                });
+            let mut receive = |from, at, extent: &Extent| channel.start_receive(from, *tag, at, extent, &mut flight.0);
+            match detour_target {
+                Some(_) => detour.each(detour_target, &mut receive),
+                None => direct_in.iter().for_each(|(from, extent)| receive(*from, start, extent)),
             }
-            for (batch, buffer) in [(&*direct_out, None), (outgoing, source)] {
-                batch.each(start, buffer, |to, at, extent| channel.start_send(to, *tag, at, extent, &mut flight.0));
-            }
+            incoming.each(target, receive);
+            let mut send = |to, at, extent: &Extent| channel.start_send(to, *tag, at, extent, &mut flight.0);
+            direct_out.iter().for_each(|(to, extent)| send(*to, start, extent));
+            outgoing.each(source, send);
         }
-        own.packing.copy(q, &own_ghosts.packing, local.array_mut(), &mut own.buffer)?;
+        own.copy(q, own_ghosts, local.array_mut())?;
         meanwhile.map_or(Ok(()), |work| work(local, &mut flight))?;
         drop(flight);
         incoming.packing.unpack(q, local.array_mut(), &incoming.buffer)?;
-        direct_target.map_or(Ok(()), |_| direct_in.packing.unpack(q, local.array_mut(), &direct_in.buffer))
+        detour_target.map_or(Ok(()), |_| detour.packing.unpack(q, local.array_mut(), &detour.buffer))
     }
 }
 
-fn is_direct<const N: usize>(comm: &Comm, boxes: &[Cells<N>], element_size: usize) -> bool {
-    let bytes = boxes.iter().map(len_of).sum::<usize>() * element_size;
+fn bytes_of<T, const N: usize>(boxes: &[Cells<N>]) -> usize {
+    boxes.iter().map(len_of).sum::<usize>() * size_of::<T>()
+}
+
+fn is_direct<T, const N: usize>(comm: &Comm, boxes: &[Cells<N>]) -> bool {
     let runs: usize = boxes.iter().map(|cells| len_of(cells) / cells[N - 1].len()).sum();
-    is_host(comm.queue()) && (runs * LONG_RUN..=MOST_COUNTED).contains(&bytes)
+    is_host(comm.queue()) && (runs * LONG_RUN..=MOST_COUNTED).contains(&bytes_of::<T, N>(boxes))
 }
 
 impl<T: Element, const N: usize> Batch<T, N> {
-    fn new(comm: &Comm, routes: Routes<N>, local: &View<T, N>, is_direct: bool) -> Result<Self> {
-        let label = format!("halo of {}", local.label());
-        let packing = Packing::new(comm.queue(), &label, routes.values().flatten(), comm.order)?;
-        let mut end = 0;
-        let message = |(&peer, boxes): (&usize, &Vec<Cells<N>>)| {
-            let bytes = boxes.iter().map(len_of).sum::<usize>() * size_of::<T>();
-            let runs = boxes.iter().map(|cells| runs_of(&local.slice(cells.clone()), local));
-            end += bytes;
-            let in_array = is_direct.then(|| Extent::boxes(&runs.collect::<Vec<_>>()));
-            Message { peer, place: (end - bytes, bytes), in_array }
-        };
-        let buffer = Array::zeros(comm.queue(), &label, [packing.len()])?;
-        Ok(Batch { messages: routes.iter().map(message).collect(), packing, buffer })
+    fn new(comm: &Comm, label: &str, routes: &Routes<N>) -> Result<Self> {
+        let packing = Packing::new(comm.queue(), label, routes.values().flatten(), comm.order)?;
+        let messages = routes.iter().map(|(&peer, boxes)| (peer, bytes_of::<T, N>(boxes))).collect();
+        Ok(Batch { messages, buffer: Array::zeros(comm.queue(), label, [packing.len()])?, packing })
     }
 
     /// Without messages there is nothing to wait for.
@@ -139,21 +138,23 @@ impl<T: Element, const N: usize> Batch<T, N> {
         (!self.messages.is_empty()).then(|| lend(&mut self.buffer)).transpose()
     }
 
-    /// Visits the peer and the memory of each message: in the buffer if that is given, and otherwise in the local
-    /// array.
-    fn each(&self, array: *mut u8, buffer: Option<Span>, mut visit: impl FnMut(usize, *mut u8, &Extent)) {
-        for &Message { peer, place: (first, bytes), ref in_array } in &self.messages {
-            match buffer {
-                Some(buffer) => visit(peer, buffer.part(first, bytes).start, &Extent::contiguous(bytes)),
-                None => visit(peer, array, in_array.as_ref().expect("only direct messages go without a buffer")),
-            }
+    /// Visits the peer and the memory of each message, given what [`span`](Self::span) returned.
+    fn each(&self, buffer: Option<Span>, mut visit: impl FnMut(usize, *mut u8, &Extent)) {
+        let (Some(buffer), mut first) = (buffer, 0) else { return };
+        for &(peer, bytes) in &self.messages {
+            visit(peer, buffer.part(first, bytes).start, &Extent::contiguous(bytes));
+            first += bytes;
         }
     }
 }
 
-/// Where there is a CPU the order is row-major.
-fn runs_of<T: Element, const N: usize>(part: &View<T, N>, whole: &View<T, N>) -> Runs {
-    let axes = (0..N - 1).rev().map(|axis| (part.extent(axis), part.strides()[axis] * size_of::<T>()));
-    let offset = part.as_ptr().addr() - whole.as_ptr().addr();
-    Runs { offset, bytes: part.extent(N - 1) * size_of::<T>(), axes: axes.collect() }
+/// Where the boxes lie in a CPU's local array, which is row-major.
+fn extent_of<T: Element, const N: usize>(boxes: &[Cells<N>], local: &View<T, N>) -> Extent {
+    let runs = |cells: &Cells<N>| {
+        let part = local.slice(cells.clone());
+        let axes = (0..N - 1).rev().map(|axis| (part.extent(axis), part.strides()[axis] * size_of::<T>()));
+        let offset = part.as_ptr().addr() - local.as_ptr().addr();
+        Runs { offset, bytes: part.extent(N - 1) * size_of::<T>(), axes: axes.collect() }
+    };
+    Extent::boxes(&boxes.iter().map(runs).collect::<Vec<_>>())
 }

@@ -71,16 +71,11 @@ impl<const N: usize> Packing<N> {
         }
     }
 
-    /// Does as `pack` and then `unpack` of `to`, whose boxes have the same shapes.
-    pub fn copy<T: Element>(
-        &self,
-        q: &Queue,
-        to: &Self,
-        local: &mut View<T, N>,
-        buffer: &mut Array<T, 1>,
-    ) -> Result<()> {
-        if self.table.is_some() {
-            return self.pack(q, buffer, local).and_then(|()| to.unpack(q, local, buffer));
+    /// Does as `pack` and then `unpack` of `to`, without a buffer. The boxes of the two must have the same shapes, and no
+    /// cell in common.
+    pub fn copy<T: Element>(&self, q: &Queue, to: &Self, local: &mut View<T, N>) -> Result<()> {
+        if let (Some(from), Some(to)) = (&self.table, &to.table) {
+            return q.parallel_for("wrap", 0..self.len, kernel!(|i| local[locate(to, i)] = local[locate(from, i)]));
         }
         self.boxes.iter().zip(&to.boxes).try_for_each(|(from, to)| local.copy_within(from.cells(), to.cells()))
     }
