@@ -5,7 +5,7 @@
 
 use crate::staging::unpack;
 use crate::{Comm, signature::Signature};
-use granum::__private::messages::{self, reshape, reshape_mut};
+use granum::__private::messages::{self, reshape};
 use granum::{Array, Body, Element, Kernel, Order, Policy, Queue, Reducer, Result, View, kernel, region};
 use std::any::type_name_of_val;
 
@@ -38,8 +38,7 @@ impl Comm {
         // The padding at the end of the last shares travels, but is not read.
         let joined = unsafe {
             let prepare = || {
-                let mut mine = messages::unwritten(q, label, padded)?;
-                reshape_mut(&mut mine, 0, view.shape(), Order::Right).copy_from(view)?;
+                let mine = staging.pack_padded(view, padded)?;
                 Ok((staging.source(&mine)?, mine, staging.room(q, label, share * ranks)?))
             };
             let (source, mut mine, (target, parts)) = channel.agree(signature, prepare())?;

@@ -32,8 +32,17 @@ impl Staging {
 
     /// The view's elements in row-major order, in a buffer of its own.
     pub fn pack<T: Element, const N: usize>(&self, view: &View<T, N>) -> Result<Array<T, 1>> {
-        // SAFETY: the copy writes all of it.
-        let mut buffer = unsafe { messages::unwritten(self.queue_near(view), view.label(), view.len()) }?;
+        // SAFETY: there is no padding.
+        unsafe { self.pack_padded(view, view.len()) }
+    }
+
+    /// As [`pack`](Self::pack), in a buffer of `len` elements, which must be enough.
+    ///
+    /// # Safety
+    /// The padding must not be read until it is written.
+    pub unsafe fn pack_padded<T: Element, const N: usize>(&self, view: &View<T, N>, len: usize) -> Result<Array<T, 1>> {
+        // SAFETY: the copy writes all but the padding.
+        let mut buffer = unsafe { messages::unwritten(self.queue_near(view), view.label(), len) }?;
         reshape_mut(&mut buffer, 0, view.shape(), Order::Right).copy_from(view).map(|()| buffer)
     }
 
