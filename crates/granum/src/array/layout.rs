@@ -60,3 +60,9 @@ pub(crate) fn dense_strides<const N: usize>(shape: [usize; N], order: Order) -> 
 pub(crate) fn checked_len(shape: &[usize]) -> Option<usize> {
     if shape.contains(&0) { Some(0) } else { shape.iter().try_fold(1usize, |len, &extent| len.checked_mul(extent)) }
 }
+
+/// Does not compile for an element that needs more alignment than arrays and scratch have on every device.
+#[inline(always)]
+pub(crate) const fn check_alignment<T>() {
+    const { assert!(align_of::<T>() <= 64, "the alignment of an element is at most 64 bytes") };
+}

@@ -1,7 +1,7 @@
 //! `Array`.
 
 use super::allocation::Allocation;
-use super::layout::{checked_len, dense_strides};
+use super::layout::{check_alignment, checked_len, dense_strides};
 use super::raw::{Raw, Space};
 use super::{Layout, Shape, Slice, SliceMut, View, view_handle};
 use crate::backend::Direction;
@@ -109,7 +109,7 @@ impl<T: Element, const N: usize> Array<T, N> {
         allocate: impl FnOnce(usize) -> Result<Allocation>,
     ) -> Result<Self> {
         const { assert!(N <= MAX_RANK, "the rank of an array is at most 8") };
-        const { assert!(align_of::<T>() <= 64, "the alignment of an element is at most 64 bytes") };
+        check_alignment::<T>();
         let allocation = Box::new(allocate(bytes(label, &shape, size_of::<T>())?)?);
         let (start, order) = (allocation.address as *mut T, order.unwrap_or(q.backend().order()));
         let (strides, origin) = (dense_strides(shape, order), Box::into_raw(allocation));

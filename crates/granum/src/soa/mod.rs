@@ -7,7 +7,7 @@ pub use row::Row;
 pub use view::SoaView;
 
 use crate::array::raw::{Raw, Space};
-use crate::array::{allocation::Allocation, cell};
+use crate::array::{allocation::Allocation, cell, layout::check_alignment};
 use crate::language::device_type::Referent;
 use crate::{DeviceType, Element, Error, Queue, Result, backend::Direction};
 use granum_ir::source::{Fact, Type};
@@ -80,7 +80,7 @@ impl<R: Row, S: Element> Soa<R, S> {
     }
 
     fn bytes(label: &str, rows: usize) -> Result<usize> {
-        const { assert!(align_of::<S>() <= 64, "the alignment of an element is at most 64 bytes") };
+        check_alignment::<S>();
         let scalars = size_of::<S>().next_multiple_of(ALIGNMENT);
         // No lane has as many spare rows as the alignment has bytes.
         let most = (isize::MAX as usize - scalars) / size_of::<R>().max(1) - ALIGNMENT;

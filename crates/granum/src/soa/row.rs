@@ -4,7 +4,7 @@
 //! *lane* for each of its numbers, in row-major order. Every lane begins at a multiple of [`ALIGNMENT`].
 
 use crate::array::raw::Raw;
-use crate::array::{Slice, SliceMut, cell};
+use crate::array::{Slice, SliceMut, cell, layout::check_alignment};
 use crate::language::device_type::array_of;
 use crate::{DeviceType, Element};
 use std::mem::MaybeUninit;
@@ -54,7 +54,7 @@ impl FieldLayout {
     #[inline(always)]
     pub const fn of<F: Element>() -> FieldLayout {
         const { assert!(F::Depth::LEVELS < 8, "a field of a row has at most 7 levels of arrays") };
-        const { assert!(align_of::<F>() <= 64, "the alignment of an element is at most 64 bytes") };
+        check_alignment::<F>();
         let leaf_size = size_of::<F::Leaf>();
         FieldLayout { leaf_size, lanes: size_of::<F>() / if leaf_size == 0 { 1 } else { leaf_size } }
     }

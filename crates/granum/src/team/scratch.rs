@@ -1,7 +1,7 @@
 //! Memory that lasts as long as a team.
 
 use super::Team;
-use crate::array::{raw::Raw, view_handle};
+use crate::array::{layout::check_alignment, raw::Raw, view_handle};
 use crate::backend::cpu::worker::{Lease, Worker};
 use crate::backend::{cpu::fiber::Values, fault};
 use crate::{Element, View};
@@ -58,6 +58,6 @@ impl Team {
 /// A size that saturates cannot be allocated.
 #[inline(always)]
 fn bytes<T, const N: usize>(shape: [usize; N]) -> usize {
-    const { assert!(align_of::<T>() <= 64, "the alignment of an element is at most 64 bytes") };
+    check_alignment::<T>();
     shape.into_iter().fold(size_of::<T>(), usize::saturating_mul)
 }
