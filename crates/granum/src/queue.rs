@@ -1,6 +1,5 @@
 //! `Queue`. Its patterns are in [`crate::pattern`].
 
-use crate::array::allocation::Allocation;
 use crate::backend::{Backend, Direction, Transfer};
 use crate::profile::{self, Work};
 use crate::{Device, Result, pool::Ledger};
@@ -126,10 +125,6 @@ impl Queue {
 
     pub(crate) fn shares_memory_with(&self, other: &Queue) -> bool {
         self.backend().memory() == other.backend().memory()
-    }
-
-    pub(crate) fn reaches(&self, allocation: &Allocation) -> bool {
-        self.shares_memory_with(&allocation.queue)
     }
 }
 

@@ -60,7 +60,7 @@ impl Allocation {
     /// Says why `queue` cannot use the allocation, if it cannot.
     pub(crate) fn obstacle(&self, queue: &Queue) -> Option<String> {
         let (label, ours, theirs) = (&self.label, self.queue.device(), queue.device());
-        (!queue.reaches(self))
+        (!queue.shares_memory_with(&self.queue))
             .then(|| format!("{label:?} is on {ours}, not on {theirs}; copy it there with `copy_from`"))
     }
 

@@ -32,7 +32,9 @@ pub(crate) unsafe fn copy(q: &Queue, label: &str, mut ends: [End; 2], mut route:
             [None, None] => host::copy(q, label, route),
             [Some(to), None] => cross(queue(to), to, TO, route),
             [None, Some(from)] => cross(queue(from), from, FROM, route),
-            [Some(to), Some(from)] if to.queue.reaches(from) => device::copy(queue(to), [to, from], route),
+            [Some(to), Some(from)] if to.queue.shares_memory_with(&from.queue) => {
+                device::copy(queue(to), [to, from], route)
+            }
             [Some(_), Some(_)] => through_host(label, route, FROM, |inward, outward| {
                 copy(q, label, [None, ends[FROM]], inward).and_then(|()| copy(q, label, [ends[TO], None], outward))
             }),
@@ -59,7 +61,7 @@ pub(super) unsafe fn copy_overlapping(q: &Queue, label: &str, end: End, route: R
 }
 
 fn queue_for<'a>(q: &'a Queue, allocation: &'a Allocation) -> &'a Queue {
-    if q.reaches(allocation) { q } else { &allocation.queue }
+    if q.shares_memory_with(&allocation.queue) { q } else { &allocation.queue }
 }
 
 /// Gives `steps` the routes to and from a buffer on the host that has the order of one end.
