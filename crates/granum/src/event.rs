@@ -54,7 +54,7 @@ impl Event {
             )));
         }
         earlier.wait().and_then(|()| self.wait())?;
-        self.signal.seconds_since(&*earlier.signal).map(|seconds| Duration::from_secs_f64(seconds.max(0.0)))
+        self.signal.time_since(&*earlier.signal)
     }
 }
 

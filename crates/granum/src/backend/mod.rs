@@ -21,7 +21,7 @@ pub(crate) use recording::Recording;
 use crate::profile::Timeline;
 use crate::{Error, ErrorKind, Order, Result};
 use granum_ir::{ir::Kernel, lower::STACK_BYTES};
-use std::{any::Any, ffi::c_void, sync::Arc};
+use std::{any::Any, ffi::c_void, sync::Arc, time::Duration};
 
 /// Identifies the memory that a device uses.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -186,6 +186,11 @@ pub(crate) trait Signal: Any + Send + Sync {
 }
 
 impl dyn Signal {
+    /// As [`seconds_since`](Signal::seconds_since), but never below zero.
+    pub fn time_since(&self, earlier: &dyn Signal) -> Result<Duration> {
+        self.seconds_since(earlier).map(|seconds| Duration::from_secs_f64(seconds.max(0.0)))
+    }
+
     fn of_kind<S: Signal>(&self) -> &S {
         (self as &dyn Any).downcast_ref().expect("devices with the same memory have one kind of signal")
     }

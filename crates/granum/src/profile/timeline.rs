@@ -7,7 +7,7 @@ use crate::{Device, Result, sync::lock};
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 /// With this many pieces of work unread, each new one reads those that are over.
 const UNREAD: usize = 256;
@@ -78,15 +78,12 @@ impl Timeline {
     }
 
     fn read(&self, state: &mut State, is_over: impl Fn(&dyn Signal) -> Result<bool>) -> Result<()> {
-        let between = |earlier: &dyn Signal, later: &dyn Signal| {
-            later.seconds_since(earlier).map(|seconds| Duration::from_secs_f64(seconds.max(0.0)))
-        };
         while state.unread.front().map_or(Ok(false), |(_, end)| is_over(&**end))? {
             let (begun, end) = state.unread.pop_front().expect("there is a first");
             let Begun { activity, ref label, bytes, queued, .. } = begun;
-            let (mut start, duration) = (queued, between(&*begun.start, &*end)?);
+            let (mut start, duration) = (queued, end.time_since(&*begun.start)?);
             if let Some((signal, time)) = &mut state.anchor {
-                start = *time + between(&**signal, &*begun.start)?;
+                start = *time + begun.start.time_since(&**signal)?;
                 (*signal, *time) = (end, start + duration);
             }
             Record { activity, label, bytes, track: Track::of_queue(self), queued, start, duration }.submit();
