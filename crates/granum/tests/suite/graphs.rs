@@ -78,6 +78,18 @@ fn a_run_needs_the_borrows_of_the_very_arrays() {
 }
 
 #[test]
+fn a_graph_may_move_to_another_thread() {
+    each_device(|q| {
+        let (mut x, ones, mut graph) = (upload(q, "x", &[0; 4])?, upload(q, "ones", &[1; 4])?, Graph::new(q));
+        record_addition(&mut graph, "add", &mut x, &ones, 4)?;
+        graph.run((&mut x, &ones))?;
+        let x = std::thread::spawn(move || graph.run((&mut x, &ones)).map(|()| x)).join().unwrap()?;
+        assert_filled(&x, 2);
+        Ok(())
+    });
+}
+
+#[test]
 fn each_fault_in_a_graph_is_named_and_skips_what_follows() {
     each_device(|q| {
         let (ones, mut graph) = (upload(q, "ones", &[1; 5])?, Graph::new(q));
