@@ -1,7 +1,7 @@
 //! `GRANUM_EXPLAIN` and `GRANUM_DUMP`.
 
 use crate::sync::lock;
-use crate::{Device, Error, Result};
+use crate::{Device, Error, ErrorKind, Result};
 use granum_ir::print::{Dialect, plain_name};
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -36,10 +36,8 @@ pub(super) fn dump(label: &str, sources: impl FnOnce() -> Vec<(Dialect, String)>
         source.hash(&mut hasher);
         let path = folder.join(format!("{stem}_{:016x}.{}", hasher.finish(), dialect.extension()));
         fs::create_dir_all(&folder).and_then(|()| fs::write(&path, source)).map_err(|error| {
-            Error::invalid(format!(
-                "GRANUM_DUMP: cannot write {}: {error}; name a folder that can be written",
-                path.display()
-            ))
+            let problem = format!("GRANUM_DUMP: cannot write {}: {error}", path.display());
+            Error::new(ErrorKind::Io, format!("{problem}; name a folder that can be written"))
         })
     })
 }

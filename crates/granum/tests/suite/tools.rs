@@ -204,6 +204,18 @@ fn granum_dump_writes_the_source_into_its_folder_whatever_the_label() -> Result<
 }
 
 #[test]
+fn a_dump_that_cannot_be_written_is_an_error_of_io() -> Result<()> {
+    if child_argument().is_some() {
+        let error = error_of(Array::full(&Queue::auto()?, "y", [3], 1u8));
+        assert!(error.kind() == granum::ErrorKind::Io && error.to_string().contains("GRANUM_DUMP"), "{error:?}");
+        return Ok(());
+    }
+    let (q, file) = (Queue::new(&"check".parse()?)?, tempfile::NamedTempFile::new().unwrap());
+    Child::new("tools::a_dump_that_cannot_be_written_is_an_error_of_io", &q).env("GRANUM_DUMP", file.path()).run();
+    Ok(())
+}
+
+#[test]
 fn an_error_that_nobody_collected_is_printed_once() -> Result<()> {
     if let Some(ending) = child_argument() {
         let q = Queue::auto()?;
