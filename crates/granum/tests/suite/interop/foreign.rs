@@ -61,6 +61,18 @@ fn foreign_work_is_ordered_with_the_host_and_with_other_queues() {
 }
 
 #[test]
+fn one_view_is_lent_with_its_strides_and_the_stream() {
+    each_open_device(|q| {
+        let mut a = Array::<u32, 2>::zeros(q, "a", column_major([3, 4]))?;
+        let mut part = a.slice_mut((1.., 2..));
+        let raw = q.with_raw(&mut part, |raw| raw)?;
+        let (pointer, stream) = q.foreign(|foreign| Ok((foreign.write(&mut part)?, foreign.stream())))?;
+        assert_eq!((raw.pointer, raw.strides, raw.stream), (pointer, [1, 3], stream));
+        Ok(())
+    });
+}
+
+#[test]
 fn foreign_work_does_not_run_behind_a_fault() {
     each_open_device(|q| {
         let mut x = upload(q, "x", &[0; 4])?;
