@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! source --lower--> ir::Kernel --prove--> Proof
-//!                        \------legalise--> ir::Program --+--print--> CUDA C++
+//!                        \------legalise--> ir::Program --+--print--> CUDA C++, HIP C++, OpenCL C
 //!                                                         \--interpret
 //! ```
 

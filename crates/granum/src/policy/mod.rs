@@ -194,7 +194,7 @@ impl Teams {
         Teams { league, size: None, lanes: None }
     }
 
-    /// Sets the threads of a team: 1 to 1024 on every device.
+    /// Sets the threads of a team: 1 to 1024, on the CPU too. Some OpenCL devices allow fewer.
     pub fn size(self, threads: usize) -> Self {
         Teams { size: Some(threads), ..self }
     }
