@@ -20,10 +20,6 @@ impl<T: Copy, const N: usize> View<T, N> {
     pub fn to_vec(&self) -> Result<Vec<T>> {
         Ok(self.values.clone())
     }
-
-    pub fn extent(&self, axis: usize) -> usize {
-        self.shape[axis]
-    }
 }
 
 impl<T: Copy> View<T, 1> {

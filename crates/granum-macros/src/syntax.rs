@@ -4,7 +4,7 @@ use proc_macro_crate::FoundCrate;
 use proc_macro2::{Delimiter, Group, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use std::cell::RefCell;
-use syn::{Error, Expr, Ident, Member, Result, ext::IdentExt, visit_mut::VisitMut};
+use syn::{Error, Expr, Ident, Member, Path, Result, ext::IdentExt, visit_mut::VisitMut};
 
 thread_local!(static LIBRARY: RefCell<String> = const { RefCell::new(String::new()) });
 
@@ -85,6 +85,10 @@ pub fn is_capitalised(name: &Ident) -> bool {
 
 pub fn is_primitive(name: &Ident) -> bool {
     "bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64".split(' ').any(|primitive| name == primitive)
+}
+
+pub fn last_name(path: &Path) -> String {
+    path.segments.last().map(|last| last.ident.unraw().to_string()).unwrap_or_default()
 }
 
 pub fn member_name(member: &Member) -> String {

@@ -19,6 +19,7 @@ mod place;
 mod soa;
 mod team;
 mod value;
+mod variant;
 mod view;
 
 use crate::ir::{
@@ -30,16 +31,16 @@ use std::{fmt, rc::Rc};
 use value::{Place, Value};
 
 /// The most statements that a kernel may have after inlining.
-pub const MAX_STATEMENTS: usize = 100_000;
+const MAX_STATEMENTS: usize = 100_000;
 /// The most calls that may be open at once.
-pub const MAX_CALL_DEPTH: usize = 256;
+const MAX_CALL_DEPTH: usize = 256;
 /// The most bytes that the mutable variables of one thread may take.
-pub const MAX_LOCAL_BYTES: usize = 256 << 10;
+const MAX_LOCAL_BYTES: usize = 256 << 10;
 /// The most bytes of arrays and elements that the CPU may have to copy to a thread's stack, counting each place in the
 /// inlined code once.
-pub const MAX_COPIED_BYTES: usize = 512 << 10;
+const MAX_COPIED_BYTES: usize = 512 << 10;
 /// The most scalars that one `println!` or `panic!` may format.
-pub const MAX_MESSAGE_WORDS: usize = 256;
+pub(crate) const MAX_MESSAGE_WORDS: usize = 256;
 /// The stack that [`lower`] needs at the greatest call depth, in a debug build.
 pub const STACK_BYTES: usize = 256 << 20;
 

@@ -105,7 +105,7 @@ impl Value {
     }
 
     /// A value whose scalars are `next`, in order.
-    pub fn from_scalars(ty: &Type, mut next: impl FnMut(Scalar) -> Val) -> Value {
+    fn from_scalars(ty: &Type, mut next: impl FnMut(Scalar) -> Val) -> Value {
         Value::build(ty, &mut |leaf| {
             if let Type::Scalar(ty) = leaf { Value::Scalar(next(*ty)) } else { Value::Undefined }
         })

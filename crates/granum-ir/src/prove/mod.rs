@@ -16,7 +16,7 @@ use linear::{Interval, Knowledge, Linear};
 use race::Footprint;
 
 /// A loop is *short* if it has fewer iterations than this.
-pub const SHORT: u64 = 1 << 31;
+pub(crate) const SHORT: u64 = 1 << 31;
 /// How many definitions the prover may look at for one statement.
 const FUEL: usize = 2000;
 /// How many times a proof may begin again, with one more digit.

@@ -8,7 +8,7 @@ use crate::syntax::{
 };
 use proc_macro2::{Delimiter, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::{BinOp, Expr, ExprAssign, ExprBinary, ExprStruct, ExprUnary, Ident, Lit, Path, Result, UnOp, ext::IdentExt};
+use syn::{BinOp, Expr, ExprAssign, ExprBinary, ExprStruct, ExprUnary, Ident, Lit, Path, Result, UnOp};
 
 impl Walk {
     pub(super) fn expr(&mut self, expr: &Expr) -> Result<Out> {
@@ -216,10 +216,6 @@ impl Walk {
             witness,
         ]
     }
-}
-
-pub(super) fn last_name(path: &Path) -> String {
-    path.segments.last().map(|last| last.ident.unraw().to_string()).unwrap_or_default()
 }
 
 /// The literal in `-128` or `!0 as u64`. rustc types it from the whole expression, so that is one constant.

@@ -1,8 +1,7 @@
 //! The macros that device code may call: those that print, panic or assert, `matches!` and `cfg!`.
 
-use super::expr::last_name;
 use super::{DATA, Out, Walk, desugar, refuse_attributes, trees};
-use crate::syntax::{hidden, line, peeled, runtime, start, unsupported};
+use crate::syntax::{hidden, last_name, line, peeled, runtime, start, unsupported};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{

@@ -1,7 +1,7 @@
 //! Resolves variables, captures and labels.
 
 use super::{Mask, Out, Walk};
-use crate::syntax::{hidden, is_capitalised, member_name, parenthesised, peeled, start};
+use crate::syntax::{hidden, is_capitalised, last_name, member_name, parenthesised, peeled, start};
 use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Error, Expr, Ident, Lifetime, Path, Result, ext::IdentExt, parse_quote_spanned};
@@ -203,5 +203,5 @@ pub(super) fn qualified(path: &Path) -> Path {
 /// The name of a variant, or nothing if the path does not go through its enum and so might be an alias.
 pub(super) fn variant_name(path: &Path) -> String {
     let through_enum = path.segments.iter().rev().nth(1).is_some_and(|parent| is_capitalised(&parent.ident));
-    if through_enum { super::expr::last_name(path) } else { String::new() }
+    if through_enum { last_name(path) } else { String::new() }
 }

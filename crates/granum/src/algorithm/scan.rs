@@ -1,7 +1,7 @@
 //! Scans of whole views.
 
 use super::check_lengths;
-use crate::{DeviceType, Element, Queue, Reducer, Result, SliceMut, View, device, kernel};
+use crate::{Body, DeviceType, Element, Kernel, Queue, Reducer, Result, SliceMut, View, device, kernel};
 
 /// Lets a scan's kernels use its reducer too.
 #[derive(DeviceType)]
@@ -81,8 +81,8 @@ impl Queue {
         label: &str,
         len: usize,
         reducer: impl Reducer<T>,
-        input: crate::Kernel<usize, T, impl crate::Body<usize, T>>,
-        output: crate::Kernel<(usize, T), (), impl crate::Body<(usize, T), ()>>,
+        input: Kernel<usize, T, impl Body<usize, T>>,
+        output: Kernel<(usize, T), (), impl Body<(usize, T), ()>>,
     ) -> Result<()> {
         // SAFETY: the scan is not in place.
         unsafe { self.scan_only::<false, T>(label, len, reducer, input, output) }
