@@ -1,10 +1,11 @@
 //! The parts of a sort on a GPU. A team sorts a tile at a time in scratch, so that neighbouring threads write
 //! neighbouring places. Each of its threads also looks after one digit.
 //!
-//! A tile is cut into one run for each *group* of threads, and a group ranks its run in rounds of one key a thread. It
-//! has a *tally* for each digit, to which a thread adds one in the high bits and its own bit in the low ones. The high
-//! bits before a round count the earlier keys of that digit, and the change of the low ones shows who else has it now.
-//! So the ranks do not depend on the order of the atomics, nor on the device's warps.
+//! A tile is cut into one run for each *group* of threads, which has a *tally* for each digit. The groups first count
+//! their keys, which gives each tally the position of its first key. A group then places its run in rounds of one key a
+//! thread. The thread adds one to the low half of the tally, and its own bit to the high half. So the low half before a
+//! round is the next position, and the change of the high half shows who else has that digit now. The positions do not
+//! depend on the order of the atomics, nor on the device's warps.
 
 use super::{DIGITS, Pairs, Parts, digit};
 use crate::{DeviceType, Element, Number, Queue, Result, Sum, Team, Teams, View, device, kernel};
@@ -14,8 +15,8 @@ pub(super) const THREADS: usize = DIGITS;
 /// The threads of a group.
 const GROUP: usize = 16;
 const GROUPS: usize = THREADS / GROUP;
-/// Where the count of a tally begins. Below it is room for a position in the tile plus the bits of 31 rounds.
-const COUNT_SHIFT: usize = GROUP + 5;
+/// The bits of a tally's low half, which holds a position in a tile.
+const HALF: usize = 32 - GROUP;
 /// How many keys a thread fetches before it stores them. It divides the keys of a thread.
 const BATCH: usize = 4;
 /// A team takes several tiles once there would be more teams than this, which keeps the table small.
@@ -25,13 +26,18 @@ const MOST_TEAMS: usize = 4096;
 #[derive(DeviceType)]
 pub(super) struct Tiles<const KEYS: usize> {
     teams: usize,
+    /// The tiles of a team, and how many of the first teams have one more.
     each: usize,
+    longer: usize,
 }
 
-/// The tiles of a team.
 #[device]
-fn share(team: Team, each: usize, tiles: usize) -> Range<usize> {
-    team.league_rank() * each..tiles.min((team.league_rank() + 1) * each)
+impl<const KEYS: usize> Tiles<KEYS> {
+    /// The tiles of a team.
+    fn share(&self, team: usize) -> Range<usize> {
+        let first = |rank: usize| rank * self.each + rank.min(self.longer);
+        first(team)..first(team + 1)
+    }
 }
 
 /// A loop that is certain to be unrolled, so that its arrays stay in registers.
@@ -43,18 +49,21 @@ fn unrolled<const N: usize>(body: impl FnMut(usize)) {
 /// Every `step`th key from `first`. The greatest key fills the last tile, and stays at its end.
 #[device]
 fn load<K: Number, const KEYS: usize>(keys: &View<K, 1>, first: usize, step: usize) -> [K; KEYS] {
+    let filling = K::from_sort_bits(u64::MAX);
     if first + (KEYS - 1) * step < keys.len() {
         from_fn(|k| keys[first + k * step])
+    } else if first < keys.len() {
+        from_fn(|k| if k * step < keys.len() - first { keys[first + k * step] } else { filling })
     } else {
-        from_fn(|k| if first + k * step < keys.len() { keys[first + k * step] } else { K::from_sort_bits(u64::MAX) })
+        [filling; KEYS]
     }
 }
 
 impl<const KEYS: usize> Parts for Tiles<KEYS> {
     fn new(len: usize) -> Self {
         let tiles = len.div_ceil(THREADS * KEYS);
-        let each = tiles.div_ceil(MOST_TEAMS).max(2);
-        Tiles { teams: tiles.div_ceil(each), each }
+        let teams = tiles.div_ceil(2).min(MOST_TEAMS);
+        Tiles { teams, each: tiles / teams, longer: tiles % teams }
     }
 
     fn parts(&self) -> usize {
@@ -64,14 +73,15 @@ impl<const KEYS: usize> Parts for Tiles<KEYS> {
     fn count<K: Number>(&self, q: &Queue, table: &mut View<usize, 1>, keys: &View<K, 1>, shift: u32) -> Result<()> {
         let kernel = kernel!(|team: Team| {
             let mut seen = team.scratch::<u32, 1>([DIGITS]);
-            let me = team.rank();
-            for tile in share(team, self.each, keys.len().div_ceil(THREADS * KEYS)) {
+            // Going backwards leaves the first keys in the cache, where `distribute` begins.
+            let (me, part) = (team.rank(), self.teams - 1 - team.league_rank());
+            for tile in self.share(part) {
                 // The filling counts too. It is behind all keys in the table, so it moves none.
                 let own = load::<K, KEYS>(keys, tile * THREADS * KEYS + me, THREADS);
                 unrolled::<KEYS>(|k| _ = seen.atomic_add(digit(own[k], shift), 1));
             }
             team.barrier();
-            table[me * self.teams + team.league_rank()] = seen[me] as usize;
+            table[me * self.teams + part] = seen[me] as usize;
         });
         q.for_each_on_gpu("sort: count", Teams::new(self.teams).size(THREADS), kernel)
     }
@@ -84,6 +94,8 @@ impl<const KEYS: usize> Parts for Tiles<KEYS> {
         (keys, values): (&View<K, 1>, &View<V, 1>),
         shift: u32,
     ) -> Result<()> {
+        // With two captures the compiler takes each digit twice, where it would keep it in a register.
+        let same_shift = shift;
         let kernel = kernel!(|team: Team| {
             // The odd length puts one digit's tallies on different banks of the chip's memory.
             let mut tallies = team.scratch::<u32, 1>([GROUPS * (DIGITS + 1)]);
@@ -94,38 +106,43 @@ impl<const KEYS: usize> Parts for Tiles<KEYS> {
             let me = team.rank();
             let (own_tallies, first) = (me / GROUP * (DIGITS + 1), me / GROUP * GROUP * KEYS + me % GROUP);
             let mut place = table[me * self.teams + team.league_rank()];
-            for tile in share(team, self.each, keys.len().div_ceil(THREADS * KEYS)) {
+            let (tiles, last) = (self.share(team.league_rank()), keys.len() - 1);
+            let mut own = load::<K, KEYS>(keys, tiles.start * THREADS * KEYS + first, GROUP);
+            for tile in tiles.clone() {
                 let start = tile * THREADS * KEYS;
-                // Shows the compiler that no thread has dropped out, so that the last tile's keys do not stay in
-                // registers.
                 team.barrier();
-                let own = load::<K, KEYS>(keys, start + first, GROUP);
-                let spots = own.map(|key| own_tallies + digit(key, shift));
-                let ranks = rank(team, &mut tallies, spots);
+                unrolled::<KEYS>(|k| _ = tallies.atomic_add(own_tallies + digit(own[k], same_shift), 1));
+                team.barrier();
                 let (position, count) = line_up(team, &mut tallies);
                 leaps[me] = place.wrapping_sub(position as usize);
                 place += count as usize;
                 team.barrier();
                 unrolled::<KEYS>(|k| {
-                    let at = (tallies[spots[k]] + ranks[k]).min((THREADS * KEYS - 1) as u32) as usize;
+                    let at = next_position(team, &mut tallies, own_tallies + digit(own[k], shift));
+                    let at = at.min((THREADS * KEYS - 1) as u32) as usize;
                     sorted[at] = own[k];
                     if V::WORDS > 0 {
                         origins[at] = (first + k * GROUP) as u16;
                     }
                 });
                 team.barrier();
+                unrolled::<GROUPS>(|group| tallies[group * (DIGITS + 1) + me] = 0);
+                // The next keys travel while these leave.
+                let next = if tile + 1 < tiles.end { start + THREADS * KEYS + first } else { keys.len() };
+                own = load::<K, KEYS>(keys, next, GROUP);
                 let len = (keys.len() - start).min(THREADS * KEYS) as u32;
                 for batch in 0..KEYS / BATCH {
                     let at = |k: usize| (batch * BATCH + k) * THREADS + me;
                     let moved: [K; BATCH] = from_fn(|k| sorted[at(k)]);
-                    let places: [usize; BATCH] = from_fn(|k| leaps[digit(moved[k], shift)].wrapping_add(at(k)));
+                    // A bound is cheaper than a check.
+                    let places: [usize; BATCH] =
+                        from_fn(|k| last.min(leaps[digit(moved[k], shift)].wrapping_add(at(k))));
                     unrolled::<BATCH>(|k| {
                         if (at(k) as u32) < len {
                             to_keys[places[k]] = moved[k];
                         }
                     });
                     if V::WORDS > 0 {
-                        let last = values.len() - 1;
                         let moved: [V; BATCH] = from_fn(|k| values[last.min(start + origins[at(k)] as usize)]);
                         unrolled::<BATCH>(|k| {
                             if (at(k) as u32) < len {
@@ -140,25 +157,23 @@ impl<const KEYS: usize> Parts for Tiles<KEYS> {
     }
 }
 
-/// For each of a thread's keys, given by their tallies, how many earlier keys of the run have its digit.
+/// One round: the position of this thread's key, whose tally is at `spot`.
 #[device]
-fn rank<const KEYS: usize>(team: Team, tallies: &mut View<u32, 1>, spots: [usize; KEYS]) -> [u32; KEYS] {
-    let bit = 1u32 << (team.rank() % GROUP);
-    from_fn(|k| {
-        let before = tallies[spots[k]];
-        team.barrier();
-        tallies.atomic_add(spots[k], (1 << COUNT_SHIFT) + bit);
-        team.barrier();
-        (before >> COUNT_SHIFT) + ((tallies[spots[k]] - before) & (bit - 1)).count_ones()
-    })
+fn next_position(team: Team, tallies: &mut View<u32, 1>, spot: usize) -> u32 {
+    let (bit, before) = (1u32 << (team.rank() % GROUP), tallies[spot]);
+    team.barrier();
+    tallies.atomic_add(spot, 1 + (bit << HALF));
+    team.barrier();
+    let peers = tallies[spot].wrapping_sub(before) >> HALF;
+    before % (1 << HALF) + (peers & (bit - 1)).count_ones()
 }
 
-/// Turns each tally into the position of its first key in the sorted tile, which also zeroes its count.
+/// Turns each tally from a count into the position of its first key in the sorted tile.
 /// Returns the position and the count of this thread's digit.
 #[device]
 fn line_up(team: Team, tallies: &mut View<u32, 1>) -> (u32, u32) {
     let spot = |group: usize| group * (DIGITS + 1) + team.rank();
-    let counts: [u32; GROUPS] = from_fn(|group| tallies[spot(group)] >> COUNT_SHIFT);
+    let counts: [u32; GROUPS] = from_fn(|group| tallies[spot(group)]);
     let count = counts.into_iter().sum::<u32>();
     let position = team.scan(Sum, count);
     let mut next = position;
