@@ -11,11 +11,11 @@ pub(crate) type Visit<'a> = &'a mut dyn FnMut(&dyn Job) -> Result<()>;
 #[derive(Default)]
 pub(crate) struct Recording {
     steps: Vec<Step>,
-    /// What the back end made of the steps at an earlier run. Any thread must be able to use it, and to drop it.
-    pub prepared: Option<Box<dyn Any>>,
+    /// What the back end made of the steps at an earlier run.
+    pub prepared: Option<Box<dyn Any + Send>>,
 }
 
-// SAFETY: the saved captures are plain data and handles, as those of any job are, and `prepared` is tied to no thread.
+// SAFETY: the saved captures are plain data and handles, as those of any job are.
 unsafe impl Send for Recording {}
 // SAFETY: a shared recording shows only its labels.
 unsafe impl Sync for Recording {}

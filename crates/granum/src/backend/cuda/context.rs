@@ -50,6 +50,13 @@ impl Context {
         Ok(get(CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT)?.saturating_sub(get(CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?))
     }
 
+    /// What the pool has spare, and what it could still get.
+    pub fn available_bytes(&self) -> Result<usize> {
+        let (cached, mut total) = (self.cached_bytes()?, 0);
+        // SAFETY: the context is current, and the driver writes both sizes.
+        unsafe { output(|free| sys::cuMemGetInfo_v2(free, &mut total)) }.map(|free| free + cached)
+    }
+
     pub fn trim(&self) -> Result<()> {
         self.enter()?;
         // SAFETY: waiting lets the frees of all streams finish, and trimming releases only what is free.

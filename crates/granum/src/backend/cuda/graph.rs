@@ -11,6 +11,9 @@ pub(super) struct Graph {
     handle: sys::CUgraphExec,
 }
 
+// SAFETY: any thread may use the handle, once it has made the context current.
+unsafe impl Send for Graph {}
+
 impl Graph {
     /// A chain of the nodes.
     pub fn new(context: &'static Context, nodes: &[Node<Module>]) -> Result<Graph> {

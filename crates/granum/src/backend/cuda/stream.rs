@@ -11,6 +11,9 @@ use granum_ir::legalise::{Geometry, Target};
 use granum_ir::print::{Dialect, entry};
 use std::{any::Any, ffi::c_void, ptr::null_mut};
 
+/// An allocation of more is slow enough to ask first whether there is room.
+const HUGE_BYTES: usize = 1 << 31;
+
 pub(crate) struct Stream {
     number: usize,
     card: &'static Card,
@@ -83,7 +86,8 @@ impl Driver for Stream {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Option<u64>> {
-        if bytes > self.card.facts.memory_bytes {
+        // A pool that cannot grow enough first takes all the memory that other programs have left.
+        if bytes > HUGE_BYTES && bytes > self.context.available_bytes()? {
             return Ok(None);
         }
         let (stream, pool) = (self.current()?, self.context.pool);
@@ -146,7 +150,7 @@ impl Driver for Stream {
         }))
     }
 
-    unsafe fn launch_all(&self, nodes: &[Node<Module>], native: &mut Option<Box<dyn Any>>) -> Result<()> {
+    unsafe fn launch_all(&self, nodes: &[Node<Module>], native: &mut Option<Box<dyn Any + Send>>) -> Result<()> {
         let graph = match native {
             Some(graph) => graph,
             None => native.insert(Box::new(Graph::new(self.context, nodes)?)),

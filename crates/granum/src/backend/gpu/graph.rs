@@ -22,7 +22,7 @@ struct Frozen<D: Driver> {
     can_fault: bool,
     /// Whether a launch prints, or has its words copied to the device.
     needs_host: bool,
-    native: Option<Box<dyn Any>>,
+    native: Option<Box<dyn Any + Send>>,
 }
 
 impl<D: Driver> Gpu<D> {
