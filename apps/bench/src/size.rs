@@ -75,7 +75,7 @@ impl Size {
         systems: 8_000_000,
         gathered: 1 << 26,
         table: [2000, 60_000],
-        matrix_edge: 4000,
+        matrix_edge: 2000,
         transfer: 1 << 25,
         batch: 1000,
     };
