@@ -24,6 +24,8 @@ pub struct Analysis {
     /// For each register, whether it reaches an index, a divisor or a loop bound: a value that is checked before it is
     /// used, and so must be loaded only once.
     pub steers: Vec<bool>,
+    /// For each register, whether it is computed from an element of an array.
+    loaded: Vec<bool>,
 }
 
 /// How many iterations a loop of unknown length is taken to have.
@@ -34,7 +36,9 @@ impl Analysis {
         let mut analysis = Analysis { sees_team_size, exchanged: kernel.body.results.len(), ..Analysis::default() };
         let (mut steering, mut conditions) = (Vec::new(), Vec::new());
         let mut assigned = vec![Vec::new(); kernel.locals.len()];
+        analysis.loaded = vec![false; kernel.definitions.len()];
         let mut visit = |stmt: &Stmt<Effect>| {
+            analysis.trace_data(stmt);
             analysis.statements += 1;
             analysis.has_loops |= matches!(stmt, Stmt::Loop(_) | Stmt::For(..) | Stmt::Do(Effect::Nested(_)));
             match stmt {
@@ -78,6 +82,20 @@ impl Analysis {
         analysis.proof_words = Slice::of(kernel, conditions, &[]).words.into_iter().collect();
         analysis.steers = Slice::of(kernel, steering, &assigned).registers;
         analysis
+    }
+
+    fn trace_data(&mut self, stmt: &Stmt<Effect>) {
+        let to = match stmt {
+            Stmt::Do(Effect::Load(to, _)) => to,
+            Stmt::Let(to, expr) if expr.operands().into_iter().any(|value| self.comes_from_data(value)) => to,
+            _ => return,
+        };
+        self.loaded[to.register().expect("results are registers")] = true;
+    }
+
+    /// A guess, which does not follow variables.
+    pub(crate) fn comes_from_data(&self, value: Val) -> bool {
+        value.register().is_some_and(|register| self.loaded[register])
     }
 }
 

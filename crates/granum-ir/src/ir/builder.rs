@@ -193,6 +193,11 @@ impl<E> Builder<E> {
         self.cast(bits, Scalar::U64)
     }
 
+    /// The inverse of [`Self::to_word`].
+    pub fn of_word(&self, word: Val, ty: Scalar) -> Val {
+        self.bitcast(self.cast(word, ty.unsigned()), ty)
+    }
+
     /// Leaves the block `label` if the condition holds.
     pub fn leave_if(&self, condition: Val, label: Label) {
         self.when(condition, || self.push(Stmt::Break(label)));

@@ -76,7 +76,6 @@ pub struct Access {
     pub site: usize,
     /// Whether the CPU's fast path keeps the check.
     pub guarded: bool,
-    pub writes: bool,
     /// What was taken from the user's index, if the array does not start at 0. Only a fault's message needs it.
     pub starts: Vec<Val>,
 }

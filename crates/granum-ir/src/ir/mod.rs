@@ -116,6 +116,32 @@ impl Expr {
         }
     }
 
+    /// The same expression on other operands.
+    pub(crate) fn map(&self, value: impl Fn(Val) -> Val, local: impl Fn(Local) -> Local) -> Expr {
+        match *self {
+            Expr::Unary(op, a) => Expr::Unary(op, value(a)),
+            Expr::Binary(op, a, b) => Expr::Binary(op, value(a), value(b)),
+            Expr::Fma(a, b, c) => Expr::Fma(value(a), value(b), value(c)),
+            Expr::Select(a, b, c) => Expr::Select(value(a), value(b), value(c)),
+            Expr::Cast(a) => Expr::Cast(value(a)),
+            Expr::Bitcast(a) => Expr::Bitcast(value(a)),
+            Expr::Pick(at, ref options) => Expr::Pick(value(at), options.iter().map(|&option| value(option)).collect()),
+            Expr::Get(from, at) => Expr::Get(local(from), value(at)),
+        }
+    }
+
+    /// Whether it is defined for any values of its operands that are not constant.
+    pub(crate) fn is_total(&self) -> bool {
+        use BinaryOp::*;
+        match *self {
+            Expr::Pick(at, _) | Expr::Get(_, at) | Expr::Binary(Shl | Shr, _, at) => at.constant().is_some(),
+            Expr::Binary(Div | Rem, _, by) => {
+                by.ty.is_float() || by.constant().is_some_and(|bits| by.ty.integer(bits) > 0)
+            }
+            _ => true,
+        }
+    }
+
     /// Whether IEEE 754 fixes the result, NaNs aside.
     pub fn is_exact(&self) -> bool {
         use Math::*;

@@ -11,6 +11,8 @@ pub enum UnaryOp {
     LeadingZeros,
     ReverseBits,
     Math(Math),
+    /// `1 / x.sqrt()`, with both roundings. Only legalising makes it.
+    InverseRoot,
 }
 
 /// Both operands have one type. A divisor is valid, and a shift is less than the width.
@@ -154,6 +156,7 @@ impl UnaryOp {
             UnaryOp::LeadingZeros => (a.leading_zeros() - unused).into(),
             UnaryOp::ReverseBits => a.reverse_bits() >> unused,
             UnaryOp::Math(function) => function.apply(ty, a),
+            UnaryOp::InverseRoot => BinaryOp::Div.apply(ty, ty.bits_of_float(1.0), Math::Sqrt.apply(ty, a)),
         }
     }
 }

@@ -15,6 +15,8 @@ pub struct Program {
     /// Threads in a block.
     pub threads: usize,
     pub warp: usize,
+    /// How many blocks a processor needs registers for. With zero the compiler aims at as many as it can.
+    pub least_blocks: usize,
     pub fast_math: bool,
     /// If a profiler is to show it.
     pub origin: Option<Origin>,

@@ -69,6 +69,13 @@ impl Legaliser<'_> {
         });
     }
 
+    /// The join of two values, or the left one if it faults.
+    pub(super) fn joined(&mut self, reduction: &Reduction, left: &[Val], right: &[Val]) -> Vec<Val> {
+        let target = self.variables(left);
+        self.join(reduction, &target, left, right);
+        self.read(&target)
+    }
+
     /// The place of scalar `k` of entry `entry`, in a table of values with `scalars` scalars.
     fn slot(&self, table: Address, entry: Val, scalars: usize, k: usize) -> Address {
         let (b, entry) = (self.b, self.b.cast(entry, table.offset.ty));
@@ -83,7 +90,7 @@ impl Legaliser<'_> {
 
     pub(super) fn take(&self, table: Address, entry: Val, like: &[Val], volatile: bool) -> Vec<Val> {
         let word = |k: usize| self.load(Scalar::U64, self.slot(table, entry, like.len(), k), volatile);
-        (0..like.len()).map(|k| self.b.bitcast(self.b.cast(word(k), like[k].ty.unsigned()), like[k].ty)).collect()
+        (0..like.len()).map(|k| self.b.of_word(word(k), like[k].ty)).collect()
     }
 
     /// Runs `emit`, in which lanes may fault on their own, and then makes all lanes of a thread agree.

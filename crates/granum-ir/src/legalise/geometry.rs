@@ -1,7 +1,7 @@
 //! Chooses how a launch is laid out on a GPU. This runs at every launch, so it does not allocate.
 
-use super::{Target, layout::word, scan};
-use crate::ir::{Domain, Home, Kernel, MAX_RANK};
+use super::{Target, chain, layout::word, offset::MOST_IMMEDIATE, scan};
+use crate::ir::{Array, Domain, Home, Kernel, MAX_RANK};
 use crate::prove::{Proof, SHORT};
 use crate::source::view_words;
 use std::sync::Arc;
@@ -12,10 +12,25 @@ const LANES: usize = 8;
 const RESIDENT_BLOCKS: u64 = 16;
 /// As [`RESIDENT_BLOCKS`], where each block needs scratch in device memory.
 const SPILLING_BLOCKS: u64 = 2;
+/// A launch of loops with no more indices for each processor is *sparse*: it cannot hide its latencies behind other
+/// threads. So it spreads over the processors in small blocks, and may have all the registers that it wants.
+const SPARSE_INDICES: u64 = 1024;
+const SPARSE_THREADS: usize = 64;
 /// How many indices a thread takes at once, so that it has several loads in flight.
 const UNROLL: usize = 2;
 /// Kernels with more statements are not unrolled.
 const LIGHT: usize = 200;
+/// The bytes of values that a thread of a chained scan holds, and the fewest and the most values that they may be.
+const CHAINED_BYTES: usize = 128;
+const CHAINED_VALUES: [usize; 2] = [8, 16];
+/// The blocks of a chained scan that a processor runs at once, so that some load while others wait.
+const CHAINED_BLOCKS: usize = 4;
+/// A longer scan takes two passes, whose memory does not grow with the range.
+const MOST_TILES: u64 = 1 << 22;
+/// Padding may add one item for so many indices.
+const INDICES_PER_PAD: u64 = 8;
+/// The bytes that a GPU writes to its memory as one.
+const SECTOR: u64 = 32;
 
 /// Everything that a program assumes about its launches.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,12 +43,17 @@ pub struct Variant {
     pub(super) unit_axes: u128,
     pub(super) first_fastest: bool,
     pub(super) tiled: bool,
+    pub(super) padded: bool,
+    /// The tiles of a group, if this is a chained scan.
+    pub(super) chain: Option<usize>,
     pub unroll: usize,
     /// Whether a block takes several parts of the work.
     pub(super) looping: bool,
     /// The threads of a team, or of a block if there are no teams.
     pub size: usize,
     pub lanes: usize,
+    /// See [`Program::least_blocks`](crate::ir::Program::least_blocks).
+    pub(super) least_blocks: usize,
     /// One bit for each of the first regions that is on the chip.
     pub(super) on_chip: u128,
 }
@@ -89,8 +109,13 @@ pub fn configure(
     extra[word::LOWER..][..MAX_RANK].copy_from_slice(&domain.lower);
     extra[word::EXTENT..][..MAX_RANK].copy_from_slice(&domain.extents);
 
-    let (size, lanes) = if kernel.is_team { team_shape(kernel, target, domain) } else { (target.threads(), 1) };
     let (count, resident) = (domain.count()?, target.processors as u64 * RESIDENT_BLOCKS);
+    let is_sparse = kernel.analysis.has_loops
+        && !kernel.is_team
+        && kernel.reduction.is_none()
+        && count <= target.processors as u64 * SPARSE_INDICES;
+    let threads = if is_sparse { target.threads().min(SPARSE_THREADS) } else { target.threads() };
+    let (size, lanes) = if kernel.is_team { team_shape(kernel, target, domain) } else { (threads, 1) };
     let is_light = !kernel.analysis.has_loops && kernel.analysis.statements <= LIGHT;
     let mut variant = Variant {
         narrow: proof.is_some() && count < SHORT && kernel.views(own).all(|(array, view)| is_narrow(array.rank, view)),
@@ -98,23 +123,37 @@ pub fn configure(
         proof,
         first_fastest: domain.first_fastest.unwrap_or_else(|| prefers_first_fastest(kernel, domain, own)),
         tiled: false,
+        padded: false,
+        chain: None,
         unroll: if is_light && !kernel.is_team && count >= resident * size as u64 { UNROLL } else { 1 },
         looping: false,
         size,
         lanes,
+        least_blocks: usize::from(is_sparse),
         on_chip: 0,
     };
 
     let group = scan::group_size(target.warp, size);
     let mut blocks = if kernel.is_team {
         count
+    } else if let Some(values) = chained_values(kernel, target, count).filter(|_| is_light) {
+        let (tiles, group) =
+            (count.div_ceil((values * size) as u64), target.processors.next_power_of_two().min(size / 2));
+        (variant.chain, variant.unroll, variant.least_blocks) = (Some(group), values, CHAINED_BLOCKS);
+        variant.narrow &= tiles * ((values * size) as u64) < SHORT;
+        (extra[word::ITEMS], extra[word::TABLE]) = (tiles, chain::table_words(kernel, tiles, group));
+        tiles.min((target.processors * CHAINED_BLOCKS) as u64)
     } else if kernel.output.is_some() {
         let (step, groups) = ((group * variant.unroll) as u64, (size / group) as u64);
         extra[word::ITEMS] = count.div_ceil(resident * groups).max(1).next_multiple_of(step);
         variant.narrow &= count + extra[word::ITEMS] * groups < SHORT;
         count.div_ceil(extra[word::ITEMS] * groups)
     } else {
-        extra[word::ITEMS] = number_items(&mut variant, domain, &mut extra[word::DIGITS..word::REGIONS]);
+        let mut items = *domain;
+        if let Some((axis, lead, padded)) = padding(kernel, target, &variant, domain, own) {
+            (variant.padded, extra[word::LEAD], items.extents[axis]) = (true, lead, padded);
+        }
+        extra[word::ITEMS] = number_items(&mut variant, &items, &mut extra[word::DIGITS..word::REGIONS]);
         variant.narrow &= extra[word::ITEMS] < SHORT;
         extra[word::ITEMS].div_ceil(size as u64)
     };
@@ -130,12 +169,44 @@ pub fn configure(
 
     // A partial result for each block comes first in the work memory, and for a scan one for each group too.
     let partials = if kernel.output.is_some() { 1 + size / group } else { 1 };
-    let partial_bytes = (blocks * (8 * partials * kernel.body.results.len()) as u64).next_multiple_of(16);
+    let partial_words = extra[word::TABLE].max(blocks * (partials * kernel.body.results.len()) as u64);
+    let partial_bytes = (8 * partial_words).next_multiple_of(REGION_ALIGN);
     for region in (0..=kernel.arrays.len()).filter(|&region| !variant.is_on_chip(region)) {
         extra[word::REGIONS + 2 * region] = extra[word::REGIONS + 2 * region].checked_add(partial_bytes)?;
     }
     extra[word::SPILL] = spill;
     Some(Geometry { variant, blocks, chip_bytes, work_bytes: spill.checked_mul(blocks)?.checked_add(partial_bytes)? })
+}
+
+/// The values that a thread takes of each tile, if this is a scan that is better chained.
+fn chained_values(kernel: &Kernel, target: &Target, count: u64) -> Option<usize> {
+    let bytes: usize = kernel.body.results.iter().map(|value| value.ty.bytes().max(4)).sum();
+    let values = CHAINED_VALUES.into_iter().rfind(|values| (1..=CHAINED_BYTES).contains(&(values * bytes)))?;
+    let tiles = count / (values * target.threads()) as u64;
+    (kernel.output.is_some() && target.is_fair && (target.processors as u64..MOST_TILES).contains(&tiles))
+        .then_some(values)
+}
+
+/// The fastest axis, its lead and its padded extent, if that aligns the warps with what they write at little cost.
+fn padding(
+    kernel: &Kernel,
+    target: &Target,
+    variant: &Variant,
+    domain: &Domain,
+    words: &[u64],
+) -> Option<(usize, u64, u64)> {
+    let (fastest, warp) = (variant.axes(domain.rank).next()?, target.warp as u64);
+    let (lead, extent) = (domain.lower[fastest] % warp, domain.extents[fastest]);
+    let is_small_box = variant.narrow && domain.rank > 1 && domain.tile == [0; MAX_RANK];
+    let padded = is_small_box.then(|| extent.checked_add(lead)?.checked_next_multiple_of(warp))??;
+    let has_whole_rows = |(array, view): (&Array, &[u64])| {
+        let mut strides = axes_of(array.rank, view).map(|(_, stride)| stride.wrapping_mul(array.element_size as u64));
+        array.written
+            && array.rank == domain.rank
+            && (0..array.rank).zip(&mut strides).all(|(axis, bytes)| axis == fastest || bytes % SECTOR == 0)
+    };
+    ((1..=extent / INDICES_PER_PAD).contains(&(padded - extent)) && kernel.views(words).any(has_whole_rows))
+        .then_some((fastest, lead, padded))
 }
 
 fn axes_of(rank: usize, view: &[u64]) -> impl Iterator<Item = (u64, u64)> {
@@ -144,7 +215,8 @@ fn axes_of(rank: usize, view: &[u64]) -> impl Iterator<Item = (u64, u64)> {
 
 fn is_narrow(rank: usize, view: &[u64]) -> bool {
     let reach = axes_of(rank, view).map(|(extent, stride)| extent.saturating_sub(1).saturating_mul(stride));
-    axes_of(rank, view).all(|(extent, _)| extent < SHORT) && reach.fold(0, u64::saturating_add) < SHORT
+    axes_of(rank, view).all(|(extent, _)| extent < SHORT)
+        && reach.fold(MOST_IMMEDIATE.into(), u64::saturating_add) < SHORT
 }
 
 /// The longest axis with a stride of 1.

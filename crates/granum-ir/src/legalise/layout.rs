@@ -18,11 +18,15 @@ pub mod word {
     pub const COPY: usize = 5;
     /// A number above zero that no other launch on the queue has.
     pub const LAUNCH: usize = 6;
-    /// How many pieces the threads share out. For a scan, the length of a warp's segment.
+    /// How many pieces the threads share out. For a scan, the length of a warp's segment, or the number of tiles.
     pub(crate) const ITEMS: usize = 7;
     /// The bytes of `WORK` from one block's scratch to the next's.
     pub(crate) const SPILL: usize = 8;
-    pub(crate) const LOWER: usize = 9;
+    /// The words of a chained scan's table.
+    pub(crate) const TABLE: usize = 9;
+    /// How many items at the start of the fastest axis have no index.
+    pub(crate) const LEAD: usize = 10;
+    pub(crate) const LOWER: usize = 11;
     pub(crate) const EXTENT: usize = LOWER + MAX_RANK;
     /// Three words for each digit of an item's number: the radix, and a multiplier and a shift that divide by it.
     pub(crate) const DIGITS: usize = EXTENT + MAX_RANK;

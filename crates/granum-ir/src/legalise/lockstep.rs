@@ -7,9 +7,9 @@
 //! After a vote that finds every thread active, barriers need no vote until a thread may have dropped out again. After
 //! one that does not, no thread is active, and the block skips the rest of the statements.
 
-use super::{ACTIVE, Exit, Legaliser, position};
+use super::{ACTIVE, Exit, Legaliser};
 use super::{exchange::Scanned, nested::Item};
-use crate::ir::{Effect, Exchange, Instruction, Level, Nested, Position, Stmt, Val, walk};
+use crate::ir::{Effect, Exchange, Instruction, Level, Nested, Stmt, Val, walk};
 
 impl Legaliser<'_> {
     pub(super) fn has_collective(&self, body: &[Stmt<Effect>]) -> bool {
@@ -109,7 +109,7 @@ impl Legaliser<'_> {
                 if repeats {
                     b.effect(Instruction::Barrier);
                 }
-                self.zero(*array, (Val::u32(0), 1), (position(Position::Thread), self.variant.threads()));
+                self.clear_shared(*array);
                 self.meet(*site);
             }
             Stmt::Do(Effect::Collective { site, exchange, values, results }) => {

@@ -2,8 +2,11 @@
 
 use super::{Legaliser, position};
 use super::{geometry::fixed_place, layout::word};
-use crate::ir::{Address, Base, BinaryOp, Cell, Expr, Home, Instruction, Position, Scalar, Usage, Val};
+use crate::ir::{Access, Address, Base, Cell, Home, Instruction, Position, Scalar, Usage, Val};
 use crate::source::view_words;
+
+/// Scratch of a fixed size is zeroed without a loop, if each thread has at most this many stores to make.
+const FEW_ROUNDS: u64 = 16;
 
 impl Legaliser<'_> {
     pub(super) fn load(&self, ty: Scalar, from: Address, volatile: bool) -> Val {
@@ -31,40 +34,35 @@ impl Legaliser<'_> {
         self.memory(word::WORK, b.add(offset, b.mul(block, self.word(word::SPILL))))
     }
 
-    /// Checks an index, and returns the number of its element.
-    pub(super) fn locate(&mut self, access: usize, index: &[Val], shape: &[Val], root: &[Val]) -> Val {
-        let (b, ty, number) = (self.b, self.counting(), self.kernel.accesses[access].array);
-        if !self.variant.proof.as_ref().is_some_and(|proof| proof.in_bounds[access]) {
-            let (index, shape) = (self.all_values(index), self.all_values(shape));
-            let within = b.all(index.iter().zip(&shape).map(|(&index, &extent)| b.lt(index, extent)));
-            let (site, starts) =
-                (self.kernel.accesses[access].site, self.all_values(&self.kernel.accesses[access].starts));
-            b.when(b.not(within), || self.fault(site, &[index, shape, starts].concat()));
+    pub(super) fn is_proved(&self, access: usize) -> bool {
+        self.variant.proof.as_ref().is_some_and(|proof| proof.in_bounds[access])
+    }
+
+    pub(super) fn is_within(&self, index: &[Val], shape: &[Val]) -> Val {
+        self.b.all(index.iter().zip(shape).map(|(&index, &extent)| self.b.lt(self.value(index), self.value(extent))))
+    }
+
+    pub(super) fn check(&mut self, access: usize, index: &[Val], shape: &[Val]) {
+        let (b, Access { site, starts, .. }) = (self.b, &self.kernel.accesses[access]);
+        if !self.is_proved(access) {
+            let words = self.all_values(&[index, shape, starts].concat());
+            b.when(b.not(self.is_within(index, shape)), || self.fault(*site, &words));
         }
-        // Uncut, the indices of an unrolled loop share one address register. Any other is cheaper when cut.
-        if let (Home::Captured(_), &[index]) = (&self.kernel.arrays[number].home, root)
-            && self.variant.is_unit(number, 0)
-            && let Some(Expr::Binary(BinaryOp::Add, left, right)) =
-                index.register().and_then(|at| self.kernel.definitions[at].as_ref())
-            && (left.constant().is_some() || right.constant().is_some())
-        {
-            return self.value(index);
-        }
-        let root = root.iter().map(|&index| b.cast(self.value(index), ty));
-        match &self.kernel.arrays[number].home {
-            Home::Captured(first) => root.enumerate().fold(Val::bits(ty, 0), |element, (axis, index)| {
-                let stride = Val::word(Scalar::U64, first + view_words::stride(self.kernel.arrays[number].rank, axis));
-                b.add(
-                    element,
-                    if self.variant.is_unit(number, axis) { index } else { b.mul(index, b.cast(stride, ty)) },
-                )
-            }),
+    }
+
+    /// Assigns the number of the element that has the index `root`.
+    pub(super) fn place(&mut self, element: Val, access: usize, root: &[Val]) {
+        let (b, ty, array) = (self.b, self.counting(), self.kernel.accesses[access].array);
+        let number = match &self.kernel.arrays[array].home {
+            Home::Captured(first) => self.offset_in_view(array, *first, &self.all_values(root)),
             Home::Scratch { shape, per_thread, .. } => {
                 let copy = if *per_thread { b.cast(self.team_rank(), ty) } else { Val::bits(ty, 0) };
-                root.zip(shape)
-                    .fold(copy, |element, (i, &extent)| b.add(b.mul(element, b.cast(self.value(extent), ty)), i))
+                let count = |value: &Val| b.cast(self.value(*value), ty);
+                root.iter().zip(shape).fold(copy, |number, (i, extent)| b.add(b.mul(number, count(extent)), count(i)))
             }
-        }
+        };
+        self.assign(&[element], &[number]);
+        self.watch_element(element, access, root);
     }
 
     pub(super) fn address(&self, cell: &Cell) -> Address {
@@ -91,26 +89,46 @@ impl Legaliser<'_> {
         })
     }
 
-    /// Zeroes the part `copy` of `copies` of a scratch array, as worker `worker` of `workers`.
-    pub(super) fn zero(&mut self, array: usize, (copy, copies): (Val, usize), (worker, workers): (Val, usize)) {
+    fn zero(&mut self, start: Address, units: Val, unit: Scalar, (worker, workers): (Val, usize)) {
+        let b = self.b;
+        let zero = |l: &mut Self, k: Val| {
+            l.store(l.displaced(start, b.mul(k, k.like(unit.bytes() as i128))), Val::bits(unit, 0));
+        };
+        match units.constant().map(|units| units.div_ceil(workers as u64)) {
+            Some(rounds @ ..=FEW_ROUNDS) => (0..rounds).for_each(|round| {
+                let k = b.add(b.cast(worker, units.ty), units.like((round * workers as u64).into()));
+                b.when(b.lt(k, units), || zero(self, k));
+            }),
+            _ => self.share_rolled(worker, units, Val::u32(workers), zero),
+        }
+    }
+
+    /// The bytes of a scratch array, with those of all threads.
+    fn scratch_bytes(&self, array: usize, ty: Scalar) -> Val {
+        let fixed = self.kernel.scratch_bytes(&self.kernel.arrays[array], &[], self.variant.size);
+        self.b.cast(fixed.map_or(self.word(word::REGIONS + 2 * (1 + array) + 1), |n| Val::bits(Scalar::U64, n)), ty)
+    }
+
+    /// Zeroes a team's scratch. Its region is padded to whole words.
+    pub(super) fn clear_shared(&mut self, array: usize) {
+        let (b, start) = (self.b, self.region(1 + array));
+        let bytes = self.scratch_bytes(array, start.offset.ty);
+        let words = b.div(b.add(bytes, bytes.like(7)), bytes.like(8));
+        self.zero(start, words, Scalar::U64, (position(Position::Thread), self.variant.threads()));
+    }
+
+    /// Zeroes this thread's scratch.
+    pub(super) fn clear_own(&mut self, array: usize) {
         let (b, start) = (self.b, self.region(1 + array));
         let unit = [Scalar::U64, Scalar::U32, Scalar::U16]
             .into_iter()
             .find(|unit| self.kernel.arrays[array].element_size.is_multiple_of(unit.bytes()))
             .unwrap_or(Scalar::U8);
-        let bytes = b.cast(self.word(word::REGIONS + 2 * (1 + array) + 1), start.offset.ty);
-        let bytes = b.div(bytes, bytes.like(copies as i128));
-        let start = self.displaced(start, b.mul(bytes, b.cast(copy, bytes.ty)));
-        let size = bytes.like(unit.bytes() as i128);
-        self.share_rolled(worker, b.div(bytes, size), Val::u32(workers), |l, k| {
-            l.store(l.displaced(start, b.mul(k, size)), Val::bits(unit, 0));
-        });
-    }
-
-    /// Zeroes this thread's scratch.
-    pub(super) fn clear_own(&mut self, array: usize) {
+        let all = self.scratch_bytes(array, start.offset.ty);
+        let bytes = b.div(all, all.like(self.variant.size as i128));
+        let start = self.displaced(start, b.mul(bytes, b.cast(self.team_rank(), bytes.ty)));
         self.order_lanes();
-        self.zero(array, (self.team_rank(), self.variant.size), (self.lane(), self.variant.lanes));
+        self.zero(start, b.div(bytes, bytes.like(unit.bytes() as i128)), unit, (self.lane(), self.variant.lanes));
         self.order_lanes();
     }
 

@@ -5,12 +5,15 @@
 //! may neither trap, which kills the context, nor return, which strands the threads that wait for it.
 
 mod atomic;
+mod batch;
+mod chain;
 mod exchange;
 mod geometry;
 pub mod layout;
 mod lockstep;
 mod memory;
 mod nested;
+mod offset;
 mod pattern;
 mod report;
 mod scan;
@@ -22,10 +25,11 @@ pub use geometry::{Geometry, Variant, configure, team_shape};
 pub use target::{Feature, MAX_THREADS, Target};
 
 use crate::ir::{
-    Address, Base, Builder, Effect, Expr, Func, Home, Instruction, Kernel, Label, Local, Origin, Position, Program,
-    Role, Scalar, Source, Stmt, Usage, Val,
+    Address, Base, BinaryOp, Builder, Effect, Expr, Func, Home, Instruction, Kernel, Label, Local, Math, Origin,
+    Position, Program, Role, Scalar, Source, Stmt, UnaryOp, Usage, Val,
 };
 use crate::source::view_words;
+use batch::Trip;
 use layout::{state, word};
 use std::collections::HashMap;
 
@@ -113,6 +117,7 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
             locals: b.locals(),
             threads,
             warp: target.warp,
+            least_blocks: variant.least_blocks,
             fast_math: kernel.fast_math,
             origin: label.map(|label| Origin { label: label.into(), start: kernel.start, locations: b.locations() }),
         };
@@ -120,6 +125,9 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
         program
     };
     match (&kernel.reduction, &kernel.output) {
+        (Some(reduction), Some(output)) if let Some(group) = variant.chain => {
+            vec![program(&|l| l.clear_chain()), program(&|l| l.chained_scan(reduction, output, group))]
+        }
         (Some(reduction), Some(output)) => {
             vec![program(&|l| l.scan_totals(reduction)), program(&|l| l.scan_prefixes(reduction, output))]
         }
@@ -141,7 +149,7 @@ fn position(position: Position) -> Val {
     Val { ty: Scalar::U32, source: Source::Position(position) }
 }
 
-impl Legaliser<'_> {
+impl<'a> Legaliser<'a> {
     /// One of the words that follow the kernel's own.
     fn word(&self, word: usize) -> Val {
         Val::word(Scalar::U64, self.kernel.words + word)
@@ -233,7 +241,7 @@ impl Legaliser<'_> {
         match stmt {
             Stmt::Let(to, expr) => {
                 let expr = expr.map(|value| self.value(value), |local| self.locals[local.id]);
-                self.assign(&[*to], &[b.compute(to.ty, expr)]);
+                self.assign(&[*to], &[b.compute(to.ty, self.fused(expr))]);
             }
             Stmt::Set(local, at, value) => {
                 b.push(Stmt::Set(self.locals[local.id], self.value(*at), self.value(*value)))
@@ -245,10 +253,11 @@ impl Legaliser<'_> {
                 b.push(Stmt::If(condition, then, otherwise));
             }
             Stmt::Loop(body) => b.push(Stmt::Loop(b.capture(|| self.body(body)).0)),
-            Stmt::For(counter, count, body) => b.count(b.cast(self.value(*count), self.loop_type(*counter)), |k| {
-                self.assign(&[*counter], &[b.cast(k, counter.ty)]);
-                self.body(body);
-            }),
+            Stmt::For(counter, count, body) => {
+                let enter = &|l: &mut Self, k| l.assign(&[*counter], &[b.cast(k, counter.ty)]);
+                let trips = b.cast(self.value(*count), self.loop_type(*counter));
+                self.repeat(trips, &[*count], Trip { enter, body, run: &|l, _, body| l.body(body) });
+            }
             Stmt::Block(label, body) => b.block(|exit| {
                 self.labels.insert(*label, Exit::Direct(exit));
                 self.body(body);
@@ -258,6 +267,19 @@ impl Legaliser<'_> {
                 Exit::Deferred(code) => self.suspend(code),
             },
             Stmt::Do(effect) => self.effect(effect),
+        }
+    }
+
+    /// A cheaper expression with the same bits, if there is one.
+    fn fused(&self, expr: Expr) -> Expr {
+        match expr {
+            Expr::Binary(BinaryOp::Div, one, root)
+                if one == Val::number(Scalar::F32, 1)
+                    && let Some(Expr::Unary(UnaryOp::Math(Math::Sqrt), x)) = self.b.definition(root) =>
+            {
+                Expr::Unary(UnaryOp::InverseRoot, x)
+            }
+            _ => expr,
         }
     }
 
@@ -272,9 +294,8 @@ impl Legaliser<'_> {
     fn effect(&mut self, effect: &Effect) {
         match effect {
             Effect::Locate { element, access, index, shape, root } => {
-                let offset = self.locate(*access, index, shape, root);
-                self.assign(&[*element], &[offset]);
-                self.watch_element(*element, *access, root);
+                self.check(*access, index, shape);
+                self.place(*element, *access, root);
             }
             Effect::Load(to, cell) => {
                 let value = self.load_cell(*to, cell);
@@ -349,16 +370,22 @@ impl Legaliser<'_> {
         self.b.push(Stmt::Break(self.catch));
     }
 
-    /// Runs `body` on `first`, `first + step` and so on, below `end`. Returns the loop's counter.
-    fn share(&mut self, first: Val, end: Val, step: Val, body: impl FnOnce(&mut Self, Val)) -> Val {
+    /// How many of `first`, `first + step` and so on are below `end`, and the function that gives each.
+    fn steps(&self, first: Val, end: Val, step: Val) -> (Val, impl Fn(Val) -> Val + use<'a>) {
         let (b, one) = (self.b, end.like(1));
         let [first, step] = [first, step].map(|value| b.cast(value, end.ty));
         let trips = match (first.constant(), step.constant()) {
             (Some(0), Some(1)) => end,
             _ => b.select(b.lt(first, end), b.add(b.div(b.sub(b.sub(end, first), one), step), one), end.like(0)),
         };
-        b.count(trips, |trip| {
-            body(self, b.add(first, b.mul(trip, step)));
+        (trips, move |trip| b.add(first, b.mul(trip, step)))
+    }
+
+    /// Runs `body` on each of the [`steps`](Self::steps). Returns the loop's counter.
+    fn share(&mut self, first: Val, end: Val, step: Val, body: impl FnOnce(&mut Self, Val)) -> Val {
+        let (trips, nth) = self.steps(first, end, step);
+        self.b.count(trips, |trip| {
+            body(self, nth(trip));
             trip
         })
     }
@@ -367,20 +394,5 @@ impl Legaliser<'_> {
     fn share_rolled(&mut self, first: Val, end: Val, step: Val, body: impl FnOnce(&mut Self, Val)) {
         let counter = self.share(first, end, step, body);
         self.rolled.push(counter);
-    }
-}
-
-impl Expr {
-    fn map(&self, value: impl Fn(Val) -> Val, local: impl Fn(Local) -> Local) -> Expr {
-        match *self {
-            Expr::Unary(op, a) => Expr::Unary(op, value(a)),
-            Expr::Binary(op, a, b) => Expr::Binary(op, value(a), value(b)),
-            Expr::Fma(a, b, c) => Expr::Fma(value(a), value(b), value(c)),
-            Expr::Select(a, b, c) => Expr::Select(value(a), value(b), value(c)),
-            Expr::Cast(a) => Expr::Cast(value(a)),
-            Expr::Bitcast(a) => Expr::Bitcast(value(a)),
-            Expr::Pick(at, ref options) => Expr::Pick(value(at), options.iter().map(|&option| value(option)).collect()),
-            Expr::Get(from, at) => Expr::Get(local(from), value(at)),
-        }
     }
 }

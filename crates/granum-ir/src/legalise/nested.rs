@@ -1,5 +1,6 @@
 //! Nested ranges: each worker takes every so many positions.
 
+use super::batch::Trip;
 use super::exchange::Scanned;
 use super::layout::word;
 use super::{Legaliser, position};
@@ -95,21 +96,22 @@ impl Legaliser<'_> {
     }
 
     /// Runs the body on this worker's indices, and passes its results to `consume`.
-    pub(super) fn each_share(&mut self, nested: &Nested, consume: impl FnOnce(&mut Self, &[Val])) {
+    pub(super) fn each_share(&mut self, nested: &Nested, consume: impl Fn(&mut Self, &[Val])) {
         let (b, count, (worker, workers)) = (self.b, self.nested_count(nested), self.workers(nested.level));
         let (mut first, mut step) = (b.cast(worker, Scalar::U64), Val::size(workers));
         if nested.level == Level::Grid {
             (first, step) = (b.add(b.mul(self.league_rank, step), first), b.mul(self.word(word::EXTENT), step));
         }
         let range = self.watch_range(nested);
-        self.at_level(nested, |l| {
-            l.share(first, count, step, |l, position| {
-                l.watch_item(nested, range, position, |l| {
-                    let results = l.inline(&nested.body, &l.nested_index(nested, position));
-                    consume(l, &results);
-                });
+        let (trips, nth) = self.steps(first, count, step);
+        let enter = &|l: &mut Self, trip| l.assign(&nested.body.parameters, &l.nested_index(nested, nth(trip)));
+        let run = &|l: &mut Self, trip, body: &[_]| {
+            l.watch_item(nested, range, nth(trip), |l| {
+                l.body(body);
+                consume(l, &l.all_values(&nested.body.results));
             });
-        });
+        };
+        self.at_level(nested, |l| l.repeat(trips, &nested.counts, Trip { enter, body: &nested.body.body, run }));
     }
 
     /// Emits the work for one position of a scan.

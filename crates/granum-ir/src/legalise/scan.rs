@@ -1,4 +1,4 @@
-//! `parallel_scan`, in two passes that never wait for another block.
+//! `parallel_scan`, in two passes that never wait for another block. It serves where [`chain`](super::chain) does not.
 //!
 //! Each *group* of threads owns a segment of the range. The first pass finds the prefix of every segment, as the prefix
 //! of its block and its prefix within that block; the second scans each segment from there.
@@ -38,29 +38,42 @@ impl Legaliser<'_> {
         self.displaced(self.partials(), b.mul(blocks, Val::size(8 * self.kernel.body.results.len())))
     }
 
-    /// Walks the group's segment. `consume` receives each thread's offset, whether that is in range, and its value.
-    fn each_round(&mut self, reduction: &Reduction, mut consume: impl FnMut(&mut Self, Val, Val, &[Val])) {
-        let (b, ty, kernel) = (self.b, self.counting(), self.kernel);
+    /// The value at an offset, or the identity beyond the range.
+    pub(super) fn scan_input(&mut self, reduction: &Reduction, offset: Val) -> Vec<Val> {
+        let (b, kernel, value) = (self.b, self.kernel, self.accumulator(reduction));
+        b.when(b.lt(offset, self.counted_word(word::EXTENT)), || {
+            let index = self.enter_index(&[offset]);
+            // This only reads, and the detector takes it that no other index comes before the output.
+            let watcher = self.watcher.take();
+            self.catching(|l| l.evaluate_into(&kernel.body, &index, &value));
+            self.watcher = watcher;
+        });
+        self.read(&value)
+    }
+
+    /// Hands out the join of two parts of a prefix, unless the offset is beyond the range.
+    pub(super) fn scan_output(&mut self, reduction: &Reduction, output: &Func, offset: Val, far: &[Val], near: &[Val]) {
+        self.b.when(self.b.lt(offset, self.counted_word(word::EXTENT)), || {
+            self.catching(|l| {
+                let prefix = l.inline(&reduction.join, &[far, near].concat());
+                let index = l.enter_index(&[offset]);
+                l.inline(output, &[index, prefix].concat());
+            });
+        });
+    }
+
+    /// Walks the group's segment. `consume` receives each thread's offset and its value.
+    fn each_round(&mut self, reduction: &Reduction, mut consume: impl FnMut(&mut Self, Val, &[Val])) {
+        let (b, ty) = (self.b, self.counting());
         let (length, count) = (self.counted_word(word::ITEMS), self.counted_word(word::EXTENT));
         let start = b.mul(b.cast(self.group_number(), ty), length);
         let lane = b.cast(b.rem(position(Position::Thread), Val::u32(self.group())), ty);
         let (group, unroll) = (self.group(), self.variant.unroll);
         self.share(start, b.min(b.add(start, length), count), Val::u32(group * unroll), |l, first| {
             // All loads come first, so that they are in flight together.
-            let mut input = |k: usize| -> (Val, Vec<Local>) {
-                let (offset, value) =
-                    (b.add(b.add(first, lane), first.like((k * group) as i128)), l.accumulator(reduction));
-                b.when(b.lt(offset, count), || {
-                    let index = l.enter_index(&[offset]);
-                    // This only reads, and the detector takes it that no other index comes before the output.
-                    let watcher = l.watcher.take();
-                    l.catching(|l| l.evaluate_into(&kernel.body, &index, &value));
-                    l.watcher = watcher;
-                });
-                (offset, value)
-            };
-            for (offset, value) in (0..unroll).map(&mut input).collect::<Vec<_>>() {
-                consume(l, offset, b.lt(offset, count), &l.read(&value));
+            let offsets = (0..unroll).map(|k| b.add(b.add(first, lane), first.like((k * group) as i128)));
+            for (offset, value) in offsets.map(|offset| (offset, l.scan_input(reduction, offset))).collect::<Vec<_>>() {
+                consume(l, offset, &value);
             }
         });
     }
@@ -68,7 +81,7 @@ impl Legaliser<'_> {
     pub(super) fn scan_totals(&mut self, reduction: &Reduction) {
         let (b, warp, thread) = (self.b, self.warp, position(Position::Thread));
         let (own, commutes) = (self.accumulator(reduction), self.kernel.componentwise(reduction).is_some());
-        self.each_round(reduction, |l, _, _, value| {
+        self.each_round(reduction, |l, _, value| {
             let value = if commutes { value.to_vec() } else { l.round_scan(reduction, value).total };
             // A round's total is in every thread of the group. Without warps, only the first may count it.
             let counts = if commutes || warp > 1 { Val::TRUE } else { b.is(thread, 0) };
@@ -101,19 +114,13 @@ impl Legaliser<'_> {
     }
 
     pub(super) fn scan_prefixes(&mut self, reduction: &Reduction, output: &Func) {
-        let (b, like) = (self.b, &self.kernel.body.results);
+        let like = &self.kernel.body.results;
         let running = self.variables(&self.take(self.partials(), position(Position::Block), like, false));
         let within = self.take(self.group_prefixes(), self.group_number(), like, false);
         self.join(reduction, &running, &self.read(&running), &within);
-        self.each_round(reduction, |l, offset, inside, value| {
+        self.each_round(reduction, |l, offset, value| {
             let (round, before) = (l.round_scan(reduction, value), l.read(&running));
-            b.when(inside, || {
-                l.catching(|l| {
-                    let prefix = l.inline(&reduction.join, &[&before[..], &round.prefix].concat());
-                    let index = l.enter_index(&[offset]);
-                    l.inline(output, &[index, prefix].concat());
-                });
-            });
+            l.scan_output(reduction, output, offset, &before, &round.prefix);
             l.join(reduction, &running, &before, &round.total);
         });
     }

@@ -20,6 +20,8 @@ pub struct Target {
     pub local_bytes: usize,
     /// Whether an atomic addition of floats is an instruction.
     pub adds_floats: bool,
+    /// Whether a block that has started goes on while others wait for it.
+    pub is_fair: bool,
     pub lacks: &'static [Feature],
     pub watches_for_races: bool,
 }
@@ -70,7 +72,10 @@ impl Feature {
             (Feature::Atomics64, Stmt::Do(Instruction::Atomic { value, .. })) => value.ty.bytes() == 8,
             (
                 Feature::RoundedF32,
-                Stmt::Let(_, Expr::Binary(BinaryOp::Div, ..) | Expr::Unary(UnaryOp::Math(Math::Sqrt), _)),
+                Stmt::Let(
+                    _,
+                    Expr::Binary(BinaryOp::Div, ..) | Expr::Unary(UnaryOp::Math(Math::Sqrt) | UnaryOp::InverseRoot, _),
+                ),
             )
             | (
                 Feature::SubnormalF32,

@@ -1,7 +1,8 @@
 //! Shares an index space among the threads of a launch.
 //!
 //! An *item* is a few indices along the slowest axis, or one if the kernel is not unrolled. Consecutive threads take
-//! consecutive items, which differ along the fastest axis.
+//! consecutive items, which differ along the fastest axis. That axis may be *padded* with items that have no index, so
+//! that each warp begins at the start of a line of memory.
 
 use super::layout::word;
 use super::{Legaliser, position};
@@ -62,6 +63,18 @@ impl<'a> Legaliser<'a> {
         for (digit, &axis) in faster.iter().enumerate() {
             offsets[axis] = self.digit(&mut number, digit);
         }
+        if !self.variant.padded {
+            return self.column(offsets, slowest, number, visit);
+        }
+        let fastest = &mut offsets[faster[0]];
+        *fastest = b.sub(*fastest, self.counted_word(word::LEAD));
+        let inside = b.lt(*fastest, self.counted_word(word::EXTENT + faster[0]));
+        b.when(inside, || self.column(offsets, slowest, number, visit));
+    }
+
+    /// Visits the indices of the item that is this `number` along the slowest axis.
+    fn column(&mut self, mut offsets: Vec<Val>, slowest: usize, number: Val, visit: Visit<'_, 'a>) {
+        let b = self.b;
         let mut at = |l: &mut Self, offset: Val| {
             offsets[slowest] = offset;
             let index = l.enter_index(&offsets);

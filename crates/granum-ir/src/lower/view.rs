@@ -106,7 +106,7 @@ impl Lowerer<'_> {
             root[axis.root] = b.add(root[axis.root], b.mul(i, axis.step));
         }
         let site = self.site(Message::Index { array }, 2 * index.len());
-        self.accesses.push(Access { array, site, guarded, writes: false, starts: Vec::new() });
+        self.accesses.push(Access { array, site, guarded, starts: Vec::new() });
         let element = b.register(Scalar::U64);
         b.effect(Effect::Locate { element, access, index: index.to_vec(), shape: view.shape(), root });
         Ok((Cell { array, element, offset: Val::size(0) }, access))
@@ -114,9 +114,9 @@ impl Lowerer<'_> {
 
     pub(super) fn admit_write(&mut self, access: usize) -> Lowered<()> {
         self.admit_effect("write to an array")?;
-        let access = &mut self.accesses[access];
-        (access.writes, self.arrays[access.array].written) = (true, true);
-        self.touched.push((State::Array(access.array), true));
+        let array = self.accesses[access].array;
+        self.arrays[array].written = true;
+        self.touched.push((State::Array(array), true));
         Ok(())
     }
 

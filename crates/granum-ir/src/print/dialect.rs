@@ -55,7 +55,7 @@ impl Dialect {
     pub fn options(self, fast_math: bool) -> &'static [&'static str] {
         match (self, fast_math) {
             (Dialect::Cuda, false) => &["--disable-warnings", "--fmad=false"],
-            (Dialect::Cuda, true) => &["--disable-warnings", "--use_fast_math"],
+            (Dialect::Cuda, true) => &["--disable-warnings", "--use_fast_math", "-DFAST_MATH"],
             (Dialect::Hip, false) => &[
                 "-w",
                 "-fno-strict-aliasing",

@@ -118,6 +118,7 @@ fn unary(op: UnaryOp, a: Val) -> String {
         UnaryOp::CountOnes => format!("popcount({})", wide(a)),
         UnaryOp::LeadingZeros => format!("clz({}) - {unused}", wide(a)),
         UnaryOp::ReverseBits => format!("reverse{width}({}) >> {unused}", wide(a)),
+        UnaryOp::InverseRoot => math("inverse_root", &[a]),
         UnaryOp::Math(function) => math(function.c_name(), &[a]),
     }
 }

@@ -60,7 +60,8 @@ pub fn print(program: &Program, dialect: Dialect) -> String {
     let (list, opening) = signature(program, dialect);
     printer.line(format!("\n#define WARP {}\n#define THREADS {}", program.warp, program.threads));
     printer.at = program.origin.as_ref().map(|origin| origin.start);
-    printer.block(format!("KERNEL(THREADS) {}({})", entry(program).to_string_lossy(), list.join(", ")), |p| {
+    let name = entry(program).to_string_lossy().into_owned();
+    printer.block(format!("KERNEL(THREADS, {}) {name}({})", program.least_blocks, list.join(", ")), |p| {
         opening.iter().for_each(|statement| p.line(statement));
         // Everything is declared first, so that no `goto` skips a declaration.
         walk(&program.body, &mut |stmt| {

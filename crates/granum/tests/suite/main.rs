@@ -22,6 +22,7 @@ mod language;
 mod large;
 mod limits;
 mod load;
+mod loops;
 mod mirrors;
 mod numbers;
 mod pool;

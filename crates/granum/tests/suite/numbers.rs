@@ -358,3 +358,18 @@ fn elementary_functions_give_the_same_bits_on_strided_views_and_are_near_under_f
         Ok(())
     });
 }
+
+/// A GPU does the two in one piece of code. Two binades hold every case of rounding.
+#[test]
+fn the_reciprocal_of_a_square_root_is_rounded_twice() {
+    each_device(|q| {
+        let step = lasting(q, 1, 9973);
+        let (binades, spread) = ((0x3f80_0000..0x4080_0000).step_by(step), (0..=u32::MAX).step_by(251 * step));
+        let x: Vec<_> = binades.chain(spread).chain(1..9).map(f32::from_bits).chain(float_edges!(f32)).collect();
+        let operands = upload(q, "x", &x)?;
+        let found = Array::from_fn(q, "found", [x.len()], kernel!(|[i]| 1.0 / operands[i].sqrt()))?.to_vec()?;
+        let expected = table(x.len(), |i| 1.0 / x[i].sqrt());
+        assert_agreement(&x, &found, &expected, |a, b| a.to_bits() == b.to_bits() || a.is_nan() && b.is_nan());
+        Ok(())
+    });
+}

@@ -99,6 +99,18 @@ fn tiles_may_exceed_a_gpus_block_and_boxes_reach_the_ends_of_their_type() {
     });
 }
 
+/// A GPU pads such a box, so that its warps start at whole lines of memory.
+#[test]
+fn boxes_with_long_rows_are_visited_once_wherever_they_start() {
+    each_device(|q| {
+        for start in [1, -3, 32, i32::MAX - 600] {
+            assert_box_is_visited(q, [start..start + 600, 5..22], None, true);
+            assert_box_is_visited(q, [0..3, start..start + 600], None, false);
+        }
+        Ok(())
+    });
+}
+
 #[test]
 fn a_box_with_an_empty_or_reversed_axis_is_not_visited() {
     each_device(|q| {

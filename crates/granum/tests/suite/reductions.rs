@@ -240,7 +240,7 @@ fn rounded_sums(q: &Queue, data: &[f32]) -> Result<Vec<u32>> {
 fn float_sums_and_scans_repeat_on_every_run_and_with_any_number_of_threads() {
     each_device(|q| {
         let mut random = Random::new(7);
-        for n in [700, affordable(q, 150_100, 2300)] {
+        for n in [700, lasting(q, 2_000_100, affordable(q, 150_100, 2300))] {
             let data = table(n, |_| (random.unit() * 8.0).exp() as f32);
             let first = rounded_sums(q, &data)?;
             let mut others = vec![q.clone(), Queue::new(q.device())?];

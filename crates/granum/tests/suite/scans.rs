@@ -7,7 +7,7 @@ use granum::prelude::*;
 fn a_scan_keeps_its_operands_in_order_at_every_length() {
     each_device(|q| {
         let edges = (0..=affordable(q, 17, 12)).flat_map(|power| [(1 << power) - 1, 1 << power, (1 << power) + 1]);
-        for n in edges.chain([affordable(q, 1_000_003, 10_007)]) {
+        for n in edges.chain([long_scan(q)]) {
             case(format_args!("{n} values"), || {
                 let maps = affine_maps(n);
                 let x = upload(q, "x", &maps)?;
@@ -94,4 +94,30 @@ fn tuples_of_reducers_scan_from_their_identities() {
         assert_eq!(total, running);
         Ok(())
     });
+}
+
+#[test]
+fn long_scans_of_narrow_and_wide_values_start_anywhere_and_repeat() {
+    each_device(|q| {
+        let (n, mut random) = (long_scan(q), Random::new(10));
+        let data = table(n, |_| random.bits() as i64 >> 30);
+        let (x, mut sum) = (upload(q, "x", &data)?, 0);
+        let sums = table(n, |i| sum_before(&mut sum, data[i]));
+        let mut before = Array::<(i64, u8), 1>::zeros(q, "before", [n])?;
+        for _ in 0..2 {
+            let value = kernel!(|i: isize| (x[(i + 7) as usize], 1u8));
+            let keep = kernel!(|i: isize, sums| before[(i + 7) as usize] = sums);
+            assert_eq!(q.parallel_scan("mixed", -7..n as isize - 7, (Sum, BitOr), value, keep)?, (sum, 1));
+            assert_holds(&before, &table(n, |i| (sums[i], u8::from(i > 0))));
+            before.fill((0, 0))?;
+        }
+        let mut in_place = x;
+        q.scan_in_place(Sum, &mut in_place)?;
+        assert_holds(&in_place, &sums);
+        Ok(())
+    });
+}
+
+fn sum_before(sum: &mut i64, value: i64) -> i64 {
+    std::mem::replace(sum, *sum + value)
 }

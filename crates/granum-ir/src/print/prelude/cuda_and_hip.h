@@ -2,7 +2,6 @@ typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; type
 typedef signed char i8; typedef short i16; typedef int i32; typedef long long i64;
 typedef float f32; typedef double f64;
 #define INLINE static __device__ inline __attribute__((always_inline))
-#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
 #define GLOBAL
 #define LOCAL
 #define RESTRICT __restrict__

@@ -1,5 +1,7 @@
 
 #define HAS_F64
+#define KERNEL(threads, blocks) extern "C" __global__ void __launch_bounds__(threads)
+#define inverse_root(x) (1.0f / sqrt(x))
 // C++ may delete a loop that has no effect, even if it never ends.
 #define KEEP_LOOP() asm volatile("")
 

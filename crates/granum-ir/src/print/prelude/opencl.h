@@ -16,7 +16,8 @@ typedef float ANY f32;
 typedef double ANY f64;
 #endif
 #define INLINE static inline
-#define KERNEL(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
+#define inverse_root(x) (1.0f / sqrt(x))
+#define KERNEL(threads, blocks) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
 #define GLOBAL __global
 #define LOCAL __local
 #define RESTRICT restrict

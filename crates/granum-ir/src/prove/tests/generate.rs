@@ -163,13 +163,7 @@ impl Generator<'_> {
 
     fn access(&mut self) {
         let (b, access, array) = (self.b, self.accesses.len(), self.pick(&[0, 0, 0, 0, 1, ARRAYS - 1]));
-        self.accesses.push(Access {
-            array,
-            site: 0,
-            guarded: self.random.u8(..8) == 0,
-            writes: array + 1 < ARRAYS,
-            starts: Vec::new(),
-        });
+        self.accesses.push(Access { array, site: 0, guarded: self.random.u8(..8) == 0, starts: Vec::new() });
         let mut shape: Vec<_> = (0..2).map(|axis| Val::word(U64, extent_word(access, axis))).collect();
         let index = vec![self.index(), if self.random.bool() { self.index() } else { Val::size(0) }];
         let mut root = index.clone();

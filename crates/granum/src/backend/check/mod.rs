@@ -31,6 +31,7 @@ impl Check {
             chip_bytes: 48 << 10,
             local_bytes: if warp == 64 { Target::amd_local_bytes(warp) } else { usize::MAX },
             adds_floats: warp > 1,
+            is_fair: warp > 1,
             lacks: &[],
             watches_for_races: true,
         }

@@ -61,6 +61,7 @@ impl Card {
             chip_bytes: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
             local_bytes: usize::MAX,
             adds_floats: true,
+            is_fair: true,
             lacks: &[],
             watches_for_races: false,
         };

@@ -66,6 +66,7 @@ impl Card {
             chip_bytes: about.chip_bytes.saturating_sub(VOTE_BYTES),
             local_bytes: Target::amd_local_bytes(about.warp as usize),
             adds_floats: true,
+            is_fair: true,
             lacks: &[],
             watches_for_races: false,
         };

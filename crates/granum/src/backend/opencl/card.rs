@@ -103,6 +103,7 @@ impl Card {
             chip_bytes: (device.local_mem_size()? as usize).saturating_sub(RESERVED_CHIP_BYTES),
             local_bytes: usize::MAX,
             adds_floats: false,
+            is_fair: false,
             lacks: features.iter().filter(|feature| !feature.1).map(|feature| feature.0).collect::<Vec<_>>().leak(),
             watches_for_races: false,
         };

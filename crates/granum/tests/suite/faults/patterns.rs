@@ -172,9 +172,9 @@ fn a_reduction_reports_faults_of_its_kernel_and_its_reducer() {
 #[test]
 fn a_scan_reports_faults_of_both_kernels_and_its_operator() {
     each_device(|q| {
-        let (x, n) = (Array::full(q, "x", [10], 1usize)?, affordable(q, 200_000, 3000));
-        let mut before = Array::<usize, 1>::zeros(q, "before", [n])?;
-        let mut scan = |bad_input: usize, bad_output: usize, cap: usize| {
+        let x = Array::full(q, "x", [10], 1usize)?;
+        let mut before = Array::<usize, 1>::zeros(q, "before", [long_scan(q)])?;
+        let mut scan = |n: usize, bad_input: usize, bad_output: usize, cap: usize| {
             q.parallel_scan(
                 "scan",
                 0..n,
@@ -183,12 +183,13 @@ fn a_scan_reports_faults_of_both_kernels_and_its_operator() {
                 kernel!(|i, sum| before[i] = sum * x[10 * usize::from(i == bad_output)]), // site: output
             )
         };
-        for bad in [0, n / 2, n - 1] {
-            SOURCE.assert_fault(&error_of(scan(bad, n, n)), "scan", "input", PAST_X);
-            SOURCE.assert_fault(&error_of(scan(n, bad, n)), "scan", "output", PAST_X);
-            SOURCE.assert_fault(&error_of(scan(n, n, bad)), "scan", "join", "over the cap");
+        for (n, bad) in [(3000, 0), (3000, 1500), (3000, 2999), (long_scan(q), long_scan(q) / 3)] {
+            SOURCE.assert_fault(&error_of(scan(n, bad, n, n)), "scan", "input", PAST_X);
+            SOURCE.assert_fault(&error_of(scan(n, n, bad, n)), "scan", "output", PAST_X);
+            SOURCE.assert_fault(&error_of(scan(n, n, n, bad)), "scan", "join", "over the cap");
         }
-        assert_eq!(scan(n, n, n)?, n);
+        let n = long_scan(q);
+        assert_eq!(scan(n, n, n, n)?, n);
         assert_holds(&before, &table(n, |i| i));
         Ok(())
     });

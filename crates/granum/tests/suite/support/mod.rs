@@ -41,6 +41,11 @@ pub fn lasting(q: &Queue, large: usize, small: usize) -> usize {
     if q.device().is_gpu() { large } else { small }
 }
 
+/// A length that a GPU scans in one pass, with several groups of tiles.
+pub fn long_scan(q: &Queue) -> usize {
+    lasting(q, 3_000_017, affordable(q, 200_003, 21_001))
+}
+
 pub fn upload<T: Element>(q: &Queue, label: &str, data: &[T]) -> Result<Array<T, 1>> {
     Array::from_slice(q, label, [data.len()], data)
 }

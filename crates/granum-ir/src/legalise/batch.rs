@@ -1,0 +1,177 @@
+//! Runs the trips of a simple loop in batches, whose loads are in flight together.
+//!
+//! A compiler moves no load above a check, so a loop with checks would wait for memory in every trip. A batch first
+//! *rehearses* its trips: it makes their checks, and their loads from arrays that nothing writes, which has no effect.
+//! If a check fails, the plain loop takes over at the batch's first trip, and faults where it would have anyway.
+//!
+//! A loop whose length comes from data is *ragged*. It is usually short, so its last batch need not be full. That batch
+//! still rehearses all its trips, and so may assume nothing about them.
+
+use super::Legaliser;
+use crate::ir::{Effect, Expr, Kernel, Label, Scalar, Stmt, Val, walk, walk_deep};
+use crate::prove::SHORT;
+use std::collections::{HashMap, HashSet};
+
+/// The trips of a batch.
+const TRIPS: usize = 4;
+/// A longer body has loads enough of its own.
+const MOST_STATEMENTS: usize = 100;
+/// Batches of a body with no more statements have so few loads that the compiler may join several.
+const TINY: usize = 8;
+/// Compilers unroll a loop of this many trips completely.
+const FEW_TRIPS: u64 = 16;
+
+/// What a loop does in each trip, given the trip's number.
+pub(super) struct Trip<'t, 'a> {
+    /// Assigns the loop's variables.
+    pub enter: &'t dyn Fn(&mut Legaliser<'a>, Val),
+    pub body: &'t [Stmt<Effect>],
+    /// Has the trip's effects. It is given the statements of the body that are still to run.
+    pub run: &'t dyn Fn(&mut Legaliser<'a>, Val, &[Stmt<Effect>]),
+}
+
+/// A body, taken apart.
+struct Rehearsal {
+    /// Stage `k` needs `k` loads in a row.
+    stages: Vec<Vec<Stmt<Effect>>>,
+    rest: Vec<Stmt<Effect>>,
+    is_ragged: bool,
+}
+
+impl Rehearsal {
+    /// Returns `None` if a batch would gain nothing.
+    fn of(kernel: &Kernel, body: &[Stmt<Effect>], is_ragged: bool) -> Option<Rehearsal> {
+        let (mut statements, mut is_simple) = (0, true);
+        let (mut labels, mut changed, mut assigned) = (HashSet::<Label>::new(), HashSet::new(), HashSet::new());
+        walk_deep(body, &mut |stmt| {
+            statements += 1;
+            match stmt {
+                Stmt::Loop(_) | Stmt::For(..) | Stmt::Do(Effect::Nested(_) | Effect::Clear { .. }) => is_simple = false,
+                Stmt::Block(label, _) => _ = labels.insert(*label),
+                // What follows a loop may use the registers of the trip that left it, so that must have one copy.
+                Stmt::Break(label) => is_simple &= labels.contains(label),
+                Stmt::Set(local, ..) => _ = changed.insert(local.id),
+                Stmt::Let(to, _)
+                | Stmt::Do(Effect::Load(to, _) | Effect::Atomic(to, ..) | Effect::Locate { element: to, .. }) => {
+                    assigned.insert(*to);
+                }
+                _ => {}
+            }
+        });
+        if !is_simple || statements > MOST_STATEMENTS {
+            return None;
+        }
+
+        let (mut rehearsal, mut stage_of) =
+            (Rehearsal { stages: Vec::new(), rest: Vec::new(), is_ragged }, HashMap::<Val, usize>::new());
+        // Code may rely on the conditions of the exits before it, as may the proof.
+        let certain = body.iter().position(may_leave).unwrap_or(body.len());
+        for stmt in &body[..certain] {
+            let pure = match stmt {
+                Stmt::Let(_, Expr::Get(local, _)) if changed.contains(&local.id) => None,
+                Stmt::Let(_, expr) if is_ragged && !expr.is_total() => None,
+                Stmt::Do(Effect::Load(_, cell)) if is_ragged && assigned.contains(&cell.offset) => None,
+                Stmt::Let(to, expr) => Some((*to, expr.operands(), 0)),
+                Stmt::Do(Effect::Locate { element, index, shape, root, .. }) => {
+                    Some((*element, [&index[..], shape, root].concat(), 0))
+                }
+                Stmt::Do(Effect::Load(to, cell)) if !kernel.arrays[cell.array].written => {
+                    Some((*to, vec![cell.element, cell.offset], 1))
+                }
+                _ => None,
+            };
+            let staged = pure.and_then(|(to, operands, loads)| {
+                let mut inner = operands.iter().filter(|operand| assigned.contains(operand));
+                Some((
+                    to,
+                    loads + inner.try_fold(0, |stage, operand| Some(stage_of.get(operand).copied()?.max(stage)))?,
+                ))
+            });
+            match staged {
+                Some((to, stage)) => {
+                    stage_of.insert(to, stage);
+                    rehearsal.stages.resize_with(rehearsal.stages.len().max(stage + 1), Vec::new);
+                    rehearsal.stages[stage].push(stmt.clone());
+                }
+                None => rehearsal.rest.push(stmt.clone()),
+            }
+        }
+        rehearsal.rest.extend_from_slice(&body[certain..]);
+        (rehearsal.stages.len() > 1).then_some(rehearsal)
+    }
+}
+
+fn may_leave(stmt: &Stmt<Effect>) -> bool {
+    let mut found = false;
+    walk(std::slice::from_ref(stmt), &mut |stmt| {
+        found |= matches!(stmt, Stmt::Break(_) | Stmt::Do(Effect::Fault { .. }));
+    });
+    found
+}
+
+impl<'a> Legaliser<'a> {
+    /// A loop of `trips` trips. `counts` are the operands of the kernel that they come from.
+    pub(super) fn repeat(&mut self, trips: Val, counts: &[Val], trip: Trip<'_, 'a>) {
+        let b = self.b;
+        let plain = |l: &mut Self, number: Val| {
+            (trip.enter)(l, number);
+            (trip.run)(l, number, trip.body);
+        };
+        let is_short = counts.iter().all(|count| count.constant().is_some_and(|count| count <= FEW_TRIPS));
+        let is_ragged = counts.iter().any(|&count| self.kernel.analysis.comes_from_data(count));
+        let Some(rehearsal) = Rehearsal::of(self.kernel, trip.body, is_ragged).filter(|_| !is_short) else {
+            return b.count(trips, |number| plain(self, number));
+        };
+        // Batches count in 32 bits, and leave the rest of a longer loop to the plain one.
+        let batched = b.cast(b.min(trips, trips.like(SHORT.into())), Scalar::U32);
+        // One trip is cheaper alone.
+        let (size, spare) = (Val::u32(TRIPS), Val::u32(if is_ragged { TRIPS - 2 } else { 0 }));
+        let done = b.variable(Val::u32(0));
+        b.block(|failed| {
+            b.count(b.div(b.add(batched, spare), size), |batch| {
+                self.rolled.extend((trip.body.len() > TINY || is_ragged).then_some(batch));
+                let first = b.mul(batch, size);
+                let numbers = std::array::from_fn(|k| {
+                    let exists = if is_ragged && k > 1 { b.lt(b.add(first, Val::u32(k)), batched) } else { Val::TRUE };
+                    (b.add(b.cast(first, trips.ty), trips.like(k as i128)), exists)
+                });
+                self.batch(&trip, &rehearsal, numbers, failed);
+                b.set(done, b.add(first, size));
+            });
+        });
+        self.share_rolled(b.get(done), trips, Val::u32(1), plain);
+    }
+
+    /// Each trip comes with whether the loop has it.
+    fn batch(&mut self, trip: &Trip<'_, 'a>, rehearsal: &Rehearsal, numbers: [(Val, Val); TRIPS], failed: Label) {
+        let b = self.b;
+        let mut values = numbers.map(|(number, _)| {
+            (trip.enter)(self, number);
+            self.values.clone()
+        });
+        for stage in &rehearsal.stages {
+            let mut passes = Val::TRUE;
+            for values in &mut values {
+                std::mem::swap(&mut self.values, values);
+                for stmt in stage {
+                    self.go_to(stmt);
+                    match stmt {
+                        Stmt::Do(Effect::Locate { element, access, index, shape, root }) => {
+                            if rehearsal.is_ragged || !self.is_proved(*access) {
+                                passes = b.and(passes, self.is_within(index, shape));
+                            }
+                            self.place(*element, *access, root);
+                        }
+                        _ => self.statement(stmt),
+                    }
+                }
+                std::mem::swap(&mut self.values, values);
+            }
+            b.leave_if(b.not(passes), failed);
+        }
+        for ((number, exists), values) in numbers.into_iter().zip(values) {
+            self.values = values;
+            b.when(exists, || (trip.run)(self, number, &rehearsal.rest));
+        }
+    }
+}

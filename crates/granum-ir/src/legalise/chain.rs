@@ -1,0 +1,141 @@
+//! `parallel_scan` in one pass, for a device on which a block may wait for another that has started.
+//!
+//! Blocks draw tickets for *tiles* of the range. A tile publishes its total, and then collects its prefix: that of the
+//! *group* of tiles before its own, joined with the totals of all tiles since. The last tile of a group publishes the
+//! prefix of the next but has long done so when that is needed, so nobody waits for a chain. Which values are joined,
+//! and in what order, does not depend on timing. A tile publishes even if it has faulted.
+
+use super::layout::word;
+use super::{Legaliser, position};
+use crate::ir::{Address, AtomicOp, Func, Instruction, Kernel, Position, Reduction, Scalar, Val};
+
+/// A word of the table holds half a scalar of 64 bits, and this bit once it is published. So it needs no fence.
+const PUBLISHED: u64 = 1 << 32;
+
+/// The words of an entry of the table.
+fn entry_words(kernel: &Kernel) -> usize {
+    kernel.body.results.iter().map(|value| value.ty.bytes().div_ceil(4)).sum()
+}
+
+/// The table has an entry for the tickets, one for each tile, and one for each group and the next.
+pub(super) fn table_words(kernel: &Kernel, tiles: u64, group: usize) -> u64 {
+    (2 + tiles + tiles.div_ceil(group as u64)) * entry_words(kernel) as u64
+}
+
+impl Legaliser<'_> {
+    /// The program that comes first.
+    pub(super) fn clear_chain(&mut self) {
+        let (b, threads) = (self.b, Val::u32(self.variant.threads()));
+        let first = b.add(b.mul(position(Position::Block), threads), position(Position::Thread));
+        let words = b.cast(self.word(word::TABLE), Scalar::U32);
+        self.share_rolled(first, words, b.mul(position(Position::Blocks), threads), |l, k| {
+            l.store(l.memory(word::WORK, b.mul(b.cast(k, Scalar::U64), Val::size(8))), Val::size(0));
+        });
+    }
+
+    fn entry_word(&self, entry: Val, k: usize) -> Address {
+        let (b, bytes) = (self.b, Val::size(8 * entry_words(self.kernel)));
+        self.memory(word::WORK, b.add(b.mul(b.cast(entry, Scalar::U64), bytes), Val::size(8 * k)))
+    }
+
+    fn post(&self, entry: Val, values: &[Val]) {
+        let b = self.b;
+        let halves = values.iter().flat_map(|&value| {
+            (0..value.ty.bytes().div_ceil(4)).map(move |half| b.shr(b.to_word(value), Val::size(32 * half)))
+        });
+        for (k, half) in halves.enumerate() {
+            let word = b.or(b.and(half, half.like(u32::MAX.into())), half.like(PUBLISHED.into()));
+            self.native(AtomicOp::Swap, self.entry_word(entry, k), word);
+        }
+    }
+
+    fn wait_for(&self, entry: Val) -> Vec<Val> {
+        let (b, mut words) = (self.b, Vec::new());
+        b.repeat(|arrived| {
+            words
+                .extend((0..entry_words(self.kernel)).map(|k| self.load(Scalar::U64, self.entry_word(entry, k), true)));
+            b.leave_if(b.all(words.iter().map(|&word| b.not(b.is(word, 0)))), arrived);
+        });
+        let mut halves = words.into_iter().map(|word| b.and(word, word.like(u32::MAX.into())));
+        let scalar = |like: &Val| {
+            let own = halves.by_ref().take(like.ty.bytes().div_ceil(4)).enumerate();
+            self.b
+                .of_word(own.fold(Val::size(0), |bits, (k, half)| b.or(bits, b.shl(half, Val::size(32 * k)))), like.ty)
+        };
+        self.kernel.body.results.iter().map(scalar).collect()
+    }
+
+    /// The next tile, in all threads of the block.
+    fn draw_ticket(&self) -> Val {
+        let b = self.b;
+        b.effect(Instruction::Barrier);
+        b.when(b.is(position(Position::Thread), 0), || {
+            self.store(self.region(0), self.native(AtomicOp::Add, self.fixed(word::WORK, 0), Val::u32(1)));
+        });
+        b.effect(Instruction::Barrier);
+        self.load(Scalar::U32, self.region(0), false)
+    }
+
+    /// Scans rounds of one value a thread through a warp. Returns their prefixes and their total.
+    fn scan_rounds(&mut self, reduction: &Reduction, rounds: &[Vec<Val>]) -> (Vec<Vec<Val>>, Vec<Val>) {
+        let running = self.accumulator(reduction);
+        let prefixes = rounds.iter().map(|values| {
+            let (round, before) = (self.group_scan(reduction, values, 1, self.warp), self.read(&running));
+            self.join(reduction, &running, &before, &round.total);
+            self.joined(reduction, &before, &round.prefix)
+        });
+        (prefixes.collect(), self.read(&running))
+    }
+
+    /// The join of all tiles before this one, in all threads. Each thread fetches at most one entry.
+    fn collect_prefix(&mut self, reduction: &Reduction, tile: Val, tiles: Val, group: Val) -> Vec<Val> {
+        let (b, thread, one) = (self.b, position(Position::Thread), Val::u32(1));
+        let earlier = b.sub(b.max(b.div(tile, group), one), one);
+        let (is_first, total) = (b.is(thread, 0), b.add(b.mul(earlier, group), thread));
+        let own = self.accumulator(reduction);
+        b.when(b.select(is_first, b.not(b.is(earlier, 0)), b.le(total, tile)), || {
+            self.write(&own, &self.wait_for(b.select(is_first, b.add(b.add(tiles, one), earlier), total)));
+        });
+        b.effect(Instruction::Barrier);
+        self.block_scan(reduction, &self.read(&own), 1).total
+    }
+
+    pub(super) fn chained_scan(&mut self, reduction: &Reduction, output: &Func, group: usize) {
+        let (b, thread, one) = (self.b, position(Position::Thread), Val::u32(1));
+        let (tiles, group) = (b.cast(self.word(word::ITEMS), Scalar::U32), Val::u32(group));
+        let (ty, warp, unroll) = (self.counting(), self.warp, self.variant.unroll);
+        let (lane, is_first) = (b.rem(thread, Val::u32(warp)), b.is(thread, 0));
+        let own = b.cast(b.add(b.mul(b.sub(thread, lane), Val::u32(unroll)), lane), ty);
+        b.repeat(|done| {
+            let tile = self.draw_ticket();
+            b.leave_if(b.le(tiles, tile), done);
+            let first = b.add(b.mul(b.cast(tile, ty), own.like((unroll * self.variant.size) as i128)), own);
+            let offsets: Vec<_> = (0..unroll).map(|k| b.add(first, first.like((k * warp) as i128))).collect();
+            let rounds: Vec<_> = offsets.iter().map(|&offset| self.scan_input(reduction, offset)).collect();
+
+            // If the order is free, the total goes out first, and travels while the rounds are scanned.
+            let commutes = self.kernel.componentwise(reduction).is_some();
+            let in_order = (!commutes).then(|| self.scan_rounds(reduction, &rounds));
+            let (part, stride) = match &in_order {
+                Some((_, total)) => (total.clone(), warp),
+                None => (rounds[1..].iter().fold(rounds[0].clone(), |a, b| self.joined(reduction, &a, b)), 1),
+            };
+            let of_warp = self.group_scan(reduction, &part, stride, warp).total;
+            b.effect(Instruction::Barrier);
+            let within = self.block_scan(reduction, &of_warp, warp);
+            b.when(is_first, || self.post(b.add(tile, one), &within.total));
+            let (prefixes, _) = in_order.unwrap_or_else(|| self.scan_rounds(reduction, &rounds));
+
+            let (before, next) = (self.collect_prefix(reduction, tile, tiles, group), b.add(tile, one));
+            let after = self.joined(reduction, &before, &within.total);
+            b.when(b.and(is_first, b.is(b.rem(next, group), 0)), || {
+                self.post(b.add(b.add(tiles, one), b.div(next, group)), &after);
+            });
+            b.when(b.eq(next, tiles), || self.deliver(&after));
+            let before = self.joined(reduction, &before, &within.prefix);
+            for (offset, prefix) in offsets.into_iter().zip(prefixes) {
+                self.scan_output(reduction, output, offset, &before, &prefix);
+            }
+        });
+    }
+}

@@ -1,0 +1,127 @@
+//! Loops that read arrays. A GPU runs several of their trips at once, which must not show.
+
+use crate::support::*;
+use granum::prelude::*;
+
+const SOURCE: Source = Source { file: file!(), text: include_str!("loops.rs") };
+
+/// Depends on the order of its steps.
+#[granum::device]
+fn mix(state: u32, value: u32) -> u32 {
+    state.wrapping_mul(31).wrapping_add(value)
+}
+
+fn numbers(n: usize, below: usize) -> Vec<u32> {
+    let mut random = Random::new(n as u64);
+    table(n, |_| random.below(below) as u32)
+}
+
+#[test]
+fn rows_of_any_length_are_walked_in_order_and_nothing_after_them_matters() {
+    each_device(|q| {
+        // Wild columns follow the odd rows, and the last row ends the array.
+        let (x, mut columns, mut rows) = (numbers(50, 1000), Vec::new(), Vec::new());
+        for len in (0..=70).chain([2]) {
+            rows.push((columns.len() as u32, (columns.len() + len) as u32));
+            columns.extend(numbers(len, 50).into_iter().chain(vec![u32::MAX; len % 2 * 9]));
+        }
+        let expected = table(rows.len(), |r| {
+            let values = || (rows[r].0..rows[r].1).map(|p| x[columns[p as usize] as usize]);
+            [values().fold(0, mix), values().sum()]
+        });
+        let (x, columns, rows) = (upload(q, "x", &x)?, upload(q, "columns", &columns)?, upload(q, "rows", &rows)?);
+        for lanes in [1, 4] {
+            let mut found = Array::<[u32; 2], 1>::zeros(q, "found", [rows.len()])?;
+            let walk = kernel!(|team: Team| {
+                team.threads(0..rows.len()).for_each(|r| {
+                    let (row, mut state) = (rows[r].0 as usize..rows[r].1 as usize, 0);
+                    for p in row.clone() {
+                        state = mix(state, x[columns[p] as usize]);
+                    }
+                    found[r] = [state, team.lanes(row).sum(|p| x[columns[p] as usize])];
+                });
+            });
+            q.parallel_for("walk", Teams::new(1).lanes(lanes), walk)?;
+            assert_holds(&found, &expected);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_fault_is_that_of_the_first_bad_trip() {
+    each_device(|q| {
+        let x = Array::full(q, "x", [10], 1u32)?;
+        for (len, bad) in (0..11).map(|bad| (11, bad)).chain([(12, 11), (14, 14)]) {
+            // Each later trip would fault too, and the fifteenth in the other array.
+            let columns = upload(q, "columns", &table(14, |p| if p < bad { 0 } else { 100 + p }))?;
+            let count = upload(q, "count", &[len + len / 14])?;
+            let what = format!("index {} is out of bounds", if bad < 14 { 100 + bad } else { 14 });
+            for from_data in [false, true] {
+                let sum = kernel!(|_: u32| match from_data {
+                    true => (0..count[0]).map(|p| x[columns[p]]).sum::<u32>(), // site: ragged
+                    false => (0..len + len / 14).map(|p| x[columns[p]]).sum(), // site: even
+                });
+                let error = error_of(q.parallel_reduce("sum", 0..1, Sum, sum));
+                SOURCE.assert_fault(&error, "sum", if from_data { "ragged" } else { "even" }, &what);
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_trip_sees_the_writes_and_the_exits_of_those_before_it() {
+    each_device(|q| {
+        let data = numbers(23, 9);
+        let expected = table(40, |n| {
+            let sum = |len: usize| data.iter().take(len).sum::<u32>();
+            let found = (0..n.min(23)).find(|&k| data[k] == 7).unwrap_or(99) as u32;
+            let weighed = data.iter().zip([3, 5, 7, 11, 13, 17]).take(n).map(|(a, b)| a * b).sum();
+            [sum(n.min(23)), sum(n), found, weighed]
+        });
+        let (x, counts) = (upload(q, "x", &data)?, upload(q, "counts", &table(40, |n| n))?);
+        let mut running = Array::<u32, 2>::zeros(q, "running", [40, 24])?;
+        let results = kernel!(|[i]: [usize; 1]| {
+            let (n, mut guarded, mut found, mut weighed) = (counts[i], 0, 99, 0);
+            for k in 0..n.min(23) {
+                running[[i, k + 1]] = running[[i, k]] + x[k];
+            }
+            for k in 0..n {
+                if k >= x.len() {
+                    continue;
+                }
+                guarded += x[k];
+            }
+            for k in 0..n.min(23) {
+                if x[k] == 7 {
+                    found = k as u32;
+                    break;
+                }
+            }
+            let weights = [3, 5, 7, 11, 13, 17];
+            for (k, weight) in (0..n).zip(weights) {
+                weighed += x[k] * weight;
+            }
+            [running[[i, n.min(23)]], guarded, found, weighed]
+        });
+        assert_holds(&Array::from_fn(q, "results", [40], results)?, &expected);
+        Ok(())
+    });
+}
+
+#[test]
+fn an_index_may_be_far_from_its_variable() {
+    each_device(|q| {
+        let data = numbers(600, 1000);
+        let a = Array::from_slice(q, "a", [20, 30], &data)?;
+        let far = kernel!(|[i, j]: [isize; 2]| {
+            let (near, wide) = ((i + 1000) as usize, (j + (5 << 32)) as usize);
+            [a[[near, wide]], a[[near + 1, 29 - wide]], a[[(2 * (i + 1001)) as usize - 2, (j as i32 + 1) as usize]]]
+        });
+        let found = q.parallel_reduce("far", [-1000..-990, -(5 << 32)..29 - (5 << 32)], Sum, far)?;
+        let sum = |at: fn(usize, usize) -> usize| (0..290).map(|k| data[at(k / 29, k % 29)]).sum::<u32>();
+        assert_eq!(found, [sum(|i, j| 30 * i + j), sum(|i, j| 30 * i + 59 - j), sum(|i, j| 60 * i + j + 1)]);
+        Ok(())
+    });
+}
