@@ -19,7 +19,8 @@ impl Generator {
             5..9 => self.update(),
             9 | 10 => Some(self.branch(&mut Self::body) + ";"),
             11 | 12 => Some(self.matching(&mut Self::body) + ";"),
-            13..16 => Some(self.repetition()),
+            13 => self.walk(),
+            14..16 => Some(self.repetition()),
             16 | 17 => Some(self.jump()),
             18 | 19 => self.borrow(),
             20 => self.exchange(),
@@ -123,6 +124,26 @@ impl Generator {
             };
             g.context.exits.push(Exit { label, value: None, is_loop: true });
             format!("{head} {}", g.body())
+        })
+    }
+
+    /// A short loop along a view, which a GPU runs in batches.
+    fn walk(&mut self) -> Option<String> {
+        let views = self.visible().filter_map(|(_, variable)| Some((variable.view.clone()?, variable.ty.clone())));
+        let views: Vec<_> = views.filter(|((_, extent), ty)| *extent == ROWS && *ty == I64).collect();
+        let (((element, _), _), (sum, _)) = (self.random.choice(views)?, self.place(&U64, Access::Write)?);
+        let [label, step, seen] = ["'walk", "step", "seen"].map(|stem| self.fresh(stem));
+        let steps =
+            self.fill(&format!("($k % 3..{ROWS} - $k % 7)"), &USIZE) + self.pick(&["", "", ".rev()", ".step_by(2)"]);
+        let direct = element.replace('#', &step);
+        let index = self.pick(&[step.clone(), format!("{ROWS} - 1 - {step}"), format!("{direct} as usize % {ROWS}")]);
+        self.scoped(|g| {
+            let head = format!("{label}: for {step} in {steps} {{ let {seen} = {};", element.replace('#', &index));
+            g.declare(&step, USIZE, Access::Read);
+            g.declare(&seen, I64, Access::Read);
+            g.context.exits.push(Exit { label, value: None, is_loop: true });
+            let more = if g.random.bool() { g.statement() } else { String::new() };
+            Some(format!("{head} {sum} = ({sum} ^ {seen} as u64).rotate_left(5); {more} }}"))
         })
     }
 
