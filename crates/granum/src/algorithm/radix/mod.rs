@@ -10,6 +10,7 @@ use {chunks::Chunks, tiles::Tiles};
 
 const DIGITS: usize = 256;
 const DIGIT_BITS: u32 = DIGITS.ilog2();
+const MANY_KEYS: usize = 1 << 23;
 
 #[device]
 fn digit<K: Number>(key: K, shift: u32) -> usize {
@@ -74,7 +75,8 @@ impl Queue {
         values: &mut View<V, 1>,
         bits: u32,
     ) -> Result<()> {
-        // A larger tile writes longer runs. These keep a team's scratch near the 48 KiB that most GPUs have.
+        // A larger tile writes longer runs. These keep a team's scratch near the 48 KiB that most GPUs have, or within
+        // 64 KiB where a GPU has that and the keys give each of its processors a few tiles.
         if keys.len() < 2 {
             Ok(())
         } else if self.is_host() || self.backend().largest_team() < tiles::THREADS {
@@ -83,6 +85,8 @@ impl Queue {
             sort::<Tiles<12>, K, V>(self, (keys, values), bits)
         } else if const { V::WORDS > 0 } {
             sort::<Tiles<16>, K, V>(self, (keys, values), bits)
+        } else if keys.len() >= MANY_KEYS && self.device().limits().fast_scratch >= Some(64 << 10) {
+            sort::<Tiles<40>, K, V>(self, (keys, values), bits)
         } else {
             sort::<Tiles<24>, K, V>(self, (keys, values), bits)
         }

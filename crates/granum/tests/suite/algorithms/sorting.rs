@@ -14,6 +14,20 @@ fn unsigned_numbers_are_sorted() {
     });
 }
 
+/// A GPU has larger tiles for so many.
+#[test]
+fn millions_of_numbers_are_sorted() {
+    each_device(|q| {
+        // An odd factor permutes the numbers below a power of two.
+        let n = lasting(q, 1 << 23, 1 << 9);
+        let mut keys = upload(q, "keys", &table(n + 5, |i| (i * 2_654_435_761 % n * 511) as u32))?;
+        keys.slice_mut(n..).fill(u32::MAX)?;
+        q.sort(&mut keys)?;
+        assert_holds(&keys, &table(n + 5, |i| if i < n { 511 * i as u32 } else { u32::MAX }));
+        Ok(())
+    });
+}
+
 /// One byte takes an odd number of passes.
 #[test]
 fn a_column_of_bytes_is_sorted_and_the_rest_stays() {
