@@ -27,8 +27,10 @@ pub(super) struct Trip<'t, 'a> {
     pub enter: &'t dyn Fn(&mut Legaliser<'a>, Val),
     pub body: &'t [Stmt<Effect>],
     /// Has the trip's effects. It is given the statements of the body that are still to run.
-    pub run: &'t dyn Fn(&mut Legaliser<'a>, Val, &[Stmt<Effect>]),
+    pub run: Run<'t, 'a>,
 }
+
+type Run<'t, 'a> = &'t dyn Fn(&mut Legaliser<'a>, Val, &[Stmt<Effect>]);
 
 /// A body, taken apart.
 struct Rehearsal {

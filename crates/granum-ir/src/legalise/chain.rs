@@ -6,20 +6,49 @@
 //! and in what order, does not depend on timing. A tile publishes even if it has faulted.
 
 use super::layout::word;
-use super::{Legaliser, position};
+use super::{Legaliser, Target, position};
 use crate::ir::{Address, AtomicOp, Func, Instruction, Kernel, Position, Reduction, Scalar, Val};
 
 /// A word of the table holds half a scalar of 64 bits, and this bit once it is published. So it needs no fence.
 const PUBLISHED: u64 = 1 << 32;
+/// How many values a thread may take of a tile, best first, and the bytes of registers that they may have.
+const VALUES: [usize; 2] = [16, 8];
+const HELD_BYTES: usize = 128;
+/// A longer scan takes two passes, whose memory does not grow with the range.
+const MOST_TILES: u64 = 1 << 22;
 
 /// The words of an entry of the table.
 fn entry_words(kernel: &Kernel) -> usize {
     kernel.body.results.iter().map(|value| value.ty.bytes().div_ceil(4)).sum()
 }
 
-/// The table has an entry for the tickets, one for each tile, and one for each group and the next.
-pub(super) fn table_words(kernel: &Kernel, tiles: u64, group: usize) -> u64 {
-    (2 + tiles + tiles.div_ceil(group as u64)) * entry_words(kernel) as u64
+/// The shape of a chained scan.
+pub(super) struct Chain {
+    /// What a thread takes of each tile.
+    pub values: usize,
+    pub tiles: u64,
+    /// The tiles of a group. A block has a thread for each of two groups.
+    pub group: usize,
+}
+
+impl Chain {
+    /// The blocks that a processor runs at once, so that some load while others wait.
+    pub const BLOCKS: usize = 4;
+
+    /// Returns `None` unless this is a scan that can be chained, and has a tile for each processor.
+    pub fn of(kernel: &Kernel, target: &Target, count: u64) -> Option<Chain> {
+        let bytes = 4 * entry_words(kernel);
+        let values = VALUES.into_iter().find(|values| (1..=HELD_BYTES).contains(&(values * bytes)))?;
+        let tiles = count.div_ceil((values * target.threads()) as u64);
+        let group = target.processors.next_power_of_two().min(target.threads() / 2);
+        (kernel.output.is_some() && target.is_fair && (target.processors as u64 + 1..MOST_TILES).contains(&tiles))
+            .then_some(Chain { values, tiles, group })
+    }
+
+    /// The table has an entry for the tickets, one for each tile, and one for each group and the next.
+    pub fn table_words(&self, kernel: &Kernel) -> u64 {
+        (2 + self.tiles + self.tiles.div_ceil(self.group as u64)) * entry_words(kernel) as u64
+    }
 }
 
 impl Legaliser<'_> {

@@ -1,7 +1,7 @@
 //! Addresses, checks, loads and stores.
 
 use super::{Legaliser, position};
-use super::{geometry::fixed_place, layout::word};
+use super::{layout::word, regions::fixed_place};
 use crate::ir::{Access, Address, Base, Cell, Home, Instruction, Position, Scalar, Usage, Val};
 use crate::source::view_words;
 

@@ -15,14 +15,18 @@ mod memory;
 mod nested;
 mod offset;
 mod pattern;
+mod regions;
 mod report;
 mod scan;
 mod target;
 mod traverse;
+mod variant;
+mod views;
 mod watch;
 
-pub use geometry::{Geometry, Variant, configure, team_shape};
+pub use geometry::{Geometry, configure, team_shape};
 pub use target::{Feature, MAX_THREADS, Target};
+pub use variant::Variant;
 
 use crate::ir::{
     Address, Base, BinaryOp, Builder, Effect, Expr, Func, Home, Instruction, Kernel, Label, Local, Math, Origin,

@@ -1,0 +1,50 @@
+//! What tells the programs of one kernel apart.
+
+use crate::prove::Proof;
+use std::sync::Arc;
+
+/// Everything that a program assumes about its launches.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variant {
+    /// Lets checks go that cannot fail.
+    pub proof: Option<Arc<Proof>>,
+    /// Whether all extents, element offsets and item numbers fit 31 bits.
+    pub narrow: bool,
+    /// Four bits for each of the first arrays: one more than an axis whose stride is 1, or zero.
+    pub(super) unit_axes: u128,
+    pub(super) first_fastest: bool,
+    pub(super) tiled: bool,
+    pub(super) padded: bool,
+    /// The tiles of a group, if this is a chained scan.
+    pub(super) chain: Option<usize>,
+    pub unroll: usize,
+    /// Whether a block takes several parts of the work.
+    pub(super) looping: bool,
+    /// The threads of a team, or of a block if there are no teams.
+    pub size: usize,
+    pub lanes: usize,
+    /// See [`Program::least_blocks`](crate::ir::Program::least_blocks).
+    pub(super) least_blocks: usize,
+    /// One bit for each of the first regions that is on the chip.
+    pub(super) on_chip: u128,
+}
+
+impl Variant {
+    pub(super) fn threads(&self) -> usize {
+        self.size * self.lanes
+    }
+
+    pub(super) fn is_unit(&self, array: usize, axis: usize) -> bool {
+        self.unit_axes.unbounded_shr(4 * array as u32) & 15 == axis as u128 + 1
+    }
+
+    pub(super) fn is_on_chip(&self, region: usize) -> bool {
+        self.on_chip.unbounded_shr(region as u32) & 1 == 1
+    }
+
+    /// The axes of an index space, fastest first.
+    pub(super) fn axes(&self, rank: usize) -> impl Iterator<Item = usize> + Clone + use<> {
+        let first_fastest = self.first_fastest;
+        (0..rank).map(move |k| if first_fastest { k } else { rank - 1 - k })
+    }
+}
