@@ -96,14 +96,14 @@ macro_rules! reducers {
 
 reducers! {
     /// Adds. Integers wrap, and the identity is 0.
-    Sum[T: Number]: T = T::ZERO, |a, b| a.plus(b);
+    Sum[T: Number]: T = T::ZERO, |a, b| a.wrapping_plus(b);
     /// Multiplies. Integers wrap, and the identity is 1.
     #[doc(alias = "Prod")]
-    Product[T: Number]: T = T::ONE, |a, b| a.times(b);
+    Product[T: Number]: T = T::ONE, |a, b| a.wrapping_times(b);
     /// The least number, passing over NaN. The identity is the type's greatest value, which for floats is infinity.
-    Min[T: Number]: T = T::GREATEST, |a, b| a.lesser(b);
+    Min[T: Number]: T = T::GREATEST, |a, b| a.portable_min(b);
     /// The greatest number, passing over NaN. The identity is the type's least value, which for floats is -infinity.
-    Max[T: Number]: T = T::LEAST, |a, b| a.greater(b);
+    Max[T: Number]: T = T::LEAST, |a, b| a.portable_max(b);
     /// The pair `(number, location)` with the least number, passing over NaN. The lowest location wins a tie. The
     /// identity has the greatest number and the greatest location.
     MinLoc[T: Number, L: Location]: (T, L) = (T::GREATEST, L::NOWHERE), |a, b| best(a, b, b.0 < a.0);

@@ -13,10 +13,10 @@ impl Lowerer<'_> {
         let result = match (name, facts) {
             ("from_bits" | "to_bits", [Fact::Type(Type::Scalar(ty))]) => b.bitcast(x, *ty),
             (_, [Fact::Type(Type::Scalar(ty))]) => b.cast(x, *ty),
-            ("min" | "lesser", _) => b.min(x, y),
-            ("max" | "greater", _) => b.max(x, y),
-            ("plus" | "wrapping_add", _) => b.add(x, y),
-            ("times" | "wrapping_mul", _) => b.mul(x, y),
+            ("min" | "portable_min", _) => b.min(x, y),
+            ("max" | "portable_max", _) => b.max(x, y),
+            ("wrapping_plus" | "wrapping_add", _) => b.add(x, y),
+            ("wrapping_times" | "wrapping_mul", _) => b.mul(x, y),
             ("clamp", _) => {
                 self.require(b.le(y, z), "`clamp` needs min <= max")?;
                 b.select(b.lt(x, y), y, b.select(b.lt(z, x), z, x))

@@ -94,13 +94,13 @@ impl<T: Number, const N: usize> View<T, N> {
     /// Keeps the lesser number, passing over NaN.
     #[builtin(View)]
     pub fn atomic_min(&mut self, index: impl ViewIndex<N>, value: T) -> T {
-        self.update(index.coordinates(), mode, |old| old.lesser(value))
+        self.update(index.coordinates(), mode, |old| old.portable_min(value))
     }
 
     /// Keeps the greater number, passing over NaN.
     #[builtin(View)]
     pub fn atomic_max(&mut self, index: impl ViewIndex<N>, value: T) -> T {
-        self.update(index.coordinates(), mode, |old| old.greater(value))
+        self.update(index.coordinates(), mode, |old| old.portable_max(value))
     }
 
     /// Stores `value`.

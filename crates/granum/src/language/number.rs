@@ -20,16 +20,15 @@ pub trait Primitive: Element<Leaf = Self, Depth = Depth<0>, Owned = Self> + Oper
     fn from_word(word: u64) -> Self;
 }
 
-/// What reducers and atomics need of every number, with the same result on every device.
+/// What reducers and atomics need of every number, with the same result on every device. A bound of `Number` brings
+/// these methods into scope, so their names are ones that a user's trait is unlikely to have.
 pub trait Arithmetic: Primitive {
     const LEAST: Self;
     const GREATEST: Self;
-    /// Wraps.
-    fn plus(self, other: Self) -> Self;
-    /// Wraps.
-    fn times(self, other: Self) -> Self;
-    fn lesser(self, other: Self) -> Self;
-    fn greater(self, other: Self) -> Self;
+    fn wrapping_plus(self, other: Self) -> Self;
+    fn wrapping_times(self, other: Self) -> Self;
+    fn portable_min(self, other: Self) -> Self;
+    fn portable_max(self, other: Self) -> Self;
 }
 
 /// A built-in integer of up to 64 bits, `f32` or `f64`.
@@ -278,7 +277,7 @@ macro_rules! number {
 macro_rules! integers {
     ($($ty:ident $scalar:ident),*) => {$(
         primitive!($ty $scalar, |value| value as u64 & Self::SCALAR.mask(), |word| word as $ty);
-        number!($ty, MIN..=MAX, plus = $ty::wrapping_add, times = $ty::wrapping_mul, lesser = Ord::min, greater = Ord::max);
+        number!($ty, MIN..=MAX, wrapping_plus = $ty::wrapping_add, wrapping_times = $ty::wrapping_mul, portable_min = Ord::min, portable_max = Ord::max);
         impl Integer for $ty {
             with_integer_methods!(methods define);
         }
@@ -288,7 +287,7 @@ macro_rules! integers {
 macro_rules! reals {
     ($($ty:ident $scalar:ident $min:ident $max:ident),*) => {$(
         primitive!($ty $scalar, |value| value.to_bits() as u64, |word| $ty::from_bits(word as _));
-        number!($ty, NEG_INFINITY..=INFINITY, plus = Add::add, times = Mul::mul, lesser = $min, greater = $max);
+        number!($ty, NEG_INFINITY..=INFINITY, wrapping_plus = Add::add, wrapping_times = Mul::mul, portable_min = $min, portable_max = $max);
         impl Real for $ty {
             with_real_methods!(methods define);
             redefined_methods!(define);

@@ -62,12 +62,12 @@ twin_trait!(UnsignedTwins for u8: i8, u16: i16, u32: i32, u64: i64, usize: isize
 pub trait NumberTwins: Arithmetic + PartialOrd {
     #[builtin_twin(Number)]
     fn min(self, other: Self) -> Self {
-        self.lesser(other)
+        self.portable_min(other)
     }
 
     #[builtin_twin(Number)]
     fn max(self, other: Self) -> Self {
-        self.greater(other)
+        self.portable_max(other)
     }
 
     #[builtin_twin(Number)]
@@ -78,23 +78,23 @@ pub trait NumberTwins: Arithmetic + PartialOrd {
     }
 
     #[builtin_twin(Number)]
-    fn lesser(self, other: Self) -> Self {
-        self.lesser(other)
+    fn portable_min(self, other: Self) -> Self {
+        self.portable_min(other)
     }
 
     #[builtin_twin(Number)]
-    fn greater(self, other: Self) -> Self {
-        self.greater(other)
+    fn portable_max(self, other: Self) -> Self {
+        self.portable_max(other)
     }
 
     #[builtin_twin(Number)]
-    fn plus(self, other: Self) -> Self {
-        self.plus(other)
+    fn wrapping_plus(self, other: Self) -> Self {
+        self.wrapping_plus(other)
     }
 
     #[builtin_twin(Number)]
-    fn times(self, other: Self) -> Self {
-        self.times(other)
+    fn wrapping_times(self, other: Self) -> Self {
+        self.wrapping_times(other)
     }
 
     #[builtin_twin(Number, Fact::Type(Self::ty()))]
