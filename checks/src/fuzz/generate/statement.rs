@@ -1,7 +1,7 @@
 //! Statements.
 
 use super::place::Access;
-use super::types::{F64, I64, Ty, U32, U64};
+use super::types::{F64, I64, Ty, U32, U64, USIZE};
 use super::{Exit, Generator};
 use crate::fuzz::marked::{COLUMNS, ROWS};
 
