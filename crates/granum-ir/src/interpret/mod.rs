@@ -167,7 +167,11 @@ impl Block<'_> {
                     self.write(thread, to, bits);
                 }
                 Op::Let(to, ref expr) => {
-                    let bits = expr.evaluate(to.ty, |value| Some(self.read(thread, value)));
+                    let read = |value| Some(self.read(thread, value));
+                    if !expr.is_defined(read) {
+                        return Err(Trap("an operation on operands for which it is not defined"));
+                    }
+                    let bits = expr.evaluate(to.ty, read);
                     self.write(thread, to, bits.unwrap_or_default());
                 }
                 Op::Set(local, at, value) => *self.local(thread, local, at)? = self.read(thread, value),

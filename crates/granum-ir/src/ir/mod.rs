@@ -1,8 +1,9 @@
 //! The intermediate representation: structured control flow over scalars, with every call inlined.
 //!
-//! A *register* is assigned by one statement and is visible in the whole kernel, wherever that statement has run. A
-//! *local* is a mutable array of scalars. Every [`Expr`] is free of effects, and integer arithmetic wraps: the checks
-//! that Rust makes are separate statements.
+//! A *register* is assigned by one statement and is visible in the whole kernel, wherever that statement has run.
+//! Wherever it is used, the operands of that statement still have the values that it read. A *local* is a mutable array
+//! of scalars. Every [`Expr`] is free of effects, and integer arithmetic wraps: the checks that Rust makes are separate
+//! statements.
 //!
 //! The statements are generic over their effects. A [`Kernel`] has the effects that users write ([`Effect`]), and a
 //! [`Program`] those that a GPU has ([`Instruction`]).
@@ -130,14 +131,20 @@ impl Expr {
         }
     }
 
-    /// Whether it is defined for any values of its operands that are not constant.
-    pub(crate) fn is_total(&self) -> bool {
+    /// Whether the operands are ones that the IR allows, whatever those are that `read` does not know.
+    #[inline]
+    pub(crate) fn is_defined(&self, read: impl Fn(Val) -> Option<u64>) -> bool {
         use BinaryOp::*;
+        let is_below = |value, end: usize| read(value).is_some_and(|bits| bits < end as u64);
         match *self {
-            Expr::Pick(at, _) | Expr::Get(_, at) | Expr::Binary(Shl | Shr, _, at) => at.constant().is_some(),
-            Expr::Binary(Div | Rem, _, by) => {
-                by.ty.is_float() || by.constant().is_some_and(|bits| by.ty.integer(bits) > 0)
-            }
+            Expr::Pick(at, ref options) => is_below(at, options.len()),
+            Expr::Get(local, at) => is_below(at, local.len),
+            Expr::Binary(Shl | Shr, a, by) => is_below(by, a.ty.width() as usize),
+            Expr::Binary(Div | Rem, a, by) if !a.ty.is_float() => match read(by).map(|bits| by.ty.integer(bits)) {
+                None | Some(0) => false,
+                Some(-1) => read(a).is_some_and(|bits| a.ty.integer(bits) != a.ty.min()),
+                Some(_) => true,
+            },
             _ => true,
         }
     }

@@ -14,6 +14,8 @@ use std::collections::{HashMap, HashSet};
 
 /// The trips of a batch.
 const TRIPS: usize = 4;
+/// Those that a ragged loop must still have for another batch. One trip is cheaper alone.
+const FEWEST_TRIPS: usize = 2;
 /// A longer body has loads enough of its own.
 const MOST_STATEMENTS: usize = 100;
 /// Batches of a body with no more statements have so few loads that the compiler may join several.
@@ -71,8 +73,9 @@ impl Rehearsal {
         for stmt in &body[..certain] {
             let pure = match stmt {
                 Stmt::Let(_, Expr::Get(local, _)) if changed.contains(&local.id) => None,
-                Stmt::Let(_, expr) if is_ragged && !expr.is_total() => None,
-                Stmt::Do(Effect::Load(_, cell)) if is_ragged && assigned.contains(&cell.offset) => None,
+                Stmt::Let(_, expr) if is_ragged && !expr.is_defined(Val::constant) => None,
+                // A check of the index says nothing about the place within the element.
+                Stmt::Do(Effect::Load(_, cell)) if is_ragged && cell.offset.constant().is_none() => None,
                 Stmt::Let(to, expr) => Some((*to, expr.operands(), 0)),
                 Stmt::Do(Effect::Locate { element, index, shape, root, .. }) => {
                     Some((*element, [&index[..], shape, root].concat(), 0))
@@ -126,15 +129,15 @@ impl<'a> Legaliser<'a> {
         };
         // Batches count in 32 bits, and leave the rest of a longer loop to the plain one.
         let batched = b.cast(b.min(trips, trips.like(SHORT.into())), Scalar::U32);
-        // One trip is cheaper alone.
-        let (size, spare) = (Val::u32(TRIPS), Val::u32(if is_ragged { TRIPS - 2 } else { 0 }));
+        let least = if is_ragged { FEWEST_TRIPS } else { TRIPS };
+        let (size, spare) = (Val::u32(TRIPS), Val::u32(TRIPS - least));
         let done = b.variable(Val::u32(0));
         b.block(|failed| {
             b.count(b.div(b.add(batched, spare), size), |batch| {
                 self.rolled.extend((trip.body.len() > TINY || is_ragged).then_some(batch));
                 let first = b.mul(batch, size);
                 let numbers = std::array::from_fn(|k| {
-                    let exists = if is_ragged && k > 1 { b.lt(b.add(first, Val::u32(k)), batched) } else { Val::TRUE };
+                    let exists = if k >= least { b.lt(b.add(first, Val::u32(k)), batched) } else { Val::TRUE };
                     (b.add(b.cast(first, trips.ty), trips.like(k as i128)), exists)
                 });
                 self.batch(&trip, &rehearsal, numbers, failed);

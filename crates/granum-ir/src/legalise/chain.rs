@@ -4,6 +4,9 @@
 //! *group* of tiles before its own, joined with the totals of all tiles since. The last tile of a group publishes the
 //! prefix of the next but has long done so when that is needed, so nobody waits for a chain. Which values are joined,
 //! and in what order, does not depend on timing. A tile publishes even if it has faulted.
+//!
+//! The outputs of later tiles then run with wrong prefixes, so a scan with loops is not chained: they might not end. If
+//! a graph that has faulted runs again, it skips the clearing but not the scan, which finds all tickets drawn.
 
 use super::layout::word;
 use super::{Legaliser, Target, position};
@@ -41,8 +44,11 @@ impl Chain {
         let values = VALUES.into_iter().find(|values| (1..=HELD_BYTES).contains(&(values * bytes)))?;
         let tiles = count.div_ceil((values * target.threads()) as u64);
         let group = target.processors.next_power_of_two().min(target.threads() / 2);
-        (kernel.output.is_some() && target.is_fair && (target.processors as u64 + 1..MOST_TILES).contains(&tiles))
-            .then_some(Chain { values, tiles, group })
+        (kernel.output.is_some()
+            && !kernel.analysis.has_loops
+            && target.is_fair
+            && (target.processors as u64 + 1..MOST_TILES).contains(&tiles))
+        .then_some(Chain { values, tiles, group })
     }
 
     /// The table has an entry for the tickets, one for each tile, and one for each group and the next.
@@ -120,10 +126,10 @@ impl Legaliser<'_> {
     fn collect_prefix(&mut self, reduction: &Reduction, tile: Val, tiles: Val, group: Val) -> Vec<Val> {
         let (b, thread, one) = (self.b, position(Position::Thread), Val::u32(1));
         let earlier = b.sub(b.max(b.div(tile, group), one), one);
-        let (is_first, total) = (b.is(thread, 0), b.add(b.mul(earlier, group), thread));
+        let (is_first, entry) = (b.is(thread, 0), b.add(b.mul(earlier, group), thread));
         let own = self.accumulator(reduction);
-        b.when(b.select(is_first, b.not(b.is(earlier, 0)), b.le(total, tile)), || {
-            self.write(&own, &self.wait_for(b.select(is_first, b.add(b.add(tiles, one), earlier), total)));
+        b.when(b.select(is_first, b.not(b.is(earlier, 0)), b.le(entry, tile)), || {
+            self.write(&own, &self.wait_for(b.select(is_first, b.add(b.add(tiles, one), earlier), entry)));
         });
         b.effect(Instruction::Barrier);
         self.block_scan(reduction, &self.read(&own), 1).total

@@ -127,8 +127,10 @@ impl Legaliser<'_> {
             l.while_any(
                 |l| l.sit_out_unless(b.lt(b.get(next), end), code),
                 |l| {
-                    let position = b.get(next);
-                    b.set(next, b.add(position, end.like(step as i128)));
+                    // A thread that has left the loop may still use the registers of its last trip.
+                    let mut position = end;
+                    b.when(l.is_active(), || position = b.get(next));
+                    b.set(next, b.add(b.get(next), end.like(step as i128)));
                     body(l, position);
                 },
             );

@@ -1,4 +1,4 @@
-//! Addresses, checks, loads and stores.
+//! Addresses, checks, loads and stores, and the zeroing of scratch.
 
 use super::{Legaliser, position};
 use super::{layout::word, regions::fixed_place};

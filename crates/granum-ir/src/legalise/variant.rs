@@ -14,9 +14,11 @@ pub struct Variant {
     pub(super) unit_axes: u128,
     pub(super) first_fastest: bool,
     pub(super) tiled: bool,
+    /// Whether the fastest axis has items without an index, which align the warps.
     pub(super) padded: bool,
     /// The tiles of a group, if this is a chained scan.
-    pub(super) chain: Option<usize>,
+    pub chain: Option<usize>,
+    /// The indices that a thread takes at once.
     pub unroll: usize,
     /// Whether a block takes several parts of the work.
     pub(super) looping: bool,

@@ -114,6 +114,28 @@ fn each_fault_in_a_graph_is_named_and_skips_what_follows() {
 }
 
 #[test]
+fn a_long_scan_in_a_graph_runs_again_after_its_own_fault() {
+    each_device(|q| {
+        let (n, mut graph) = (long_scan(q), Graph::new(q));
+        let (ones, mut at) = (upload(q, "ones", &[1usize])?, Array::<u8, 1>::zeros(q, "at", [n])?);
+        let (mut before, mut total) = (Array::zeros(q, "before", [n])?, Array::zeros(q, "total", [])?);
+        let value = kernel!(|i: usize| ones[at[i] as usize]); // site: scan
+        graph.parallel_scan_into("scan", 0..n, Sum, &mut total, value, kernel!(|i, sum| before[i] = sum))?;
+        for bad in [1, 0] {
+            at.slice_mut(n / 2..).fill(bad)?;
+            let runs = (0..3).try_for_each(|_| graph.run((&ones, &at, &mut before, &mut total)));
+            if bad == 1 {
+                SOURCE.assert_fault(&wait_for_error(q, runs), "scan", "scan", "index 1 is out of bounds");
+            } else {
+                assert_eq!(runs.and_then(|()| total.get())?, n);
+            }
+        }
+        assert_holds(&before, &table(n, |i| i));
+        Ok(())
+    });
+}
+
+#[test]
 fn a_graph_may_print_and_may_be_dropped_while_it_runs() -> Result<()> {
     if child_argument().is_some() {
         let q = Queue::auto()?;

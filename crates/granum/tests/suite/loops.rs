@@ -110,6 +110,35 @@ fn a_trip_sees_the_writes_and_the_exits_of_those_before_it() {
     });
 }
 
+#[granum::device]
+fn find(team: Team, keys: &View<u32, 1>, key: u32, first: usize, meets: bool) -> usize {
+    for k in first..keys.len() {
+        if meets {
+            team.barrier();
+        }
+        if keys[k] == key {
+            return k;
+        }
+    }
+    panic!("the key is absent")
+}
+
+/// The barrier makes a GPU's team walk the loop together, although nobody reaches it.
+#[test]
+fn a_thread_that_leaves_a_loop_early_keeps_its_position() {
+    each_device(|q| {
+        let (keys, meets) = (upload(q, "keys", &table(40, |k| k as u32))?, false);
+        let mut found = Array::<[u32; 2], 1>::zeros(q, "found", [4])?;
+        let search = kernel!(|team: Team| {
+            let key = 1 + 10 * team.rank() as u32;
+            found[team.rank()] = [keys[find(team, &keys, key, 0, meets)], keys[find(team, &keys, key, 1, meets)]];
+        });
+        q.parallel_for("search", Teams::new(1).size(4), search)?;
+        assert_holds(&found, &[[1; 2], [11; 2], [21; 2], [31; 2]]);
+        Ok(())
+    });
+}
+
 #[test]
 fn an_index_may_be_far_from_its_variable() {
     each_device(|q| {

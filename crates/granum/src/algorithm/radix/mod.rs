@@ -1,5 +1,5 @@
 //! The radix sort. For each byte of the keys, from the lowest, it counts the digits in each part of the keys, scans the
-//! counts, and moves each part to its places. No part waits for another, so it runs on any device.
+//! counts, and moves each part to its places. It needs nothing but a scan, so it runs on any device.
 
 mod chunks;
 mod tiles;

@@ -123,6 +123,7 @@ pub(super) fn describe(Launch { kernel, .. }: &Launch, Geometry { variant, chip_
         true => {
             format!("teams of {} threads with {} lanes and {chip_bytes} bytes on the chip", variant.size, variant.lanes)
         }
+        false if variant.chain.is_some() => format!("one pass, in tiles of {} values", variant.size * variant.unroll),
         false => format!("blocks of {} threads, unrolled by {}", variant.size, variant.unroll),
     };
     let is_checked = |&access: &usize| variant.proof.as_ref().is_none_or(|proof| !proof.in_bounds[access]);
