@@ -1,4 +1,7 @@
 //! Lets a profiler show a kernel under its label, beside the lines of Rust that it comes from.
+//!
+//! Only under Nsight are these printed. Otherwise launches with different labels share their machine code, and an edit
+//! that moves lines keeps it.
 
 use crate::ir::{Instruction, Location, Program, Stmt};
 use std::ffi::{CStr, CString};

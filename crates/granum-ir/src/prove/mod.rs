@@ -2,6 +2,8 @@
 //!
 //! The CPU's fast path trusts it with memory safety, so it says no whenever it is unsure. With the captures known,
 //! most indices are linear in the loop variables; anything else is a new variable within an interval.
+//!
+//! It knows nothing of floats, and lowering folds only what IEEE 754 fixes, so the CPU may have its own `exp` and `sin`.
 
 mod digits;
 mod linear;

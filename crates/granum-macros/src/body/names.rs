@@ -1,4 +1,6 @@
 //! Resolves variables, captures and labels.
+//!
+//! Capitals tell variables from constants and constructors. The witness is spelled so that a wrong guess does not compile.
 
 use super::{Mask, Out, Walk};
 use crate::syntax::{hidden, is_capitalised, last_name, member_name, parenthesised, peeled, start};

@@ -1,4 +1,7 @@
 //! Orders the uses of one allocation on different queues. A queue orders its own.
+//!
+//! A use on another queue makes that queue wait for a signal after the work that conflicts. A fault is a flag of one
+//! queue, and stops neither other queues nor transfers. So where the earlier work can fault, the host waits and looks.
 
 use crate::backend::Signal;
 use crate::{Event, Queue, Result};

@@ -1,6 +1,9 @@
 //! Tells whoever listens what the library does: profilers, a trace, a Kokkos tool and NVIDIA's Nsight.
 //!
 //! Each hook first tests one flag, and does nothing else if nobody listens.
+//!
+//! A back end wraps each piece of work in a *span*, after compiling and before any wait. Locks are taken in one order:
+//! the queue's, the tool's, the timeline's and the recorder's.
 
 mod kokkos;
 mod nvtx;

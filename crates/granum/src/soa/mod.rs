@@ -1,4 +1,6 @@
 //! Structures of arrays.
+//!
+//! To lowering one is a view for each column, so the prover and the race detector need to know nothing of it.
 
 pub(crate) mod row;
 mod view;

@@ -1,4 +1,6 @@
 //! Takes a copy between any two memories apart into transfers, and copies within one memory.
+//!
+//! A transfer moves only contiguous memory, and the device reorders what is large.
 
 use super::route::{FROM, Route, TO};
 use super::{device, host};

@@ -1,4 +1,7 @@
 //! The geometry of a copy, in bytes, so that the code that moves elements exists once.
+//!
+//! A *route* is runs of bytes and the axes along which they repeat, sorted and merged. It has no element type, so reading
+//! an array adds no kernel to a user's crate.
 
 use granum_ir::ir::MAX_RANK;
 

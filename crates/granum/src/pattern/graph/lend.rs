@@ -1,4 +1,7 @@
 //! The borrows that a run of a graph takes.
+//!
+//! A graph keeps a copy of each kernel's captures but no borrow, so that the host can look at the arrays between runs.
+//! Each run takes the borrows again, and compares them with the allocations that the launches use.
 
 use crate::array::allocation::Allocation;
 use crate::{Array, Element, Row, Soa};
