@@ -1,5 +1,6 @@
-//! The parts of a sort on a GPU. A team sorts a tile at a time in scratch, so that neighbouring threads write
-//! neighbouring places. Each of its threads also looks after one digit.
+//! The parts of a sort on a GPU. A team sorts a tile in scratch, so that neighbouring threads write neighbouring
+//! places. Each of its threads also looks after one digit. Teams that run together write runs that adjoin, which the
+//! cache merges: a team that took several tiles would lose that.
 //!
 //! A tile is cut into one run for each *group* of threads, which has a *tally* for each digit. The groups first count
 //! their keys, which gives each tally the position of its first key. A group then places its run in rounds of one key a
@@ -8,8 +9,8 @@
 //! depend on the order of the atomics, nor on the device's warps.
 
 use super::{DIGITS, Pairs, Parts, digit};
-use crate::{DeviceType, Element, Number, Queue, Result, Sum, Team, Teams, View, device, kernel};
-use std::{array::from_fn, ops::Range};
+use crate::{Element, Number, Queue, Result, Sum, Team, Teams, View, device, kernel};
+use std::array::from_fn;
 
 pub(super) const THREADS: usize = DIGITS;
 /// The threads of a group.
@@ -19,25 +20,10 @@ const GROUPS: usize = THREADS / GROUP;
 const HALF: usize = 32 - GROUP;
 /// How many keys a thread fetches before it stores them. It divides the keys of a thread.
 const BATCH: usize = 4;
-/// A team takes several tiles once there would be more teams than this, which keeps the table small.
-const MOST_TEAMS: usize = 4096;
 
 /// Each thread has `KEYS` keys of a tile.
-#[derive(DeviceType)]
 pub(super) struct Tiles<const KEYS: usize> {
-    teams: usize,
-    /// The tiles of a team, and how many of the first teams have one more.
-    each: usize,
-    longer: usize,
-}
-
-#[device]
-impl<const KEYS: usize> Tiles<KEYS> {
-    /// The tiles of a team.
-    fn share(&self, team: usize) -> Range<usize> {
-        let first = |rank: usize| rank * self.each + rank.min(self.longer);
-        first(team)..first(team + 1)
-    }
+    count: usize,
 }
 
 /// A loop that is certain to be unrolled, so that its arrays stay in registers.
@@ -61,29 +47,25 @@ fn load<K: Number, const KEYS: usize>(keys: &View<K, 1>, first: usize, step: usi
 
 impl<const KEYS: usize> Parts for Tiles<KEYS> {
     fn new(len: usize) -> Self {
-        let tiles = len.div_ceil(THREADS * KEYS);
-        let teams = tiles.div_ceil(2).min(MOST_TEAMS);
-        Tiles { teams, each: tiles / teams, longer: tiles % teams }
+        Tiles { count: len.div_ceil(THREADS * KEYS) }
     }
 
     fn parts(&self) -> usize {
-        self.teams
+        self.count
     }
 
     fn count<K: Number>(&self, q: &Queue, table: &mut View<usize, 1>, keys: &View<K, 1>, shift: u32) -> Result<()> {
         let kernel = kernel!(|team: Team| {
             let mut seen = team.scratch::<u32, 1>([DIGITS]);
             // Going backwards leaves the first keys in the cache, where `distribute` begins.
-            let (me, part) = (team.rank(), self.teams - 1 - team.league_rank());
-            for tile in self.share(part) {
-                // The filling counts too. It is behind all keys in the table, so it moves none.
-                let own = load::<K, KEYS>(keys, tile * THREADS * KEYS + me, THREADS);
-                unrolled::<KEYS>(|k| _ = seen.atomic_add(digit(own[k], shift), 1));
-            }
+            let (me, tile) = (team.rank(), team.league_size() - 1 - team.league_rank());
+            // The filling counts too. It is behind all keys in the table, so it moves none.
+            let own = load::<K, KEYS>(keys, tile * THREADS * KEYS + me, THREADS);
+            unrolled::<KEYS>(|k| _ = seen.atomic_add(digit(own[k], shift), 1));
             team.barrier();
-            table[me * self.teams + part] = seen[me] as usize;
+            table[me * team.league_size() + tile] = seen[me] as usize;
         });
-        q.for_each_on_gpu("sort: count", Teams::new(self.teams).size(THREADS), kernel)
+        q.for_each_on_gpu("sort: count", Teams::new(self.count).size(THREADS), kernel)
     }
 
     fn distribute<K: Number, V: Element>(
@@ -103,57 +85,45 @@ impl<const KEYS: usize> Parts for Tiles<KEYS> {
             let mut origins = team.scratch::<u16, 1>([if V::WORDS > 0 { THREADS * KEYS } else { 0 }]);
             // What takes a key from its position in the sorted tile to its place.
             let mut leaps = team.scratch::<usize, 1>([DIGITS]);
-            let me = team.rank();
+            let (me, start) = (team.rank(), team.league_rank() * THREADS * KEYS);
             let (own_tallies, first) = (me / GROUP * (DIGITS + 1), me / GROUP * GROUP * KEYS + me % GROUP);
-            let mut place = table[me * self.teams + team.league_rank()];
-            let (tiles, last) = (self.share(team.league_rank()), keys.len() - 1);
-            let mut own = load::<K, KEYS>(keys, tiles.start * THREADS * KEYS + first, GROUP);
-            for tile in tiles.clone() {
-                let start = tile * THREADS * KEYS;
-                team.barrier();
-                unrolled::<KEYS>(|k| _ = tallies.atomic_add(own_tallies + digit(own[k], same_shift), 1));
-                team.barrier();
-                let (position, count) = line_up(team, &mut tallies);
-                leaps[me] = place.wrapping_sub(position as usize);
-                place += count as usize;
-                team.barrier();
-                unrolled::<KEYS>(|k| {
-                    let at = next_position(team, &mut tallies, own_tallies + digit(own[k], shift));
-                    let at = at.min((THREADS * KEYS - 1) as u32) as usize;
-                    sorted[at] = own[k];
-                    if V::WORDS > 0 {
-                        origins[at] = (first + k * GROUP) as u16;
+            let place = table[me * team.league_size() + team.league_rank()];
+            let own = load::<K, KEYS>(keys, start + first, GROUP);
+            unrolled::<KEYS>(|k| _ = tallies.atomic_add(own_tallies + digit(own[k], same_shift), 1));
+            team.barrier();
+            leaps[me] = place.wrapping_sub(line_up(team, &mut tallies) as usize);
+            team.barrier();
+            unrolled::<KEYS>(|k| {
+                let at = next_position(team, &mut tallies, own_tallies + digit(own[k], shift));
+                // A bound is cheaper than a check.
+                let at = at.min((THREADS * KEYS - 1) as u32) as usize;
+                sorted[at] = own[k];
+                if V::WORDS > 0 {
+                    origins[at] = (first + k * GROUP) as u16;
+                }
+            });
+            team.barrier();
+            let (len, last) = ((keys.len() - start).min(THREADS * KEYS) as u32, keys.len() - 1);
+            for batch in 0..KEYS / BATCH {
+                let at = |k: usize| (batch * BATCH + k) * THREADS + me;
+                let moved: [K; BATCH] = from_fn(|k| sorted[at(k)]);
+                let places: [usize; BATCH] = from_fn(|k| last.min(leaps[digit(moved[k], shift)].wrapping_add(at(k))));
+                unrolled::<BATCH>(|k| {
+                    if (at(k) as u32) < len {
+                        to_keys[places[k]] = moved[k];
                     }
                 });
-                team.barrier();
-                unrolled::<GROUPS>(|group| tallies[group * (DIGITS + 1) + me] = 0);
-                // The next keys travel while these leave.
-                let next = if tile + 1 < tiles.end { start + THREADS * KEYS + first } else { keys.len() };
-                own = load::<K, KEYS>(keys, next, GROUP);
-                let len = (keys.len() - start).min(THREADS * KEYS) as u32;
-                for batch in 0..KEYS / BATCH {
-                    let at = |k: usize| (batch * BATCH + k) * THREADS + me;
-                    let moved: [K; BATCH] = from_fn(|k| sorted[at(k)]);
-                    // A bound is cheaper than a check.
-                    let places: [usize; BATCH] =
-                        from_fn(|k| last.min(leaps[digit(moved[k], shift)].wrapping_add(at(k))));
+                if V::WORDS > 0 {
+                    let moved: [V; BATCH] = from_fn(|k| values[last.min(start + origins[at(k)] as usize)]);
                     unrolled::<BATCH>(|k| {
                         if (at(k) as u32) < len {
-                            to_keys[places[k]] = moved[k];
+                            to_values[places[k]] = moved[k];
                         }
                     });
-                    if V::WORDS > 0 {
-                        let moved: [V; BATCH] = from_fn(|k| values[last.min(start + origins[at(k)] as usize)]);
-                        unrolled::<BATCH>(|k| {
-                            if (at(k) as u32) < len {
-                                to_values[places[k]] = moved[k];
-                            }
-                        });
-                    }
                 }
             }
         });
-        q.for_each_on_gpu("sort: distribute", Teams::new(self.teams).size(THREADS), kernel)
+        q.for_each_on_gpu("sort: distribute", Teams::new(self.count).size(THREADS), kernel)
     }
 }
 
@@ -169,17 +139,16 @@ fn next_position(team: Team, tallies: &mut View<u32, 1>, spot: usize) -> u32 {
 }
 
 /// Turns each tally from a count into the position of its first key in the sorted tile.
-/// Returns the position and the count of this thread's digit.
+/// Returns that of this thread's digit.
 #[device]
-fn line_up(team: Team, tallies: &mut View<u32, 1>) -> (u32, u32) {
+fn line_up(team: Team, tallies: &mut View<u32, 1>) -> u32 {
     let spot = |group: usize| group * (DIGITS + 1) + team.rank();
     let counts: [u32; GROUPS] = from_fn(|group| tallies[spot(group)]);
-    let count = counts.into_iter().sum::<u32>();
-    let position = team.scan(Sum, count);
+    let position = team.scan(Sum, counts.into_iter().sum::<u32>());
     let mut next = position;
     unrolled::<GROUPS>(|group| {
         tallies[spot(group)] = next;
         next += counts[group];
     });
-    (position, count)
+    position
 }
