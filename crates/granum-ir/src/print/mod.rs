@@ -132,6 +132,22 @@ impl Printer<'_> {
         self.line("}");
     }
 
+    /// What must follow a load from memory that the launch may write. The prelude says why.
+    fn apart(&self, instruction: &Instruction) -> Option<String> {
+        let &Instruction::Load { to, from: Address { base: Base::Word(word), .. }, volatile: false } = instruction
+        else {
+            return None;
+        };
+        self.program.parameters.iter().find(|used| used.word == word && used.role != Role::ReadOnly)?;
+        let (ty, register) = match to.ty {
+            Scalar::F32 => ("f32", 'f'),
+            Scalar::F64 => ("f64", 'd'),
+            ty if ty.bytes() == 8 => ("u64", 'l'),
+            _ => ("u32", 'r'),
+        };
+        Some(format!(" APART({}, {ty}, \"+{register}\", w{word});", operand(to)))
+    }
+
     fn body(&mut self, body: &[Stmt<Instruction>]) {
         for stmt in body {
             self.at = origin::location(self.program, stmt).or(self.at);
@@ -167,7 +183,7 @@ impl Printer<'_> {
                 }
                 Stmt::Do(instruction) => {
                     let result = instruction.result().map(|to| operand(to) + " = ").unwrap_or_default();
-                    self.line(format!("{result}{};", call(instruction)));
+                    self.line(format!("{result}{};{}", call(instruction), self.apart(instruction).unwrap_or_default()));
                 }
             }
         }

@@ -274,3 +274,29 @@ fn indexing_on_the_host_needs_the_host_copy_and_is_checked() {
         Ok(())
     });
 }
+
+/// NVIDIA's compiler would merge the two loads, and move the result below the store.
+#[test]
+fn a_choice_between_a_constant_array_and_a_written_one_sees_the_old_element() {
+    each_device(|q| {
+        let element = |i: usize| (i as f64, i as f32, i as u64, i as u32, i as i16, i as u8, i.is_multiple_of(2));
+        let (fixed, mut changing) =
+            (upload(q, "fixed", &[element(7); 64])?, upload(q, "changing", &table(64, element))?);
+        let (flags, new) = (upload(q, "flags", &table(64, |i| i % 3 == 0))?, element(99));
+        let mut seen = upload(q, "seen", &[element(0); 64])?;
+        let choose = kernel!(|i: usize| {
+            let old = if flags[i] {
+                assert!(i < fixed.len() && flags[63 - i], "a side effect keeps the branch");
+                fixed[63 - i]
+            } else {
+                changing[i]
+            };
+            changing[i] = new;
+            assert!(flags[0], "the compiler moves loads below a check");
+            seen[i] = old;
+        });
+        q.parallel_for("choose", 0..64, choose)?;
+        assert_holds(&seen, &table(64, |i| element(if i % 3 == 0 { 7 } else { i })));
+        Ok(())
+    });
+}

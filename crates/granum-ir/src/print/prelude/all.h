@@ -12,6 +12,15 @@ EXTREMES(f32, as_float, as_uint)
 EXTREMES(f64, as_double, as_ulong)
 #endif
 
+// NVIDIA's compiler merges the loads of two branches into one through a chosen pointer. If either array is only read,
+// it then takes that load to be of constant memory, and moves it past stores to the other. A value that passes through
+// an empty instruction which names its array is merged with no other array's.
+#ifdef PTX
+#define APART(value, T, constraint, array) { T apart = value; asm("/* " #array " */" : constraint(apart)); value = apart; }
+#else
+#define APART(value, T, constraint, array)
+#endif
+
 // Bytes and halves are exchanged within their word. All memory is padded to whole words.
 #define EXCHANGE(SPACE, T) INLINE T exchange_##SPACE##_##T(SPACE T* at, T expected, T value) { \
   u32 skip = (size_t)at & 3, shift = 8 * skip, mask = (u32)(T)~0u << shift; \

@@ -1,4 +1,5 @@
 
+#define PTX
 #define HAS_F64
 #define KERNEL(threads, blocks) extern "C" __global__ void __launch_bounds__(threads, blocks)
 #define FMIN fmin
