@@ -67,7 +67,7 @@ fn launches_with_changing_shapes_take_no_more_memory_and_few_compilations() -> R
         launch(3000)?;
         let before = peak_memory();
         launch(rounds)?;
-        let growth = peak_memory() - before;
+        let growth = peak_memory().saturating_sub(before);
         println!("> {} launches took {growth} more bytes", 3 * rounds);
         assert!(growth < 512 << 10);
         return Ok(());

@@ -71,12 +71,16 @@ pub fn dumped(folder: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// The most memory that this process has held, in bytes. Only in a child does that belong to one test.
+/// The most memory that this process has held, in bytes. Only in a child does that belong to one test. Its code
+/// is left out, because Linux maps that in pieces of any size.
 #[cfg(target_os = "linux")]
 pub fn peak_memory() -> usize {
     let status = std::fs::read_to_string("/proc/self/status").expect("/proc is mounted");
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-    1024 * kibibytes.expect("the status has a peak").trim().parse::<usize>().expect("the peak is a number")
+    let bytes = |name: &str| {
+        let kibibytes = status.lines().find_map(|line| line.strip_prefix(name)?.strip_suffix("kB"));
+        1024 * kibibytes.expect("the status has the size").trim().parse::<usize>().expect("a size is a number")
+    };
+    bytes("VmHWM:") - bytes("RssFile:")
 }
 
 /// Makes the host's memory end for this process, which Linux would otherwise hide by overcommitting.
