@@ -67,6 +67,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("granum", type=Path, help="the output of granum-bench")
     parser.add_argument("peer", type=Path, help="that of the peer, from the same machine")
+    parser.add_argument("--limit", type=Path, metavar="FILE", help="adds the times of cuda_bench, from its output")
     parser.add_argument("--without", nargs="+", default=[], metavar="WORKLOAD", help="what the mean also leaves out")
     parser.add_argument("--chart", type=Path, metavar="SVG", help="draws the speed-ups, with matplotlib")
     parser.add_argument("--title", default="", help="that of the chart")
@@ -77,9 +78,14 @@ def main() -> int:
         return 1
 
     speedups = {name: theirs[name].microseconds / ours[name].microseconds for name in theirs}
-    print("| Workload | Granum | Peer | Speed-up |\n|---|---:|---:|---:|")
+    limits = fastest(options.limit) if options.limit else {}
+    print("| Workload | Granum | Peer | Speed-up |" + " Limit | Over the limit |" * bool(limits))
+    print("|---|---:|---:|---:|" + "---:|---:|" * bool(limits))
     for name, speedup in speedups.items():
-        print(f"| {name} | {cell(ours[name])} | {cell(theirs[name])} | {speedup:.2f} |")
+        row = f"| {name} | {cell(ours[name])} | {cell(theirs[name])} | {speedup:.2f} |"
+        if name in limits and name not in LATENCIES:
+            row += f" {cell(limits[name])} | {ours[name].microseconds / limits[name].microseconds:.2f} |"
+        print(row)
     if counted := [speedups[name] for name in speedups if name not in LATENCIES + EVERYDAY + options.without]:
         print(f"| **geometric mean of {len(counted)}** | | | **{statistics.geometric_mean(counted):.2f}** |")
     if options.chart:
