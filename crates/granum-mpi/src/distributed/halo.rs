@@ -1,13 +1,14 @@
-//! The messages of a halo exchange: one for each neighbour, each way.
+//! The messages of a halo exchange: one for each neighbour, each way, after any [sheets](super::sheets).
 
 use super::Blocks;
 use super::neighbours::{Cells, Routes};
 use super::packing::{Packing, len_of};
+use super::sheets::Sheets;
 use crate::wire::{Channel, Extent, MOST_COUNTED, Requests, Runs, Span};
 use crate::{Comm, progress};
 use granum::__private::messages::is_host;
 use granum::{Array, Element, OffsetArray, Result, View};
-use std::rc::Rc;
+use std::{iter::repeat, rc::Rc};
 
 /// On the host, MPI reads and writes runs of this many bytes in the array faster than they can be packed.
 const LONG_RUN: usize = 64;
@@ -21,7 +22,12 @@ pub struct Halo<T, const N: usize> {
     detour: Batch<T, N>,
     /// The cells that wrap around to their own rank, and their ghosts.
     own: [Packing<N>; 2],
+    /// The ghosts that messages overwrite on their way, and room to keep them meanwhile.
+    kept: (Packing<N>, Array<T, 1>),
 }
+
+/// The peer and the boxes of each message. Both ends list those between them in one order, in which MPI matches them.
+type Messages<const N: usize> = Vec<(usize, Vec<Cells<N>>)>;
 
 /// Messages that follow each other in a buffer.
 struct Batch<T, const N: usize> {
@@ -55,21 +61,31 @@ impl Drop for Flight {
 impl<T: Element, const N: usize> Halo<T, N> {
     pub fn new(comm: &Comm, blocks: &Blocks<N>, local: &View<T, N>) -> Result<Self> {
         let label = &format!("halo of {}", local.label());
-        let [(packed_out, direct_out, own), (packed_in, direct_in, own_ghosts)] =
-            [blocks.sends(comm.rank()), blocks.receives(comm.rank())].map(|mut routes| {
-                let own = routes.remove(&comm.rank()).unwrap_or_default();
+        let (rank, sheets) = (comm.rank(), Sheets::of::<T>(*blocks, comm.order));
+        let messages = |routes: Routes<N>| -> Messages<N> {
+            let split = |boxes| if let Some(sheets) = &sheets { sheets.messages(boxes) } else { vec![boxes] };
+            routes.into_iter().flat_map(|(peer, boxes)| repeat(peer).zip(split(boxes))).collect()
+        };
+        let [(packed_out, direct_out, own), (packed_in, direct_in, own_ghosts)] = [Blocks::sends, Blocks::receives]
+            .map(|find| {
+                let mut routes = find(blocks, rank);
+                let own = routes.remove(&rank).unwrap_or_default();
+                let routes = sheets.as_ref().map_or(routes, |sheets| sheets.routes(find, rank));
                 let (direct, packed) = routes.into_iter().partition(|(_, boxes)| is_direct::<T, N>(comm, boxes));
-                (packed, direct, own)
+                (messages(packed), messages(direct), own)
             });
-        let batch = |routes| Batch::new(comm, label, routes);
+        let batch = |messages| Batch::new(comm, label, messages);
         let packing = |boxes: &[Cells<N>]| Packing::new(comm.queue(), label, boxes.iter(), comm.order);
         let in_array =
-            |routes: &Routes<N>| routes.iter().map(|(&peer, boxes)| (peer, extent_of(boxes, local))).collect();
+            |messages: &Messages<N>| messages.iter().map(|(peer, boxes)| (*peer, extent_of(boxes, local))).collect();
+        let kept = packing(&sheets.as_ref().map_or(Vec::new(), |sheets| sheets.overwritten(rank)))?;
+        let room = Array::zeros(comm.queue(), label, [kept.len()])?;
         Ok(Halo {
             packed: [batch(&packed_out)?, batch(&packed_in)?],
             direct: [in_array(&direct_out), in_array(&direct_in)],
             detour: batch(&direct_in)?,
             own: [packing(&own)?, packing(&own_ghosts)?],
+            kept: (kept, room),
         })
     }
 
@@ -86,8 +102,11 @@ impl<T: Element, const N: usize> Halo<T, N> {
         meanwhile: Option<&mut Meanwhile<T, N>>,
     ) -> Result<()> {
         let (q, staging) = (comm.queue(), &comm.staging);
-        let Halo { packed: [outgoing, incoming], direct: [direct_out, direct_in], detour, own: [own, own_ghosts] } =
-            self;
+        let Halo { packed: [outgoing, incoming], direct: [direct_out, direct_in], detour, .. } = self;
+        let ([own, own_ghosts], (kept, room)) = (&self.own, &mut self.kept);
+        // Whole rows take the ghosts at their ends along.
+        own.copy(q, own_ghosts, local.array_mut())?;
+        kept.pack(q, room, local.array_mut())?;
         // Nothing that can fail stands between the first message and the last.
         outgoing.packing.pack(q, &mut outgoing.buffer, local.array_mut())?;
         let source = outgoing.span(|buffer| staging.source(buffer))?;
@@ -96,8 +115,8 @@ impl<T: Element, const N: usize> Halo<T, N> {
         let (target, detour_target) = (target(incoming)?, if meanwhile.is_some() { target(detour)? } else { None });
 
         let (mut flight, start) = (Flight(Requests::default()), local.array_mut().as_ptr().cast_mut().cast());
-        // SAFETY: the flight ends within the borrows. Until then the owned cells are only read, and each ghost cell has
-        // one writer. Both ends of a message derive its size from blocks that they have agreed on.
+        // SAFETY: the flight ends within the borrows. Until then what is sent is only read, and each cell received
+        // has one writer. Both ends of a message derive its size from blocks that they have agreed on.
         unsafe {
             let mut receive = |from, at, extent: &Extent| channel.start_receive(from, *tag, at, extent, &mut flight.0);
             match detour_target {
@@ -109,11 +128,11 @@ impl<T: Element, const N: usize> Halo<T, N> {
             direct_out.iter().for_each(|(to, extent)| send(*to, start, extent));
             outgoing.each(source, send);
         }
-        own.copy(q, own_ghosts, local.array_mut())?;
         meanwhile.map_or(Ok(()), |work| work(local, &mut flight))?;
         drop(flight);
         incoming.packing.unpack(q, local.array_mut(), &incoming.buffer)?;
-        detour_target.map_or(Ok(()), |_| detour.packing.unpack(q, local.array_mut(), &detour.buffer))
+        detour_target.map_or(Ok(()), |_| detour.packing.unpack(q, local.array_mut(), &detour.buffer))?;
+        kept.unpack(q, local.array_mut(), room)
     }
 }
 
@@ -127,9 +146,9 @@ fn is_direct<T, const N: usize>(comm: &Comm, boxes: &[Cells<N>]) -> bool {
 }
 
 impl<T: Element, const N: usize> Batch<T, N> {
-    fn new(comm: &Comm, label: &str, routes: &Routes<N>) -> Result<Self> {
-        let packing = Packing::new(comm.queue(), label, routes.values().flatten(), comm.order)?;
-        let messages = routes.iter().map(|(&peer, boxes)| (peer, bytes_of::<T, N>(boxes))).collect();
+    fn new(comm: &Comm, label: &str, messages: &Messages<N>) -> Result<Self> {
+        let packing = Packing::new(comm.queue(), label, messages.iter().flat_map(|(_, boxes)| boxes), comm.order)?;
+        let messages = messages.iter().map(|(peer, boxes)| (*peer, bytes_of::<T, N>(boxes))).collect();
         Ok(Batch { messages, buffer: Array::zeros(comm.queue(), label, [packing.len()])?, packing })
     }
 

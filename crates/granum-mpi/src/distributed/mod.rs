@@ -5,6 +5,7 @@ mod halo;
 mod neighbours;
 mod overlap;
 mod packing;
+mod sheets;
 mod whole;
 
 pub use blocks::Blocks;

@@ -5,7 +5,15 @@ use granum::{ErrorKind, OffsetArray, Result, prelude::*};
 use granum_mpi::{Blocks, Comm, DistributedArray};
 use std::{array::from_fn, ops::Range};
 
-const UNTOUCHED: i64 = -1;
+#[granum::device]
+fn number<const N: usize>(prefix: i64, at: [isize; N]) -> i64 {
+    at.into_iter().fold(prefix, |number, i| 100 * number + i as i64)
+}
+
+/// The prefix of the numbers that a rank's cells have before any exchange.
+fn untouched(comm: &Comm) -> i64 {
+    -2 - comm.rank() as i64
+}
 
 /// In row-major order.
 fn points<const N: usize>(cells: &[Range<isize>; N]) -> impl Iterator<Item = [isize; N]> {
@@ -42,53 +50,52 @@ impl<const N: usize> Case<N> {
         DistributedArray::zeros(comm, "u", blocks)
     }
 
-    /// What a cell or its ghost holds after an exchange.
-    fn value(&self, at: [isize; N], round: i64) -> i64 {
-        if (0..N).any(|axis| !self.periodic[axis] && !(0..self.shape[axis] as isize).contains(&at[axis])) {
-            return UNTOUCHED;
-        }
-        (0..N).fold(round, |number, axis| 100 * number + at[axis].rem_euclid(self.shape[axis] as isize) as i64)
+    /// What a cell or its ghost holds after an exchange, unless it is beyond an end.
+    fn value(&self, at: [isize; N], round: i64) -> Option<i64> {
+        let exists = (0..N).all(|axis| self.periodic[axis] || (0..self.shape[axis] as isize).contains(&at[axis]));
+        exists.then(|| number::<N>(round, from_fn(|axis| at[axis].rem_euclid(self.shape[axis] as isize))))
     }
 
     fn whole(&self, round: i64) -> Vec<i64> {
-        points(&self.shape.map(|extent| 0..extent as isize)).map(|at| self.value(at, round)).collect()
+        points(&self.shape.map(|extent| 0..extent as isize)).map(|at| number(round, at)).collect()
     }
 
     #[track_caller]
-    fn assert_current(&self, local: &OffsetArray<i64, N>, cells: &[Range<isize>; N], round: i64) {
+    fn assert_current(&self, comm: &Comm, local: &OffsetArray<i64, N>, cells: &[Range<isize>; N], round: i64) {
         let (host, starts) = (local.array().host().unwrap(), local.indices().map(|range| range.start));
         for at in points(cells) {
             let position = from_fn(|axis| (at[axis] - starts[axis]) as usize);
-            assert_eq!(host[position], self.value(at, round), "at {at:?} in {cells:?} of {self:?}");
+            let expected = self.value(at, round).unwrap_or_else(|| number(untouched(comm), at));
+            assert_eq!(host[position], expected, "at {at:?} in {cells:?} of {self:?}");
         }
     }
 
-    fn check_exchanges(&self, comm: &Comm) -> Result<()> {
+    fn check_exchanges(&self, comm: &Comm, rounds: i64) -> Result<()> {
         let (q, mut u) = (comm.queue(), self.zeros(comm)?);
         let owned = u.owned();
         let widened = |cells: &[Range<isize>; N]| -> [_; N] {
             from_fn(|axis| cells[axis].start - self.ghosts[axis] as isize..cells[axis].end + self.ghosts[axis] as isize)
         };
         assert_eq!((u.shape(), u.local().indices()), (self.shape, widened(&owned)));
-        u.local_mut().array_mut().fill(UNTOUCHED)?;
-        for round in 1..=4 {
-            let local = u.local_mut();
-            let number =
-                kernel!(|at: [isize; N]| local[at] = at.into_iter().fold(round, |sum, i| 100 * sum + i as i64));
-            q.parallel_for("number", owned.clone(), number)?;
+        let write = |local: &mut OffsetArray<i64, N>, cells: [Range<isize>; N], prefix: i64| {
+            q.parallel_for("number", cells, kernel!(|at| local[at] = number(prefix, at)))
+        };
+        write(u.local_mut(), widened(&owned), untouched(comm))?;
+        for round in 1..=rounds {
+            write(u.local_mut(), owned.clone(), round)?;
             if round % 2 == 1 {
                 u.exchange()?;
             } else {
                 let mut visited = Vec::new();
                 u.exchange_overlapping(|local, cells| {
-                    self.assert_current(local, &widened(&cells), round);
+                    self.assert_current(comm, local, &widened(&cells), round);
                     visited.extend(points(&cells));
                     Ok(())
                 })?;
                 visited.sort();
                 assert_eq!(visited, points(&owned).collect::<Vec<_>>(), "{self:?}");
             }
-            self.assert_current(u.local(), &u.local().indices(), round);
+            self.assert_current(comm, u.local(), &u.local().indices(), round);
         }
         Ok(())
     }
@@ -98,7 +105,7 @@ impl<const N: usize> Case<N> {
         let whole =
             (comm.rank() == root).then(|| Array::from_slice(comm.queue(), "whole", column_major(self.shape), &values));
         u.scatter(root, whole.transpose()?.as_deref())?;
-        self.assert_current(u.local(), &u.owned(), 1);
+        self.assert_current(comm, u.local(), &u.owned(), 1);
         let (local, sum) = (u.local(), values.iter().sum::<i64>());
         // The ghosts are still zero.
         let totals =
@@ -116,13 +123,24 @@ fn every_ghost_gets_the_cell_that_it_stands_for() {
     on_ranks(|comm| {
         let random = &mut fastrand::Rng::with_seed(comm.size() as u64);
         for _ in 0..8 {
-            Case::<1>::random(random, comm.size()).check_exchanges(comm)?;
-            Case::<2>::random(random, comm.size()).check_exchanges(comm)?;
-            Case::<3>::random(random, comm.size()).check_exchanges(comm)?;
+            Case::<1>::random(random, comm.size()).check_exchanges(comm, 4)?;
+            Case::<2>::random(random, comm.size()).check_exchanges(comm, 4)?;
+            Case::<3>::random(random, comm.size()).check_exchanges(comm, 4)?;
         }
         // Its faces are too large to be sent at once.
         let (shape, ranks) = ([2 * comm.size() + 1, 30, 40], [comm.size(), 1, 1]);
-        Case { shape, ghosts: [1; 3], periodic: [true; 3], ranks }.check_exchanges(comm)
+        Case { shape, ghosts: [1; 3], periodic: [true; 3], ranks }.check_exchanges(comm, 4)
+    });
+}
+
+#[test]
+fn faces_that_travel_in_whole_rows_spare_the_boundary_conditions() {
+    on(&[2, 6], |comm| {
+        let across = comm.size() / 2;
+        let (shape, ranks) = ([3, 64 * across + 1, 64], [2, across, 1]);
+        Case { shape, ghosts: [1; 3], periodic: [true; 3], ranks }.check_exchanges(comm, 2)?;
+        Case { shape, ghosts: [1; 3], periodic: [false; 3], ranks }.check_exchanges(comm, 2)?;
+        Case { shape, ghosts: [2, 1, 3], periodic: [true, true, false], ranks }.check_exchanges(comm, 2)
     });
 }
 
