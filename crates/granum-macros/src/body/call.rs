@@ -1,5 +1,6 @@
 //! Calls and closures.
 
+use super::mask::settled;
 use super::names::qualified;
 use super::place::Use;
 use super::{DATA, Mask, Out, Walk, both, copies, trees, union};
@@ -112,8 +113,9 @@ impl Walk {
         let all: Vec<_> = receiver.iter().chain(&arguments).collect();
 
         let (span, caller) = (name.span(), hidden("mode"));
-        let marked = (0u32..).zip(&all).filter(|(_, argument)| argument.mask != 0);
-        let marks = marked.map(|(position, Out { mask, .. })| quote!(.argument(#caller, #position, #mask)));
+        let masks = || all.iter().map(|argument| settled(argument.mask));
+        let marked = (0u32..).zip(masks()).filter(|&(_, mask)| mask != 0);
+        let marks = marked.map(|(position, mask)| quote!(.argument(#caller, #position, #mask)));
         let (rt, slot) = (runtime(span), self.slot(span));
         let [to_run, to_witness] = [0, 1].map(|copy| copies(&arguments, copy));
         let run = quote_spanned!(span=> #run(#(#to_run,)* #caller.call() #(#marks)*, #free_function).result());
@@ -121,9 +123,9 @@ impl Walk {
 
         let (fact, line) = (self.fact(span, "callee", quote!(#slot)), line(span));
         let kind = if receiver.is_some() { quote!(Method) } else { quote!(Call) };
-        let pairs = all.iter().map(|Out { mask, tree, .. }| quote!((#mask, #tree)));
+        let pairs = masks().zip(&all).map(|(mask, Out { tree, .. })| quote!((#mask, #tree)));
         let tree = quote!(Expr::#kind(#line, #fact, &[#(#pairs),*]));
-        Ok(Out::new([run, witness], tree, if is_among(name, TRANSPARENT) { union(all) } else { DATA }))
+        Ok(Out::new([run, witness], tree, if is_among(name, TRANSPARENT) { settled(union(all)) } else { DATA }))
     }
 
     /// `first` is the mask of the first parameter.

@@ -1,6 +1,7 @@
 //! Blocks, statements, branches, loops and jumps.
 
-use super::{DATA, Mask, Out, Walk, both, copies, trees, unit_tree};
+use super::mask::{CHOICE, is_choice, settled};
+use super::{DATA, Mask, Out, Walk, both, copies, trees, union, unit_tree};
 use crate::syntax::{delimited, hidden, line, peeled, runtime, start, unsupported};
 use proc_macro2::{Delimiter, TokenStream};
 use quote::quote;
@@ -75,15 +76,18 @@ impl Walk {
         }
     }
 
-    fn branch(&mut self, ExprIf { if_token, cond, then_branch, else_branch, .. }: &ExprIf) -> Result<Out> {
+    fn branch(&mut self, branch: &ExprIf) -> Result<Out> {
+        let ExprIf { if_token, cond, then_branch, else_branch, .. } = branch;
         let (condition, then) = self.scoped(|walk| Ok((walk.expr(cond)?, walk.block(then_branch)?)))?;
         let otherwise = self.optional(else_branch.as_ref().map(|(_, expr)| peeled(expr)))?.unwrap_or_else(nothing);
         let else_token = else_branch.as_ref().map(|(token, _)| token);
-        Ok(assemble!(
+        let mask = if is_choice(branch) { CHOICE | settled(union([&condition, &then, &otherwise])) } else { DATA };
+        let out = assemble!(
             [condition, then, otherwise],
             (#if_token #condition #then #else_token #otherwise),
             (Expr::If(&#condition, &#then, &#otherwise))
-        ))
+        );
+        Ok(Out { mask, ..out })
     }
 
     /// Tries the arms on `value`.

@@ -1,5 +1,6 @@
 //! Values and operators.
 
+use super::mask::settled;
 use super::names::variant_name;
 use super::place::Use;
 use super::{DATA, Out, Walk, both, copies, desugar, optional_tree, trees, union};
@@ -68,7 +69,8 @@ impl Walk {
                     quote!(#start #limits #end)
                 });
                 let [start, end] = bounds.each_ref().map(|bound| optional_tree(bound.as_ref()));
-                Ok(Out::new(copies, quote!(Expr::Range(#start, #end, #is_closed)), union(bounds.iter().flatten())))
+                let mask = settled(union(bounds.iter().flatten()));
+                Ok(Out::new(copies, quote!(Expr::Range(#start, #end, #is_closed)), mask))
             }
             Expr::Call(call) => self.call(call),
             Expr::MethodCall(call) => self.method_call(call),
@@ -179,7 +181,7 @@ impl Walk {
             let (left, right) = (&left.tree, &right.tree);
             quote!(Expr::#variant(&#left, &#right))
         };
-        Ok(Out::new(self.infix(&left, operator, &right, indices), tree, left.mask | right.mask))
+        Ok(Out::new(self.infix(&left, operator, &right, indices), tree, settled(left.mask | right.mask)))
     }
 
     fn assignment(&mut self, assignment: &ExprAssign) -> Result<Out> {

@@ -5,6 +5,7 @@ mod control;
 mod desugar;
 mod expr;
 mod local_item;
+mod mask;
 mod message;
 mod names;
 mod pattern;
@@ -12,21 +13,13 @@ mod place;
 mod witness;
 
 use crate::syntax::{hidden, line, unsupported};
+pub use mask::argument_mask;
+use mask::{DATA, Mask};
 use names::{Capture, Label, Variable};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use std::collections::BTreeSet;
 use syn::{Attribute, Expr, Ident, Pat, Result, visit::Visit};
-
-/// What a value was computed from. The bits are those of `granum_ir::source::Mode`, which explains their use.
-type Mask = u32;
-
-/// The mask of a value that only running the kernel can tell.
-const DATA: Mask = 1 << 1;
-
-pub fn argument_mask(position: u32) -> Mask {
-    if position < 28 { 1 << (2 + position) } else { DATA }
-}
 
 /// The translations of one expression.
 #[derive(Clone)]

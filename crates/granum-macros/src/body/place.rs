@@ -1,6 +1,7 @@
 //! Places: variables, fields, elements and dereferences.
 
 use super::expr::literal_in;
+use super::mask::{CHOICE, settled};
 use super::{DATA, Out, Walk};
 use crate::syntax::{delimited, hidden, line, member_name, parenthesised, peeled, runtime, start, unsupported};
 use proc_macro2::{Delimiter, TokenStream};
@@ -102,7 +103,8 @@ impl Walk {
         });
         self.indices =
             indices.map(|earlier| earlier.into_iter().chain(statement.take().into_iter().flatten()).collect());
-        let (rt, mode, mask) = (runtime(span), hidden("mode"), base.mask | index.mask);
+        let (rt, mode, mask) = (runtime(span), hidden("mode"), settled(base.mask) | index.mask);
+        let mask = if usage == Use::Read { mask } else { settled(mask) };
         let ([base_run, base_witness], at) = (base.copies(), &index.run);
         let access = quote_spanned!(span=> #rt::Access::new(#mode, #mask));
         let guard = |method| {
@@ -121,10 +123,11 @@ impl Walk {
         let (line, base_tree, index_tree) = (line(span), &base.tree, &index.tree);
         // `at[0]` is more likely one axis of an index than a load.
         let is_component = literal_in(&element.index).is_some() && self.is_local_or_shape(&element.expr)?;
+        let is_choice = base.mask & CHOICE != 0;
         Ok(Out::new(
             [run, quote!(#base_witness #brackets)],
             quote!(Expr::Index(#line, #mask, &#base_tree, &#index_tree)),
-            if is_component { base.mask } else { DATA },
+            if is_component || is_choice { base.mask | settled(index.mask) } else { DATA },
         ))
     }
 

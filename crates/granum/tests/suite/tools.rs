@@ -140,6 +140,20 @@ fn granum_explain_says_which_path_a_kernel_took_and_why() -> Result<()> {
             }
         });
         q.parallel_for("doubtful", 0..n, kernel)?;
+        let ring = kernel!(|i: usize| {
+            let around = [if i == 0 { n - 1 } else { i - 1 }, if i + 1 < n { i + 1 } else { 0 }];
+            y[i] = (0..2).map(|side| x[around[side]]).sum();
+        });
+        q.parallel_for("ring", 0..n, ring)?;
+        // Of a choice the prover knows only the bounds, so these keep their checks and with them the fast path.
+        q.parallel_for("rotate", 0..n, kernel!(|i| y[if i == 0 { n - 1 } else { i - 1 }] += 1.0))?;
+        q.parallel_for("fold", 0..n, kernel!(|i| y[i] += x[i - if i < n - 1 - i { 0 } else { i }]))?;
+        assert_holds(&y, &vec![4.0; n]);
+        let kernel = kernel!(|i: usize| {
+            let around = [i, if i < n { i + 1 } else { 0 }];
+            y[i] = x[around[1 - i.min(1)]]; // site: unused choice
+        });
+        q.parallel_for("hopeful", 0..n, kernel)?;
         return q.fence();
     }
     each_device(|q| {
@@ -154,10 +168,11 @@ fn granum_explain_says_which_path_a_kernel_took_and_why() -> Result<()> {
         } else if cfg!(debug_assertions) {
             assert!(says("\"simple\"", "fallback") && says("\"doubtful\"", "fallback"), "{report}");
         } else {
-            for label in ["\"simple\"", "\"digits\"", "\"tiles\""] {
+            for label in ["\"simple\"", "\"digits\"", "\"tiles\"", "\"ring\"", "\"rotate\"", "\"fold\""] {
                 assert!(says(label, "fast path") && !says(label, "fallback"), "{report}");
             }
             assert!(says("\"doubtful\"", "fallback") && says("\"doubtful\"", &SOURCE.locate("unprovable")), "{report}");
+            assert!(says("\"hopeful\"", &SOURCE.locate("unused choice")), "{report}");
         }
         Ok(())
     });

@@ -215,3 +215,32 @@ fn an_index_that_changes_under_a_race_is_used_as_it_was_checked() {
         Ok(())
     });
 }
+
+#[test]
+fn an_index_that_a_condition_chose_faults_exactly_when_it_leaves_the_array() {
+    each_device(|q| {
+        let x = Array::from_fn(q, "x", [200], kernel!(|[i]| i as u32))?;
+        for (n, first, last, beyond) in [
+            (200, 0, 199, 0),
+            (200, 1, 199, 0),
+            (200, 0, 200, 0),
+            (200, 0, 199, 200),
+            (199, 0, 199, 200),
+            (201, 0, 199, 0),
+        ] {
+            let around =
+                |i: usize| [if i == first { last } else { i.wrapping_sub(1) }, if i < last { i + 1 } else { beyond }];
+            let sum = |i| around(i).iter().map(|&at| (at < 200).then_some(at as u32)).sum();
+            let expected: Option<Vec<u32>> = (0..n).map(sum).collect();
+            let written = fenced(q, n, |y| {
+                let kernel = kernel!(|i: usize| {
+                    let around = [if i == first { last } else { i - 1 }, if i < last { i + 1 } else { beyond }];
+                    y[i] = (0..2).map(|side| x[around[side]]).sum();
+                });
+                q.parallel_for("ring", 0..n, kernel)
+            })?;
+            assert_eq!(written, expected, "{n} indices, which wrap from {first} to {last} and on to {beyond}");
+        }
+        Ok(())
+    });
+}
