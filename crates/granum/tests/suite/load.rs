@@ -65,9 +65,8 @@ fn launches_with_changing_shapes_take_no_more_memory_and_few_compilations() -> R
         let rounds = if cfg!(debug_assertions) || is_check(&q) { 3000 } else { 33_334 };
         let mut launch = |rounds| (0..rounds).try_for_each(|_| launch_on_a_random_shape(&q, &mut random));
         launch(3000)?;
-        let before = peak_memory();
-        launch(rounds)?;
-        let growth = peak_memory().saturating_sub(before);
+        let (outcome, growth) = memory_growth(|| launch(rounds));
+        outcome?;
         println!("> {} launches took {growth} more bytes", 3 * rounds);
         assert!(growth < 512 << 10);
         return Ok(());

@@ -351,8 +351,10 @@ fn the_detector_needs_less_than_ten_times_the_memory_of_the_arrays() -> Result<(
         assert_eq!(q.parallel_reduce("mark", y.indices(), Max, kernel!(|at| std::mem::replace(&mut y[at], 2)))?, 1);
         Ok(y.len())
     };
-    let (before, bytes, after) = (smooth(1).map(|_| peak_memory())?, smooth(1000)?, peak_memory());
-    println!("> {:.1} times the size of the array", (after - before) as f64 / bytes as f64);
-    assert!(after - before < 10 * bytes);
+    smooth(1)?;
+    let (bytes, growth) = memory_growth(|| smooth(1000));
+    let ratio = growth as f64 / bytes? as f64;
+    println!("> {ratio:.1} times the size of the array");
+    assert!((2.0..10.0).contains(&ratio));
     Ok(())
 }

@@ -71,16 +71,29 @@ pub fn dumped(folder: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// The most memory that this process has held, in bytes. Only in a child does that belong to one test. Its code
-/// is left out, because Linux maps that in pieces of any size.
+/// Runs `work`, and gives the most bytes that the process held meanwhile beyond those before. Only in a child do they
+/// belong to one test. It takes samples, because Linux's own peak includes code, which is mapped and evicted at any time.
 #[cfg(target_os = "linux")]
-pub fn peak_memory() -> usize {
-    let status = std::fs::read_to_string("/proc/self/status").expect("/proc is mounted");
-    let bytes = |name: &str| {
-        let kibibytes = status.lines().find_map(|line| line.strip_prefix(name)?.strip_suffix("kB"));
+pub fn memory_growth<R>(work: impl FnOnce() -> R) -> (R, usize) {
+    use std::sync::mpsc::{RecvTimeoutError::Timeout, sync_channel};
+    let held = || {
+        let status = std::fs::read_to_string("/proc/self/status").expect("/proc is mounted");
+        let kibibytes = status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.strip_suffix("kB"));
         1024 * kibibytes.expect("the status has the size").trim().parse::<usize>().expect("a size is a number")
     };
-    bytes("VmHWM:") - bytes("RssFile:")
+    let (working, end) = sync_channel(0);
+    let sampler = std::thread::spawn(move || {
+        let (before, mut most) = (held(), 0);
+        end.recv().expect("the work begins");
+        while end.recv_timeout(std::time::Duration::from_millis(2)) == Err(Timeout) {
+            most = most.max(held());
+        }
+        most.max(held()).saturating_sub(before)
+    });
+    working.send(()).expect("the sampler has started");
+    let result = work();
+    drop(working);
+    (result, sampler.join().expect("sampling succeeds"))
 }
 
 /// Makes the host's memory end for this process, which Linux would otherwise hide by overcommitting.
