@@ -21,6 +21,8 @@ pub(crate) struct Plan {
     pub compiled: Mutex<Vec<Compiled>>,
     /// The number of CPU threads that have all run the kernel, and so hold the memory that it needs.
     pub warm_threads: AtomicUsize,
+    /// The largest team for which they hold it.
+    pub warm_team: AtomicUsize,
 }
 
 struct Proved {
@@ -41,9 +43,10 @@ impl Plan {
         }
         let _compiling = profile::stopwatch(Activity::Compilation, label);
         let lowered = super::on_deep_stack(|| lower(&Request { fast_math, ..request() }))?;
-        let (proofs, compiled, warm_threads) = Default::default();
+        let (proofs, compiled, warm_threads, warm_team) = Default::default();
         let mut plans = PLANS.write().unwrap_or_else(PoisonError::into_inner);
-        Ok(plans.entry(key).or_insert_with(|| Box::leak(Box::new(Plan { lowered, proofs, compiled, warm_threads }))))
+        let plan = || &*Box::leak(Box::new(Plan { lowered, proofs, compiled, warm_threads, warm_team }));
+        Ok(plans.entry(key).or_insert_with(plan))
     }
 
     pub fn kernel(&self, label: &str) -> Result<&Kernel> {

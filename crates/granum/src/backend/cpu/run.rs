@@ -53,9 +53,11 @@ impl<'a> Run<'a> {
                 Some(crew) => {
                     // In a kernel's first launch each thread does its own share. That is when it allocates what it
                     // needs, and when the pages of a new array are first touched.
-                    let is_first = plan.warm_threads.load(Relaxed) != threads;
+                    let is_first =
+                        plan.warm_threads.load(Relaxed) != threads || plan.warm_team.load(Relaxed) < self.team_size;
                     if is_first {
                         plan.warm_threads.store(threads, Relaxed);
+                        plan.warm_team.store(self.team_size, Relaxed);
                     }
                     let run = &self;
                     let share = |worker: &Worker, me| run.take_part(worker, me, false, crew.blocks(me, !is_first));
