@@ -72,7 +72,7 @@ pub fn dumped(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// Runs `work`, and gives the most bytes that the process held meanwhile beyond those before. Only in a child do they
-/// belong to one test. It takes samples, because Linux's own peak includes code, which is mapped and evicted at any time.
+/// belong to one test. It takes samples, because Linux's own peak includes code, which comes and goes at any time.
 #[cfg(target_os = "linux")]
 pub fn memory_growth<R>(work: impl FnOnce() -> R) -> (R, usize) {
     use std::sync::mpsc::{RecvTimeoutError::Timeout, sync_channel};
