@@ -5,7 +5,6 @@ use granum::{ErrorKind, OffsetArray, Result, prelude::*};
 use granum_mpi::{Blocks, Comm, DistributedArray};
 use std::{array::from_fn, ops::Range};
 
-#[granum::device]
 fn number<const N: usize>(prefix: i64, at: [isize; N]) -> i64 {
     at.into_iter().fold(prefix, |number, i| 100 * number + i as i64)
 }
@@ -78,7 +77,9 @@ impl<const N: usize> Case<N> {
         };
         assert_eq!((u.shape(), u.local().indices()), (self.shape, widened(&owned)));
         let write = |local: &mut OffsetArray<i64, N>, cells: [Range<isize>; N], prefix: i64| {
-            q.parallel_for("number", cells, kernel!(|at| local[at] = number(prefix, at)))
+            let digits =
+                kernel!(|at: [isize; N]| local[at] = at.into_iter().fold(prefix, |sum, i| 100 * sum + i as i64));
+            q.parallel_for("number", cells, digits)
         };
         write(u.local_mut(), widened(&owned), untouched(comm))?;
         for round in 1..=rounds {
