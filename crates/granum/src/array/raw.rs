@@ -2,7 +2,7 @@
 
 use super::allocation::Allocation;
 use super::layout::dense_strides;
-use crate::backend::fault;
+use crate::backend::{fault, unwind};
 use crate::{Element, Order, Result, View};
 use granum_ir::source::{Mode, Type, view_words};
 
@@ -119,7 +119,7 @@ pub(super) fn label<'a>(origin: *const Allocation) -> Option<&'a str> {
 #[cold]
 #[track_caller]
 fn out_of_bounds(origin: *const Allocation, index: &[usize], shape: &[usize]) -> ! {
-    fault::raise(fault::bad_index(label(origin), index, shape))
+    unwind::raise(fault::bad_index(label(origin), index, shape))
 }
 
 #[cold]

@@ -3,7 +3,7 @@
 use super::raw::{Raw, label};
 use super::{View, allocation::Allocation, view_handle};
 use crate::Element;
-use crate::backend::fault;
+use crate::backend::{fault, unwind};
 use crate::language::device_type::array_of;
 use granum_macros::builtin;
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
@@ -114,7 +114,7 @@ impl<T, const N: usize> Raw<T, N> {
 #[cold]
 #[track_caller]
 fn out_of_bounds(origin: *const Allocation, details: [usize; 4]) -> ! {
-    fault::raise(fault::bad_slice(label(origin), details))
+    unwind::raise(fault::bad_slice(label(origin), details))
 }
 
 /// What [`View::slice`] takes to make a view of rank `M` from one of rank `N`: a tuple with a range of `usize`,

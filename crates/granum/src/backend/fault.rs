@@ -1,11 +1,8 @@
-//! The texts of faults, and how native code raises and catches them.
+//! The texts of a kernel's faults and of a lack of memory, which are the same on every device.
 
 use crate::{Error, ErrorKind};
 use granum_ir::ir::{Array, Kernel};
-use std::cell::{Cell, RefCell};
 use std::fmt::{Debug, Display};
-use std::panic::{self, AssertUnwindSafe, Location};
-use std::sync::Once;
 
 pub(crate) const DIVERGENT_BARRIER: &str =
     "divergent barrier: all threads of a team must reach each barrier, collective and `threads` range together";
@@ -54,65 +51,7 @@ pub(super) fn uncountable_scratch(label: &str) -> Error {
     no_room(label, format_args!("over {} bytes of scratch; use smaller shapes", u64::MAX))
 }
 
-thread_local! {
-    static IN_KERNEL: Cell<bool> = const { Cell::new(false) };
-    /// Where the kernel on this thread is unwinding from.
-    static ORIGIN: RefCell<Option<String>> = const { RefCell::new(None) };
-}
-
-fn note_origin(location: &Location) {
-    ORIGIN.set(Some(format!("{}:{}", location.file(), location.line())));
-}
-
-/// Ends the kernel with a fault at the caller's line. Outside a kernel it panics.
-#[cold]
-#[track_caller]
-pub(crate) fn raise(what: String) -> ! {
-    raise_at(Location::caller(), what)
-}
-
-#[track_caller]
-pub(super) fn raise_at(location: &Location, what: String) -> ! {
-    if !IN_KERNEL.get() || !cfg!(panic = "unwind") {
-        panic!("{what}");
-    }
-    note_origin(location);
-    panic::resume_unwind(Box::new(what))
-}
-
-/// Runs native code of the kernel `label`, and turns its panic into a fault.
-pub(super) fn catch<R>(label: &str, run: impl FnOnce() -> R) -> Result<R, Error> {
-    install_hook();
-    let outer = IN_KERNEL.replace(true);
-    let outcome = panic::catch_unwind(AssertUnwindSafe(run));
-    IN_KERNEL.set(outer);
-    outcome.map_err(|payload| {
-        if let Some(NoRoom(bytes)) = payload.downcast_ref() {
-            return no_room(label, format_args!("{bytes} bytes of scratch; use a smaller shape"));
-        }
-        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-        failed(label, ORIGIN.take().as_deref().unwrap_or("an unknown line"), text.unwrap_or("a panic"))
-    })
-}
-
-/// What a kernel unwinds with when it cannot have this many bytes of scratch.
-pub(super) struct NoRoom(pub usize);
-
-/// Only a hook sees where a panic happened. This one keeps those of kernels quiet, and passes the others on.
-fn install_hook() {
-    static HOOK: Once = Once::new();
-    if cfg!(panic = "unwind") && !HOOK.is_completed() && !std::thread::panicking() {
-        HOOK.call_once(|| {
-            let previous = panic::take_hook();
-            panic::set_hook(Box::new(move |info| match info.location() {
-                Some(location) if IN_KERNEL.get() => note_origin(location),
-                _ => previous(info),
-            }));
-        });
-    }
-}
-
-pub(crate) fn too_large(label: &str, bytes: usize, place: impl std::fmt::Display) -> Error {
+pub(crate) fn too_large(label: &str, bytes: usize, place: impl Display) -> Error {
     let text =
         format!("{place} has no room for the {bytes} bytes of {label:?}; free other arrays, or use a smaller one");
     Error::new(ErrorKind::OutOfMemory, text)

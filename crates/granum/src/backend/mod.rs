@@ -13,6 +13,7 @@ mod job;
 pub(crate) mod opencl;
 mod plan;
 pub(crate) mod recording;
+pub(crate) mod unwind;
 
 pub(crate) use job::{Job, Joining, Launch};
 pub(crate) use plan::Plan;

@@ -2,8 +2,9 @@
 
 use crate::array::allocation::Allocation;
 use crate::array::element_access::{Access, At, Changed, Indexed, Lent, Loaded};
+use crate::backend::{fault, unwind};
 use crate::language::device_type::array_of;
-use crate::{Array, DeviceType, Element, Error, Queue, Result, View, backend::fault, device, pattern::Owner};
+use crate::{Array, DeviceType, Element, Error, Queue, Result, View, device, pattern::Owner};
 use std::array::from_fn;
 use std::ops::{Index, IndexMut, Range};
 
@@ -97,7 +98,7 @@ impl<T: Element, const N: usize> OffsetArray<T, N> {
         if access.is_guarded() && (0..N).any(|axis| position[axis] >= shape[axis]) {
             let starts = self.starts.map(|start| start as usize);
             let words = [position, shape, starts].as_flattened().iter().map(|&word| word as u64).collect::<Vec<_>>();
-            fault::raise(fault::bad_offset_index(Some(self.array.label()), &words));
+            unwind::raise(fault::bad_offset_index(Some(self.array.label()), &words));
         }
         position
     }

@@ -3,7 +3,7 @@
 use super::Team;
 use crate::array::{layout::check_alignment, raw::Raw, view_handle};
 use crate::backend::cpu::worker::{Lease, Worker};
-use crate::backend::{cpu::fiber::Values, fault};
+use crate::backend::{cpu::fiber::Values, fault, unwind};
 use crate::{Element, View};
 use granum_ir::source::Fact;
 use granum_macros::builtin;
@@ -40,7 +40,7 @@ impl Team {
                 let share = |leases: &Values<_>| leases.fill(Some((Worker::scratch(bytes, member.size), bytes)));
                 match member.exchange::<T, _>("scratch", None, share) {
                     Some((lease, shared_bytes)) if shared_bytes == bytes => lease,
-                    _ => fault::raise(fault::DIVERGENT_BARRIER.into()),
+                    _ => unwind::raise(fault::DIVERGENT_BARRIER.into()),
                 }
             }
         };

@@ -4,7 +4,7 @@
 //! of rank, up to its next meeting. The meetings of a round must be the same.
 
 use super::worker::Worker;
-use crate::backend::{Launch, fault};
+use crate::backend::{Launch, fault, unwind};
 use crate::{DeviceType, Result};
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
@@ -146,7 +146,7 @@ fn round(fibers: &mut [Coroutine<(), Meeting, ()>]) -> bool {
     let first = meetings.next().flatten();
     if let Some(other) = meetings.find(|meeting| *meeting != first) {
         let location = [first, other].into_iter().find_map(|meeting| meeting?.location);
-        fault::raise_at(
+        unwind::raise_at(
             location.expect("fibers that end a team together go on together"),
             fault::DIVERGENT_BARRIER.into(),
         );

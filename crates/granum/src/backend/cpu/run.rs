@@ -3,7 +3,7 @@
 use super::pool::Pool;
 use super::worker::Worker;
 use super::{Part, Path, blocks::Blocks, fiber};
-use crate::backend::{Joining, Launch, fault};
+use crate::backend::{Joining, Launch, fault, unwind};
 use crate::sync::{lock, spin_until};
 use crate::{Error, Result};
 use std::sync::Mutex;
@@ -46,7 +46,7 @@ impl<'a> Run<'a> {
                 let values = worker.values(count * self.value_bytes, total.layout().align());
                 self.values = values.ok_or_else(|| fault::no_room(label, "its partial results"))?;
                 // SAFETY: there is room for this value.
-                fault::catch(label, || unsafe { total.set_identity(self.total()) })?;
+                unwind::catch(label, || unsafe { total.set_identity(self.total()) })?;
             }
             match pool.hire(threads, self.blocks.count) {
                 None => self.take_part(worker, 0, true, 0..self.blocks.count),
@@ -68,7 +68,7 @@ impl<'a> Run<'a> {
                 return Err(error);
             }
             // SAFETY: every block has run, and the other threads are done.
-            job.total().map_or(Ok(()), |total| fault::catch(label, || unsafe { self.finish(total) }))
+            job.total().map_or(Ok(()), |total| unwind::catch(label, || unsafe { self.finish(total) }))
         })
     }
 
@@ -93,7 +93,7 @@ impl<'a> Run<'a> {
     fn take_part(&self, worker: &Worker, me: usize, is_alone: bool, blocks: impl Iterator<Item = u64>) {
         let joining = self.launch.job.total();
         worker.begin(is_alone);
-        let outcome = fault::catch(self.launch.label, || {
+        let outcome = unwind::catch(self.launch.label, || {
             match joining {
                 Some(joining) if self.launch.kernel.output.is_some() => self.scan(worker, me, joining)?,
                 _ => blocks.take_while(|_| !self.has_failed.load(Relaxed)).try_for_each(|block| {

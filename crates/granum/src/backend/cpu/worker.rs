@@ -1,7 +1,7 @@
 //! The memory that a thread keeps between launches, so that a repeated launch allocates nothing.
 
 use super::fiber::Fibers;
-use crate::backend::{fault::NoRoom, host_memory::HostMemory};
+use crate::backend::{host_memory::HostMemory, unwind::NoRoom};
 use std::cell::{Cell, RefCell};
 use std::ptr;
 
