@@ -6,12 +6,15 @@ use std::ops::Range;
 /// These wait, and run the kernel for every index.
 impl Queue {
     /// The number of indices for which the kernel holds.
-    pub fn count<P: Policy<Index: Element>>(
+    pub fn count<P: Policy>(
         &self,
         label: &str,
         policy: P,
         mut holds: Kernel<P::Index, bool, impl Body<P::Index, bool>>,
-    ) -> Result<usize> {
+    ) -> Result<usize>
+    where
+        P::Index: Element,
+    {
         self.parallel_reduce(label, policy, Sum, kernel!(|at| holds.call(at) as usize))
     }
 
