@@ -88,6 +88,7 @@ pub(crate) struct Span<'a> {
 }
 
 /// Brackets the calls that do or queue one piece of work. They must begin no other span, and allocate no array.
+/// The work should have its ticket before the span ends.
 #[inline]
 pub(crate) fn span<'a>(backend: &'a dyn Backend, label: &'a str, work: Work) -> Option<Span<'a>> {
     #[cold]

@@ -23,6 +23,8 @@ pub(crate) struct Timeline {
 #[derive(Default)]
 struct State {
     unread: VecDeque<(Begun, Arc<dyn Signal>)>,
+    /// The queue's ticket when the last of those ended.
+    ticket: u64,
     /// In a trace, the last signal that was read and its time on the host's clock. CUDA and HIP give the time between
     /// two signals in 24 bits, so one that stayed the same would soon be too coarse.
     anchor: Option<(Arc<dyn Signal>, Instant)>,
@@ -68,7 +70,11 @@ impl Timeline {
         bytes: usize,
     ) -> Option<Interval<'a>> {
         let (state, label, queued) = (lock(&self.state), label.into(), Instant::now());
-        let start = backend.signal(true).ok()?;
+        // Signals take the device's time too, so work that is queued right behind other work starts at the end of that.
+        let start = match state.unread.back() {
+            Some((_, end)) if state.ticket == backend.issued() && !end.is_done().ok()? => end.clone(),
+            _ => backend.signal(true).ok()?,
+        };
         Some(Interval { backend, state, begun: Some(Begun { activity, label, bytes, queued, start }) })
     }
 
@@ -94,6 +100,7 @@ impl Timeline {
 
 impl Drop for Interval<'_> {
     fn drop(&mut self) {
+        self.state.ticket = self.backend.issued();
         self.state.unread.extend(self.begun.take().zip(self.backend.signal(true).ok()));
         if self.state.unread.len() >= UNREAD {
             self.backend.timeline().read(&mut self.state, Signal::is_done).ok();

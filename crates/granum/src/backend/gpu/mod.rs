@@ -218,8 +218,8 @@ impl<D: Driver> Backend for Gpu<D> {
             // SAFETY: `prepare` and `provide` set the words for these modules, and the caller vouches for the views.
             unsafe { self.driver.launch(module, launch.words, &geometry) }
         });
-        drop(span);
         self.issue_launch(modules.can_fault);
+        drop(span);
         launched?;
 
         let total = launch.job.total().filter(|_| kernel.finish.is_none());
@@ -272,7 +272,7 @@ impl<D: Driver> Backend for Gpu<D> {
     }
 
     fn follow(&self, signal: &dyn Signal) -> Result<()> {
-        self.driver.follow(signal.of_kind())
+        self.driver.follow(signal.of_kind()).map(|()| _ = self.issue())
     }
 
     fn issued(&self) -> u64 {

@@ -46,6 +46,29 @@ fn a_profiler_counts_the_work_since_its_start_and_waits_for_none_of_it() -> Resu
 }
 
 #[test]
+fn waiting_for_another_queue_is_no_part_of_the_time_of_work() -> Result<()> {
+    if child_argument().is_none() {
+        let test = "profile::reports::waiting_for_another_queue_is_no_part_of_the_time_of_work";
+        each_device(|q| Ok(_ = Child::new(test, q).run()));
+        return Ok(());
+    }
+    let (q, other) = (Queue::auto()?, Queue::auto()?);
+    // Zeroing cannot fault, so the device does the waiting.
+    let zeros = |q| Array::<u8, 1>::zeros(q, "zeros", [1 << 24]);
+    let (profiler, start) = (Profiler::start(), q.record()?);
+    let _before = zeros(&q)?;
+    other.wait_for(&q.record()?)?;
+    let _between = zeros(&other)?;
+    q.wait_for(&other.record()?)?;
+    let _after = zeros(&q)?;
+    let elapsed = q.record()?.duration_since(&start)?;
+    let zeroing = profiler.profile()?.total(Activity::Zeroing);
+    assert_eq!(zeroing.calls, if is_cpu(&q) { 0 } else { 3 });
+    assert!(zeroing.total <= elapsed, "{zeroing:?} in {elapsed:?}");
+    Ok(())
+}
+
+#[test]
 fn the_summary_is_printed_at_exit_with_work_that_nobody_waited_for() -> Result<()> {
     if child_argument().is_some() {
         let (_open, q) = (granum::region("open"), Queue::auto()?);
