@@ -1,6 +1,7 @@
 //! Which device each rank of a node gets.
 
-use granum::{__private::messages, Device, Result};
+use granum::__private::{messages, settings};
+use granum::{Device, Result};
 use mpi::topology::{Communicator, SimpleCommunicator};
 use mpi::traits::CommunicatorCollectives;
 use std::num::NonZero;
@@ -31,7 +32,7 @@ impl Place {
     /// device.
     pub fn device(&self) -> Result<Device> {
         let best = messages::automatic_device()?;
-        if std::env::var("GRANUM_DEVICE").is_ok_and(|name| name.contains(':')) {
+        if settings::device().is_some_and(|name| name.contains(':')) {
             return Ok(best);
         }
         match best.to_string().split_once(':') {

@@ -2,10 +2,9 @@
 
 use crate::{invalid, wire::Span};
 use granum::__private::messages::{self, far_queue, is_host, reshape, reshape_mut};
+use granum::__private::settings;
 use granum::{Array, Element, Order, Queue, Result, View};
 use std::ffi::{CStr, c_int};
-
-const DEVICE_POINTERS: &str = "GRANUM_MPI_DEVICE_POINTERS";
 
 pub struct Staging {
     /// For buffers in the host's memory.
@@ -17,11 +16,8 @@ pub struct Staging {
 impl Staging {
     pub fn new(q: &Queue) -> Result<Staging> {
         let host = if is_host(q) { q.clone() } else { Queue::new(&"serial".parse()?)? };
-        let direct = match std::env::var_os(DEVICE_POINTERS).unwrap_or_default() {
-            setting if setting.is_empty() || setting == "0" => None,
-            setting if setting == "1" => (!is_host(q)).then(|| direct_family(q)).transpose()?,
-            setting => return Err(invalid(format!("{DEVICE_POINTERS} is {setting:?}; use 0 or 1"))),
-        };
+        let is_direct = settings::mpi_device_pointers()? && !is_host(q);
+        let direct = is_direct.then(|| direct_family(q)).transpose()?;
         Ok(Staging { host, direct })
     }
 
@@ -125,8 +121,9 @@ fn direct_family(q: &Queue) -> Result<&'static str> {
     let device = q.device().to_string();
     let found = queries.into_iter().find(|(family, query)| device.starts_with(family) && says_yes(query));
     found.map(|(family, _)| family).ok_or_else(|| {
-        let problem =
-            format!("{DEVICE_POINTERS} is 1, but this MPI does not say that it takes the pointers of {device}");
+        let problem = format!(
+            "GRANUM_MPI_DEVICE_POINTERS is on, but this MPI does not say that it takes the pointers of {device}"
+        );
         invalid(format!("{problem}; unset it, or use an MPI that was built for the GPU"))
     })
 }

@@ -41,6 +41,7 @@ mod profile;
 mod queue;
 mod random;
 mod reducer;
+mod settings;
 mod soa;
 mod sync;
 mod team;
@@ -134,6 +135,10 @@ pub mod __private {
     pub use crate::soa::row::{Column, ColumnMut, Cursor, Depth, FieldLayout};
     pub use granum_ir::ir::Scalar;
     pub use granum_ir::source::{Def, Family, Mode, Receiver, Type, tree};
+
+    pub mod settings {
+        pub use crate::settings::{device, mpi_device_pointers, threads};
+    }
 
     pub mod twins {
         pub use crate::array::element_access::Indexed as _;

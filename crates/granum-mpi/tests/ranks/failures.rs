@@ -73,5 +73,5 @@ fn so_do_other_failures_when_the_user_has_started_mpi() {
     job().env("GRANUM_DEVICE", "abacus").rerun().assert_aborted(&["GRANUM_DEVICE", "`abacus`"]);
     let pointers = |setting| job().env("GRANUM_DEVICE", "check").env("GRANUM_MPI_DEVICE_POINTERS", setting).rerun();
     pointers("1").assert_aborted(&["does not say that it takes the pointers of check"]);
-    pointers("yes").assert_aborted(&["\"yes\"; use 0 or 1"]);
+    pointers("maybe").assert_aborted(&["\"maybe\"; use `1`, `true` or `on`"]);
 }

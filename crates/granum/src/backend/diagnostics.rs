@@ -1,16 +1,16 @@
 //! `GRANUM_EXPLAIN` and `GRANUM_DUMP`.
 
 use crate::sync::lock;
-use crate::{Device, Error, ErrorKind, Result};
+use crate::{Device, Error, ErrorKind, Result, settings};
 use granum_ir::print::{Dialect, plain_name};
 use std::collections::BTreeSet;
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{LazyLock, Mutex};
-use std::{env, fs, path::PathBuf};
 
 pub(crate) fn is_explaining() -> bool {
-    static WANTED: LazyLock<bool> =
-        LazyLock::new(|| env::var_os("GRANUM_EXPLAIN").is_some_and(|v| !v.is_empty() && v != "0"));
+    // Opening a queue has already reported a value that is not understood.
+    static WANTED: LazyLock<bool> = LazyLock::new(|| settings::explain().unwrap_or(false));
     *WANTED
 }
 
@@ -27,9 +27,7 @@ pub(super) fn explain(label: &str, device: &Device, how: impl FnOnce() -> String
 
 /// Saves generated sources, if the user asked. Each name is the label's letters and digits, and a hash of the source.
 pub(super) fn dump(label: &str, sources: impl FnOnce() -> Vec<(Dialect, String)>) -> Result<()> {
-    let Some(folder) = env::var_os("GRANUM_DUMP").filter(|folder| !folder.is_empty()).map(PathBuf::from) else {
-        return Ok(());
-    };
+    let Some(folder) = settings::dump_folder() else { return Ok(()) };
     let stem = plain_name(label);
     sources().into_iter().try_for_each(|(dialect, source)| {
         let mut hasher = DefaultHasher::new();

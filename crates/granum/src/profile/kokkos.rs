@@ -6,11 +6,11 @@
 use super::{Block, Work};
 use crate::backend::gpu::{self, loader_says};
 use crate::backend::{Backend, Memory};
-use crate::{Error, Result, sync::lock};
+use crate::{Error, Result, settings, sync::lock};
 use libloading::Library;
 use std::ffi::{CString, OsStr, c_char, c_int, c_void};
 use std::sync::{Mutex, MutexGuard};
-use std::{cell::Cell, env, ptr::null_mut};
+use std::{cell::Cell, ptr::null_mut};
 
 const INTERFACE_VERSION: u64 = 20240906;
 /// The kernel timer has room for 512 open regions, and does not check.
@@ -151,19 +151,15 @@ unsafe fn open(path: &OsStr) -> Result<Library, libloading::Error> {
 
 /// Starts the tool that the environment names, and says whether there is one.
 pub(super) fn load() -> Result<bool> {
-    let setting = |name| env::var_os(name).unwrap_or_default().to_string_lossy().into_owned();
-    let libraries = setting("KOKKOS_TOOLS_LIBS");
-    // The others are for the first tool to load.
-    let Some(path) = libraries.split(';').find(|path| !path.is_empty()) else { return Ok(false) };
+    let Some(path) = settings::kokkos_tool() else { return Ok(false) };
     // SAFETY: the user vouches for the library by naming it.
     let library = unsafe { open(path.as_ref()) }.map_err(|error| {
         let remedy = "give the path of a Kokkos tool's shared library";
         Error::invalid(format!("KOKKOS_TOOLS_LIBS: cannot load {path:?}: {}; {remedy}", loader_says(&error)))
     })?;
     // The first word stands for the program. A tool may keep the words, and write to them.
-    let words = setting("KOKKOS_TOOLS_ARGS");
-    let arguments =
-        words.split_ascii_whitespace().map(|word| CString::new(word).expect("variables have no NUL").into_raw());
+    let words = settings::kokkos_tool_arguments().into_iter();
+    let arguments = words.map(|word| CString::new(word).expect("variables have no NUL").into_raw());
     let arguments = Vec::leak(arguments.chain([null_mut()]).collect());
     let mut settings = Settings { wants_fences: 1, _rest: [0; 255] };
     // SAFETY: as above. The calls come in the order that Kokkos makes them, with valid arguments.

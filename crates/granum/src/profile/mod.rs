@@ -10,7 +10,7 @@ mod nvtx;
 mod recorder;
 mod region;
 mod report;
-mod settings;
+mod start;
 mod timeline;
 mod trace;
 
@@ -19,7 +19,7 @@ pub use recorder::Profiler;
 pub(crate) use region::region_path;
 pub use region::{Region, region};
 pub use report::{Activity, Profile, ProfileEntry};
-pub(crate) use settings::{is_under_nsight, set_up};
+pub(crate) use start::{is_under_nsight, set_up};
 pub(crate) use timeline::Timeline;
 
 use crate::Queue;

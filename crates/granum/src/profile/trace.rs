@@ -4,6 +4,7 @@ use super::{Timeline, recorder::Record};
 use crate::{Device, Error, ErrorKind, Result};
 use escape8259::escape;
 use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
 use std::thread::{self, Thread, ThreadId};
 use std::time::{Duration, Instant};
 use std::{collections::HashMap, fmt, fs::File, process};
@@ -36,20 +37,20 @@ impl<'a> Track<'a> {
 
 /// Events go to the file as they come, so a long run needs no more memory than a short one.
 pub(super) struct Trace {
-    path: String,
+    path: PathBuf,
     /// The first failure ends the writing.
     file: io::Result<BufWriter<File>>,
     origin: Instant,
     tracks: HashMap<(Option<u32>, Option<ThreadId>), usize>,
 }
 
-fn unwritable(path: &str, error: io::Error) -> Error {
+fn unwritable(path: &Path, error: io::Error) -> Error {
     let text = format!("GRANUM_PROFILE: cannot write the trace to {path:?}: {error}; name a file that can be written");
     Error::new(ErrorKind::Io, text)
 }
 
 impl Trace {
-    pub fn create(path: &str) -> Result<Trace> {
+    pub fn create(path: &Path) -> Result<Trace> {
         let mut file = BufWriter::new(File::create(path).map_err(|error| unwritable(path, error))?);
         let first = r#""name":"process_name","ph":"M","args":{"name":"Granum"}"#;
         let file = write!(file, r#"[{{"pid":{},{first}}}"#, process::id()).map(|()| file);

@@ -3,7 +3,7 @@
 //! A file is a checksum of the rest, then the whole key, then the machine code. Its name is a hash of the key, and its
 //! time is that of its last use. It appears by a rename, so no process sees half of one.
 
-use etcetera::BaseStrategy;
+use crate::settings;
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Read, Write};
@@ -22,12 +22,8 @@ struct Folder {
 }
 
 static FOLDER: LazyLock<Option<Folder>> = LazyLock::new(|| {
-    let parent = match std::env::var_os("GRANUM_CACHE").filter(|setting| !setting.is_empty()) {
-        Some(setting) if setting == "off" => return None,
-        Some(setting) => setting.into(),
-        None => etcetera::choose_base_strategy().ok()?.cache_dir().join("granum"),
-    };
-    Some(Folder::new(&std::path::absolute::<PathBuf>(parent).ok()?, MOST_BYTES))
+    let parent = std::path::absolute(settings::cache_folder()?).ok()?;
+    Some(Folder::new(&parent, MOST_BYTES))
 });
 
 /// The place of one kernel.

@@ -170,7 +170,7 @@ fn a_setting_that_cannot_be_followed_fails_every_queue() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
     let absent = folder.path().join("no/such").display().to_string();
     for (variable, value, message) in [
-        ("GRANUM_PROFILE", "on".into(), "InvalidInput: GRANUM_PROFILE has \"on\"; use `summary`".into()),
+        ("GRANUM_PROFILE", "table".into(), "InvalidInput: GRANUM_PROFILE has \"table\"; use `summary`".into()),
         (
             "GRANUM_PROFILE",
             format!("trace:{absent}"),
