@@ -32,6 +32,7 @@ mod container;
 mod device;
 mod error;
 mod event;
+mod fork;
 mod interop;
 mod language;
 mod pattern;
