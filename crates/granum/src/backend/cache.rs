@@ -14,6 +14,11 @@ pub(crate) trait Source {
     /// `None` if there is no room.
     fn obtain(&self, bytes: usize) -> Result<Option<u64>>;
 
+    /// The largest block that it promises. It may have larger ones.
+    fn largest(&self) -> usize {
+        usize::MAX
+    }
+
     /// # Safety
     /// The block must come from `obtain` with this size, and not be used again.
     unsafe fn release(&self, address: u64, bytes: usize);
@@ -31,10 +36,12 @@ struct Blocks<Note> {
     ceiling: usize,
 }
 
-/// Rounds up by at most an eighth, and by little beside a block that takes much of the host's memory.
-fn block_size(bytes: usize) -> usize {
-    let bytes = bytes.max(4096);
-    bytes.next_multiple_of((1 << (bytes.ilog2() - 3)).min(16 << 20))
+/// Rounds up by at most an eighth, by little beside a block that takes much of the host's memory, and never past the
+/// largest block that the source promises.
+fn block_size(source: &impl Source, bytes: usize) -> usize {
+    let least = bytes.max(4096);
+    let rounded = least.next_multiple_of((1 << (least.ilog2() - 3)).min(16 << 20));
+    if bytes <= source.largest() { rounded.min(source.largest()) } else { rounded }
 }
 
 impl<Note> Blocks<Note> {
@@ -71,7 +78,8 @@ impl<Note> Cache<Note> {
 
     /// As [`Cache::take`], with the block's note if it has been used.
     pub fn take_noted(&self, source: &impl Source, bytes: usize, fresh: bool) -> Result<Option<(u64, Option<Note>)>> {
-        let (mut blocks, bytes) = (lock(&self.0), block_size(bytes));
+        let bytes = block_size(source, bytes);
+        let mut blocks = lock(&self.0);
         let newest = blocks.spare.iter().rposition(|block| !fresh && block.1 == bytes);
         let block = if let Some((address, _, note)) = newest.and_then(|position| blocks.spare.remove(position)) {
             blocks.spare_bytes -= bytes;
@@ -90,10 +98,13 @@ impl<Note> Cache<Note> {
     /// # Safety
     /// As for [`Cache::give`].
     pub unsafe fn give_noted(&self, source: &impl Source, address: u64, bytes: usize, note: Note) {
-        let (blocks, bytes) = (&mut *lock(&self.0), block_size(bytes));
+        let bytes = block_size(source, bytes);
+        let mut blocks = lock(&self.0);
         blocks.spare.push_back((address, bytes, note));
-        (blocks.lent_bytes, blocks.spare_bytes) = (blocks.lent_bytes - bytes, blocks.spare_bytes + bytes);
-        blocks.shrink_to(blocks.ceiling, source);
+        blocks.lent_bytes -= bytes;
+        blocks.spare_bytes += bytes;
+        let ceiling = blocks.ceiling;
+        blocks.shrink_to(ceiling, source);
     }
 
     pub fn trim(&self, source: &impl Source) {

@@ -1,5 +1,6 @@
 //! Devices and their names. This is the only place that knows every back end.
 
+mod choice;
 mod limits;
 mod survey;
 
@@ -7,10 +8,11 @@ pub use limits::DeviceLimits;
 
 use crate::backend::gpu::card::{Facts, Family};
 use crate::backend::{Backend, check::Check, cpu::Cpu, cuda, gpu::Gpu, hip, opencl};
+use crate::settings::MAX_THREADS;
 use crate::{Error, Result};
 use std::{fmt, str::FromStr, sync::Arc};
 
-const MAX_THREADS: usize = 4096;
+const NAMES: &str = "`cpu`, `cpu:THREADS`, `serial`, `cuda:N`, `hip:N`, `opencl:N` or `check`";
 const WARP: usize = 32;
 const MAX_WARP: usize = 64;
 
@@ -55,12 +57,15 @@ impl Api {
         }
     }
 
-    /// Loads the driver at the first call.
+    fn named(name: &str) -> Option<Api> {
+        Api::ALL.into_iter().find(|api| api.name() == name)
+    }
+
     fn cards(self) -> &'static dyn Family {
         match self {
-            Api::Cuda => &*cuda::CARDS,
-            Api::Hip => &*hip::CARDS,
-            Api::OpenCl => &*opencl::CARDS,
+            Api::Cuda => &cuda::CARDS,
+            Api::Hip => &hip::CARDS,
+            Api::OpenCl => &opencl::CARDS,
         }
     }
 
@@ -72,7 +77,7 @@ impl Api {
 impl Device {
     /// Whether this is a real GPU.
     pub fn is_gpu(&self) -> bool {
-        matches!(self.0, Kind::Card(api, number) if api.facts(number).is_gpu)
+        matches!(self.0, Kind::Card(api, number) if api.facts(number).is_gpu())
     }
 
     /// What the device is, for people to read.
@@ -83,6 +88,43 @@ impl Device {
             Kind::Serial => Cpu::describe(Some(1)),
             Kind::Check(warp) => format!("an interpreted GPU with warps of {}", warp.unwrap_or(WARP)),
         }
+    }
+
+    /// The name without its number.
+    pub(crate) fn family(&self) -> &'static str {
+        match self.0 {
+            Kind::Card(api, _) => api.name(),
+            Kind::Cpu(_) => "cpu",
+            Kind::Serial => "serial",
+            Kind::Check(_) => "check",
+        }
+    }
+
+    /// Fails if the device's driver was started by a process from which this one was forked.
+    #[inline]
+    pub(crate) fn refuse_inherited(&self) -> Result<()> {
+        match self.0 {
+            Kind::Card(api, _) => api.cards().refuse_inherited(),
+            _ => Ok(()),
+        }
+    }
+
+    /// Prepares the device for an array in memory that Granum did not allocate.
+    pub(crate) fn note_foreign_memory(&self) -> Result<()> {
+        match self.0 {
+            Kind::Card(Api::Hip, number) => hip::note_foreign_memory(number),
+            _ => Ok(()),
+        }
+    }
+
+    /// A queue whose memory other processes can map, if that of the device's other queues cannot be.
+    ///
+    /// # Safety
+    /// The device must have no other such queue.
+    pub(crate) unsafe fn open_shareable(&self) -> Result<Option<Arc<dyn Backend>>> {
+        let Kind::Card(Api::Cuda, number) = self.0 else { return Ok(None) };
+        // SAFETY: as the caller promises.
+        Gpu::open(self, unsafe { cuda::Stream::shareable(number)? }).map(Some)
     }
 
     pub(crate) fn open(&self) -> Result<Arc<dyn Backend>> {
@@ -100,13 +142,17 @@ impl Device {
 impl FromStr for Device {
     type Err = Error;
 
+    /// Letter case and blanks around the parts do not matter.
+    ///
     /// Fails with [`InvalidInput`](crate::ErrorKind::InvalidInput) for a malformed name, and
     /// [`Unavailable`](crate::ErrorKind::Unavailable) for a missing device.
     fn from_str(name: &str) -> Result<Device> {
         let malformed = |remedy: &str| Error::invalid(format!("`{name}` does not name a device; {remedy}"));
-        let (family, number) = name.split_once(':').map_or((name, None), |(family, number)| (family, Some(number)));
-        let number =
-            number.map(str::parse::<usize>).transpose().map_err(|_| malformed("put a number after the colon"))?;
+        let lower = name.to_ascii_lowercase();
+        let mut parts = lower.splitn(2, ':').map(str::trim);
+        let family = parts.next().unwrap_or_default();
+        let number = parts.next().map(str::parse::<usize>).transpose();
+        let number = number.map_err(|_| malformed(&format!("put a number after the colon, and use {NAMES}")))?;
         Ok(Device(match (family, number) {
             ("serial", None) => Kind::Serial,
             ("cpu", None | Some(1..=MAX_THREADS)) => Kind::Cpu(number),
@@ -114,8 +160,7 @@ impl FromStr for Device {
             ("check", _) if number.is_none_or(|warp| warp.is_power_of_two() && warp <= MAX_WARP) => Kind::Check(number),
             ("check", _) => return Err(malformed(&format!("a warp is a power of two up to {MAX_WARP}"))),
             _ => {
-                let names = "use `cpu`, `cpu:THREADS`, `serial`, `cuda:N`, `hip:N`, `opencl:N` or `check`";
-                let api = Api::ALL.into_iter().find(|api| api.name() == family).ok_or_else(|| malformed(names))?;
+                let api = Api::named(family).ok_or_else(|| malformed(&format!("use {NAMES}")))?;
                 api.cards().facts(number.unwrap_or(0)).map(|_| Kind::Card(api, number.unwrap_or(0)))?
             }
         }))
@@ -124,11 +169,11 @@ impl FromStr for Device {
 
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (family, number) = match self.0 {
-            Kind::Card(api, number) => (api.name(), Some(number)),
-            Kind::Cpu(threads) => ("cpu", threads),
-            Kind::Serial => ("serial", None),
-            Kind::Check(warp) => ("check", warp),
+        let family = self.family();
+        let number = match self.0 {
+            Kind::Card(_, number) => Some(number),
+            Kind::Cpu(number) | Kind::Check(number) => number,
+            Kind::Serial => None,
         };
         f.pad(&number.map_or(family.into(), |number| format!("{family}:{number}")))
     }

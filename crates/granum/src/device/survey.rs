@@ -1,68 +1,104 @@
-//! Which devices are here, and which is the best.
+//! Which devices are here, and how they rank.
 
 use super::{Api, Device, Kind};
-use crate::backend::gpu::card::Facts;
+use crate::backend::gpu::card::{Class, Facts};
 use crate::{Error, Result};
-use std::sync::Once;
+use granum_ir::legalise::Feature;
 
-/// Every card that a driver shows, best first. A driver is loaded only when its turn comes.
-fn cards() -> impl Iterator<Item = Result<(Kind, &'static Facts)>> {
-    Api::ALL.into_iter().flat_map(|api| {
-        let numbers = 0..api.cards().count().unwrap_or(0);
-        numbers.map(move |number| Ok((Kind::Card(api, number), api.cards().facts(number)?)))
-    })
+/// A card that can be used.
+#[derive(Clone, Copy)]
+pub(super) struct Card<'a> {
+    pub api: Api,
+    pub number: usize,
+    pub facts: &'a Facts,
 }
 
-/// Orders the cards and the host's devices, without the cards that a better driver shows too.
-fn ranked<'a>(cards: impl Iterator<Item = (Kind, &'a Facts)>) -> Vec<Device> {
-    let mut kept: Vec<(Kind, &Facts)> = Vec::new();
-    for (kind, facts) in cards {
-        // One driver may show several parts of a card, and OpenCL is the only one that may not say where a card is.
-        let is_twin = |&(earlier, same): &(Kind, &Facts)| {
-            let is_native = !matches!(earlier, Kind::Card(Api::OpenCl, _));
-            matches!(kind, Kind::Card(Api::OpenCl, _))
-                && same.may_be(facts)
-                && (is_native || same.slot.is_some() && facts.slot.is_some())
-        };
-        if !kept.iter().any(is_twin) {
-            kept.push((kind, facts));
+/// Best first. The host's own devices come between the second and the third.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Grade {
+    Discrete,
+    Integrated,
+    /// A GPU that cannot run ordinary programs.
+    Limited,
+    Other,
+}
+
+impl Card<'_> {
+    pub fn device(&self) -> Device {
+        Device(Kind::Card(self.api, self.number))
+    }
+
+    /// What the card lacks that most programs need.
+    pub fn lacks(&self) -> Option<&'static str> {
+        let needs = [(Feature::F64, "`f64`"), (Feature::Fence, "the fence that reductions and scans need")];
+        needs.into_iter().find(|(feature, _)| self.facts.target.lacks.contains(feature)).map(|(_, name)| name)
+    }
+
+    pub fn grade(&self) -> Grade {
+        match self.facts.class {
+            Class::Other => Grade::Other,
+            _ if self.lacks().is_some() => Grade::Limited,
+            Class::Integrated => Grade::Integrated,
+            Class::Discrete => Grade::Discrete,
         }
     }
-    let those = |is_gpu| kept.iter().filter(move |card| card.1.is_gpu == is_gpu).map(|card| card.0);
-    those(true)
-        .chain([Kind::Cpu(None), Kind::Serial])
-        .chain(those(false))
-        .chain([Kind::Check(None)])
-        .map(Device)
-        .collect()
+
+    /// Whether this is `better` again, through an OpenCL driver.
+    fn repeats(&self, better: &Card) -> bool {
+        // The tiles of one card have one slot, but a driver shows no device twice. And an OpenCL driver need not say
+        // where a card is, so two of them are trusted to show different cards unless both do.
+        let is_comparable = better.api != Api::OpenCl
+            || better.facts.platform != self.facts.platform && better.facts.slot.and(self.facts.slot).is_some();
+        self.api == Api::OpenCl && is_comparable && better.facts.may_be(self.facts)
+    }
+}
+
+/// Each card of a back end, or why it cannot be used. This starts the driver.
+pub(super) fn cards_of(api: Api) -> Result<Vec<Result<Card<'static>>>> {
+    let card = |number| Ok(Card { api, number, facts: api.cards().facts(number)? });
+    Ok((0..api.cards().count()?).map(card).collect())
+}
+
+/// The cards, best first, each under the best driver that shows it. They must come in the order of [`Api::ALL`].
+pub(super) fn ranked<'a>(cards: impl IntoIterator<Item = Card<'a>>) -> Vec<Card<'a>> {
+    let mut cards: Vec<_> = cards.into_iter().collect();
+    // Of two drivers for one card, one that can run ordinary programs wins, and then the first.
+    cards.sort_by_key(|card| card.grade() >= Grade::Limited);
+    let mut kept: Vec<Card> = Vec::new();
+    for card in cards {
+        if !kept.iter().any(|better| card.repeats(better)) {
+            kept.push(card);
+        }
+    }
+    kept.sort_by_key(Card::grade);
+    kept
+}
+
+/// The ranked cards, with the host's devices in their places.
+fn with_host(cards: &[Card]) -> Vec<Device> {
+    let (gpus, others) = cards.split_at(cards.partition_point(|card| card.grade() < Grade::Limited));
+    let host = [Kind::Cpu(None), Kind::Serial].map(Device);
+    let check = Device(Kind::Check(None));
+    gpus.iter().map(Card::device).chain(host).chain(others.iter().map(Card::device)).chain([check]).collect()
 }
 
 impl Device {
-    /// The devices that can be used here, best first: the GPUs of CUDA, HIP and OpenCL, then `cpu`, `serial`, OpenCL's
-    /// other devices and `check`.
+    /// The devices that can be used here, best first: the discrete GPUs of CUDA, HIP and OpenCL, then the integrated
+    /// ones, `cpu`, `serial`, GPUs that lack `f64` or cannot reduce, OpenCL's other devices, and `check`.
     ///
     /// A card that several drivers show is listed once, under the best. Its other names still parse.
     pub fn all() -> Vec<Device> {
-        ranked(cards().flatten())
+        with_host(&ranked(Api::ALL.into_iter().flat_map(cards_of).flatten().flatten()))
     }
 
     /// Why each back end that shows no device, and each card that cannot be used, is missing from [`all`](Self::all),
     /// and what to install.
     pub fn unavailable() -> Vec<Error> {
-        let absent = Api::ALL.into_iter().filter_map(|api| api.cards().count().err());
-        absent.chain(cards().filter_map(Result::err)).collect()
-    }
-
-    /// The device that `GRANUM_DEVICE` names, or else the best.
-    pub(crate) fn automatic() -> Result<Device> {
-        if let Some(name) = std::env::var_os("GRANUM_DEVICE").filter(|name| !name.is_empty()) {
-            let parsed = name.to_string_lossy().parse();
-            return parsed.map_err(|error: Error| Error::new(error.kind(), format!("GRANUM_DEVICE: {error}")));
-        }
-        static WARNING: Once = Once::new();
-        let warn = |error: Error| WARNING.call_once(|| eprintln!("granum: {error}"));
-        let gpu = cards().filter_map(|card| card.map_err(warn).ok()).find(|card| card.1.is_gpu);
-        Ok(ranked(gpu.into_iter()).swap_remove(0))
+        let problems = |api| match cards_of(api) {
+            Ok(cards) => cards.into_iter().filter_map(Result::err).collect(),
+            Err(error) => vec![error],
+        };
+        Api::ALL.into_iter().flat_map(problems).collect()
     }
 }
 
@@ -74,16 +110,22 @@ mod tests {
 
     const INTEL: u32 = 0x8086;
 
-    /// The names of these cards, each with its vendor and its bus, as they rank. A vendor of 0 stands for a CPU.
+    /// The names of these cards, each with its vendor and its bus, as they rank. A vendor of 0 stands for a CPU, and
+    /// each card has a driver of its own.
     fn names(cards: &[(Api, usize, u32, Option<u32>)]) -> String {
-        let describe = |&(api, number, vendor, bus): &(Api, usize, u32, Option<u32>)| {
-            let (name, target, slot) = (String::new(), Check::target(1), bus.map(|bus| [0, bus, 0]));
-            let facts = Facts { name, is_gpu: vendor != 0, target, memory_bytes: 0, largest_array: 0, vendor, slot };
-            (Kind::Card(api, number), facts)
+        let describe = |&(_, number, vendor, bus): &(Api, usize, u32, Option<u32>)| Facts {
+            name: String::new(),
+            class: if vendor == 0 { Class::Other } else { Class::Discrete },
+            target: Check::target(1),
+            memory_bytes: 0,
+            largest_array: 0,
+            platform: number,
+            vendor,
+            slot: bus.map(|bus| [0, bus, 0]),
         };
-        let cards: Vec<_> = cards.iter().map(describe).collect();
-        let devices = ranked(cards.iter().map(|(kind, facts)| (*kind, facts)));
-        devices.iter().map(Device::to_string).collect::<Vec<_>>().join(" ")
+        let facts: Vec<_> = cards.iter().map(describe).collect();
+        let cards = cards.iter().zip(&facts).map(|(&(api, number, ..), facts)| Card { api, number, facts });
+        with_host(&ranked(cards)).iter().map(Device::to_string).collect::<Vec<_>>().join(" ")
     }
 
     #[test]

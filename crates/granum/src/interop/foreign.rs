@@ -138,6 +138,7 @@ impl<T: Element, const N: usize> Array<T, N> {
             let needs = format!("it must not be null, and must be a multiple of {}", align_of::<T>());
             return Err(Error::invalid(format!("{label:?} cannot begin at the address {start:p}; {needs}")));
         }
+        q.device().note_foreign_memory()?;
         q.backend().note_foreign_work();
         Self::around(q, label, shape.into_layout(), |bytes| Ok(Allocation::at(q, label, start as u64, bytes, true)))
     }

@@ -2,7 +2,9 @@
 
 use crate::array::layout::{checked_len, dense_strides};
 use crate::array::raw::{Raw, Space};
+use crate::sync::lock;
 use crate::{Array, Device, Element, Error, ErrorKind, Order, Queue, Result, Slice, SliceMut, View};
+use std::sync::Mutex;
 
 pub fn error(kind: ErrorKind, text: String) -> Error {
     Error::new(kind, text)
@@ -11,6 +13,16 @@ pub fn error(kind: ErrorKind, text: String) -> Error {
 /// The device of [`Queue::auto`].
 pub fn automatic_device() -> Result<Device> {
     Device::automatic()
+}
+
+/// The device that [`Queue::auto`] gives to this rank of a node.
+pub fn device_of_rank(local_rank: usize) -> Result<Device> {
+    Device::of_rank(local_rank)
+}
+
+/// The device's name without its number.
+pub fn family(device: &Device) -> &'static str {
+    device.family()
 }
 
 /// Whether the queue's kernels run on the host, in its memory.
@@ -27,6 +39,27 @@ pub fn far_queue<T: Element, const N: usize>(view: &View<T, N>) -> Option<&Queue
 /// No element may be read before it is written.
 pub unsafe fn unwritten<T: Element>(q: &Queue, label: &str, len: usize) -> Result<Array<T, 1>> {
     Array::unwritten(q, label, [len])
+}
+
+/// As [`unwritten`], in memory that MPI can map into the other processes of the node. The array may belong to another
+/// queue of the device.
+///
+/// # Safety
+/// No element may be read before it is written.
+pub unsafe fn unwritten_shareable<T: Element>(q: &Queue, label: &str, len: usize) -> Result<Array<T, 1>> {
+    Array::unwritten(&shareable_queue(q)?, label, [len])
+}
+
+fn shareable_queue(q: &Queue) -> Result<Queue> {
+    static QUEUES: Mutex<Vec<Queue>> = Mutex::new(Vec::new());
+    let device = q.device();
+    let mut queues = lock(&QUEUES);
+    if let Some(known) = queues.iter().find(|known| known.device() == device) {
+        return Ok(known.clone());
+    }
+    // SAFETY: nothing else opens such a queue, and the list has none of this device.
+    let Some(backend) = unsafe { device.open_shareable() }? else { return Ok(q.clone()) };
+    Ok(queues.push_mut(Queue::on(device, backend)).clone())
 }
 
 /// As [`Array::host_mut`], without the transfer of the old elements.

@@ -1,12 +1,13 @@
 //! Finds the cards, and whether they can be used.
 
-use super::{checked, context::Context, nvrtc, output};
+use super::api::{self, Api, Attribute, Status};
+use super::{context::Context, nvrtc};
 use crate::backend::gpu::Rtc;
-use crate::backend::gpu::card::{Cards, Facts, NVIDIA, unavailable};
+use crate::backend::gpu::card::{Cards, Class, Facts, Found, Missing, NVIDIA, unavailable};
 use crate::{Error, Result};
-use cudarc::driver::sys::{self, CUdevice_attribute::*};
 use granum_ir::legalise::{MAX_THREADS, Target};
-use std::sync::{LazyLock, OnceLock};
+use std::ffi::{CStr, c_int};
+use std::sync::OnceLock;
 
 /// Threads of a warp must be able to wait for each other, as they can since Volta.
 const OLDEST_ARCHITECTURE: i32 = 70;
@@ -16,21 +17,41 @@ pub(crate) struct Card {
     pub(super) compiler: Rtc,
     /// As in 13000 for CUDA 13.0.
     pub(super) driver_version: i32,
-    device: sys::CUdevice,
+    api: &'static Api,
+    device: c_int,
     context: OnceLock<Result<Context>>,
 }
 
-pub(crate) static CARDS: LazyLock<Cards<Card>> = LazyLock::new(|| Cards::new("cuda", find()));
+pub(crate) static CARDS: Cards<Card> = Cards::new("cuda", find);
 
-fn find() -> Result<Vec<Result<Card>>> {
-    // SAFETY: loading the driver runs only its initialisers. cudarc would panic if it were absent.
-    if !unsafe { sys::is_culib_present() } {
-        return Err(unavailable("no NVIDIA driver was found; install one for CUDA 12 or later"));
+fn find() -> Found<Card> {
+    let api = &*Box::leak(Box::new(Api::find()?));
+    let mut count = 0;
+    // SAFETY: the driver starts, and then writes the count.
+    let status = unsafe {
+        match (api.cuInit)(0) {
+            0 => (api.cuDeviceGetCount)(&mut count),
+            failure => failure,
+        }
+    };
+    if status != 0 {
+        return Err(failed_start(api, status));
     }
-    // SAFETY: the driver is present, and writes the count.
-    let count = unsafe { checked(sys::cuInit(0)).and_then(|()| output(|count| sys::cuDeviceGetCount(count))) };
-    let count = count.map_err(|error| unavailable(format!("{error}; see that `nvidia-smi` shows a GPU")))?;
-    Ok((0..count).map(Card::new).collect())
+    Ok((0..count).map(|number| Card::new(api, number)).collect())
+}
+
+fn failed_start(api: &Api, status: Status) -> Missing {
+    let problem = api.error(status).to_string();
+    let remedy = match status {
+        api::NO_DEVICE => "see that `nvidia-smi` shows a GPU, and that CUDA_VISIBLE_DEVICES does not hide it",
+        api::STUB_LIBRARY => "this is the toolkit's stub, so install a driver or take `stubs` out of LD_LIBRARY_PATH",
+        api::SYSTEM_DRIVER_MISMATCH => {
+            "its library and its kernel module differ, so reboot after an upgrade, or take `compat` out of LD_LIBRARY_PATH"
+        }
+        api::NOT_INITIALIZED => "see that `nvidia-smi` shows a GPU, and that no parent used CUDA before it forked",
+        _ => "see that `nvidia-smi` shows a GPU",
+    };
+    if status == api::NO_DEVICE { Missing::Absent(problem) } else { Missing::Broken(problem) }.advising(remedy)
 }
 
 impl AsRef<Facts> for Card {
@@ -40,46 +61,51 @@ impl AsRef<Facts> for Card {
 }
 
 impl Card {
-    fn new(number: i32) -> Result<Card> {
+    fn new(api: &'static Api, number: c_int) -> Result<Card> {
         // SAFETY: the driver is initialised, and writes the device.
-        let device = unsafe { output(|device| sys::cuDeviceGet(device, number))? };
+        let device = unsafe { api.output(|device| (api.cuDeviceGet)(device, number))? };
         // SAFETY: the device is valid, and the driver writes the value.
-        let get = |attribute| unsafe { output(|value| sys::cuDeviceGetAttribute(value, attribute, device)) };
-        let architecture = 10 * get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
-            + get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-        if architecture < OLDEST_ARCHITECTURE || get(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? == 0 {
+        let get = |attribute| unsafe { api.output(|value| (api.cuDeviceGetAttribute)(value, attribute, device)) };
+        let architecture = 10 * get(Attribute::ComputeCapabilityMajor)? + get(Attribute::ComputeCapabilityMinor)?;
+        if architecture < OLDEST_ARCHITECTURE || get(Attribute::MemoryPoolsSupported)? == 0 {
             let needs = format!("CUDA needs sm_{OLDEST_ARCHITECTURE} or later, with memory pools; use OpenCL");
             return Err(unavailable(format!("it is sm_{architecture}, and {needs}")));
         }
         // SAFETY: the driver writes the version.
-        let driver_version = unsafe { output(|version| sys::cuDriverGetVersion(version))? };
+        let driver_version = unsafe { api.output(|version| (api.cuDriverGetVersion)(version))? };
         let compiler = nvrtc::find(architecture, driver_version / 1000)?;
         let target = Target {
-            warp: get(CU_DEVICE_ATTRIBUTE_WARP_SIZE)? as usize,
-            processors: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
+            warp: get(Attribute::WarpSize)? as usize,
+            processors: get(Attribute::MultiprocessorCount)? as usize,
             most_threads: MAX_THREADS,
-            chip_bytes: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
+            chip_bytes: get(Attribute::MaxSharedMemoryPerBlockOptIn)? as usize,
             local_bytes: usize::MAX,
             adds_floats: true,
             is_fair: true,
             lacks: &[],
             watches_for_races: false,
         };
-        let name = cudarc::driver::result::device::get_name(device)
-            .or_else(|error| checked(error.0).map(|()| String::new()))?;
+        let mut name = [0u8; 256];
+        // SAFETY: the device is valid, and the driver writes no more than the capacity.
+        api.checked(unsafe { (api.cuDeviceGetName)(name.as_mut_ptr().cast(), name.len() as c_int, device) })?;
         // SAFETY: the device is valid, and the driver writes the size.
-        let memory_bytes = unsafe { output(|bytes| sys::cuDeviceTotalMem_v2(bytes, device))? };
-        let slot = [
-            get(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID)?,
-            get(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)?,
-            get(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)?,
-        ];
-        let (slot, largest_array) = (Some(slot.map(i32::cast_unsigned)), memory_bytes);
-        let facts = Facts { name, is_gpu: true, target, memory_bytes, largest_array, vendor: NVIDIA, slot };
-        Ok(Card { facts, compiler, driver_version, device, context: OnceLock::new() })
+        let memory_bytes = unsafe { api.output(|bytes| (api.cuDeviceTotalMem_v2)(bytes, device))? };
+        let slot = [get(Attribute::PciDomain)?, get(Attribute::PciBus)?, get(Attribute::PciDevice)?];
+        let facts = Facts {
+            name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into(),
+            class: if get(Attribute::Integrated)? == 0 { Class::Discrete } else { Class::Integrated },
+            target,
+            memory_bytes,
+            largest_array: memory_bytes,
+            platform: 0,
+            vendor: NVIDIA,
+            slot: Some(slot.map(i32::cast_unsigned)),
+        };
+        Ok(Card { facts, compiler, driver_version, api, device, context: OnceLock::new() })
     }
 
     pub(super) fn context(&self) -> Result<&Context> {
-        self.context.get_or_init(|| Context::new(self.device)).as_ref().map_err(Error::clone)
+        CARDS.refuse_inherited()?;
+        self.context.get_or_init(|| Context::new(self.api, self.device)).as_ref().map_err(Error::clone)
     }
 }

@@ -73,6 +73,6 @@ mod tests {
         assert!(
             refusal(90, 11).contains("too new for the driver") && refusal(1, 13).contains("cannot compile for sm_1")
         );
-        crate::backend::gpu::compile_dump(&find(90, 13).unwrap(), 32);
+        crate::backend::gpu::compile_dump(&find(90, 13).unwrap(), 32, &[]);
     }
 }

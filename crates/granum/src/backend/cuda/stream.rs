@@ -1,11 +1,13 @@
 //! A CUDA stream.
 
-use super::{CARDS, card::Card, checked, context::Context, event::Event, graph::Graph, output};
+use super::api::{FUNCTION_MAX_DYNAMIC_SHARED_BYTES, Handle, STREAM_NON_BLOCKING};
+use super::card::{CARDS, Card};
+use super::context::{Context, Shareable};
+use super::{event::Event, graph::Graph};
 use crate::Result;
 use crate::backend::cache::{Cache, Source};
 use crate::backend::gpu::{Driver, Node, with_pointers};
 use crate::backend::{Direction, Memory, Transfer, if_room};
-use cudarc::driver::sys::{self, CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES};
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Geometry, Target};
 use granum_ir::print::{Dialect, entry};
@@ -18,11 +20,13 @@ pub(crate) struct Stream {
     number: usize,
     card: &'static Card,
     context: &'static Context,
-    handle: sys::CUstream,
+    handle: Handle,
+    /// Whether its memory comes from [`Shareable`], and not from the pool.
+    is_shareable: bool,
 }
 
 pub(crate) struct Module {
-    pub(super) function: sys::CUfunction,
+    pub(super) function: Handle,
     pub(super) threads: u32,
     /// The word that each parameter takes.
     pub(super) parameters: Vec<usize>,
@@ -41,17 +45,19 @@ impl Stream {
     pub fn new(number: usize) -> Result<Stream> {
         let card = CARDS.get(number)?;
         let context = card.context()?;
-        context.enter()?;
         // SAFETY: the driver writes the stream.
-        let handle = unsafe {
-            output(|stream| sys::cuStreamCreate(stream, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?
-        };
-        Ok(Stream { number, card, context, handle })
+        let handle = unsafe { context.output(|cuda, stream| (cuda.cuStreamCreate)(stream, STREAM_NON_BLOCKING))? };
+        Ok(Stream { number, card, context, handle, is_shareable: false })
     }
 
-    /// The stream's handle, once its context is that of this thread.
-    fn current(&self) -> Result<sys::CUstream> {
-        self.context.enter().map(|()| self.handle)
+    /// A stream that allocates memory which other processes can map.
+    ///
+    /// # Safety
+    /// The card must have no other such stream.
+    pub unsafe fn shareable(number: usize) -> Result<Stream> {
+        let mut stream = Stream::new(number)?;
+        stream.is_shareable = true;
+        Ok(stream)
     }
 }
 
@@ -72,32 +78,43 @@ impl Driver for Stream {
     }
 
     fn compile(&self, program: &Program) -> Result<Module> {
-        self.current()?;
+        let cuda = self.context.enter()?;
         let name = entry(program);
+        let compiler = &self.card.compiler;
         // SAFETY: the code is NVRTC's, and the driver writes each output. The module is never unloaded.
-        let function = self.card.compiler.module(program, self.card.driver_version, |code| unsafe {
-            let module = output(|module| sys::cuModuleLoadData(module, code.as_ptr().cast()))?;
-            let function = output(|function| sys::cuModuleGetFunction(function, module, name.as_ptr()))?;
+        let function = compiler.module(&compiler.unit(program), &[], self.card.driver_version, |code| unsafe {
+            let module = cuda.output(|module| (cuda.cuModuleLoadData)(module, code.as_ptr().cast()))?;
+            let function = cuda.output(|function| (cuda.cuModuleGetFunction)(function, module, name.as_ptr()))?;
             let chip_bytes = self.target().chip_bytes as i32;
-            checked(sys::cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, chip_bytes))?;
+            cuda.checked((cuda.cuFuncSetAttribute)(function, FUNCTION_MAX_DYNAMIC_SHARED_BYTES, chip_bytes))?;
             Ok(function)
         })?;
         Ok(Module { function, threads: program.threads as u32, parameters: Dialect::Cuda.words(program) })
     }
 
     fn allocate(&self, bytes: usize) -> Result<Option<u64>> {
+        let context = self.context;
+        if self.is_shareable {
+            CARDS.refuse_inherited()?;
+            return context.shareable.take(&Shareable(context), bytes, false);
+        }
         // A pool that cannot grow enough first takes all the memory that other programs have left.
-        if bytes > HUGE_BYTES && bytes > self.context.available_bytes()? {
+        if bytes > HUGE_BYTES && bytes > context.available_bytes()? {
             return Ok(None);
         }
-        let (stream, pool) = (self.current()?, self.context.pool);
         // SAFETY: the pool and the stream are valid, and the driver writes the address.
-        if_room(unsafe { output(|address| sys::cuMemAllocFromPoolAsync(address, bytes, pool, stream)) })
+        if_room(unsafe {
+            context.output(|cuda, address| (cuda.cuMemAllocFromPoolAsync)(address, bytes, context.pool, self.handle))
+        })
     }
 
-    unsafe fn free(&self, address: u64, _: usize) {
+    unsafe fn free(&self, address: u64, bytes: usize) {
+        if self.is_shareable {
+            // SAFETY: the caller gives memory from `allocate`, and its next user comes later on this stream.
+            return unsafe { self.context.shareable.give(&Shareable(self.context), address, bytes) };
+        }
         // SAFETY: the caller gives memory from `allocate`. This fails only if the device is lost, with its memory.
-        self.current().map(|stream| unsafe { sys::cuMemFreeAsync(address, stream) }).ok();
+        self.context.call(|cuda| unsafe { (cuda.cuMemFreeAsync)(address, self.handle) }).ok();
     }
 
     fn cached_bytes(&self) -> Result<usize> {
@@ -113,7 +130,7 @@ impl Driver for Stream {
     }
 
     fn foreign_stream(&self) -> Result<Option<*mut c_void>> {
-        self.current().map(|stream| Some(stream.cast()))
+        self.context.enter().map(|_| Some(self.handle))
     }
 
     fn pinned(&self) -> (&Cache, &impl Source) {
@@ -122,16 +139,16 @@ impl Driver for Stream {
 
     unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()> {
         // SAFETY: the caller gives a valid range.
-        checked(unsafe { sys::cuMemsetD8Async(address, 0, bytes, self.current()?) })
+        self.context.call(|cuda| unsafe { (cuda.cuMemsetD8Async)(address, 0, bytes, self.handle) })
     }
 
     unsafe fn transfer(&self, Transfer { direction, device, host, bytes }: Transfer) -> Result<()> {
-        let (stream, host) = (self.current()?, host as *mut c_void);
+        let host = host as *mut c_void;
         // SAFETY: the caller gives valid ranges.
-        checked(unsafe {
+        self.context.call(|cuda| unsafe {
             match direction {
-                Direction::Upload => sys::cuMemcpyHtoDAsync_v2(device, host, bytes, stream),
-                Direction::Download => sys::cuMemcpyDtoHAsync_v2(host, device, bytes, stream),
+                Direction::Upload => (cuda.cuMemcpyHtoDAsync_v2)(device, host, bytes, self.handle),
+                Direction::Download => (cuda.cuMemcpyDtoHAsync_v2)(host, device, bytes, self.handle),
             }
         })
     }
@@ -142,11 +159,13 @@ impl Driver for Stream {
     }
 
     unsafe fn launch(&self, module: &'static Module, words: &[u64], geometry: &Geometry) -> Result<()> {
-        let (function, threads, stream) = (module.function, module.threads, self.current()?);
-        let (blocks, chip) = (geometry.blocks as u32, geometry.chip_bytes as u32);
+        let cuda = self.context.enter()?;
+        let &Module { function, threads, .. } = module;
+        let blocks = geometry.blocks as u32;
+        let chip = geometry.chip_bytes as u32;
         // SAFETY: the caller gives the module's words, and the driver copies them before it returns.
-        checked(with_pointers(words, &module.parameters, |parameters| unsafe {
-            sys::cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, chip, stream, parameters, null_mut())
+        cuda.checked(with_pointers(words, &module.parameters, |parameters| unsafe {
+            (cuda.cuLaunchKernel)(function, blocks, 1, 1, threads, 1, 1, chip, self.handle, parameters, null_mut())
         }))
     }
 
@@ -156,29 +175,29 @@ impl Driver for Stream {
             None => native.insert(Box::new(Graph::new(self.context, nodes)?)),
         };
         // SAFETY: the graph is made of the nodes, for which the caller vouches.
-        unsafe { graph.downcast_ref::<Graph>().expect("this stream made it").launch(self.current()?) }
+        unsafe { graph.downcast_ref::<Graph>().expect("this stream made it").launch(self.handle) }
     }
 
     fn synchronise(&self) -> Result<()> {
         // SAFETY: the stream is valid.
-        checked(unsafe { sys::cuStreamSynchronize(self.current()?) })
+        self.context.call(|cuda| unsafe { (cuda.cuStreamSynchronize)(self.handle) })
     }
 
     fn signal(&self, is_timed: bool) -> Result<Event> {
         let event = Event::new(self.context, is_timed)?;
         // SAFETY: the event and the stream are valid.
-        checked(unsafe { sys::cuEventRecord(event.current()?, self.handle) }).map(|()| event)
+        self.context.call(|cuda| unsafe { (cuda.cuEventRecord)(event.handle, self.handle) }).map(|()| event)
     }
 
     fn follow(&self, signal: &Event) -> Result<()> {
         // SAFETY: the event and the stream are valid, and have one context.
-        checked(unsafe { sys::cuStreamWaitEvent(self.handle, signal.current()?, 0) })
+        self.context.call(|cuda| unsafe { (cuda.cuStreamWaitEvent)(self.handle, signal.handle, 0) })
     }
 }
 
 impl Drop for Stream {
     fn drop(&mut self) {
         // SAFETY: the stream is not used again, and the driver lets its work finish.
-        self.current().map(|stream| unsafe { sys::cuStreamDestroy_v2(stream) }).ok();
+        self.context.call(|cuda| unsafe { (cuda.cuStreamDestroy_v2)(self.handle) }).ok();
     }
 }

@@ -1,51 +1,128 @@
 //! What is known of a device before it is opened.
 
+use crate::fork::Process;
 use crate::{Error, ErrorKind, Result};
 use granum_ir::legalise::Target;
+use std::fmt;
+use std::sync::OnceLock;
 
 /// The PCI vendors that have a back end of their own.
 pub(crate) const NVIDIA: u32 = 0x10de;
 pub(crate) const AMD: u32 = 0x1002;
 
+/// What to know when a driver says that a kernel ran out of time.
+pub(crate) const WATCHDOG: &str = "a GPU that drives a display ends any kernel that runs for over a few seconds, and \
+    is then lost to the process; split the work into shorter launches, or use a GPU that has no display";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Class {
+    Discrete,
+    /// A GPU that shares the host's memory.
+    Integrated,
+    /// A CPU or an accelerator that an OpenCL driver shows.
+    Other,
+}
+
 pub(crate) struct Facts {
     pub name: String,
-    pub is_gpu: bool,
+    pub class: Class,
     pub target: Target,
     pub memory_bytes: usize,
     pub largest_array: usize,
+    /// Which of its back end's drivers shows the card. Only OpenCL has several.
+    pub platform: usize,
     pub vendor: u32,
     /// The domain, the bus and the device on PCI.
     pub slot: Option<[u32; 3]>,
 }
 
 impl Facts {
+    pub fn is_gpu(&self) -> bool {
+        self.class != Class::Other
+    }
+
     /// Whether a device that another driver shows is this card. In doubt, a vendor's cards are the same.
     pub fn may_be(&self, other: &Facts) -> bool {
-        self.is_gpu
-            && other.is_gpu
+        self.is_gpu()
+            && other.is_gpu()
             && self.vendor == other.vendor
             && self.slot.zip(other.slot).is_none_or(|(a, b)| a == b)
     }
 }
 
-/// The cards of one back end. Each error says why there is none, or why one cannot be used, and what to install.
+/// Why a library, or all the cards of a back end, cannot be had.
+#[derive(Debug)]
+pub(crate) enum Missing {
+    /// It is not installed, or it finds no device, as is normal on most machines.
+    Absent(String),
+    /// It is there and does not work, which its owner wants to hear.
+    Broken(String),
+}
+
+impl Missing {
+    pub fn advising(mut self, remedy: &str) -> Missing {
+        let (Missing::Absent(text) | Missing::Broken(text)) = &mut self;
+        *text = format!("{text}; {remedy}");
+        self
+    }
+}
+
+impl fmt::Display for Missing {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (Missing::Absent(text) | Missing::Broken(text)) = self;
+        f.write_str(text)
+    }
+}
+
+/// The cards that a driver shows. Each error says why one cannot be used, and what to install.
+pub(crate) type Found<C> = Result<Vec<Result<C>>, Missing>;
+
+/// The cards of one back end, whose driver starts when they are first asked for.
 pub(crate) struct Cards<C> {
     family: &'static str,
-    cards: Result<Vec<Result<C>>>,
+    find: fn() -> Found<C>,
+    found: OnceLock<Found<C>>,
+    /// The process that started the driver.
+    starter: OnceLock<Process>,
 }
 
 pub(crate) fn unavailable(why: impl Into<String>) -> Error {
     Error::new(ErrorKind::Unavailable, why)
 }
 
-impl<C: AsRef<Facts>> Cards<C> {
-    pub fn new(family: &'static str, cards: Result<Vec<Result<C>>>) -> Self {
-        Cards { family, cards }
+impl<C> Cards<C> {
+    pub const fn new(family: &'static str, find: fn() -> Found<C>) -> Self {
+        Cards { family, find, found: OnceLock::new(), starter: OnceLock::new() }
+    }
+
+    /// Fails if this process was forked from the one that started the driver. A child has none of the driver's threads,
+    /// so a call might never return.
+    #[inline]
+    pub fn refuse_inherited(&self) -> Result<()> {
+        if self.starter.get().is_none_or(|starter| starter.is_current()) { Ok(()) } else { Err(self.inherited()) }
+    }
+
+    #[cold]
+    fn inherited(&self) -> Error {
+        let problem = format!("{} cannot be used in a process that was forked after its driver started", self.family);
+        let remedy = "fork before the first use of a device, start a new program instead (`spawn` in Python's \
+            multiprocessing), or use `cpu`";
+        unavailable(format!("{problem}; {remedy}"))
+    }
+
+    fn found(&self) -> Result<&Found<C>> {
+        if let Some(found) = self.found.get() {
+            return Ok(found);
+        }
+        // If a thread of the parent was starting the driver at the fork, it never finishes here.
+        self.refuse_inherited()?;
+        self.starter.get_or_init(Process::current);
+        Ok(self.found.get_or_init(self.find))
     }
 
     pub fn get(&self, number: usize) -> Result<&C> {
-        let fail = |why: &dyn std::fmt::Display| unavailable(format!("{}:{number} is unavailable: {why}", self.family));
-        let cards = self.cards.as_ref().map_err(|why| fail(why))?;
+        let fail = |why: &dyn fmt::Display| unavailable(format!("{}:{number} is unavailable: {why}", self.family));
+        let cards = self.found()?.as_ref().map_err(|why| fail(why))?;
         let missing = || fail(&format!("the driver shows {} devices, which are numbered from 0", cards.len()));
         cards.get(number).ok_or_else(missing)?.as_ref().map_err(|why| fail(why))
     }
@@ -56,15 +133,30 @@ pub(crate) trait Family {
     /// How many cards the driver shows, whether or not they can be used.
     fn count(&self) -> Result<usize>;
 
+    /// Whether the machine simply has no such driver or device.
+    fn is_absent(&self) -> bool;
+
     fn facts(&self, number: usize) -> Result<&Facts>;
+
+    /// As [`Cards::refuse_inherited`].
+    fn refuse_inherited(&self) -> Result<()>;
 }
 
 impl<C: AsRef<Facts>> Family for Cards<C> {
     fn count(&self) -> Result<usize> {
-        self.cards.as_ref().map(Vec::len).map_err(|why| unavailable(format!("{} is unavailable: {why}", self.family)))
+        let cards = self.found()?.as_ref();
+        cards.map(Vec::len).map_err(|why| unavailable(format!("{} is unavailable: {why}", self.family)))
+    }
+
+    fn is_absent(&self) -> bool {
+        matches!(self.found(), Ok(Err(Missing::Absent(_))))
     }
 
     fn facts(&self, number: usize) -> Result<&Facts> {
         self.get(number).map(C::as_ref)
+    }
+
+    fn refuse_inherited(&self) -> Result<()> {
+        Cards::refuse_inherited(self)
     }
 }

@@ -1,7 +1,8 @@
 //! Finds vendors' libraries where people install them, and loads their functions.
 
+use super::card::Missing;
 use libloading::Library;
-use std::ffi::OsString;
+use std::ffi::{OsString, c_void};
 use std::path::{Path, PathBuf};
 
 /// Where one vendor's libraries may be, apart from the loader's path and an active conda environment.
@@ -14,6 +15,9 @@ pub(crate) struct Search {
     pub packages: &'static [&'static str],
 }
 
+/// Below the root of an installation. All but the first two are for Windows.
+const LIBRARY_FOLDERS: [&str; 6] = ["lib64", "lib", "bin", "bin/x64", "bin/x86_64", "Library/bin"];
+
 impl Search {
     /// What `accept` makes of the first library with one of these names that it takes, or why there is none. It gets
     /// the library's folder too. Libraries stay loaded.
@@ -22,14 +26,43 @@ impl Search {
         what: &str,
         names: &[&str],
         accept: impl Fn(&'static Library, &Path) -> Result<T, String>,
-    ) -> Result<T, String> {
+    ) -> Result<T, Missing> {
         find_in(&self.folders(|variable| std::env::var_os(variable)), what, names, accept)
+    }
+
+    /// As [`find`](Self::find), but it looks first beside the library that holds `function`.
+    pub fn find_beside<T>(
+        &self,
+        function: *const c_void,
+        what: &str,
+        names: &[&str],
+        accept: impl Fn(&'static Library, &Path) -> Result<T, String>,
+    ) -> Result<T, Missing> {
+        let beside = file_of(function).and_then(|file| Some(file.parent()?.to_owned()));
+        let folders: Vec<_> = beside.into_iter().chain(self.folders(|variable| std::env::var_os(variable))).collect();
+        find_in(&folders, what, names, accept)
+    }
+
+    /// The first library with one of these names that the loader finds by itself.
+    pub fn in_loader_path(what: &str, names: &[&str]) -> Result<&'static Library, Missing> {
+        find_in(&[PathBuf::new()], what, names, |library, _| Ok(library))
+    }
+
+    /// Whether the process has already loaded a library of this name.
+    pub fn is_loaded(name: &str) -> bool {
+        cfg_select! {
+            unix => {
+                // SAFETY: this loads nothing, so it runs no initialiser.
+                unsafe { libloading::os::unix::Library::open(Some(name), libc::RTLD_LAZY | libc::RTLD_NOLOAD) }.is_ok()
+            }
+            _ => libloading::os::windows::Library::open_already_loaded(name).is_ok(),
+        }
     }
 
     /// The first is empty, which leaves the search to the loader.
     fn folders(&self, setting: impl Fn(&str) -> Option<OsString>) -> Vec<PathBuf> {
         let root = |variable: &&str| setting(variable).filter(|root| !root.is_empty()).map(PathBuf::from);
-        let libraries = |root: &Path| ["lib64", "lib", "bin", "bin/x64", "Library/bin"].map(|folder| root.join(folder));
+        let libraries = |root: &Path| LIBRARY_FOLDERS.map(|folder| root.join(folder));
         let mut folders: Vec<_> = self.variables.iter().filter_map(root).flat_map(|root| libraries(&root)).collect();
         for environment in ["VIRTUAL_ENV", "CONDA_PREFIX"].iter().filter_map(root) {
             folders.extend(libraries(&environment));
@@ -48,7 +81,7 @@ fn find_in<T>(
     what: &str,
     names: &[&str],
     accept: impl Fn(&'static Library, &Path) -> Result<T, String>,
-) -> Result<T, String> {
+) -> Result<T, Missing> {
     let mut problem = None;
     for (folder, path) in folders.iter().flat_map(|folder| names.iter().map(move |name| (folder, folder.join(name)))) {
         // SAFETY: loading runs the initialisers of the vendor's library, which the user has installed.
@@ -56,12 +89,40 @@ fn find_in<T>(
         {
             Ok(Ok(found)) => return Ok(found),
             Ok(Err(obstacle)) => obstacle,
-            Err(error) if path.is_file() => format!("{what} does not load: {}", loader_says(&error)),
+            Err(error) if is_there(&path, &error) => format!("{what} does not load: {}", loader_says(&error)),
             Err(_) => continue,
         };
         problem.get_or_insert(obstacle);
     }
-    Err(problem.unwrap_or_else(|| format!("{what} was not found")))
+    Err(problem.map_or_else(|| Missing::Absent(format!("{what} was not found")), Missing::Broken))
+}
+
+/// Whether a library that did not load exists.
+fn is_there(path: &Path, error: &libloading::Error) -> bool {
+    // Of a name that it searched for, glibc blames the name if it found nothing, and otherwise a file or a dependency.
+    let blames_another = || !loader_says(error).starts_with(&format!("{}: ", path.display()));
+    path.is_file() || cfg!(all(target_os = "linux", target_env = "gnu")) && blames_another()
+}
+
+/// The file of the library that holds `function`, with its links resolved, where the system tells it.
+pub(super) fn file_of(function: *const c_void) -> Option<PathBuf> {
+    cfg_select! {
+        unix => {
+            use std::ffi::{CStr, OsStr};
+            use std::os::unix::ffi::OsStrExt;
+            // SAFETY: zeroes are null pointers, and the name that the call gives lasts while the library is loaded.
+            let name = unsafe {
+                let mut about: libc::Dl_info = std::mem::zeroed();
+                let is_known = libc::dladdr(function, &mut about) != 0 && !about.dli_fname.is_null();
+                is_known.then(|| CStr::from_ptr(about.dli_fname))?
+            };
+            std::fs::canonicalize(OsStr::from_bytes(name.to_bytes())).ok()
+        }
+        _ => {
+            _ = function;
+            None
+        }
+    }
 }
 
 /// The system's own words, which name the file at fault.
@@ -96,7 +157,8 @@ mod tests {
     #[test]
     fn a_library_that_is_there_but_does_not_load_is_not_called_missing() {
         let folder = tempfile::tempdir().unwrap();
-        let find = || find_in(&[folder.path().into()], "the compiler", &["librtc.so"], |_, _| Ok(())).unwrap_err();
+        let find =
+            || find_in(&[folder.path().into()], "the compiler", &["librtc.so"], |_, _| Ok(())).unwrap_err().to_string();
         assert_eq!(find(), "the compiler was not found");
         std::fs::write(folder.path().join("librtc.so"), "not a library").unwrap();
         assert!(find().starts_with("the compiler does not load: ") && find().contains("librtc.so"), "{}", find());

@@ -1,5 +1,6 @@
 //! NVRTC and hiprtc, which have one interface. Both give machine code.
 
+use super::library::file_of;
 use super::{Entry, functions};
 use crate::{Error, ErrorKind, Result};
 use granum_ir::ir::Program;
@@ -30,6 +31,21 @@ pub(crate) struct Rtc {
     dialect: Dialect,
     architecture: String,
     pub version: [c_int; 2],
+    /// Tells apart builds of one version: NVRTC's has no patch level, and hiprtc's is always 9.0.
+    build: String,
+}
+
+/// The source of a program, with the options that it needs.
+pub(crate) struct Unit {
+    source: String,
+    options: Vec<&'static str>,
+}
+
+/// The path, the size and the time of the file that holds a function.
+fn build_of(function: *const c_void) -> Option<String> {
+    let file = file_of(function)?;
+    let about = file.metadata().ok()?;
+    Some(format!("{file:?} {} {:?}", about.len(), about.modified().ok()))
 }
 
 /// A compiler's refusal of generated source.
@@ -56,22 +72,30 @@ impl Rtc {
         // SAFETY: the table follows `nvrtc.h` and `hiprtc.h`, and the call writes two numbers.
         let api = unsafe { Api::load(library, symbol).filter(|api| (api.Version)(&mut major, &mut minor) == 0)? };
         let option = if dialect == Dialect::Cuda { "--gpu-architecture" } else { "--offload-arch" };
-        Some(Rtc { api, dialect, architecture: format!("{option}={architecture}"), version: [major, minor] })
+        let build = build_of(api.CompileProgram as *const c_void).unwrap_or_default();
+        Some(Rtc { api, dialect, architecture: format!("{option}={architecture}"), version: [major, minor], build })
     }
 
-    /// Loads the program's machine code, from the disk cache if it can. `driver` names the version of what loads it.
-    pub fn module<M>(&self, program: &Program, driver: c_int, load: impl Fn(&[u8]) -> Result<M>) -> Result<M> {
-        let (source, mut options) = (print(program, self.dialect), self.options(program.fast_math));
+    pub fn unit(&self, program: &Program) -> Unit {
+        let mut options = self.dialect.options(program.fast_math).to_vec();
         options.extend(program.origin.as_ref().and(self.dialect.line_option()));
-        let entry = Entry::new(&format!("{:?} {driver} {options:?}", self.version), &source);
+        Unit { source: print(program, self.dialect), options }
+    }
+
+    /// Loads the unit's machine code, from the disk cache if it can. `driver` names the version of what loads it.
+    pub fn module<M>(
+        &self,
+        Unit { source, options }: &Unit,
+        more_options: &[&str],
+        driver: c_int,
+        load: impl Fn(&[u8]) -> Result<M>,
+    ) -> Result<M> {
+        let options = [options, more_options, &[self.architecture.as_str()]].concat();
+        let entry = Entry::new(&format!("{:?} {} {driver} {options:?}", self.version, self.build), source);
         entry.read().and_then(|code| load(&code).ok()).map(Ok).unwrap_or_else(|| {
-            let code = self.compile(&source, &options)?;
+            let code = self.compile(source, &options)?;
             load(&code).inspect(|_| entry.write(|| Some(code.clone())))
         })
-    }
-
-    fn options(&self, fast_math: bool) -> Vec<&str> {
-        [self.dialect.options(fast_math), &[&self.architecture]].concat()
     }
 
     fn compile(&self, source: &str, options: &[&str]) -> Result<Vec<u8>> {
@@ -104,31 +128,41 @@ impl Rtc {
 
 #[cfg(test)]
 pub(super) mod tests {
-    use super::Rtc;
+    use super::{Result, Rtc};
     use granum_ir::print::ENTRY;
-    use std::{env, fs};
+    use std::fs;
 
     /// A compiler takes longer to start than to compile a kernel, so this many go into one source.
     const BATCH: usize = 64;
 
+    impl Rtc {
+        /// The machine code of a source, as a program with or without `fast_math` gets it.
+        pub(crate) fn compile_text(&self, source: &str, fast_math: bool, more_options: &[&str]) -> Result<Vec<u8>> {
+            self.compile(
+                source,
+                &[self.dialect.options(fast_math), more_options, &[self.architecture.as_str()]].concat(),
+            )
+        }
+    }
+
     /// Compiles the sources of its dialect in the folder that `GRANUM_DUMP` names, and that are for this warp.
-    pub(crate) fn compile_dump(rtc: &Rtc, warp: usize) {
+    pub(crate) fn compile_dump(rtc: &Rtc, warp: usize, options: &[&str]) {
         let (prelude, entry) = (rtc.dialect.prelude(), ENTRY.to_str().unwrap());
-        assert!(rtc.compile("not C++", &rtc.options(false)).is_err());
-        let folder = fs::read_dir(env::var_os("GRANUM_DUMP").expect("GRANUM_DUMP is set")).unwrap();
+        assert!(rtc.compile_text("not C++", false, options).is_err());
+        let folder = fs::read_dir(crate::settings::dump_folder().expect("GRANUM_DUMP is set")).unwrap();
         let is_ours = |path: &std::path::PathBuf| path.extension().is_some_and(|end| end == rtc.dialect.extension());
         let files = folder.map(|entry| entry.unwrap().path()).filter(is_ours);
         let sources = files.map(|file| (fs::read_to_string(&file).unwrap(), file));
         let sources: Vec<_> =
             sources.filter(|(source, _)| source.contains(&format!("#define WARP {warp}\n"))).collect();
         assert!(!sources.is_empty(), "the folder has no sources for a warp of {warp}");
-        assert!(!rtc.compile(&sources[0].0, &rtc.options(true)).unwrap().is_empty());
+        assert!(!rtc.compile_text(&sources[0].0, true, options).unwrap().is_empty());
         for batch in sources.chunks(BATCH) {
             let kernels = batch.iter().enumerate().map(|(number, (source, file))| {
                 let (kernel, name) = (source.strip_prefix(prelude).unwrap(), file.file_name().unwrap());
                 format!("#define {entry} kernel{number}\n#line 1 {name:?}\n{kernel}#undef {entry}\n#undef THREADS\n")
             });
-            let code = rtc.compile(&(prelude.to_owned() + &kernels.collect::<String>()), &rtc.options(false)).unwrap();
+            let code = rtc.compile_text(&(prelude.to_owned() + &kernels.collect::<String>()), false, options).unwrap();
             assert!(String::from_utf8_lossy(&code).contains(&format!("kernel{}", batch.len() - 1)));
         }
         println!("compiled {} kernels with {}", sources.len(), rtc.architecture);

@@ -1,15 +1,16 @@
 //! Finds the cards, and holds what the streams of one share.
 
-use super::runtime::{self, HOST_MAPPED_COHERENT, Handle, Properties, Runtime};
+use super::runtime::{self, HOST_MAPPED_COHERENT, Handle, NO_DEVICE, Properties, Runtime};
 use super::stream::RawStream;
 use crate::Result;
 use crate::backend::cache::{Cache, Source};
-use crate::backend::gpu::card::{AMD, Cards, Facts, unavailable};
+use crate::backend::gpu::card::{AMD, Cards, Class, Facts, Found, Missing};
 use crate::backend::gpu::{Pool, Rtc};
 use crate::backend::if_room;
 use granum_ir::legalise::{MAX_THREADS, Target};
 use std::ffi::{CStr, c_int};
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::{fs::File, io};
 
 /// HIP's vote among the threads of a block takes some of the memory on the chip.
 const VOTE_BYTES: usize = 1024;
@@ -22,6 +23,8 @@ pub(crate) struct Card {
     pub(super) pinned: Cache,
     pub(super) pinned_source: Pinned,
     pub(super) context: Context,
+    /// Whether an array has ever been made of memory that is not Granum's.
+    pub(super) has_foreign_memory: AtomicBool,
 }
 
 /// One card in the runtime, which is also the source of its memory.
@@ -34,15 +37,30 @@ pub(super) struct Context {
 /// The source of pinned memory.
 pub(super) struct Pinned(Context);
 
-pub(crate) static CARDS: LazyLock<Cards<Card>> = LazyLock::new(|| Cards::new("hip", find()));
+pub(crate) static CARDS: Cards<Card> = Cards::new("hip", find);
 
-fn find() -> Result<Vec<Result<Card>>> {
+fn find() -> Found<Card> {
     let runtime = &*Box::leak(Box::new(Runtime::find()?));
+    let mut count = 0;
     // SAFETY: the runtime starts itself, and writes the count.
-    let count = unsafe { runtime.output(|count| (runtime.hipGetDeviceCount)(count)) };
-    let remedy = "see that `rocminfo` shows a GPU, which takes the amdgpu driver and access to /dev/kfd";
-    let count = count.map_err(|error| unavailable(format!("{error}; {remedy}")))?;
+    let status = unsafe { (runtime.hipGetDeviceCount)(&mut count) };
+    if status != 0 {
+        let problem = runtime.error(status).to_string();
+        let is_absent = status == NO_DEVICE && !is_locked_out();
+        let remedy = "see that `rocminfo` shows a GPU, which takes the amdgpu driver and access to /dev/kfd";
+        return Err(if is_absent { Missing::Absent(problem) } else { Missing::Broken(problem) }.advising(remedy));
+    }
     Ok((0..count).map(|number| Card::new(Context { runtime, number })).collect())
+}
+
+/// The runtime also says that there is no device if the user is not in the group that may open it.
+fn is_locked_out() -> bool {
+    File::open("/dev/kfd").is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
+}
+
+/// Makes the card's later launches right for memory of any kind.
+pub(crate) fn note_foreign_memory(number: usize) -> Result<()> {
+    CARDS.get(number).map(|card| card.has_foreign_memory.store(true, Relaxed))
 }
 
 impl AsRef<Facts> for Card {
@@ -72,22 +90,23 @@ impl Card {
         };
         let facts = Facts {
             name: format!("{} ({})", text(&about.name), text(&about.architecture)),
-            is_gpu: true,
+            class: if about.is_integrated == 0 { Class::Discrete } else { Class::Integrated },
             target,
             memory_bytes: about.memory_bytes,
             largest_array: about.memory_bytes,
+            platform: 0,
             vendor: AMD,
             slot: Some([about.domain, about.bus, about.device]),
         };
-        let (compiler, pool) = (runtime::compiler(&text(&about.architecture))?, Pool(Cache::new()));
         Ok(Card {
             facts,
-            compiler,
+            compiler: runtime.compiler(runtime_version, &text(&about.architecture))?,
             runtime_version,
-            pool,
+            pool: Pool(Cache::new()),
             pinned: Cache::new(),
             pinned_source: Pinned(context),
             context,
+            has_foreign_memory: AtomicBool::new(false),
         })
     }
 }
@@ -95,6 +114,7 @@ impl Card {
 impl Context {
     /// The runtime, once this card is that of the calling thread.
     pub fn enter(&self) -> Result<&'static Runtime> {
+        CARDS.refuse_inherited()?;
         // SAFETY: the card exists.
         self.runtime.checked(unsafe { (self.runtime.hipSetDevice)(self.number) }).map(|()| self.runtime)
     }

@@ -2,8 +2,9 @@
 
 mod card;
 mod event;
+mod module;
 mod runtime;
 mod stream;
 
-pub(crate) use card::CARDS;
+pub(crate) use card::{CARDS, note_foreign_memory};
 pub(crate) use stream::Stream;

@@ -1,9 +1,9 @@
 //! The functions, constants and structures of `hip_runtime_api.h` that Granum uses, as ROCm 6 and 7 have them.
 
-use crate::backend::gpu::{Rtc, Search, card::unavailable, functions};
+use crate::backend::gpu::card::{Missing, WATCHDOG, unavailable};
+use crate::backend::gpu::{Rtc, Search, functions};
 use crate::{Error, ErrorKind, Result};
 use granum_ir::print::Dialect;
-use libloading::Library;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::mem::MaybeUninit;
 
@@ -12,13 +12,17 @@ pub(super) type Status = c_int;
 pub(super) type Handle = *mut c_void;
 
 const OUT_OF_MEMORY: Status = 2;
+pub(super) const NO_DEVICE: Status = 100;
 pub(super) const NOT_READY: Status = 600;
+const LAUNCH_TIMEOUT: Status = 702;
 pub(super) const COPY_TO_DEVICE: c_uint = 1;
 pub(super) const COPY_TO_HOST: c_uint = 2;
 pub(super) const STREAM_NON_BLOCKING: c_uint = 1;
 pub(super) const EVENT_DISABLE_TIMING: c_uint = 2;
 /// `hipHostMallocMapped | hipHostMallocCoherent`: kernels reach it at the host's address, past their caches.
 pub(super) const HOST_MAPPED_COHERENT: c_uint = 0x2 | 0x4000_0000;
+/// The option that lets hiprtc add floats atomically with one instruction.
+pub(super) const HARDWARE_FLOAT_ATOMICS: &str = "-munsafe-fp-atomics";
 
 /// `hipDeviceProp_tR0600`, whose layout is fixed by the version in its name.
 #[repr(C)]
@@ -33,7 +37,9 @@ pub(super) struct Properties {
     pub most_threads: c_int,
     _grids: [u8; 64],
     pub processors: c_int,
-    _textures: [u8; 192],
+    _has_watchdog: c_int,
+    pub is_integrated: c_int,
+    _textures: [u8; 184],
     pub bus: c_uint,
     pub device: c_uint,
     pub domain: c_uint,
@@ -87,28 +93,52 @@ const SEARCH: Search =
     Search { variables: &["ROCM_PATH", "HIP_PATH"], usual_root: "/opt/rocm", packages: &["_rocm_sdk_core"] };
 const REMEDY: &str = "for an AMD GPU install ROCm 6 or later, and set ROCM_PATH if it is not in /opt/rocm";
 
-/// `load` gives `None` if a function is missing.
-fn find<T>(what: &str, names: &[&str], load: impl Fn(&'static Library) -> Option<T>) -> Result<T> {
-    let found = SEARCH.find(what, names, |library, _| load(library).ok_or_else(|| format!("{what} is too old")));
-    found.map_err(|problem| unavailable(format!("{problem}; {REMEDY}")))
-}
+/// Newest first.
+const NAMES: &[&str] = match cfg!(windows) {
+    true => &["amdhip64_7.dll", "amdhip64_6.dll"],
+    false => &["libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so"],
+};
 
 impl Runtime {
-    pub fn find() -> Result<Runtime> {
-        let names = ["libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so"];
-        // SAFETY: the table follows the header. Older runtimes lack the function that names its structure's version.
-        find("the HIP runtime", &names, |library| unsafe { Runtime::load(library, str::to_owned) })
+    pub fn find() -> Result<Runtime, Missing> {
+        // Two runtimes in one process do not know each other's memory and streams, and MPI may have loaded one.
+        let loaded = NAMES.iter().find(|name| Search::is_loaded(name));
+        let found = SEARCH.find("the HIP runtime", loaded.map_or(NAMES, std::slice::from_ref), |library, _| {
+            // SAFETY: the table follows the header. Older runtimes lack the function that names its structure's version.
+            unsafe { Runtime::load(library, str::to_owned) }.ok_or("the HIP runtime is too old".into())
+        });
+        found.map_err(|why| why.advising(REMEDY))
+    }
+
+    /// The hiprtc of this runtime's release, since it may not load the code of another. `version` is as in 60342134 for
+    /// ROCm 6.3, and `architecture` as in `gfx90a:sramecc+:xnack-`.
+    pub fn compiler(&self, version: c_int, architecture: &str) -> Result<Rtc> {
+        let major = version / 10_000_000;
+        let minor = version / 100_000 % 100;
+        let name =
+            if cfg!(windows) { format!("hiprtc{major:02}{minor:02}.dll") } else { format!("libhiprtc.so.{major}") };
+        let inside = self.hipRuntimeGetVersion as *const c_void;
+        let found = SEARCH.find_beside(inside, "hiprtc", &[&name, "libhiprtc.so"], |library, _| {
+            // SAFETY: the library has hiprtc's name.
+            unsafe { Rtc::new(library, Dialect::Hip, architecture) }.ok_or("hiprtc is too old".into())
+        });
+        found.map_err(|why| unavailable(format!("{why}; {REMEDY}")))
     }
 
     pub fn checked(&self, status: Status) -> Result<()> {
-        let kind = match status {
-            0 => return Ok(()),
-            OUT_OF_MEMORY => ErrorKind::OutOfMemory,
-            _ => ErrorKind::Driver,
-        };
+        if status == 0 { Ok(()) } else { Err(self.error(status)) }
+    }
+
+    #[cold]
+    pub fn error(&self, status: Status) -> Error {
         // SAFETY: the runtime returns a constant text for any status.
         let name = unsafe { CStr::from_ptr((self.hipGetErrorName)(status)) };
-        Err(Error::new(kind, format!("the HIP runtime failed with {}", name.to_string_lossy())))
+        let text = format!("the HIP runtime failed with {} ({status})", name.to_string_lossy());
+        match status {
+            OUT_OF_MEMORY => Error::new(ErrorKind::OutOfMemory, text),
+            LAUNCH_TIMEOUT => Error::new(ErrorKind::Driver, format!("{text}; {WATCHDOG}")),
+            _ => Error::new(ErrorKind::Driver, text),
+        }
     }
 
     /// What a call writes through its first parameter.
@@ -122,36 +152,59 @@ impl Runtime {
     }
 }
 
-/// `architecture` is as in `gfx90a:sramecc+:xnack-`.
-pub(super) fn compiler(architecture: &str) -> Result<Rtc> {
-    let names = ["libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so"];
-    // SAFETY: the library has hiprtc's name.
-    find("hiprtc", &names, |library| unsafe { Rtc::new(library, Dialect::Hip, architecture) })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::backend::gpu::compile_dump;
 
+    fn compiler(architecture: &str) -> Rtc {
+        let runtime = Runtime::find().unwrap();
+        // SAFETY: the runtime writes the version.
+        let version = unsafe { runtime.output(|version| (runtime.hipRuntimeGetVersion)(version)) };
+        runtime.compiler(version.unwrap(), architecture).unwrap()
+    }
+
     #[test]
     #[ignore = "needs the HIP runtime"]
     fn the_runtime_has_every_function_and_names_its_errors() {
         let runtime = Runtime::find().unwrap();
-        for (status, name) in [(OUT_OF_MEMORY, "hipErrorOutOfMemory"), (NOT_READY, "hipErrorNotReady")] {
-            assert!(runtime.checked(status).unwrap_err().to_string().ends_with(name));
+        for (status, name) in [
+            (OUT_OF_MEMORY, "hipErrorOutOfMemory"),
+            (NO_DEVICE, "hipErrorNoDevice"),
+            (NOT_READY, "hipErrorNotReady"),
+            (LAUNCH_TIMEOUT, "hipErrorLaunchTimeOut"),
+        ] {
+            assert!(runtime.error(status).to_string().contains(name), "{name}");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs hiprtc"]
+    fn an_atomic_addition_of_floats_is_one_instruction_only_with_the_option() {
+        // The first word of `global_atomic_add_f32` or `_f64`, under a mask that keeps the encoding and the opcode.
+        const MASK: u32 = 0xfdfc_0000;
+        for (architecture, ty, opcode) in [("gfx90a", "f32", 77), ("gfx90a", "f64", 79), ("gfx1100", "f32", 86)] {
+            let instruction = 0xdc00_0000 | opcode << 18;
+            let kernel = format!("KERNEL(256, 1) add({ty}* x, {ty} y) {{ atomic_add(x + THREAD, y); }}");
+            let source = format!("{}{kernel}", Dialect::Hip.prelude());
+            let has_instruction = |options| {
+                let code = compiler(architecture).compile_text(&source, false, options).unwrap();
+                code.as_chunks().0.iter().any(|&word| u32::from_le_bytes(word) & MASK == instruction)
+            };
+            assert!(has_instruction(&[HARDWARE_FLOAT_ATOMICS]), "{ty} on {architecture}");
+            assert!(!has_instruction(&[]), "{ty} on {architecture}");
         }
     }
 
     #[test]
     #[ignore = "needs hiprtc, and GRANUM_DUMP set to a folder of sources from a run on `check:64`"]
     fn hiprtc_compiles_the_dump_for_gfx90a() {
-        compile_dump(&compiler("gfx90a:sramecc+:xnack-").unwrap(), 64);
+        compile_dump(&compiler("gfx90a:sramecc+:xnack-"), 64, &[HARDWARE_FLOAT_ATOMICS]);
     }
 
     #[test]
     #[ignore = "needs hiprtc, and GRANUM_DUMP set to a folder of sources from a run on `check`"]
     fn hiprtc_compiles_the_dump_for_gfx1100() {
-        compile_dump(&compiler("gfx1100").unwrap(), 32);
+        compile_dump(&compiler("gfx1100"), 32, &[HARDWARE_FLOAT_ATOMICS]);
     }
 }

@@ -2,6 +2,7 @@
 
 use super::card::{CARDS, Card, Context};
 use super::event::Event;
+use super::module::Module;
 use super::runtime::{COPY_TO_DEVICE, COPY_TO_HOST, Handle, STREAM_NON_BLOCKING};
 use crate::Result;
 use crate::backend::cache::{Cache, Source};
@@ -9,7 +10,7 @@ use crate::backend::gpu::{Driver, Follow, with_pointers};
 use crate::backend::{Direction, Memory, Transfer};
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Geometry, Target};
-use granum_ir::print::{Dialect, entry};
+use granum_ir::print::Dialect;
 use std::{ffi::c_void, ptr::null_mut, sync::Arc};
 
 pub(crate) struct Stream {
@@ -23,21 +24,10 @@ pub(super) struct RawStream {
     handle: Handle,
 }
 
-pub(crate) struct Module {
-    function: Handle,
-    threads: u32,
-    /// The word that each parameter takes.
-    parameters: Vec<usize>,
-}
-
 // SAFETY: any thread may use the runtime's handles.
 unsafe impl Send for RawStream {}
 // SAFETY: as above.
 unsafe impl Sync for RawStream {}
-// SAFETY: as above.
-unsafe impl Send for Module {}
-// SAFETY: as above.
-unsafe impl Sync for Module {}
 
 impl Stream {
     pub fn new(number: usize) -> Result<Stream> {
@@ -92,20 +82,11 @@ impl Driver for Stream {
     }
 
     fn compile(&self, program: &Program) -> Result<Module> {
-        let (context, name) = (self.card.context, entry(program));
-        let function = self.card.compiler.module(program, self.card.runtime_version, |code| {
-            // The runtime may read the code for as long as the module is loaded, which is for good.
-            let code = code.to_vec().leak().as_ptr();
-            // SAFETY: the code is hiprtc's, and the runtime writes each output.
-            unsafe {
-                let module = context.create(|hip, module| (hip.hipModuleLoadData)(module, code.cast()))?;
-                context.create(|hip, function| (hip.hipModuleGetFunction)(function, module, name.as_ptr()))
-            }
-        })?;
-        Ok(Module { function, threads: program.threads as u32, parameters: Dialect::Hip.words(program) })
+        Module::new(self.card, program)
     }
 
     fn allocate(&self, bytes: usize) -> Result<Option<u64>> {
+        CARDS.refuse_inherited()?;
         if bytes > self.card.facts.memory_bytes {
             return Ok(None);
         }
@@ -155,14 +136,27 @@ impl Driver for Stream {
     }
 
     unsafe fn launch(&self, module: &'static Module, words: &[u64], geometry: &Geometry) -> Result<()> {
-        let (function, threads, stream) = (module.function, module.threads, self.raw.handle);
-        let (blocks, chip) = (geometry.blocks as u32, geometry.chip_bytes as u32);
-        with_pointers(words, &module.parameters, |parameters| {
-            // SAFETY: the caller gives the module's words, and the runtime copies them before it returns.
-            self.card.context.call(|hip| unsafe {
-                (hip.hipModuleLaunchKernel)(function, blocks, 1, 1, threads, 1, 1, chip, stream, parameters, null_mut())
-            })
-        })
+        let hip = self.card.context.enter()?;
+        let function = module.function(self.card)?;
+        let threads = module.threads;
+        let blocks = geometry.blocks as u32;
+        let chip = geometry.chip_bytes as u32;
+        // SAFETY: the caller gives the module's words, and the runtime copies them before it returns.
+        hip.checked(with_pointers(words, &module.parameters, |parameters| unsafe {
+            (hip.hipModuleLaunchKernel)(
+                function,
+                blocks,
+                1,
+                1,
+                threads,
+                1,
+                1,
+                chip,
+                self.raw.handle,
+                parameters,
+                null_mut(),
+            )
+        }))
     }
 
     fn synchronise(&self) -> Result<()> {

@@ -1,13 +1,13 @@
 //! Finds the devices, and asks each what it has.
 
 use super::{context::Context, failed};
-use crate::backend::gpu::card::{Cards, Facts, unavailable};
+use crate::backend::gpu::card::{Cards, Class, Facts, Found, Missing, unavailable};
 use crate::{Error, Result};
 use granum_ir::legalise::{Feature, MAX_THREADS, Target};
 use opencl3::device::{self, Device};
-use opencl3::error_codes::DLOPEN_RUNTIME_LOAD_FAILED;
+use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::get_platforms;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::OnceLock;
 
 /// Votes take some of the memory on the chip, and so do some drivers.
 const RESERVED_CHIP_BYTES: usize = 1024;
@@ -23,30 +23,47 @@ pub(crate) struct Card {
     context: OnceLock<Result<Context>>,
 }
 
-pub(crate) static CARDS: LazyLock<Cards<Card>> = LazyLock::new(|| Cards::new("opencl", find()));
+pub(crate) static CARDS: Cards<Card> = Cards::new("opencl", find);
 
-fn is_gpu(device: &Device) -> bool {
-    device.dev_type().is_ok_and(|kind| kind & device::CL_DEVICE_TYPE_GPU != 0)
+fn class(device: &Device) -> Class {
+    if !device.dev_type().is_ok_and(|kind| kind & device::CL_DEVICE_TYPE_GPU != 0) {
+        Class::Other
+    } else if device.host_unified_memory().unwrap_or(false) {
+        Class::Integrated
+    } else {
+        Class::Discrete
+    }
 }
 
-/// GPUs come first.
-fn find() -> Result<Vec<Result<Card>>> {
-    let drivers =
-        "a driver: intel-opencl-icd for Intel GPUs, ROCm or mesa-opencl-icd for AMD, pocl-opencl-icd for CPUs";
+/// GPUs come first. A driver that fails to list its devices comes last, as one card that cannot be used.
+fn find() -> Found<Card> {
+    let drivers = "a driver: intel-opencl-icd for Intel GPUs, ROCm for AMD, pocl-opencl-icd for CPUs";
+    let remedy = "see that `clinfo` shows the device";
     let platforms = match get_platforms() {
+        Ok(platforms) => platforms,
+        Err(error) if error.0 == CL_PLATFORM_NOT_FOUND_KHR => Vec::new(),
         Err(error) if error.0 == DLOPEN_RUNTIME_LOAD_FAILED => {
-            return Err(unavailable(format!("the OpenCL loader was not found; install ocl-icd and {drivers}")));
+            return Err(Missing::Absent(format!("the OpenCL loader was not found; install ocl-icd and {drivers}")));
         }
-        found => found.unwrap_or_default(),
+        Err(error) => return Err(Missing::Broken(failed(error).to_string()).advising(remedy)),
     };
-    let devices =
-        platforms.iter().flat_map(|platform| platform.get_devices(device::CL_DEVICE_TYPE_ALL).unwrap_or_default());
-    let mut devices: Vec<_> = devices.map(Device::new).collect();
-    devices.sort_by_key(|device| !is_gpu(device));
-    if devices.is_empty() {
-        return Err(unavailable(format!("no OpenCL driver shows a device; install {drivers}")));
+    let mut devices = Vec::new();
+    let mut failures = Vec::new();
+    for (number, platform) in platforms.iter().enumerate() {
+        match platform.get_devices(device::CL_DEVICE_TYPE_ALL) {
+            Ok(shown) => devices.extend(shown.into_iter().map(|device| (Device::new(device), number))),
+            Err(error) => {
+                let name = platform.name().unwrap_or_default();
+                failures.push(Err(unavailable(format!("on the platform {name:?}, {}; {remedy}", failed(error)))));
+            }
+        }
     }
-    Ok(devices.into_iter().map(|device| Card::new(device).map_err(failed)?).collect())
+    if devices.is_empty() && failures.is_empty() {
+        return Err(Missing::Absent(format!("no OpenCL driver shows a device; install {drivers}")));
+    }
+    devices.sort_by_key(|(device, _)| class(device) == Class::Other);
+    let cards = devices.into_iter().map(|(device, platform)| Card::new(device, platform).map_err(failed)?);
+    Ok(cards.chain(failures).collect())
 }
 
 impl AsRef<Facts> for Card {
@@ -74,7 +91,7 @@ fn fence_option(device: &Device, has: impl Fn(&str) -> bool) -> opencl3::Result<
 
 impl Card {
     /// The outer error is the driver's, and the inner one says why the device cannot be used.
-    fn new(device: Device) -> opencl3::Result<Result<Card>> {
+    fn new(device: Device, platform: usize) -> opencl3::Result<Result<Card>> {
         let (name, extensions, level) = (device.name()?, device.extensions()?, device.version()?);
         let has = |wanted: &str| extensions.split(' ').any(|extension| extension == wanted);
         let is_usable = version(&level) >= 1.2
@@ -110,23 +127,26 @@ impl Card {
         let identity = format!("{name}, {level}, driver {}", device.driver_version()?);
         let facts = Facts {
             name: format!("{name}, through {level}"),
-            is_gpu: is_gpu(&device),
+            class: class(&device),
             target,
             memory_bytes: device.global_mem_size()? as usize,
-            largest_array: device.max_mem_alloc_size()? as usize,
+            // Arrays are padded to whole words.
+            largest_array: device.max_mem_alloc_size()? as usize / 8 * 8,
+            platform,
             vendor: device.vendor_id()?,
             slot: has("cl_khr_pci_bus_info")
                 .then(|| device.pcibusinfokhr_intel())
                 .transpose()?
                 .map(|slot| [slot.pci_domain, slot.pci_bus, slot.pci_device]),
         };
-        let barriers = (!facts.is_gpu && level.to_lowercase().contains("pocl")).then_some("-DONE_BARRIER");
+        let barriers = (!facts.is_gpu() && level.to_lowercase().contains("pocl")).then_some("-DONE_BARRIER");
         let options = [fence, barriers].map(Option::unwrap_or_default).join(" ");
         let parameter_bytes = device.max_parameter_size()?;
         Ok(Ok(Card { facts, device, identity, options, parameter_bytes, context: OnceLock::new() }))
     }
 
     pub(super) fn context(&self) -> Result<&Context> {
+        CARDS.refuse_inherited()?;
         self.context.get_or_init(|| Context::new(self)).as_ref().map_err(Error::clone)
     }
 }

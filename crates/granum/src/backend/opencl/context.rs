@@ -1,6 +1,6 @@
 //! What the queues of one device share: its context and its memory.
 
-use super::{card::Card, failed};
+use super::{CARDS, card::Card, failed};
 use crate::Result;
 use crate::backend::cache::{Cache, Source};
 use crate::backend::{gpu::Pool, if_room};
@@ -21,6 +21,7 @@ pub(super) struct Context {
     pub queues: Mutex<Vec<Weak<CommandQueue>>>,
     /// Readies new buffers, without waiting for anyone's kernels.
     own_queue: CommandQueue,
+    largest_buffer: usize,
     buffers: Mutex<Buffers>,
     /// The buffer behind each block of pinned memory.
     mapped: Mutex<HashMap<u64, Buffer<u8>>>,
@@ -50,8 +51,16 @@ impl Context {
         let own_queue = CommandQueue::create_default(&raw, 0).map_err(failed)?;
         let buffers =
             Mutex::new(Buffers { slots: Vec::new(), vacant: Vec::new(), free_bytes: card.facts.memory_bytes });
-        let (queues, mapped) = Default::default();
-        Ok(Context { raw, pool: Pool(Cache::new()), pinned: Cache::new(), queues, own_queue, buffers, mapped })
+        Ok(Context {
+            raw,
+            pool: Pool(Cache::new()),
+            pinned: Cache::new(),
+            queues: Mutex::default(),
+            own_queue,
+            largest_buffer: card.facts.largest_array,
+            buffers,
+            mapped: Mutex::default(),
+        })
     }
 
     fn buffer(&self, flags: cl_mem_flags, bytes: usize) -> opencl3::Result<Buffer<u8>> {
@@ -91,8 +100,15 @@ impl Source for Context {
         Ok(Some((slot as u64 + 1) << OFFSET_BITS))
     }
 
+    fn largest(&self) -> usize {
+        self.largest_buffer
+    }
+
     /// The driver keeps a buffer until the work that uses it is over.
     unsafe fn release(&self, address: u64, bytes: usize) {
+        if CARDS.refuse_inherited().is_err() {
+            return;
+        }
         let (mut buffers, slot) = (lock(&self.buffers), (address >> OFFSET_BITS) as usize - 1);
         buffers.slots[slot] = None;
         buffers.vacant.push(slot);
@@ -102,6 +118,7 @@ impl Source for Context {
 
 impl Source for Pinned {
     fn obtain(&self, bytes: usize) -> Result<Option<u64>> {
+        CARDS.refuse_inherited()?;
         let (Pinned(context), mut start) = (self, null_mut());
         let mapped = context.buffer(memory::CL_MEM_ALLOC_HOST_PTR, bytes).and_then(|buffer| {
             let access = memory::CL_MAP_READ | memory::CL_MAP_WRITE;
@@ -115,7 +132,14 @@ impl Source for Pinned {
         }))
     }
 
+    fn largest(&self) -> usize {
+        self.0.largest_buffer
+    }
+
     unsafe fn release(&self, address: u64, _: usize) {
+        if CARDS.refuse_inherited().is_err() {
+            return;
+        }
         let buffer = lock(&self.0.mapped).remove(&address).expect("the block came from `obtain`");
         // SAFETY: the buffer is mapped at this address, and nothing uses it. This fails only if the device is lost.
         let unmapped = unsafe { self.0.own_queue.enqueue_unmap_mem_object(buffer.get(), address as _, &[]) };

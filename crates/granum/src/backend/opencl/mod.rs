@@ -2,12 +2,14 @@
 
 mod card;
 mod context;
+mod event;
 mod module;
 mod stream;
 
 pub(crate) use card::CARDS;
 pub(crate) use stream::Stream;
 
+use crate::backend::gpu::card::WATCHDOG;
 use crate::{Error, ErrorKind};
 use opencl3::error_codes::{self as code, ClError};
 
@@ -20,4 +22,16 @@ fn failed(error: impl Into<ClError>) -> Error {
         _ => ErrorKind::Driver,
     };
     Error::new(kind, format!("the OpenCL driver failed with {error}"))
+}
+
+/// As [`failed`], for a wait. OpenCL has no code for a kernel that ran out of time, and drivers give one of these.
+fn failed_wait(error: impl Into<ClError>) -> Error {
+    match error.into() {
+        error @ ClError(
+            code::CL_OUT_OF_RESOURCES
+            | code::CL_INVALID_COMMAND_QUEUE
+            | code::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+        ) => Error::new(ErrorKind::Driver, format!("{}; one cause is that {WATCHDOG}", failed(error))),
+        error => failed(error),
+    }
 }

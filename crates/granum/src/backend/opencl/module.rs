@@ -35,7 +35,7 @@ impl Module {
             return Err(Error::new(ErrorKind::Unsupported, text));
         }
         let local_bytes = program.local_bytes();
-        if !card.facts.is_gpu && local_bytes * program.threads > STACK_BYTES {
+        if !card.facts.is_gpu() && local_bytes * program.threads > STACK_BYTES {
             let problem = format!("its {} threads have {local_bytes} bytes of variables each", program.threads);
             let text = format!("{problem}, and {STACK_BYTES} fit in all; put large arrays in `thread_scratch`");
             return Err(Error::new(ErrorKind::Unsupported, text));

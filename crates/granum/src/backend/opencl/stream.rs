@@ -1,17 +1,16 @@
 //! An OpenCL command queue, and its events.
 
 use super::context::{Context, Pinned};
-use super::{CARDS, card::Card, failed, module::Module};
+use super::{CARDS, card::Card, event::Event, failed, failed_wait, module::Module};
 use crate::Result;
 use crate::backend::cache::{Cache, Source};
 use crate::backend::gpu::{Driver, Follow, read_pinned};
-use crate::backend::{Direction, Memory, Signal, Transfer};
+use crate::backend::{Direction, Memory, Transfer};
 use crate::sync::lock;
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Geometry, Target};
 use granum_ir::print::Dialect;
 use opencl3::command_queue::{self as command, CL_QUEUE_PROFILING_ENABLE, CommandQueue};
-use opencl3::event::{CL_COMPLETE, Event};
 use opencl3::types::{CL_NON_BLOCKING, cl_event};
 use std::sync::{Arc, Mutex, Weak};
 use std::{ffi::c_void, ptr::null};
@@ -46,9 +45,14 @@ impl Stream {
         Ok(Stream { number, card, context, pinned: Pinned(context), queue, mailboxes: Mutex::default() })
     }
 
+    /// The queue, if this process may call the driver.
+    fn queue(&self) -> Result<&Arc<CommandQueue>> {
+        CARDS.refuse_inherited().map(|()| &self.queue)
+    }
+
     /// Starts a command, which a driver may otherwise hold back until someone waits.
     fn submit(&self, command: Result<cl_event, i32>) -> Result<()> {
-        drop(Event::new(command.map_err(failed)?));
+        drop(opencl3::event::Event::new(command.map_err(failed)?));
         self.queue.flush().map_err(failed)
     }
 
@@ -62,20 +66,18 @@ impl Stream {
     }
 }
 
-fn mark(queue: &CommandQueue) -> Result<Event> {
-    // SAFETY: there are no events to wait for.
-    let event = unsafe { queue.enqueue_marker_with_wait_list(&[]) };
-    event.and_then(|event| queue.flush().map(|()| event)).map_err(failed)
-}
-
-fn wait_for(queue: &CommandQueue, event: &Event) -> Result<()> {
-    // SAFETY: the event is valid, has the queue's context, and its own queue has been flushed.
-    unsafe { queue.enqueue_barrier_with_wait_list(&[event.get()]) }.map(drop).map_err(failed)
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if self.queue().is_err() {
+            // Releasing the queue would call the driver.
+            std::mem::forget(Arc::clone(&self.queue));
+        }
+    }
 }
 
 impl Follow for CommandQueue {
     fn follow_all(&self, other: &CommandQueue) -> Result<()> {
-        wait_for(self, &mark(other)?)
+        Event::mark(other)?.precede(self)
     }
 }
 
@@ -96,6 +98,7 @@ impl Driver for Stream {
     }
 
     fn compile(&self, program: &Program) -> Result<Module> {
+        CARDS.refuse_inherited()?;
         Module::new(self.card, self.context, program)
     }
 
@@ -103,7 +106,7 @@ impl Driver for Stream {
         if bytes > self.card.facts.memory_bytes {
             return Ok(None);
         }
-        self.context.pool.allocate(self.context, &self.queue, bytes)
+        self.context.pool.allocate(self.context, self.queue()?, bytes)
     }
 
     unsafe fn free(&self, address: u64, bytes: usize) {
@@ -116,9 +119,10 @@ impl Driver for Stream {
     }
 
     fn trim(&self) -> Result<()> {
+        CARDS.refuse_inherited()?;
         self.context.pool.0.trim(self.context);
         let queues: Vec<_> = lock(&self.context.queues).iter().filter_map(Weak::upgrade).collect();
-        queues.iter().try_for_each(|queue| queue.finish()).map_err(failed)
+        queues.iter().try_for_each(|queue| queue.finish()).map_err(failed_wait)
     }
 
     fn set_ceiling(&self, bytes: usize) -> Result<()> {
@@ -136,7 +140,7 @@ impl Driver for Stream {
     }
 
     unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()> {
-        let (queue, (buffer, offset), zeroes) = (self.queue.get(), self.context.locate(address), [0u8; 16]);
+        let (queue, (buffer, offset), zeroes) = (self.queue()?.get(), self.context.locate(address), [0u8; 16]);
         if bytes == 0 {
             return Ok(());
         }
@@ -157,7 +161,7 @@ impl Driver for Stream {
     }
 
     unsafe fn transfer(&self, Transfer { direction, device, host, bytes }: Transfer) -> Result<()> {
-        let (queue, (buffer, at), host) = (self.queue.get(), self.context.locate(device), host as *mut c_void);
+        let (queue, (buffer, at), host) = (self.queue()?.get(), self.context.locate(device), host as *mut c_void);
         if bytes == 0 {
             return Ok(());
         }
@@ -176,23 +180,25 @@ impl Driver for Stream {
 
     unsafe fn launch(&self, module: &'static Module, words: &[u64], geometry: &Geometry) -> Result<()> {
         // SAFETY: as the caller promises.
-        unsafe { module.launch(self.context, &self.queue, words, geometry)? };
+        unsafe { module.launch(self.context, self.queue()?, words, geometry)? };
         lock(&self.mailboxes).have_changed = true;
         // For a new grid PoCL may compile again, on a thread that crashes if the process exits meanwhile.
-        let must_wait = !self.card.facts.is_gpu && module.is_new(geometry);
+        let must_wait = !self.card.facts.is_gpu() && module.is_new(geometry);
         if must_wait { self.queue.finish() } else { self.queue.flush() }.map_err(failed)
     }
 
     fn synchronise(&self) -> Result<()> {
-        self.copy_mailboxes().and_then(|()| self.queue.finish().map_err(failed))
+        let queue = self.queue()?;
+        self.copy_mailboxes().and_then(|()| queue.finish().map_err(failed_wait))
     }
 
     fn signal(&self, _: bool) -> Result<Event> {
-        self.copy_mailboxes().and_then(|()| mark(&self.queue))
+        let queue = self.queue()?;
+        self.copy_mailboxes().and_then(|()| Event::mark(queue))
     }
 
     fn follow(&self, signal: &Event) -> Result<()> {
-        wait_for(&self.queue, signal)
+        signal.precede(&self.queue)
     }
 
     fn allocate_mailbox(&self, bytes: usize) -> Result<Option<u64>> {
@@ -227,23 +233,5 @@ impl Driver for Stream {
         // SAFETY: the copy has the mailbox's size.
         unsafe { read_pinned(copy.host + (address - copy.device), words) };
         Ok(())
-    }
-}
-
-impl Signal for Event {
-    fn is_done(&self) -> Result<bool> {
-        match self.command_execution_status().map_err(failed)?.0 {
-            error @ ..0 => Err(failed(error)),
-            status => Ok(status == CL_COMPLETE),
-        }
-    }
-
-    fn wait(&self) -> Result<()> {
-        Event::wait(self).map_err(failed)
-    }
-
-    fn seconds_since(&self, earlier: &dyn Signal) -> Result<f64> {
-        let [end, start] = [self, earlier.of_kind()].map(|event: &Event| event.profiling_command_end().map_err(failed));
-        Ok(end?.wrapping_sub(start?).cast_signed() as f64 / 1e9)
     }
 }
