@@ -2,6 +2,8 @@
 //!
 //! A thread runs until it needs others. Whatever would be undefined on a GPU, such as a barrier that the threads reach
 //! in different places, is a [`Trap`]: legalising promises that no kernel can cause one.
+//!
+//! A thread that keeps polling for a fault is *paused*, so that the thread that will have the fault gets its turn.
 
 mod code;
 mod memory;
@@ -33,15 +35,25 @@ pub fn run(code: &Code, words: &[u64], blocks: u64, chip_bytes: usize, memory: &
         chip: vec![0; chip_bytes],
         slots,
         next,
+        polls: vec![0; code.threads],
         detector: Some(Detector::new()),
     };
     for number in 0..blocks {
         block.number = number;
         block.chip.fill(memory::RUBBISH);
         block.next.fill(0);
+        block.detector.iter_mut().for_each(|detector| detector.is_interleaved = false);
         block.run()?;
     }
     Ok(())
+}
+
+/// Why a thread has stopped running.
+#[derive(PartialEq)]
+enum Halt {
+    /// It has ended, or needs others.
+    Waiting,
+    Paused,
 }
 
 struct Block<'a> {
@@ -55,6 +67,8 @@ struct Block<'a> {
     slots: Vec<u64>,
     /// The operation at which each thread stands.
     next: Vec<usize>,
+    /// How often each thread has polled since the block's last barrier, or since its last pause.
+    polls: Vec<usize>,
     /// Its work ends with the first race.
     detector: Option<Detector>,
 }
@@ -65,13 +79,19 @@ impl Block<'_> {
         let mut thread = 0;
         loop {
             // A group runs on to the next barrier before the threads after it start, so that missing barriers show.
+            let mut has_paused = false;
             while thread < threads {
-                self.advance(thread)?;
+                has_paused |= self.advance(thread)? == Halt::Paused;
                 thread = match self.group(thread) {
                     Some(group) if thread + 1 == group.end && self.agree(group.clone()) => self.exchange(group),
                     _ => thread + 1,
                 };
             }
+            if has_paused {
+                thread = 0;
+                continue;
+            }
+            self.polls.fill(0);
             if !self.agree(0..threads) || self.group(0).is_some() {
                 return Err(Trap("threads wait for each other in different places"));
             } else if self.next[0] == self.code.ops.len() {
@@ -156,10 +176,17 @@ impl Block<'_> {
         Ok(old & ty.mask())
     }
 
-    /// Runs a thread until it ends or needs others.
-    fn advance(&mut self, thread: usize) -> Result<(), Trap> {
-        let (code, mut next) = (self.code, self.next[thread]);
+    fn advance(&mut self, thread: usize) -> Result<Halt, Trap> {
+        let code = self.code;
+        let mut next = self.next[thread];
+        let state = Base::Word(code.kernel_words + word::STATE);
+        let mut polls = std::mem::take(&mut self.polls[thread]);
         while let Some(op) = code.ops.get(next) {
+            if polls > 1 {
+                self.next[thread] = next;
+                self.detector.iter_mut().for_each(|detector| detector.is_interleaved = true);
+                return Ok(Halt::Paused);
+            }
             let mut after = next + 1;
             match *op {
                 Op::Let(to, Expr::Get(local, at)) => {
@@ -188,7 +215,8 @@ impl Block<'_> {
                         after = top;
                     }
                 }
-                Op::Do(Instruction::Load { to, from, .. }) => {
+                Op::Do(Instruction::Load { to, from, volatile }) => {
+                    polls += usize::from(volatile && from.base == state && from.offset == Val::size(state::FAILED));
                     let bits = self.update(thread, from, to.ty, |old| old)?;
                     self.write(thread, to, bits);
                 }
@@ -198,6 +226,8 @@ impl Block<'_> {
                 }
                 Op::Do(Instruction::Atomic { old, op, at, value }) => {
                     let bits = self.atomic(thread, op, at, value)?;
+                    // Waiting for a lock counts as polling, because a paused thread may hold it.
+                    polls += usize::from(at.base == state && matches!(op, AtomicOp::CompareExchange(_)) && bits != 0);
                     self.write(thread, old, bits);
                 }
                 Op::Do(Instruction::Watch(ref watch)) => self.watch(thread, watch)?,
@@ -207,7 +237,8 @@ impl Block<'_> {
             next = after;
         }
         self.next[thread] = next;
-        Ok(())
+        self.polls[thread] = polls;
+        Ok(Halt::Waiting)
     }
 
     /// A race is reported as a fault is, unless one came first. The threads run on.

@@ -42,6 +42,8 @@ pub(super) struct Detector {
     histories: Vec<History>,
     /// How many histories the last sweep left.
     kept: usize,
+    /// Whether threads take turns in the middle of their work, so that an earlier strand may go on later.
+    pub is_interleaved: bool,
 }
 
 /// The outermost split that has the two strands in different branches.
@@ -78,7 +80,7 @@ impl Use {
 
 impl Detector {
     pub fn new() -> Detector {
-        Detector { shadow: BTreeMap::new(), histories: vec![History::default()], kept: 1 }
+        Detector { shadow: BTreeMap::new(), histories: vec![History::default()], kept: 1, is_interleaved: false }
     }
 
     /// Records a use, unless it races with an earlier one.
@@ -118,9 +120,10 @@ impl Detector {
     fn sweep(&mut self, now: &Strand<u32>) {
         let old = std::mem::replace(&mut self.histories, vec![History::default()]);
         let (mut renumbered, mut numbers) = (vec![None; old.len()], HashMap::from([(History::default(), 0)]));
+        let forgetting = |used: Use| if self.is_interleaved { used } else { used.forgetting(now) };
         for number in self.shadow.values_mut().flat_map(|page| page.iter_mut()) {
             *number = *renumbered[*number as usize].get_or_insert_with(|| {
-                let forget = |witnesses: Witnesses| witnesses.map(|witness| witness.map(|used| used.forgetting(now)));
+                let forget = |witnesses: Witnesses| witnesses.map(|witness| witness.map(forgetting));
                 let History { plain, changes } = old[*number as usize];
                 *numbers.entry(History { plain: forget(plain), changes: forget(changes) }).or_insert_with_key(
                     |history| {

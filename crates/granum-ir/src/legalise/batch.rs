@@ -7,7 +7,7 @@
 //! A loop whose length comes from data is *ragged*. It is usually short, so its last batch need not be full. That batch
 //! still rehearses all its trips, and so may assume nothing about them.
 
-use super::Legaliser;
+use super::{Legaliser, stop::Period};
 use crate::ir::{Effect, Expr, Kernel, Label, Scalar, Stmt, Val, walk, walk_deep};
 use crate::prove::SHORT;
 use std::collections::{HashMap, HashSet};
@@ -118,7 +118,9 @@ impl<'a> Legaliser<'a> {
     /// A loop of `trips` trips. `counts` are the operands of the kernel that they come from.
     pub(super) fn repeat(&mut self, trips: Val, counts: &[Val], trip: Trip<'_, 'a>) {
         let b = self.b;
+        let period = Period::of_counted(trips.ty, counts, trip.body);
         let plain = |l: &mut Self, number: Val| {
+            l.poll(number, period);
             (trip.enter)(l, number);
             (trip.run)(l, number, trip.body);
         };
@@ -135,6 +137,7 @@ impl<'a> Legaliser<'a> {
         b.block(|failed| {
             b.count(b.div(b.add(batched, spare), size), |batch| {
                 self.rolled.extend((trip.body.len() > TINY || is_ragged).then_some(batch));
+                self.poll(batch, period);
                 let first = b.mul(batch, size);
                 let numbers = std::array::from_fn(|k| {
                     let exists = if k >= least { b.lt(b.add(first, Val::u32(k)), batched) } else { Val::TRUE };

@@ -21,6 +21,13 @@ const SPARSE_THREADS: usize = 64;
 const UNROLL: usize = 2;
 /// Kernels with more statements are not unrolled.
 const LIGHT: usize = 200;
+/// A launch is *long* if each resident block would have more parts of the work than this. Up to here a light kernel
+/// takes a GPU some tens of milliseconds.
+const LONG_PARTS: u64 = 1 << 16;
+/// The same for the interpreter, which is about a thousand times slower.
+const LONG_INTERPRETED_PARTS: u64 = 1 << 6;
+/// A scan is *endless* if it is this many times as long as that.
+const ENDLESS: u64 = 1 << 12;
 
 #[derive(Clone)]
 pub struct Geometry {
@@ -61,6 +68,9 @@ pub fn configure(
     let threads = if is_sparse { target.threads().min(SPARSE_THREADS) } else { target.threads() };
     let (size, lanes) = if kernel.is_team { team_shape(kernel, target, domain) } else { (threads, 1) };
     let is_light = !kernel.analysis.has_loops && kernel.analysis.statements <= LIGHT;
+    let parts = if kernel.is_team { count } else { count.div_ceil(size as u64) };
+    let long_parts = resident * if target.watches_for_races { LONG_INTERPRETED_PARTS } else { LONG_PARTS };
+    let is_long = parts > long_parts;
     let mut variant = Variant {
         narrow: proof.is_some() && count < SHORT && kernel.views(own).all(is_narrow),
         unit_axes: if proof.is_some() { unit_axes(kernel, own) } else { 0 },
@@ -71,6 +81,8 @@ pub fn configure(
         chain: None,
         unroll: if is_light && !kernel.is_team && count >= resident * size as u64 { UNROLL } else { 1 },
         looping: false,
+        is_long,
+        is_endless_scan: kernel.output.is_some() && parts > long_parts * ENDLESS,
         size,
         lanes,
         least_blocks: usize::from(is_sparse),
@@ -80,7 +92,10 @@ pub fn configure(
     let group = scan::group_size(target.warp, size);
     let mut blocks = if kernel.is_team {
         count
-    } else if let Some(chain) = Chain::of(kernel, target, count).filter(|_| is_light) {
+    } else if variant.is_endless_scan {
+        variant.narrow = false;
+        1
+    } else if let Some(chain) = Chain::of(kernel, target, count).filter(|_| is_light && !is_long) {
         (variant.chain, variant.unroll, variant.least_blocks) = (Some(chain.group), chain.values, Chain::BLOCKS);
         variant.narrow &= chain.tiles * ((chain.values * size) as u64) < SHORT;
         (extra[word::ITEMS], extra[word::TABLE]) = (chain.tiles, chain.table_words(kernel));
@@ -105,7 +120,7 @@ pub fn configure(
     let (chip_bytes, spill) = place_regions(kernel, target, &mut variant, own, &mut extra[word::REGIONS..])?;
     // HIP counts the threads of a launch in 32 bits.
     let is_huge = blocks >= SHORT || blocks * variant.threads() as u64 > u32::MAX.into();
-    variant.looping = spill > 0 || kernel.reduction.is_some() || is_huge;
+    variant.looping = spill > 0 || kernel.reduction.is_some() || is_huge || is_long;
     if variant.looping && kernel.output.is_none() {
         blocks = blocks.min(if spill > 0 { target.processors as u64 * SPILLING_BLOCKS } else { resident });
     }

@@ -8,7 +8,7 @@
 //! one that does not, no thread is active, and the block skips the rest of the statements.
 
 use super::{ACTIVE, Exit, Legaliser};
-use super::{exchange::Scanned, nested::Item};
+use super::{exchange::Scanned, nested::Item, stop::Period};
 use crate::ir::{Effect, Exchange, Instruction, Level, Nested, Stmt, Val, walk};
 
 impl Legaliser<'_> {
@@ -67,10 +67,12 @@ impl Legaliser<'_> {
     }
 
     /// Repeats `body` while any thread is active after `test`.
-    fn while_any(&mut self, test: impl FnOnce(&mut Self), body: impl FnOnce(&mut Self)) {
+    fn while_any(&mut self, period: Option<Period>, test: impl FnOnce(&mut Self), body: impl FnOnce(&mut Self)) {
         let b = self.b;
+        let poll = self.poller(period);
         self.all_active = false;
         b.repeat(|done| {
+            self.if_active(poll);
             test(self);
             b.leave_if(b.not(self.vote(self.is_active())), done);
             self.skippable(body);
@@ -97,9 +99,10 @@ impl Legaliser<'_> {
                     });
                 }
             }
-            Stmt::Loop(body) => self.while_any(|_| {}, |l| l.lockstep(body, true)),
+            Stmt::Loop(body) => self.while_any(Some(Period::of_unbounded(body)), |_| {}, |l| l.lockstep(body, true)),
             Stmt::For(counter, count, body) => {
-                self.counted(self.value(*count), 1, |l, position| {
+                let period = Period::of_counted(self.loop_type(*counter), &[*count], body);
+                self.counted(self.value(*count), 1, period, |l, position| {
                     l.assign(&[*counter], &[position]);
                     l.lockstep(body, true);
                 });
@@ -121,10 +124,11 @@ impl Legaliser<'_> {
     }
 
     /// A loop from zero in steps of `step`, on whose `end` the threads may disagree.
-    fn counted(&mut self, end: Val, step: usize, body: impl FnOnce(&mut Self, Val)) {
+    fn counted(&mut self, end: Val, step: usize, period: Option<Period>, body: impl FnOnce(&mut Self, Val)) {
         let (b, next) = (self.b, self.b.variable(end.like(0)));
         self.suspendable(|l, code| {
             l.while_any(
+                period,
                 |l| l.sit_out_unless(b.lt(b.get(next), end), code),
                 |l| {
                     // A thread that has left the loop may still use the registers of its last trip.
@@ -194,7 +198,8 @@ impl Legaliser<'_> {
         };
         let (count, (worker, workers)) = (self.nested_count(nested), self.workers(nested.level));
         let range = self.watch_range(nested);
-        self.counted(count, workers, |l, first| {
+        let period = Period::of_counted(count.ty, &nested.counts, &nested.body.body);
+        self.counted(count, workers, period, |l, first| {
             let (item, value) =
                 (Item { range, position: b.add(first, b.cast(worker, count.ty)), count }, l.accumulator(reduction));
             l.if_active(|l| l.nested_item(nested, item, |l, index| l.evaluate_into(&nested.body, index, &value)));

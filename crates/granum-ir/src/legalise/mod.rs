@@ -18,6 +18,7 @@ mod pattern;
 mod regions;
 mod report;
 mod scan;
+mod stop;
 mod target;
 mod traverse;
 mod variant;
@@ -36,6 +37,7 @@ use crate::source::view_words;
 use batch::Trip;
 use layout::{state, word};
 use std::collections::HashMap;
+use stop::Period;
 
 struct Legaliser<'a> {
     b: &'a Builder<Instruction>,
@@ -58,6 +60,10 @@ struct Legaliser<'a> {
     skip: Label,
     /// How many ways to fault have been emitted.
     faults: usize,
+    /// Whether threads look for the faults of others, as [`stop`] describes.
+    polls: bool,
+    /// Whether this launch had a fault when the thread began.
+    had_failed_at_start: Val,
     /// See [`Program::rolled`].
     rolled: Vec<Val>,
     /// Whether each lane acts for itself.
@@ -78,7 +84,7 @@ const DEAD: Val = Val { ty: Scalar::U32, source: Source::Const(u32::MAX as u64) 
 /// The programs of a launch over an index space of this rank, in the order in which they run. With a label
 /// they have an [`Origin`].
 pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize, label: Option<&str>) -> Vec<Program> {
-    let program = |emit: &dyn Fn(&mut Legaliser)| {
+    let build = |polls: bool, emit: &dyn Fn(&mut Legaliser)| {
         let b = Builder::default();
         let (body, rolled) = b.capture(|| {
             let jump = b.variable(ACTIVE);
@@ -100,13 +106,17 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
                     all_active: !variant.looping,
                     skip: catch,
                     faults: 0,
+                    polls,
+                    had_failed_at_start: Val::FALSE,
                     rolled: Vec::new(),
                     lanes_apart: variant.lanes == 1,
                     watcher: target.watches_for_races.then(|| watch::Watcher::new(&b)),
                 };
-                // A fault of this launch does not count, so that all its threads decide alike.
+                // All threads agree on the fault of an earlier launch. They may not on one of their own, so that is
+                // no reason to leave barriers out.
                 let failed = l.load(Scalar::U32, l.fixed(word::STATE, state::FAILED), false);
-                b.leave_if(b.and(b.not(b.is(failed, 0)), b.ne(failed, l.tag())), catch);
+                l.had_failed_at_start = b.not(b.is(failed, 0));
+                b.leave_if(b.and(l.had_failed_at_start, b.ne(failed, l.tag())), catch);
                 emit(&mut l);
                 l.rolled
             })
@@ -128,7 +138,15 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
         program.tidy(|word| role(kernel, word));
         program
     };
+    let program = |emit: &dyn Fn(&mut Legaliser)| {
+        // A race is a fault that any program can have.
+        let unpolled = (!target.watches_for_races).then(|| build(false, emit));
+        unpolled.filter(|program| !can_fault(program)).unwrap_or_else(|| build(true, emit))
+    };
     match (&kernel.reduction, &kernel.output) {
+        (Some(reduction), Some(output)) if variant.is_endless_scan => {
+            vec![program(&|l| l.endless_scan(reduction, output))]
+        }
         (Some(reduction), Some(output)) if let Some(group) = variant.chain => {
             vec![program(&|l| l.clear_chain()), program(&|l| l.chained_scan(reduction, output, group))]
         }
@@ -138,6 +156,11 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
         (Some(reduction), None) => vec![program(&|l| l.parallel_reduce(reduction))],
         (None, _) => vec![program(&|l| l.each_result(&mut |_, _| {}))],
     }
+}
+
+/// Whether a program has a way to report a fault.
+pub fn can_fault(program: &Program) -> bool {
+    program.parameters.iter().any(|used| used.word == program.kernel_words + word::REPORT)
 }
 
 fn role(kernel: &Kernel, word: usize) -> Role {
@@ -256,7 +279,14 @@ impl<'a> Legaliser<'a> {
                 let [then, otherwise] = [then, otherwise].map(|arm| b.capture(|| self.body(arm)).0);
                 b.push(Stmt::If(condition, then, otherwise));
             }
-            Stmt::Loop(body) => b.push(Stmt::Loop(b.capture(|| self.body(body)).0)),
+            Stmt::Loop(body) => {
+                let poll = self.poller(Some(Period::of_unbounded(body)));
+                let (trip, ()) = b.capture(|| {
+                    poll(self);
+                    self.body(body);
+                });
+                b.push(Stmt::Loop(trip));
+            }
             Stmt::For(counter, count, body) => {
                 let enter = &|l: &mut Self, k| l.assign(&[*counter], &[b.cast(k, counter.ty)]);
                 let trips = b.cast(self.value(*count), self.loop_type(*counter));

@@ -3,6 +3,7 @@
 use super::batch::Trip;
 use super::exchange::Scanned;
 use super::layout::word;
+use super::stop::Period;
 use super::{Legaliser, position};
 use crate::ir::{BinaryOp, Effect, Expr, Func, Level, Local, Nested, Position, Scalar, Stmt, Val, walk_deep};
 
@@ -147,7 +148,9 @@ impl Legaliser<'_> {
         let mut results = None;
         if let Some(output) = &nested.output {
             let (count, range) = (self.nested_count(nested), self.watch_range(nested));
+            let poll = self.poller(Period::of_counted(count.ty, &nested.counts, &nested.body.body));
             self.share(Val::u32(0), count, Val::u32(workers), |l, first| {
+                poll(l);
                 let (item, value) =
                     (Item { range, position: b.add(first, b.cast(worker, count.ty)), count }, l.accumulator(reduction));
                 l.nested_item(nested, item, |l, index| l.evaluate_into(&nested.body, index, &value));

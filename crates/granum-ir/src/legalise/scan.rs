@@ -69,13 +69,21 @@ impl Legaliser<'_> {
         let start = b.mul(b.cast(self.group_number(), ty), length);
         let lane = b.cast(b.rem(position(Position::Thread), Val::u32(self.group())), ty);
         let (group, unroll) = (self.group(), self.variant.unroll);
-        self.share(start, b.min(b.add(start, length), count), Val::u32(group * unroll), |l, first| {
-            // All loads come first, so that they are in flight together.
-            let offsets = (0..unroll).map(|k| b.add(b.add(first, lane), first.like((k * group) as i128)));
-            for (offset, value) in offsets.map(|offset| (offset, l.scan_input(reduction, offset))).collect::<Vec<_>>() {
-                consume(l, offset, &value);
-            }
-        });
+        self.share_until_fault(
+            start,
+            b.min(b.add(start, length), count),
+            Val::u32(group * unroll),
+            group,
+            |l, first| {
+                // All loads come first, so that they are in flight together.
+                let offsets = (0..unroll).map(|k| b.add(b.add(first, lane), first.like((k * group) as i128)));
+                for (offset, value) in
+                    offsets.map(|offset| (offset, l.scan_input(reduction, offset))).collect::<Vec<_>>()
+                {
+                    consume(l, offset, &value);
+                }
+            },
+        );
     }
 
     pub(super) fn scan_totals(&mut self, reduction: &Reduction) {

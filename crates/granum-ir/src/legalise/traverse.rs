@@ -5,6 +5,7 @@
 //! that each warp begins at the start of a line of memory.
 
 use super::layout::word;
+use super::stop::Period;
 use super::{Legaliser, position};
 use crate::ir::{BinaryOp, Position, Scalar, Val};
 
@@ -24,14 +25,52 @@ impl<'a> Legaliser<'a> {
             .collect()
     }
 
-    /// Runs `body` on the numbers below `end` that fall to worker `first` of `step`.
+    /// Runs `body` on the numbers below `end` that fall to worker `first` of `step`. A worker is a thread, or a block
+    /// if the kernel has teams.
     pub(super) fn own_numbers(&mut self, first: Val, end: Val, step: Val, body: impl FnOnce(&mut Self, Val)) {
         let b = self.b;
-        match (self.variant.looping, self.variant.unroll) {
-            (false, _) => b.when(b.lt(first, end), || body(self, first)),
-            (true, 1) => self.share_rolled(first, end, step, body),
-            (true, _) => _ = self.share(first, end, step, body),
+        self.catching(Self::poll_at_start);
+        if self.variant.is_long {
+            return self.own_segment(end, body);
+        } else if self.polls && !self.kernel.is_team {
+            b.leave_if(b.not(self.is_active()), self.catch);
         }
+        if !self.variant.looping {
+            return b.when(b.lt(first, end), || body(self, first));
+        }
+        let period = self.kernel.analysis.has_loops.then_some(Period::LAUNCH);
+        let (trips, nth) = self.steps(first, end, step);
+        b.count(trips, |trip| {
+            self.rolled.extend((self.variant.unroll == 1).then_some(trip));
+            if self.kernel.is_team {
+                // The threads of a team go through its barriers even if they have stopped.
+                self.if_active(|l| l.poll(trip, period));
+            } else {
+                self.poll(trip, period);
+            }
+            body(self, nth(trip));
+        });
+    }
+
+    /// The numbers of a long launch. Each block has a run of consecutive ones, and its threads meet now and then. So
+    /// the first numbers are reached soon, even on a device that runs one block or one thread after another.
+    fn own_segment(&mut self, end: Val, body: impl FnOnce(&mut Self, Val)) {
+        let b = self.b;
+        let [thread, block, blocks] =
+            [Position::Thread, Position::Block, Position::Blocks].map(|p| b.cast(position(p), end.ty));
+        let workers = end.like(if self.kernel.is_team { 1 } else { self.variant.threads() as i128 });
+        let (rounds, _) = self.steps(end.like(0), end, workers);
+        let (rounds_per_block, _) = self.steps(end.like(0), rounds, blocks);
+        let first_round = b.min(b.mul(block, rounds_per_block), rounds);
+        let own_rounds = b.min(rounds_per_block, b.sub(rounds, first_round));
+        self.count_until_fault(own_rounds, self.variant.threads(), |l, trip| {
+            let first = b.mul(b.add(first_round, trip), workers);
+            if l.kernel.is_team {
+                body(l, first);
+            } else {
+                b.when(b.lt(thread, b.sub(end, first)), || l.if_active(|l| body(l, b.add(first, thread))));
+            }
+        });
     }
 
     pub(super) fn each_index(&mut self, visit: Visit<'_, 'a>) {

@@ -22,6 +22,10 @@ pub struct Variant {
     pub unroll: usize,
     /// Whether a block takes several parts of the work.
     pub(super) looping: bool,
+    /// Whether it takes so many that it must look for a fault in between.
+    pub(super) is_long: bool,
+    /// Whether this is a scan that would not end in any reasonable time.
+    pub(super) is_endless_scan: bool,
     /// The threads of a team, or of a block if there are no teams.
     pub size: usize,
     pub lanes: usize,

@@ -1,8 +1,9 @@
 //! Ranges inside a kernel, which threads or lanes share.
 
 use super::Team;
+use crate::backend::cpu::worker::Worker;
 use crate::language::witness::{self, Call, Describe};
-use crate::policy::fold;
+use crate::policy::fold::{self, inlined};
 use crate::policy::point::{Point, Points};
 use crate::reducer::{describe_reducer, identity};
 use crate::{Any, DeviceType, Ranges, Reducer, Sum};
@@ -65,7 +66,13 @@ impl<I: Point> Nested<I> {
     /// Runs `body` for each index. After [`Team::threads`] and [`Team::all`] a barrier follows.
     #[builtin(Nested)]
     pub fn for_each(self, mut body: impl FnMut(I)) {
-        self.points.each(&mut body);
+        until_fault(
+            self.points,
+            inlined(
+                #[inline(always)]
+                |piece: Points<I>| piece.each(&mut body),
+            ),
+        );
         if self.waits {
             self.team.barrier_marked_granum_device(mode);
         }
@@ -116,7 +123,17 @@ impl<I: Point> Nested<I> {
     fn fold<T: DeviceType + Copy>(self, reducer: &impl Reducer<T>, mut body: impl FnMut(I) -> T, mode: Mode) -> T {
         let own = match self.uses_lanes {
             true => fold::in_lanes(&self.points, reducer, &mut body),
-            false => fold::in_order(&self.points, reducer, identity(reducer), &mut body),
+            false => {
+                let mut total = identity(reducer);
+                until_fault(
+                    self.points,
+                    inlined(
+                        #[inline(always)]
+                        |piece| total = fold::in_order(&piece, reducer, total, &mut body),
+                    ),
+                );
+                total
+            }
         };
         self.team.prefix_and_total(reducer, own, mode).1
     }
@@ -130,7 +147,29 @@ impl<I: Point> Grid<I> {
     /// Runs `body` for each index.
     #[builtin(Nested)]
     pub fn for_each(self, mut body: impl FnMut(I)) {
-        self.0.each(&mut body);
+        until_fault(
+            self.0,
+            inlined(
+                #[inline(always)]
+                |piece: Points<I>| piece.each(&mut body),
+            ),
+        );
+    }
+}
+
+/// Visits a range in pieces, between which the thread stops if another team has had a fault.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn until_fault<I: Point>(points: Points<I>, mut visit: impl FnMut(Points<I>)) {
+    const PIECE: u64 = 1 << 24;
+    let mut start = points.positions.start;
+    loop {
+        let end = start + (points.positions.end - start).min(PIECE);
+        visit(Points { positions: start..end, ..points });
+        if end == points.positions.end {
+            return;
+        }
+        Worker::stop_after_fault();
+        start = end;
     }
 }
 

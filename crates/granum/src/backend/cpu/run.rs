@@ -6,8 +6,26 @@ use super::{Part, Path, blocks::Blocks, fiber};
 use crate::backend::{Joining, Launch, fault, unwind};
 use crate::sync::{lock, spin_until};
 use crate::{Error, Result};
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
+
+/// A thread looks for the faults of others at least once in this many statements, which take some milliseconds.
+const PIECE_WORK: u64 = 1 << 24;
+/// However much work an index is guessed to have, pieces grow to this many.
+const LEAST_PIECE: u64 = 64;
+
+/// Cuts a range that is longer than `most`. The first pieces double from one index, because
+/// the work of an index is only a guess. So a thread goes on after a fault for no longer than it had run before.
+fn pieces(mut rest: Range<u64>, most: u64) -> impl Iterator<Item = Range<u64>> {
+    let first = rest.start;
+    let is_cut = rest.end - first > most;
+    std::iter::from_fn(move || {
+        let start = rest.start;
+        rest.start = if is_cut { start.saturating_add((start - first).clamp(1, most)).min(rest.end) } else { rest.end };
+        (start < rest.start).then_some(start..rest.start)
+    })
+}
 
 pub(super) struct Run<'a> {
     launch: &'a Launch<'a>,
@@ -92,7 +110,7 @@ impl<'a> Run<'a> {
 
     fn take_part(&self, worker: &Worker, me: usize, is_alone: bool, blocks: impl Iterator<Item = u64>) {
         let joining = self.launch.job.total();
-        worker.begin(is_alone);
+        worker.begin(is_alone, &self.has_failed);
         let outcome = unwind::catch(self.launch.label, || {
             match joining {
                 Some(joining) if self.launch.kernel.output.is_some() => self.scan(worker, me, joining)?,
@@ -107,23 +125,43 @@ impl<'a> Run<'a> {
             Ok(())
         });
         if let Err(error) = outcome.flatten() {
-            self.has_failed.store(true, Relaxed);
+            // In this order, a thread that the flag stops cannot put its own error first.
             lock(&self.error).get_or_insert(error);
+            self.has_failed.store(true, Release);
         }
     }
 
     fn block(&self, worker: &Worker, block: u64, total: *mut u8, emits: bool) -> Result<()> {
         let first_fastest = self.launch.domain.first_fastest == Some(true);
-        self.blocks.boxes(block, |lower, extents, positions| {
-            let part = Part { lower, extents, positions, first_fastest, total, emits, member: None };
-            // SAFETY: the caller of `on` vouches for the launch and the path, and ours for `total`.
-            let run = |member| unsafe { self.launch.job.run(self.path, &Part { member, ..part.clone() }) };
-            if self.team_size > 1 {
-                return fiber::run(worker, self.launch, self.team_size, &|member| run(Some(member)));
-            }
-            run(None);
-            Ok(())
-        })
+        let most = self.longest_piece();
+        // The error is `None` if the fault is another thread's.
+        let outcome = self.blocks.boxes(block, |lower, extents, positions| {
+            pieces(positions, most).try_for_each(|positions| {
+                if self.has_failed.load(Relaxed) {
+                    return Err(None);
+                }
+                self.part(worker, Part { lower, extents, positions, first_fastest, total, emits, member: None })
+                    .map_err(Some)
+            })
+        });
+        outcome.err().flatten().map_or(Ok(()), Err)
+    }
+
+    fn longest_piece(&self) -> u64 {
+        let kernel = self.launch.kernel;
+        let index_work = kernel.analysis.cost.saturating_mul(self.team_size as u64);
+        // The blocks that threads share in a scan are short already.
+        if kernel.output.is_some() { u64::MAX } else { PIECE_WORK.unbounded_shr(index_work.ilog2()).max(LEAST_PIECE) }
+    }
+
+    fn part(&self, worker: &Worker, part: Part) -> Result<()> {
+        // SAFETY: the caller of `on` vouches for the launch and the path, and that of `block` for the total.
+        let run = |member| unsafe { self.launch.job.run(self.path, &Part { member, ..part.clone() }) };
+        if self.team_size > 1 {
+            return fiber::run(worker, self.launch, self.team_size, &|member| run(Some(member)));
+        }
+        run(None);
+        Ok(())
     }
 
     /// One pass over memory: a thread joins a block's values, waits for the total before it, and goes over the block

@@ -1,9 +1,10 @@
 //! The memory that a thread keeps between launches, so that a repeated launch allocates nothing.
 
 use super::fiber::Fibers;
-use crate::backend::{host_memory::HostMemory, unwind::NoRoom};
+use crate::backend::{host_memory::HostMemory, unwind, unwind::NoRoom};
 use std::cell::{Cell, RefCell};
-use std::ptr;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicBool, Ordering::Acquire};
 
 /// A thread's copy of a `Scatter`'s target must stay in the cache to be worth filling and merging.
 const LARGEST_COPY: usize = 1 << 20;
@@ -12,6 +13,8 @@ const LARGEST_COPY: usize = 1 << 20;
 pub(crate) struct Worker {
     /// Whether no other thread runs the current launch.
     is_alone: Cell<bool>,
+    /// Whether some thread of the current launch has had a fault.
+    has_failed: Cell<Option<NonNull<AtomicBool>>>,
     values: RefCell<Option<HostMemory>>,
     #[expect(clippy::vec_box, reason = "a lease points into its block, which must not move when the vector grows")]
     scratch: RefCell<Vec<Box<ScratchBlock>>>,
@@ -88,10 +91,21 @@ impl Worker {
     }
 
     /// Forgets what a fault may have left behind.
-    pub(super) fn begin(&self, is_alone: bool) {
+    pub(super) fn begin(&self, is_alone: bool, has_failed: &AtomicBool) {
         self.is_alone.set(is_alone);
+        self.has_failed.set(Some(has_failed.into()));
         self.scratch.borrow().iter().for_each(|block| block.holders.set(0));
         self.copies.borrow_mut().iter_mut().for_each(|copy| copy.target = None);
+    }
+
+    /// Ends this thread's part in a launch of teams, if another thread has had a fault.
+    #[cold]
+    pub(crate) fn stop_after_fault() {
+        let flag = Worker::current(|worker| worker.has_failed.get());
+        // SAFETY: a team's code runs only within the launch that has last called `begin`, which owns the flag.
+        if flag.is_some_and(|flag| unsafe { flag.as_ref() }.load(Acquire)) {
+            unwind::raise("another thread has failed".into());
+        }
     }
 
     pub(super) fn values(&self, bytes: usize, alignment: usize) -> Option<*mut u8> {

@@ -6,7 +6,7 @@ use crate::profile::{self, Activity};
 use crate::sync::lock;
 use crate::{Device, Error, ErrorKind, Result};
 use granum_ir::ir::Program;
-use granum_ir::legalise::{Feature, Geometry, Target, Variant, configure, layout::word, legalise, team_shape};
+use granum_ir::legalise::{Feature, Geometry, Target, Variant, can_fault, configure, legalise, team_shape};
 use granum_ir::print::{Dialect, print};
 use std::any::Any;
 
@@ -73,15 +73,13 @@ pub(super) fn prepare<D: Driver>(
                 let copies_words = |dialect: &Dialect| programs.iter().any(|program| dialect.copies_words(program));
                 let named =
                     |error: Error| Error::new(error.kind(), format!("kernel {label:?} cannot run on {name}: {error}"));
-                let mut parameters = programs.iter().flat_map(|program| &program.parameters);
                 Ok(Modules {
                     in_order: programs
                         .iter()
                         .map(|program| driver.compile(program).map_err(named))
                         .collect::<Result<_>>()?,
                     copy_words: driver.dialects().iter().any(copies_words),
-                    can_fault: target.watches_for_races
-                        || parameters.any(|used| used.word == kernel.words + word::REPORT),
+                    can_fault: target.watches_for_races || programs.iter().any(can_fault),
                 })
             };
             let _compiling = profile::stopwatch(Activity::Compilation, label);
