@@ -9,7 +9,9 @@ use std::{fmt, sync::Arc};
 /// Runs work on a device, in order. Clones are the same queue, and threads may share one.
 ///
 /// A launch may return before its work is done. If a kernel faults, the error comes from its launch or from the next
-/// call that waits, and the work in between is skipped. After that the queue works again.
+/// call that waits, and the work in between is skipped. After that the queue works again, but an array that the skipped
+/// work was to write cannot be read until it is overwritten or [salvaged](Queue::salvage). A fault that no call has
+/// returned by the end of the process makes that exit with the status 1.
 #[doc(alias("ExecutionSpace", "stream"))]
 #[derive(Clone)]
 pub struct Queue(Arc<Shared>);

@@ -1,11 +1,13 @@
 //! The memory of an array, and which of its two copies is current.
 
+use super::damage::{Condition, Span};
+use super::form::Form;
 use super::users::{Users, Work};
 use crate::backend::{Direction, Transfer, fault::too_large};
 use crate::sync::lock;
 use crate::{Error, Event, Queue, Result};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub struct Allocation {
     pub(crate) label: Arc<str>,
@@ -15,6 +17,11 @@ pub struct Allocation {
     pub(crate) queue: Queue,
     pub(crate) address: u64,
     pub(crate) bytes: usize,
+    pub(crate) form: Form,
+    /// The address of its owner's handle, if a kernel or a slice has borrowed that since the last launch, or zero.
+    variable: AtomicUsize,
+    /// Made at the first launch on a GPU.
+    condition: OnceLock<Arc<Condition>>,
     /// Whether the memory is someone else's to free.
     is_foreign: bool,
     state: Mutex<State>,
@@ -47,14 +54,64 @@ impl Allocation {
     /// Memory that is ready once the work so far on `queue` is done.
     pub(crate) fn at(queue: &Queue, label: &str, address: u64, bytes: usize, is_foreign: bool) -> Allocation {
         static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
-        let (label, id, state) = (label.into(), ALLOCATIONS.fetch_add(1, Relaxed), Mutex::default());
-        let allocation = Allocation { label, id, queue: queue.clone(), address, bytes, is_foreign, state };
+        let allocation = Allocation {
+            label: label.into(),
+            id: ALLOCATIONS.fetch_add(1, Relaxed),
+            queue: queue.clone(),
+            address,
+            bytes,
+            form: Form::of_buffer(bytes),
+            variable: AtomicUsize::new(0),
+            condition: OnceLock::new(),
+            is_foreign,
+            state: Mutex::default(),
+        };
         allocation.record(&mut Work::last_on(queue), true);
         allocation
     }
 
     pub(crate) fn is_on_host(&self) -> bool {
         self.queue.is_host()
+    }
+
+    /// Gives the allocation to an array or a `Soa`, which must free the box.
+    pub(crate) fn into_origin(mut self, form: Form) -> *const Allocation {
+        self.form = form;
+        Box::into_raw(Box::new(self))
+    }
+
+    pub(crate) fn note_variable(&self, address: usize) {
+        self.variable.store(address, Relaxed);
+    }
+
+    pub(crate) fn variable(&self) -> Option<usize> {
+        Some(self.variable.load(Relaxed)).filter(|&address| address != 0)
+    }
+
+    pub(crate) fn condition(&self) -> &Arc<Condition> {
+        self.condition.get_or_init(|| Arc::new(Condition::new(self.label.clone())))
+    }
+
+    fn whole(&self) -> Span {
+        Span::dense(self.address, self.bytes)
+    }
+
+    /// Fails if a fault has damaged the span. The faults of all work that writes it must have been looked for.
+    pub(crate) fn ensure_intact(&self, span: &Span) -> Result<()> {
+        self.condition.get().map_or(Ok(()), |condition| condition.ensure_intact(span))
+    }
+
+    /// Runs `write`, which sets or queues every element of the span, and so repairs it unless it fails.
+    pub(crate) fn overwrite(&self, span: &Span, write: impl FnOnce() -> Result<()>) -> Result<()> {
+        let Some(condition) = self.condition.get() else { return write() };
+        // Afterwards would be too late: another thread may by then have found that this write was skipped too.
+        let repaired = condition.repair(span);
+        write().inspect_err(|_| repaired.into_iter().for_each(|damage| condition.add(damage)))
+    }
+
+    /// Takes the contents as valid, whatever writes they lack.
+    pub(crate) fn salvage(&self) {
+        self.condition.get().inspect(|condition| _ = condition.repair(&self.whole()));
     }
 
     /// Says why `queue` cannot use the allocation, if it cannot.
@@ -66,6 +123,7 @@ impl Allocation {
 
     /// Makes the device's copy ready for work on `queue`.
     pub(crate) fn acquire(&self, queue: &Queue, writes: bool) -> Result<()> {
+        self.note_variable(0);
         if self.is_on_host() {
             return Ok(());
         }
@@ -123,9 +181,11 @@ impl Allocation {
         if self.is_on_host() {
             return Ok(self.address);
         }
+        self.queue.device().refuse_inherited()?;
         let mut state = lock(&self.state);
         self.refresh(&mut state, &self.queue, Direction::Download)?;
         state.finish_transfer()?;
+        self.ensure_intact(&self.whole())?;
         if writes {
             state.current = Current::Host;
         }
@@ -136,11 +196,13 @@ impl Allocation {
     /// must fill it.
     pub(crate) fn begin_on_host(&self) -> Result<u64> {
         lock(&self.state).current = Current::Host;
+        self.salvage();
         self.on_host(true)
     }
 
     /// The host's copy, if reading it needs no new transfer. It stays valid where the caller has borrowed the array.
     pub(crate) fn current_mirror(&self) -> Result<Option<u64>> {
+        self.queue.device().refuse_inherited()?;
         let mut state = lock(&self.state);
         if state.current == Current::Device { Ok(None) } else { state.finish_transfer().map(|()| state.mirror) }
     }
@@ -157,11 +219,12 @@ impl State {
 }
 
 impl Drop for Allocation {
-    /// Only a lost device makes a step fail. The memory is then left alone, and the queue's next wait reports the loss.
+    /// Only a lost device or a fork makes a step fail. The memory is then left alone, and the queue's next wait reports the loss.
     fn drop(&mut self) {
         let mut state = std::mem::take(self.state.get_mut().unwrap_or_else(PoisonError::into_inner));
         let (queue, backend) = (&self.queue, self.queue.backend());
         let mut release = || -> Result<()> {
+            queue.device().refuse_inherited()?;
             if self.is_foreign {
                 self.refresh(&mut state, queue, Direction::Upload)?;
             }

@@ -4,11 +4,14 @@ pub(crate) mod allocation;
 mod atomic;
 pub(crate) mod cell;
 pub(crate) mod copy;
+pub(crate) mod damage;
 #[doc(hidden)]
 pub mod element_access;
+pub(crate) mod form;
 pub(crate) mod layout;
 mod owner;
 pub(crate) mod raw;
+pub(crate) mod redirect;
 mod scatter;
 mod slice;
 pub(crate) mod users;

@@ -1,6 +1,7 @@
 //! `Array`.
 
 use super::allocation::Allocation;
+use super::form::Form;
 use super::layout::{check_alignment, checked_len, dense_strides};
 use super::raw::{Raw, Space};
 use super::{Layout, Shape, Slice, SliceMut, View, view_handle};
@@ -85,6 +86,9 @@ impl<T: Element, const N: usize> Array<T, N> {
         fill: impl FnOnce(&mut View<T, N>) -> Result<()>,
     ) -> Result<Self> {
         let mut array = Self::unwritten(q, label, shape)?;
+        if !q.is_host() {
+            array.allocation().condition().set_blank(true);
+        }
         fill(&mut array)?;
         // On a GPU a fault can stop the kernel. Any bytes are a number, but they must not be taken for a `bool`.
         if T::HOLDS_BOOL {
@@ -110,9 +114,10 @@ impl<T: Element, const N: usize> Array<T, N> {
     ) -> Result<Self> {
         const { assert!(N <= MAX_RANK, "the rank of an array is at most 8") };
         check_alignment::<T>();
-        let allocation = Box::new(allocate(bytes(label, &shape, size_of::<T>())?)?);
+        let allocation = allocate(bytes(label, &shape, size_of::<T>())?)?;
         let (start, order) = (allocation.address as *mut T, order.unwrap_or(q.backend().order()));
-        let (strides, origin) = (dense_strides(shape, order), Box::into_raw(allocation));
+        let strides = dense_strides(shape, order);
+        let origin = allocation.into_origin(Form::of::<Self>(&shape, order));
         Ok(Array { raw: Raw { start, shape, strides, origin, space: Space::Device }, order })
     }
 

@@ -45,6 +45,7 @@ enum Sink<T, const N: usize> {
 impl<'a, T: Element, R: Reducer<T>, const N: usize> Scatter<'a, T, R, N> {
     /// Borrows the target for as long as kernels may contribute to it.
     pub fn new(target: &'a mut View<T, N>, reducer: R) -> Self {
+        target.raw.note_variable();
         Scatter { target: target.raw, reducer, sink: Sink::Unknown, borrow: PhantomData }
     }
 
@@ -139,7 +140,8 @@ unsafe impl<T: Element, R: Reducer<T>, const N: usize> DeviceType for Scatter<'_
     #[inline(always)]
     fn flatten(&self) -> Self::Flat {
         // SAFETY: the copy is never dropped, and is used only while `self` is borrowed.
-        MaybeUninit::new(Scatter { sink: Sink::Unknown, ..unsafe { std::ptr::read(self) } })
+        let copy = unsafe { std::ptr::read(self) };
+        MaybeUninit::new(Scatter { target: copy.target.redirected(), sink: Sink::Unknown, ..copy })
     }
 
     #[inline(always)]

@@ -58,12 +58,18 @@ impl<T: Element, const N: usize> View<T, N> {
     /// If the selection is out of bounds. In a kernel that is a fault.
     #[builtin(View)]
     pub fn slice<S: Selection<N, M>, const M: usize>(&self, selection: S) -> Slice<'_, T, M> {
+        if mode.is_host() {
+            self.raw.note_variable();
+        }
         Slice::new(self.raw.select(selection.selectors()))
     }
 
     /// As [`slice`](Self::slice), but mutably.
     #[builtin(View)]
     pub fn slice_mut<S: Selection<N, M>, const M: usize>(&mut self, selection: S) -> SliceMut<'_, T, M> {
+        if mode.is_host() {
+            self.raw.note_variable();
+        }
         SliceMut::new(self.raw.select(selection.selectors()))
     }
 
@@ -80,6 +86,7 @@ impl<T: Element, const N: usize> View<T, N> {
     #[track_caller]
     pub fn split_at_mut(&mut self, axis: usize, at: usize) -> (SliceMut<'_, T, N>, SliceMut<'_, T, N>) {
         assert!(axis < N, "axis {axis} is out of bounds for {:?}, whose rank is {N}", self.label());
+        self.raw.note_variable();
         let (mut low, mut high) = ([(..).selector(); N], [(..).selector(); N]);
         (low[axis], high[axis]) = ((..at).selector(), (at..).selector());
         (SliceMut::new(self.raw.select(low)), SliceMut::new(self.raw.select(high)))

@@ -121,7 +121,7 @@ impl<T: Element, const N: usize> Referent for View<T, N> {
 
     #[inline(always)]
     fn flatten_referent(&self) -> Raw<T, N> {
-        self.raw
+        self.raw.captured()
     }
 
     #[inline(always)]
@@ -176,7 +176,10 @@ macro_rules! view_handle {
             #[inline(always)]
             fn flatten(&self) -> Self::Flat {
                 // SAFETY: the copy is never dropped, and is used only while `self` is borrowed.
-                std::mem::MaybeUninit::new(unsafe { std::ptr::read(self) })
+                let mut copy = std::mem::MaybeUninit::new(unsafe { std::ptr::read(self) });
+                // SAFETY: it has just been written.
+                unsafe { copy.assume_init_mut() }.raw = self.raw.captured();
+                copy
             }
 
             #[inline(always)]

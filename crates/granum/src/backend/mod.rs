@@ -5,6 +5,7 @@ pub(crate) mod check;
 pub(crate) mod cpu;
 pub(crate) mod cuda;
 pub(crate) mod diagnostics;
+pub(crate) mod failure;
 pub(crate) mod fault;
 pub(crate) mod gpu;
 pub(crate) mod hip;
@@ -83,6 +84,8 @@ pub(crate) trait Backend: Send + Sync {
     /// Gives a ticket to the work that other code has put on the stream.
     fn note_foreign_work(&self) {}
 
+    /// Fails, and queues nothing, if the kernel would read what an earlier fault has damaged.
+    ///
     /// # Safety
     /// The words must be those of the job. Its views must be in this device's memory, and work on other queues that
     /// conflicts with it must be over.
@@ -102,6 +105,9 @@ pub(crate) trait Backend: Send + Sync {
 
     /// Waits for all work, and leaves its fault to be reported later.
     fn drain(&self) {}
+
+    /// Waits for all work, and reports what would be lost with the queue: its faults, and the times of its work.
+    fn finish(&self) {}
 
     /// Whether some work that is not known to be complete has a way to fault.
     fn may_fault(&self) -> bool {

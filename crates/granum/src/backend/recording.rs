@@ -1,14 +1,15 @@
 //! Launches that outlive the borrows of their kernels.
 
 use super::{Job, Launch, Plan};
+use crate::array::redirect::{Redirection, redirecting};
 use crate::language::kernel::Captured;
-use crate::{DeviceType, Result};
-use granum_ir::ir::{Domain, Kernel};
-use std::{any::Any, fmt};
+use crate::{DeviceType, Error, ErrorKind, Result};
+use granum_ir::ir::{Domain, Home, Kernel};
+use granum_ir::source::view_words;
+use std::any::Any;
 
 pub(crate) type Visit<'a> = &'a mut dyn FnMut(&dyn Job) -> Result<()>;
 
-#[derive(Default)]
 pub(crate) struct Recording {
     steps: Vec<Step>,
     /// What the back end made of the steps at an earlier run.
@@ -16,8 +17,10 @@ pub(crate) struct Recording {
 }
 
 // SAFETY: the saved captures are plain data and handles, as those of any job are.
-unsafe impl Send for Recording {}
-// SAFETY: a shared recording shows only its labels.
+unsafe impl Send for Step {}
+// SAFETY: as above, and a shared step is only copied.
+unsafe impl Sync for Step {}
+// SAFETY: a shared recording gives no access to what the back end has prepared.
 unsafe impl Sync for Recording {}
 
 pub(crate) struct Step {
@@ -30,20 +33,41 @@ pub(crate) struct Step {
 }
 
 /// Makes a job again from a copy of its parts. The copy holds no references, but its views point into arrays.
-pub(crate) struct Saved(Box<Remake<'static>>);
+pub(crate) struct Saved(Box<dyn Remake>);
 
-type Remake<'a> = dyn Fn(Visit) -> Result<()> + 'a;
+trait Remake {
+    /// # Safety
+    /// The job may be run only while the arrays of its views are borrowed.
+    unsafe fn visit(&self, visit: Visit) -> Result<()>;
+
+    fn redirected(&self, redirections: &[Redirection]) -> Saved;
+}
+
+struct Parts<A: DeviceType> {
+    captured: Captured<(A, ())>,
+    job: fn(&mut A, Visit) -> Result<()>,
+}
+
+impl<A: DeviceType> Remake for Parts<A> {
+    unsafe fn visit(&self, visit: Visit) -> Result<()> {
+        let mut copy = self.captured.copy();
+        // SAFETY: the copy stays in place, and the caller vouches for the arrays.
+        (self.job)(&mut unsafe { copy.bind() }.0, visit)
+    }
+
+    fn redirected(&self, redirections: &[Redirection]) -> Saved {
+        let mut copy = self.captured.copy();
+        // SAFETY: the copy stays in place, and copying its views does not touch their arrays.
+        let parts = unsafe { copy.bind() };
+        redirecting(redirections, || Saved::new(&parts.0, self.job))
+    }
+}
 
 impl Saved {
     pub fn new<'a, A: DeviceType + 'a>(parts: &A, job: fn(&mut A, Visit) -> Result<()>) -> Saved {
-        let captured = Captured::with(parts, Captured::NOTHING);
-        let remake: Box<Remake<'a>> = Box::new(move |visit| {
-            let mut copy = captured.copy();
-            // SAFETY: the copy stays in place, and `Recording::each` is given the borrows of the arrays.
-            job(&mut unsafe { copy.bind() }.0, visit)
-        });
+        let remake: Box<dyn Remake + 'a> = Box::new(Parts { captured: Captured::with(parts, Captured::NOTHING), job });
         // SAFETY: the lifetime is that of the parts' borrows. The copy needs no drop, and is used only as above.
-        Saved(unsafe { std::mem::transmute::<Box<Remake<'a>>, Box<Remake<'static>>>(remake) })
+        Saved(unsafe { std::mem::transmute::<Box<dyn Remake + 'a>, Box<dyn Remake>>(remake) })
     }
 }
 
@@ -51,14 +75,47 @@ impl Step {
     pub fn new(&Launch { label, plan, kernel, domain, ref words, .. }: &Launch, saved: Saved) -> Step {
         Step { label: label.into(), plan, kernel, domain: *domain, words: words.to_vec(), saved }
     }
+
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
+    /// The same launch on other arrays.
+    pub fn redirected(&self, redirections: &[Redirection]) -> Result<Step> {
+        let mut words = self.words.clone();
+        for array in &self.kernel.arrays {
+            if let Home::Captured(first) = array.home
+                && let view = &mut words[first..]
+                && let Some(found) = Redirection::find(redirections, self.words[first + view_words::ORIGIN] as _)
+            {
+                view[view_words::ADDRESS] = found.moved(self.words[first + view_words::ADDRESS]);
+                view[view_words::ORIGIN] = found.to.origin as u64;
+            }
+        }
+        // Native code uses the saved copy, and the prover uses the words. Memory safety needs the two to agree.
+        let saved = self.saved.0.redirected(redirections);
+        let mut encoded = vec![0; words.len()];
+        let mut encode = |job: &dyn Job| {
+            job.encode(&mut encoded);
+            Ok(())
+        };
+        // SAFETY: the job is not run.
+        unsafe { saved.0.visit(&mut encode)? };
+        if encoded != words {
+            let problem = format!("kernel {:?} captures its arrays in a way that a graph cannot exchange", self.label);
+            return Err(Error::new(ErrorKind::Unsupported, format!("{problem}; record the graph again")));
+        }
+        Ok(Step { label: self.label.clone(), words, saved, ..*self })
+    }
+}
+
+impl FromIterator<Step> for Recording {
+    fn from_iter<I: IntoIterator<Item = Step>>(steps: I) -> Recording {
+        Recording { steps: steps.into_iter().collect(), prepared: None }
+    }
 }
 
 impl Recording {
-    pub(crate) fn push(&mut self, step: Step) {
-        self.steps.push(step);
-        self.prepared = None;
-    }
-
     /// Visits the launches in order, up to the first error.
     ///
     /// # Safety
@@ -67,14 +124,9 @@ impl Recording {
         self.steps.iter_mut().try_for_each(
             |&mut Step { ref label, plan, kernel, ref domain, ref mut words, ref saved }| {
                 words.truncate(kernel.words);
-                saved.0(&mut |job| visit(&mut Launch { label, plan, kernel, domain, words, job }))
+                // SAFETY: as the caller promises.
+                unsafe { saved.0.visit(&mut |job| visit(&mut Launch { label, plan, kernel, domain, words, job })) }
             },
         )
-    }
-}
-
-impl fmt::Debug for Recording {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_list().entries(self.steps.iter().map(|step| &step.label)).finish()
     }
 }

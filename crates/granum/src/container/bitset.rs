@@ -1,7 +1,6 @@
 //! A set of indices, with a bit for each.
 
-use crate::array::allocation::Allocation;
-use crate::{Array, DeviceType, Queue, Result, Sum, device, kernel, pattern::Owner};
+use crate::{Array, DeviceType, Queue, Result, Sum, device, kernel, pattern::Loan, pattern::Owner};
 
 const WORD_BITS: usize = u32::BITS as usize;
 
@@ -83,7 +82,11 @@ impl Bitset {
 }
 
 impl Owner for Bitset {
-    fn allocations<'a>(&'a self, visit: &mut dyn FnMut(&'a Allocation)) {
+    fn allocations<'a>(&'a self, visit: &mut dyn FnMut(Loan<'a>)) {
         self.words.allocations(visit);
+    }
+
+    fn parameters(&self) -> Vec<isize> {
+        vec![self.capacity as isize]
     }
 }

@@ -1,7 +1,6 @@
 //! A list that kernels append to.
 
-use crate::array::allocation::Allocation;
-use crate::{Array, DeviceType, Element, Queue, Result, Slice, SliceMut, device, pattern::Owner};
+use crate::{Array, DeviceType, Element, Queue, Result, Slice, SliceMut, device, pattern::Loan, pattern::Owner};
 
 /// A list of a fixed capacity, to which all threads of a kernel may append at once. The order varies from run to run.
 ///
@@ -35,7 +34,8 @@ impl<T: Element> BoundedVec<T> {
 
     /// Removes every item.
     pub fn clear(&mut self) -> Result<()> {
-        self.pushes.fill(0)
+        // No item counts any more, so it does not matter whether a fault has left some unwritten.
+        self.pushes.fill(0).map(|()| self.items.allocation().salvage())
     }
 
     /// How many items were pushed, those that found no room included. It waits.
@@ -74,7 +74,7 @@ impl<T: Element> BoundedVec<T> {
 }
 
 impl<T: Element> Owner for BoundedVec<T> {
-    fn allocations<'a>(&'a self, visit: &mut dyn FnMut(&'a Allocation)) {
+    fn allocations<'a>(&'a self, visit: &mut dyn FnMut(Loan<'a>)) {
         self.items.allocations(visit);
         self.pushes.allocations(visit);
     }

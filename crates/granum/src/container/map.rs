@@ -1,7 +1,8 @@
 //! A hash map with open addressing. A key is claimed by one atomic, so no thread waits for another.
 
-use crate::array::allocation::Allocation;
-use crate::{Any, Array, DeviceType, Element, Integer, Queue, Result, View, device, kernel, pattern::Owner};
+use crate::{
+    Any, Array, DeviceType, Element, Integer, Queue, Result, View, device, kernel, pattern::Loan, pattern::Owner,
+};
 
 /// Bounds the work of a search in a map that is filling up. With half the slots free, a run of this length has a chance
 /// of about 10^-21.
@@ -212,7 +213,7 @@ fn mix(bits: u64) -> u64 {
 }
 
 impl<K: Integer, V: Element> Owner for HashMap<K, V> {
-    fn allocations<'a>(&'a self, visit: &mut dyn FnMut(&'a Allocation)) {
+    fn allocations<'a>(&'a self, visit: &mut dyn FnMut(Loan<'a>)) {
         self.keys.allocations(visit);
         self.values.allocations(visit);
     }

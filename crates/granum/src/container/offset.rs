@@ -1,10 +1,9 @@
 //! Arrays whose indices start anywhere.
 
-use crate::array::allocation::Allocation;
 use crate::array::element_access::{Access, At, Changed, Indexed, Lent, Loaded};
 use crate::backend::{fault, unwind};
 use crate::language::device_type::array_of;
-use crate::{Array, DeviceType, Element, Error, Queue, Result, View, device, pattern::Owner};
+use crate::{Array, DeviceType, Element, Error, Queue, Result, View, device, pattern::Loan, pattern::Owner};
 use std::array::from_fn;
 use std::ops::{Index, IndexMut, Range};
 
@@ -173,7 +172,11 @@ impl<T: Element, I: OffsetIndex<N>, const N: usize> IndexMut<I> for OffsetArray<
 }
 
 impl<T: Element, const N: usize> Owner for OffsetArray<T, N> {
-    fn allocations<'a>(&'a self, visit: &mut dyn FnMut(&'a Allocation)) {
+    fn allocations<'a>(&'a self, visit: &mut dyn FnMut(Loan<'a>)) {
         self.array.allocations(visit);
+    }
+
+    fn parameters(&self) -> Vec<isize> {
+        self.starts.to_vec()
     }
 }

@@ -1,8 +1,7 @@
 //! Rows of different lengths.
 
-use crate::array::allocation::Allocation;
 use crate::{Array, Body, DeviceType, Element, Kernel, Queue, Reducer, Result, Slice, SliceMut, View};
-use crate::{device, kernel, pattern::Owner};
+use crate::{device, kernel, pattern::Loan, pattern::Owner};
 use std::ops::Range;
 
 /// Rows of different lengths, one after another in one array.
@@ -116,7 +115,7 @@ impl<T: Element> Ragged<T> {
 }
 
 impl<T: Element> Owner for Ragged<T> {
-    fn allocations<'a>(&'a self, visit: &mut dyn FnMut(&'a Allocation)) {
+    fn allocations<'a>(&'a self, visit: &mut dyn FnMut(Loan<'a>)) {
         self.offsets.allocations(visit);
         self.values.allocations(visit);
     }

@@ -88,6 +88,7 @@ impl<'a> Foreign<'a> {
             return Err(Error::invalid(format!("cannot lend an array to another library: {obstacle}")));
         }
         allocation.acquire(self.queue, writes)?;
+        view.ensure_intact()?;
         self.uses.push((allocation, writes));
         Ok(view.raw.start)
     }

@@ -191,7 +191,10 @@ unsafe impl<A, R, B: Body<A, R>> DeviceType for Kernel<A, R, B> {
 
     #[inline(always)]
     fn flatten(&self) -> Self::Flat {
-        self.captured().copy()
+        // A graph redirects its views as they are flattened, so a copy of the bits would not do.
+        let mut copy = self.captured().copy();
+        // SAFETY: the values are used within this statement.
+        crate::array::redirect::recapturing(|| Captured(DeviceType::flatten(&*unsafe { copy.bind() })))
     }
 
     #[inline(always)]

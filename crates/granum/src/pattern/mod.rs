@@ -4,8 +4,8 @@ mod graph;
 mod job;
 mod launch;
 
-pub(crate) use graph::Owner;
 pub use graph::{Arrays, Graph};
+pub(crate) use graph::{Loan, Owner};
 
 use crate::{Array, Body, DeviceType, Element, Integer, Kernel, Policy, Queue, Result, Team, TeamSizes, Teams, View};
 use crate::{Reducer, backend::Plan};

@@ -9,9 +9,9 @@ pub use row::Row;
 pub use view::SoaView;
 
 use crate::array::raw::{Raw, Space};
-use crate::array::{allocation::Allocation, cell, layout::check_alignment};
+use crate::array::{allocation::Allocation, cell, form::Form, layout::check_alignment};
 use crate::language::device_type::Referent;
-use crate::{DeviceType, Element, Error, Queue, Result, backend::Direction};
+use crate::{DeviceType, Element, Error, Order, Queue, Result, backend::Direction};
 use granum_ir::source::{Fact, Type};
 use granum_macros::builtin;
 use row::ALIGNMENT;
@@ -93,7 +93,8 @@ impl<R: Row, S: Element> Soa<R, S> {
     }
 
     fn around(allocation: Allocation, rows: usize) -> Self {
-        let (start, origin) = (allocation.address as *mut (), Box::into_raw(Box::new(allocation)));
+        let start = allocation.address as *mut ();
+        let origin = allocation.into_origin(Form::of::<Self>(&[rows], Order::Right));
         Soa { rows: Raw { start, shape: [rows], strides: [1], origin, space: Space::Device }, contents: PhantomData }
     }
 
@@ -207,7 +208,7 @@ unsafe impl<R: Row, S: Element> DeviceType for Soa<R, S> {
 
     #[inline(always)]
     fn flatten(&self) -> Self::Flat {
-        MaybeUninit::new(Soa { ..*self })
+        MaybeUninit::new(Soa { rows: self.rows.captured(), ..*self })
     }
 
     #[inline(always)]

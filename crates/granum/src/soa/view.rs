@@ -78,6 +78,9 @@ impl<R: Row, S: Element> SoaView<R, S> {
     /// A struct with a slice for each field of the row, whose last index is that of the row.
     #[builtin(Soa)]
     pub fn columns(&self) -> R::Columns<'_> {
+        if mode.is_host() {
+            self.rows.note_variable();
+        }
         // SAFETY: the result borrows the view.
         unsafe { R::columns(&mut Cursor(self.rows)) }
     }
@@ -85,6 +88,9 @@ impl<R: Row, S: Element> SoaView<R, S> {
     /// As [`columns`](Self::columns), but mutably.
     #[builtin(Soa)]
     pub fn columns_mut(&mut self) -> R::ColumnsMut<'_> {
+        if mode.is_host() {
+            self.rows.note_variable();
+        }
         // SAFETY: the result borrows the view mutably.
         unsafe { R::columns_mut(&mut Cursor(self.rows)) }
     }
@@ -157,8 +163,12 @@ impl<R: Row, S: Element> SoaView<R, S> {
         Raw { start: start.wrapping_byte_add(offset).cast(), shape, strides: [stride, 1], origin, space }
     }
 
+    pub(crate) fn rows(&self) -> &View<(), 1> {
+        View::of(&self.rows)
+    }
+
     pub(crate) fn allocation(&self) -> &Allocation {
-        View::of(&self.rows).allocation()
+        self.rows().allocation()
     }
 }
 
@@ -177,7 +187,7 @@ impl<R: Row, S: Element> Referent for SoaView<R, S> {
 
     #[inline(always)]
     fn flatten_referent(&self) -> Raw<(), 1> {
-        self.rows
+        self.rows.captured()
     }
 
     #[inline(always)]
@@ -190,6 +200,8 @@ impl<R: Row, S: Element> Referent for SoaView<R, S> {
     }
 
     fn encode_referent(&self, words: &mut [u64]) {
-        (Slice::new(self.rows), self.columns(), self.scalars_view()).encode(words);
+        // SAFETY: the columns end with this call. `columns` would take this copy for the user's variable.
+        let columns = unsafe { R::columns(&mut Cursor(self.rows)) };
+        (Slice::new(self.rows), columns, self.scalars_view()).encode(words);
     }
 }

@@ -227,6 +227,7 @@ fn no_copy_or_resize_behind_a_fault_changes_anything() {
                 (upload(q, "kept", &[1, 2, 3, 4])?, upload(q, "written", &[0; 4])?, [5; 4]);
             let outcome = overrun(q, &mut written).and_then(|()| action(&mut kept, &written, &mut host));
             assert_eq!(wait_for_error(q, outcome).kind(), ErrorKind::Fault);
+            q.salvage(&kept);
             assert_eq!((kept.to_vec()?, host), (vec![1, 2, 3, 4], [5; 4]));
         }
         Ok(())

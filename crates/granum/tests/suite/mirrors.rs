@@ -82,6 +82,7 @@ fn a_prefetch_does_not_hide_a_fault_or_lose_the_hosts_changes() {
             written.host().map(drop)
         });
         assert_eq!(error_of(outcome).kind(), ErrorKind::Fault);
+        q.salvage(&kept);
         assert_filled(&kept, 3);
         Ok(())
     });

@@ -25,6 +25,7 @@ pub(crate) unsafe fn copy(q: &Queue, label: &str, mut ends: [End; 2], mut route:
     if let [None, Some(source)] = ends
         && let Some(mirror) = source.current_mirror()?
     {
+        source.ensure_intact(&route.span(FROM))?;
         (ends[FROM], route.starts[FROM]) = (None, mirror.wrapping_add(route.starts[FROM].wrapping_sub(source.address)));
     }
     let queue = |allocation| queue_for(q, allocation);
@@ -117,6 +118,9 @@ unsafe fn transfer(q: &Queue, allocation: &Allocation, far: usize, route: Route)
     allocation.acquire(q, far == TO)?;
     // The driver would not skip the transfer after a fault.
     q.backend().settle()?;
+    if far == FROM {
+        allocation.ensure_intact(&route.span(FROM))?;
+    }
     // SAFETY: both ends stay borrowed until the fence.
     unsafe {
         q.transfer(

@@ -7,6 +7,7 @@ pub(crate) mod route;
 mod streaming;
 
 use super::allocation::Allocation;
+use super::damage::Span;
 use super::layout::{checked_len, dense_strides};
 use super::raw::{Raw, Space};
 use super::{Selection, SliceMut, View};
@@ -43,7 +44,8 @@ impl<T: Element, const N: usize> View<T, N> {
         } else if self.raw.route_from(&self.raw).is_dense(TO) {
             let Raw { start, origin, space, .. } = self.raw;
             let mut flat = SliceMut::new(Raw { start, shape: [self.len()], strides: [1], origin, space });
-            return q.parallel_for("fill", 0..flat.len(), kernel!(|i| flat[i] = value));
+            let fill = || q.parallel_for("fill", 0..flat.len(), kernel!(|i| flat[i] = value));
+            return self.allocation().overwrite(&self.raw.span(), fill);
         }
         q.parallel_for("fill", self.indices(), kernel!(|at| self[at] = value))
     }
@@ -122,6 +124,11 @@ impl<T: Element, const N: usize> View<T, N> {
         &self.allocation().queue
     }
 
+    /// Fails if a fault has damaged the elements. The faults of all work that writes them must have been looked for.
+    pub(crate) fn ensure_intact(&self) -> Result<()> {
+        self.allocation().ensure_intact(&self.raw.span())
+    }
+
     pub(crate) fn allocation(&self) -> &Allocation {
         // SAFETY: a view borrows its array, which owns the allocation.
         unsafe { self.raw.origin.as_ref() }.expect("scratch exists only in kernels")
@@ -152,6 +159,11 @@ impl<T: Element, const N: usize> Raw<T, N> {
         unsafe { self.origin.as_ref() }.filter(|allocation| self.space == Space::Device && !allocation.is_on_host())
     }
 
+    fn span(&self) -> Span {
+        let axes = (0..N).map(|axis| (self.shape[axis] as u64, self.strides[axis] as u64));
+        Span::of_view(self.start as u64, size_of::<T>(), axes)
+    }
+
     fn route_from(&self, source: &Self) -> Route {
         let strides = |axis: usize| [self, source].map(|end| end.strides[axis].wrapping_mul(size_of::<T>()));
         let axes: [_; N] = std::array::from_fn(|axis| Axis { extent: self.shape[axis], strides: strides(axis) });
@@ -163,7 +175,11 @@ impl<T: Element, const N: usize> Raw<T, N> {
     pub(crate) unsafe fn copy_from(&self, q: &Queue, source: &Self) -> Result<()> {
         let label = super::raw::label(self.origin).or(super::raw::label(source.origin)).unwrap_or_default();
         // SAFETY: as the caller promises.
-        unsafe { engine::copy(q, label, [self.end(), source.end()], self.route_from(source)) }
+        let copy = || unsafe { engine::copy(q, label, [self.end(), source.end()], self.route_from(source)) };
+        match self.end() {
+            Some(target) => target.overwrite(&self.span(), copy),
+            None => copy(),
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 //! A *route* is runs of bytes and the axes along which they repeat, sorted and merged. It has no element type, so reading
 //! an array adds no kernel to a user's crate.
 
+use crate::array::damage::Span;
 use granum_ir::ir::MAX_RANK;
 
 /// The two ends of a copy, as indices.
@@ -62,9 +63,14 @@ impl Route {
         self.axes().iter().fold(self.run, |bytes, axis| bytes * axis.extent)
     }
 
+    pub(super) fn span(&self, end: usize) -> Span {
+        let axes = self.axes().iter().map(|axis| (axis.extent as u64, axis.strides[end] as u64));
+        Span::of_view(self.starts[end], 1, axes.chain([(self.run as u64, 1)]))
+    }
+
     /// Whether an end has no gaps.
     pub(super) fn is_dense(&self, end: usize) -> bool {
-        self.axes().iter().fold(self.run, |span, axis| span + (axis.extent - 1) * axis.strides[end]) == self.bytes()
+        self.span(end).is_dense
     }
 
     /// The axis with the least stride at an end.

@@ -2,8 +2,9 @@
 
 use super::state::{Buffer, State};
 use super::{Driver, Gpu, log::Log, variant};
+use crate::Result;
+use crate::array::damage::Condition;
 use crate::backend::{Launch, Recording, diagnostics};
-use crate::{Result, sync::lock};
 use granum_ir::legalise::{Geometry, layout::word};
 use std::{any::Any, sync::Arc};
 
@@ -19,6 +20,7 @@ struct Frozen<D: Driver> {
     buffers: [Buffer; 2],
     nodes: Vec<Node<D::Module>>,
     log: Arc<Log>,
+    conditions: Vec<Arc<Condition>>,
     can_fault: bool,
     /// Whether a launch prints, or has its words copied to the device.
     needs_host: bool,
@@ -31,7 +33,7 @@ impl<D: Driver> Gpu<D> {
     /// # Safety
     /// As for [`Backend::replay`](crate::backend::Backend::replay).
     pub(super) unsafe fn replay_frozen(&self, recording: &mut Recording) -> Result<bool> {
-        let mut state = lock(&self.state);
+        let mut state = self.state()?;
         if state.must_wait() {
             self.wait(&mut state)?;
         }
@@ -44,7 +46,8 @@ impl<D: Driver> Gpu<D> {
                 None => recording.prepared = Some(Box::new(unsafe { self.freeze(&mut state, recording) }?)),
             }
         };
-        if frozen.needs_host {
+        // Only a single launch finds out whether it reads the damage or overwrites it.
+        if frozen.needs_host || frozen.conditions.iter().any(|condition| condition.is_damaged()) {
             return Ok(false);
         }
         state.pending.push_graph(frozen.log.clone());
@@ -52,7 +55,7 @@ impl<D: Driver> Gpu<D> {
         // views.
         let launched = unsafe { self.driver.launch_all(&frozen.nodes, &mut frozen.native) };
         self.issue_launch(frozen.can_fault);
-        launched.map(|()| true)
+        self.reporting(launched).map(|()| true)
     }
 
     /// # Safety
@@ -66,16 +69,24 @@ impl<D: Driver> Gpu<D> {
             state.provide(&self.driver, launch, &geometry)?;
             can_fault |= modules.can_fault;
             needs_host |= modules.copy_words || launch.kernel.analysis.prints;
-            for module in &modules.in_order {
-                let number = state.number();
+            let numbers = state.numbers(modules.in_order.len());
+            log.push_launch(numbers.clone(), launch, false);
+            for (module, number) in modules.in_order.iter().zip(numbers) {
                 launch.words[launch.kernel.words + word::LAUNCH] = number;
-                log.push_launch(number, launch);
                 nodes.push(Node { module, words: launch.words.clone(), geometry: geometry.clone() });
             }
             Ok(())
         };
         // SAFETY: as the caller promises.
         unsafe { recording.each(add)? };
-        Ok(Frozen { buffers, nodes, log: Arc::new(log), can_fault, needs_host, native: None })
+        Ok(Frozen {
+            buffers,
+            nodes,
+            conditions: log.conditions(),
+            log: Arc::new(log),
+            can_fault,
+            needs_host,
+            native: None,
+        })
     }
 }

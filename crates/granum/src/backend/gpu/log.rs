@@ -1,44 +1,67 @@
-//! What is kept of queued launches, to name the one that faults. Its arrays may be gone by then.
+//! What is kept of queued launches, to name the one that faults and to mark what the skipped ones would have written.
+//! Their arrays may be gone by then.
 
+use super::usage::captures;
+use crate::array::damage::{Condition, Damage};
 use crate::backend::Launch;
-use granum_ir::ir::{Home, Kernel};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::{ops::Range, sync::Arc};
+use crate::backend::failure::{Failure, Thread};
+use granum_ir::ir::Kernel;
+use std::{ops::Range, slice, sync::Arc};
 
 #[derive(Default)]
 pub(super) struct Log {
     entries: Vec<Entry>,
     labels: String,
-    array_labels: Vec<Option<Arc<str>>>,
+    views: Vec<View>,
 }
 
 struct Entry {
-    thread: u64,
+    thread: Thread,
     work: Work,
 }
 
 enum Work {
-    Launch {
-        number: u64,
-        kernel: &'static Kernel,
-        label: Range<usize>,
-        first_array_label: usize,
-    },
+    Launch(Logged),
     /// Its launches have the same numbers in every run.
     Graph(Arc<Log>),
+}
+
+struct Logged {
+    /// Those of its programs.
+    numbers: Range<u64>,
+    kernel: &'static Kernel,
+    label: Range<usize>,
+    views: Range<usize>,
+    /// Whether some view that it writes had no valid data before.
+    renews: bool,
+}
+
+struct View {
+    /// Its position among the kernel's arrays.
+    number: usize,
+    condition: Arc<Condition>,
+    /// Empty if the launch only reads.
+    written: Range<u64>,
 }
 
 pub(super) struct Names<'a> {
     pub kernel: &'static Kernel,
     pub label: &'a str,
-    pub arrays: &'a [Option<Arc<str>>],
+    /// The label of each of the kernel's arrays, unless it is scratch.
+    pub arrays: Vec<Option<Arc<str>>>,
 }
 
-/// Unlike `thread::current`, this works while the process exits.
-pub(super) fn this_thread() -> u64 {
-    static THREADS: AtomicU64 = AtomicU64::new(0);
-    thread_local!(static NUMBER: u64 = THREADS.fetch_add(1, Relaxed));
-    NUMBER.with(|number| *number)
+/// A launch, with the log that has its label and its views.
+struct Queued<'a> {
+    log: &'a Log,
+    launch: &'a Logged,
+    thread: Thread,
+}
+
+impl Queued<'_> {
+    fn views(&self) -> &[View] {
+        &self.log.views[self.launch.views.clone()]
+    }
 }
 
 impl Log {
@@ -49,37 +72,72 @@ impl Log {
     pub fn clear(&mut self) {
         self.entries.clear();
         self.labels.clear();
-        self.array_labels.clear();
+        self.views.clear();
     }
 
-    pub fn push_launch(&mut self, number: u64, launch: &Launch) {
-        let (kernel, label) = (launch.kernel, self.labels.len()..self.labels.len() + launch.label.len());
-        let work = Work::Launch { number, kernel, label, first_array_label: self.array_labels.len() };
-        self.entries.push(Entry { thread: this_thread(), work });
+    pub fn push_launch(&mut self, numbers: Range<u64>, launch: &Launch, renews: bool) {
+        let label = self.labels.len()..self.labels.len() + launch.label.len();
         self.labels.push_str(launch.label);
-        self.array_labels.extend(kernel.arrays.iter().map(|array| match array.home {
-            Home::Captured(first) => {
-                launch.allocation(&launch.words[first..]).map(|allocation| allocation.label.clone())
-            }
-            Home::Scratch { .. } => None,
+        let first_view = self.views.len();
+        self.views.extend(captures(launch).map(|capture| View {
+            number: capture.number,
+            condition: capture.condition.clone(),
+            written: if capture.array.written { capture.span().addresses } else { 0..0 },
         }));
+        let logged = Logged { numbers, kernel: launch.kernel, label, views: first_view..self.views.len(), renews };
+        self.entries.push(Entry { thread: Thread::current(), work: Work::Launch(logged) });
     }
 
     pub fn push_graph(&mut self, graph: Arc<Log>) {
-        self.entries.push(Entry { thread: this_thread(), work: Work::Graph(graph) });
+        self.entries.push(Entry { thread: Thread::current(), work: Work::Graph(graph) });
     }
 
-    /// The launch with this number, and the threads that queued it and all that follows.
-    pub fn find(&self, wanted: u64) -> Option<(Names<'_>, Vec<u64>)> {
-        self.entries.iter().enumerate().find_map(|(position, entry)| {
-            let names = match entry.work {
-                Work::Launch { number, kernel, ref label, first_array_label } => {
-                    let (label, arrays) = (&self.labels[label.clone()], &self.array_labels[first_array_label..]);
-                    (number == wanted).then_some(Names { kernel, label, arrays })
-                }
-                Work::Graph(ref graph) => graph.find(wanted).map(|found| found.0),
+    /// That of each allocation that the launches use, once.
+    pub fn conditions(&self) -> Vec<Arc<Condition>> {
+        let mut conditions: Vec<_> = self.views.iter().map(|view| view.condition.clone()).collect();
+        conditions.sort_unstable_by_key(Arc::as_ptr);
+        conditions.dedup_by_key(|condition| Arc::as_ptr(condition));
+        conditions
+    }
+
+    /// The launch that has this number, and all after it. If a graph is queued several times, the number does not say
+    /// which run failed, so this starts in the first.
+    fn since(&self, number: u64) -> impl Iterator<Item = Queued<'_>> {
+        let all = self.entries.iter().flat_map(move |outer| {
+            let (log, entries) = match &outer.work {
+                Work::Launch(_) => (self, slice::from_ref(outer)),
+                Work::Graph(graph) => (&**graph, &graph.entries[..]),
             };
-            Some((names?, self.entries[position..].iter().map(|entry| entry.thread).collect()))
-        })
+            entries.iter().map(move |entry| match &entry.work {
+                Work::Launch(launch) => Queued { log, launch, thread: outer.thread },
+                Work::Graph(_) => unreachable!("a graph holds no other"),
+            })
+        });
+        all.skip_while(move |queued| !queued.launch.numbers.contains(&number))
+    }
+
+    pub fn names(&self, number: u64) -> Names<'_> {
+        let queued = self.since(number).next().expect("the launch is pending");
+        let kernel = queued.launch.kernel;
+        let mut arrays = vec![None; kernel.arrays.len()];
+        for view in queued.views() {
+            arrays[view.number] = Some(view.condition.label.clone());
+        }
+        Names { kernel, label: &queued.log.labels[queued.launch.label.clone()], arrays }
+    }
+
+    /// Marks what the failed launch and those after it were to write. Returns the threads that queued them.
+    pub fn mark_damage(&self, failed: u64, cause: &Arc<Failure>) -> Vec<Thread> {
+        let mut threads = Vec::new();
+        for (position, queued) in self.since(failed).enumerate() {
+            let launcher = (position == 0 && !queued.launch.renews).then_some(queued.thread);
+            for view in queued.views().iter().filter(|view| !view.written.is_empty()) {
+                view.condition.add(Damage { addresses: view.written.clone(), cause: cause.clone(), launcher });
+            }
+            if !threads.contains(&queued.thread) {
+                threads.push(queued.thread);
+            }
+        }
+        threads
     }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod card;
 mod disk;
 mod driver;
+mod exit;
 mod graph;
 mod library;
 mod log;
@@ -10,11 +11,13 @@ mod pool;
 mod race;
 mod rtc;
 mod state;
+mod usage;
 mod variant;
 
 pub(super) use disk::Entry;
 pub(crate) use driver::Driver;
 pub(super) use driver::{read_pinned, with_pointers};
+pub(crate) use exit::queues;
 pub(super) use graph::Node;
 pub(crate) use library::{Search, functions, loader_says};
 pub(super) use pool::{Follow, Pool};
@@ -24,49 +27,29 @@ pub(super) use rtc::{Rtc, rejected};
 pub(crate) use variant::Compiled;
 
 use super::{Backend, Launch, Link, Memory, Recording, Signal, Transfer, diagnostics};
+use crate::fork::Process;
 use crate::profile::{self, Timeline, Work};
 use crate::sync::lock;
 use crate::{Device, Order, Result};
 use granum_ir::ir::{Domain, Kernel};
 use granum_ir::legalise::{layout::word, team_shape};
 use state::State;
-use std::sync::atomic::{AtomicU64, Ordering::*};
-use std::sync::{Arc, Mutex, Weak};
-use std::{any::TypeId, collections::BTreeSet, ffi::c_void};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::{any::TypeId, ffi::c_void};
 
 pub(crate) struct Gpu<D: Driver> {
     device: Device,
     driver: D,
     state: Mutex<State>,
     timeline: Timeline,
+    /// The one that opened the queue.
+    process: Process,
     issued: AtomicU64,
     completed: AtomicU64,
     /// The ticket of the last launch that can fault.
     last_fallible: AtomicU64,
-}
-
-/// The queues that exist, so that their faults are not lost if the process exits without dropping them.
-static QUEUES: Mutex<Vec<Weak<dyn Backend>>> = Mutex::new(Vec::new());
-
-pub(crate) fn queues() -> Vec<Arc<dyn Backend>> {
-    lock(&QUEUES).iter().filter_map(Weak::upgrade).collect()
-}
-
-extern "C" fn finish_all() {
-    // A tool that exits in a hook may have been called with a queue's lock held.
-    if !profile::is_in_tool() {
-        queues().iter().for_each(|queue| finish(&**queue));
-    }
-}
-
-/// Reports what would be lost with the queue: its fault, and the times of its work.
-fn finish(queue: &dyn Backend) {
-    if queue.issued() > queue.completed()
-        && let Err(error) = queue.fence()
-    {
-        eprintln!("granum: nobody collected this error: {error}");
-    }
-    queue.timeline().flush().ok();
+    is_reported_lost: AtomicBool,
 }
 
 /// An atomic on a narrow element works on the word around it.
@@ -76,23 +59,30 @@ fn padded(bytes: usize) -> usize {
 
 impl<D: Driver> Gpu<D> {
     pub fn open(device: &Device, driver: D) -> Result<Arc<dyn Backend>> {
-        // Exit handlers run in reverse, and a driver may have one of its own. So each driver is followed by one of
-        // ours.
-        static DRIVERS: Mutex<BTreeSet<TypeId>> = Mutex::new(BTreeSet::new());
-        if lock(&DRIVERS).insert(TypeId::of::<D>()) {
-            // SAFETY: the handler takes no arguments, and does not unwind.
-            unsafe { libc::atexit(finish_all) };
-        }
-
-        let (device, state, timeline) = (device.clone(), Mutex::new(State::new(&driver)?), Timeline::new(device));
-        let (issued, completed, last_fallible) = Default::default();
-        let queue: Arc<dyn Backend> =
-            Arc::new(Gpu { device, driver, state, timeline, issued, completed, last_fallible });
+        let queue: Arc<dyn Backend> = Arc::new(Gpu {
+            device: device.clone(),
+            state: Mutex::new(State::new(&driver)?),
+            driver,
+            timeline: Timeline::new(device),
+            process: Process::current(),
+            issued: AtomicU64::new(0),
+            completed: AtomicU64::new(0),
+            last_fallible: AtomicU64::new(0),
+            is_reported_lost: AtomicBool::new(false),
+        });
         queue.timeline().set_clock(&*queue)?;
-        let mut queues = lock(&QUEUES);
-        queues.retain(|queue| queue.strong_count() > 0);
-        queues.push(Arc::downgrade(&queue));
+        exit::register(&queue, TypeId::of::<D>());
         Ok(queue)
+    }
+
+    /// A forked child fails here, and so does not wait for a lock that a thread of its parent held.
+    fn state(&self) -> Result<MutexGuard<'_, State>> {
+        self.device.refuse_inherited().map(|()| lock(&self.state))
+    }
+
+    /// Notes a failure of the driver that is on its way to the user. A device that is lost repeats it for ever.
+    fn reporting(&self, outcome: Result<()>) -> Result<()> {
+        outcome.inspect_err(|_| self.is_reported_lost.store(true, Relaxed))
     }
 
     /// Call this after queuing the work, so that no wait that missed the work can cover its ticket.
@@ -109,7 +99,7 @@ impl<D: Driver> Gpu<D> {
 
     fn wait(&self, state: &mut State) -> Result<()> {
         let ticket = self.issued();
-        self.driver.synchronise()?;
+        self.reporting(self.driver.synchronise())?;
         let outcome = state.collect(&self.driver);
         self.completed.fetch_max(ticket, Release);
         outcome
@@ -200,18 +190,22 @@ impl<D: Driver> Backend for Gpu<D> {
     }
 
     unsafe fn launch(&self, launch: &mut Launch) -> Result<()> {
+        self.device.refuse_inherited()?;
         let (geometry, modules) = variant::prepare(&self.driver, &self.device, launch)?;
         diagnostics::explain(launch.label, &self.device, || variant::describe(launch, &geometry));
-        let (kernel, mut state) = (launch.kernel, lock(&self.state));
+        let kernel = launch.kernel;
+        let mut state = lock(&self.state);
         if state.must_wait() {
             self.wait(&mut state)?;
         }
         state.provide(&self.driver, launch, &geometry)?;
+        // The lock keeps another thread from collecting a fault between this check and the launch.
+        let renews = usage::admit(launch)?;
         let span = profile::span(self, launch.label, Work::Kernel(kernel));
-        let launched = modules.in_order.iter().try_for_each(|module| {
-            let number = state.number();
+        let numbers = state.numbers(modules.in_order.len());
+        state.pending.push_launch(numbers.clone(), launch, renews);
+        let launched = modules.in_order.iter().zip(numbers).try_for_each(|(module, number)| {
             launch.words[kernel.words + word::LAUNCH] = number;
-            state.pending.push_launch(number, launch);
             if modules.copy_words {
                 state.copy_words(&self.driver, launch)?;
             }
@@ -220,7 +214,10 @@ impl<D: Driver> Backend for Gpu<D> {
         });
         self.issue_launch(modules.can_fault);
         drop(span);
-        launched?;
+        self.reporting(launched)?;
+        if renews {
+            usage::renew(launch);
+        }
 
         let total = launch.job.total().filter(|_| kernel.finish.is_none());
         if kernel.analysis.prints {
@@ -241,7 +238,7 @@ impl<D: Driver> Backend for Gpu<D> {
     }
 
     fn fence(&self) -> Result<()> {
-        self.wait(&mut lock(&self.state))
+        self.wait(&mut *self.state()?)
     }
 
     fn drain(&self) {
@@ -249,17 +246,30 @@ impl<D: Driver> Backend for Gpu<D> {
         self.driver.synchronise().ok();
     }
 
+    fn finish(&self) {
+        let mut state = lock(&self.state);
+        if self.issued() > self.completed()
+            && let Err(error) = self.driver.synchronise().and_then(|()| state.find_fault(&self.driver).map(drop))
+            && !self.is_reported_lost.swap(true, Relaxed)
+        {
+            exit::report_lost(&error);
+        }
+        state.uncollected().for_each(|error| exit::report_lost(&error));
+        drop(state);
+        self.timeline.flush().ok();
+    }
+
     fn may_fault(&self) -> bool {
         self.last_fallible.load(Acquire) > self.completed()
     }
 
     fn settle(&self) -> Result<()> {
-        let mut state = lock(&self.state);
+        let mut state = self.state()?;
         if self.may_fault() || state.must_wait() { self.wait(&mut state) } else { Ok(()) }
     }
 
     fn confirm(&self, ticket: u64) -> Result<()> {
-        let mut state = lock(&self.state);
+        let mut state = self.state()?;
         if state.must_wait() || state.failed_launch(&self.driver)?.is_some() {
             return self.wait(&mut state);
         }
@@ -286,7 +296,12 @@ impl<D: Driver> Backend for Gpu<D> {
 
 impl<D: Driver> Drop for Gpu<D> {
     fn drop(&mut self) {
-        finish(self);
+        // In a forked child the work, its faults and the memory are the parent's.
+        if !self.process.is_current() {
+            return;
+        }
+        self.finish();
+        exit::unregister(self);
         // SAFETY: the queue is idle, and is not used again.
         unsafe { lock(&self.state).release(&self.driver) };
     }

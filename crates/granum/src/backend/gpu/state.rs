@@ -1,14 +1,15 @@
 //! The memory that a queue shares with its kernels, and the faults and messages that come back through it.
 
 use super::Driver;
-use super::log::{Log, Names, this_thread};
+use super::log::{Log, Names};
+use crate::backend::failure::{Failure, Thread};
 use crate::backend::{Direction, Launch, Transfer, fault, with_room};
 use crate::{Error, ErrorKind, Result};
 use granum_ir::ir::{Kernel, Message, Site};
 use granum_ir::legalise::Geometry;
 use granum_ir::legalise::layout::{END_OF_PRINTS, PRINT_WORDS, report, state, word};
 use granum_ir::source::tree::Stream;
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 /// A launch waits once this many are in flight, which bounds the memory that describes them.
 const MOST_PENDING: usize = 4096;
@@ -28,8 +29,8 @@ pub(super) struct State {
     launches: u64,
     /// The launches since the last wait.
     pub pending: Log,
-    /// Faults that one thread collected, and that also cost these threads work.
-    unheard: Vec<(u64, Error)>,
+    /// The threads that have lost work to a fault, and have not had its error from this queue yet.
+    unheard: Vec<(Thread, Arc<Failure>)>,
     words: Vec<u64>,
 }
 
@@ -94,7 +95,7 @@ impl State {
 
     /// Whether this thread should wait before it launches again.
     pub fn must_wait(&self) -> bool {
-        self.pending.len() >= MOST_PENDING || self.unheard.iter().any(|(thread, _)| *thread == this_thread())
+        self.pending.len() >= MOST_PENDING || self.unheard.iter().any(|(thread, _)| *thread == Thread::current())
     }
 
     /// Sets the launch's words that hold the addresses of this state.
@@ -137,10 +138,11 @@ impl State {
         [self.work, self.mailbox]
     }
 
-    /// The number for the next program of a launch.
-    pub fn number(&mut self) -> u64 {
-        self.launches += 1;
-        self.launches
+    /// The numbers for the programs of the next launch.
+    pub fn numbers(&mut self, programs: usize) -> Range<u64> {
+        let first = self.launches + 1;
+        self.launches += programs as u64;
+        first..self.launches + 1
     }
 
     fn read(&mut self, driver: &impl Driver, address: u64, count: usize) -> Result<&[u64]> {
@@ -162,36 +164,41 @@ impl State {
         Ok((failed > 0).then_some(failed))
     }
 
-    /// Reports a fault of the pending launches, and makes the queue work again. The stream must be idle.
+    /// Reports a fault of the pending launches, or an earlier one that cost this thread work. The stream must be idle.
     pub fn collect(&mut self, driver: &impl Driver) -> Result<()> {
-        let fault = self.failed_launch(driver)?.map(|failed| self.recover(driver, failed));
-        self.pending.clear();
-        let earlier = self.unheard.iter().position(|(thread, _)| *thread == this_thread());
-        earlier.map(|position| self.unheard.remove(position).1).or(fault).map_or(Ok(()), Err)
+        let found = self.find_fault(driver)?;
+        let own = self.unheard.iter().position(|(thread, _)| *thread == Thread::current());
+        let failure = own.map(|position| self.unheard.remove(position).1).or(found);
+        failure.map_or(Ok(()), |failure| Err(failure.tell()))
     }
 
-    fn recover(&mut self, driver: &impl Driver, failed: u64) -> Error {
-        let cleared = self.read(driver, self.mailbox.address, report::WORDS).map(drop).and_then(|()| {
-            // SAFETY: both have these sizes.
-            unsafe { driver.zero(self.shared.address, state::BYTES).and(driver.zero(self.mailbox.address, 8)) }
-        });
-        if let Err(error) = cleared.and_then(|()| driver.synchronise()) {
-            return error;
-        }
-        let (Names { kernel, label, arrays }, losers) = self.pending.find(failed).expect("the launch is pending");
-        let error = match (self.words[report::SITE], &self.words[report::DETAILS..]) {
-            (report::RACE, details) => super::race::error(label, kernel, details, arrays),
+    /// Looks for a fault of the pending launches, and makes the queue work again. The stream must be idle.
+    pub fn find_fault(&mut self, driver: &impl Driver) -> Result<Option<Arc<Failure>>> {
+        let failure = self.failed_launch(driver)?.map(|failed| self.recover(driver, failed)).transpose();
+        self.pending.clear();
+        failure
+    }
+
+    /// Takes the errors that no thread has had.
+    pub fn uncollected(&self) -> impl Iterator<Item = Error> {
+        self.unheard.iter().filter(|(_, failure)| !failure.is_collected()).map(|(_, failure)| failure.tell())
+    }
+
+    fn recover(&mut self, driver: &impl Driver, failed: u64) -> Result<Arc<Failure>> {
+        self.read(driver, self.mailbox.address, report::WORDS)?;
+        let Names { kernel, label, arrays } = self.pending.names(failed);
+        let failure = Arc::new(Failure::new(match (self.words[report::SITE], &self.words[report::DETAILS..]) {
+            (report::RACE, details) => super::race::error(label, kernel, details, &arrays),
             (site, details) => {
                 let Site { location, message, words } = &kernel.sites[site as usize];
-                fault::failed(label, location, &text(message, &details[..*words], arrays))
+                fault::failed(label, location, &text(message, &details[..*words], &arrays))
             }
-        };
-        for loser in losers.into_iter().filter(|&thread| thread != this_thread()) {
-            if !self.unheard.iter().any(|(thread, _)| *thread == loser) {
-                self.unheard.push((loser, error.clone()));
-            }
-        }
-        error
+        }));
+        let losers = self.pending.mark_damage(failed, &failure);
+        self.unheard.extend(losers.into_iter().map(|thread| (thread, failure.clone())));
+        // SAFETY: both have these sizes.
+        unsafe { driver.zero(self.shared.address, state::BYTES).and(driver.zero(self.mailbox.address, 8))? };
+        driver.synchronise().map(|()| failure)
     }
 
     /// Prints the messages of the last launch. The stream must be idle.

@@ -1,12 +1,12 @@
 //! The borrows that a run of a graph takes.
 //!
 //! A graph keeps a copy of each kernel's captures but no borrow, so that the host can look at the arrays between runs.
-//! Each run takes the borrows again, and compares them with the allocations that the launches use.
+//! Each run takes the borrows again.
 
 use crate::array::allocation::Allocation;
-use crate::{Array, Element, Row, Soa};
+use crate::{Array, Element, Queue, Row, Soa, View};
 
-/// What [`Graph::run`](super::Graph::run) takes: a `&` or a `&mut` to an [`Array`], a [`Soa`] or a container, or a
+/// What [`Graph::run`](super::Graph::run) and [`Queue::salvage`] take: a `&` or a `&mut` to an [`Array`], a [`Soa`] or a container, or a
 /// tuple of up to 12 such values, which may be tuples again.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot lend arrays to a graph",
@@ -16,37 +16,88 @@ pub trait Arrays: Lend {}
 
 impl<L: Lend> Arrays for L {}
 
+/// The borrow of one allocation.
+pub struct Loan<'a> {
+    pub(super) allocation: &'a Allocation,
+    pub(super) is_mutable: bool,
+    /// The address of the handle that owns it.
+    pub(super) variable: usize,
+    /// Those of the container that it is in.
+    pub(super) parameters: Vec<isize>,
+}
+
+impl<'a> Loan<'a> {
+    fn of<T: Element, const N: usize>(whole: &'a View<T, N>) -> Loan<'a> {
+        Loan {
+            allocation: whole.allocation(),
+            is_mutable: false,
+            variable: whole.raw.address(),
+            parameters: Vec::new(),
+        }
+    }
+}
+
 pub trait Lend {
-    /// Appends each allocation, with whether its borrow is mutable.
-    fn lend<'a>(&'a self, lent: &mut Vec<(&'a Allocation, bool)>);
+    fn lend<'a>(&'a self, lent: &mut Vec<Loan<'a>>);
 }
 
 /// A value whose borrow is one of the whole of these allocations.
 pub trait Owner {
-    fn allocations<'a>(&'a self, visit: &mut dyn FnMut(&'a Allocation));
+    fn allocations<'a>(&'a self, visit: &mut dyn FnMut(Loan<'a>));
+
+    /// The numbers that a kernel captures beside the arrays. A graph keeps those that it has recorded.
+    fn parameters(&self) -> Vec<isize> {
+        Vec::new()
+    }
 }
 
 impl<T: Element, const N: usize> Owner for Array<T, N> {
-    fn allocations<'a>(&'a self, visit: &mut dyn FnMut(&'a Allocation)) {
-        visit(self.allocation());
+    fn allocations<'a>(&'a self, visit: &mut dyn FnMut(Loan<'a>)) {
+        visit(Loan::of(self));
     }
 }
 
 impl<R: Row, S: Element> Owner for Soa<R, S> {
-    fn allocations<'a>(&'a self, visit: &mut dyn FnMut(&'a Allocation)) {
-        visit(self.allocation());
+    fn allocations<'a>(&'a self, visit: &mut dyn FnMut(Loan<'a>)) {
+        visit(Loan::of(self.rows()));
     }
 }
 
+fn lend_all<'a>(owner: &'a impl Owner, is_mutable: bool, lent: &mut Vec<Loan<'a>>) {
+    owner.allocations(&mut |loan| lent.push(Loan { is_mutable, parameters: owner.parameters(), ..loan }));
+}
+
 impl<O: Owner> Lend for &O {
-    fn lend<'a>(&'a self, lent: &mut Vec<(&'a Allocation, bool)>) {
-        self.allocations(&mut |allocation| lent.push((allocation, false)));
+    fn lend<'a>(&'a self, lent: &mut Vec<Loan<'a>>) {
+        lend_all(&**self, false, lent);
     }
 }
 
 impl<O: Owner> Lend for &mut O {
-    fn lend<'a>(&'a self, lent: &mut Vec<(&'a Allocation, bool)>) {
-        self.allocations(&mut |allocation| lent.push((allocation, true)));
+    fn lend<'a>(&'a self, lent: &mut Vec<Loan<'a>>) {
+        lend_all(&**self, true, lent);
+    }
+}
+
+impl Queue {
+    /// Makes arrays readable again that lack a write because a fault made a queue skip it. They hold what they held
+    /// before that write, which in an array that never had one is unspecified. Collect the fault first.
+    ///
+    /// ```
+    /// # use granum::prelude::*;
+    /// # let q = Queue::auto()?;
+    /// let mut x = Array::<u32, 1>::zeros(&q, "x", [4])?;
+    /// let mut y = Array::full(&q, "y", [4], 7)?;
+    /// let outcome = q.parallel_for("shift", 0..4, kernel!(|i| x[i + 1] = 1)).and_then(|()| y.fill(0));
+    /// assert!(outcome.and_then(|()| q.fence()).is_err());
+    /// q.salvage(&y);
+    /// assert_eq!(y.to_vec()?, [7; 4]);
+    /// # Ok::<(), granum::Error>(())
+    /// ```
+    pub fn salvage(&self, arrays: impl Arrays) {
+        let mut loans = Vec::new();
+        arrays.lend(&mut loans);
+        loans.iter().for_each(|loan| loan.allocation.salvage());
     }
 }
 
@@ -54,7 +105,7 @@ macro_rules! tuples {
     ($($first:ident $($rest:ident)*)?) => {
         #[allow(non_snake_case, unused_variables, reason = "each part is named after its type, and there may be none")]
         impl<$($first: Lend, $($rest: Lend),*)?> Lend for ($($first, $($rest),*)?) {
-            fn lend<'a>(&'a self, lent: &mut Vec<(&'a Allocation, bool)>) {
+            fn lend<'a>(&'a self, lent: &mut Vec<Loan<'a>>) {
                 $(
                     let ($first, $($rest),*) = self;
                     $first.lend(lent);

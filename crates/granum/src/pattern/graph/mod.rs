@@ -1,17 +1,22 @@
 //! Launches that are recorded once and run many times.
 
 mod lend;
+mod slots;
 
 pub use lend::Arrays;
-pub(crate) use lend::Owner;
+pub(crate) use lend::{Loan, Owner};
 
 use super::job::{For, Reduce, Scan, Total};
-use crate::array::users::Work;
+use crate::array::redirect::{Base, Redirection};
+use crate::array::{allocation::Allocation, users::Work};
 use crate::backend::recording::{Recording, Saved, Step, Visit};
 use crate::policy::Described;
-use crate::{Body, DeviceType, Element, Error, Integer, Kernel, Policy, Queue, Reducer, Result, View};
-use std::collections::BTreeMap;
-use std::{fmt, mem::ManuallyDrop, ptr, sync::Arc};
+use crate::{Body, DeviceType, Element, Integer, Kernel, Policy, Queue, Reducer, Result, View};
+use slots::Slots;
+use std::{fmt, mem::ManuallyDrop, panic::Location, ptr};
+
+/// How many combinations of arrays a graph stays prepared for. A rotation of `k` arrays goes through `k` of them.
+const MOST_INSTANCES: usize = 16;
 
 /// A sequence of launches that is recorded once, and then runs as often as needed. On CUDA it is a CUDA graph, which
 /// saves most of the cost of each launch. Elsewhere it is a loop.
@@ -34,9 +39,23 @@ use std::{fmt, mem::ManuallyDrop, ptr, sync::Arc};
 /// ```
 pub struct Graph {
     queue: Queue,
+    steps: Vec<Recorded>,
+    slots: Slots,
+    /// The most recently used comes last.
+    instances: Vec<Instance>,
+}
+
+struct Recorded {
+    step: Step,
+    /// The slot of each allocation that the step was recorded with.
+    arrays: Vec<(usize, Base)>,
+}
+
+/// The steps, for one combination of arrays.
+struct Instance {
+    /// The allocation in each slot.
+    ids: Vec<u64>,
     recording: Recording,
-    /// The label of each allocation that a launch uses, and whether any writes it.
-    needs: BTreeMap<u64, (Arc<str>, bool)>,
 }
 
 /// The patterns are those of [`Queue`] that do not wait. Each fails at once for what would prevent its launch, and is
@@ -44,7 +63,7 @@ pub struct Graph {
 impl Graph {
     /// An empty graph that runs on this queue.
     pub fn new(q: &Queue) -> Graph {
-        Graph { queue: q.clone(), recording: Recording::default(), needs: BTreeMap::new() }
+        Graph { queue: q.clone(), steps: Vec::new(), slots: Slots::default(), instances: Vec::new() }
     }
 
     /// Records a [`Queue::parallel_for`].
@@ -105,11 +124,14 @@ impl Graph {
         let (mut saved, mut domain) = (Some(Saved::new(&parts, job)), Some(domain));
         job(&mut parts, &mut |job| {
             self.queue.prepare(label, domain.take().expect("there is one job"), fast_math, job, &mut |launch| {
-                for view in launch.uses() {
-                    let (id, label) = (view.allocation.id, &view.allocation.label);
-                    self.needs.entry(id).or_insert_with(|| (label.clone(), false)).1 |= view.writes;
-                }
-                self.recording.push(Step::new(launch, saved.take().expect("there is one launch")));
+                let mut uses: Vec<_> = launch.uses().map(|view| (view.allocation, view.writes)).collect();
+                uses.sort_unstable_by_key(|&(allocation, writes)| (allocation.id, !writes));
+                uses.dedup_by_key(|(allocation, _)| allocation.id);
+                let bases = uses.iter().map(|(allocation, _)| Base::of(allocation));
+                let arrays = self.slots.enrol(&uses).into_iter().zip(bases).collect();
+                let step = Step::new(launch, saved.take().expect("there is one launch"));
+                self.steps.push(Recorded { step, arrays });
+                self.instances.clear();
                 Ok(())
             })
         })
@@ -119,28 +141,73 @@ impl Graph {
     ///
     /// `arrays` has a reference to each array that the kernels use, mutable if one of them writes it: `(&mut u, &f)`.
     ///
+    /// The arguments work as those of a function do: an array takes the place of the one that had its position in the
+    /// last run. So the graph follows arrays that are swapped, rotated or replaced between runs.
+    ///
+    /// ```
+    /// # use granum::{Graph, prelude::*};
+    /// # let q = Queue::auto()?;
+    /// let mut old = Array::<u32, 1>::zeros(&q, "even", [2])?;
+    /// let mut new = Array::<u32, 1>::zeros(&q, "odd", [2])?;
+    /// let mut step = Graph::new(&q);
+    /// step.parallel_for("step", 0..2, kernel!(|i| new[i] = old[i] + 1))?;
+    /// for _ in 0..10 {
+    ///     step.run((&old, &mut new))?;
+    ///     std::mem::swap(&mut old, &mut new);
+    /// }
+    /// assert_eq!(old.to_vec()?, [10; 2]);
+    /// # Ok::<(), granum::Error>(())
+    /// ```
+    ///
     /// # Errors
-    /// If an array is missing, or is not mutable where it must be. Nothing runs then. An array that was resized or
-    /// replaced counts as another one, and one that was moved or swapped does not.
+    /// If an array is missing, is not mutable where it must be, or differs from the recorded one in its type, shape,
+    /// layout or device; or if two calls in different places list interchangeable arrays in different orders. Nothing
+    /// runs then.
+    #[track_caller]
     pub fn run(&mut self, arrays: impl Arrays) -> Result<()> {
-        let mut lent = Vec::new();
-        arrays.lend(&mut lent);
-        lent.sort_unstable_by_key(|(allocation, _)| allocation.id);
-        let find = |(id, &(ref label, writes)): (&u64, &(Arc<str>, bool))| {
-            let found = lent.binary_search_by_key(id, |(allocation, _)| allocation.id).map(|at| lent[at]).ok();
-            let (verb, reference) = if writes { ("writes", "&mut") } else { ("reads", "&") };
-            let remedy = "or record the graph again if that array was resized or dropped";
-            let missing = || format!("the graph {verb} {label:?}; pass a `{reference}` to it to `run`, {remedy}");
-            let found = found.filter(|&(_, is_mutable)| is_mutable || !writes);
-            found.map(|(allocation, _)| (allocation, writes)).ok_or_else(|| Error::invalid(missing()))
+        let mut loans = Vec::new();
+        arrays.lend(&mut loans);
+        self.run_on(&loans, Location::caller())
+    }
+
+    fn run_on(&mut self, loans: &[Loan], caller: &'static Location) -> Result<()> {
+        let assignment = self.slots.assign(&self.queue, loans, caller)?;
+        let allocations: Vec<_> = assignment.into_iter().map(|position| loans[position].allocation).collect();
+        let ids = || allocations.iter().map(|allocation| allocation.id);
+        let known = self.instances.iter().position(|instance| ids().eq(instance.ids.iter().copied()));
+        // Preparing costs more than a run, and would be wasted on an array that is replaced every time.
+        let is_worth_preparing = known.is_some() || self.instances.is_empty();
+        let instance = match known {
+            Some(position) => self.instances.remove(position),
+            None => Instance { ids: ids().collect(), recording: self.redirected(&allocations)? },
         };
-        let uses = self.needs.iter().map(find).collect::<Result<Vec<_>>>()?;
-        uses.iter().try_for_each(|(allocation, writes)| allocation.acquire(&self.queue, *writes))?;
-        // SAFETY: the steps were checked for this queue. Their arrays exist, are borrowed as they need, and are ready.
-        let result = unsafe { self.queue.backend().replay(&mut self.recording) };
+        if self.instances.len() == MOST_INSTANCES {
+            self.instances.remove(0);
+        }
+        let recording = &mut self.instances.push_mut(instance).recording;
+
+        let uses =
+            || allocations.iter().enumerate().map(|(slot, allocation)| (allocation, self.slots.is_written(slot)));
+        uses().try_for_each(|(allocation, writes)| allocation.acquire(&self.queue, writes))?;
+        let backend = self.queue.backend();
+        // SAFETY: the steps were checked for this queue, with arrays of the same forms. They now point into these
+        // arrays, which are on its device, are borrowed as they need, and are ready. One that is written is borrowed
+        // mutably and has one slot, so no two views overlap that did not when they were recorded.
+        let result = unsafe {
+            if is_worth_preparing { backend.replay(recording) } else { recording.each(|launch| backend.launch(launch)) }
+        };
         let mut work = Work::last_on(&self.queue);
-        uses.iter().for_each(|(allocation, writes)| allocation.record(&mut work, *writes));
+        uses().for_each(|(allocation, writes)| allocation.record(&mut work, writes));
         result
+    }
+
+    /// The steps, with these allocations in the slots.
+    fn redirected(&self, allocations: &[&Allocation]) -> Result<Recording> {
+        let redirect = |Recorded { step, arrays }: &Recorded| {
+            let redirection = |&(slot, from): &(usize, Base)| Redirection { from, to: Base::of(allocations[slot]) };
+            step.redirected(&arrays.iter().map(redirection).collect::<Vec<_>>())
+        };
+        self.steps.iter().map(redirect).collect()
     }
 }
 
@@ -151,6 +218,7 @@ fn total<T: Element, R: Reducer<T>>(reducer: &R, target: &View<T, 0>) -> Manuall
 
 impl fmt::Debug for Graph {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("Graph").field("queue", &self.queue).field("launches", &self.recording).finish()
+        let labels: Vec<_> = self.steps.iter().map(|recorded| recorded.step.label()).collect();
+        f.debug_struct("Graph").field("queue", &self.queue).field("launches", &labels).finish()
     }
 }

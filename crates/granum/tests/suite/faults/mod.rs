@@ -1,6 +1,9 @@
 //! A kernel's mistakes become errors that say where they happened, and harm nothing else.
 
 mod bounds;
+mod damage;
+mod ending;
+mod exit;
 mod kinds;
 mod patterns;
 mod recovery;

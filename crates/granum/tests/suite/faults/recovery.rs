@@ -64,6 +64,7 @@ fn work_queued_behind_a_fault_is_skipped() {
             q.fence()
         };
         assert_doubling_failed(program());
+        q.salvage((&later, &sum));
         assert_filled(&later, 7);
         assert_filled(&x, 1);
         assert_eq!(sum.get()?, 7);

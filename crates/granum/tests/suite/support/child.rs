@@ -46,10 +46,17 @@ impl Child {
 
     /// Waits for the child, which must find its test and succeed.
     #[track_caller]
-    pub fn run(mut self) -> Output {
+    pub fn run(self) -> Output {
+        self.run_to_status(0)
+    }
+
+    /// Waits for the child, which must find its test and exit with this status.
+    #[track_caller]
+    pub fn run_to_status(mut self, status: i32) -> Output {
         let output = self.0.output().expect("the test binary starts");
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        assert!(output.status.success() && stdout.contains("running 1 test"), "{}\n{stdout}\n{stderr}", output.status);
+        let is_as_expected = output.status.code() == Some(status) && stdout.contains("running 1 test");
+        assert!(is_as_expected, "{}\n{stdout}\n{stderr}", output.status);
         Output { stdout, stderr }
     }
 }

@@ -22,6 +22,18 @@ pub fn is_cpu(q: &Queue) -> bool {
     q.device().limits().lanes.is_none()
 }
 
+/// Runs a test on each device that reports a fault later than its launch, and so has work to skip.
+#[track_caller]
+pub fn each_late_device(mut test: impl FnMut(&Queue) -> Result<()>) {
+    each_device(|q| {
+        if is_cpu(q) {
+            println!("skipped on {}: the launch itself returns the fault", q.device());
+            return Ok(());
+        }
+        test(q)
+    });
+}
+
 pub fn is_opencl(q: &Queue) -> bool {
     q.device().to_string().starts_with("opencl")
 }

@@ -1,9 +1,11 @@
 //! Launches that are recorded and run again.
 
+mod swaps;
+
 use crate::support::*;
 use granum::{ErrorKind, Graph, Result, prelude::*};
 
-const SOURCE: Source = Source { file: file!(), text: include_str!("graphs.rs") };
+const SOURCE: Source = Source { file: file!(), text: include_str!("mod.rs") };
 
 fn record_addition(
     graph: &mut Graph,
@@ -51,7 +53,7 @@ fn a_graph_does_what_its_launches_do_on_the_data_of_each_run() {
 }
 
 #[test]
-fn a_run_needs_the_borrows_of_the_very_arrays() {
+fn a_run_needs_the_borrows_of_its_arrays() {
     each_device(|q| {
         let (mut to, mut from, mut graph) = (upload(q, "to", &[0; 4])?, upload(q, "from", &[1; 4])?, Graph::new(q));
         record_addition(&mut graph, "add", &mut to, &from, 4)?;
@@ -61,18 +63,13 @@ fn a_run_needs_the_borrows_of_the_very_arrays() {
         assert_invalid(&error_of(record_addition(&mut graph, "far", &mut to, &far, 4)), &["\"far\" is on"]);
         assert_invalid(&error_of(record_addition(&mut graph, "host", &mut to, &from.host()?, 4)), &["host's copy"]);
         graph.run((&mut to, &from))?;
-
-        std::mem::swap(&mut to, &mut from);
-        assert_invalid(&error_of(graph.run((&mut to, &from))), &["writes \"to\""]);
-        record_addition(&mut graph, "back", &mut to, &from, 4)?;
-        graph.run((&mut to, &mut from))?;
-        assert_eq!([from.to_vec()?, to.to_vec()?], [[2; 4], [3; 4]]);
+        assert_filled(&to, 1);
 
         // The new array is likely to get the old one's addresses.
-        drop(to);
-        let mut again = upload(q, "from", &[1; 4])?;
-        assert_invalid(&error_of(graph.run((&mut again, &mut from))), &["record the graph again"]);
-        assert_filled(&from, 2);
+        drop(from);
+        let again = upload(q, "from", &[1; 4])?;
+        assert_invalid(&error_of(graph.run((&mut to, &again, &far))), &["record the graph again"]);
+        assert_filled(&to, 1);
         Ok(())
     });
 }
@@ -102,12 +99,14 @@ fn each_fault_in_a_graph_is_named_and_skips_what_follows() {
             let mut run = || graph.run((&ones, &mut before, &mut short, &mut after));
             let error = wait_for_error(q, run().and_then(|()| run()));
             SOURCE.assert_fault(&error, "second", "addition", "index 4 is out of bounds for \"short\"");
+            q.salvage((&before, &short, &after));
             assert_filled(&before, round);
             assert_filled(&after, 0);
         }
         let outcome = overrun(q, &mut short).and_then(|()| graph.run((&ones, &mut before, &mut short, &mut after)));
         let error = wait_for_error(q, outcome);
         assert!(error.kind() == ErrorKind::Fault && error.to_string().contains("\"overrun\""), "{error}");
+        q.salvage(&before);
         assert_filled(&before, 2);
         Ok(())
     });

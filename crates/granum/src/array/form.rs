@@ -1,0 +1,56 @@
+//! How an allocation is laid out. Two of one form can stand in for each other.
+
+use crate::{Array, Element, Order};
+use granum_ir::ir::MAX_RANK;
+use std::any::{TypeId, type_name};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Form {
+    /// That of the array or the `Soa`, which includes its rank.
+    type_id: TypeId,
+    type_name: fn() -> &'static str,
+    rank: usize,
+    extents: [usize; MAX_RANK],
+    order: Order,
+}
+
+impl Form {
+    /// For memory that no kernel of a user captures.
+    pub fn of_buffer(bytes: usize) -> Form {
+        Form::of::<[u8]>(&[bytes], Order::Right)
+    }
+
+    pub fn of<Owner: ?Sized + 'static>(shape: &[usize], order: Order) -> Form {
+        let mut extents = [0; MAX_RANK];
+        extents[..shape.len()].copy_from_slice(shape);
+        Form { type_id: TypeId::of::<Owner>(), type_name: type_name::<Owner>, rank: shape.len(), extents, order }
+    }
+
+    pub fn has_type_of(&self, other: &Form) -> bool {
+        self.type_id == other.type_id
+    }
+
+    /// Whether a view is of the whole array. For a `Soa` that is the view of its rows, which have no bytes.
+    pub fn is_that_of<T: Element, const N: usize>(&self, shape: &[usize; N]) -> bool {
+        self.shape() == shape
+            && (self.type_id == TypeId::of::<Array<T, N>>() || TypeId::of::<T>() == TypeId::of::<()>())
+    }
+
+    fn shape(&self) -> &[usize] {
+        &self.extents[..self.rank]
+    }
+
+    /// Says how this differs from the form that is `needed`, if it does.
+    pub fn difference(&self, needed: &Form) -> Option<String> {
+        let layout = |form: &Form| if form.order == Order::Left { "column-major" } else { "row-major" };
+        if !self.has_type_of(needed) {
+            Some(format!("its type is `{}`, not `{}`", (self.type_name)(), (needed.type_name)()))
+        } else if self.shape() != needed.shape() {
+            Some(format!("its shape is {:?}, not {:?}", self.shape(), needed.shape()))
+        } else if self.order != needed.order && self.rank > 1 {
+            Some(format!("it is {}, not {}", layout(self), layout(needed)))
+        } else {
+            None
+        }
+    }
+}
