@@ -104,18 +104,19 @@ impl Legaliser<'_> {
     /// is a warp or the whole block.
     pub(super) fn count_until_fault(&mut self, trips: Val, width: usize, body: impl FnOnce(&mut Self, Val)) {
         let b = self.b;
+        let zero = trips.like(0);
+        if !self.polls {
+            return self.share_rolled(zero, trips, trips.like(1), body);
+        }
+        // One loop with a barrier in only some of its trips would crash PoCL's compiler.
+        let period = trips.like(Period::LAUNCH.0.into());
         b.block(|stopped| {
-            b.count(trips, |trip| {
-                self.rolled.push(trip);
-                b.when(if self.polls { self.is_due(trip, Period::LAUNCH) } else { Val::FALSE }, || {
-                    let has_failed = self.has_failed_by_now();
-                    let is_block = width == self.variant.threads();
-                    b.leave_if(
-                        if is_block { self.vote(has_failed) } else { self.group_vote(has_failed, width) },
-                        stopped,
-                    );
-                });
-                body(self, trip);
+            self.share_rolled(zero, trips, period, |l, first| {
+                let own = b.min(period, b.sub(trips, first));
+                l.share_rolled(zero, own, trips.like(1), |l, trip| body(l, b.add(first, trip)));
+                let has_failed = l.has_failed_by_now();
+                let is_block = width == l.variant.threads();
+                b.leave_if(if is_block { l.vote(has_failed) } else { l.group_vote(has_failed, width) }, stopped);
             });
         });
     }

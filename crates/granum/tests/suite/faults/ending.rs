@@ -76,39 +76,37 @@ fn one_bad_team_ends_a_league() {
 fn one_bad_thread_ends_the_loops_of_the_others() {
     each_in_time("one_bad_thread_ends_the_loops_of_the_others", |q| {
         let x = upload(q, "x", &[1usize])?;
-        let mut sums = Array::<usize, 1>::zeros(q, "sums", [1])?;
         // PoCL runs each thread up to its next barrier, so there the first must be the one that fails.
         let bad = if is_opencl(q) && !q.device().is_gpu() { 0 } else { 3 };
         let len = ENDLESS;
-        for kind in 0..7 {
-            let kernel = kernel!(|team: Team| {
-                let look = |i: usize| x[usize::from(i == bad && team.league_rank() == 0)];
-                team.barrier();
-                match kind {
-                    0 => team.threads(0..len).for_each(|i| _ = look(i)),
-                    1 => team.grid(0..len).for_each(|i| _ = look(i)),
-                    2 => _ = sums.atomic_add(0, team.threads(0..len).reduce(Max, |i| look(i))),
-                    3 => team.lanes(0..len).for_each(|i| _ = look(i)),
-                    4 => _ = team.threads(0..len).scan(Max, |i| look(i), |_, _| {}),
-                    5 => {
-                        for i in 0..len {
-                            look(i);
-                            team.barrier();
-                        }
-                    }
-                    _ => {
-                        let mut i = 0;
-                        while look(i) > 0 {
-                            i += 1;
-                        }
-                    }
-                }
-            });
-            // Nothing can interrupt the native code of a user's own loop, or of a scan, on another thread.
-            let league = if is_cpu(q) && kind >= 4 { 1 } else { 3 };
-            println!("kind {kind}");
-            assert_ends(q, q.parallel_for("loops", Teams::new(league).size(4).lanes(2), kernel));
+        macro_rules! assert_loop_ends {
+            ($league:expr, |$team:ident, $look:ident| $body:expr) => {
+                let kernel = kernel!(|$team: Team| {
+                    let $look = |i: usize| x[usize::from(i == bad && $team.league_rank() == 0)];
+                    $team.barrier();
+                    $body;
+                });
+                assert_ends(q, q.parallel_for("loop", Teams::new($league).size(4).lanes(2), kernel));
+            };
         }
+        assert_loop_ends!(3, |team, look| team.threads(0..len).for_each(|i| _ = look(i)));
+        assert_loop_ends!(3, |team, look| team.grid(0..len).for_each(|i| _ = look(i)));
+        assert_loop_ends!(3, |team, look| team.lanes(0..len).for_each(|i| _ = look(i)));
+        assert_loop_ends!(3, |team, look| team.threads(0..len).reduce(Max, |i| look(i)));
+
+        // Nothing can interrupt the native code of these on another thread.
+        let league = if is_cpu(q) { 1 } else { 3 };
+        assert_loop_ends!(league, |team, look| team.threads(0..len).scan(Max, |i| look(i), |_, _| {}));
+        assert_loop_ends!(league, |team, look| for i in 0..len {
+            look(i);
+            team.barrier();
+        });
+        assert_loop_ends!(league, |team, look| {
+            let mut i = 0;
+            while look(i) > 0 {
+                i += 1;
+            }
+        });
         Ok(())
     });
 }
