@@ -52,3 +52,12 @@ fn buffers_for_mpi_are_not_from_the_pool_of_cuda_and_are_used_again() {
     let address = output.result();
     assert_eq!(output.calls(address), [format!("cuMemAlloc gives {address}"), format!("cuMemFree takes {address}")]);
 }
+
+#[test]
+fn a_download_is_waited_for_on_rusticl() {
+    let download = || Ok(format!("{:?}", Array::from_slice(&Queue::auto()?, "x", [2], &[7u32, 8])?.to_vec()?));
+    if is_child_or_skipped(download) {
+        return;
+    }
+    assert_eq!(Machine::new().cards("opencl", "rusticl").run().result(), "[7, 8]");
+}

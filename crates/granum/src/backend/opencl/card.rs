@@ -6,7 +6,7 @@ use crate::{Error, Result};
 use granum_ir::legalise::{Feature, MAX_THREADS, Target};
 use opencl3::device::{self, Device};
 use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, DLOPEN_RUNTIME_LOAD_FAILED};
-use opencl3::platform::get_platforms;
+use opencl3::platform::{Platform, get_platforms};
 use std::sync::OnceLock;
 
 /// Votes take some of the memory on the chip, and so do some drivers.
@@ -20,6 +20,8 @@ pub(crate) struct Card {
     /// What the compiler needs for this device.
     pub(super) options: String,
     pub(super) parameter_bytes: usize,
+    /// In Rusticl 22.3, `clFinish` returns at once if all the work has been flushed, whether or not it is done.
+    pub(super) finish_needs_marker: bool,
     context: OnceLock<Result<Context>>,
 }
 
@@ -142,7 +144,17 @@ impl Card {
         let barriers = (!facts.is_gpu() && level.to_lowercase().contains("pocl")).then_some("-DONE_BARRIER");
         let options = [fence, barriers].map(Option::unwrap_or_default).join(" ");
         let parameter_bytes = device.max_parameter_size()?;
-        Ok(Ok(Card { facts, device, identity, options, parameter_bytes, context: OnceLock::new() }))
+        let finish_needs_marker =
+            device.platform().and_then(|id| Platform::new(id).name()).is_ok_and(|name| name == "rusticl");
+        Ok(Ok(Card {
+            facts,
+            device,
+            identity,
+            options,
+            parameter_bytes,
+            finish_needs_marker,
+            context: OnceLock::new(),
+        }))
     }
 
     pub(super) fn context(&self) -> Result<&Context> {

@@ -50,6 +50,15 @@ impl Stream {
         CARDS.refuse_inherited().map(|()| &self.queue)
     }
 
+    /// Waits for all work on a queue of the device.
+    fn finish(&self, queue: &CommandQueue) -> Result<()> {
+        if self.card.finish_needs_marker {
+            // SAFETY: there are no events to wait for.
+            unsafe { queue.enqueue_marker_with_wait_list(&[]) }.map_err(failed)?;
+        }
+        queue.finish().map_err(failed_wait)
+    }
+
     /// Starts a command, which a driver may otherwise hold back until someone waits.
     fn submit(&self, command: Result<cl_event, i32>) -> Result<()> {
         drop(opencl3::event::Event::new(command.map_err(failed)?));
@@ -122,7 +131,7 @@ impl Driver for Stream {
         CARDS.refuse_inherited()?;
         self.context.pool.0.trim(self.context);
         let queues: Vec<_> = lock(&self.context.queues).iter().filter_map(Weak::upgrade).collect();
-        queues.iter().try_for_each(|queue| queue.finish()).map_err(failed_wait)
+        queues.iter().try_for_each(|queue| self.finish(queue))
     }
 
     fn set_ceiling(&self, bytes: usize) -> Result<()> {
@@ -184,12 +193,12 @@ impl Driver for Stream {
         lock(&self.mailboxes).have_changed = true;
         // For a new grid PoCL may compile again, on a thread that crashes if the process exits meanwhile.
         let must_wait = !self.card.facts.is_gpu() && module.is_new(geometry);
-        if must_wait { self.queue.finish() } else { self.queue.flush() }.map_err(failed)
+        if must_wait { self.finish(&self.queue) } else { self.queue.flush().map_err(failed) }
     }
 
     fn synchronise(&self) -> Result<()> {
         let queue = self.queue()?;
-        self.copy_mailboxes().and_then(|()| queue.finish().map_err(failed_wait))
+        self.copy_mailboxes().and_then(|()| self.finish(queue))
     }
 
     fn signal(&self, _: bool) -> Result<Event> {

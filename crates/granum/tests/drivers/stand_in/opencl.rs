@@ -1,11 +1,14 @@
 //! The OpenCL loader with two platforms, and no compiler.
 //!
 //! A card is a discrete GPU of the first platform, unless it has `platform=1` or is `integrated` or a `cpu`. It may have
-//! `no-f64`, `no-fence`, `vendor=ID`, `bus=NUMBER` and `largest=BYTES`.
+//! `no-f64`, `no-fence`, `vendor=ID`, `bus=NUMBER` and `largest=BYTES`. If the first is `rusticl`, the driver has that
+//! name, and its fault: `clFinish` does not wait for work that has been flushed.
 
 use crate::{Card, Handle, MEMORY_BYTES, calloc, free, handle};
 use std::ffi::{c_int, c_uint};
 use std::ptr::null_mut;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const DEVICE_NOT_FOUND: c_int = -1;
 const INVALID_VALUE: c_int = -30;
@@ -15,6 +18,20 @@ const INTEL: usize = 0x8086;
 /// The handle of a device is one more than its position here, and its context and its platform have such handles too.
 fn cards() -> Vec<Card> {
     Card::all("STAND_IN_OPENCL")
+}
+
+/// The downloads that nobody has waited for: where each goes, and its bytes.
+static DOWNLOADS: Mutex<Vec<(usize, Vec<u8>)>> = Mutex::new(Vec::new());
+static IS_FLUSHED: AtomicBool = AtomicBool::new(false);
+
+fn is_rusticl() -> bool {
+    cards().first().is_some_and(|card| card.is("rusticl"))
+}
+
+unsafe fn finish_downloads() {
+    for (to, bytes) in DOWNLOADS.lock().unwrap().drain(..) {
+        (to as *mut u8).copy_from(bytes.as_ptr(), bytes.len());
+    }
 }
 
 fn largest_buffer(device: usize) -> usize {
@@ -55,6 +72,7 @@ fn device_info(device: usize, name: c_uint) -> Option<Vec<u8>> {
                 [("cl_khr_fp64", !card.is("no-f64")), ("cl_khr_pci_bus_info", card.number("bus").is_some())];
             text(&extensions.map(|(name, has)| if has { name } else { "" }).join(" "))
         }
+        0x1031 => wide(card.number("platform").unwrap_or(0) + 1),
         0x1035 => narrow(card.is("integrated").into()), // HOST_UNIFIED_MEMORY
         0x103d => text(if card.is("no-fence") { "OpenCL C 1.2" } else { "OpenCL C 2.0" }),
         0x410f => [0, card.number("bus")?, 0, 0].map(narrow).concat(),
@@ -88,7 +106,7 @@ export_creators! {
 export! {
     fn clGetPlatformIDs(_: c_uint, platforms: *mut usize, count: *mut c_uint) { answer(&[1, 2], platforms, count) }
     fn clGetPlatformInfo(_: Handle, _: c_uint, _: usize, value: *mut u8, bytes: *mut usize) {
-        answer(b"stand-in\0", value, bytes)
+        answer(if is_rusticl() { b"rusticl\0" } else { b"generic\0" }, value, bytes)
     }
     fn clGetDeviceIDs(platform: usize, _: u64, _: c_uint, devices: *mut usize, count: *mut c_uint) {
         let shown = (1..).zip(cards()).filter(|(_, card)| card.number("platform").unwrap_or(0) + 1 == platform);
@@ -110,7 +128,7 @@ export! {
     fn clEnqueueReadBuffer(
         _: Handle, buffer: *mut u8, _: c_uint, at: usize, bytes: usize, to: *mut u8, _: c_uint, _: Handle, _: Handle
     ) {
-        to.copy_from(buffer.add(at), bytes)
+        DOWNLOADS.lock().unwrap().push((to as usize, std::slice::from_raw_parts(buffer.add(at), bytes).to_vec()))
     }
     fn clEnqueueFillBuffer(
         _: Handle, buffer: *mut u8, pattern: *const u8, _: usize, at: usize, bytes: usize, _: c_uint, _: Handle, _: Handle
@@ -118,11 +136,15 @@ export! {
         buffer.add(at).write_bytes(*pattern, bytes)
     }
     fn clEnqueueUnmapMemObject(_: Handle, _: Handle, _: Handle, _: c_uint, _: Handle, _: Handle) {}
-    fn clEnqueueMarkerWithWaitList(_: Handle, _: c_uint, _: Handle, _: Handle) {}
+    fn clEnqueueMarkerWithWaitList(_: Handle, _: c_uint, _: Handle, _: Handle) { IS_FLUSHED.store(false, Relaxed) }
     fn clEnqueueBarrierWithWaitList(_: Handle, _: c_uint, _: Handle, _: Handle) {}
-    fn clWaitForEvents(_: c_uint, _: Handle) {}
-    fn clFlush(_: Handle) {}
-    fn clFinish(_: Handle) {}
+    fn clWaitForEvents(_: c_uint, _: Handle) { finish_downloads() }
+    fn clFlush(_: Handle) { IS_FLUSHED.store(true, Relaxed) }
+    fn clFinish(_: Handle) {
+        if !(is_rusticl() && IS_FLUSHED.load(Relaxed)) {
+            finish_downloads()
+        }
+    }
     fn clReleaseEvent(_: Handle) {}
     fn clReleaseMemObject(buffer: Handle) { free(buffer) }
     fn clReleaseCommandQueue(_: Handle) {}
