@@ -53,6 +53,7 @@ pub unsafe fn unwritten_shareable<T: Element>(q: &Queue, label: &str, len: usize
 fn shareable_queue(q: &Queue) -> Result<Queue> {
     static QUEUES: Mutex<Vec<Queue>> = Mutex::new(Vec::new());
     let device = q.device();
+    device.refuse_inherited()?;
     let mut queues = lock(&QUEUES);
     if let Some(known) = queues.iter().find(|known| known.device() == device) {
         return Ok(known.clone());

@@ -5,6 +5,7 @@
 mod choice;
 mod compilers;
 mod errors;
+mod fork;
 mod loading;
 mod machine;
 mod memory;

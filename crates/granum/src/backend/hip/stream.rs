@@ -99,16 +99,19 @@ impl Driver for Stream {
     }
 
     fn cached_bytes(&self) -> Result<usize> {
+        CARDS.refuse_inherited()?;
         Ok(self.card.pool.0.spare_bytes())
     }
 
     fn trim(&self) -> Result<()> {
+        CARDS.refuse_inherited()?;
         self.card.pool.0.trim(&self.card.context);
         // SAFETY: the call only waits.
         self.card.context.call(|hip| unsafe { (hip.hipDeviceSynchronize)() })
     }
 
     fn set_ceiling(&self, bytes: usize) -> Result<()> {
+        CARDS.refuse_inherited()?;
         self.card.pool.0.set_ceiling(&self.card.context, bytes);
         Ok(())
     }

@@ -124,6 +124,7 @@ impl Driver for Stream {
     }
 
     fn cached_bytes(&self) -> Result<usize> {
+        CARDS.refuse_inherited()?;
         Ok(self.context.pool.0.spare_bytes())
     }
 
@@ -135,6 +136,7 @@ impl Driver for Stream {
     }
 
     fn set_ceiling(&self, bytes: usize) -> Result<()> {
+        CARDS.refuse_inherited()?;
         self.context.pool.0.set_ceiling(self.context, bytes);
         Ok(())
     }
