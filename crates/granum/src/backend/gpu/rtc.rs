@@ -92,10 +92,11 @@ impl Rtc {
     ) -> Result<M> {
         let options = [options, more_options, &[self.architecture.as_str()]].concat();
         let entry = Entry::new(&format!("{:?} {} {driver} {options:?}", self.version, self.build), source);
-        entry.read().and_then(|code| load(&code).ok()).map(Ok).unwrap_or_else(|| {
+        let compile = || {
             let code = self.compile(source, &options)?;
             load(&code).inspect(|_| entry.write(|| Some(code.clone())))
-        })
+        };
+        entry.load_or_else(|code| load(code).ok(), compile)
     }
 
     fn compile(&self, source: &str, options: &[&str]) -> Result<Vec<u8>> {

@@ -92,14 +92,15 @@ impl Module {
 fn build(card: &Card, context: &Context, source: &str, name: &CStr, options: &str) -> Result<Kernel> {
     let (device, entry) = (card.device.id(), Entry::new(&format!("{} {options}", card.identity), source));
     let kernel_of = |program: &program::Program| Kernel::create(program, &name.to_string_lossy());
-    let load =
-        |code: Vec<u8>| kernel_of(&program::Program::create_and_build_from_binary(&context.raw, &[&code], options)?);
-    if let Some(Ok(kernel)) = entry.read().map(load) {
-        return Ok(kernel);
-    }
-    let mut program = program::Program::create_from_source(&context.raw, source).map_err(failed)?;
-    let built = program.build(&[device], options);
-    built.map_err(|error| rejected(error, &program.get_build_log(device).unwrap_or_default()))?;
-    entry.write(|| program.get_binaries().ok()?.pop());
-    kernel_of(&program).map_err(failed)
+    let load = |code: &[u8]| {
+        kernel_of(&program::Program::create_and_build_from_binary(&context.raw, &[code], options).ok()?).ok()
+    };
+    let compile = || {
+        let mut program = program::Program::create_from_source(&context.raw, source).map_err(failed)?;
+        let built = program.build(&[device], options);
+        built.map_err(|error| rejected(error, &program.get_build_log(device).unwrap_or_default()))?;
+        entry.write(|| program.get_binaries().ok()?.pop());
+        kernel_of(&program).map_err(failed)
+    };
+    entry.load_or_else(load, compile)
 }
