@@ -151,3 +151,57 @@ extern "C" fn in_child() {
     GENERATION.fetch_add(1, Relaxed);
     after();
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+    use std::sync::Barrier;
+    use std::{thread, time::Duration};
+
+    /// Forks while another thread is half way through `change`, and says whether `is_whole` holds in the child.
+    fn survives(change: impl FnOnce(&dyn Fn()) + Send, is_whole: impl FnOnce() -> bool) -> bool {
+        let (parent, half_way) = (Process::current(), Barrier::new(2));
+        let pause = || {
+            half_way.wait();
+            thread::sleep(Duration::from_millis(100));
+        };
+        thread::scope(|scope| {
+            scope.spawn(|| change(&pause));
+            half_way.wait();
+            let mut status = 1;
+            // SAFETY: the child only looks at memory, and then ends.
+            unsafe {
+                match libc::fork() {
+                    0 => libc::_exit((parent.is_current() || !is_whole()).into()),
+                    child => libc::waitpid(child, &mut status, 0),
+                };
+            }
+            status == 0 && parent.is_current()
+        })
+    }
+
+    #[test]
+    fn a_fork_waits_for_a_lock() {
+        static PAIR: ForkSafe<Mutex<[u8; 2]>> = ForkSafe::new(Mutex::new([0; 2]));
+        let change = |pause: &dyn Fn()| {
+            let mut pair = lock(PAIR.get());
+            pair[0] = 1;
+            pause();
+            pair[1] = 1;
+        };
+        assert!(survives(change, || PAIR.get().try_lock().is_ok_and(|pair| *pair == [1, 1])));
+    }
+
+    #[test]
+    fn a_fork_waits_for_the_outermost_delay() {
+        let is_done = AtomicBool::new(false);
+        let change = |pause: &dyn Fn()| {
+            let _outer = delay();
+            drop(delay());
+            pause();
+            drop(delay());
+            is_done.store(true, Relaxed);
+        };
+        assert!(survives(change, || is_done.load(Relaxed) && GATE.try_write().is_ok()));
+    }
+}

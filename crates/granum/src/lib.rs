@@ -128,11 +128,13 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::array::element_access::{Access, At, Held};
+    pub use crate::backend::cpu::cores::Cores;
     pub use crate::interop::messages;
     pub use crate::language::kernel::{Captured, kernel};
     pub use crate::language::operator::{Equality, Operator, Structural, all_distinct, op};
     pub use crate::language::twins::library::functions as library;
     pub use crate::language::{capture, device_type::record, explain::*, fact, witness::*};
+    pub use crate::profile::end_kokkos_tool;
     pub use crate::soa::row::{Column, ColumnMut, Cursor, Depth, FieldLayout};
     pub use granum_ir::ir::Scalar;
     pub use granum_ir::source::{Def, Family, Mode, Receiver, Type, tree};

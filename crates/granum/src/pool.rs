@@ -87,6 +87,7 @@ pub(crate) struct Ledger {
 impl Ledger {
     pub fn of(memory: Memory) -> &'static Ledger {
         static LEDGERS: Mutex<BTreeMap<Memory, &Ledger>> = Mutex::new(BTreeMap::new());
+        let _delay = crate::fork::delay();
         lock(&LEDGERS).entry(memory).or_insert_with(|| {
             let (in_use, peak, allocations) = Default::default();
             Box::leak(Box::new(Ledger { in_use, peak, limit: usize::MAX.into(), allocations }))

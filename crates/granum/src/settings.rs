@@ -210,6 +210,12 @@ pub fn threads() -> Result<Option<usize>> {
     Ok(None)
 }
 
+/// Whether an OpenMP runtime has been asked to bind threads to cores.
+pub(crate) fn binds_openmp_threads() -> bool {
+    let variables = ["OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY"];
+    variables.into_iter().any(|variable| !matches!(Value::of(variable), Value::Absent | Value::Off))
+}
+
 /// This process among those that a launcher started on its node.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct LocalRank {

@@ -1,6 +1,7 @@
 //! What is kept for each kernel between launches: its IR, its proofs and its compiled variants.
 
 use super::gpu::Compiled;
+use crate::fork::{self, ForkSafe};
 use crate::profile::{self, Activity};
 use crate::sync::lock;
 use crate::{Error, ErrorKind, Result};
@@ -17,7 +18,7 @@ const PROOFS: usize = 32;
 pub(crate) struct Plan {
     lowered: Result<Kernel, Refusal>,
     /// The newest first.
-    proofs: Mutex<VecDeque<Proved>>,
+    proofs: ForkSafe<Mutex<VecDeque<Proved>>>,
     pub compiled: Mutex<Vec<Compiled>>,
     /// The number of CPU threads that have all run the kernel, and so hold the memory that it needs.
     pub warm_threads: AtomicUsize,
@@ -36,15 +37,17 @@ struct Proved {
 impl Plan {
     /// Functions share an address only if they have the same code, and then they make the same request.
     pub fn of(label: &str, request: fn() -> Request, fast_math: bool) -> Result<&'static Plan> {
-        static PLANS: RwLock<BTreeMap<(usize, bool), &Plan>> = RwLock::new(BTreeMap::new());
+        static PLANS: ForkSafe<RwLock<BTreeMap<(usize, bool), &Plan>>> = ForkSafe::new(RwLock::new(BTreeMap::new()));
         let key = (request as usize, fast_math);
-        if let Some(plan) = PLANS.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
+        if let Some(plan) = PLANS.get().read().unwrap_or_else(PoisonError::into_inner).get(&key) {
             return Ok(plan);
         }
         let _compiling = profile::stopwatch(Activity::Compilation, label);
+        // A child that is forked while a thread starts or ends may be unable to start one.
+        let _delay = fork::delay();
         let lowered = super::on_deep_stack(|| lower(&Request { fast_math, ..request() }))?;
         let (proofs, compiled, warm_threads, warm_team) = Default::default();
-        let mut plans = PLANS.write().unwrap_or_else(PoisonError::into_inner);
+        let mut plans = PLANS.get().write().unwrap_or_else(PoisonError::into_inner);
         let plan = || &*Box::leak(Box::new(Plan { lowered, proofs, compiled, warm_threads, warm_team }));
         Ok(plans.entry(key).or_insert_with(plan))
     }
@@ -54,9 +57,9 @@ impl Plan {
         self.lowered.as_ref().map_err(refused)
     }
 
-    pub fn proof(&self, kernel: &Kernel, words: &[u64], domain: &Domain, team_size: usize) -> Arc<Proof> {
+    pub fn proof(&'static self, kernel: &Kernel, words: &[u64], domain: &Domain, team_size: usize) -> Arc<Proof> {
         let relevant = || kernel.analysis.proof_words.iter().map(|&word| words[word]);
-        let mut proofs = lock(&self.proofs);
+        let mut proofs = lock(self.proofs.get());
         let applies = |old: &&Proved| {
             old.domain == *domain && old.team_size == team_size && relevant().eq(old.words.iter().copied())
         };

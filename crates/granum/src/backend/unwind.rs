@@ -54,6 +54,7 @@ pub(super) struct NoRoom(pub usize);
 fn install_hook() {
     static HOOK: Once = Once::new();
     if cfg!(panic = "unwind") && !HOOK.is_completed() && !std::thread::panicking() {
+        let _delay = crate::fork::delay();
         HOOK.call_once(|| {
             let previous = panic::take_hook();
             panic::set_hook(Box::new(move |info| match info.location() {

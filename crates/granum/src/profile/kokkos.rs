@@ -6,10 +6,11 @@
 use super::{Block, Work};
 use crate::backend::gpu::{self, loader_says};
 use crate::backend::{Backend, Memory};
+use crate::fork::Process;
 use crate::{Error, Result, settings, sync::lock};
 use libloading::Library;
 use std::ffi::{CString, OsStr, c_char, c_int, c_void};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::{cell::Cell, ptr::null_mut};
 
 const INTERFACE_VERSION: u64 = 20240906;
@@ -26,6 +27,14 @@ struct Space([u8; 64]);
 struct Settings {
     wants_fences: u8,
     _rest: [u8; 255],
+}
+
+/// What a tool may ask the library to do.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Actions {
+    fence: extern "C" fn(device: u32),
+    _rest: [usize; 31],
 }
 
 macro_rules! hooks {
@@ -49,6 +58,7 @@ macro_rules! hooks {
 hooks! {
     fn init_library(c_int, u64, u32, *mut c_void);
     fn request_tool_settings(u32, *mut Settings);
+    fn provide_tool_programming_interface(u32, Actions, *const Actions);
     fn parse_args(c_int, *mut *mut c_char);
     fn finalize_library();
     fn begin_parallel_for(Text, u32, *mut u64);
@@ -76,6 +86,10 @@ struct Tool {
 /// `None` again once the tool is finalised.
 static TOOL: Mutex<Option<Tool>> = Mutex::new(None);
 
+/// The process that loaded the tool. In a forked child the tool would repeat the parent's report, and its lock may be
+/// held for ever.
+static OWNER: OnceLock<Process> = OnceLock::new();
+
 thread_local!(static HAS_TURN: Cell<bool> = const { Cell::new(false) });
 
 pub(crate) fn is_in_tool() -> bool {
@@ -88,6 +102,7 @@ struct Turn(MutexGuard<'static, Option<Tool>>);
 impl Turn {
     /// `None` if there is no tool, or if this thread is exiting the process during its own turn, as a hook may.
     fn take() -> Option<Turn> {
+        OWNER.get().filter(|owner| owner.is_current())?;
         (!HAS_TURN.replace(true)).then(|| Turn(lock(&TOOL))).filter(|turn| turn.0.is_some())
     }
 
@@ -167,19 +182,29 @@ pub(super) fn load() -> Result<bool> {
         let hooks = Hooks::of(Box::leak(Box::new(library)));
         hooks.init_library.inspect(|hook| hook(0, INTERFACE_VERSION, 0, null_mut()));
         hooks.request_tool_settings.inspect(|hook| hook(1, &mut settings));
+        // Kokkos passes the actions by value, but some versions of the sampler read a pointer. On x86-64 the value goes
+        // on the stack, which leaves the second register for that pointer. Elsewhere the value is passed as a pointer.
+        let actions = Actions { fence: drain_all, _rest: [0; 31] };
+        hooks.provide_tool_programming_interface.inspect(|hook| hook(1, actions, &actions));
         let count = arguments.len() as c_int - 1;
         hooks.parse_args.filter(|_| count > 0).inspect(|hook| hook(count, arguments.as_mut_ptr()));
         hooks
     };
     *lock(&TOOL) = Some(Tool { hooks, wants_fences: settings.wants_fences != 0, open_regions: 0 });
+    OWNER.get_or_init(Process::current);
     Ok(true)
+}
+
+/// Waits for all queues. Like Kokkos, it ignores the device that a tool names.
+extern "C" fn drain_all(_device: u32) {
+    gpu::queues().iter().for_each(|queue| queue.drain());
 }
 
 impl Tool {
     /// The hook, once the devices are as idle as the tool wants them.
     fn fenced<F>(&self, hook: Option<F>) -> Option<F> {
         if self.wants_fences && hook.is_some() {
-            gpu::queues().iter().for_each(|queue| queue.drain());
+            drain_all(0);
         }
         hook
     }
@@ -191,11 +216,12 @@ impl Tool {
     }
 }
 
-/// Tools write their reports now. They abort if a region is still open.
-pub(super) fn finalise() {
+/// Has the tool write its report, unless it has done so. It hears of nothing after that.
+pub fn end_kokkos_tool() {
     let Some(mut turn) = Turn::take() else { return };
     let mut tool = turn.0.take().expect("a turn has a tool");
     tool.wants_fences = false;
+    // Tools abort if a region is still open.
     (0..tool.open_regions).for_each(|_| tool.pop_region());
     // SAFETY: no call follows.
     tool.hooks.finalize_library.inspect(|hook| unsafe { hook() });

@@ -14,6 +14,7 @@ mod start;
 mod timeline;
 mod trace;
 
+pub use kokkos::end_kokkos_tool;
 pub(crate) use kokkos::is_in_tool;
 pub use recorder::Profiler;
 pub(crate) use region::region_path;

@@ -3,6 +3,7 @@
 use super::trace::{Trace, Track};
 use super::{Activity, LISTENERS, Profile, ProfileEntry, TIMER, Timeline};
 use crate::backend::{Memory, gpu};
+use crate::fork::ForkSafe;
 use crate::{Device, Queue, Result, sync::lock};
 use std::collections::BTreeMap;
 use std::sync::{Mutex, atomic::Ordering::Relaxed};
@@ -36,12 +37,13 @@ struct Recorder {
     trace: Option<Trace>,
 }
 
-static RECORDER: Mutex<Recorder> = Mutex::new(Recorder { profilers: BTreeMap::new(), started: 0, trace: None });
+static RECORDER: ForkSafe<Mutex<Recorder>> =
+    ForkSafe::new(Mutex::new(Recorder { profilers: BTreeMap::new(), started: 0, trace: None }));
 
 impl Profiler {
     /// Starts to collect. Work that is already queued does not count.
     pub fn start() -> Profiler {
-        let recorder = &mut *lock(&RECORDER);
+        let recorder = &mut *lock(RECORDER.get());
         recorder.started += 1;
         let totals = Totals { since: Instant::now(), entries: BTreeMap::new(), peaks: BTreeMap::new() };
         recorder.profilers.insert(recorder.started, totals);
@@ -58,7 +60,7 @@ impl Profiler {
     }
 
     pub(super) fn totals(&self) -> Profile {
-        let recorder = lock(&RECORDER);
+        let recorder = lock(RECORDER.get());
         let Totals { since, entries, peaks } = &recorder.profilers[&self.0];
         let mut entries: Vec<_> = entries.values().flat_map(BTreeMap::values).cloned().collect();
         entries.sort_by_key(|entry| std::cmp::Reverse(entry.total));
@@ -69,7 +71,7 @@ impl Profiler {
 impl Drop for Profiler {
     fn drop(&mut self) {
         LISTENERS.fetch_sub(TIMER, Relaxed);
-        lock(&RECORDER).profilers.remove(&self.0);
+        lock(RECORDER.get()).profilers.remove(&self.0);
     }
 }
 
@@ -87,7 +89,7 @@ pub(super) struct Record<'a> {
 
 impl Record<'_> {
     pub fn submit(&self) {
-        let (recorder, activity) = (&mut *lock(&RECORDER), self.activity);
+        let (recorder, activity) = (&mut *lock(RECORDER.get()), self.activity);
         for totals in recorder.profilers.values_mut().filter(|totals| totals.since <= self.queued) {
             let entries = totals.entries.entry(activity).or_default();
             let entry = match entries.get_mut(self.label) {
@@ -127,7 +129,7 @@ impl Drop for Stopwatch<'_> {
 
 /// `most` is the larger of the bytes in use before and after the change.
 pub(super) fn memory_changed(q: &Queue, most: usize, in_use: usize) {
-    let (recorder, memory) = (&mut *lock(&RECORDER), q.backend().memory());
+    let (recorder, memory) = (&mut *lock(RECORDER.get()), q.backend().memory());
     for totals in recorder.profilers.values_mut() {
         let (_, peak) = totals.peaks.entry(memory).or_insert_with(|| (q.device().clone(), 0));
         *peak = most.max(*peak);
@@ -136,13 +138,13 @@ pub(super) fn memory_changed(q: &Queue, most: usize, in_use: usize) {
 }
 
 pub(super) fn start_trace(trace: Trace) {
-    lock(&RECORDER).trace = Some(trace);
+    lock(RECORDER.get()).trace = Some(trace);
 }
 
 pub(super) fn is_tracing() -> bool {
-    lock(&RECORDER).trace.is_some()
+    lock(RECORDER.get()).trace.is_some()
 }
 
 pub(super) fn take_trace() -> Option<Trace> {
-    lock(&RECORDER).trace.take()
+    lock(RECORDER.get()).trace.take()
 }

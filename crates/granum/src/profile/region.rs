@@ -1,7 +1,7 @@
 //! Names for stretches of a program.
 
 use super::recorder::Record;
-use super::{Activity, LISTENERS, is_timing, kokkos, nvtx, set_up, trace::Track};
+use super::{Activity, LISTENERS, is_timing, kokkos, nvtx, start::start_listeners, trace::Track};
 use std::sync::atomic::Ordering::Relaxed;
 use std::{cell::RefCell, marker::PhantomData, time::Instant};
 
@@ -43,7 +43,7 @@ pub fn region(name: &str) -> Region {
 #[cold]
 fn begin(name: &str) -> Option<usize> {
     // The first queue reports a bad setting.
-    set_up().ok()?;
+    start_listeners().ok()?;
     // A thread that is ending may have no stack left.
     let push = |open: &RefCell<Stack>| {
         let Stack(open) = &mut *open.borrow_mut();

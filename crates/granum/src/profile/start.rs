@@ -2,11 +2,14 @@
 
 use super::{LISTENERS, NAMES, Profiler, TIMER, TOOL, UNREAD, kokkos, nvtx, recorder, trace::Trace};
 use crate::backend::diagnostics;
+use crate::fork::{self, Process};
 use crate::{Error, Result, settings};
 use std::io::{Write, stderr};
 use std::sync::{LazyLock, atomic::Ordering::Relaxed};
 
 struct Started {
+    /// The listeners follow this process, and not its forked children.
+    process: Process,
     summary: Option<Profiler>,
     nsight: bool,
 }
@@ -30,20 +33,24 @@ fn start() -> Result<Started> {
     if let Some(file) = &requested.trace {
         recorder::start_trace(Trace::create(file)?);
     }
-    let has_names = nsight || diagnostics::is_explaining();
+    let has_names = diagnostics::is_explaining() || nsight;
     for (is_wanted, flag) in [(has_names, NAMES), (has_tool, TOOL), (requested.trace.is_some(), TIMER)] {
         LISTENERS.fetch_add(if is_wanted { flag } else { 0 }, Relaxed);
     }
     // Handlers run in reverse. So this follows those that finish the work on GPUs, and precedes the tool's destructors.
     // SAFETY: the handler takes no arguments, and does not unwind.
     unsafe { libc::atexit(finish) };
-    Ok(Started { summary: requested.summary.then(Profiler::start), nsight })
+    Ok(Started { process: Process::current(), summary: requested.summary.then(Profiler::start), nsight })
 }
 
 extern "C" fn finish() {
-    kokkos::finalise();
+    let Some(Ok(started)) = LazyLock::get(&STARTED) else { return };
+    if !started.process.is_current() {
+        return;
+    }
+    kokkos::end_kokkos_tool();
     // Standard error may be closed, and a panic here would abort.
-    if let Ok(Started { summary: Some(profiler), .. }) = &*STARTED {
+    if let Some(profiler) = &started.summary {
         stderr().write_all(format!("\n{}", profiler.totals()).as_bytes()).ok();
     }
     if let Some(Err(error)) = recorder::take_trace().map(Trace::finish) {
@@ -51,10 +58,18 @@ extern "C" fn finish() {
     }
 }
 
-/// Checks the settings, and starts the listeners at the first call.
+/// Comes before a queue is opened, which is where a bad setting is reported.
 pub(crate) fn set_up() -> Result<()> {
-    settings::check()?;
-    STARTED.as_ref().map(drop).map_err(Error::clone)
+    settings::check().and_then(|()| start_listeners())
+}
+
+/// Does something only at the first call.
+pub(super) fn start_listeners() -> Result<()> {
+    let start = || {
+        let _delay = fork::delay();
+        LazyLock::force(&STARTED)
+    };
+    LazyLock::get(&STARTED).unwrap_or_else(start).as_ref().map(drop).map_err(Error::clone)
 }
 
 /// Whether a GPU's kernels should have their labels as names, and their source lines.

@@ -1,6 +1,7 @@
 //! Writes a timeline in the JSON trace format of Chrome, which Perfetto opens.
 
 use super::{Timeline, recorder::Record};
+use crate::fork::Process;
 use crate::{Device, Error, ErrorKind, Result};
 use escape8259::escape;
 use std::io::{self, BufWriter, Write};
@@ -38,6 +39,8 @@ impl<'a> Track<'a> {
 /// Events go to the file as they come, so a long run needs no more memory than a short one.
 pub(super) struct Trace {
     path: PathBuf,
+    /// A forked child shares the file and has a copy of the buffer, so it must not write.
+    owner: Process,
     /// The first failure ends the writing.
     file: io::Result<BufWriter<File>>,
     origin: Instant,
@@ -54,7 +57,7 @@ impl Trace {
         let mut file = BufWriter::new(File::create(path).map_err(|error| unwritable(path, error))?);
         let first = r#""name":"process_name","ph":"M","args":{"name":"Granum"}"#;
         let file = write!(file, r#"[{{"pid":{},{first}}}"#, process::id()).map(|()| file);
-        Ok(Trace { path: path.into(), file, origin: Instant::now(), tracks: HashMap::new() })
+        Ok(Trace { path: path.into(), owner: Process::current(), file, origin: Instant::now(), tracks: HashMap::new() })
     }
 
     /// `fields` and `details` are the insides of JSON objects.
@@ -63,7 +66,9 @@ impl Trace {
         let write = |file: &mut BufWriter<File>| {
             write!(file, ",\n{{\"pid\":{process},\"name\":\"{name}\",{fields},\"args\":{{{details}}}}}")
         };
-        if let Ok(Err(error)) = self.file.as_mut().map(write) {
+        if self.owner.is_current()
+            && let Ok(Err(error)) = self.file.as_mut().map(write)
+        {
             self.file = Err(error);
         }
     }

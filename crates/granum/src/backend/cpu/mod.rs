@@ -1,6 +1,7 @@
 //! The `cpu` and `serial` devices, which run the code that rustc compiled. A launch returns when it is done.
 
 mod blocks;
+pub(crate) mod cores;
 pub(crate) mod fiber;
 mod path;
 mod pool;
@@ -14,14 +15,12 @@ use super::cache::{Cache, Source};
 use super::host_memory::{Heap, LARGE};
 use super::{Backend, Launch, Memory, Signal, diagnostics, fault};
 use crate::profile::{self, Timeline, Work};
-use crate::{Device, Order, Result};
+use crate::{Device, Order, Result, fork};
 use granum_ir::ir::Kernel;
-use pool::Pool;
-use std::sync::{Arc, LazyLock};
-use std::{ffi::c_void, num::NonZero, ops::Range, time::Instant};
+use std::sync::Arc;
+use std::{ffi::c_void, ops::Range, time::Instant};
+use threads::Workers;
 
-/// The large blocks of arrays. The system's allocator keeps small ones itself.
-static CACHE: Cache = Cache::new();
 const HEAP: Heap = Heap { zeroed: false };
 
 /// What one call of a kernel's native code does.
@@ -43,18 +42,21 @@ pub struct Part<'a> {
 
 pub(crate) struct Cpu {
     device: Device,
-    pool: &'static Pool,
+    workers: Workers,
     timeline: Timeline,
 }
 
-fn thread_count(wanted: Option<usize>) -> usize {
-    static AVAILABLE: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
-    wanted.unwrap_or_else(|| *AVAILABLE)
+/// Uses the cache of the large blocks of arrays. The system's allocator keeps small ones itself.
+fn with_cache<R>(work: impl FnOnce(&Cache) -> R) -> R {
+    static CACHE: Cache = Cache::new();
+    let _delay = fork::delay();
+    work(&CACHE)
 }
 
 /// Runs `task` once for each number below `blocks`, on this many threads. It must not unwind.
 pub(crate) fn share(threads: Option<usize>, blocks: u64, task: &(dyn Fn(u64) + Sync)) -> Result<()> {
-    let pool = (blocks > 1).then(|| threads::pool(thread_count(threads))).transpose()?;
+    let workers = || Workers::new(threads.unwrap_or_else(threads::default_count_or_all));
+    let pool = (blocks > 1).then(|| workers()?.pool()).transpose()?;
     match pool.and_then(|pool| pool.hire(pool.threads().min(blocks as usize), blocks)) {
         None => (0..blocks).for_each(task),
         Some(crew) => {
@@ -67,11 +69,15 @@ pub(crate) fn share(threads: Option<usize>, blocks: u64, task: &(dyn Fn(u64) + S
 
 impl Cpu {
     pub fn new(device: &Device, threads: Option<usize>) -> Result<Cpu> {
-        Ok(Cpu { device: device.clone(), pool: threads::pool(thread_count(threads))?, timeline: Timeline::new(device) })
+        let workers = Workers::new(threads.map_or_else(threads::default_count, Ok)?)?;
+        // Otherwise the first launch would detect the processor, and a fork could interrupt that.
+        let _delay = fork::delay();
+        Path::best();
+        Ok(Cpu { device: device.clone(), workers, timeline: Timeline::new(device) })
     }
 
     pub fn describe(threads: Option<usize>) -> String {
-        let threads = thread_count(threads);
+        let threads = threads.unwrap_or_else(threads::default_count_or_all);
         format!("{threads} thread{} with {}", if threads == 1 { "" } else { "s" }, Path::best().instructions())
     }
 }
@@ -95,30 +101,37 @@ impl Backend for Cpu {
 
     fn allocate(&self, _: &str, bytes: usize, zeroed: bool) -> Result<Option<u64>> {
         // Fresh pages are zero without being touched.
-        if bytes < LARGE { Heap { zeroed }.obtain(bytes) } else { CACHE.take(&Heap { zeroed }, bytes, zeroed) }
+        let heap = Heap { zeroed };
+        if bytes < LARGE { heap.obtain(bytes) } else { with_cache(|cache| cache.take(&heap, bytes, zeroed)) }
     }
 
     unsafe fn free(&self, address: u64, bytes: usize) {
         // SAFETY: the caller returns what `allocate` gave.
-        unsafe { if bytes < LARGE { HEAP.release(address, bytes) } else { CACHE.give(&HEAP, address, bytes) } }
+        unsafe {
+            if bytes < LARGE {
+                HEAP.release(address, bytes)
+            } else {
+                with_cache(|cache| cache.give(&HEAP, address, bytes))
+            }
+        }
     }
 
     fn cached_bytes(&self) -> Result<usize> {
-        Ok(CACHE.spare_bytes())
+        Ok(with_cache(Cache::spare_bytes))
     }
 
     fn trim(&self) -> Result<()> {
-        CACHE.trim(&HEAP);
+        with_cache(|cache| cache.trim(&HEAP));
         Ok(())
     }
 
     fn set_ceiling(&self, bytes: usize) -> Result<()> {
-        CACHE.set_ceiling(&HEAP, bytes);
+        with_cache(|cache| cache.set_ceiling(&HEAP, bytes));
         Ok(())
     }
 
     fn host_threads(&self) -> Option<usize> {
-        Some(self.pool.threads())
+        Some(self.workers.count())
     }
 
     fn foreign_stream(&self) -> Result<Option<*mut c_void>> {
@@ -136,8 +149,9 @@ impl Backend for Cpu {
         if kernel.is_team {
             fault::scratch_bytes(label, kernel, launch.words, team_size)?;
         }
-        let blocks = blocks::Blocks::new(kernel, domain, team_size, self.pool.threads());
-        let threads = self.pool.threads().min(blocks.count as usize).min(fiber::MOST_FIBERS / team_size).max(1);
+        let pool = self.workers.pool()?;
+        let blocks = blocks::Blocks::new(kernel, domain, team_size, pool.threads());
+        let threads = pool.threads().min(blocks.count as usize).min(fiber::MOST_FIBERS / team_size).max(1);
         let path = Path::choose(launch, team_size, threads);
         diagnostics::explain(label, &self.device, || match &path {
             Ok(path) => format!("fast path ({})", path.instructions()),
@@ -146,7 +160,7 @@ impl Backend for Cpu {
         let _span = profile::span(self, label, Work::Kernel(kernel));
         let run = run::Run::new(launch, path.unwrap_or(Path::Fallback), blocks, team_size);
         // SAFETY: the caller vouches for the launch, and `choose` for the path with at most this many threads.
-        unsafe { run.on(self.pool, threads) }
+        unsafe { run.on(pool, threads) }
     }
 }
 

@@ -6,9 +6,13 @@ use tempfile::TempDir;
 
 /// A folder, and the library in it.
 fn build_tool(name: &str) -> (TempDir, PathBuf) {
+    build_tool_with(name, "")
+}
+
+fn build_tool_with(name: &str, definitions: &str) -> (TempDir, PathBuf) {
     let folder = tempfile::tempdir().unwrap();
     let (source, library) = (folder.path().join("tool.c"), folder.path().join(name));
-    fs::write(&source, include_str!("tool.c")).unwrap();
+    fs::write(&source, [definitions, include_str!("tool.c")].join("\n")).unwrap();
     assert!(Command::new("cc").args(["-shared", "-fPIC", "-o"]).args([&library, &source]).status().unwrap().success());
     (folder, library)
 }
@@ -92,6 +96,31 @@ fn a_kokkos_tool_gets_only_what_it_can_take() -> Result<()> {
         }
         Ok(())
     });
+    Ok(())
+}
+
+#[test]
+fn a_kokkos_tool_can_ask_for_a_fence() -> Result<()> {
+    if child_argument().is_some() {
+        let q = Queue::auto()?;
+        let mut y = Array::zeros(&q, "y", [LEN])?;
+        let queued = q.record()?;
+        add(&q, "add", &mut y, LEN)?;
+        assert!(queued.is_done()?);
+        return Ok(());
+    }
+    for definitions in ["", "#define BY_POINTER"] {
+        let (_folder, tool) = build_tool_with("tool.so", definitions);
+        each_device(|q| {
+            let child = Child::new("profile::listeners::a_kokkos_tool_can_ask_for_a_fence", q);
+            child
+                .env("KOKKOS_TOOLS_LIBS", &tool)
+                .env("TOOL_DECLINES_FENCES", "1")
+                .env("TOOL_ASKS_FOR_FENCES", "1")
+                .run();
+            Ok(())
+        });
+    }
     Ok(())
 }
 

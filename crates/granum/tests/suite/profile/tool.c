@@ -9,7 +9,9 @@
 
 typedef struct { char name[64]; } Space;
 typedef struct { bool wants_fences; bool rest[255]; } Settings;
+typedef struct { void (*fence)(uint32_t device); void (*rest[31])(void); } Actions;
 
+static Actions actions;
 static uint64_t last, current;
 static int regions;
 static bool is_running;
@@ -29,6 +31,7 @@ static void begin(const char* what, const char* name, uint32_t device, uint64_t*
 
 static void end(uint64_t number) {
   assert(number == current);
+  if (getenv("TOOL_ASKS_FOR_FENCES")) actions.fence(0);
   current = 0;
 }
 
@@ -41,6 +44,17 @@ void kokkosp_init_library(int sequence, uint64_t version, uint32_t devices, void
 void kokkosp_request_tool_settings(uint32_t count, Settings* settings) {
   assert(is_running && count == 1 && settings->wants_fences);
   settings->wants_fences = !getenv("TOOL_DECLINES_FENCES");
+}
+
+// Some versions of the sampler take a pointer here.
+#ifdef BY_POINTER
+void kokkosp_provide_tool_programming_interface(uint32_t count, Actions* pointer) {
+  Actions given = *pointer;
+#else
+void kokkosp_provide_tool_programming_interface(uint32_t count, Actions given) {
+#endif
+  assert(is_running && count == 1 && given.fence);
+  actions = given;
 }
 
 void kokkosp_parse_args(int count, char** words) {
