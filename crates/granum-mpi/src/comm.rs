@@ -1,13 +1,13 @@
 //! `Comm`. Its messages are in [`crate::point`], and its collectives in [`crate::collective`] and [`crate::reduce`].
 
 use crate::invalid;
-use crate::placement::Place;
+use crate::placement::{self, Choice, Place};
 use crate::progress::{self, Mail};
 use crate::signature::Signature;
 use crate::staging::Staging;
 use crate::wire::{self, Channel, TAGS};
 use granum::__private::messages::is_host;
-use granum::{Order, Queue, Result};
+use granum::{Element, Order, Queue, Result};
 use mpi::topology::Communicator;
 use std::cell::{Cell, RefCell};
 use std::{fmt, rc::Rc};
@@ -32,6 +32,13 @@ pub struct Comm {
     node_rank: usize,
 }
 
+/// What each rank tells the others of its device.
+#[derive(Clone, Copy, Element)]
+struct Introduction {
+    choice: Choice,
+    is_host: bool,
+}
+
 impl Comm {
     pub(crate) fn new(communicator: &(impl Communicator + ?Sized), queue: Option<&Queue>) -> Result<Comm> {
         // What follows blocks, and a rank may first need a receive of an outer `Comm` to advance.
@@ -39,11 +46,16 @@ impl Comm {
         let collectives = Channel::like(communicator);
         let mail = Rc::new(Mail { headers: collectives.duplicate(), data: collectives.duplicate() });
         let place = Place::on(&collectives.node());
-        let queue = queue.map_or_else(|| Queue::new(&place.device()?), |queue| Ok(queue.clone()));
-        let prepared = queue.and_then(|queue| Ok(((Staging::new(&queue)?, queue.clone()), is_host(&queue))));
-        let ((staging, queue), cpus) =
-            collectives.share(Signature::new(format_args!("the start of `run`")), prepared)?;
-        let order = if cpus.contains(&true) { Order::Right } else { Order::Left };
+        let prepare = || {
+            let is_given = queue.is_some();
+            let queue = queue.map_or_else(|| Queue::new(&place.device()?), |queue| Ok(queue.clone()))?;
+            let mine = Introduction { choice: placement::choice(queue.device(), is_given), is_host: is_host(&queue) };
+            Ok(((Staging::new(&queue)?, queue), mine))
+        };
+        let ((staging, queue), ranks) =
+            collectives.share(Signature::new(format_args!("the start of `run`")), prepare())?;
+        placement::check_alike(ranks.iter().map(|rank| rank.choice))?;
+        let order = if ranks.iter().any(|rank| rank.is_host) { Order::Right } else { Order::Left };
         let (balance, halos) = Default::default();
         Ok(Comm { collectives, mail, staging, order, balance, halos, queue, node_rank: place.rank })
     }
@@ -86,8 +98,9 @@ impl Comm {
     /// This rank's queue.
     ///
     /// Its device is of the kind that [`Queue::auto`] picks. A node's GPUs go to its ranks in turn. On the CPU a rank
-    /// has a thread for each core that the launcher gave it, and ranks that were given the same cores divide them. A
-    /// name with a number in `GRANUM_DEVICE`, such as `cuda:0` or `cpu:4`, overrides both.
+    /// has a thread for each core that the launcher gave it, and ranks that were given the same cores divide them, unless
+    /// `OMP_NUM_THREADS` or `KOKKOS_NUM_THREADS` is set. A name with a number in `GRANUM_DEVICE`, such as `cuda:0` or
+    /// `cpu:4`, overrides all that.
     pub fn queue(&self) -> &Queue {
         &self.queue
     }

@@ -27,6 +27,7 @@ mod agreement;
 mod collective;
 mod comm;
 mod distributed;
+mod gpu_support;
 mod job;
 mod placement;
 mod point;

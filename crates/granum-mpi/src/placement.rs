@@ -1,16 +1,13 @@
 //! Which device each rank of a node gets.
 
-use granum::__private::{messages, settings};
+use crate::invalid;
+use granum::__private::{Cores, messages, settings};
 use granum::{Device, Result};
 use mpi::topology::{Communicator, SimpleCommunicator};
 use mpi::traits::CommunicatorCollectives;
-use std::num::NonZero;
 
-/// More than any node has.
-const MOST_CARDS: usize = 64;
-
-/// Whether a process may run on each core, as 0 or 1.
-type Cores = [u32; 1024];
+/// For each core, the number of processes that may run on it.
+type Users = [u32; 1024];
 
 /// This rank's part of a node.
 pub struct Place {
@@ -22,33 +19,44 @@ pub struct Place {
 impl Place {
     /// This is collective.
     pub fn on(node: &SimpleCommunicator) -> Place {
-        let (mine, mut users) = (allowed_cores(), [0; size_of::<Cores>() / 4]);
+        let cores = Cores::of_process();
+        let mine: Users = std::array::from_fn(|core| cores.numbers.contains(&core).into());
+        let mut users: Users = [0; _];
         node.all_reduce_into(&mine[..], &mut users[..], mpi::collective::SystemOperation::sum());
-        let available = std::thread::available_parallelism().map_or(1, NonZero::get);
-        Place { rank: node.rank() as usize, threads: threads(&mine, &users, available, node.size() as usize) }
+        Place { rank: node.rank() as usize, threads: threads(&mine, &users, cores.parallelism, node.size() as usize) }
     }
 
-    /// A name in `GRANUM_DEVICE` that has a number stands. Otherwise the rank gets its share of the best kind of
-    /// device.
+    /// The device of `Queue::auto`, but by what MPI knows of the node, which is more than a launcher's variables tell.
     pub fn device(&self) -> Result<Device> {
-        let best = messages::automatic_device()?;
-        if settings::device().is_some_and(|name| name.contains(':')) {
-            return Ok(best);
+        let device = messages::device_of_rank(self.rank)?;
+        if device != "cpu".parse()? {
+            return Ok(device);
         }
-        match best.to_string().split_once(':') {
-            Some((family, _)) => {
-                let cards = (0..MOST_CARDS).filter_map(|number| format!("{family}:{number}").parse::<Device>().ok());
-                let mut cards: Vec<_> = cards.filter(|card| card.is_gpu() == best.is_gpu()).collect();
-                Ok(cards.swap_remove(self.rank % cards.len()))
-            }
-            None if best == "cpu".parse()? => format!("cpu:{}", self.threads).parse(),
-            None => Ok(best),
-        }
+        format!("cpu:{}", settings::threads()?.unwrap_or(self.threads)).parse()
     }
 }
 
+/// The kind of device that Granum chose for a rank, in a form that can be sent. It is all zeroes if the user chose.
+pub type Choice = [u8; 8];
+
+pub fn choice(device: &Device, is_given: bool) -> Choice {
+    let family = if is_given || settings::device().is_some() { "" } else { messages::family(device) };
+    std::array::from_fn(|position| family.as_bytes().get(position).copied().unwrap_or(0))
+}
+
+/// A rank whose GPU fails to start would otherwise run on its CPU, and hold up all the others.
+pub fn check_alike(choices: impl Iterator<Item = Choice>) -> Result<()> {
+    let mut automatic = choices.enumerate().filter(|(_, choice)| choice[0] != 0);
+    let Some(first) = automatic.next() else { return Ok(()) };
+    let Some(other) = automatic.find(|other| other.1 != first.1) else { return Ok(()) };
+    let [first, other] = [first, other]
+        .map(|(rank, family)| format!("`{}` on rank {rank}", String::from_utf8_lossy(&family).trim_end_matches('\0')));
+    let remedy = "mend the node that has no working GPU, or set GRANUM_DEVICE on each rank to mix them on purpose";
+    Err(invalid(format!("the ranks found different kinds of device: {first}, but {other}; {remedy}")))
+}
+
 /// A core counts for each of its users in equal parts. Workers spin, so more threads than cores would be very slow.
-fn threads(mine: &Cores, users: &Cores, available: usize, ranks: usize) -> usize {
+fn threads(mine: &Users, users: &Users, available: usize, ranks: usize) -> usize {
     let parts = mine.iter().zip(users).filter(|(is_mine, _)| **is_mine == 1).map(|(_, &users)| 1.0 / f64::from(users));
     let (cores, share) = (parts.clone().count(), (parts.sum::<f64>() + 1e-6) as usize);
     let threads = match cores {
@@ -58,21 +66,6 @@ fn threads(mine: &Cores, users: &Cores, available: usize, ranks: usize) -> usize
         _ => share,
     };
     threads.max(1)
-}
-
-/// None, if the system does not say.
-fn allowed_cores() -> Cores {
-    cfg_select! {
-        target_os = "linux" => {
-            // SAFETY: zeroes are an empty set, which a failure leaves as it is. It has a bit for each of these cores.
-            unsafe {
-                let mut set: libc::cpu_set_t = std::mem::zeroed();
-                libc::sched_getaffinity(0, size_of_val(&set), &mut set);
-                std::array::from_fn(|core| libc::CPU_ISSET(core, &set).into())
-            }
-        }
-        _ => [0; _],
-    }
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@
 
 use crate::staging::unpack;
 use crate::{Comm, signature::Signature};
-use granum::__private::messages::{self, reshape};
+use granum::__private::messages::reshape;
 use granum::{Array, Body, Element, Kernel, Order, Policy, Queue, Reducer, Result, View, kernel, region};
 use std::any::type_name_of_val;
 
@@ -48,7 +48,7 @@ impl Comm {
             } else {
                 channel.all_to_all(source, target);
                 let mut prepare = || {
-                    let mut joined = messages::unwritten(q, label, share)?;
+                    let mut joined = staging.buffer(q, label, share)?;
                     join(q, &reducer, &reshape(&parts, 0, [ranks, share], Order::Right), &mut joined, count)?;
                     Ok((staging.source(&joined)?, joined, staging.target(&mut mine)?))
                 };

@@ -1,10 +1,9 @@
 //! Brings the elements of views to where MPI can reach them, and back.
 
-use crate::{invalid, wire::Span};
+use crate::{gpu_support, invalid, wire::Span};
 use granum::__private::messages::{self, far_queue, is_host, reshape, reshape_mut};
 use granum::__private::settings;
 use granum::{Array, Element, Order, Queue, Result, View};
-use std::ffi::{CStr, c_int};
 
 pub struct Staging {
     /// For buffers in the host's memory.
@@ -26,6 +25,17 @@ impl Staging {
         far_queue(view).unwrap_or(&self.host)
     }
 
+    /// A new buffer on the device of `q`. Every array that goes to [`source`](Self::source) or [`target`](Self::target)
+    /// must come from here, because an MPI may be unable to share a GPU's usual memory with another process.
+    ///
+    /// # Safety
+    /// No element may be read before it is written.
+    pub unsafe fn buffer<T: Element>(&self, q: &Queue, label: &str, len: usize) -> Result<Array<T, 1>> {
+        let allocate = if self.is_direct(q) { messages::unwritten_shareable } else { messages::unwritten };
+        // SAFETY: as the caller promises.
+        unsafe { allocate(q, label, len) }
+    }
+
     /// The view's elements in row-major order, in a buffer of its own.
     pub fn pack<T: Element, const N: usize>(&self, view: &View<T, N>) -> Result<Array<T, 1>> {
         // SAFETY: there is no padding.
@@ -38,7 +48,7 @@ impl Staging {
     /// The padding must not be read until it is written.
     pub unsafe fn pack_padded<T: Element, const N: usize>(&self, view: &View<T, N>, len: usize) -> Result<Array<T, 1>> {
         // SAFETY: the copy writes all but the padding.
-        let mut buffer = unsafe { messages::unwritten(self.queue_near(view), view.label(), len) }?;
+        let mut buffer = unsafe { self.buffer(self.queue_near(view), view.label(), len) }?;
         reshape_mut(&mut buffer, 0, view.shape(), Order::Right).copy_from(view).map(|()| buffer)
     }
 
@@ -72,7 +82,7 @@ impl Staging {
     /// As for [`target`](Self::target).
     pub unsafe fn room<T: Element>(&self, q: &Queue, label: &str, len: usize) -> Result<(Span, Array<T, 1>)> {
         // SAFETY: as the caller promises.
-        unsafe { messages::unwritten(q, label, len).and_then(|mut buffer| Ok((self.target(&mut buffer)?, buffer))) }
+        unsafe { self.buffer(q, label, len).and_then(|mut buffer| Ok((self.target(&mut buffer)?, buffer))) }
     }
 
     /// Waits until MPI can read the buffer. The span lasts until the buffer is next written.
@@ -98,7 +108,11 @@ impl Staging {
     }
 
     fn direct_queue<'a, T: Element>(&self, buffer: &'a Array<T, 1>) -> Option<&'a Queue> {
-        far_queue(buffer).filter(|q| self.direct.is_some_and(|family| q.device().to_string().starts_with(family)))
+        far_queue(buffer).filter(|q| self.is_direct(q))
+    }
+
+    fn is_direct(&self, q: &Queue) -> bool {
+        self.direct == Some(messages::family(q.device()))
     }
 }
 
@@ -116,29 +130,13 @@ fn in_place<T: Element, const N: usize>(view: &View<T, N>) -> Option<Span> {
 
 /// The back end of `q`, if MPI says that it takes its pointers.
 fn direct_family(q: &Queue) -> Result<&'static str> {
-    let queries =
-        [("cuda", c"MPIX_Query_cuda_support"), ("hip", c"MPIX_Query_rocm_support"), ("hip", c"MPIX_Query_hip_support")];
-    let device = q.device().to_string();
-    let found = queries.into_iter().find(|(family, query)| device.starts_with(family) && says_yes(query));
-    found.map(|(family, _)| family).ok_or_else(|| {
-        let problem = format!(
-            "GRANUM_MPI_DEVICE_POINTERS is on, but this MPI does not say that it takes the pointers of {device}"
-        );
-        invalid(format!("{problem}; unset it, or use an MPI that was built for the GPU"))
-    })
-}
-
-/// These functions are extensions, which an MPI need not have.
-fn says_yes(query: &CStr) -> bool {
-    cfg_select! {
-        unix => {
-            // SAFETY: where such a function exists, it has this type.
-            unsafe {
-                let query: Option<extern "C" fn() -> c_int> =
-                    std::mem::transmute(libc::dlsym(libc::RTLD_DEFAULT, query.as_ptr()));
-                query.is_some_and(|query| query() == 1)
-            }
-        }
-        _ => false,
+    let device = q.device();
+    let family = messages::family(device);
+    if gpu_support::takes_pointers(family) {
+        return Ok(family);
     }
+    let problem =
+        format!("GRANUM_MPI_DEVICE_POINTERS is on, but this MPI does not say that it takes the pointers of {device}");
+    let remedy = "unset it, or use an MPI that was built for the GPU (on a Cray, set MPICH_GPU_SUPPORT_ENABLED=1)";
+    Err(invalid(format!("{problem}; {remedy}")))
 }

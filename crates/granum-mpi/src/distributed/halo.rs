@@ -149,7 +149,9 @@ impl<T: Element, const N: usize> Batch<T, N> {
     fn new(comm: &Comm, label: &str, messages: &Messages<N>) -> Result<Self> {
         let packing = Packing::new(comm.queue(), label, messages.iter().flat_map(|(_, boxes)| boxes), comm.order)?;
         let messages = messages.iter().map(|(peer, boxes)| (*peer, bytes_of::<T, N>(boxes))).collect();
-        Ok(Batch { messages, buffer: Array::zeros(comm.queue(), label, [packing.len()])?, packing })
+        // SAFETY: an exchange packs or receives all of the buffer before it reads any.
+        let buffer = unsafe { comm.staging.buffer(comm.queue(), label, packing.len()) }?;
+        Ok(Batch { messages, buffer, packing })
     }
 
     /// Without messages there is nothing to wait for.

@@ -4,6 +4,8 @@ mod collectives;
 mod distributed;
 mod examples;
 mod failures;
+mod gpus;
 mod messages;
 mod placement;
 mod support;
+mod tools;

@@ -4,7 +4,7 @@ use crate::support::*;
 use granum::Device;
 
 /// In a rank, prints the device and returns `true`.
-fn has_reported() -> bool {
+pub fn has_reported() -> bool {
     let report = |comm: &granum_mpi::Comm| {
         println!("\nplaced {} on {}", comm.node_rank(), comm.queue().device());
         Ok(())
@@ -12,7 +12,7 @@ fn has_reported() -> bool {
     role().map(|_| granum_mpi::run(report)).is_some()
 }
 
-fn devices(job: Job) -> Vec<String> {
+pub fn devices(job: Job) -> Vec<String> {
     let output = job.rerun().success();
     let mut places: Vec<_> =
         output.lines().filter_map(|line| line.strip_prefix("placed ")?.split_once(" on ")).collect();
@@ -34,6 +34,9 @@ fn threads_fit_the_cores_that_the_launcher_gave() {
     let bound = || Job::new(1).env("OMPI_MCA_hwloc_base_binding_policy", "hwthread");
     assert_eq!(devices(bound().env("GRANUM_DEVICE", "cpu")), ["cpu:1"]);
     assert_eq!(devices(bound().env("GRANUM_DEVICE", "cpu:3")), ["cpu:3"]);
+    let openmp = |device| Job::new(2).env("GRANUM_DEVICE", device).env("OMP_NUM_THREADS", "3");
+    assert_eq!(devices(openmp(" CPU\r")), ["cpu:3"; 2]);
+    assert_eq!(devices(openmp("cpu:1")), ["cpu:1"; 2]);
 }
 
 #[test]

@@ -3,7 +3,8 @@
 use granum::{ErrorKind, Result, prelude::*};
 use granum_mpi::{Comm, mpi::topology::SimpleCommunicator};
 use std::process::{Command, Output};
-use std::{env, ffi::OsStr, fmt::Debug, sync::Mutex};
+use std::{env, ffi::OsStr, fmt::Debug, fs, sync::Mutex};
+use tempfile::TempDir;
 
 const ROLE: &str = "GRANUM_MPI_TEST_ROLE";
 const PASSED: &str = "passed on this rank";
@@ -22,6 +23,7 @@ impl Job {
         command.args(["-n", &ranks.to_string()]).env("OMPI_MCA_hwloc_base_binding_policy", "none").env(ROLE, "");
         // Looking for networks takes most of the time of a short job, and so does the grace before a kill.
         command.args(["--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "odls_base_sigkill_timeout", "0"]);
+        command.env_remove("OMP_NUM_THREADS").env_remove("KOKKOS_NUM_THREADS");
         Job(command)
     }
 
@@ -88,6 +90,15 @@ pub fn assert_error(result: Result<impl Debug>, kind: ErrorKind, parts: &[&str])
 #[track_caller]
 pub fn assert_invalid(result: Result<impl Debug>, parts: &[&str]) {
     assert_error(result, ErrorKind::InvalidInput, parts);
+}
+
+/// Builds a shared library of C that calls MPI, and gives its path.
+pub fn build_library(folder: &TempDir, code: &str) -> String {
+    let [source, library] = ["library.c", "library.so"].map(|name| folder.path().join(name));
+    fs::write(&source, code).unwrap();
+    let status = Command::new("mpicc").args(["-shared", "-fPIC", "-o"]).args([&library, &source]).status();
+    assert!(status.expect("mpicc starts").success());
+    library.to_str().unwrap().into()
 }
 
 pub fn device_names() -> Vec<String> {

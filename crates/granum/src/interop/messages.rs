@@ -10,11 +10,6 @@ pub fn error(kind: ErrorKind, text: String) -> Error {
     Error::new(kind, text)
 }
 
-/// The device of [`Queue::auto`].
-pub fn automatic_device() -> Result<Device> {
-    Device::automatic()
-}
-
 /// The device that [`Queue::auto`] gives to this rank of a node.
 pub fn device_of_rank(local_rank: usize) -> Result<Device> {
     Device::of_rank(local_rank)
