@@ -30,12 +30,13 @@ fn events_are_timed_before_and_after_cuda_12_8() {
 
 #[test]
 fn a_thread_that_never_entered_the_context_can_copy_launch_and_run_a_graph() {
+    type Step<'a> = dyn Fn(&mut Graph, &mut Array<u32, 1>) -> Result<()> + Sync + 'a;
     let work = || {
         let q = Queue::auto()?;
         let mut x = Array::from_slice(&q, "x", [3], &[4u32, 5, 6])?;
         let mut graph = Graph::new(&q);
         graph.parallel_for("double", 0..3, kernel!(|i| x[i] *= 2))?;
-        let steps: [&(dyn Fn(&mut Graph, &mut Array<u32, 1>) -> Result<()> + Sync); _] = [
+        let steps: [&Step; _] = [
             &|_, x| increment(&q, x),
             &|graph, x| graph.run(x),
             &|graph, x| graph.run(x),

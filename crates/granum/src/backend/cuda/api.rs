@@ -200,7 +200,9 @@ fn symbol(library: &Library, name: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use cudarc::driver::sys::{self, CUdevice_attribute::*, CUmemPool_attribute::*, CUresult::*};
+    use cudarc::driver::sys::{
+        self, CUdevice_attribute::*, CUfunction_attribute::*, CUmemPool_attribute::*, CUresult::*,
+    };
     use std::mem::offset_of;
 
     /// cudarc's bindings are generated from `cuda.h`.
@@ -220,7 +222,7 @@ mod tests {
             STREAM_NON_BLOCKING => sys::CUstream_flags::CU_STREAM_NON_BLOCKING,
             EVENT_DISABLE_TIMING => sys::CUevent_flags::CU_EVENT_DISABLE_TIMING,
             HOST_ALLOC_DEVICE_MAP => sys::CU_MEMHOSTALLOC_DEVICEMAP,
-            FUNCTION_MAX_DYNAMIC_SHARED_BYTES => sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+            FUNCTION_MAX_DYNAMIC_SHARED_BYTES => CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
             Attribute::WarpSize => CU_DEVICE_ATTRIBUTE_WARP_SIZE,
             Attribute::MultiprocessorCount => CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
             Attribute::Integrated => CU_DEVICE_ATTRIBUTE_INTEGRATED,

@@ -46,7 +46,7 @@ fn failed_start(api: &Api, status: Status) -> Missing {
         api::NO_DEVICE => "see that `nvidia-smi` shows a GPU, and that CUDA_VISIBLE_DEVICES does not hide it",
         api::STUB_LIBRARY => "this is the toolkit's stub, so install a driver or take `stubs` out of LD_LIBRARY_PATH",
         api::SYSTEM_DRIVER_MISMATCH => {
-            "its library and its kernel module differ, so reboot after an upgrade, or take `compat` out of LD_LIBRARY_PATH"
+            "its library and its kernel module differ, so reboot, or take `compat` out of LD_LIBRARY_PATH"
         }
         api::NOT_INITIALIZED => "see that `nvidia-smi` shows a GPU, and that no parent used CUDA before it forked",
         _ => "see that `nvidia-smi` shows a GPU",

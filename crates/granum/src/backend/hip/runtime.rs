@@ -104,7 +104,7 @@ impl Runtime {
         // Two runtimes in one process do not know each other's memory and streams, and MPI may have loaded one.
         let loaded = NAMES.iter().find(|name| Search::is_loaded(name));
         let found = SEARCH.find("the HIP runtime", loaded.map_or(NAMES, std::slice::from_ref), |library, _| {
-            // SAFETY: the table follows the header. Older runtimes lack the function that names its structure's version.
+            // SAFETY: the table follows the header. Older runtimes lack `hipGetDevicePropertiesR0600`.
             unsafe { Runtime::load(library, str::to_owned) }.ok_or("the HIP runtime is too old".into())
         });
         found.map_err(|why| why.advising(REMEDY))

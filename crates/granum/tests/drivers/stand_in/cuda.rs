@@ -108,7 +108,8 @@ export_in_context! {
     fn cuModuleGetFunction(function: *mut Handle, _: Handle, _: *const c_char) { *function = handle() }
     fn cuFuncSetAttribute(_: Handle, _: c_uint, _: c_int) {}
     fn cuLaunchKernel(
-        _: Handle, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: Handle, _: Handle, _: Handle
+        _: Handle, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: c_uint,
+        _: Handle, _: Handle, _: Handle
     ) {
         println!("driver: a kernel runs")
     }

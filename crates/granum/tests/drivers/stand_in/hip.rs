@@ -38,7 +38,9 @@ export! {
     fn hipFree(address: Handle) { free(address) }
     fn hipHostMalloc(address: *mut Handle, bytes: usize, _: c_uint) { *address = calloc(bytes, 1) }
     fn hipHostFree(address: Handle) { free(address) }
-    fn hipMemsetAsync(address: *mut u8, value: c_int, bytes: usize, _: Handle) { address.write_bytes(value as u8, bytes) }
+    fn hipMemsetAsync(address: *mut u8, value: c_int, bytes: usize, _: Handle) {
+        address.write_bytes(value as u8, bytes)
+    }
     fn hipMemcpyAsync(to: *mut u8, from: *const u8, bytes: usize, _: c_uint, _: Handle) { to.copy_from(from, bytes) }
     fn hipStreamCreateWithFlags(stream: *mut Handle, _: c_uint) { *stream = handle() }
     fn hipStreamSynchronize(_: Handle) {}
@@ -55,7 +57,8 @@ export! {
     }
     fn hipModuleGetFunction(function: *mut Handle, module: Handle, _: *const c_char) { *function = module }
     fn hipModuleLaunchKernel(
-        code: *const c_char, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: Handle, _: Handle, _: Handle
+        code: *const c_char, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: c_uint,
+        _: Handle, _: Handle, _: Handle
     ) {
         println!("driver: a kernel runs with {:?}", CStr::from_ptr(code))
     }

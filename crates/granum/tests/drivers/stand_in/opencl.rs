@@ -1,8 +1,8 @@
 //! The OpenCL loader with two platforms, and no compiler.
 //!
-//! A card is a discrete GPU of the first platform, unless it has `platform=1` or is `integrated` or a `cpu`. It may have
-//! `no-f64`, `no-fence`, `vendor=ID`, `bus=NUMBER` and `largest=BYTES`. If the first is `rusticl`, the driver has that
-//! name, and its fault: `clFinish` does not wait for work that has been flushed.
+//! A card is a discrete GPU of the first platform, unless it has `platform=1` or is `integrated` or a `cpu`. It may
+//! have `no-f64`, `no-fence`, `vendor=ID`, `bus=NUMBER` and `largest=BYTES`. If the first is `rusticl`, the driver has
+//! that name, and its fault: `clFinish` does not wait for work that has been flushed.
 
 use crate::{Card, Handle, MEMORY_BYTES, calloc, free, handle};
 use std::ffi::{c_int, c_uint};
@@ -98,7 +98,9 @@ export_creators! {
     fn clCreateBuffer(context: usize, _: u64, bytes: usize, _: Handle) {
         if bytes > largest_buffer(context) { Err(INVALID_BUFFER_SIZE) } else { Ok(calloc(bytes, 1)) }
     }
-    fn clEnqueueMapBuffer(_: Handle, buffer: Handle, _: c_uint, _: u64, at: usize, _: usize, _: c_uint, _: Handle, _: Handle) {
+    fn clEnqueueMapBuffer(
+        _: Handle, buffer: Handle, _: c_uint, _: u64, at: usize, _: usize, _: c_uint, _: Handle, _: Handle
+    ) {
         Ok(buffer.byte_add(at))
     }
 }
@@ -128,7 +130,8 @@ export! {
     fn clEnqueueReadBuffer(
         _: Handle, buffer: *mut u8, _: c_uint, at: usize, bytes: usize, to: *mut u8, _: c_uint, _: Handle, _: Handle
     ) {
-        DOWNLOADS.lock().unwrap().push((to as usize, std::slice::from_raw_parts(buffer.add(at), bytes).to_vec()))
+        let contents = std::slice::from_raw_parts(buffer.add(at), bytes).to_vec();
+        DOWNLOADS.lock().unwrap().push((to as usize, contents))
     }
     fn clEnqueueFillBuffer(
         _: Handle, buffer: *mut u8, pattern: *const u8, _: usize, at: usize, bytes: usize, _: c_uint, _: Handle, _: Handle
