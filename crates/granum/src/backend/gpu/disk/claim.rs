@@ -32,11 +32,11 @@ pub(super) struct Claim {
 }
 
 impl Claim {
-    /// Waits while another process has the claim at `path`, and then tries to take it.
+    /// Takes the claim at `path`, or waits until the process that has it is done.
     ///
-    /// A process waits for one living owner only. If that fails to leave the kernel, as when the disk is full, the
-    /// others compile it all at once, and not one after another.
-    pub fn after_others(path: &Path) -> Option<Claim> {
+    /// A process that has waited gets no claim. So if the owner fails to leave the kernel, as when the disk is full,
+    /// the others compile it all at once, and not one after another.
+    pub fn take_or_wait(path: &Path) -> Option<Claim> {
         for _ in 0..ATTEMPTS {
             match Claim::take(path) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
@@ -47,8 +47,9 @@ impl Claim {
             }
             fs::remove_file(path).ok();
         }
-        // On NFS this attempt also makes the node look at the folder again, where it remembers the kernel as missing.
-        Claim::take(path).ok()
+        // NFS remembers that the kernel's file was missing, until the folder is opened again.
+        File::open(path.parent()?).ok();
+        None
     }
 
     fn take(path: &Path) -> io::Result<Claim> {

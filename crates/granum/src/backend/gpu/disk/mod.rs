@@ -66,7 +66,7 @@ impl Entry<'_> {
             return Ok(module);
         }
         let Some(folder) = self.folder.filter(|folder| folder.prepare()) else { return compile() };
-        let _claim = Claim::after_others(&self.path(folder).with_extension("compiling"));
+        let _claim = Claim::take_or_wait(&self.path(folder).with_extension("compiling"));
         kept().map_or_else(compile, Ok)
     }
 

@@ -1,7 +1,6 @@
 use super::*;
 use crate::error::Error;
 use std::path::Path;
-use std::sync::Barrier;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{fs, thread};
 
@@ -142,10 +141,17 @@ fn a_claim_that_cannot_be_removed_is_passed_over() {
 fn after_a_failure_the_others_compile_all_at_once() {
     let parent = tempfile::tempdir().unwrap();
     let folder = Folder::new(parent.path(), MOST_BYTES);
-    let everyone = Barrier::new(4);
+    let compiling = AtomicUsize::new(0);
     let follower = || {
-        let compile = || Ok(everyone.wait().is_leader());
-        entry(&folder, "key").load_or_else(|_| None, compile).unwrap()
+        let compile = || {
+            compiling.fetch_add(1, Relaxed);
+            let meets_the_others = |_| {
+                thread::sleep(Duration::from_millis(10));
+                compiling.load(Relaxed) == 4
+            };
+            Ok((0..3000).any(meets_the_others))
+        };
+        assert!(entry(&folder, "key").load_or_else(|_| None, compile).unwrap());
     };
     thread::scope(|scope| {
         let fail = || {
