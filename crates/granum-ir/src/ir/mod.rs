@@ -24,6 +24,9 @@ pub use program::*;
 pub use scalar::Scalar;
 pub use watch::*;
 
+/// A [`Pick`](Expr::Pick) of up to this many operands is a choice among registers, and a longer one a load.
+pub const LONGEST_SWITCH: usize = 64;
+
 /// An operand. Its bits are zero-extended to 64.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Val {

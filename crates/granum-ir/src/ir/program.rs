@@ -162,6 +162,11 @@ impl Program {
         self.locals.iter().map(|local| local.len * local.ty.bytes()).sum()
     }
 
+    /// Whether the program has this word of the launch among its parameters.
+    pub fn reads(&self, word: usize) -> bool {
+        self.parameters.iter().any(|parameter| parameter.word == word)
+    }
+
     /// Whether the threads of a block wait for each other.
     pub fn has_barriers(&self) -> bool {
         self.has(|instruction| matches!(instruction, Instruction::Barrier | Instruction::Vote { .. }))

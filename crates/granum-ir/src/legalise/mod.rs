@@ -19,6 +19,7 @@ mod regions;
 mod report;
 mod scan;
 mod stop;
+mod table;
 mod target;
 mod traverse;
 mod variant;
@@ -160,7 +161,7 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
 
 /// Whether a program has a way to report a fault.
 pub fn can_fault(program: &Program) -> bool {
-    program.parameters.iter().any(|used| used.word == program.kernel_words + word::REPORT)
+    program.reads(program.kernel_words + word::REPORT)
 }
 
 fn role(kernel: &Kernel, word: usize) -> Role {
@@ -168,6 +169,7 @@ fn role(kernel: &Kernel, word: usize) -> Role {
     match kernel.arrays.iter().find(|array| is_here(&array.home)) {
         Some(array) if !array.written => Role::ReadOnly,
         Some(_) if !kernel.is_team && !kernel.analysis.scatters => Role::Exclusive,
+        None if word == kernel.words + word::COPY => Role::ReadOnly,
         _ => Role::Shared,
     }
 }
@@ -268,7 +270,7 @@ impl<'a> Legaliser<'a> {
         match stmt {
             Stmt::Let(to, expr) => {
                 let expr = expr.map(|value| self.value(value), |local| self.locals[local.id]);
-                self.assign(&[*to], &[b.compute(to.ty, self.fused(expr))]);
+                self.assign(&[*to], &[b.compute(to.ty, self.looked_up(self.fused(expr)))]);
             }
             Stmt::Set(local, at, value) => {
                 b.push(Stmt::Set(self.locals[local.id], self.value(*at), self.value(*value)))

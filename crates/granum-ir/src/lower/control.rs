@@ -1,10 +1,10 @@
-//! Blocks, conditions, matches and loops.
+//! Blocks, conditions and loops.
 
 use super::merge::is_cheap;
 use super::value::{Place, Value};
 use super::{Lowered, Lowerer, Stop, reached};
 use crate::ir::{self, Val};
-use crate::source::tree::{Arm, Expr, Line, Pat, Stmt, Target};
+use crate::source::tree::{Expr, Line, Pat, Stmt, Target};
 
 impl Lowerer<'_> {
     pub(super) fn block(&mut self, statements: &[Stmt], value: &Expr) -> Lowered {
@@ -59,25 +59,6 @@ impl Lowerer<'_> {
             }
         };
         Ok(Value::Scalar(if is_and { b.and(left, right) } else { b.or(left, right) }))
-    }
-
-    pub(super) fn arms(&mut self, place: &Place, arms: &[Arm]) -> Lowered {
-        let b = self.b;
-        let Some((arm, rest)) = arms.split_first() else { return Err(Stop::Diverged) };
-        let mut matches = self.bind(&arm.pattern, place.clone())?;
-        if matches == Val::FALSE {
-            return self.arms(place, rest);
-        } else if rest.is_empty() {
-            // rustc has shown that the arms are exhaustive.
-            return self.value(&arm.body);
-        }
-        if let Some(guard) = &arm.guard {
-            let mut guard =
-                |l: &mut Self, matched| if matched { l.value(guard) } else { Ok(Value::Scalar(Val::FALSE)) };
-            let guard = self.branch(matches, &mut guard)?;
-            matches = b.and(matches, self.scalar(guard)?);
-        }
-        self.branch(matches, &mut |l, matched| if matched { l.value(&arm.body) } else { l.arms(place, rest) })
     }
 
     pub(super) fn exits_of(&self, target: Target) -> (usize, usize) {

@@ -230,10 +230,14 @@ impl Lowerer<'_> {
 
     /// Prints to a stream, or panics.
     fn message(&mut self, line: Line, stream: Option<Stream>, fact: FactId, arguments: &[Expr]) -> Lowered {
-        let Fact::Format(formatter) = self.frame.facts[fact] else { unreachable!("the macro recorded a format") };
         let arguments = Value::tuple(self.values(arguments)?);
         self.go_to(line);
         let words = self.flatten(arguments)?;
+        let formatter = match self.frame.facts[fact] {
+            Fact::Format(formatter) => formatter,
+            Fact::Refusal(reason) => return self.refuse(reason),
+            _ => unreachable!("the macro recorded a format"),
+        };
         if words.len() > MAX_MESSAGE_WORDS {
             let count = words.len();
             return self

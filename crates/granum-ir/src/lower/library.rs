@@ -10,6 +10,7 @@ impl Lowerer<'_> {
         let (b, first) = (self.b, arguments[0].clone());
         let place = Place::Value(first.clone()).target();
         match (name, self.layout(&place)?) {
+            ("clone", _) if let [Fact::Refusal(reason)] = facts => self.refuse(*reason),
             ("clone", _) => self.read(&place),
             ("swap", Some((Kind::Array, _))) if arguments.len() == 3 => {
                 let first = self.index(place.clone(), arguments[1].clone(), true)?;

@@ -11,12 +11,14 @@ mod float;
 mod integer;
 mod iterator;
 mod library;
+mod matching;
 mod merge;
 mod nested;
 mod operator;
 mod pattern;
 mod place;
 mod soa;
+mod table;
 mod team;
 mod value;
 mod variant;
@@ -39,6 +41,8 @@ const MAX_LOCAL_BYTES: usize = 256 << 10;
 /// The most bytes of arrays and elements that the CPU may have to copy to a thread's stack, counting each place in the
 /// inlined code once.
 const MAX_COPIED_BYTES: usize = 512 << 10;
+/// The most scalars that a launch may capture.
+const MAX_CAPTURED_WORDS: usize = 1 << 22;
 /// The most scalars that one `println!` or `panic!` may format.
 pub(crate) const MAX_MESSAGE_WORDS: usize = 256;
 /// The stack that [`lower`] needs at the greatest call depth, in a debug build.
@@ -201,6 +205,12 @@ pub fn lower(request: &Request) -> Result<Kernel, Refusal> {
 
 impl Lowerer<'_> {
     fn kernel(mut self, request: &Request) -> Lowered<Kernel> {
+        let words: usize = request.output.iter().chain([&request.kernel]).map(|part| part.captures.words()).sum();
+        if words > MAX_CAPTURED_WORDS {
+            return self.refuse(format!(
+                "it captures {words} numbers, and the limit is {MAX_CAPTURED_WORDS}; put a large table in an `Array`"
+            ));
+        }
         let captures = self.captured(&request.kernel.captures);
         let output = request.output.as_ref().map(|output| match request.shares_captures {
             true => {

@@ -6,7 +6,13 @@ use crate::ir::{Scalar, Val};
 use crate::source::Kind;
 use crate::source::tree::{Binding, Expr, Literal, Pat, Var};
 
-type Bindings = Vec<(Var, Binding, Value)>;
+/// What a test of a pattern finds, besides whether it matches.
+#[derive(Default)]
+struct Found {
+    bindings: Vec<(Var, Binding, Value)>,
+    /// If it is asked for, how many choices among the alternatives match, provided that one does.
+    ways: Option<Val>,
+}
 
 impl Lowerer<'_> {
     /// The place that a pattern inspects. An element of a view is loaded once, so that all tests see one value.
@@ -19,27 +25,34 @@ impl Lowerer<'_> {
 
     /// Defines the pattern's variables, and returns whether it matches.
     pub(super) fn bind(&mut self, pattern: &Pat, place: Place) -> Lowered<Val> {
-        let mut bindings = Vec::new();
-        let matches = self.test(pattern, place, false, &mut bindings)?;
-        for (var, binding, value) in bindings {
+        let mut found = Found::default();
+        let matches = self.test(pattern, place, false, &mut found)?;
+        for (var, binding, value) in found.bindings {
             let place = if binding == Binding::Mutable { self.variable(value)? } else { Place::Value(value) };
             self.define(var, Some(place));
         }
         Ok(matches)
     }
 
+    /// For a pattern that matches, in how many ways it does: `(0 | 0, 1 | 1)` matches `(0, 1)` in four.
+    pub(super) fn ways_to_match(&mut self, pattern: &Pat, place: Place) -> Lowered<Val> {
+        let mut found = Found { ways: Some(Val::size(1)), ..Found::default() };
+        self.test(pattern, place, false, &mut found)?;
+        Ok(found.ways.expect("the ways were asked for"))
+    }
+
     /// `borrowed` says that the pattern has looked through a reference, so that its variables are references.
-    fn test(&mut self, pattern: &Pat, place: Place, borrowed: bool, bindings: &mut Bindings) -> Lowered<Val> {
+    fn test(&mut self, pattern: &Pat, place: Place, borrowed: bool, found: &mut Found) -> Lowered<Val> {
         let b = self.b;
         match *pattern {
             Pat::Wild => Ok(Val::TRUE),
             Pat::Bind(var, binding, inner) => {
                 let by_reference = binding == Binding::Reference || (borrowed && binding == Binding::Value);
                 let value = if by_reference { self.lend(place.clone())? } else { self.read(&place)? };
-                bindings.push((var, binding, value));
-                self.test(inner, place, borrowed, bindings)
+                found.bindings.push((var, binding, value));
+                self.test(inner, place, borrowed, found)
             }
-            Pat::Deref(inner) => self.test(inner, place.target(), false, bindings),
+            Pat::Deref(inner) => self.test(inner, place.target(), false, found),
             Pat::Equals(ref literal) => {
                 let value = self.read(&place.target())?;
                 let literal = self.literal(literal, &value)?;
@@ -54,7 +67,7 @@ impl Lowerer<'_> {
                 let below = end.map(|end| if inclusive { b.le(value, end) } else { b.lt(value, end) });
                 Ok(b.all(start.map(|start| b.le(start, value)).into_iter().chain(below)))
             }
-            Pat::Or(cases) => self.alternatives(cases, &place, borrowed, bindings),
+            Pat::Or(cases) => self.alternatives(cases, &place, borrowed, found),
             Pat::Sequence(name, before, middle, after) => {
                 let borrowed = borrowed || place.holds_reference();
                 let (mut matches, place) = self.constructor(place.target(), name)?;
@@ -66,7 +79,7 @@ impl Lowerer<'_> {
                 }
                 for (position, inner) in (0..).zip(before).chain((len - after.len()..).zip(after)) {
                     let part = self.part(&place, Val::size(position));
-                    matches = b.and(matches, self.test(inner, part, borrowed, bindings)?);
+                    matches = b.and(matches, self.test(inner, part, borrowed, found)?);
                 }
                 if let Some(middle) = middle.filter(|middle| !matches!(middle, Pat::Wild)) {
                     if borrowed || matches!(middle, Pat::Bind(_, Binding::Reference, _)) {
@@ -74,7 +87,7 @@ impl Lowerer<'_> {
                     }
                     let whole = self.read(&place)?;
                     let rest = Value::array(whole.parts().take(len - after.len()).skip(before.len()).cloned());
-                    self.test(middle, Place::Value(rest), false, bindings)?;
+                    self.test(middle, Place::Value(rest), false, found)?;
                 }
                 Ok(matches)
             }
@@ -83,7 +96,7 @@ impl Lowerer<'_> {
                 let (mut matches, place) = self.constructor(place.target(), name)?;
                 for (name, inner) in fields {
                     let part = self.field(place.clone(), name)?;
-                    matches = b.and(matches, self.test(inner, part, borrowed, bindings)?);
+                    matches = b.and(matches, self.test(inner, part, borrowed, found)?);
                 }
                 Ok(matches)
             }
@@ -99,22 +112,30 @@ impl Lowerer<'_> {
     }
 
     /// The first case that matches gives the variables their values.
-    fn alternatives(&mut self, cases: &[Pat], place: &Place, borrowed: bool, bindings: &mut Bindings) -> Lowered<Val> {
-        let (mut any, mut later) = (Val::FALSE, Bindings::new());
+    fn alternatives(&mut self, cases: &[Pat], place: &Place, borrowed: bool, found: &mut Found) -> Lowered<Val> {
+        let b = self.b;
+        let mut any = Val::FALSE;
+        let mut later: Vec<(Var, Binding, Value)> = Vec::new();
+        let mut ways = Val::size(0);
         for case in cases.iter().rev() {
-            let mut own = Bindings::new();
+            let mut own = Found { ways: found.ways.map(|_| Val::size(1)), ..Found::default() };
             let matches = self.test(case, place.clone(), borrowed, &mut own)?;
             if matches == Val::FALSE && !later.is_empty() {
                 continue;
             }
-            for (var, _, value) in &mut own {
+            if let Some(own_ways) = own.ways {
+                ways = b.add(ways, b.select(matches, own_ways, Val::size(0)));
+            }
+            for (var, _, value) in &mut own.bindings {
                 if let Some(other) = later.iter().find(|other| other.0 == *var) {
                     *value = self.choose(matches, value, &other.2);
                 }
             }
-            (any, later) = (self.b.or(matches, any), own);
+            any = b.or(matches, any);
+            later = own.bindings;
         }
-        bindings.extend(later);
+        found.bindings.extend(later);
+        found.ways = found.ways.map(|before| b.mul(before, ways));
         Ok(any)
     }
 

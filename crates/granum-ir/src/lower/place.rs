@@ -55,6 +55,7 @@ impl Place {
         match self {
             Place::Value(Value::Aggregate(kind, fields)) => Some((*kind, fields.iter().map(|f| f.0).collect())),
             Place::Value(_) => None,
+            Place::Row(_, rows) => Place::Value(rows[0].clone()).layout(),
             Place::Local(storage, _) => match &**storage {
                 Storage::Fields(kind, fields) => Some((*kind, fields.iter().map(|f| f.0).collect())),
                 Storage::Array(len, _) => Some((Kind::Array, vec![""; *len])),
@@ -121,10 +122,11 @@ impl Lowerer<'_> {
     pub(super) fn part(&mut self, place: &Place, position: Val) -> Place {
         let (b, constant) = (self.b, position.constant().map(|k| k as usize));
         match place {
-            Place::Value(Value::Aggregate(_, fields)) => Place::Value(match constant {
-                Some(k) => fields[k].1.clone(),
-                None => self.pick(position, &fields.iter().map(|field| &field.1).collect::<Vec<_>>()),
-            }),
+            Place::Value(aggregate @ Value::Aggregate(_, fields)) => match constant {
+                Some(k) => Place::Value(fields[k].1.clone()),
+                None => self.item_of_value(aggregate, position),
+            },
+            Place::Row(row, rows) => self.part_of_row(*row, rows, position),
             Place::Local(storage, copy) => match (&**storage, constant) {
                 (Storage::Fields(_, fields), Some(k)) => Place::Local(fields[k].1.clone(), *copy),
                 (Storage::Fields(_, fields), None) => {
@@ -193,6 +195,7 @@ impl Lowerer<'_> {
                     return Ok(Value::Scalar(value));
                 }
             }
+            Place::Row(row, rows) => return Ok(self.pick(*row, &rows.iter().collect::<Vec<_>>())),
             Place::Value(_) => {}
         }
         let (kind, names) = self.layout(place)?.expect("what is not a scalar is an aggregate");
@@ -213,7 +216,7 @@ impl Lowerer<'_> {
                 return self.switch(*selector, options.len(), &mut arm).map(drop);
             }
             (Place::Value(Value::Undefined), _) => return Err(Stop::Diverged),
-            (Place::Value(_), _) => {
+            (Place::Value(_) | Place::Row(..), _) => {
                 return self.refuse(
                     "a kernel cannot change a captured value; write to a view, use a reduction, or change a local copy",
                 );

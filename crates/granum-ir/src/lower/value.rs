@@ -42,6 +42,8 @@ pub(super) enum Place {
         access: usize,
     },
     Choice(Val, Rc<[Place]>),
+    /// One of several values of a type that is made of scalars, at a position that is in range.
+    Row(Val, Rc<[Value]>),
 }
 
 /// The locals of a mutable variable. An array of structs is a struct of arrays.

@@ -84,9 +84,11 @@ impl Dialect {
         (self == Dialect::Cuda).then_some("--generate-line-info")
     }
 
-    /// Whether the program has too many parameters, and reads them from a copy of the launch's words instead.
+    /// Whether the program reads its parameters from a copy of the launch's words: they are too many, or it looks up a
+    /// table there anyway.
     pub fn copies_words(self, program: &Program) -> bool {
         match self {
+            _ if program.reads(program.kernel_words + word::COPY) => true,
             Dialect::Cuda | Dialect::Hip => program.parameters.len() > MAX_PARAMETERS,
             Dialect::OpenCl => 1 + addresses(program).count() + program.parameters.len() > OPENCL_PARAMETERS,
         }
@@ -112,5 +114,6 @@ pub fn buffers(program: &Program) -> impl Iterator<Item = Parameter> {
 }
 
 fn addresses(program: &Program) -> impl Iterator<Item = Parameter> {
-    program.parameters.iter().copied().filter(|parameter| parameter.role != Role::Value)
+    let copy = program.kernel_words + word::COPY;
+    program.parameters.iter().copied().filter(move |parameter| parameter.role != Role::Value && parameter.word != copy)
 }

@@ -15,6 +15,9 @@ use crate::ir::{Address, AtomicOp, Base, Instruction, Location, Parameter, Progr
 use crate::legalise::layout::word;
 use expr::{c_type, expression, operand, signed};
 
+/// Clang allows 256 levels of brackets. Branches that are deeper than this are printed as jumps, which need none.
+const DEEPEST_BRACES: usize = 64;
+
 fn parameter_type(role: Role) -> &'static str {
     match role {
         Role::Value => "u64",
@@ -48,15 +51,17 @@ fn signature(program: &Program, dialect: Dialect) -> (Vec<String>, Vec<String>) 
             opening.push(format!("{ty} w{word} = ({ty}){copied};"));
         }
     };
+    let copy = Parameter { word: program.kernel_words + word::COPY, role: Role::ReadOnly };
     if is_copied {
-        declare(Parameter { word: program.kernel_words + word::COPY, role: Role::ReadOnly }, true);
+        declare(copy, true);
     }
-    program.parameters.iter().for_each(|&parameter| declare(parameter, !is_copied));
+    let undeclared = program.parameters.iter().filter(|parameter| !is_copied || parameter.word != copy.word);
+    undeclared.for_each(|&parameter| declare(parameter, !is_copied));
     (list, opening)
 }
 
 pub fn print(program: &Program, dialect: Dialect) -> String {
-    let mut printer = Printer { text: dialect.prelude().into(), depth: 0, dialect, program, at: None };
+    let mut printer = Printer { text: dialect.prelude().into(), depth: 0, jumps: 0, dialect, program, at: None };
     let (list, opening) = signature(program, dialect);
     printer.line(format!("\n#define WARP {}\n#define THREADS {}", program.warp, program.threads));
     printer.at = program.origin.as_ref().map(|origin| origin.start);
@@ -102,6 +107,8 @@ struct Printer<'a> {
     at: Option<Location>,
     text: String,
     depth: usize,
+    /// How many branches have been printed as jumps.
+    jumps: usize,
 }
 
 fn space(address: Address) -> &'static str {
@@ -155,6 +162,15 @@ impl Printer<'_> {
                 Stmt::Let(to, expr) => self.line(expression(*to, expr, self.dialect)),
                 Stmt::Set(local, at, value) => {
                     self.line(format!("l{}[{}] = {};", local.id, operand(*at), operand(*value)))
+                }
+                Stmt::If(condition, then, otherwise) if self.depth >= DEEPEST_BRACES => {
+                    self.jumps += 1;
+                    let number = self.jumps;
+                    self.line(format!("if (!{}) goto otherwise{number};", operand(*condition)));
+                    self.body(then);
+                    self.line(format!("goto after{number}; otherwise{number}:;"));
+                    self.body(otherwise);
+                    self.line(format!("after{number}:;"));
                 }
                 Stmt::If(condition, then, otherwise) => {
                     self.block(format!("if ({})", operand(*condition)), |p| p.body(then));

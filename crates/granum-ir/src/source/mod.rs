@@ -60,6 +60,8 @@ pub enum Fact {
     Operator(fn() -> Option<Def>),
     Format(Formatter),
     Reducer(Reducer),
+    /// Why what the fact is about cannot be translated.
+    Refusal(&'static str),
 }
 
 /// An implementation of the `Reducer` trait.
