@@ -80,8 +80,10 @@ impl Case {
 
 #[test]
 fn the_first_error_is_on_the_users_token_and_in_the_users_words() {
-    let cases: Vec<_> =
-        [include_str!("unsupported.txt"), include_str!("misuse.txt")].into_iter().flat_map(cases).collect();
+    let cases: Vec<_> = [include_str!("unsupported.txt"), include_str!("misuse.txt"), include_str!("hiding.txt")]
+        .into_iter()
+        .flat_map(cases)
+        .collect();
     let project = Project::new("errors", &[("granum", "crates/granum")], "");
     cases.iter().for_each(|case| project.write(format!("src/bin/{}.rs", case.name), &case.source));
 

@@ -1,6 +1,7 @@
 //! `#[builtin(Family, facts..)]` and `#[builtin_twin(..)]`, for the functions that lowering knows by name.
 //!
 //! The body becomes that of the twin, where it sees `mode`. The method itself calls its twin with `Mode::HOST`.
+//! `#[builtin_twin(Family as ByMut)]` says how the method takes its receiver, where its twin does so in another way.
 
 use crate::syntax::{inline, runtime, twin_name};
 use crate::twin;
@@ -14,14 +15,16 @@ use syn::{
 
 pub struct Arguments {
     family: Ident,
+    passing: Option<Ident>,
     facts: Punctuated<Expr, Token![,]>,
 }
 
 impl Parse for Arguments {
     fn parse(input: ParseStream) -> Result<Self> {
         let family = input.parse()?;
+        let passing = input.parse::<Option<Token![as]>>()?.map(|_| input.parse()).transpose()?;
         input.parse::<Option<Token![,]>>()?;
-        Ok(Arguments { family, facts: Punctuated::parse_terminated(input)? })
+        Ok(Arguments { family, passing, facts: Punctuated::parse_terminated(input)? })
     }
 }
 
@@ -61,15 +64,20 @@ pub fn method(arguments: &Arguments, ImplItemFn { attrs, vis, mut sig, block, ..
 }
 
 fn twin_of(arguments: &Arguments, visibility: &Visibility, original: &Signature, body: Option<&Block>) -> TokenStream {
-    let signature = twin::signature(original, twin_name(&original.ident), &Ident::new("mode", Span::call_site()));
+    let Arguments { family, passing, facts } = arguments;
+    let passing = passing.clone().unwrap_or_else(|| twin::passing(original));
+    let mode = Ident::new("mode", Span::call_site());
+    let description = twin::method_description(twin::Owner::Type, &passing);
+    let signature = twin::signature(original, twin_name(&original.ident), &mode, description);
     let Some(Block { stmts, .. }) = body else { return quote!(#signature;) };
     let (rt, inline, receiver) = (runtime(Span::call_site()), inline(), twin::receiver(original));
-    let (Arguments { family, facts }, name) = (arguments, original.ident.to_string());
+    let name = original.ident.to_string();
     quote! {
         #[doc(hidden)] #inline #[track_caller] #[allow(clippy::unit_arg)]
         #visibility #signature {
             let _ = mode;
-            #rt::Call({ #(#stmts)* }, || #rt::builtin(#rt::Family::#family, #name, #rt::Receiver::#receiver, [#facts]))
+            let describer = || #rt::builtin(#rt::Family::#family, #name, #rt::Receiver::#receiver, [#facts]);
+            #rt::Call({ #(#stmts)* }, #rt::method::Method::new(describer))
         }
     }
 }

@@ -92,7 +92,8 @@ pub fn device_type(input: &DeriveInput) -> Result<TokenStream> {
         true => (quote!(#rt::Type::enumeration([#(#records),*])), quote!(#words[0])),
         false => (quote!(#(#records)*), quote!(0u64)),
     };
-    let (discriminants, equality) = without_fields(input, &cases).unwrap_or_default();
+    let (discriminants, equality) = without_fields(input, &cases).unwrap_or_else(|| (quote!(), marked_equality(input)));
+    let cloning = cloning(input, &cases);
     let (all, quiet, copy) = (bounded(input, &cases, device_type.clone()), quiet(), hidden("flat"));
     let (generics, arguments, bounds) = all.split_for_impl();
     // Lowering would see neither `deref` nor `drop`, so a type that has them gets conflicting implementations.
@@ -125,12 +126,48 @@ pub fn device_type(input: &DeriveInput) -> Result<TokenStream> {
                 ::core::option::Option::Some(match #tag { #(#decode,)* _ => return ::core::option::Option::None })
             }
             #discriminants
+            #cloning
         }
         #equality
     };))
 }
 
-/// For an enum of unit variants, the method that lets it be cast and the `impl` that lets it be compared.
+/// The methods that say whether `clone` is a copy.
+fn cloning(input: &DeriveInput, cases: &[Case]) -> TokenStream {
+    if !crate::clone::is_derived(input) {
+        return quote!(
+            fn clones_by_copying() -> bool {
+                false
+            }
+        );
+    }
+    let rt = runtime(Span::call_site());
+    let granum = library(Span::call_site());
+    let types = cases.iter().flat_map(|case| case.fields).map(|field| &field.ty);
+    quote! {
+        fn clones_by_copying() -> bool { true #(&& <#types as #granum::DeviceType>::clones_by_copying())* }
+        fn hides_clone() -> bool where for<'any> Self: ::core::marker::Copy {
+            !#rt::is_same_function(<Self>::clone, <Self as ::core::clone::Clone>::clone)
+        }
+    }
+}
+
+/// The `impl` that lets a type be compared with itself, if it has a marked `PartialEq`.
+fn marked_equality(input: &DeriveInput) -> TokenStream {
+    let rt = runtime(Span::call_site());
+    let name = &input.ident;
+    let mut generics = input.generics.clone();
+    generics.make_where_clause().predicates.push(parse_quote!(for<'any> Self: #rt::MarkedEquality));
+    let (generics, arguments, bounds) = generics.split_for_impl();
+    quote! {
+        #[diagnostic::do_not_recommend]
+        impl #generics #rt::Equality<Self> for #name #arguments #bounds {
+            fn overload() -> ::core::option::Option<#rt::Def> { <Self as #rt::MarkedEquality>::overload() }
+        }
+    }
+}
+
+/// For an enum of unit variants, the method that lets it be cast and the `impl`s that let it be compared.
 fn without_fields(input: &DeriveInput, cases: &[Case]) -> Option<(TokenStream, TokenStream)> {
     let unit = |case: &Case| case.variant.filter(|_| matches!(case.fields, Fields::Unit)).cloned();
     let variants: Vec<_> = cases.iter().map(unit).collect::<Option<_>>()?;
@@ -143,9 +180,18 @@ fn without_fields(input: &DeriveInput, cases: &[Case]) -> Option<(TokenStream, T
             }
         ),
         // The `for` keeps the bound from being an error where it does not hold.
-        quote!(impl #generics #rt::Structural for #name #arguments where for<'any> Self: ::core::cmp::PartialEq {
-            fn compares_structurally() -> bool { #rt::all_distinct(&[#(Self::#variants),*]) }
-        }),
+        quote! {
+            impl #generics #rt::Structural for #name #arguments where for<'any> Self: ::core::cmp::PartialEq {
+                fn compares_structurally() -> bool { #rt::all_distinct(&[#(Self::#variants),*]) }
+            }
+            #[diagnostic::do_not_recommend]
+            impl #generics #rt::Equality<Self> for #name #arguments where for<'any> Self: ::core::cmp::PartialEq {
+                fn overload() -> ::core::option::Option<#rt::Def> {
+                    use #rt::UnmarkedEquality as _;
+                    #rt::slot::<Self>().equality()
+                }
+            }
+        },
     ))
 }
 

@@ -1,7 +1,9 @@
 //! `#[device]`.
 
-use crate::syntax::{KeepGrouping, hidden, inline, quiet, runtime, unsupported};
-use crate::twin::{self, input_type, parameter_slot};
+use crate::attribute;
+use crate::nesting::Flatten;
+use crate::syntax::{KeepGrouping, hidden, inline, quiet, runtime, same_item, unsupported};
+use crate::twin::{self, Owner, input_type, parameter_slot};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{
@@ -12,33 +14,34 @@ use syn::{
 const OPERATORS: [&str; 12] =
     ["Add", "Sub", "Mul", "Div", "Rem", "BitAnd", "BitOr", "BitXor", "Shl", "Shr", "Neg", "Not"];
 
-pub fn expand(mut item: Item) -> Result<TokenStream> {
+/// rustc shows this name in its error.
+const NOT_AN_OPERATOR_OF_STD: &str = "device_code_takes_a_trait_of_this_name_for_the_operator_of_std_so_rename_yours";
+
+/// `of_trait` is the owner that the twins of a trait's methods have.
+pub fn expand(mut item: Item, of_trait: Owner) -> Result<TokenStream> {
+    Flatten::apply(&mut item, Flatten::visit_item_mut)?;
+    attribute::refuse_macros(&item)?;
     KeepGrouping.visit_item_mut(&mut item);
     match item {
         Item::Fn(function) if is_method(&function) => {
-            let twin = twin_of_method(&function.attrs, &function.vis, &function.sig, &function.block)?;
+            let twin = twin_of_method(&function.attrs, &function.vis, &function.sig, &function.block, Owner::Type)?;
             Ok(quote!(#function #twin))
         }
         Item::Fn(function) => free_function(&function),
-        Item::Trait(definition) => trait_definition(definition),
+        Item::Trait(definition) => trait_definition(definition, of_trait),
         Item::Impl(block) => match block.trait_.as_ref().and_then(|(path, _)| path.segments.last()) {
             Some(name) if name.ident == "PartialEq" => operator(None, block),
             Some(name) if OPERATORS.contains(&name.ident.to_string().trim_end_matches("Assign")) => {
                 operator(Some(name.ident.clone()), block)
             }
-            _ => impl_block(block),
+            Some(_) => impl_block(block, of_trait),
+            None => impl_block(block, Owner::Type),
         },
         other => Err(Error::new_spanned(
             other,
             "`#[device]` goes on a function, an `impl` block or a trait; a type takes `#[derive(DeviceType)]`",
         )),
     }
-}
-
-/// A twin exists in the configurations in which its function does.
-fn twin_attributes(original: &[Attribute]) -> TokenStream {
-    let (conditions, quiet) = (original.iter().filter(|attribute| attribute.path().is_ident("cfg")), quiet());
-    quote!(#(#conditions)* #[doc(hidden)] #quiet)
 }
 
 /// Every `impl` of a device trait must have this method. Without it, an unmarked `impl` that overrides a default would
@@ -50,7 +53,7 @@ fn marker() -> TokenStream {
 fn free_function(function: &ItemFn) -> Result<TokenStream> {
     let (visibility, name) = (&function.vis, &function.sig.ident);
     let (twin, opaque) = twin::free_function(&function.sig, &function.block)?;
-    let (attributes, inline) = (twin_attributes(&function.attrs), inline());
+    let (attributes, inline) = (attribute::of_twin(&function.attrs), inline());
     // A braced struct lives in the type namespace alone, so `use` imports it along with the function.
     Ok(quote! {
         #function
@@ -76,17 +79,21 @@ fn twin_of_method(
     visibility: &Visibility,
     signature: &Signature,
     body: &Block,
+    owner: Owner,
 ) -> Result<TokenStream> {
-    let (attributes, inline, twin) = (twin_attributes(attrs), inline(), twin::method(signature, Some(body))?);
+    let (attributes, inline, twin) = (attribute::of_twin(attrs), inline(), twin::method(signature, Some(body), owner)?);
     Ok(quote!(#attributes #inline #visibility #twin))
 }
 
-fn trait_definition(mut definition: ItemTrait) -> Result<TokenStream> {
-    for item in definition.items.clone() {
+fn trait_definition(mut definition: ItemTrait, owner: Owner) -> Result<TokenStream> {
+    for (position, item) in definition.items.clone().into_iter().enumerate() {
+        if let TraitItem::Fn(original) = &mut definition.items[position] {
+            attribute::make_recognisable(&mut original.attrs);
+        }
         if let TraitItem::Fn(mut method) = item {
             method.sig.generics.make_where_clause().predicates.push(parse_quote!(Self: Sized));
-            let twin = twin::method(&method.sig, method.default.as_ref())?;
-            let (attributes, inline) = (twin_attributes(&method.attrs), method.default.is_some().then(inline));
+            let twin = twin::method(&method.sig, method.default.as_ref(), owner)?;
+            let (attributes, inline) = (attribute::of_twin(&method.attrs), method.default.is_some().then(inline));
             definition.items.push(TraitItem::Verbatim(quote!(#attributes #inline #twin)));
         }
     }
@@ -95,11 +102,11 @@ fn trait_definition(mut definition: ItemTrait) -> Result<TokenStream> {
     Ok(quote!(#definition))
 }
 
-fn impl_block(mut block: ItemImpl) -> Result<TokenStream> {
+fn impl_block(mut block: ItemImpl, owner: Owner) -> Result<TokenStream> {
     for item in block.items.clone() {
         match item {
             ImplItem::Fn(method) => {
-                let twin = twin_of_method(&method.attrs, &method.vis, &method.sig, &method.block)?;
+                let twin = twin_of_method(&method.attrs, &method.vis, &method.sig, &method.block, owner)?;
                 block.items.push(ImplItem::Verbatim(twin));
             }
             ImplItem::Macro(call) => {
@@ -152,22 +159,30 @@ fn operator(name: Option<Ident>, mut block: ItemImpl) -> Result<TokenStream> {
         }).0;
     });
     let types: Vec<_> = method.sig.inputs.iter().map(input_type).collect();
-    let right = match block.trait_.as_ref().and_then(|(path, _)| path.segments.last()).map(|last| &last.arguments) {
-        Some(syn::PathArguments::AngleBracketed(arguments)) => {
-            let right = &arguments.args;
-            quote!(#right)
-        }
+    let (path, _) = block.trait_.as_ref().expect("an operator is a trait");
+    let right = match path.segments.last().map(|last| &last.arguments) {
+        Some(syn::PathArguments::AngleBracketed(arguments)) => arguments.args.to_token_stream(),
         _ => quote!(Self),
     };
     let output = name.is_some().then(|| quote!(type Output = #output;));
-    let described = name.map_or(quote!(#rt::Equality<#right>), |name| quote!(#rt::Operator<#rt::op::#name, #right>));
-    let ((generics, _, bounds), ty) = (block.generics.split_for_impl(), &block.self_ty);
+    let ty = &block.self_ty;
+    let is_own_type = [quote!(Self), ty.to_token_stream()].iter().any(|own| own.to_string() == right.to_string());
+    let (standard, described) = match name {
+        Some(name) => (quote!(::core::ops::#name), quote!(#rt::Operator<#rt::op::#name, #right>)),
+        None if is_own_type && !matches!(**ty, syn::Type::Reference(_)) => {
+            (quote!(::core::cmp::PartialEq), quote!(#rt::MarkedEquality))
+        }
+        None => (quote!(::core::cmp::PartialEq), quote!(#rt::Equality<#right>)),
+    };
+    let confirmation = same_item(path, standard, NOT_AN_OPERATOR_OF_STD);
+    let (generics, _, bounds) = block.generics.split_for_impl();
     Ok(quote! {
         #block
         #quiet impl #generics #described for #ty #bounds {
             #output
             fn overload() -> ::core::option::Option<#rt::Def> {
                 use #rt::twins::*;
+                #confirmation
                 #(let #slots = #rt::slot::<#types>();)*
                 ::core::option::Option::Some(#describe)
             }

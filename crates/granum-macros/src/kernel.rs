@@ -1,6 +1,7 @@
 //! `kernel!`.
 
 use crate::body::{Walk, argument_mask};
+use crate::nesting::Flatten;
 use crate::syntax::{KeepGrouping, hidden, inline, quiet, runtime, start};
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -17,7 +18,8 @@ pub struct Input {
 impl Parse for Input {
     fn parse(input: ParseStream) -> Result<Self> {
         let fast_math = input.parse::<Option<fast_math>>()?.is_some();
-        let expr: Expr = input.parse()?;
+        let mut expr: Expr = input.parse()?;
+        Flatten::apply(&mut expr, Flatten::visit_expr_mut)?;
         input.parse::<Option<syn::Token![,]>>()?;
         match crate::syntax::peeled(&expr) {
             Expr::Closure(closure) => Ok(Input { fast_math, closure: closure.clone() }),
@@ -38,11 +40,11 @@ pub fn expand(Input { fast_math, mut closure }: Input) -> Result<TokenStream> {
     let (walk, function) = translate(Walk::in_kernel(survey.shortest_captures()))?;
 
     let rt = runtime(Span::call_site());
-    let (mut captures, mut unpack) = (quote!(#rt::Captured::NOTHING), quote!(()));
+    let (mut captures, mut unpack) = (quote!(()), quote!(()));
     for (position, path) in walk.captures().enumerate().rev() {
         let (name, at) = (Walk::capture_name(position), runtime(start(path)));
         let owners = check_owners(path);
-        captures = quote_spanned!(start(path)=> #at::Captured::with({ #owners &#path }, #captures));
+        captures = quote_spanned!(start(path)=> #at::borrow({ #owners &#path }, #captures));
         unpack = quote!((#name, #unpack));
     }
     let [all, argument, output, mode] = ["captures", "argument", "output", "mode"].map(hidden);
@@ -56,7 +58,7 @@ pub fn expand(Input { fast_math, mut closure }: Input) -> Result<TokenStream> {
     borrow_whole(&mut closure, walk.captures());
     Ok(quote!(#rt::kernel::<#fast_math, _, _, _, _, _, _>(
         #rt::slot(),
-        #captures,
+        #rt::Captured::of(#captures),
         #closure,
         #run,
         #quiet |#all, #argument, #output| { use #rt::twins::*; #describe },

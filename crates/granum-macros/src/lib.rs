@@ -6,14 +6,19 @@
 //! 2. *to run* on the CPU, with every index and call passing an access mode;
 //! 3. *as a witness*, which never runs, but ties the types that rustc infers to zero-sized slots;
 //! 4. *as a tree*, a constant that `granum-ir` lowers with the facts in those slots.
+//!
+//! The macros see only spellings. Wherever a copy relies on what a name means, the witness has rustc confirm it.
 
 #![forbid(unsafe_code)]
 
+mod attribute;
 mod body;
 mod builtin;
+mod clone;
 mod derive;
 mod item;
 mod kernel;
+mod nesting;
 mod returned;
 mod row;
 mod syntax;
@@ -21,6 +26,7 @@ mod twin;
 
 use proc_macro::TokenStream;
 use syn::{Error, parse, parse::Nothing};
+use twin::Owner;
 
 fn expand(expansion: impl FnOnce() -> syn::Result<proc_macro2::TokenStream>) -> TokenStream {
     syntax::find_library();
@@ -29,7 +35,10 @@ fn expand(expansion: impl FnOnce() -> syn::Result<proc_macro2::TokenStream>) -> 
 
 #[proc_macro]
 pub fn kernel(input: TokenStream) -> TokenStream {
-    expand(|| kernel::expand(parse(input)?))
+    expand(|| {
+        nesting::check_brackets(input.clone().into())?;
+        kernel::expand(parse(input)?)
+    })
 }
 
 #[proc_macro_attribute]
@@ -38,8 +47,16 @@ pub fn device(arguments: TokenStream, input: TokenStream) -> TokenStream {
         parse::<Nothing>(arguments)?;
         // Keeping the item spares the user an error at each of its uses.
         let keep = |error: Error| [input.clone().into(), error.into_compile_error()].into_iter().collect();
-        Ok(item::expand(parse(input.clone())?).unwrap_or_else(keep))
+        let translate = |()| item::expand(parse(input.clone())?, Owner::Trait);
+        Ok(nesting::check_brackets(input.clone().into()).and_then(translate).unwrap_or_else(keep))
     })
+}
+
+/// As `device`, for a trait whose twins are those of the inherent methods of another crate's type.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn foreign_methods(_: TokenStream, input: TokenStream) -> TokenStream {
+    expand(|| item::expand(parse(input)?, Owner::Type))
 }
 
 #[proc_macro_derive(DeviceType)]

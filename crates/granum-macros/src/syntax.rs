@@ -60,6 +60,27 @@ pub fn unsupported_text<T>(literal: &syn::Lit) -> Result<T> {
     }
 }
 
+/// A block that compiles only if `path` names the same macro, trait or variant as `standard`. A name that a glob
+/// imports may not hide another item from an import, and rustc's error for that shows `message`.
+pub fn same_item(path: &Path, standard: TokenStream, message: &str) -> TokenStream {
+    let span = start(path);
+    let mut path = path.clone();
+    path.segments.iter_mut().for_each(|segment| segment.arguments = syn::PathArguments::None);
+    if path.get_ident().is_some() {
+        // An import cannot name a variable, so it must not see one that has this name.
+        path.segments[0].ident.set_span(Span::mixed_site().located_at(span));
+    }
+    let alias = Ident::new(message, span);
+    quote_spanned!(span=> {
+        use #path as #alias;
+        {
+            mod standard { pub use #standard as #alias; }
+            use standard::*;
+            use #alias as _;
+        }
+    })
+}
+
 /// The span of the first token.
 pub fn start(tokens: &impl ToTokens) -> Span {
     tokens.to_token_stream().into_iter().next().map_or_else(Span::call_site, |token| token.span())

@@ -11,12 +11,38 @@ use syn::{
 };
 use syn::{parse_quote, visit_mut::VisitMut};
 
+/// What a method belongs to, as far as hiding it goes.
+#[derive(Clone, Copy)]
+pub enum Owner {
+    Trait,
+    Type,
+}
+
+/// The type that describes the twin of a method, whose receiver is passed as the type `passing` says.
+pub fn method_description(owner: Owner, passing: &Ident) -> TokenStream {
+    let rt = runtime(Span::call_site());
+    let owner = match owner {
+        Owner::Trait => quote!(OfTrait),
+        Owner::Type => quote!(OfType),
+    };
+    quote!(#rt::method::Method<impl #rt::Describe, #rt::method::#owner, #rt::method::#passing, Self>)
+}
+
+/// The type that says how a function takes its receiver.
+pub fn passing(signature: &Signature) -> Ident {
+    match signature.receiver().map(receiver_type) {
+        Some(Type::Reference(reference)) if reference.mutability.is_some() => format_ident!("ByMut"),
+        Some(Type::Reference(_)) => format_ident!("ByRef"),
+        _ => format_ident!("ByValue"),
+    }
+}
+
 /// The twin's signature, in which `mode` names the added parameter.
-pub fn signature(original: &Signature, name: Ident, mode: &Ident) -> Signature {
+pub fn signature(original: &Signature, name: Ident, mode: &Ident, description: TokenStream) -> Signature {
     let (rt, output) = (runtime(Span::call_site()), output(original));
     let mut signature = Signature { ident: name, constness: None, ..original.clone() };
     signature.inputs.push(parse_quote!(#mode: #rt::Mode));
-    signature.output = parse_quote!(-> #rt::Call<#output, impl #rt::Describe>);
+    signature.output = parse_quote!(-> #rt::Call<#output, #description>);
     signature
 }
 
@@ -37,11 +63,13 @@ pub fn receiver(signature: &Signature) -> TokenStream {
 }
 
 /// The whole twin of a method, or its declaration if there is no body.
-pub fn method(original: &Signature, body: Option<&Block>) -> Result<TokenStream> {
-    let signature = signature(original, twin_name(&original.ident), &hidden("mode"));
+pub fn method(original: &Signature, body: Option<&Block>, owner: Owner) -> Result<TokenStream> {
+    let description = method_description(owner, &passing(original));
+    let signature = signature(original, twin_name(&original.ident), &hidden("mode"), description);
     let Some(body) = body else { return Ok(quote!(#signature;)) };
     let (function, describe) = translate(original, body, &output(original))?;
-    Ok(assemble(signature, original.inputs.len(), &function, describe))
+    let rt = runtime(Span::call_site());
+    Ok(assemble(signature, original.inputs.len(), &function, quote!(#rt::method::Method::new(move || #describe))))
 }
 
 /// The twin of a free function, and the type parameters that it needs of its `impl`.
@@ -51,7 +79,8 @@ pub fn method(original: &Signature, body: Option<&Block>) -> Result<TokenStream>
 pub fn free_function(original: &Signature, body: &Block) -> Result<(TokenStream, Vec<Ident>)> {
     let (rt, mut named, mut opaque) = (runtime(Span::call_site()), original.clone(), NameOpaqueTypes::default());
     named.inputs.iter_mut().for_each(|input| opaque.visit_fn_arg_mut(input));
-    let mut signature = signature(&named, Ident::new("twin", original.ident.span()), &hidden("mode"));
+    let name = Ident::new("twin", original.ident.span());
+    let mut signature = signature(&named, name, &hidden("mode"), quote!(impl #rt::Describe));
     signature.generics.make_where_clause().predicates.extend(std::mem::take(&mut opaque.bounds));
     opaque.visit_return_type_mut(&mut named.output);
     let (types, result) = (named.inputs.iter().map(input_type), &named.output);
@@ -66,7 +95,7 @@ pub fn free_function(original: &Signature, body: &Block) -> Result<(TokenStream,
     });
     let (name, slots) = (&original.ident, (0..original.inputs.len()).map(parameter_slot));
     let callers = parameter_slot(original.inputs.len() + 1);
-    let describe = quote!({
+    let describer = quote!(move || {
         let #own = #name::<#(#generics),*>;
         if false {
             loop {}
@@ -74,7 +103,7 @@ pub fn free_function(original: &Signature, body: &Block) -> Result<(TokenStream,
         }
         #rt::function(#callers, #own, #describe)
     });
-    Ok((assemble(signature, original.inputs.len(), &function, describe), opaque.names))
+    Ok((assemble(signature, original.inputs.len(), &function, describer), opaque.names))
 }
 
 /// Replaces each `impl Trait` with a new type parameter.
@@ -113,7 +142,7 @@ fn receiver_type(receiver: &syn::Receiver) -> Type {
 }
 
 /// The first `count` parameters are the function's own.
-fn assemble(mut signature: Signature, count: usize, function: &Function, describe: TokenStream) -> TokenStream {
+fn assemble(mut signature: Signature, count: usize, function: &Function, description: TokenStream) -> TokenStream {
     let (rt, mut slots, mut patterns) = (runtime(Span::call_site()), quote!(), quote!());
     for (position, input) in signature.inputs.iter_mut().enumerate() {
         let value = match input {
@@ -135,7 +164,7 @@ fn assemble(mut signature: Signature, count: usize, function: &Function, describ
     quote!(#signature {
         #scope
         #slots
-        let #describer = move || #describe;
+        let #describer = #description;
         #patterns
         #call
     })
@@ -178,5 +207,5 @@ pub fn translate(signature: &Signature, body: &Block, output: &Type) -> Result<(
     let output =
         if matches!(output, Type::ImplTrait(_)) { quote!(#rt::slot()) } else { quote!(#rt::slot::<#output>()) };
     let describe = walk.describe(&function, receiver(signature), output, witness);
-    Ok((function, if signature.receiver().is_some() { quote!(#rt::method::<Self>(#describe)) } else { describe }))
+    Ok((function, if signature.receiver().is_some() { quote!(#rt::method_of::<Self>(#describe)) } else { describe }))
 }

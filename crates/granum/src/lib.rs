@@ -130,10 +130,13 @@ pub mod __private {
     pub use crate::array::element_access::{Access, At, Held};
     pub use crate::backend::cpu::cores::Cores;
     pub use crate::interop::messages;
-    pub use crate::language::kernel::{Captured, kernel};
-    pub use crate::language::operator::{Equality, Operator, Structural, all_distinct, op};
+    pub use crate::language::captured::{Captured, borrow};
+    pub use crate::language::kernel::kernel;
+    pub use crate::language::operator::{
+        Equality, MarkedEquality, Operator, Structural, UnmarkedEquality, all_distinct, op,
+    };
     pub use crate::language::twins::library::functions as library;
-    pub use crate::language::{capture, device_type::record, explain::*, fact, witness::*};
+    pub use crate::language::{capture, device_type::record, explain::*, fact, method, witness::*};
     pub use crate::profile::end_kokkos_tool;
     pub use crate::soa::row::{Column, ColumnMut, Cursor, Depth, FieldLayout};
     pub use granum_ir::ir::Scalar;
@@ -147,7 +150,8 @@ pub mod __private {
         pub use crate::array::element_access::Indexed as _;
         #[cfg(feature = "num-complex-0_4")]
         pub use crate::interop::complex::{ComplexFloatTwins as _, ComplexTwins as _};
-        pub use crate::language::explain::{MissingHeap as _, MissingIndex as _, MissingTwin as _};
+        pub use crate::language::explain::{MissingHeap as _, MissingIndex as _, MissingTwin as _, NamesVariants as _};
+        pub use crate::language::method::DistinctResults as _;
         pub use crate::language::twins::{elementary::*, iterator::*, library::*, number::*};
     }
 }

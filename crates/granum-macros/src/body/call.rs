@@ -1,15 +1,15 @@
 //! Calls and closures.
 
+use super::confirm::{associated_function, confirm_not_hidden};
 use super::mask::settled;
-use super::names::qualified;
-use super::place::Use;
+use super::place::{Use, has_index};
 use super::{DATA, Mask, Out, Walk, both, copies, trees, union};
 use crate::syntax::{
     hidden, inline, is_capitalised, is_primitive, line, parenthesised, peeled, runtime, start, twin_name, unsupported,
 };
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, Ident, Result};
+use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, Ident, Result, Token, punctuated::Punctuated};
 
 /// Functions whose results the prover can follow from their arguments.
 const TRANSPARENT: &str = "min max clamp saturating_sub div_ceil wrapping_add wrapping_sub wrapping_mul clone len \
@@ -24,6 +24,33 @@ const LIBRARY: &str = "swap replace min max from_fn";
 
 fn is_among(name: &Ident, names: &str) -> bool {
     names.split(' ').any(|listed| name == listed)
+}
+
+/// How a call names its function.
+enum Callee<'a> {
+    /// With its receiver.
+    Method(&'a ExprMethodCall, Out),
+    Associated(&'a ExprPath),
+    Free(&'a ExprPath),
+}
+
+impl Callee<'_> {
+    /// What stands before the arguments in a call of the twin.
+    fn twin(&self, receiver: Option<&TokenStream>) -> TokenStream {
+        match *self {
+            Callee::Method(ExprMethodCall { dot_token, method, turbofish, .. }, _) => {
+                let twin = twin_name(method);
+                quote!(#receiver #dot_token #twin #turbofish)
+            }
+            Callee::Associated(path) => {
+                let mut twin = path.clone();
+                let last = twin.path.segments.last_mut().expect("a path has a segment");
+                last.ident = twin_name(&last.ident);
+                twin.into_token_stream()
+            }
+            Callee::Free(path) => twin_of_free_function(path),
+        }
+    }
 }
 
 impl Walk {
@@ -48,9 +75,7 @@ impl Walk {
             Use::Receive => self.target_place(&call.receiver, usage)?,
             _ => (self.place(&call.receiver, usage)?, None),
         };
-        let (dot, twin, generics) = (call.dot_token, twin_name(&call.method), &call.turbofish);
-        let callee = receiver.copies().map(|receiver| quote!(#receiver #dot #twin #generics));
-        let mut out = self.invoke(&call.method, callee, Some(receiver), &call.args, None)?;
+        let mut out = self.invoke(&call.method, Callee::Method(call, receiver), &call.args)?;
         if let Some(indices) = indices {
             // The statement ends the hold on the element, which stores what the method changed.
             let (span, result, run) = (call.method.span(), self.temporary(), out.run);
@@ -81,51 +106,105 @@ impl Walk {
             }
         };
         let name = &path.path.segments.last().expect("a path has a segment").ident;
-        if !is_capitalised(name) {
-            let (callee, is_free) = twin_of(path);
-            let out = self.invoke(name, [callee.clone(), callee], None, &call.args, is_free.then_some(path))?;
-            return Ok(if is_free { out } else { reborrowed(name, out) });
+        if is_associated(path) && !is_capitalised(name) {
+            return Ok(reborrowed(name, self.invoke(name, Callee::Associated(path), &call.args)?));
+        } else if !is_capitalised(name) {
+            return self.invoke(name, Callee::Free(path), &call.args);
         } else if path.qself.is_some() {
             return unsupported(path, "a qualified path to a constructor", "name the type instead");
         }
-        let path = qualified(&path.path);
-        let (callee, values) = (path.to_token_stream(), self.exprs(&call.args)?);
+        let path = self.qualified(&path.path);
+        let callee = path.to_token_stream();
+        let values = self.exprs(&call.args)?;
         let members = (0..values.len()).map(|position| position.to_string());
-        Ok(self.construct(&path, applied([&callee, &callee], &values), members, &values, None))
+        Ok(self.construct(&path, quote!((..)), applied([&callee, &callee], &values), members, &values, None))
     }
 
-    /// Calls the twin `callee` of the function `name`. That of a free function also gets the function.
-    fn invoke<'a>(
-        &mut self,
-        name: &Ident,
-        [run, witness]: [TokenStream; 2],
-        receiver: Option<Out>,
-        arguments: impl IntoIterator<Item = &'a Expr>,
-        free_function: Option<&ExprPath>,
-    ) -> Result<Out> {
-        self.methods.extend(free_function.is_none().then(|| twin_name(name)));
-        let items = if is_among(name, ITERATING) { union(&receiver) } else { DATA };
+    /// Calls the twin of the function `name`.
+    fn invoke(&mut self, name: &Ident, callee: Callee, inputs: &Punctuated<Expr, Token![,]>) -> Result<Out> {
+        let receiver = if let Callee::Method(_, receiver) = &callee { Some(receiver) } else { None };
+        let items = if is_among(name, ITERATING) { union(receiver) } else { DATA };
         let argument = |argument| match peeled(argument) {
             Expr::Closure(closure) => self.closure(closure, items),
             _ => self.expr(argument),
         };
-        let arguments = arguments.into_iter().map(argument).collect::<Result<Vec<_>>>()?;
-        let all: Vec<_> = receiver.iter().chain(&arguments).collect();
+        let arguments = inputs.iter().map(argument).collect::<Result<Vec<_>>>()?;
+        let all: Vec<_> = receiver.into_iter().chain(&arguments).collect();
 
-        let (span, caller) = (name.span(), hidden("mode"));
+        let span = name.span();
+        let caller = hidden("mode");
         let masks = || all.iter().map(|argument| settled(argument.mask));
         let marked = (0u32..).zip(masks()).filter(|&(_, mask)| mask != 0);
         let marks = marked.map(|(position, mask)| quote!(.argument(#caller, #position, #mask)));
-        let (rt, slot) = (runtime(span), self.slot(span));
-        let [to_run, to_witness] = [0, 1].map(|copy| copies(&arguments, copy));
-        let run = quote_spanned!(span=> #run(#(#to_run,)* #caller.call() #(#marks)*, #free_function).result());
-        let witness = quote_spanned!(span=> #rt::called(#slot, #witness(#(#to_witness,)* #rt::Mode::HOST, #free_function)).result());
+        let twin = callee.twin(receiver.map(|receiver| &receiver.run));
+        // The twin of a free function also gets the function, to confirm that it is its own.
+        let function = if let Callee::Free(path) = callee { Some(path) } else { None };
+        let values = copies(&arguments, 0);
+        let run = quote_spanned!(span=> #twin(#(#values,)* #caller.call() #(#marks)*, #function).result());
 
-        let (fact, line) = (self.fact(span, "callee", quote!(#slot)), line(span));
+        let rt = runtime(span);
+        let slot = self.slot(span);
+        let witness = if function.is_some() {
+            let values = copies(&arguments, 1);
+            quote_spanned!(span=> #rt::called(#slot, #twin(#(#values,)* #rt::Mode::HOST, #function)).get())
+        } else {
+            self.methods.insert(twin_name(name));
+            self.confirmed_call(name, &callee, &slot, inputs.iter().zip(&arguments))
+        };
+
+        let fact = self.fact(span, "callee", quote!(#slot));
+        let line = line(span);
         let kind = if receiver.is_some() { quote!(Method) } else { quote!(Call) };
         let pairs = masks().zip(&all).map(|(mask, Out { tree, .. })| quote!((#mask, #tree)));
         let tree = quote!(Expr::#kind(#line, #fact, &[#(#pairs),*]));
         Ok(Out::new([run, witness], tree, if is_among(name, TRANSPARENT) { settled(union(all)) } else { DATA }))
+    }
+
+    /// The witness of a call of a method or an associated function. It calls the twin, which fills `slot`, and then
+    /// the function itself with values of the same types.
+    fn confirmed_call<'a>(
+        &mut self,
+        name: &Ident,
+        callee: &Callee,
+        slot: &Ident,
+        arguments: impl Iterator<Item = (&'a Expr, &'a Out)>,
+    ) -> TokenStream {
+        let span = name.span();
+        let rt = runtime(span);
+        let mut types = Vec::new();
+        let mut values = Vec::new();
+        for (position, (input, Out { witness, .. })) in arguments.enumerate() {
+            let ty = hidden(format_args!("given{position}"));
+            values.push(match ends_in_closure(input) {
+                true => self.either(quote!(#ty.get()), witness),
+                false => quote_spanned!(span=> #rt::probe(#ty, #witness)),
+            });
+            types.push(ty);
+        }
+        let place = Ident::new("__granum_receiver", span);
+        let receiver = quote_spanned!(span=> (*#place));
+        let (opening, function, lookup) = match callee {
+            Callee::Method(ExprMethodCall { receiver: expr, dot_token, turbofish, .. }, Out { witness, .. }) => {
+                let mut lookup = self.confirm_no_earlier_method(name, &place, slot);
+                if name == "iter_mut" && has_index(expr) {
+                    lookup.extend(quote_spanned!(span=> #rt::method::changes_receiver(#slot);));
+                }
+                let opening = quote_spanned!(span=> let #place = #rt::place(&(#witness)););
+                (opening, quote!(#receiver #dot_token #name #turbofish), lookup)
+            }
+            Callee::Associated(path) | Callee::Free(path) => (quote!(), associated_function(path), quote!()),
+        };
+        let twin = callee.twin(Some(&receiver));
+        let result = hidden("result");
+        let not_hidden = confirm_not_hidden(span, quote_spanned!(span=> #function(#(#types.get()),*)), slot, &result);
+        quote_spanned!(span=> ({
+            #opening
+            #(let #types = #rt::slot();)*
+            let #result = #rt::called(#slot, #twin(#(#values,)* #rt::Mode::HOST));
+            #lookup
+            #not_hidden
+            #result.get()
+        }))
     }
 
     /// `first` is the mask of the first parameter.
@@ -165,15 +244,25 @@ fn reborrowed(method: &Ident, out: Out) -> Out {
     Out::new(copies, quote!(Expr::BorrowMut(&Expr::Deref(&#tree))), out.mask)
 }
 
-/// An expression for the twin of the function at `path`, and whether that is a free function.
-fn twin_of(path: &ExprPath) -> (TokenStream, bool) {
-    let mut twin = path.clone();
-    let parent = path.path.segments.iter().rev().nth(1).map(|parent| &parent.ident);
-    let last = twin.path.segments.last_mut().expect("a path has a segment");
-    if path.qself.is_some() || parent.is_some_and(|parent| is_capitalised(parent) || is_primitive(parent)) {
-        last.ident = twin_name(&last.ident);
-        return (twin.into_token_stream(), false);
+fn ends_in_closure(expr: &Expr) -> bool {
+    match peeled(expr) {
+        Expr::Closure(_) => true,
+        Expr::Block(inner) => {
+            matches!(inner.block.stmts.last(), Some(syn::Stmt::Expr(last, None)) if ends_in_closure(last))
+        }
+        _ => false,
     }
+}
+
+/// Whether the path is spelled as going through a type or a trait. If it is a module instead, the twin is not found.
+fn is_associated(path: &ExprPath) -> bool {
+    let parent = path.path.segments.iter().rev().nth(1).map(|parent| &parent.ident);
+    path.qself.is_some() || parent.is_some_and(|parent| is_capitalised(parent) || is_primitive(parent))
+}
+
+fn twin_of_free_function(path: &ExprPath) -> TokenStream {
+    let mut twin = path.clone();
+    let last = twin.path.segments.last_mut().expect("a path has a segment");
     let (name, generics) = (last.ident.clone(), std::mem::take(&mut last.arguments));
     let (span, rt, alias) = (name.span(), runtime(name.span()), Ident::new("__granum_callee", name.span()));
     let default =
@@ -185,5 +274,5 @@ fn twin_of(path: &ExprPath) -> (TokenStream, bool) {
     });
     // Importing a function that has no twin brings no type, and so leaves the outer alias visible.
     let import = quote_spanned!(span=> { #stand_in use #twin as #alias; #alias::twin #generics });
-    (quote_spanned!(span=> ({ use #rt::#default as #alias; #import })), true)
+    quote_spanned!(span=> ({ use #rt::#default as #alias; #import }))
 }

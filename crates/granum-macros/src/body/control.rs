@@ -1,5 +1,7 @@
 //! Blocks, statements, branches, loops and jumps.
 
+use super::confirm::confirm_enums_in;
+use super::expr::literal_in;
 use super::mask::{CHOICE, is_choice, settled};
 use super::{DATA, Mask, Out, Walk, both, copies, trees, union, unit_tree};
 use crate::syntax::{delimited, hidden, line, peeled, runtime, start, unsupported};
@@ -14,7 +16,7 @@ macro_rules! assemble {
             $(let $part = $part.copies()[_copy];)*
             quote!($($copy)*)
         });
-        $(let $part = &$part.tree;)*
+        $(#[allow(unused_variables, reason = "a label has no tree")] let $part = &$part.tree;)*
         Out::new(copies, quote!($($tree)*), DATA)
     }};
 }
@@ -27,26 +29,29 @@ impl Walk {
     pub(super) fn control(&mut self, expr: &Expr) -> Result<Out> {
         match expr {
             Expr::Block(block) if block.label.is_none() => self.block(&block.block),
-            Expr::Block(syn::ExprBlock { label, block, .. }) => self.labelled(label, false, |walk, target| {
+            Expr::Block(syn::ExprBlock { label, block, .. }) => self.labelled(label, false, |walk, target, label| {
                 let body = walk.block(block)?;
-                Ok(assemble!([body], (#label #body), (Expr::Labelled(#target, &#body))))
+                Ok(assemble!([label, body], (#label #body), (Expr::Labelled(#target, &#body))))
             }),
             Expr::Let(syn::ExprLet { let_token, pat, expr, .. }) => {
-                let value = self.expr(expr)?;
+                let mut value = self.expr(expr)?;
+                value.witness = confirm_enums_in([&**pat], &value.witness);
                 let pattern = self.pattern(pat, value.mask)?;
                 Ok(assemble!([pattern, value], (#let_token #pattern = #value), (Expr::Is(&#pattern, &#value))))
             }
             Expr::If(branch) => self.branch(branch),
             Expr::Match(matching) => self.expr(&matching.expr).and_then(|value| self.matching(value, matching)),
-            Expr::Loop(syn::ExprLoop { label, loop_token, body, .. }) => self.labelled(label, true, |walk, target| {
-                let body = walk.block(body)?;
-                Ok(assemble!([body], (#label #loop_token #body), (Expr::Loop(#target, &#body))))
-            }),
+            Expr::Loop(syn::ExprLoop { label, loop_token, body, .. }) => {
+                self.labelled(label, true, |walk, target, label| {
+                    let body = walk.block(body)?;
+                    Ok(assemble!([label, body], (#label #loop_token #body), (Expr::Loop(#target, &#body))))
+                })
+            }
             Expr::While(syn::ExprWhile { label, while_token, cond, body, .. }) => {
-                self.labelled(label, true, |walk, target| {
+                self.labelled(label, true, |walk, target, label| {
                     let (condition, body, unit) = (walk.expr(cond)?, walk.block(body)?, unit_tree());
                     Ok(assemble!(
-                        [condition, body],
+                        [label, condition, body],
                         (#label #while_token #condition #body),
                         (Expr::Loop(#target, &Expr::If(&#condition, &#body, &Expr::Break(#target, &#unit))))
                     ))
@@ -54,22 +59,23 @@ impl Walk {
             }
             Expr::ForLoop(syn::ExprForLoop { label, for_token, pat, expr, body, .. }) => {
                 let (items, line) = (self.expr(expr)?, line(for_token.span));
-                self.labelled(label, true, |walk, target| {
-                    let (pattern, body) = (walk.irrefutable(pat, items.mask)?, walk.block(body)?);
+                self.labelled(label, true, |walk, target, label| {
+                    let (pattern, body) = (walk.parameter(pat, items.mask)?, walk.block(body)?);
                     Ok(assemble!(
-                        [pattern, items, body],
+                        [label, pattern, items, body],
                         (#label #for_token #pattern in #items #body),
                         (Expr::For(#line, #target, &#pattern, &#items, &#body))
                     ))
                 })
             }
             Expr::Break(syn::ExprBreak { break_token, label, expr, .. }) => {
-                let (target, value) = (self.target(label)?, self.optional(expr.as_deref())?.unwrap_or_else(nothing));
-                Ok(assemble!([value], (#break_token #label #value), (Expr::Break(#target, &#value))))
+                let (target, label) = self.target(label)?;
+                let value = self.optional(expr.as_deref())?.unwrap_or_else(nothing);
+                Ok(assemble!([label, value], (#break_token #label #value), (Expr::Break(#target, &#value))))
             }
             Expr::Continue(syn::ExprContinue { continue_token, label, .. }) => {
-                let target = self.target(label)?;
-                Ok(assemble!([], (#continue_token #label), (Expr::Continue(#target))))
+                let (target, label) = self.target(label)?;
+                Ok(assemble!([label], (#continue_token #label), (Expr::Continue(#target))))
             }
             Expr::Return(exit) => self.exit(exit),
             _ => unsupported(expr, "this kind of expression", "language.md lists what can"),
@@ -93,9 +99,10 @@ impl Walk {
     /// Tries the arms on `value`.
     pub(super) fn matching(
         &mut self,
-        value: Out,
+        mut value: Out,
         ExprMatch { match_token, brace_token, arms, .. }: &ExprMatch,
     ) -> Result<Out> {
+        value.witness = confirm_enums_in(arms.iter().map(|arm| &arm.pat), &value.witness);
         let arms = arms.iter().map(|arm| self.scoped(|walk| walk.arm(arm, value.mask)));
         let arms = arms.collect::<Result<Vec<_>>>()?;
         let braced = both(|copy| delimited(Delimiter::Brace, brace_token.span.join(), joined(&arms, copy)));
@@ -105,7 +112,7 @@ impl Walk {
 
     fn arm(&mut self, arm: &Arm, mask: Mask) -> Result<Out> {
         let syn::Pat::Guard(syn::PatGuard { pat, if_token, guard, .. }) = &arm.pat else {
-            let (pattern, body) = (self.pattern(&arm.pat, mask)?, self.expr(&arm.body)?);
+            let (pattern, body) = (self.pattern(&arm.pat, mask)?, self.own_statement(&arm.body)?);
             return Ok(
                 assemble!([pattern, body], (#pattern => #body,), (Arm { pattern: #pattern, guard: None, body: #body })),
             );
@@ -118,12 +125,20 @@ impl Walk {
                 "in device code, give each alternative that binds a variable its own arm",
             ));
         }
-        let (guard, body) = (self.expr(guard)?, self.expr(&arm.body)?);
+        let guard = self.expr(guard)?;
+        let body = self.own_statement(&arm.body)?;
         Ok(assemble!(
             [pattern, guard, body],
             (#pattern #if_token #guard => #body,),
             (Arm { pattern: #pattern, guard: Some(#guard), body: #body })
         ))
+    }
+
+    /// An expression whose slots are declared directly before it, so that a long `match` does not declare all at once.
+    fn own_statement(&mut self, expr: &Expr) -> Result<Out> {
+        let (out, prelude) = self.in_statement(|walk| walk.expr(expr))?;
+        let witness = &out.witness;
+        Ok(Out { witness: quote!({ #prelude (#witness) }), ..out })
     }
 
     fn exit(&mut self, ExprReturn { return_token, expr, .. }: &ExprReturn) -> Result<Out> {
@@ -140,6 +155,9 @@ impl Walk {
     fn block(&mut self, block: &Block) -> Result<Out> {
         let (mut parts, mut statements, mut value) = (Vec::new(), Vec::new(), nothing());
         self.check_items(block)?;
+        // An import may give a confirmed name another meaning.
+        let has_items = block.stmts.iter().any(|statement| matches!(statement, Stmt::Item(_)));
+        let outer = has_items.then(|| std::mem::take(&mut self.confirmed));
         self.scoped(|walk| {
             for (position, statement) in block.stmts.iter().enumerate() {
                 let (mut out, prelude) = walk.in_statement(|walk| walk.statement(statement))?;
@@ -147,6 +165,7 @@ impl Walk {
                 let semicolon = match statement {
                     Stmt::Expr(_, semicolon) | Stmt::Macro(syn::StmtMacro { semi_token: semicolon, .. }) => {
                         if semicolon.is_none() && position + 1 == block.stmts.len() {
+                            walk.keep_expectation(statement, &mut out);
                             value = out.clone();
                             None
                         } else {
@@ -166,9 +185,21 @@ impl Walk {
             }
             Ok(())
         })?;
+        if let Some(outer) = outer {
+            self.confirmed = outer;
+        }
         let copies = both(|copy| delimited(Delimiter::Brace, block.brace_token.span.join(), joined(&parts, copy)));
         let tree = &value.tree;
         Ok(Out::new(copies, quote!(Expr::Block(&[#(#statements),*], &#tree)), value.mask))
+    }
+
+    /// Lets a cast of the block reach a literal at its end, which is an `f32` in `{ 0.1 } as f32`.
+    fn keep_expectation(&mut self, last: &Stmt, out: &mut Out) {
+        if let (Stmt::Expr(expr, _), Some(slot)) = (last, &out.slot)
+            && literal_in(expr).is_some()
+        {
+            out.witness = self.either(quote!(#slot.get()), expr);
+        }
     }
 
     fn statement(&mut self, statement: &Stmt) -> Result<Out> {
@@ -183,11 +214,12 @@ impl Walk {
     fn local(&mut self, Local { let_token, pat, init, .. }: &Local) -> Result<Out> {
         let (depth, line) = (self.variables.len(), line(let_token.span));
         let Some(init) = init else {
-            let (pattern, variables) = (self.irrefutable(pat, DATA)?, self.declared_since(depth));
+            let (pattern, variables) = (self.parameter(pat, DATA)?, self.declared_since(depth));
             let copies = pattern.copies().map(|pattern| quote!(#let_token #pattern));
             return Ok(Out::new(copies, quote!(Stmt::Declare(&[#(#variables),*])), DATA));
         };
-        let (value, holds) = self.initialiser(&init.expr)?;
+        let (mut value, holds) = self.initialiser(&init.expr)?;
+        value.witness = confirm_enums_in([pat], &value.witness);
         let otherwise = self.optional(init.diverge.as_ref().map(|(_, expr)| &**expr))?;
         let pattern =
             if otherwise.is_some() { self.pattern(pat, value.mask)? } else { self.irrefutable(pat, value.mask)? };

@@ -1,5 +1,6 @@
 //! Values and operators.
 
+use super::confirm::confirm_enum;
 use super::mask::settled;
 use super::names::variant_name;
 use super::place::Use;
@@ -27,7 +28,11 @@ impl Walk {
             return Ok(self.literal(expr, if matches!(literal, Lit::Float(_)) { DATA } else { 0 }));
         }
         match expr {
-            Expr::Path(_) | Expr::Const(_) => Ok(self.named_constant(expr)),
+            Expr::Path(_) => Ok(self.named_constant(expr)),
+            Expr::Const(_) => {
+                let out = self.named_constant(expr);
+                Ok(Out { witness: self.either(out.witness.clone(), expr), ..out })
+            }
             Expr::Reference(reference) => {
                 let (and, mutability) = (reference.and_token, reference.mutability);
                 let Out { run, witness, tree, mask, .. } =
@@ -44,7 +49,7 @@ impl Walk {
             Expr::Assign(assignment) => self.assignment(assignment),
             Expr::Cast(cast) => {
                 let (span, keyword, ty, mut operand) = (start(expr), cast.as_token, &cast.ty, self.expr(&cast.expr)?);
-                let from = self.peek(span, &mut operand);
+                let from = self.operand_type(span, &cast.expr, &mut operand);
                 let mut out = Out::new(operand.copies().map(|copy| quote!(#copy #keyword #ty)), quote!(), operand.mask);
                 let to = self.probe(span, &mut out);
                 let (fact, tree) = (self.fact(span, "cast", quote!(#from, #to)), operand.tree);
@@ -114,8 +119,9 @@ impl Walk {
             return unsupported(literal, "a qualified path in a struct literal", "name the type instead");
         }
         let values = self.exprs(literal.fields.iter().map(|field| &field.expr))?;
-        let (path, dots, base) =
-            (&super::names::qualified(&literal.path), literal.dot2_token, self.optional(literal.rest.as_deref())?);
+        let path = &self.qualified(&literal.path);
+        let dots = literal.dot2_token;
+        let base = self.optional(literal.rest.as_deref())?;
         let members = || literal.fields.iter().map(|field| &field.member);
         let built = both(|copy| {
             let (members, values, base) =
@@ -124,13 +130,14 @@ impl Walk {
             let fields = delimited(Delimiter::Brace, literal.brace_token.span.join(), fields);
             quote!(#path #fields)
         });
-        Ok(self.construct(path, built, members().map(member_name), &values, base.as_ref()))
+        Ok(self.construct(path, quote!({ .. }), built, members().map(member_name), &values, base.as_ref()))
     }
 
-    /// A struct or a variant, whose copies are `built`.
+    /// A struct or a variant, whose copies are `built`. `fields` is a pattern for them, in the same brackets.
     pub(super) fn construct(
         &mut self,
         path: &Path,
+        fields: TokenStream,
         built: [TokenStream; 2],
         members: impl Iterator<Item = String>,
         values: &[Out],
@@ -139,7 +146,8 @@ impl Walk {
         let (span, mut out) = (start(path), Out::new(built, quote!(), union(values.iter().chain(base))));
         let slot = self.probe(span, &mut out);
         // Only a constructor can also be a pattern, so a function with a capital letter is an error.
-        self.before_statement(quote_spanned!(span=> if let #path { .. } = #slot.get() {}));
+        self.before_statement(quote_spanned!(span=> if let #path #fields = #slot.get() {}));
+        self.before_statement(confirm_enum(path, quote!(#slot.get())));
         let (fact, trees) = (self.fact(span, "type_of", quote!(#slot)), values.iter().map(|value| &value.tree));
         let (name, base) = (variant_name(path), optional_tree(base));
         Out { tree: quote!(Expr::Construct(#fact, #name, &[#((#members, #trees)),*], #base)), ..out }
@@ -147,8 +155,8 @@ impl Walk {
 
     fn unary(&mut self, unary: &ExprUnary) -> Result<Out> {
         let (operator, span, mut operand) = (unary.op, start(unary), self.expr(&unary.expr)?);
-        let (name, slot) =
-            (if matches!(operator, UnOp::Neg(_)) { "Neg" } else { "Not" }, self.peek(span, &mut operand));
+        let name = if matches!(operator, UnOp::Neg(_)) { "Neg" } else { "Not" };
+        let slot = self.operand_type(span, &unary.expr, &mut operand);
         let (fact, name) = (self.operator_fact(span, name, &slot, &slot), format_ident!("{name}"));
         let (line, tree) = (line(span), &operand.tree);
         let tree = quote!(Expr::Unary(#line, Operator::#name, #fact, &#tree));

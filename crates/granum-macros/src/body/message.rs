@@ -1,12 +1,18 @@
 //! The macros that device code may call: those that print, panic or assert, `matches!` and `cfg!`.
 
 use super::{DATA, Out, Walk, desugar, refuse_attributes, trees};
-use crate::syntax::{hidden, last_name, line, peeled, runtime, start, unsupported};
+use crate::nesting::Flatten;
+use crate::syntax::{KeepGrouping, hidden, last_name, line, peeled, runtime, start, unsupported};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use syn::visit_mut::VisitMut;
 use syn::{
     Error, Expr, Ident, Lit, LitStr, Macro, Result, Token, parse_quote, parse_quote_spanned, punctuated::Punctuated,
 };
+
+/// The macros that the walk translates itself. rustc evaluates `cfg!`, whatever that is.
+const OF_STD: &str = "print eprint println eprintln panic todo unimplemented unreachable matches assert assert_eq \
+    assert_ne debug_assert debug_assert_eq debug_assert_ne";
 
 /// A format string and its arguments, each with its name if it has one.
 struct Message {
@@ -60,8 +66,15 @@ impl Message {
 
     fn panic(&self, span: Span) -> TokenStream {
         let arguments = self.with(self.arguments.iter().map(|(_, value)| value));
-        quote_spanned!(span=> panic!(#arguments))
+        quote_spanned!(span=> ::std::panic!(#arguments))
     }
+}
+
+/// Does to what a macro's tokens hold what has been done to the rest of the body.
+fn prepare(expr: &mut Expr) -> Result<()> {
+    Flatten::apply(expr, Flatten::visit_expr_mut)?;
+    KeepGrouping.visit_expr_mut(expr);
+    refuse_attributes(expr)
 }
 
 /// The names that a format string uses, as values, widths or precisions.
@@ -82,11 +95,15 @@ impl Walk {
     pub(super) fn macro_call(&mut self, call: &Macro) -> Result<Out> {
         let (name, span) = (last_name(&call.path), start(call));
         let arguments = || {
-            let arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)?;
-            arguments.iter().try_for_each(refuse_attributes).map(|()| Vec::from_iter(arguments))
+            let mut arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)?;
+            arguments.iter_mut().try_for_each(prepare)?;
+            Ok::<_, Error>(Vec::from_iter(arguments))
         };
         let message = || Message::parse(&arguments()?, span);
-        let desugared = match name.as_str() {
+        if OF_STD.split(' ').any(|known| name == known) {
+            self.confirm_macro(&call.path);
+        }
+        let mut desugared = match name.as_str() {
             "cfg" => return Ok(self.named_constant(call)),
             "print" | "eprint" | "println" | "eprintln" => {
                 let mut message = message()?;
@@ -114,7 +131,7 @@ impl Walk {
                 );
             }
         };
-        refuse_attributes(&desugared)?;
+        prepare(&mut desugared)?;
         self.expr(&desugared)
     }
 
@@ -149,12 +166,12 @@ impl Walk {
         let slots: Vec<_> = values.iter_mut().map(|value| self.peek(span, value)).collect();
         let (rt, words, line, trees) = (runtime(span), hidden("words"), line(span), trees(&values));
         let names: Vec<_> = slots.iter().map(|_| self.temporary()).collect();
-        let (decoded, option) = (message.with(names.iter()), quote!(::core::option::Option));
+        let decoded = message.with(names.iter());
         let formatter = quote!(move |#words| {
-            #(let #option::Some(#names) = #words.take(#slots) else { return #option::None };)*
-            #option::Some(::std::format!(#decoded))
+            #(let #names = #words.take(#slots);)*
+            ::std::format!(#decoded)
         });
-        let fact = self.fact(span, "format", formatter);
+        let fact = self.fact(span, "format", quote!(&[#(#rt::fact::is_printable(#slots)),*], #formatter));
 
         let (to_run, to_witness) =
             (message.with(values.iter().map(|value| &value.run)), values.iter().map(|v| &v.witness));

@@ -1,6 +1,7 @@
 //! One walk over a body, which yields the copy to run, the witness and the tree of each expression together.
 
 mod call;
+mod confirm;
 mod control;
 mod desugar;
 mod expr;
@@ -96,6 +97,10 @@ pub struct Walk {
     slots: witness::Slots,
     /// The twins of the methods and associated functions that are called.
     methods: BTreeSet<Ident>,
+    /// The names that are called with the syntax of a method.
+    called_methods: BTreeSet<Ident>,
+    /// The paths that the witness has confirmed since the last block that declares items began.
+    confirmed: BTreeSet<String>,
     /// Within a place that is assigned or that receives a call, the statements that compute its indices.
     indices: Option<TokenStream>,
     /// Within the place that a `let` borrows, the statements that hold the elements on the way to it.
@@ -134,7 +139,7 @@ impl Walk {
         self.functions.push(target);
         let ((patterns, body), prelude) = self.in_statement(|walk| {
             walk.scoped(|walk| {
-                let patterns = parameters.into_iter().map(|(pattern, mask)| walk.irrefutable(pattern, mask));
+                let patterns = parameters.into_iter().map(|(pattern, mask)| walk.parameter(pattern, mask));
                 Ok((patterns.collect::<Result<Vec<_>>>()?, walk.expr(body)?))
             })
         })?;

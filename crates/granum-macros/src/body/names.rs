@@ -6,7 +6,7 @@ use super::{Mask, Out, Walk};
 use crate::syntax::{hidden, is_capitalised, last_name, member_name, parenthesised, peeled, start};
 use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Error, Expr, Ident, Lifetime, Path, Result, ext::IdentExt, parse_quote_spanned};
+use syn::{Error, Expr, Ident, Lifetime, Path, Result, ext::IdentExt};
 
 #[derive(Clone, PartialEq)]
 struct Name {
@@ -22,13 +22,12 @@ impl Name {
     }
 
     /// Whether `used` means this. A macro cannot tell which hygienes rustc takes to be equal, so it does not guess.
-    fn is_meant_by(&self, used: &Ident) -> Result<bool> {
-        let name = Name::of(used);
+    fn is_meant_by(&self, name: &Name, used: &Ident) -> Result<bool> {
         if name.text == self.text && name.hygiene != self.hygiene {
             let text = format!("a macro and its caller both use the name `{used}` in this device code; rename one");
             return Err(Error::new(used.span(), text));
         }
-        Ok(name == *self)
+        Ok(name == self)
     }
 }
 
@@ -86,8 +85,9 @@ impl Walk {
     /// The local variable that `expr` names, if it does.
     pub(super) fn variable(&mut self, expr: &Expr) -> Result<Option<Out>> {
         let Some(name) = single_name(expr) else { return Ok(None) };
+        let used = Name::of(name);
         for &Variable { name: ref declared, number, mask } in self.variables.iter().rev() {
-            if declared.is_meant_by(name)? {
+            if declared.is_meant_by(&used, name)? {
                 self.used_variables.push(number);
                 let copies = [name.to_token_stream(), witness_name(name).to_token_stream()];
                 return Ok(Some(Out::new(copies, quote!(Expr::Var(#number)), mask)));
@@ -109,9 +109,10 @@ impl Walk {
         if self.variable(root)?.is_some() {
             return Ok(None);
         }
+        let used = Name::of(name);
         let mut found = None;
         for (position, capture) in self.captures.iter().enumerate() {
-            if capture.root.is_meant_by(name)? && fields.starts_with(&capture.fields) {
+            if capture.root.is_meant_by(&used, name)? && fields.starts_with(&capture.fields) {
                 if capture.fields.len() < fields.len() {
                     return Ok(None);
                 }
@@ -119,7 +120,7 @@ impl Walk {
             }
         }
         let position = found.unwrap_or_else(|| {
-            self.captures.push(Capture { root: Name::of(name), fields, path: expr.clone() });
+            self.captures.push(Capture { root: used, fields, path: expr.clone() });
             self.captures.len() - 1
         });
         self.used_captures.push(position);
@@ -146,34 +147,43 @@ impl Walk {
         self.captures.iter().filter(|long| !self.captures.iter().any(|short| extends(long, short))).cloned().collect()
     }
 
-    /// Walks a loop or a labelled block, given its target.
+    /// Walks a loop or a labelled block, given its target and its label.
     pub(super) fn labelled(
         &mut self,
         label: &Option<syn::Label>,
         is_loop: bool,
-        walk: impl FnOnce(&mut Self, u32) -> Result<Out>,
+        walk: impl FnOnce(&mut Self, u32, Out) -> Result<Out>,
     ) -> Result<Out> {
         let target = self.number() as u32;
         self.labels.push(Label { name: label.as_ref().map(|label| Name::of(&label.name.ident)), target, is_loop });
-        let out = self.scoped(|inner| walk(inner, target));
+        let own = witness_label(target);
+        let label = Out::new([label.to_token_stream(), quote!(#own:)], quote!(), 0);
+        let out = self.scoped(|inner| walk(inner, target, label));
         self.labels.pop();
         out
     }
 
-    pub(super) fn target(&self, label: &Option<Lifetime>) -> Result<u32> {
+    /// The target of a jump, and its label.
+    pub(super) fn target(&self, label: &Option<Lifetime>) -> Result<(u32, Out)> {
+        let copies = |witness: &dyn ToTokens| Out::new([label.to_token_stream(), quote!(#witness)], quote!(), 0);
         for open in self.labels.iter().rev() {
             let is_meant = match (label, &open.name) {
                 (None, _) => open.is_loop,
-                (Some(label), Some(name)) => name.is_meant_by(&label.ident)?,
+                (Some(label), Some(name)) => name.is_meant_by(&Name::of(&label.ident), &label.ident)?,
                 (Some(_), None) => false,
             };
             if is_meant {
-                return Ok(open.target);
+                return Ok((open.target, copies(&witness_label(open.target))));
             }
         }
         // rustc reports the stray jump in the untouched copy.
-        Ok(0)
+        Ok((0, copies(label)))
     }
+}
+
+/// The witness labels every jump, because it may put one inside a labelled block, where Rust demands that.
+pub(super) fn witness_label(target: u32) -> Lifetime {
+    Lifetime::new(&format!("'__target{target}"), Span::mixed_site())
 }
 
 fn single_name(expr: &Expr) -> Option<&Ident> {
@@ -186,20 +196,6 @@ fn single_name(expr: &Expr) -> Option<&Ident> {
 /// The witness stands in a closure, where `self` cannot be declared.
 pub(super) fn witness_name(name: &Ident) -> Ident {
     if name == "self" { hidden("self") } else { name.clone() }
-}
-
-/// Pins the variants of the prelude down, since `use` could have given their names to others.
-pub(super) fn qualified(path: &Path) -> Path {
-    // The segment may have generic arguments, as in `Ok::<T, E>`.
-    match path.segments.first().filter(|_| path.leading_colon.is_none() && path.segments.len() == 1) {
-        Some(variant) if variant.ident == "Some" || variant.ident == "None" => {
-            parse_quote_spanned!(variant.ident.span()=> ::core::option::Option::#variant)
-        }
-        Some(variant) if variant.ident == "Ok" || variant.ident == "Err" => {
-            parse_quote_spanned!(variant.ident.span()=> ::core::result::Result::#variant)
-        }
-        _ => path.clone(),
-    }
 }
 
 /// The name of a variant, or nothing if the path does not go through its enum and so might be an alias.

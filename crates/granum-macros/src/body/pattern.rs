@@ -3,7 +3,8 @@
 //! Only name resolution can tell a variable from a constant or a variant. The walk guesses from the capitals, and the
 //! witness spells each pattern in a way that compiles only if the guess is right.
 
-use super::names::{qualified, variant_name, witness_name};
+use super::confirm::unconfirmed_variant;
+use super::names::{variant_name, witness_name};
 use super::{DATA, Mask, Out, Walk};
 use crate::syntax::{is_capitalised, member_name, peeled, unsupported, unsupported_text};
 use proc_macro2::TokenStream;
@@ -22,20 +23,20 @@ struct Context {
     is_refutable: bool,
 }
 
-/// Applies [`qualified`] throughout a pattern.
-struct Qualify;
+/// Applies [`Walk::qualified`] throughout a pattern.
+struct Qualify<'a>(&'a mut Walk);
 
-impl VisitMut for Qualify {
+impl VisitMut for Qualify<'_> {
     fn visit_pat_mut(&mut self, pattern: &mut Pat) {
         match pattern {
             Pat::Ident(binding) if binding.ident == "None" => {
                 *pattern = Pat::Path(syn::PatPath {
                     attrs: Vec::new(),
                     qself: None,
-                    path: qualified(&binding.ident.clone().into()),
+                    path: self.0.qualified(&binding.ident.clone().into()),
                 });
             }
-            Pat::TupleStruct(variant) => variant.path = qualified(&variant.path),
+            Pat::TupleStruct(variant) => variant.path = self.0.qualified(&variant.path),
             _ => {}
         }
         syn::visit_mut::visit_pat_mut(self, pattern);
@@ -53,9 +54,20 @@ impl Walk {
         self.whole(pattern, mask, false)
     }
 
+    /// A pattern that always matches a value which the body does not name, so that its enums cannot be confirmed. That
+    /// matters only if it has alternatives: otherwise each enum has one variant.
+    pub(super) fn parameter(&mut self, pattern: &Pat, mask: Mask) -> Result<Out> {
+        match unconfirmed_variant(pattern).filter(|_| has_alternatives(pattern)) {
+            Some(variant) => {
+                unsupported(variant, "a choice of variants in this place", "take the value apart in a `let`")
+            }
+            None => self.irrefutable(pattern, mask),
+        }
+    }
+
     fn whole(&mut self, pattern: &Pat, mask: Mask, is_refutable: bool) -> Result<Out> {
         let mut pattern = pattern.clone();
-        Qualify.visit_pat_mut(&mut pattern);
+        Qualify(self).visit_pat_mut(&mut pattern);
         let (witness, tree) = self.spell(&pattern, Context { mask, depth: self.variables.len(), is_refutable })?;
         Ok(Out::new([pattern.to_token_stream(), witness], tree, mask))
     }
@@ -152,8 +164,8 @@ impl Walk {
 
     /// A unit struct or variant, or a constant.
     fn named(&mut self, path: &Path) -> Spelled {
-        let name = variant_name(path);
-        if name.contains(char::is_lowercase) {
+        if is_unit_variant(path) {
+            let name = variant_name(path);
             // A constant cannot stand before braces.
             return (quote!(#path {}), quote!(Pat::Fields(#name, &[])));
         }
@@ -206,7 +218,24 @@ impl Walk {
     }
 }
 
-fn is_rest(pattern: &Pat) -> bool {
+/// Whether a path in a pattern is spelled as a variant. If not, rustc evaluates it as a constant, which any variant is.
+pub(super) fn is_unit_variant(path: &Path) -> bool {
+    variant_name(path).contains(char::is_lowercase)
+}
+
+fn has_alternatives(pattern: &Pat) -> bool {
+    struct Finder(bool);
+    impl Visit<'_> for Finder {
+        fn visit_pat_or(&mut self, _: &syn::PatOr) {
+            self.0 = true;
+        }
+    }
+    let mut finder = Finder(false);
+    finder.visit_pat(pattern);
+    finder.0
+}
+
+pub(super) fn is_rest(pattern: &Pat) -> bool {
     match pattern {
         Pat::Ident(PatIdent { subpat: Some((_, inner)), .. }) => is_rest(inner),
         _ => matches!(pattern, Pat::Rest(_)),

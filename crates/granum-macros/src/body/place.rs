@@ -138,7 +138,7 @@ impl Walk {
 }
 
 /// Whether the place lies in an element of something.
-fn has_index(place: &Expr) -> bool {
+pub(super) fn has_index(place: &Expr) -> bool {
     match peeled(place) {
         Expr::Index(_) => true,
         Expr::Field(field) => has_index(&field.base),

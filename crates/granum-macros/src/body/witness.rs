@@ -4,8 +4,9 @@
 //! every unresolved type variable again and again, so only one slot per statement is declared up front. It stands for
 //! the tuple of that statement's slots.
 
+use super::names::witness_label;
 use super::{Function, Out, Walk};
-use crate::syntax::{hidden, parenthesised, runtime, start};
+use crate::syntax::{hidden, parenthesised, peeled, runtime, start};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{Ident, Result};
@@ -49,10 +50,11 @@ impl Walk {
         slot
     }
 
-    /// Records the fact that the library's function `maker` makes from `arguments`, and returns its number.
+    /// Records the fact that the method `maker` of the library's `Facts` makes from `arguments`, and returns its number.
     pub(super) fn fact(&mut self, span: Span, maker: &str, arguments: TokenStream) -> usize {
-        let (rt, maker) = (runtime(span), Ident::new(maker, span));
-        self.slots.facts.push(quote_spanned!(span=> #rt::fact::#maker(#arguments)));
+        let facts = hidden("facts");
+        let maker = Ident::new(maker, span);
+        self.slots.facts.push(quote_spanned!(span=> #facts.#maker(#arguments);));
         self.slots.facts.len() - 1
     }
 
@@ -60,6 +62,23 @@ impl Walk {
     pub(super) fn probe(&mut self, span: Span, out: &mut Out) -> Ident {
         let (rt, slot, witness) = (runtime(span), self.slot(span), &out.witness);
         (out.witness, out.slot) = (quote_spanned!(span=> #rt::probe(#slot, #witness)), Some(slot.clone()));
+        slot
+    }
+
+    /// An expression that has the type of both `other` and `expr`. Unlike a function, it passes on to `expr` all that
+    /// the context expects: the type that it is cast to, or the signature of a closure.
+    pub(super) fn either(&mut self, other: TokenStream, expr: &impl ToTokens) -> TokenStream {
+        let label = witness_label(self.number() as u32);
+        quote_spanned!(start(expr)=> (#label: { if false { break #label #other; } #expr }))
+    }
+
+    /// Ties a slot to the type of the operand of a cast or of a unary operator.
+    pub(super) fn operand_type(&mut self, span: Span, operand: &syn::Expr, out: &mut Out) -> Ident {
+        if !ends_in_literal(operand) {
+            return self.peek(span, out);
+        }
+        let slot = self.slot(span);
+        out.witness = self.either(quote!(#slot.get()), &out.witness);
         slot
     }
 
@@ -100,14 +119,21 @@ impl Walk {
     ) -> TokenStream {
         let (rt, facts, tree) = (runtime(Span::call_site()), &self.slots.facts, &function.tree);
         let groups = self.slots.groups.iter().map(|(group, _)| group);
-        let opened = self.slots.groups.iter().map(|(group, slots)| quote!(let (#(#slots,)*) = #group.open();));
+        let groups: Vec<_> = groups.collect();
+        let fresh = groups.iter().map(|_| quote!(#rt::slot()));
+        let slots = self.slots.groups.iter().map(|(_, slots)| quote!((#(#slots,)*)));
+        let collected = hidden("facts");
+        let lookup_items = self.lookup_items();
         quote!({
-            #(let #groups = #rt::slot();)*
+            #lookup_items
+            let (#(#groups,)*) = (#(#fresh,)*);
             if false {
                 loop {}
                 #rt::returns(#output, || { loop {} #witness });
             }
-            #(#opened)*
+            let (#(#slots,)*) = (#(#groups.open(),)*);
+            let mut #collected = <#rt::fact::Facts as ::core::default::Default>::default();
+            #(#facts)*
             #rt::source(
                 {
                     use #rt::tree::{Arm, Binding, Expr, Function, Literal, Operator, Pat, Stmt, Stream};
@@ -117,8 +143,20 @@ impl Walk {
                 },
                 ::core::file!(),
                 #rt::Receiver::#receiver,
-                [#(#facts),*],
+                #collected,
             )
         })
+    }
+}
+
+/// Whether the type of a literal within the expression can come from a cast of the whole.
+fn ends_in_literal(expr: &syn::Expr) -> bool {
+    match peeled(expr) {
+        syn::Expr::Lit(_) | syn::Expr::Const(_) => true,
+        syn::Expr::Unary(unary) => !matches!(unary.op, syn::UnOp::Deref(_)) && ends_in_literal(&unary.expr),
+        syn::Expr::Block(inner) => {
+            matches!(inner.block.stmts.last(), Some(syn::Stmt::Expr(last, None)) if ends_in_literal(last))
+        }
+        _ => false,
     }
 }

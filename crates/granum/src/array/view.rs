@@ -2,6 +2,7 @@
 
 use super::raw::{self, Raw};
 use crate::language::device_type::{Referent, array_of};
+use crate::language::method::Whole;
 use crate::{Device, Element};
 use granum_ir::source::Type;
 use granum_macros::builtin;
@@ -114,6 +115,10 @@ impl<T: Element, const N: usize> fmt::Debug for View<T, N> {
     }
 }
 
+impl<Unsized, T, const N: usize> Whole<Unsized> for View<T, N> {
+    type Value = Unsized;
+}
+
 impl<T: Element, const N: usize> Referent for View<T, N> {
     type Flat = Raw<T, N>;
     type Owned = &'static Self;
@@ -159,6 +164,11 @@ macro_rules! view_handle {
             fn deref(&self) -> &View<T, N> {
                 View::of(&self.raw)
             }
+        }
+
+        impl<T, const N: usize> $crate::language::method::Pointer for $handle {
+            type Target = View<T, N>;
+            type Kind = $crate::language::method::First;
         }
 
         impl<T: Element, const N: usize> std::fmt::Debug for $handle {

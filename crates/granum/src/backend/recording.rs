@@ -2,7 +2,7 @@
 
 use super::{Job, Launch, Plan};
 use crate::array::redirect::{Redirection, redirecting};
-use crate::language::kernel::Captured;
+use crate::language::captured::Captured;
 use crate::{DeviceType, Error, ErrorKind, Result};
 use granum_ir::ir::{Domain, Home, Kernel};
 use granum_ir::source::view_words;
@@ -50,22 +50,18 @@ struct Parts<A: DeviceType> {
 
 impl<A: DeviceType> Remake for Parts<A> {
     unsafe fn visit(&self, visit: Visit) -> Result<()> {
-        let mut copy = self.captured.copy();
-        // SAFETY: the copy stays in place, and the caller vouches for the arrays.
-        (self.job)(&mut unsafe { copy.bind() }.0, visit)
+        self.captured.with_values(|(parts, ())| (self.job)(parts, visit))
     }
 
     fn redirected(&self, redirections: &[Redirection]) -> Saved {
-        let mut copy = self.captured.copy();
-        // SAFETY: the copy stays in place, and copying its views does not touch their arrays.
-        let parts = unsafe { copy.bind() };
-        redirecting(redirections, || Saved::new(&parts.0, self.job))
+        // Copying the views does not touch their arrays.
+        self.captured.with_values(|(parts, ())| redirecting(redirections, || Saved::new(parts, self.job)))
     }
 }
 
 impl Saved {
     pub fn new<'a, A: DeviceType + 'a>(parts: &A, job: fn(&mut A, Visit) -> Result<()>) -> Saved {
-        let remake: Box<dyn Remake + 'a> = Box::new(Parts { captured: Captured::with(parts, Captured::NOTHING), job });
+        let remake: Box<dyn Remake + 'a> = Box::new(Parts { captured: Captured::of((parts, ())), job });
         // SAFETY: the lifetime is that of the parts' borrows. The copy needs no drop, and is used only as above.
         Saved(unsafe { std::mem::transmute::<Box<dyn Remake + 'a>, Box<dyn Remake>>(remake) })
     }

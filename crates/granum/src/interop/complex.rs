@@ -5,12 +5,13 @@
 #![allow(dead_code, clippy::wrong_self_convention, reason = "only the twins are used, with that crate's signatures")]
 
 use crate::language::device_type::record;
-use crate::language::operator::{Operator, Structural, op};
+use crate::language::operator::{Operator, op, structural};
 use crate::language::witness::{describer, slot};
 use crate::soa::row::Depth;
 use crate::{DeviceType, Element, Number, Product, Real, Reducer, Sum, device};
 use granum_ir::ir::Scalar;
 use granum_ir::source::{Def, Mode, Type};
+use granum_macros::foreign_methods;
 use num_complex::Complex;
 use std::mem::offset_of;
 
@@ -55,7 +56,7 @@ unsafe impl<T: Number> Element for Complex<T> {
     }
 }
 
-impl<T: Number> Structural for Complex<T> {}
+structural!([T] for Complex<T>;);
 
 /// The four operations between a left and a right operand, of which at least one is complex.
 #[device]
@@ -222,12 +223,12 @@ impl<T: Real> Reducer<Complex<T>> for Product {
 /// Declares a trait for the twins of methods of `Complex<T>`, and implements it.
 macro_rules! twins {
     ($name:ident<T: $bound:ident> { $(fn $method:ident $parameters:tt -> $result:ty $body:block)* }) => {
-        #[device]
+        #[foreign_methods]
         pub trait $name<T>: Sized {
             $(fn $method $parameters -> $result;)*
         }
 
-        #[device]
+        #[foreign_methods]
         impl<T: $bound> $name<T> for Complex<T> {
             $(fn $method $parameters -> $result $body)*
         }

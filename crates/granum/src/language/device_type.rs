@@ -61,6 +61,21 @@ pub unsafe trait DeviceType: Sized {
     fn discriminants() -> Vec<i128> {
         Vec::new()
     }
+
+    /// Whether `Clone::clone` is certain to copy the value and do nothing else.
+    #[doc(hidden)]
+    fn clones_by_copying() -> bool {
+        true
+    }
+
+    /// Whether the type has an inherent method named `clone`, which hides that of the trait.
+    #[doc(hidden)]
+    fn hides_clone() -> bool
+    where
+        Self: Copy,
+    {
+        false
+    }
 }
 
 /// A struct, from the name, the offset and the type of each field.

@@ -4,6 +4,7 @@
 //! every type of receiver only if the method takes `&mut self`. It prints none for a type parameter, or for a path to a
 //! type that is not yet inferred, so there the name of a twin has to say what is missing.
 
+use super::witness::{Slot, slot};
 use std::collections;
 
 /// Stands in for the twin of a free function that has none.
@@ -78,6 +79,15 @@ pub trait MissingIndex {
 }
 
 impl<T: DeviceIndex + ?Sized> MissingIndex for T {}
+
+/// Every type has this function and no module does. A module could export a variant under the name of another.
+pub trait NamesVariants: Sized {
+    fn device_code_needs_a_variant_named_with_its_enum() -> Slot<Self> {
+        slot()
+    }
+}
+
+impl<T> NamesVariants for T {}
 
 #[diagnostic::on_unimplemented(
     message = "`?` cannot be used on `{Self}` in device code",

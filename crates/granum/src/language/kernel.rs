@@ -1,10 +1,12 @@
 //! The value that `kernel!` makes.
 
 use super::DeviceType;
+use super::captured::{Captured, Copied};
+use super::method::{ByMut, Method, OfType};
 use super::witness::{Call, Describe, Slot, conjure, refused, slot};
 use granum_ir::lower::Closure;
 use granum_ir::source::{Def, Mode, Receiver, Type};
-use std::{marker::PhantomData, mem::ManuallyDrop};
+use std::marker::PhantomData;
 
 /// A function from `A` to `R` that can run on any device. [`kernel!`](crate::kernel!) makes one.
 ///
@@ -107,50 +109,13 @@ where
     Kernel(Parts { captured, original: Some(original) }, PhantomData)
 }
 
-/// A copy of values that something else keeps borrowed.
-pub struct Captured<C: DeviceType>(C::Flat);
-
-impl Captured<()> {
-    /// The end of the list.
-    pub const NOTHING: Self = Captured(());
-}
-
-impl<T: DeviceType, Rest: DeviceType> Captured<(T, Rest)> {
-    /// Puts a copy of `value` in front.
-    #[inline(always)]
-    pub fn with(value: &T, rest: Captured<Rest>) -> Self {
-        Captured((value.flatten(), rest.0))
-    }
-}
-
-impl<C: DeviceType> Captured<C> {
-    #[inline(always)]
-    pub(crate) fn copy(&self) -> Self {
-        // SAFETY: a `Flat` may be copied bitwise.
-        unsafe { std::ptr::read(self) }
-    }
-
-    /// # Safety
-    /// The result, and what is taken from it, must not be used once `self` has moved.
-    #[inline(always)]
-    pub(crate) unsafe fn bind(&mut self) -> ManuallyDrop<C> {
-        // SAFETY: the kernel's closure holds the borrows, the result is never dropped, and the caller keeps `self`.
-        ManuallyDrop::new(unsafe { C::bind(&mut self.0) })
-    }
-
-    #[inline]
-    pub(crate) fn encode(&self, words: &mut [u64]) {
-        let mut copy = self.copy();
-        // SAFETY: the values are used within this statement.
-        C::encode(&*unsafe { copy.bind() }, words);
-    }
-}
-
 impl<A, R, B: Body<A, R>> Kernel<A, R, B> {
     /// Lends the kernel to a launch, so that it can be used again.
     pub fn by_ref(&mut self) -> Kernel<A, R, Parts<B::Code, &mut B::Original>> {
         let Parts { captured, original } = self.0.parts_mut();
-        Kernel(Parts { captured: captured.copy(), original: original.as_mut() }, PhantomData)
+        // SAFETY: the result borrows this kernel mutably.
+        let captured = unsafe { Captured::lent(captured.as_mut_ptr()) };
+        Kernel(Parts { captured, original: original.as_mut() }, PhantomData)
     }
 
     /// Calls the kernel from inside another one. On the host this calls the closure as it was written.
@@ -160,17 +125,22 @@ impl<A, R, B: Body<A, R>> Kernel<A, R, B> {
 
     #[doc(hidden)]
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn call_marked_granum_device(&mut self, argument: A, mode: Mode) -> Call<R, impl Describe>
+    pub fn call_marked_granum_device(
+        &mut self,
+        argument: A,
+        mode: Mode,
+    ) -> Call<R, Method<impl Describe, OfType, ByMut, Self>>
     where
         R: DeviceType,
     {
         assert!(!mode.is_host(), "an operator's `impl` cannot call a kernel");
         // SAFETY: the values are used during this call alone: lowering refuses a result that could refer to them.
-        let mut captures = unsafe { self.0.parts_mut().captured.bind() };
-        Call(B::Code::run(&mut captures, argument, mode), || match R::ty().scalars() {
+        let mut captures = unsafe { (*self.0.parts_mut().captured.as_mut_ptr()).bind() };
+        let describer = || match R::ty().scalars() {
             Some(_) => Def { receiver: Receiver::Shared, ..B::Code::describe() },
             None => refused("a kernel cannot return a reference or a view"),
-        })
+        };
+        Call(B::Code::run(&mut captures, argument, mode), Method::new(describer))
     }
 
     pub(crate) fn has_fast_math(&self) -> bool {
@@ -185,7 +155,7 @@ impl<A, R, B: Body<A, R>> Kernel<A, R, B> {
 #[diagnostic::do_not_recommend]
 // SAFETY: to lowering a kernel is its captures, which `call` passes as the first parameter of its code.
 unsafe impl<A, R, B: Body<A, R>> DeviceType for Kernel<A, R, B> {
-    type Flat = Captured<<B::Code as Code>::Captures>;
+    type Flat = Copied<<B::Code as Code>::Captures>;
     type Owned = Self;
     const WORDS: usize = <B::Code as Code>::Captures::WORDS;
 
@@ -194,12 +164,14 @@ unsafe impl<A, R, B: Body<A, R>> DeviceType for Kernel<A, R, B> {
         // A graph redirects its views as they are flattened, so a copy of the bits would not do.
         let mut copy = self.captured().copy();
         // SAFETY: the values are used within this statement.
-        crate::array::redirect::recapturing(|| Captured(DeviceType::flatten(&*unsafe { copy.bind() })))
+        crate::array::redirect::recapturing(|| Copied(DeviceType::flatten(&*unsafe { copy.bind() })))
     }
 
     #[inline(always)]
     unsafe fn bind(flat: &mut Self::Flat) -> Self {
-        Kernel(B::new(Parts { captured: flat.copy(), original: None }), PhantomData)
+        // SAFETY: the caller keeps `flat` in place while the result is used.
+        let captured = unsafe { Captured::lent(flat) };
+        Kernel(B::new(Parts { captured, original: None }), PhantomData)
     }
 
     fn ty() -> Type {

@@ -2,6 +2,8 @@
 
 #[doc(hidden)]
 pub mod capture;
+#[doc(hidden)]
+pub mod captured;
 pub mod device_type;
 mod element;
 #[doc(hidden)]
@@ -9,6 +11,8 @@ pub mod explain;
 #[doc(hidden)]
 pub mod fact;
 pub mod kernel;
+#[doc(hidden)]
+pub mod method;
 pub mod number;
 #[doc(hidden)]
 pub mod operator;

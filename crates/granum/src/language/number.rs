@@ -1,18 +1,19 @@
 //! The scalars, and the traits that generic kernels use for them.
 
-use super::operator::{Operand, Structural};
+use super::operator::{Equality, Operand, structural};
 use super::sort_bits::SortBits;
 use super::twins::elementary::ElementaryTwins;
-use super::twins::number::{IntegerTwins, NumberTwins, RealTwins};
+use super::twins::number::{IntegerTwins, OrdTwins, RealOrderTwins, RealTwins};
 use super::{DeviceType, Element};
 use crate::soa::row::Depth;
 use granum_ir::ir::{Scalar, max_f32, max_f64, min_f32, min_f64};
-use granum_ir::source::Type;
+use granum_ir::source::{Fact, Type};
+use granum_macros::builtin_twin;
 use std::fmt::{Debug, Display};
 use std::ops::*;
 
 /// A number or a `bool`.
-pub trait Primitive: Element<Leaf = Self, Depth = Depth<0>, Owned = Self> + Operand {
+pub trait Primitive: Element<Leaf = Self, Depth = Depth<0>, Owned = Self> + Operand + Equality<Self> {
     const SCALAR: Scalar;
     /// The bits, extended with zeroes.
     fn to_word(self) -> u64;
@@ -29,12 +30,31 @@ pub trait Arithmetic: Primitive {
     fn wrapping_times(self, other: Self) -> Self;
     fn portable_min(self, other: Self) -> Self;
     fn portable_max(self, other: Self) -> Self;
+
+    #[builtin_twin(Number)]
+    fn wrapping_plus(self, other: Self) -> Self {
+        self.wrapping_plus(other)
+    }
+
+    #[builtin_twin(Number)]
+    fn wrapping_times(self, other: Self) -> Self {
+        self.wrapping_times(other)
+    }
+
+    #[builtin_twin(Number)]
+    fn portable_min(self, other: Self) -> Self {
+        self.portable_min(other)
+    }
+
+    #[builtin_twin(Number)]
+    fn portable_max(self, other: Self) -> Self {
+        self.portable_max(other)
+    }
 }
 
 /// A built-in integer of up to 64 bits, `f32` or `f64`.
 pub trait Number:
     Arithmetic
-    + NumberTwins
     + SortBits
     + Debug
     + Display
@@ -63,6 +83,17 @@ pub trait Number:
     fn of(value: f64) -> Self;
     /// `self as f64`.
     fn to_f64(self) -> f64;
+
+    // The twins are here so that they are in scope only where the methods are. Other traits have these names too.
+    #[builtin_twin(Number, Fact::Type(Self::ty()))]
+    fn of(value: f64) -> Self {
+        Self::of(value)
+    }
+
+    #[builtin_twin(Number, Fact::Type(f64::ty()))]
+    fn to_f64(self) -> f64 {
+        self.to_f64()
+    }
 }
 
 /// Passes `$then` the methods that all integers have.
@@ -159,6 +190,7 @@ macro_rules! methods {
 pub trait Integer:
     Number
     + IntegerTwins
+    + OrdTwins
     + Ord
     + Not<Output = Self>
     + BitAnd<Output = Self>
@@ -174,7 +206,7 @@ pub trait Integer:
 }
 
 /// `f32` or `f64`.
-pub trait Real: Number + RealTwins + ElementaryTwins + Neg<Output = Self> {
+pub trait Real: Number + RealTwins + RealOrderTwins + ElementaryTwins + Neg<Output = Self> {
     with_real_methods!(methods declare);
     redefined_methods!(declare);
 }
@@ -239,7 +271,7 @@ macro_rules! primitive {
             }
         }
 
-        impl Structural for $ty {}
+        structural!([] for $ty;);
         impl Operand for $ty {}
     };
 }

@@ -1,6 +1,6 @@
 //! Which operators device code may use, and whether they are built in.
 
-use super::witness::refused;
+use super::witness::{Slot, refused};
 use granum_ir::source::Def;
 
 /// A marker for each operator.
@@ -28,7 +28,7 @@ pub trait Operator<O, Right> {
     }
 }
 
-/// A number or a `bool`, perhaps behind references.
+/// A number or a `bool`, perhaps behind references. No user can implement an operator between two of these.
 pub trait Operand: Structural {}
 
 impl<T: Operand> Operand for &T {}
@@ -39,29 +39,81 @@ impl<O, L: Operand, R: Operand> Operator<O, R> for L {
     type Output = ();
 }
 
+/// `==` and `!=`. Each `impl` stands for exactly one of `PartialEq`, so that rustc picks both alike.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be compared in device code",
+    message = "`{Self}` cannot be compared with `{Right}` in device code",
     label = "not a device operator",
-    note = "write `impl PartialEq` by hand and put `#[granum::device]` on it, or use `matches!`"
+    note = "write this `impl PartialEq` by hand and put `#[granum::device]` on it, or use `matches!`"
 )]
 pub trait Equality<Right> {
     /// `None` if equality is that of the parts.
     fn overload() -> Option<Def>;
 }
 
-/// A type whose `==` should compare its parts.
+/// A marked `impl PartialEq<Self>`. The type's derive turns it into an [`Equality`]: an enum without fields has one
+/// in any case, with which a second would conflict.
+pub trait MarkedEquality {
+    fn overload() -> Option<Def>;
+}
+
+impl<T: MarkedEquality> Slot<T> {
+    pub fn equality(self) -> Option<Def> {
+        T::overload()
+    }
+}
+
+/// Takes the enums that have no marked `impl`.
+pub trait UnmarkedEquality {
+    fn equality(self) -> Option<Def>;
+}
+
+impl<T: Structural> UnmarkedEquality for Slot<T> {
+    fn equality(self) -> Option<Def> {
+        part_by_part::<T>()
+    }
+}
+
+macro_rules! references {
+    ($($left:ty, $right:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<L: Equality<R>, R> Equality<$right> for $left {
+            fn overload() -> Option<Def> {
+                L::overload()
+            }
+        }
+    )*};
+}
+
+references! {
+    &L, &R;
+    &L, &mut R;
+    &mut L, &R;
+    &mut L, &mut R;
+}
+
+/// A type whose `==` with itself should compare its parts.
 pub trait Structural {
     fn compares_structurally() -> bool {
         true
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<L: Structural, R: Structural> Equality<R> for L {
-    fn overload() -> Option<Def> {
-        let reason = "this enum's `==` does not compare its variants; use `match` or a method";
-        (!L::compares_structurally()).then(|| refused(reason))
+impl<T: Structural> Structural for &T {
+    fn compares_structurally() -> bool {
+        T::compares_structurally()
     }
+}
+
+impl<T: Structural> Structural for &mut T {
+    fn compares_structurally() -> bool {
+        T::compares_structurally()
+    }
+}
+
+pub(crate) fn part_by_part<T: Structural>() -> Option<Def> {
+    let reason = "an enum here has an `==` of its own; put `#[granum::device]` on its `impl PartialEq`, and compare \
+                  it alone and not within a tuple, an array or an `Option`";
+    (!T::compares_structurally()).then(|| refused(reason))
 }
 
 /// Whether `==` and `!=` on these variants do what a derived `PartialEq` would.
@@ -70,20 +122,30 @@ pub fn all_distinct<T: PartialEq>(variants: &[T]) -> bool {
     numbered().all(|(i, a)| numbered().all(|(j, b)| (a == b, a != b) == (i == j, i != j)))
 }
 
+/// Implements [`Structural`] and [`Equality`] for types whose `PartialEq` compares the listed parts.
 macro_rules! structural {
     ($([$($part:ident),*] $(const $len:ident)? for $ty:ty;)*) => {$(
-        impl<$($part: Structural,)* $(const $len: usize)?> Structural for $ty {
-            fn compares_structurally() -> bool {
-                true $(&& $part::compares_structurally())*
+        const _: () = {
+            use $crate::language::operator::{Equality, Structural, part_by_part};
+
+            impl<$($part: Structural,)* $(const $len: usize)?> Structural for $ty {
+                fn compares_structurally() -> bool {
+                    true $(&& $part::compares_structurally())*
+                }
             }
-        }
+
+            #[diagnostic::do_not_recommend]
+            impl<$($part: Structural,)* $(const $len: usize)?> Equality<Self> for $ty {
+                fn overload() -> Option<granum_ir::source::Def> {
+                    part_by_part::<Self>()
+                }
+            }
+        };
     )*};
 }
-pub(super) use structural;
+pub(crate) use structural;
 
 structural! {
-    [T] for &T;
-    [T] for &mut T;
     [T] const K for [T; K];
     [T] for Option<T>;
     [T, E] for Result<T, E>;

@@ -1,7 +1,7 @@
 //! The device types of `std`, apart from the scalars.
 
 use super::device_type::{Referent, array_of, record};
-use super::operator::{Structural, structural};
+use super::operator::structural;
 use super::{DeviceType, Element};
 use crate::soa::row::Depth;
 use granum_ir::ir::Scalar;
@@ -72,6 +72,10 @@ unsafe impl<T: DeviceType, const K: usize> DeviceType for [T; K] {
         let items: [Option<T>; K] = array_of(|k| T::decode(&words[k * T::WORDS..]));
         items.iter().all(Option::is_some).then(|| items.map(Option::unwrap))
     }
+
+    fn clones_by_copying() -> bool {
+        T::clones_by_copying()
+    }
 }
 
 macro_rules! tuples {
@@ -106,6 +110,10 @@ macro_rules! tuples {
             #[inline]
             fn decode(mut words: &[u64]) -> Option<Self> {
                 Some(($($part::decode(words.split_off(..$part::WORDS)?)?,)*))
+            }
+
+            fn clones_by_copying() -> bool {
+                true $(&& $part::clones_by_copying())*
             }
         }
 
@@ -173,6 +181,10 @@ unsafe impl<T: DeviceType> DeviceType for Option<T> {
     fn decode(words: &[u64]) -> Option<Self> {
         if words[0] == 0 { Some(None) } else { T::decode(&words[1..]).map(Some) }
     }
+
+    fn clones_by_copying() -> bool {
+        T::clones_by_copying()
+    }
 }
 
 // SAFETY: a tag, then both payloads.
@@ -206,6 +218,10 @@ unsafe impl<T: DeviceType, E: DeviceType> DeviceType for Result<T, E> {
 
     fn decode(words: &[u64]) -> Option<Self> {
         if words[0] == 0 { T::decode(&words[1..]).map(Ok) } else { E::decode(&words[1 + T::WORDS..]).map(Err) }
+    }
+
+    fn clones_by_copying() -> bool {
+        T::clones_by_copying() && E::clones_by_copying()
     }
 }
 

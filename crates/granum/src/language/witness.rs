@@ -2,6 +2,7 @@
 //!
 //! The witness never runs, so neither do the functions here that only it calls.
 
+use super::fact::Facts;
 use granum_ir::source::{Def, Describer, Fact, Family, Implementation, Receiver, tree::Function};
 use std::{any::type_name, marker::PhantomData};
 
@@ -48,17 +49,30 @@ pub fn probe<T>(_: Slot<T>, value: T) -> T {
     value
 }
 
+/// A place of the same type, which can be used any number of times.
+pub fn place<'a, T: ?Sized>(_: &T) -> &'a mut T {
+    never()
+}
+
+/// Compiles only if both values have one type. That of a function identifies it.
+pub fn same<T>(_: Slot<T>, _: Slot<T>) {}
+
+/// Compiles only if `value` is an `E`, perhaps behind references.
+pub fn is_variant_of<E>(_: Slot<E>, _value: &E) {}
+
 pub fn peek<'a, T>(_: Slot<T>, _: &T) -> &'a mut T {
     never()
 }
 
-/// The tuple keeps the type that the context expects from overriding a coercion.
+/// The result is in a tuple so that rustc infers `T` from the constant, and coerces afterwards. In
+/// `let row: &[u8] = ROW`, it would otherwise take `T` to be the slice, and not the reference to an array that `ROW` is.
 pub fn named<T, F: Fn() -> T>(_: Slot<F>, constant: F) -> (T,) {
     (constant(),)
 }
 
-pub fn called<R, D>(_: Slot<D>, call: Call<R, D>) -> Call<R, D> {
-    call
+/// Ties the slot to the description of a callee, and gives one for its result.
+pub fn called<R, D>(_: Slot<D>, _: Call<R, D>) -> Slot<R> {
+    never()
 }
 
 pub fn returns<R>(_: Slot<R>, _: impl FnOnce() -> R) {}
@@ -103,13 +117,8 @@ pub(crate) fn conjure<F: Copy>() -> F {
     unsafe { std::mem::zeroed() }
 }
 
-pub fn source<const K: usize>(
-    tree: &'static Function,
-    file: &'static str,
-    receiver: Receiver,
-    facts: [Fact; K],
-) -> Def {
-    Def { body: Implementation::Source(tree, file), receiver, facts: facts.into() }
+pub fn source(tree: &'static Function, file: &'static str, receiver: Receiver, facts: Facts) -> Def {
+    Def { body: Implementation::Source(tree, file), receiver, facts: facts.0 }
 }
 
 pub fn builtin<const K: usize>(family: Family, name: &'static str, receiver: Receiver, facts: [Fact; K]) -> Def {
@@ -117,7 +126,7 @@ pub fn builtin<const K: usize>(family: Family, name: &'static str, receiver: Rec
 }
 
 /// Describes a method of `S`. Lowering does not record rustc's borrows, so it must be told if `S` is itself one.
-pub fn method<S: ?Sized>(def: Def) -> Def {
+pub fn method_of<S: ?Sized>(def: Def) -> Def {
     let name = type_name::<S>();
     match def.receiver {
         _ if !name.starts_with('&') => def,
@@ -131,7 +140,12 @@ pub fn method<S: ?Sized>(def: Def) -> Def {
 /// shadow one that has, because the twin lives in another namespace.
 pub fn function<Named, Own>(_: Slot<Named>, _: Own, def: Def) -> Def {
     let reason = "this function lacks `#[granum::device]`, although another of its name is device code; add it";
-    if type_name::<Named>() == type_name::<Own>() { def } else { refused(reason) }
+    if typeid::of::<Named>() == typeid::of::<Own>() { def } else { refused(reason) }
+}
+
+/// Whether two functions are the same one. Their names do not tell: those of two blocks can have one path.
+pub fn is_same_function<A, B>(_: A, _: B) -> bool {
+    typeid::of::<A>() == typeid::of::<B>()
 }
 
 pub(crate) fn refused(reason: &'static str) -> Def {

@@ -3,7 +3,8 @@
 use crate::DeviceType;
 use crate::backend::cpu::{Part, Path};
 use crate::backend::{Job, Joining};
-use crate::language::kernel::{Captured, Code, closure_of};
+use crate::language::captured::{Captured, with_room};
+use crate::language::kernel::{Code, closure_of};
 use crate::policy::Argument;
 use crate::policy::fold::{self, inlined};
 use crate::policy::point::Point;
@@ -14,6 +15,9 @@ use std::{alloc::Layout, cell::Cell};
 
 /// The generic side of [`Job`].
 pub(super) trait Native {
+    /// The size of the captures that [`run`](Self::run) copies to its stack.
+    const CAPTURED_BYTES: usize;
+
     fn request() -> Request;
     fn encode(&self, words: &mut [u64]);
     fn total(&self) -> Option<&dyn Joining>;
@@ -48,7 +52,7 @@ impl<J: Native> Job for J {
                 unsafe { entry(self, part) }
             }};
         }
-        match path {
+        let run = || match path {
             #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
             Path::Avx512 => instantiate!(
                 #[target_feature(enable = "avx512f,avx512vl,avx512dq,avx512bw,avx512cd,bmi1,bmi2,lzcnt,popcnt")]
@@ -62,7 +66,9 @@ impl<J: Native> Job for J {
             #[cfg(all(not(target_arch = "x86_64"), not(debug_assertions)))]
             Path::Baseline => instantiate!(FAST),
             _ => instantiate!(FALLBACK),
-        }
+        };
+        // The stack of a fiber is made to fit its kernel.
+        if part.member.is_some() { run() } else { with_room(J::CAPTURED_BYTES, run) }
     }
 }
 
@@ -92,6 +98,8 @@ pub(super) fn request<K: Code<Argument: Argument>>() -> Request {
 pub(super) struct For<'a, K: Code, const NATIVE: bool = true>(pub &'a Captured<K::Captures>);
 
 impl<K: Code<Argument: Argument, Output = ()>, const NATIVE: bool> Native for For<'_, K, NATIVE> {
+    const CAPTURED_BYTES: usize = Captured::<K::Captures>::BYTES;
+
     fn request() -> Request {
         request::<K>()
     }
@@ -185,6 +193,8 @@ impl<K, R: Reducer<K::Output>, V: DeviceType> Native for Reduce<'_, K, R, V>
 where
     K: Code<Argument: Argument, Output: DeviceType + Copy>,
 {
+    const CAPTURED_BYTES: usize = Captured::<K::Captures>::BYTES;
+
     fn request() -> Request {
         Request { reducer: Total::<K::Output, R>::describe(), target: (V::WORDS > 0).then(V::ty), ..request::<K>() }
     }
@@ -228,6 +238,8 @@ where
     K: Code<Argument: Point, Output: DeviceType + Copy>,
     O: Code<Argument = (K::Argument, K::Output), Output = ()>,
 {
+    const CAPTURED_BYTES: usize = Captured::<K::Captures>::BYTES + Captured::<O::Captures>::BYTES;
+
     fn request() -> Request {
         Request {
             output: Some(closure_of::<O>()),

@@ -11,6 +11,7 @@ pub use view::SoaView;
 use crate::array::raw::{Raw, Space};
 use crate::array::{allocation::Allocation, cell, form::Form, layout::check_alignment};
 use crate::language::device_type::Referent;
+use crate::language::method::{First, Pointer};
 use crate::{DeviceType, Element, Error, Order, Queue, Result, backend::Direction};
 use granum_ir::source::{Fact, Type};
 use granum_macros::builtin;
@@ -187,6 +188,11 @@ macro_rules! soa_handle {
             fn deref(&self) -> &SoaView<R, S> {
                 SoaView::of(&self.rows)
             }
+        }
+
+        impl<R: Row, S: Element> Pointer for $handle {
+            type Target = SoaView<R, S>;
+            type Kind = First;
         }
 
         impl<R: Row, S: Element> fmt::Debug for $handle {

@@ -4,6 +4,7 @@ use super::row::{Cursor, Row};
 use crate::array::element_access::{Access, Changed};
 use crate::array::{allocation::Allocation, copy::check_shapes, raw::Raw};
 use crate::language::device_type::{Referent, record};
+use crate::language::method::Whole;
 use crate::{Device, DeviceType, Element, Result, Slice, SliceMut, View};
 use granum_ir::source::{Fact, Mode, Type};
 use granum_macros::{builtin, builtin_twin};
@@ -20,6 +21,10 @@ pub struct SoaView<R, S = ()> {
     contents: PhantomData<(R, S)>,
     /// As in [`View`].
     unsized_tail: [()],
+}
+
+impl<Unsized, R, S> Whole<Unsized> for SoaView<R, S> {
+    type Value = Unsized;
 }
 
 impl<R, S> SoaView<R, S> {

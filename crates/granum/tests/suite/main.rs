@@ -39,5 +39,6 @@ mod scatter;
 mod slices;
 mod soa;
 mod support;
+mod tables;
 mod teams;
 mod tools;

@@ -76,12 +76,12 @@ pub trait IteratorTwins: Iterator + Sized {
     }
 
     // These two consume the iterator, because lowering does not track how far one has advanced.
-    #[builtin_twin(Iterator)]
+    #[builtin_twin(Iterator as ByMut)]
     fn any<F: FnMut(Self::Item) -> bool>(mut self, test: F) -> bool {
         self.any(test)
     }
 
-    #[builtin_twin(Iterator)]
+    #[builtin_twin(Iterator as ByMut)]
     fn all<F: FnMut(Self::Item) -> bool>(mut self, test: F) -> bool {
         self.all(test)
     }
@@ -188,3 +188,15 @@ pub trait ArrayTwins<T, const K: usize>: Into<[T; K]> {
 }
 
 impl<T, const K: usize> ArrayTwins<T, K> for [T; K] {}
+
+pub trait BorrowedArrayTwins: IntoIterator + Sized {
+    #[builtin_twin(Iterator)]
+    fn into_iter(self) -> Self::IntoIter {
+        self.into_iter()
+    }
+}
+
+impl<T, const K: usize> BorrowedArrayTwins for &[T; K] {}
+impl<T, const K: usize> BorrowedArrayTwins for &mut [T; K] {}
+impl<T> BorrowedArrayTwins for &[T] {}
+impl<T> BorrowedArrayTwins for &mut [T] {}

@@ -92,10 +92,20 @@ pub trait BoolTwins: Into<bool> {
 impl BoolTwins for bool {}
 
 pub trait CopyTwins: DeviceType + Copy {
-    #[builtin_twin(Library)]
+    #[builtin_twin(Library, copy_of::<Self>())]
     fn clone(&self) -> Self {
         *self
     }
+}
+
+fn copy_of<T: DeviceType + Copy>() -> Fact {
+    if T::clones_by_copying() && !T::hides_clone() {
+        return Fact::Type(T::ty());
+    }
+    Fact::Refusal(
+        "device code has `clone` only where `Clone` is derived; copy the value with `*`, or write a \
+         `#[granum::device]` method of another name",
+    )
 }
 
 impl<T: DeviceType + Copy> CopyTwins for T {}
@@ -103,7 +113,7 @@ impl<T: DeviceType + Copy> CopyTwins for T {}
 /// For each free function, a type with its twin.
 #[allow(non_camel_case_types, reason = "each type is named after its function")]
 pub mod functions {
-    use crate::language::witness::{Call, Describe, builtin, function, slot, slot_of};
+    use crate::language::witness::{Call, Describe, builtin, function, slot_of};
     use crate::language::{Integer, device_type::array_of, fact};
     use granum_ir::source::{Family, Mode, Receiver};
     use std::{array, cmp, mem};
@@ -134,6 +144,6 @@ pub mod functions {
         Number min[T: Integer](a: T, b: T) -> T = cmp::min::<T>, cmp::min, [];
         Number max[T: Integer](a: T, b: T) -> T = cmp::max::<T>, cmp::max, [];
         Library from_fn[T, const K: usize, F: FnMut(usize) -> T](item: F) -> [T; K] =
-            array::from_fn::<T, K, F>, array_of, [fact::length(slot::<[T; K]>())];
+            array::from_fn::<T, K, F>, array_of, [fact::length(K)];
     }
 }

@@ -1,7 +1,7 @@
 //! The methods of numbers.
 
 use crate::language::DeviceType;
-use crate::language::number::{Arithmetic, Number, Primitive, with_integer_methods, with_real_methods};
+use crate::language::number::{Arithmetic, Primitive, with_integer_methods, with_real_methods};
 use granum_ir::source::Fact;
 use granum_macros::builtin_twin;
 
@@ -59,62 +59,36 @@ twin_trait!(UnsignedTwins for u8: i8, u16: i16, u32: i32, u64: i64, usize: isize
     wrapping_add_signed(other: <Self as UnsignedTwins>::Other) -> Self;
 });
 
-pub trait NumberTwins: Arithmetic + PartialOrd {
-    #[builtin_twin(Number)]
-    fn min(self, other: Self) -> Self {
-        self.portable_min(other)
-    }
+/// A trait for the twins of `min`, `max` and `clamp`. A bare `T: Number` lacks the methods, so it must lack the twins.
+macro_rules! order_twins {
+    ($name:ident) => {
+        pub trait $name: Arithmetic + PartialOrd {
+            #[builtin_twin(Number)]
+            fn min(self, other: Self) -> Self {
+                self.portable_min(other)
+            }
 
-    #[builtin_twin(Number)]
-    fn max(self, other: Self) -> Self {
-        self.portable_max(other)
-    }
+            #[builtin_twin(Number)]
+            fn max(self, other: Self) -> Self {
+                self.portable_max(other)
+            }
 
-    #[builtin_twin(Number)]
-    fn clamp(self, min: Self, max: Self) -> Self {
-        assert!(min <= max, "`clamp` needs min <= max");
-        let raised = if self < min { min } else { self };
-        if max < raised { max } else { raised }
-    }
-
-    #[builtin_twin(Number)]
-    fn portable_min(self, other: Self) -> Self {
-        self.portable_min(other)
-    }
-
-    #[builtin_twin(Number)]
-    fn portable_max(self, other: Self) -> Self {
-        self.portable_max(other)
-    }
-
-    #[builtin_twin(Number)]
-    fn wrapping_plus(self, other: Self) -> Self {
-        self.wrapping_plus(other)
-    }
-
-    #[builtin_twin(Number)]
-    fn wrapping_times(self, other: Self) -> Self {
-        self.wrapping_times(other)
-    }
-
-    #[builtin_twin(Number, Fact::Type(Self::ty()))]
-    fn of(value: f64) -> Self
-    where
-        Self: Number,
-    {
-        Self::of(value)
-    }
-
-    #[builtin_twin(Number, Fact::Type(f64::ty()))]
-    fn to_f64(self) -> f64
-    where
-        Self: Number,
-    {
-        self.to_f64()
-    }
+            #[builtin_twin(Number)]
+            fn clamp(self, min: Self, max: Self) -> Self {
+                assert!(min <= max, "`clamp` needs min <= max");
+                let raised = if self < min { min } else { self };
+                if max < raised { max } else { raised }
+            }
+        }
+    };
 }
 
-impl<T: Arithmetic + PartialOrd> NumberTwins for T {}
+order_twins!(OrdTwins);
+order_twins!(RealOrderTwins);
+
+impl<T: Arithmetic + Ord> OrdTwins for T {}
+impl RealOrderTwins for f32 {}
+impl RealOrderTwins for f64 {}
 
 pub trait ConversionTwins: Primitive {
     #[builtin_twin(Number, Fact::Type(Self::ty()))]

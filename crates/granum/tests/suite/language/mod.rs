@@ -2,7 +2,9 @@
 
 mod captures;
 mod control;
+mod hiding;
 mod items;
+mod literals;
 mod names;
 mod order;
 mod patterns;

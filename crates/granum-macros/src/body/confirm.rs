@@ -1,0 +1,211 @@
+//! Code for the witness that compiles only if a name means what the walk takes it to mean.
+//!
+//! The walk sees spellings. Each function here turns one of its assumptions into a question for rustc. The library's
+//! module `language::method` explains those about methods.
+
+use super::Walk;
+use super::names::variant_name;
+use crate::syntax::{hidden, is_primitive, runtime, same_item, start};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::{ExprPath, Ident, Pat, Path, parse_quote_spanned};
+
+/// rustc shows these names in its errors, so each is the message.
+const NOT_A_MACRO_OF_STD: &str = "device_code_has_only_the_macros_of_std_so_call_a_device_function_instead";
+const NOT_A_VARIANT_OF_STD: &str = "device_code_takes_this_name_for_the_variant_of_std_so_name_yours_with_its_enum";
+const EARLIER_METHOD: &str = "an_unmarked_method_hides_the_device_method_so_call_the_latter_by_its_path";
+
+const HIDDEN_TRAIT_METHOD: &str = "Rust calls a method without `#[granum::device]` here, which hides the method of a \
+    device trait; mark that method too, or call the trait's by its path, as in `Trait::method(&x)`";
+
+impl Walk {
+    /// Confirms a name once for each scope of items.
+    fn confirm_once(&mut self, path: &Path, confirmation: TokenStream) {
+        if self.confirmed.insert(path.to_token_stream().to_string()) {
+            self.before_statement(confirmation);
+        }
+    }
+
+    /// Confirms that a macro is the one of `std` that has its name.
+    pub(super) fn confirm_macro(&mut self, path: &Path) {
+        let name = &path.segments.last().expect("a path has a segment").ident;
+        let standard = match path.segments.len() {
+            // The two crates have a `panic!` each.
+            2 if path.segments[0].ident == "core" => quote!(::core::#name),
+            _ => quote!(::std::prelude::v1::#name),
+        };
+        self.confirm_once(path, same_item(path, standard, NOT_A_MACRO_OF_STD));
+    }
+
+    /// The full path of a bare `Some`, `None`, `Ok` or `Err`, which tells the variant. Any other path stays as it is.
+    pub(super) fn qualified(&mut self, path: &Path) -> Path {
+        // The segment may have generic arguments, as in `Ok::<T, E>`.
+        let Some(variant) = path.segments.first().filter(|_| path.leading_colon.is_none() && path.segments.len() == 1)
+        else {
+            return path.clone();
+        };
+        let name = &variant.ident;
+        let owner = match name.to_string().as_str() {
+            "Some" | "None" => quote_spanned!(name.span()=> ::core::option::Option),
+            "Ok" | "Err" => quote_spanned!(name.span()=> ::core::result::Result),
+            _ => return path.clone(),
+        };
+        let bare = Path::from(name.clone());
+        self.confirm_once(&bare, same_item(&bare, quote!(#owner::#name), NOT_A_VARIANT_OF_STD));
+        parse_quote_spanned!(name.span()=> #owner::#variant)
+    }
+
+    /// The items that the confirmations of a body's method calls need.
+    pub(super) fn lookup_items(&self) -> TokenStream {
+        if self.called_methods.is_empty() {
+            return quote!();
+        }
+        let rt = runtime(Span::call_site());
+        let result = quote!(#rt::method::NoOtherMethod);
+        let methods = self.called_methods.iter().map(|name| quote!(fn #name(self) -> #result { #result }));
+        let methods: Vec<_> = methods.collect();
+        let every_type = format_ident!("{EARLIER_METHOD}");
+        quote! {
+            mod __granum_lookup {
+                pub trait #every_type: ::core::marker::Sized { #(#methods)* }
+                impl<T> #every_type for T {}
+                // Its methods are inherent, so that a trait which every type has, such as `Into`, is no rival.
+                pub struct Padding;
+                impl Padding { #(pub #methods)* }
+            }
+        }
+    }
+
+    /// Confirms that no method named `name` comes before the twin in `callee`, for the receiver `place`.
+    pub(super) fn confirm_no_earlier_method(&mut self, name: &Ident, place: &Ident, callee: &Ident) -> TokenStream {
+        self.called_methods.insert(name.clone());
+        let rt = runtime(name.span());
+        let every_type = format_ident!("{EARLIER_METHOD}");
+        let step = |position| Ident::new(&format!("__granum_step{position}"), name.span());
+        let steps: Vec<_> = (0..8).map(step).collect();
+        quote_spanned!(name.span()=> {
+            use __granum_lookup::#every_type as _;
+            let (#(#steps),*) = #rt::method::earlier_steps(__granum_lookup::Padding, &*#place, #callee);
+            let _: [#rt::method::NoOtherMethod; 8] = [#(#steps.#name()),*];
+        })
+    }
+}
+
+/// Confirms that no unmarked inherent method hides the twin in `callee`. `call` has the function's own name.
+pub(super) fn confirm_not_hidden(span: Span, call: TokenStream, callee: &Ident, result: &Ident) -> TokenStream {
+    let rt = runtime(span);
+    quote_spanned! {span=>
+        #[deny(unfulfilled_lint_expectations)]
+        #[expect(deprecated_in_future, reason = #HIDDEN_TRAIT_METHOD)]
+        let _ = (#rt::method::results(#result, #call).unify(), #callee.get().confirm());
+    }
+}
+
+/// The function at `path`. If that is spelled like `f64::sqrt`, this confirms that it is the primitive's: a module of
+/// that name comes first for the functions that it has, and the twin's name would pass it by.
+pub(super) fn associated_function(path: &ExprPath) -> TokenStream {
+    let segments: Vec<_> = path.path.segments.iter().collect();
+    let (None, [owner, function]) = (&path.qself, &segments[..]) else { return path.to_token_stream() };
+    if !is_primitive(&owner.ident) {
+        return path.to_token_stream();
+    }
+    let rt = runtime(start(path));
+    let named = hidden("named");
+    quote_spanned!(start(path)=> ({
+        let #named = #path;
+        #rt::same(#rt::slot_of(&#named), #rt::slot_of(&<#owner>::#function));
+        #named
+    }))
+}
+
+/// The path of the enum through which `path` names a variant, unless that is certain to be a type.
+fn enum_of(path: &Path) -> Option<Path> {
+    let mut owner = path.clone();
+    owner.segments.pop();
+    owner.segments.pop_punct();
+    let is_of_core = owner.leading_colon.is_some() && owner.segments.first().is_some_and(|root| root.ident == "core");
+    (!variant_name(path).is_empty() && !owner.is_ident("Self") && !is_of_core).then_some(owner)
+}
+
+/// Confirms that `value`, which `path` built or matched, has the type that `path` goes through.
+pub(super) fn confirm_enum(path: &Path, value: TokenStream) -> TokenStream {
+    let Some(owner) = enum_of(path) else { return quote!() };
+    let rt = runtime(start(path));
+    quote_spanned!(start(path)=> #rt::is_variant_of(#owner::device_code_needs_a_variant_named_with_its_enum(), &#value);)
+}
+
+/// The witness of a value that is matched with `patterns`, which confirms the enums that they name.
+pub(super) fn confirm_enums_in<'a>(patterns: impl IntoIterator<Item = &'a Pat>, value: &TokenStream) -> TokenStream {
+    let mut found = Vec::new();
+    patterns.into_iter().for_each(|pattern| find_enums(pattern, &|inner| inner, &mut found));
+    if found.is_empty() {
+        return value.clone();
+    }
+    let rt = runtime(start(value));
+    let place = hidden("scrutinee");
+    let confirmations = found.iter().map(|(path, pattern)| {
+        let confirmation = confirm_enum(path, hidden("variant").into_token_stream());
+        quote!(if let #pattern = *#place { #confirmation })
+    });
+    quote_spanned!(start(value)=> (*{ let #place = #rt::place(&(#value)); #(#confirmations)* #place }))
+}
+
+/// The first variant in `pattern` that goes through what might be a module.
+pub(super) fn unconfirmed_variant(pattern: &Pat) -> Option<Path> {
+    let mut found = Vec::new();
+    find_enums(pattern, &|inner| inner, &mut found);
+    found.into_iter().next().map(|(path, _)| path)
+}
+
+/// Lists one variant of each enum, with a pattern that binds the value there and ignores all else. `around` makes that
+/// from the same for this part.
+fn find_enums(pattern: &Pat, around: &dyn Fn(TokenStream) -> TokenStream, found: &mut Vec<(Path, TokenStream)>) {
+    let path = match pattern {
+        Pat::Path(syn::PatPath { path, .. }) if super::pattern::is_unit_variant(path) => Some(path),
+        Pat::TupleStruct(syn::PatTupleStruct { path, .. }) | Pat::Struct(syn::PatStruct { path, .. }) => Some(path),
+        _ => None,
+    };
+    let spelling = |path: &Path| enum_of(path).map(|owner| owner.to_token_stream().to_string());
+    if let Some(path) = path
+        && spelling(path).is_some()
+        && found.iter().all(|(other, _)| spelling(other) != spelling(path))
+    {
+        let variant = hidden("variant");
+        found.push((path.clone(), around(quote!(#variant @ #path { .. }))));
+    }
+    let mut sequence = |items: Vec<&Pat>, enclose: &dyn Fn(TokenStream) -> TokenStream| {
+        for (position, item) in items.iter().enumerate() {
+            let among_siblings = |inner: TokenStream| {
+                let sibling = |(other, sibling): (usize, &&Pat)| match other == position {
+                    true => inner.clone(),
+                    false if super::pattern::is_rest(sibling) => quote!(..),
+                    false => quote!(_),
+                };
+                let items = items.iter().enumerate().map(sibling);
+                around(enclose(quote!(#(#items,)*)))
+            };
+            find_enums(item, &among_siblings, found);
+        }
+    };
+    match pattern {
+        Pat::Tuple(tuple) => sequence(tuple.elems.iter().collect(), &|items| quote!((#items))),
+        Pat::Slice(array) => sequence(array.elems.iter().collect(), &|items| quote!([#items])),
+        Pat::TupleStruct(syn::PatTupleStruct { path, elems, .. }) => {
+            sequence(elems.iter().collect(), &|items| quote!(#path(#items)));
+        }
+        Pat::Struct(syn::PatStruct { path, fields, .. }) => {
+            for syn::FieldPat { member, pat, .. } in fields {
+                find_enums(pat, &|inner| around(quote!(#path { #member: #inner, .. })), found);
+            }
+        }
+        Pat::Reference(syn::PatReference { mutability, pat, .. }) => {
+            find_enums(pat, &|inner| around(quote!(&#mutability (#inner))), found);
+        }
+        Pat::Or(alternatives) => alternatives.cases.iter().for_each(|case| find_enums(case, around, found)),
+        Pat::Ident(syn::PatIdent { subpat: Some((_, pat)), .. })
+        | Pat::Paren(syn::PatParen { pat, .. })
+        | Pat::Type(syn::PatType { pat, .. })
+        | Pat::Guard(syn::PatGuard { pat, .. }) => find_enums(pat, around, found),
+        _ => {}
+    }
+}

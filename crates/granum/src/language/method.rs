@@ -1,0 +1,247 @@
+//! Has rustc confirm that a call of a method runs the twin of the method that Rust would call.
+//!
+//! Device code calls `x.area()` as `x.area_marked_granum_device()`, and rustc looks the two names up separately. For
+//! either it tries one type of receiver after another: `X`, `&X`, `&mut X`, then the same for what `X` points to. At
+//! each of these *steps* an inherent method wins over that of a trait. Wherever a twin exists its method does too, so
+//! the lookups can differ in two ways only, and the witness of each call excludes both.
+//!
+//! 1. **A method without a twin stands at an earlier step,** as `Ord::max(self, ..)` does before an inherent
+//!    `max(&self, ..)`. [`earlier_steps`] gives a value for each step before the twin's. The witness calls the method
+//!    on each, beside a trait of its own that gives every type a method of that name. Any other is then an error.
+//! 2. **An inherent method without a twin stands at the step of a trait's twin.** Types cannot show this, because both
+//!    methods may have one signature, but a lint can. `#[device]` marks each method of a trait as deprecated since
+//!    "TBD", for which rustc has a lint that is off by default. The witness calls the method by its own name and
+//!    *expects* that lint. Where the twin is not a trait's, [`Method::confirm`] meets the expectation instead.
+
+use super::witness::{Describe, Slot, never, slot};
+use granum_ir::source::Def;
+use std::marker::PhantomData;
+
+/// Describes a method of `S` as `D` does, and says how its twin was found.
+pub struct Method<D, Owner, By, S: ?Sized>(D, PhantomData<fn(Owner, By, &S)>);
+
+/// The owner of a method that a user's inherent method could hide.
+pub struct OfTrait;
+/// The owner of a method that nothing at its step can hide: it is inherent, or belongs to a type of another crate.
+pub struct OfType;
+
+/// How a method of `S` takes its receiver.
+pub trait Passing {
+    type Receiver<'a, S: ?Sized + 'a>: ?Sized;
+}
+
+pub struct ByValue;
+pub struct ByRef;
+pub struct ByMut;
+
+impl Passing for ByValue {
+    type Receiver<'a, S: ?Sized + 'a> = S;
+}
+
+impl Passing for ByRef {
+    type Receiver<'a, S: ?Sized + 'a> = &'a S;
+}
+
+impl Passing for ByMut {
+    type Receiver<'a, S: ?Sized + 'a> = &'a mut S;
+}
+
+impl<D, Owner, By, S: ?Sized> Method<D, Owner, By, S> {
+    #[inline(always)]
+    pub fn new(describer: D) -> Self {
+        Method(describer, PhantomData)
+    }
+}
+
+impl<D: Copy, Owner, By, S: ?Sized> Copy for Method<D, Owner, By, S> {}
+
+impl<D: Copy, Owner, By, S: ?Sized> Clone for Method<D, Owner, By, S> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<D: Describe, Owner, By, S: ?Sized> Describe for Method<D, Owner, By, S> {
+    fn describe() -> Def {
+        D::describe()
+    }
+}
+
+impl<D, By, S: ?Sized> Method<D, OfType, By, S> {
+    #[deprecated(since = "TBD")]
+    pub fn confirm(self) {}
+}
+
+impl<D, By, S: ?Sized> Method<D, OfTrait, By, S> {
+    pub fn confirm(self) {}
+}
+
+#[diagnostic::on_unimplemented(
+    message = "in device code, a method named `iter_mut` must take `&mut self` to be called on an element",
+    note = "give the method another name"
+)]
+pub trait Changes {}
+
+impl Changes for ByMut {}
+
+/// The CPU borrows an element mutably for a method of this name, so Rust must do so too.
+pub fn changes_receiver<D, Owner, By: Changes, S: ?Sized>(_: Slot<Method<D, Owner, By, S>>) {}
+
+/// The types of the results of a twin and of its method.
+pub struct Results<A, B>(Slot<(A, B)>);
+
+pub fn results<A, B>(_: Slot<A>, _: B) -> Results<A, B> {
+    Results(slot())
+}
+
+impl<T> Results<T, T> {
+    /// Lets rustc infer the method's generics from the use of the twin's result, as in `let n: u32 = x.into()`.
+    pub fn unify(self) {}
+}
+
+/// Takes the results that cannot be one type: each `impl Trait` is a type of its own.
+pub trait DistinctResults: Sized {
+    fn unify(self) {}
+}
+
+impl<A, B> DistinctResults for Results<A, B> {}
+
+/// What the witness's own method returns.
+pub struct NoOtherMethod;
+
+/// A value for each step before that of the twin, for a receiver of type `X`. The type `N` fills the other places.
+pub fn earlier_steps<'a, N, X, D, Owner, By: Passing, S, Path>(
+    _: N,
+    _: &X,
+    _: Slot<Method<D, Owner, By, S>>,
+) -> <X::Steps as Padded>::Eight
+where
+    X: Lookup<'a, N, By::Receiver<'a, S>, First, Path> + ?Sized,
+    X::Steps: Padded,
+    S: ?Sized + 'a,
+{
+    never()
+}
+
+/// The lookup of a method that takes a `Receiver`, which has come to the type `Self` from a pointer of the kind `From`.
+/// rustc infers `Path`, which keeps the `impl`s from overlapping.
+#[diagnostic::on_unimplemented(
+    message = "device code cannot call this method through `{Self}`",
+    note = "dereference the receiver first, as in `(*x).len()`"
+)]
+pub trait Lookup<'a, N, Receiver: ?Sized, From, Path> {
+    /// The steps from here on that come before the method's, as nested pairs.
+    type Steps;
+}
+
+pub struct End<N>(N);
+
+/// The lookup has come from no pointer, or from one that is none of the steps of its target.
+pub struct First;
+pub struct Shared;
+pub struct Unique;
+
+/// The steps of a type, without the one that was already tried as the pointer to it.
+pub trait Arrival {
+    type Steps<'a, X: 'a, Rest>;
+}
+
+impl Arrival for First {
+    type Steps<'a, X: 'a, Rest> = (X, (&'a X, (&'a mut X, Rest)));
+}
+
+impl Arrival for Shared {
+    type Steps<'a, X: 'a, Rest> = (X, (&'a mut X, Rest));
+}
+
+impl Arrival for Unique {
+    type Steps<'a, X: 'a, Rest> = (X, (&'a X, Rest));
+}
+
+/// A type that a lookup goes through.
+pub trait Pointer {
+    type Target: ?Sized;
+    type Kind: Arrival;
+}
+
+impl<T: ?Sized> Pointer for &T {
+    type Target = T;
+    type Kind = Shared;
+}
+
+impl<T: ?Sized> Pointer for &mut T {
+    type Target = T;
+    type Kind = Unique;
+}
+
+impl<T, const K: usize> Pointer for [T; K] {
+    type Target = [T];
+    type Kind = First;
+}
+
+/// The type itself, or `N` if it is unsized and so cannot be a receiver by value.
+pub trait Whole<N> {
+    type Value;
+}
+
+impl<N, T> Whole<N> for T {
+    type Value = T;
+}
+
+impl<N, T> Whole<N> for [T] {
+    type Value = N;
+}
+
+/// The paths of a lookup: the receiver is the type itself, a borrow of it, or lies behind it.
+pub struct Itself;
+pub struct Borrowed;
+pub struct Behind<Path>(Path);
+
+/// Implements [`Lookup`] where it ends, for each listed way to arrive.
+macro_rules! ends {
+    ($($receiver:ty, $path:ident, [$($from:ident)*] => $steps:ty;)*) => {$($(
+        #[diagnostic::do_not_recommend]
+        impl<'a, N, X: Whole<N> + ?Sized + 'a> Lookup<'a, N, $receiver, $from, $path> for X {
+            type Steps = $steps;
+        }
+    )*)*};
+}
+
+ends! {
+    X, Itself, [First Shared Unique] => End<N>;
+    &X, Borrowed, [First Unique] => (X::Value, End<N>);
+    &mut X, Borrowed, [First Shared] => (X::Value, (&'a X, End<N>));
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, N, Receiver: ?Sized, From: Arrival, Path, X> Lookup<'a, N, Receiver, From, Behind<Path>> for X
+where
+    X: Pointer<Target: Lookup<'a, N, Receiver, X::Kind, Path>> + 'a,
+{
+    type Steps = From::Steps<'a, X, <X::Target as Lookup<'a, N, Receiver, X::Kind, Path>>::Steps>;
+}
+
+/// A list of at most eight steps.
+#[diagnostic::on_unimplemented(
+    message = "device code cannot call a method through so many references",
+    note = "dereference the receiver first, as in `(**x).len()`"
+)]
+pub trait Padded {
+    type Eight;
+}
+
+macro_rules! padded {
+    (@list) => { End<N> };
+    (@list $first:ident $($rest:ident)*) => { ($first, padded!(@list $($rest)*)) };
+    (@padding $unused:ident) => { N };
+    ($($step:ident)* | $($unused:ident)*) => {
+        #[diagnostic::do_not_recommend]
+        impl<N, $($step),*> Padded for padded!(@list $($step)*) {
+            type Eight = ($($step,)* $(padded!(@padding $unused),)*);
+        }
+        padded!(@longer $($step)* | $($unused)*);
+    };
+    (@longer $($step:ident)* |) => {};
+    (@longer $($step:ident)* | $next:ident $($unused:ident)*) => { padded!($($step)* $next | $($unused)*); };
+}
+padded!(| A B C D E F G H);
