@@ -20,11 +20,14 @@ static GATE: RwLock<()> = RwLock::new(());
 /// Every [`ForkSafe`] lock that has been used.
 static LOCKS: Mutex<Vec<&'static dyn Lock>> = Mutex::new(Vec::new());
 
+/// The hold on a lock of any type.
+type Guard = Box<dyn Any>;
+
 // Neither has a destructor, so both still work while a thread ends.
 thread_local! {
     static IS_DELAYING: Cell<bool> = const { Cell::new(false) };
     /// What this thread holds while it forks.
-    static GUARDS: Cell<Option<ManuallyDrop<Vec<Box<dyn Any>>>>> = const { Cell::new(None) };
+    static GUARDS: Cell<Option<ManuallyDrop<Vec<Guard>>>> = const { Cell::new(None) };
 }
 
 /// Tells a process from its forked children, without a system call.
@@ -76,17 +79,17 @@ pub(crate) struct ForkSafe<L> {
 
 pub(crate) trait Lock: Sync {
     /// Keeps all other threads out until the result is dropped.
-    fn hold(&'static self) -> Box<dyn Any>;
+    fn hold(&'static self) -> Guard;
 }
 
 impl<T: Send> Lock for Mutex<T> {
-    fn hold(&'static self) -> Box<dyn Any> {
+    fn hold(&'static self) -> Guard {
         Box::new(self.lock())
     }
 }
 
 impl<T: Send + Sync> Lock for RwLock<T> {
-    fn hold(&'static self) -> Box<dyn Any> {
+    fn hold(&'static self) -> Guard {
         Box::new(self.write())
     }
 }
@@ -160,7 +163,8 @@ mod tests {
 
     /// Forks while another thread is half way through `change`, and says whether `is_whole` holds in the child.
     fn survives(change: impl FnOnce(&dyn Fn()) + Send, is_whole: impl FnOnce() -> bool) -> bool {
-        let (parent, half_way) = (Process::current(), Barrier::new(2));
+        let parent = Process::current();
+        let half_way = Barrier::new(2);
         let pause = || {
             half_way.wait();
             thread::sleep(Duration::from_millis(100));

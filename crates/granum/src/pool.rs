@@ -2,6 +2,7 @@
 
 use crate::backend::fault::too_large;
 use crate::backend::{self, Memory};
+use crate::fork;
 use crate::profile::{self, Activity, Block};
 use crate::sync::lock;
 use crate::{Error, ErrorKind, Queue, Result};
@@ -87,7 +88,7 @@ pub(crate) struct Ledger {
 impl Ledger {
     pub fn of(memory: Memory) -> &'static Ledger {
         static LEDGERS: Mutex<BTreeMap<Memory, &Ledger>> = Mutex::new(BTreeMap::new());
-        let _delay = crate::fork::delay();
+        let _delay = fork::delay();
         lock(&LEDGERS).entry(memory).or_insert_with(|| {
             let (in_use, peak, allocations) = Default::default();
             Box::leak(Box::new(Ledger { in_use, peak, limit: usize::MAX.into(), allocations }))

@@ -93,7 +93,8 @@ fn an_mpi_like_crays_gets_only_memory_that_it_can_share() {
     let job = job(2, &folder, "card").env("LD_PRELOAD", &cray).env("GRANUM_MPI_DEVICE_POINTERS", "On");
     let output = job.rerun().success();
     let addresses = |start| output.lines().filter_map(|line| Some(line.split_once(start)?.1)).collect::<Vec<_>>();
-    let (given, shareable) = (addresses("MPI gets "), addresses("cuMemAlloc gives "));
+    let given = addresses("MPI gets ");
+    let shareable = addresses("cuMemAlloc gives ");
     assert_eq!(given.len(), 6, "{output}");
     assert!(given.iter().all(|address| shareable.contains(address)), "{output}");
 }

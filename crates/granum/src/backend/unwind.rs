@@ -2,6 +2,7 @@
 
 use super::fault::{failed, no_room};
 use crate::Error;
+use crate::fork;
 use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe, Location};
 use std::sync::Once;
@@ -54,7 +55,7 @@ pub(super) struct NoRoom(pub usize);
 fn install_hook() {
     static HOOK: Once = Once::new();
     if cfg!(panic = "unwind") && !HOOK.is_completed() && !std::thread::panicking() {
-        let _delay = crate::fork::delay();
+        let _delay = fork::delay();
         HOOK.call_once(|| {
             let previous = panic::take_hook();
             panic::set_hook(Box::new(move |info| match info.location() {

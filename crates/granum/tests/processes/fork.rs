@@ -66,8 +66,10 @@ fn a_child_uses_the_queues_and_arrays_of_its_parent() -> Result<()> {
 
 /// Takes the locks that a program on the CPU can meet. A new `round` needs new proofs.
 fn use_every_lock(q: &Queue, round: usize) -> Result<()> {
-    let (profiler, _region) = (Profiler::start(), granum::region("round"));
-    check_sum(q, &*ramp(&Queue::new(q.device())?, 2 + round % 100)?)?;
+    let profiler = Profiler::start();
+    let _region = granum::region("round");
+    let short = ramp(&Queue::new(q.device())?, 2 + round % 100)?;
+    check_sum(q, &short)?;
     drop(Array::<u8, 1>::zeros(q, "large", [64 << 20])?);
     assert!(profiler.profile()?.total(Activity::Kernel).calls >= 2);
     Ok(())

@@ -75,7 +75,8 @@ fn an_openmp_runtime_that_binds_the_caller_takes_no_cores_away() {
     // SAFETY: GCC's runtime may be loaded into any program. It is loaded privately, as Python would do it.
     let load = || unsafe { libloading::Library::new("libgomp.so.1") }.map(std::mem::forget);
     if child_argument().is_some() {
-        let (count, before) = (cores(), own_cores());
+        let count = cores();
+        let before = own_cores();
         load().unwrap();
         let bound = own_cores();
         assert_ne!(bound, before, "the runtime binds the thread that loads it");
