@@ -253,7 +253,8 @@ fn an_error_that_nobody_collected_is_printed_once() -> Result<()> {
     let message = format!("kernel \"lost\" failed at {}: index 4 is out of bounds", SOURCE.locate("lost"));
     each_device(|q| {
         for ending in ["drop", "exit", "static", "collect"] {
-            let output = Child::new("tools::an_error_that_nobody_collected_is_printed_once", q).argument(ending).run();
+            let child = Child::new("tools::an_error_that_nobody_collected_is_printed_once", q).argument(ending);
+            let output = child.run_to_status(i32::from(ending != "collect" && !is_cpu(q)));
             let (collected, stderr) = (!output.lines("> collected").is_empty(), &output.stderr);
             assert_eq!(collected, ending == "collect" || is_cpu(q), "{ending}");
             assert_eq!(stderr.matches(&message).count(), usize::from(!collected), "{ending}: {stderr}");
