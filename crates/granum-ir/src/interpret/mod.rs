@@ -252,8 +252,7 @@ impl Block<'_> {
         self.detector = None;
         let (first, launch) = (self.code.kernel_words, self.words[self.code.kernel_words + word::LAUNCH]);
         let at = |word, offset| Address { base: Base::Word(first + word), offset: Val::size(offset) };
-        let claim = |failed| if failed == 0 { launch | u64::from(state::TAGGED) } else { failed };
-        if self.update(thread, at(word::STATE, state::FAILED), Scalar::U32, claim)? == 0 {
+        if self.update(thread, at(word::STATE, state::FAILED), Scalar::U32, |_| 1)? == 0 {
             let index: Vec<_> = watch.index.iter().map(|&value| self.read(thread, value)).collect();
             let details = (report::DETAILS..).zip(race.encode().into_iter().chain(index));
             for (position, value) in [(report::LAUNCH, launch), (report::SITE, report::RACE)].into_iter().chain(details)

@@ -7,9 +7,8 @@
 //! A loop whose length comes from data is *ragged*. It is usually short, so its last batch need not be full. That batch
 //! still rehearses all its trips, and so may assume nothing about them.
 
-use super::{Legaliser, stop::Period};
+use super::Legaliser;
 use crate::ir::{Effect, Expr, Kernel, Label, Scalar, Stmt, Val, walk, walk_deep};
-use crate::prove::SHORT;
 use std::collections::{HashMap, HashSet};
 
 /// The trips of a batch.
@@ -118,7 +117,7 @@ impl<'a> Legaliser<'a> {
     /// A loop of `trips` trips. `counts` are the operands of the kernel that they come from.
     pub(super) fn repeat(&mut self, trips: Val, counts: &[Val], trip: Trip<'_, 'a>) {
         let b = self.b;
-        let period = Period::of_counted(trips.ty, counts, trip.body);
+        let period = self.period_of_counted(trips.ty, counts, trip.body);
         let plain = |l: &mut Self, number: Val| {
             l.poll(number, period);
             (trip.enter)(l, number);
@@ -130,14 +129,13 @@ impl<'a> Legaliser<'a> {
             return b.count(trips, |number| plain(self, number));
         };
         // Batches count in 32 bits, and leave the rest of a longer loop to the plain one.
-        let batched = b.cast(b.min(trips, trips.like(SHORT.into())), Scalar::U32);
+        let batched = b.cast(b.min(trips, trips.like(self.most_batched_trips(period).into())), Scalar::U32);
         let least = if is_ragged { FEWEST_TRIPS } else { TRIPS };
         let (size, spare) = (Val::u32(TRIPS), Val::u32(TRIPS - least));
         let done = b.variable(Val::u32(0));
         b.block(|failed| {
             b.count(b.div(b.add(batched, spare), size), |batch| {
                 self.rolled.extend((trip.body.len() > TINY || is_ragged).then_some(batch));
-                self.poll(batch, period);
                 let first = b.mul(batch, size);
                 let numbers = std::array::from_fn(|k| {
                     let exists = if k >= least { b.lt(b.add(first, Val::u32(k)), batched) } else { Val::TRUE };

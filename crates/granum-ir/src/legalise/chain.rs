@@ -5,8 +5,7 @@
 //! prefix of the next but has long done so when that is needed, so nobody waits for a chain. Which values are joined,
 //! and in what order, does not depend on timing. A tile publishes even if it has faulted.
 //!
-//! The outputs of later tiles then run with wrong prefixes, so a scan with loops is not chained: they might not end. If
-//! a graph that has faulted runs again, it skips the clearing but not the scan, which finds all tickets drawn.
+//! The outputs of later tiles then run with wrong prefixes, so a scan with loops is not chained: they might not end.
 
 use super::layout::word;
 use super::{Legaliser, Target, position};

@@ -36,10 +36,8 @@ pub mod word {
 
 /// Offsets in a queue's device memory, which starts out zeroed. Atomics on it take 32 bits, which every device has.
 pub mod state {
-    /// The tag of the launch that faulted first. While it is set, other launches do nothing.
+    /// Set by the first fault. While it is set, launches do nothing.
     pub(crate) const FAILED: usize = 0;
-    /// A tag is the low half of a launch's number with this bit set. Fewer launches are ever in flight than tags exist.
-    pub(crate) const TAGGED: u32 = 1 << 31;
     /// Counts the blocks that have finished their part of a reduction.
     pub(crate) const TICKET: usize = 8;
     /// The words that have been printed. It stops soon after they stop fitting.

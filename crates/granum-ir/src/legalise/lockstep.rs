@@ -99,9 +99,11 @@ impl Legaliser<'_> {
                     });
                 }
             }
-            Stmt::Loop(body) => self.while_any(Some(Period::of_unbounded(body)), |_| {}, |l| l.lockstep(body, true)),
+            Stmt::Loop(body) => {
+                self.while_any(Some(self.period_of_unbounded(body)), |_| {}, |l| l.lockstep(body, true))
+            }
             Stmt::For(counter, count, body) => {
-                let period = Period::of_counted(self.loop_type(*counter), &[*count], body);
+                let period = self.period_of_counted(self.loop_type(*counter), &[*count], body);
                 self.counted(self.value(*count), 1, period, |l, position| {
                     l.assign(&[*counter], &[position]);
                     l.lockstep(body, true);
@@ -198,7 +200,7 @@ impl Legaliser<'_> {
         };
         let (count, (worker, workers)) = (self.nested_count(nested), self.workers(nested.level));
         let range = self.watch_range(nested);
-        let period = Period::of_counted(count.ty, &nested.counts, &nested.body.body);
+        let period = self.period_of_counted(count.ty, &nested.counts, &nested.body.body);
         self.counted(count, workers, period, |l, first| {
             let (item, value) =
                 (Item { range, position: b.add(first, b.cast(worker, count.ty)), count }, l.accumulator(reduction));

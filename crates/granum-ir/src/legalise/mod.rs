@@ -36,9 +36,8 @@ use crate::ir::{
 };
 use crate::source::view_words;
 use batch::Trip;
-use layout::{state, word};
+use layout::word;
 use std::collections::HashMap;
-use stop::Period;
 
 struct Legaliser<'a> {
     b: &'a Builder<Instruction>,
@@ -63,8 +62,6 @@ struct Legaliser<'a> {
     faults: usize,
     /// Whether threads look for the faults of others, as [`stop`] describes.
     polls: bool,
-    /// Whether this launch had a fault when the thread began.
-    had_failed_at_start: Val,
     /// See [`Program::rolled`].
     rolled: Vec<Val>,
     /// Whether each lane acts for itself.
@@ -85,7 +82,7 @@ const DEAD: Val = Val { ty: Scalar::U32, source: Source::Const(u32::MAX as u64) 
 /// The programs of a launch over an index space of this rank, in the order in which they run. With a label
 /// they have an [`Origin`].
 pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize, label: Option<&str>) -> Vec<Program> {
-    let build = |polls: bool, emit: &dyn Fn(&mut Legaliser)| {
+    let build = |polls: bool, has_barriers: bool, emit: &dyn Fn(&mut Legaliser)| {
         let b = Builder::default();
         let (body, rolled) = b.capture(|| {
             let jump = b.variable(ACTIVE);
@@ -108,16 +105,11 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
                     skip: catch,
                     faults: 0,
                     polls,
-                    had_failed_at_start: Val::FALSE,
                     rolled: Vec::new(),
                     lanes_apart: variant.lanes == 1,
                     watcher: target.watches_for_races.then(|| watch::Watcher::new(&b)),
                 };
-                // All threads agree on the fault of an earlier launch. They may not on one of their own, so that is
-                // no reason to leave barriers out.
-                let failed = l.load(Scalar::U32, l.fixed(word::STATE, state::FAILED), false);
-                l.had_failed_at_start = b.not(b.is(failed, 0));
-                b.leave_if(b.and(l.had_failed_at_start, b.ne(failed, l.tag())), catch);
+                l.leave_if_failed(has_barriers);
                 emit(&mut l);
                 l.rolled
             })
@@ -140,9 +132,11 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
         program
     };
     let program = |emit: &dyn Fn(&mut Legaliser)| {
+        let unpolled = build(false, false, emit);
         // A race is a fault that any program can have.
-        let unpolled = (!target.watches_for_races).then(|| build(false, emit));
-        unpolled.filter(|program| !can_fault(program)).unwrap_or_else(|| build(true, emit))
+        let polls = target.watches_for_races || can_fault(&unpolled);
+        // The polls of a long launch are barriers too.
+        if polls { build(true, unpolled.has_barriers() || variant.is_long, emit) } else { unpolled }
     };
     match (&kernel.reduction, &kernel.output) {
         (Some(reduction), Some(output)) if variant.is_endless_scan => {
@@ -282,7 +276,7 @@ impl<'a> Legaliser<'a> {
                 b.push(Stmt::If(condition, then, otherwise));
             }
             Stmt::Loop(body) => {
-                let poll = self.poller(Some(Period::of_unbounded(body)));
+                let poll = self.poller(Some(self.period_of_unbounded(body)));
                 let (trip, ()) = b.capture(|| {
                     poll(self);
                     self.body(body);

@@ -3,7 +3,6 @@
 use super::batch::Trip;
 use super::exchange::Scanned;
 use super::layout::word;
-use super::stop::Period;
 use super::{Legaliser, position};
 use crate::ir::{BinaryOp, Effect, Expr, Func, Level, Local, Nested, Position, Scalar, Stmt, Val, walk_deep};
 
@@ -148,7 +147,7 @@ impl Legaliser<'_> {
         let mut results = None;
         if let Some(output) = &nested.output {
             let (count, range) = (self.nested_count(nested), self.watch_range(nested));
-            let poll = self.poller(Period::of_counted(count.ty, &nested.counts, &nested.body.body));
+            let poll = self.poller(self.period_of_counted(count.ty, &nested.counts, &nested.body.body));
             self.share(Val::u32(0), count, Val::u32(workers), |l, first| {
                 poll(l);
                 let (item, value) =

@@ -2,7 +2,7 @@
 
 use super::layout::{END_OF_PRINTS, PRINT_WORDS, report, state, word};
 use super::{DEAD, Legaliser};
-use crate::ir::{Address, AtomicOp, BinaryOp, Scalar, Val};
+use crate::ir::{Address, AtomicOp, Scalar, Val};
 
 impl Legaliser<'_> {
     fn store_words(&self, start: Address, values: impl IntoIterator<Item = Val>) {
@@ -11,16 +11,11 @@ impl Legaliser<'_> {
         }
     }
 
-    pub(super) fn tag(&self) -> Val {
-        let number = self.b.cast(self.word(word::LAUNCH), Scalar::U32);
-        self.b.binary(BinaryOp::Or, number, Val::u32(state::TAGGED as usize))
-    }
-
     /// Reports a fault if it is the first, and ends the thread.
     pub(super) fn fault(&mut self, site: usize, words: &[Val]) {
         let (b, launch) = (self.b, self.word(word::LAUNCH));
         let earlier =
-            self.native(AtomicOp::CompareExchange(Val::u32(0)), self.fixed(word::STATE, state::FAILED), self.tag());
+            self.native(AtomicOp::CompareExchange(Val::u32(0)), self.fixed(word::STATE, state::FAILED), Val::u32(1));
         b.when(b.is(earlier, 0), || {
             self.store_words(self.fixed(word::REPORT, 8 * report::LAUNCH), [launch]);
             self.store_words(self.fixed(word::REPORT, 8 * report::SITE), [Val::size(site)]);

@@ -1,8 +1,8 @@
 //! Ends a launch soon after its first fault.
 //!
 //! The thread that faults stops by itself. The others *poll*: they read the queue's record of the fault, and stop as
-//! if they had faulted too. A thread polls when it starts, and now and then in each loop that may be long. A program
-//! that has no way to fault has no polls.
+//! if they had faulted too. Every thread does so when it starts, which is also how later launches are skipped. A
+//! program that has a way to fault also polls now and then in each loop that may be long.
 
 use super::layout::{state, word};
 use super::{DEAD, Legaliser, position};
@@ -11,6 +11,8 @@ use crate::prove::SHORT;
 
 /// A loop of at most this many trips is over before a poll would matter.
 const FEW_TRIPS: u64 = 1024;
+/// A thread of a GPU gets through this many trips of a simple loop in a fraction of a second.
+const UNPOLLED_TRIPS: u64 = 1 << 20;
 
 /// The trips of a loop from one poll to the next: a power of two. A poll waits for the device's memory.
 #[derive(Clone, Copy)]
@@ -21,20 +23,6 @@ impl Period {
     const OUTER_LOOP: Period = Period(256);
     /// For the loop in which a block takes its parts of a launch.
     pub const LAUNCH: Period = Period(64);
-
-    /// For a loop whose length nothing bounds.
-    pub fn of_unbounded(body: &[Stmt<Effect>]) -> Period {
-        if has_long_loop(body) { Period::OUTER_LOOP } else { Period::INNER_LOOP }
-    }
-
-    /// For a loop with a counter of type `counter`, over a box whose extents are the kernel's operands `counts`.
-    ///
-    /// An innermost loop that is proved to be short has no polls, so that compilers still unroll it.
-    pub fn of_counted(counter: Scalar, counts: &[Val], body: &[Stmt<Effect>]) -> Option<Period> {
-        let is_short = counter == Scalar::U32 || is_constant_up_to(counts, SHORT);
-        let may_last = !is_short || (has_long_loop(body) && !is_constant_up_to(counts, FEW_TRIPS));
-        may_last.then(|| Period::of_unbounded(body))
-    }
 }
 
 fn is_constant_up_to(counts: &[Val], most: u64) -> bool {
@@ -42,50 +30,87 @@ fn is_constant_up_to(counts: &[Val], most: u64) -> bool {
     trips.is_some_and(|trips| trips <= most)
 }
 
-fn has_long_loop(body: &[Stmt<Effect>]) -> bool {
-    let mut found = false;
-    walk_deep(body, &mut |stmt| {
-        found |= match stmt {
-            Stmt::Loop(_) => true,
-            Stmt::For(_, count, _) => !is_constant_up_to(&[*count], FEW_TRIPS),
-            Stmt::Do(Effect::Nested(nested)) => !is_constant_up_to(&nested.counts, FEW_TRIPS),
-            _ => false,
-        }
-    });
-    found
-}
-
 impl Legaliser<'_> {
+    /// Whether a loop with a counter of this type, over a box whose extents are `counts`, has under 2^31 trips.
+    fn is_short(counter: Scalar, counts: &[Val]) -> bool {
+        counter == Scalar::U32 || is_constant_up_to(counts, SHORT)
+    }
+
+    /// Whether the body has a loop of more than a few trips that `is_wanted`, given whether it is short.
+    fn has_inner_loop(&self, body: &[Stmt<Effect>], is_wanted: impl Fn(bool) -> bool) -> bool {
+        let counted = |name: Val, counts: &[Val]| {
+            !is_constant_up_to(counts, FEW_TRIPS) && is_wanted(Self::is_short(self.loop_type(name), counts))
+        };
+        let mut found = false;
+        walk_deep(body, &mut |stmt| {
+            found |= match stmt {
+                Stmt::Loop(_) => is_wanted(false),
+                Stmt::For(counter, count, _) => counted(*counter, &[*count]),
+                Stmt::Do(Effect::Nested(nested)) => counted(nested.body.parameters[0], &nested.counts),
+                _ => false,
+            }
+        });
+        found
+    }
+
+    /// For a loop whose length nothing bounds.
+    pub(super) fn period_of_unbounded(&self, body: &[Stmt<Effect>]) -> Period {
+        if self.has_inner_loop(body, |_| true) { Period::OUTER_LOOP } else { Period::INNER_LOOP }
+    }
+
+    /// For a loop with a counter of this type, over a box whose extents are the kernel's operands `counts`.
+    ///
+    /// A loop that is proved to be short has no polls, so that compilers still unroll it. But two of them, one within
+    /// the other, can last for ever, and then the outer one polls.
+    pub(super) fn period_of_counted(&self, counter: Scalar, counts: &[Val], body: &[Stmt<Effect>]) -> Option<Period> {
+        let multiplies = || !is_constant_up_to(counts, FEW_TRIPS) && self.has_inner_loop(body, |is_short| is_short);
+        (!Self::is_short(counter, counts) || multiplies()).then(|| self.period_of_unbounded(body))
+    }
+
     fn has_failed_by_now(&self) -> Val {
         let failed = self.load(Scalar::U32, self.fixed(word::STATE, state::FAILED), true);
         self.b.not(self.b.is(failed, 0))
     }
 
-    /// Ends the thread, with all its lanes, if the condition holds in one of them.
-    fn stop_if(&mut self, has_failed: Val) {
-        let has_failed = if self.lanes_apart { has_failed } else { self.group_vote(has_failed, self.variant.lanes) };
-        self.faults += 1;
-        self.b.when(has_failed, || self.suspend(DEAD));
-    }
-
-    /// Ends a thread that starts after a fault of its own launch. It reuses the value that every program loads first.
-    pub(super) fn poll_at_start(&mut self) {
-        if self.polls {
-            self.stop_if(self.had_failed_at_start);
-        }
+    /// Leaves the program if a fault came before this thread's start. Threads that will wait for each other may see a
+    /// fault of their own launch at different times, so they vote.
+    pub(super) fn leave_if_failed(&self, has_barriers: bool) {
+        let failed = self.load(Scalar::U32, self.fixed(word::STATE, state::FAILED), false);
+        let has_failed = self.b.not(self.b.is(failed, 0));
+        let is_alone = !self.kernel.is_team && self.kernel.reduction.is_none();
+        let leaves = match has_barriers {
+            _ if !self.polls => has_failed,
+            true => self.vote(has_failed),
+            false if is_alone => has_failed,
+            false => self.group_vote(has_failed, self.warp),
+        };
+        self.b.leave_if(leaves, self.catch);
     }
 
     /// Whether a poll is due. The first is in the last trip of a period, so most loops never have one.
-    fn is_due(&self, trip: Val, Period(trips): Period) -> Val {
+    fn is_due(&self, trip: Val, period: Option<Period>) -> Val {
+        let Some(Period(trips)) = period.filter(|_| self.polls) else { return Val::FALSE };
         let last = trip.like((trips - 1).into());
         self.b.eq(self.b.and(trip, last), last)
     }
 
-    /// Ends the thread if a poll is due in this trip, and finds a fault.
-    pub(super) fn poll(&mut self, trip: Val, period: Option<Period>) {
-        if let Some(period) = period.filter(|_| self.polls) {
-            self.b.when(self.is_due(trip, period), || self.stop_if(self.has_failed_by_now()));
+    /// How many trips of a loop may run in batches, which have no polls because one would cost as much as a load.
+    pub(super) fn most_batched_trips(&self, period: Option<Period>) -> u64 {
+        match period.filter(|_| self.polls) {
+            None => SHORT,
+            Some(_) if self.watcher.is_some() => FEW_TRIPS,
+            Some(_) => UNPOLLED_TRIPS,
         }
+    }
+
+    /// Ends the thread, with all its lanes, if a poll is due in this trip and finds a fault.
+    pub(super) fn poll(&mut self, trip: Val, period: Option<Period>) {
+        self.b.when(self.is_due(trip, period), || {
+            let lanes = if self.lanes_apart { 1 } else { self.variant.lanes };
+            let has_failed = self.group_vote(self.has_failed_by_now(), lanes);
+            self.faults += 1;
+            self.b.when(has_failed, || self.suspend(DEAD));
+        });
     }
 
     /// Prepares the polls of a loop that has no counter. The result emits that of one trip.

@@ -29,13 +29,9 @@ impl<'a> Legaliser<'a> {
     /// if the kernel has teams.
     pub(super) fn own_numbers(&mut self, first: Val, end: Val, step: Val, body: impl FnOnce(&mut Self, Val)) {
         let b = self.b;
-        self.catching(Self::poll_at_start);
         if self.variant.is_long {
             return self.own_segment(end, body);
-        } else if self.polls && !self.kernel.is_team {
-            b.leave_if(b.not(self.is_active()), self.catch);
-        }
-        if !self.variant.looping {
+        } else if !self.variant.looping {
             return b.when(b.lt(first, end), || body(self, first));
         }
         let period = self.kernel.analysis.has_loops.then_some(Period::LAUNCH);
