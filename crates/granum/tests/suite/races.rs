@@ -321,6 +321,8 @@ fn work_behind_a_race_is_skipped_and_the_queue_recovers() {
         q.parallel_for("race", 0..2, kernel!(|_| y[0] = 1))?;
         later.fill(0)?;
         assert_eq!(error_of(q.fence()).kind(), ErrorKind::Race);
+        assert_eq!(error_of(later.to_vec()).kind(), ErrorKind::Race);
+        q.salvage(&later);
         assert_eq!(q.parallel_reduce("after", 0..4, Sum, kernel!(|i| later[i]))?, 28);
         Ok(())
     });
