@@ -92,11 +92,11 @@ fn one_bad_thread_ends_the_loops_of_the_others() {
         assert_loop_ends!(3, |team, look| team.threads(0..len).for_each(|i| _ = look(i)));
         assert_loop_ends!(3, |team, look| team.grid(0..len).for_each(|i| _ = look(i)));
         assert_loop_ends!(3, |team, look| team.lanes(0..len).for_each(|i| _ = look(i)));
-        assert_loop_ends!(3, |team, look| team.threads(0..len).reduce(Max, |i| look(i)));
+        assert_loop_ends!(3, |team, look| team.threads(0..len).reduce(Max, |i| look(i) + 1));
 
         // Nothing can interrupt the native code of these on another thread.
         let league = if is_cpu(q) { 1 } else { 3 };
-        assert_loop_ends!(league, |team, look| team.threads(0..len).scan(Max, |i| look(i), |_, _| {}));
+        assert_loop_ends!(league, |team, look| team.threads(0..len).scan(Max, |i| look(i) + 1, |_, _| {}));
         assert_loop_ends!(league, |team, look| for i in 0..len {
             look(i);
             team.barrier();
