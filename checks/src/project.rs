@@ -58,12 +58,7 @@ impl Project {
         cargo
     }
 
-    /// Builds all programs for release, and returns whether they compile.
-    pub fn build(&self) -> bool {
-        self.cargo(&["build", "--quiet", "--release", "--keep-going"]).status().expect("cargo starts").success()
-    }
-
-    /// A program that [`build`](Self::build) has made.
+    /// A program that a build for release has made.
     pub fn program(&self, name: &str) -> PathBuf {
         repository().join("target/release").join(name)
     }

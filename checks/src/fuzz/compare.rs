@@ -8,11 +8,13 @@ use std::{cell::Cell, env, error::Error, ops::Range, process::ExitCode};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
-/// The one refusal that generated kernels may meet: the generator does not track what an expression changes.
+/// The one refusal that benign kernels may meet: the generator does not track what an expression changes.
 const PERMITTED_REFUSAL: &str = "one side of this assignment changes what the other side uses";
 
 pub struct Case {
     pub seed: u64,
+    /// Whether any refusal is right too.
+    pub is_hostile: bool,
     pub kernel: fn(&Queue, &str, &mut marked::World, Range<usize>) -> granum::Result<()>,
     pub plain: fn(&mut plain::World, usize),
 }
@@ -27,7 +29,8 @@ struct Expected {
 
 thread_local!(static MAY_PANIC: Cell<bool> = const { Cell::new(false) });
 
-/// Prints a line for each case, which starts with `agreed`, `refused` or `FAILED`.
+/// Prints `agreed`, `refused` or `FAILED` for each case, with its seed and the reason. The program's arguments, if it
+/// has any, are the seeds to run.
 pub fn main(cases: &[Case]) -> ExitCode {
     let report = panic::take_hook();
     panic::set_hook(Box::new(move |info| _ = (!MAY_PANIC.get()).then(|| report(info))));
@@ -35,12 +38,13 @@ pub fn main(cases: &[Case]) -> ExitCode {
     let open = |name: &str| Queue::new(&name.parse()?);
     let queues: Vec<_> = devices.split(',').map(|name| open(name).expect("GRANUM_TEST_DEVICES")).collect();
     let mut status = ExitCode::SUCCESS;
-    for case in cases {
+    let chosen: Vec<_> = env::args().skip(1).collect();
+    for case in cases.iter().filter(|case| chosen.is_empty() || chosen.contains(&case.seed.to_string())) {
         match panic::catch_unwind(AssertUnwindSafe(|| case.run(&queues))).unwrap_or_else(|_| Err("a panic".into())) {
-            Ok(()) => println!("agreed {}", case.seed),
-            Err(error) if error.to_string().contains(PERMITTED_REFUSAL) => println!("refused {}", case.seed),
+            Ok(None) => println!("agreed {}:", case.seed),
+            Ok(Some(refusal)) => println!("refused {}: {refusal:?}", case.seed),
             Err(error) => {
-                println!("FAILED {}: {error}", case.seed);
+                println!("FAILED {}: {}", case.seed, error.to_string().replace('\n', " "));
                 status = ExitCode::FAILURE;
             }
         }
@@ -49,7 +53,9 @@ pub fn main(cases: &[Case]) -> ExitCode {
 }
 
 impl Case {
-    fn run(&self, queues: &[Queue]) -> Outcome {
+    /// Returns the refusal, if there is one that the case may meet.
+    fn run(&self, queues: &[Queue]) -> Outcome<Option<String>> {
+        let mut refusal = None;
         let expected = self.expected(&queues[0])?;
         // A last axis with gaps sends the CPU to its fallback, and gives a GPU another variant.
         let layouts = [("contiguous", row_major([ROWS, COLUMNS])), ("strided", column_major([ROWS, COLUMNS]))];
@@ -58,11 +64,20 @@ impl Case {
             let is_slow = q.device().to_string().starts_with("opencl") && !q.device().is_gpu();
             let chosen = if is_slow { &layouts[self.seed as usize % 2..][..1] } else { &layouts };
             for &(name, layout) in chosen {
-                let outcome = self.compare(q, &format!("{name} {}", self.seed), layout, &expected);
-                outcome.map_err(|error| format!("on {}, {name}: {error}", q.device()))?;
+                match self.compare(q, &format!("{name} {}", self.seed), layout, &expected) {
+                    Ok(()) => {}
+                    Err(error) if error.downcast_ref().is_some_and(|error| self.may_meet(error)) => {
+                        refusal = Some(error.to_string())
+                    }
+                    Err(error) => return Err(format!("on {}, {name}: {error}", q.device()).into()),
+                }
             }
         }
-        Ok(())
+        Ok(refusal)
+    }
+
+    fn may_meet(&self, error: &granum::Error) -> bool {
+        error.kind() == ErrorKind::Unsupported && (self.is_hostile || error.to_string().contains(PERMITTED_REFUSAL))
     }
 
     fn expected(&self, q: &Queue) -> Outcome<Expected> {
@@ -90,13 +105,14 @@ impl Case {
                 None => launch(&mut kept)?,
                 Some(message) => match launch(&mut world()?) {
                     Err(error) if error.kind() == ErrorKind::Fault && says(&error, message) => {}
+                    Err(error) if error.kind() == ErrorKind::Unsupported => return Err(error.into()),
                     other => return Err(format!("row {first} gave {other:?}, and Rust panics with {message:?}").into()),
                 },
             }
             first += run.len();
         }
         match kept.outputs()?.iter().zip(&expected.outputs).find(|(actual, expected)| actual != expected) {
-            Some((actual, expected)) => Err(format!("\n  kernel: {actual}\n    Rust: {expected}").into()),
+            Some((actual, expected)) => Err(format!("the kernel gives {actual}, and Rust {expected}").into()),
             None => Ok(()),
         }
     }

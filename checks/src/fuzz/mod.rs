@@ -1,10 +1,9 @@
 //! Differential fuzzing of the front end: each generated kernel also runs as plain Rust, and the bits must agree.
 
 pub mod compare;
-mod generate;
+#[cfg(feature = "programs")]
+pub mod generate;
 mod stand_in;
-
-pub use generate::program;
 
 /// What a generated kernel may name.
 pub mod marked {

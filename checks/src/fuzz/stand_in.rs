@@ -1,7 +1,7 @@
 //! Arrays and teams in plain Rust, with as much of Granum's interface as generated kernels use.
 
 use granum::{Queue, Result};
-use std::ops::{Index, IndexMut, Range, RangeFull};
+use std::ops::{Deref, DerefMut, Index, IndexMut, Range, RangeFull};
 
 /// Row-major.
 #[derive(Clone)]
@@ -10,11 +10,41 @@ pub struct View<T, const N: usize> {
     values: Vec<T>,
 }
 
-pub type Array<T, const N: usize> = View<T, N>;
+/// It is a type of its own, as Granum's is, so that a method call finds the same traits on both.
+#[derive(Clone)]
+pub struct Array<T, const N: usize>(View<T, N>);
+
+impl<T: Copy, const N: usize> Array<T, N> {
+    pub fn from_slice(_: &Queue, _label: &str, shape: [usize; N], values: &[T]) -> Result<Self> {
+        Ok(Array(View { shape, values: values.to_vec() }))
+    }
+}
+
+impl<T, const N: usize> Deref for Array<T, N> {
+    type Target = View<T, N>;
+
+    fn deref(&self) -> &View<T, N> {
+        &self.0
+    }
+}
+
+impl<T, const N: usize> DerefMut for Array<T, N> {
+    fn deref_mut(&mut self) -> &mut View<T, N> {
+        &mut self.0
+    }
+}
 
 impl<T: Copy, const N: usize> View<T, N> {
-    pub fn from_slice(_: &Queue, _label: &str, shape: [usize; N], values: &[T]) -> Result<Self> {
-        Ok(View { shape, values: values.to_vec() })
+    pub fn len(&self) -> usize {
+        self.values.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
+    pub fn shape(&self) -> [usize; N] {
+        self.shape
     }
 
     pub fn to_vec(&self) -> Result<Vec<T>> {

@@ -17,7 +17,8 @@ impl Generator {
             5 => Some(self.left_early(ty)),
             6 | 7 => Some(self.with_closure(ty)),
             8 => Some(self.consumed(ty)),
-            9 | 10 => self.call(ty),
+            9 | 10 | 16 => self.any_usage(ty),
+            17 => self.cast_literal(ty),
             11 => self.change(ty),
             12..=15 => self.nested_value(ty),
             _ => None,
@@ -27,8 +28,7 @@ impl Generator {
 
     /// An expression, or a literal that has no type of its own.
     pub(super) fn hinted(&mut self, ty: &Ty) -> String {
-        let is_number = matches!(ty, Ty::Integer(_) | Ty::Float(_));
-        if is_number && self.one_in(3) { ty.digits(&mut self.random) } else { self.expr(ty) }
+        if ty.is_number() && self.one_in(3) { ty.digits(&mut self.random) } else { self.expr(ty) }
     }
 
     fn leaf(&mut self, ty: &Ty) -> String {
@@ -159,19 +159,6 @@ impl Generator {
                 _ => format!("{iterator}.fold({}, {})", g.expr(ty), g.closure(&[ty, &item], Some(ty))),
             }
         })
-    }
-
-    fn call(&mut self, ty: &Ty) -> Option<String> {
-        let function = self.random.choice(self.functions.clone())?;
-        let (value, lent) = (self.hinted(&function.value), self.place(&function.lent, Access::Write));
-        let lent = lent.map_or_else(|| format!("({{ {} }})", self.expr(&function.lent)), |(place, _)| place);
-        let view = if self.variables[0].name == "value" { "view" } else { self.pick(&["&w.a", "&w.b"]) };
-        let call = format!("{}({value}, &mut {lent}, {view})", function.name);
-        match ty {
-            _ if function.result == *ty => Some(format!("({{ let result = {call}; result }})")),
-            Ty::Integer(_) | Ty::Float(_) => Some(format!("({{ let result = {call}; result.digest() as {ty} }})")),
-            _ => Some(format!("({{ let result = {call}; {} }})", self.expr(ty))),
-        }
     }
 
     /// An expression that also changes a variable.

@@ -1,9 +1,13 @@
-//! Writes random kernels that compile, end, and mean the same on every device.
+//! Writes random kernels, and the items that they use, which are valid Rust, end, and mean the same on every device.
 //!
 //! They leave out only what the promises leave open: the bits of a NaN, the sign of `min(0.0, -0.0)`, and the functions
 //! that have an error in ulp. They overflow freely, so they need a release build.
 
+mod chain;
 mod expr;
+mod hostile;
+mod item;
+mod literal;
 mod operation;
 mod pattern;
 mod place;
@@ -12,6 +16,7 @@ mod team;
 mod types;
 
 use super::marked::{COLUMNS, ROWS};
+use item::{DEVICE, DEVICE_TYPE, Usage};
 use place::{Access, Variable};
 use types::{F64, I64, Ty, U8, U64, USIZE};
 
@@ -19,23 +24,19 @@ use types::{F64, I64, Ty, U8, U64, USIZE};
 const STATEMENTS: usize = 4;
 const FUEL: i32 = 8;
 
+#[derive(Default)]
 struct Generator {
     random: fastrand::Rng,
     /// Once this is spent, only leaves are generated.
     fuel: i32,
     names: usize,
     variables: Vec<Variable>,
-    functions: Vec<Function>,
+    /// The text of the items so far, with Granum's attributes.
+    items: String,
+    /// The structs and enums among them.
+    types: Vec<Ty>,
+    usages: Vec<Usage>,
     context: Context,
-}
-
-/// It takes a value, a mutable reference and a view.
-#[derive(Clone)]
-struct Function {
-    name: String,
-    value: Ty,
-    lent: Ty,
-    result: Ty,
 }
 
 /// What the code at one point may do.
@@ -61,19 +62,27 @@ struct Exit {
     is_loop: bool,
 }
 
-/// The source of a program that compares the kernels of these seeds with plain Rust.
-pub fn program(seeds: impl Iterator<Item = u64>) -> String {
-    let (mut marked, mut plain, mut cases) = (String::new(), String::new(), String::new());
-    for seed in seeds {
+/// The two copies of one seed's kernel and items. Each is the text of a module with a function `kernel`.
+pub struct Source {
+    pub seed: u64,
+    /// What a hostile kernel tries. Granum may refuse such a kernel, and must run any other.
+    pub hazard: Option<&'static str>,
+    pub marked: String,
+    pub plain: String,
+}
+
+impl Source {
+    pub fn new(seed: u64) -> Source {
         let mut generator = Generator::new(seed);
-        for number in 0..generator.random.usize(..5) / 2 {
-            let function = generator.function(format!("function{seed}_{number}"));
-            marked += &format!("#[granum::device]\n{function}\n");
-            plain += &format!("{function}\n");
-        }
-        let is_team = generator.random.u8(..4) == 0;
-        let body = generator.kernel(is_team);
-        let (size, lanes) = (generator.pick(&[1, 2, 3, 5, 33]), generator.pick(&[1, 2, 8]));
+        let hazard = hostile::hazard(seed);
+        let is_team = generator.one_in(if hazard.is_some() { 12 } else { 4 });
+        let body = match hazard {
+            Some(hazard) => generator.hostile_kernel(hazard),
+            None => generator.kernel(is_team),
+        };
+        let body = body + if is_team { "team.single(|| w.y[[i, 3]] ^= hash);" } else { "w.y[[i, 3]] ^= hash;" };
+        let size = generator.pick(&[1, 2, 3, 5, 33]);
+        let lanes = generator.pick(&[1, 2, 8]);
         let launch = match is_team {
             true => format!(
                 "let first = rows.start;\nq.parallel_for(label, Teams::new(rows.len()).size({size}).lanes({lanes}), \
@@ -81,24 +90,27 @@ pub fn program(seeds: impl Iterator<Item = u64>) -> String {
             ),
             false => format!("q.parallel_for(label, rows, kernel!(|i| {{\n{body} }}))"),
         };
-        let parameters = "q: &Queue, label: &str, w: &mut World, rows: std::ops::Range<usize>";
-        marked += &format!("pub fn seed{seed}({parameters}) -> granum::Result<()> {{\n{launch}\n}}\n");
-        plain += &format!("pub fn seed{seed}(w: &mut World, i: usize) {{ let team = Team;\n{body} }}\n");
-        cases += &format!("Case {{ seed: {seed}, kernel: marked::seed{seed}, plain: plain::seed{seed} }},\n");
+        let marked_items = generator.items;
+        let plain_items = marked_items.replace(DEVICE, "").replace(DEVICE_TYPE, "");
+        let parameters = "q: &Queue, label: &str, w: &mut World, rows: ::std::ops::Range<usize>";
+        Source {
+            seed,
+            hazard: hazard.map(|hazard| hazard.name),
+            marked: format!(
+                "use granum_checks::fuzz::marked::*;\n{marked_items}\
+                 pub fn kernel({parameters}) -> granum::Result<()> {{\n{launch}\n}}\n"
+            ),
+            plain: format!(
+                "use granum_checks::fuzz::plain::*;\n{plain_items}\
+                 pub fn kernel(w: &mut World, i: usize) {{ let team = Team;\n{body} }}\n"
+            ),
+        }
     }
-    format!(
-        "#![allow(warnings, arithmetic_overflow, unconditional_panic, overflowing_literals)]\n\
-         use granum_checks::fuzz::compare::{{self, Case}};\n\
-         fn main() -> std::process::ExitCode {{ compare::main(&[\n{cases}]) }}\n\
-         mod marked {{ use granum_checks::fuzz::marked::*;\n{marked}}}\n\
-         mod plain {{ use granum_checks::fuzz::plain::*;\n{plain}}}\n"
-    )
 }
 
 impl Generator {
     fn new(seed: u64) -> Generator {
-        let (variables, functions, context) = Default::default();
-        Generator { random: fastrand::Rng::with_seed(seed), fuel: 0, names: 0, variables, functions, context }
+        Generator { random: fastrand::Rng::with_seed(seed), ..Generator::default() }
     }
 
     fn pick<T: Clone>(&mut self, options: &[T]) -> T {
@@ -110,7 +122,12 @@ impl Generator {
     }
 
     fn any_type(&mut self) -> Ty {
-        Ty::any(&mut self.random, 2)
+        match self.random.choice(self.types.clone()).filter(|_| self.one_in(4)) {
+            Some(own) if self.one_in(6) => Ty::Option(own.into()),
+            Some(own) if self.one_in(6) => Ty::Array(own.into(), 2),
+            Some(own) => own,
+            None => Ty::any(&mut self.random, 2),
+        }
     }
 
     fn fresh(&mut self, stem: &str) -> String {
@@ -126,23 +143,9 @@ impl Generator {
         result
     }
 
-    fn function(&mut self, name: String) -> String {
-        let function = Function { name, value: self.any_type(), lent: self.any_type(), result: self.any_type() };
-        let Function { name, value, lent, result } = &function;
-        self.fuel = FUEL;
-        let body = self.scoped(|g| {
-            g.context = Context { returns: Some(result.clone()), must_not_panic: true, ..Context::default() };
-            g.declare("value", value.clone(), Access::Write);
-            g.declare("(*lent)", lent.clone(), Access::Write);
-            g.declare_view("view", "view[#]", I64, ROWS, Access::Read);
-            g.block(result)
-        });
-        let text = format!("fn {name}(mut value: {value}, lent: &mut {lent}, view: &View<i64, 1>) -> {result} {body}");
-        self.functions.push(function);
-        text
-    }
-
+    /// Statements that leave all that they compute in the outputs or in `hash`.
     fn kernel(&mut self, is_team: bool) -> String {
+        self.benign_items();
         self.fuel = 0;
         self.context = Context { has_atomics: !is_team, can_meet: is_team, has_lanes: is_team, ..Context::default() };
         let pair =
@@ -170,9 +173,13 @@ impl Generator {
             self.fuel = FUEL;
             body += &self.statement();
         }
+        body += &self.each_usage();
+        if self.one_in(3) {
+            body += &self.chain();
+        }
         let locals = self.visible().filter(|(at, variable)| *at >= outer && variable.view.is_none());
         body.extend(locals.map(|(_, variable)| format!("hash = {}.onto(hash);\n", variable.name)));
-        body + if is_team { "team.single(|| w.y[[i, 3]] ^= hash);" } else { "w.y[[i, 3]] ^= hash;" }
+        body
     }
 
     /// The outputs that belong to this index.

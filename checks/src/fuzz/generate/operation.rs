@@ -108,6 +108,7 @@ impl Generator {
         let table = match ty {
             Ty::Array(_, len) if self.random.bool() => return self.fill(&format!("[$a; {len}]"), ty),
             Ty::Array(_, len) => return self.fill(&format!("[{}]", "$a, ".repeat(*len)), ty),
+            Ty::Own(own) => return self.pick(&own.variants).spell(|_, field| self.hinted(field)),
             Ty::Pair(..) => PAIR,
             Ty::Option(_) => OPTION,
             Ty::Result(..) => RESULT,

@@ -45,6 +45,9 @@ impl Generator {
                 let name = self.binding(a, binds);
                 format!("(Ok({name}) | Err({name}))")
             }
+            (Ty::Own(own), ..) if may_fail || !own.is_enum => {
+                self.pick(&own.variants).spell(|_, field| inner(self, field))
+            }
             (_, false, _) => self.binding(ty, binds),
             (Ty::Option(_), _, 0) => "None".into(),
             (Ty::Option(value), ..) => format!("Some({})", inner(self, value)),
@@ -121,7 +124,12 @@ impl Generator {
                     let (outer, pattern) = (g.variables.len(), g.pattern(&ty, true, binds));
                     let guard = g.scoped(|g| {
                         (outer..g.variables.len()).for_each(|variable| g.restrict(variable, Access::Read));
-                        if g.one_in(3) && !pattern.contains('|') { g.fill(" if $b", &ty) } else { String::new() }
+                        // A guard runs for each alternative that matches. Hostile kernels test that.
+                        if pattern.contains('|') {
+                            g.freeze();
+                            g.fuel = g.fuel.min(1);
+                        }
+                        if g.one_in(3) { g.fill(" if $b", &ty) } else { String::new() }
                     });
                     format!("{pattern}{guard} => {},\n", arm(g))
                 });

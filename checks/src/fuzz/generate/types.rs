@@ -1,7 +1,7 @@
 //! The types of generated code, and their literals.
 
 use fastrand::Rng;
-use std::fmt;
+use std::{fmt, rc::Rc};
 
 const INTEGERS: [&str; 10] = ["u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize"];
 
@@ -19,6 +19,43 @@ pub enum Ty {
     Point,
     Shape,
     Level,
+    Own(Rc<Declared>),
+}
+
+/// A generated struct or enum.
+#[derive(PartialEq)]
+pub struct Declared {
+    pub path: String,
+    pub is_enum: bool,
+    /// A struct has one.
+    pub variants: Vec<Variant>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Variant {
+    pub path: String,
+    /// Those of a tuple variant have numbers for names.
+    pub fields: Vec<(&'static str, Ty)>,
+}
+
+impl Variant {
+    pub fn has_braces(&self) -> bool {
+        self.fields.first().is_some_and(|(name, _)| *name != "0")
+    }
+
+    /// An expression or a pattern, with the text from `part` for each field.
+    pub fn spell(&self, mut part: impl FnMut(&str, &Ty) -> String) -> String {
+        let field = |(name, ty): &(&str, Ty)| match self.has_braces() {
+            true => format!("{name}: {}", part(name, ty)),
+            false => part(name, ty),
+        };
+        let fields = self.fields.iter().map(field).collect::<Vec<_>>().join(", ");
+        match self.has_braces() {
+            true => format!("({} {{ {fields} }})", self.path),
+            false if fields.is_empty() => self.path.clone(),
+            false => format!("{}({fields})", self.path),
+        }
+    }
 }
 
 pub const U8: Ty = Ty::Integer("u8");
@@ -55,6 +92,10 @@ impl Ty {
         }
     }
 
+    pub fn is_number(&self) -> bool {
+        matches!(self, Ty::Integer(_) | Ty::Float(_))
+    }
+
     pub fn is_signed(&self) -> bool {
         matches!(self, Ty::Integer(name) if name.starts_with('i'))
     }
@@ -64,7 +105,7 @@ impl Ty {
         match self {
             Ty::Pair(a, b) | Ty::Result(a, b) => a.is_comparable() && b.is_comparable(),
             Ty::Array(inner, _) | Ty::Option(inner) => inner.is_comparable(),
-            Ty::Item | Ty::Shape | Ty::Point => false,
+            Ty::Item | Ty::Shape | Ty::Point | Ty::Own(_) => false,
             _ => true,
         }
     }
@@ -76,6 +117,7 @@ impl Ty {
             Ty::Item => {
                 vec![("id", I32), ("on", Ty::Bool), ("mass", F32), ("tags", Ty::Array(U8.into(), 3)), ("at", Ty::Point)]
             }
+            Ty::Own(own) if !own.is_enum => own.variants[0].fields.clone(),
             _ => Vec::new(),
         }
     }
@@ -117,6 +159,7 @@ impl fmt::Display for Ty {
             Ty::Point => f.write_str("Point"),
             Ty::Shape => f.write_str("Shape"),
             Ty::Level => f.write_str("Level"),
+            Ty::Own(own) => f.write_str(&own.path),
         }
     }
 }

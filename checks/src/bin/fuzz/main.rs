@@ -1,0 +1,51 @@
+//! Generates kernels, builds them, and compares each with plain Rust on the devices of `GRANUM_TEST_DEVICES`.
+
+mod build;
+mod tally;
+#[cfg(test)]
+mod tests;
+
+use build::Builder;
+use clap::Parser;
+use granum_checks::fuzz::generate::Source;
+use std::{fs, io, path::PathBuf, process::ExitCode, thread};
+use tally::Tally;
+
+/// So many seeds for each core are built at once.
+const SEEDS_IN_ROUND: usize = 400;
+
+#[derive(Parser)]
+#[command(about)]
+struct Options {
+    /// How many kernels to try. Seven in eight are hostile, and short.
+    count: u64,
+    /// The seed of the first.
+    #[arg(long, default_value_t = 0)]
+    first: u64,
+    /// rustc's level of optimisation for the kernels. Level 0 builds sooner, and still has the CPU's fast path.
+    #[arg(long, default_value_t = 3)]
+    opt_level: u8,
+    /// Also copies the programs to this folder, to run them on another machine.
+    #[arg(long)]
+    keep: Option<PathBuf>,
+    /// Prints the reason for each refusal.
+    #[arg(long)]
+    verbose: bool,
+}
+
+fn main() -> io::Result<ExitCode> {
+    let Options { count, first, opt_level, keep, verbose } = Options::parse();
+    let seeds: Vec<_> = (first..first + count).collect();
+    let mut tally = Tally::new(verbose);
+    for round in seeds.chunks(SEEDS_IN_ROUND * thread::available_parallelism()?.get()) {
+        let sources: Vec<_> = round.iter().map(|&seed| Source::new(seed)).collect();
+        for program in Builder::new(opt_level).build(&sources, &mut tally)? {
+            tally.run(&program.file, &program.kernels)?;
+            if let Some(folder) = &keep {
+                fs::create_dir_all(folder)?;
+                fs::copy(&program.file, folder.join(format!("kernels{}", program.kernels[0].seed)))?;
+            }
+        }
+    }
+    Ok(if tally.report(seeds.len()) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

@@ -1,0 +1,98 @@
+//! Long chains of operators, methods and `else if`, and long matches, as programs that write programs make them.
+
+use super::Generator;
+use super::place::Access;
+use super::types::{Ty, U32};
+
+#[rustfmt::skip]
+const INTEGER_METHODS: &[&str] = &[
+    ".wrapping_add(#)", ".wrapping_mul(# | 1)", ".wrapping_sub(#)", ".rotate_left(3)", ".swap_bytes()",
+    ".wrapping_neg()",
+];
+const FLOAT_METHODS: &[&str] = &[".mul_add(0.75, #)", ".mul_add(-0.5, #)", ".abs()", ".to_radians()", ".to_degrees()"];
+
+impl Generator {
+    /// Statements that declare the result of one chain.
+    pub(super) fn chain(&mut self) -> String {
+        let ty = Ty::number(&mut self.random);
+        let longest = self.pick(&[12, 40, 40, 150, 320]);
+        let links = self.random.usize(longest / 2..longest);
+        let (result, value) = match self.random.u8(..5) {
+            0 => (ty.clone(), self.operators(&ty, links)),
+            1 => (ty.clone(), self.methods(&ty, links / 2)),
+            2 => (Ty::Bool, self.conditions(links)),
+            3 => (ty.clone(), self.else_ifs(&ty, links)),
+            _ => (ty.clone(), self.long_match(&ty, links)),
+        };
+        let mut text = format!("let word = mix(hash, i as u64); let key = (word >> 20) as u32 % {links};\n");
+        for name in ["left", "right", "mut changing"] {
+            text += &format!("let {name} = {};\n", self.made_from("word", &ty));
+        }
+        self.declare("changing", ty, Access::Read);
+        self.declare("steps", U32, Access::Read);
+        self.declare("chained", result.clone(), Access::Read);
+        text + &format!("let mut steps = 0u32;\nlet chained: {result} = {value};\n")
+    }
+
+    /// A short operand. A few change a variable, so that the order of evaluation shows.
+    fn term(&mut self, ty: &Ty) -> String {
+        match self.random.u8(..20) {
+            0 => "({ changing += right; changing })".into(),
+            1..4 => "changing".into(),
+            4..8 => self.random.u8(1..100).to_string() + if matches!(ty, Ty::Float(_)) { ".3" } else { "" },
+            _ => self.pick(&["left", "right"]).into(),
+        }
+    }
+
+    /// A short condition that seldom holds.
+    fn test(&mut self, links: usize) -> String {
+        let key = if self.one_in(10) { "({ steps += 1; key })" } else { "key" };
+        format!("{key} == {}", self.random.usize(..links))
+    }
+
+    fn operators(&mut self, ty: &Ty, links: usize) -> String {
+        let operators: &[&str] = match ty {
+            _ if self.one_in(3) => &["+"],
+            Ty::Float(_) => &["+", "+", "-", "-", "*", "/"],
+            _ => &["+", "+", "-", "-", "*", "^"],
+        };
+        let links: String = (0..links).map(|_| format!(" {} {}", self.pick(operators), self.term(ty))).collect();
+        format!("left{links}")
+    }
+
+    fn methods(&mut self, ty: &Ty, links: usize) -> String {
+        let methods = if matches!(ty, Ty::Float(_)) { FLOAT_METHODS } else { INTEGER_METHODS };
+        let links: String = (0..links).map(|_| self.pick(methods).replace('#', &self.term(ty))).collect();
+        format!("left{links}")
+    }
+
+    fn conditions(&mut self, links: usize) -> String {
+        let link = |_| match self.random.u8(..4) {
+            0 => format!(" && !({})", self.test(links)),
+            _ => format!(" || {}", self.test(links)),
+        };
+        format!("key == 0{}", (0..links).map(link).collect::<String>())
+    }
+
+    fn else_ifs(&mut self, ty: &Ty, links: usize) -> String {
+        let link = |_| match self.random.u8(..10) {
+            0 => format!("if let {} = key {{ {} }} else\n", self.random.usize(..links), self.term(ty)),
+            _ => format!("if {} {{ {} }} else\n", self.test(links), self.term(ty)),
+        };
+        (0..links).map(link).collect::<String>() + "{ left }"
+    }
+
+    fn long_match(&mut self, ty: &Ty, links: usize) -> String {
+        let arm = |_| {
+            let key = self.random.usize(..links);
+            let pattern = match self.random.u8(..12) {
+                0 => format!("{key}..={}", key + 2),
+                1 => format!("{key} | {}", self.random.usize(..links)),
+                2 => format!("{key}.. if {}", self.test(links)),
+                _ => key.to_string(),
+            };
+            format!("{pattern} => {},\n", self.term(ty))
+        };
+        format!("match key {{\n{}_ => left }}", (0..links).map(arm).collect::<String>())
+    }
+}

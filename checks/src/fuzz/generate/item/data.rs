@@ -1,0 +1,152 @@
+//! Structs, enums, constants and aliases.
+
+use super::{DEVICE, DEVICE_TYPE, Hole};
+use crate::fuzz::generate::Generator;
+use crate::fuzz::generate::place::Access;
+use crate::fuzz::generate::types::{Declared, Ty, Variant};
+
+const VARIANTS: [&str; 4] = ["First", "Second", "Third", "Fourth"];
+
+type Fields = Vec<(&'static str, Ty)>;
+
+impl Generator {
+    pub(super) fn data_type(&mut self) {
+        let own = match self.random.u8(..3) {
+            0 => self.structure("Clone, Copy"),
+            1 => self.enumeration("Clone, Copy", true),
+            _ => {
+                let own = self.enumeration("Clone, Copy", false);
+                let integer = Ty::integer(&mut self.random);
+                self.offer(format!("(# as {integer})"), &[Hole::Value(own.clone())], &integer);
+                own
+            }
+        };
+        self.types.push(own);
+    }
+
+    pub(in crate::fuzz::generate) fn structure(&mut self, derives: &str) -> Ty {
+        let name = self.fresh("Record");
+        let count = if self.one_in(10) { 0 } else { self.random.usize(1..4) };
+        let fields = self.fields(count);
+        let declared = declaration(&fields, "pub ");
+        let end = if declared.ends_with('}') { "" } else { ";" };
+        let path =
+            self.add_somewhere(&name, &format!("{DEVICE_TYPE}#[derive({derives})] pub struct {name}{declared}{end}"));
+        self.digestible(Declared { path: path.clone(), is_enum: false, variants: vec![Variant { path, fields }] })
+    }
+
+    pub(in crate::fuzz::generate) fn enumeration(&mut self, derives: &str, has_fields: bool) -> Ty {
+        let name = self.fresh("Choice");
+        let repr = self.random.choice(["u8", "i8", "i16", "u32", "i64", "u64"]).filter(|_| self.random.bool());
+        // These lie so far apart that the variants that follow one, and count on from it, meet no other.
+        let integer = repr.unwrap_or("isize");
+        let mut discriminants = vec!["4".into(), "8".into(), "100".into(), format!("{integer}::MAX - 3")];
+        if integer.starts_with('i') {
+            discriminants.extend(["-5".into(), format!("{integer}::MIN")]);
+        }
+        self.random.shuffle(&mut discriminants);
+
+        let mut text = String::new();
+        let mut variants = Vec::new();
+        for (variant, discriminant) in VARIANTS[..self.random.usize(2..5)].iter().zip(discriminants) {
+            let count = if has_fields { self.random.usize(..3) } else { 0 };
+            let fields = self.fields(count);
+            let is_numbered = (repr.is_some() || !has_fields) && self.random.bool();
+            let number = if is_numbered { format!(" = {discriminant}") } else { String::new() };
+            text += &format!("{variant}{}{number}, ", declaration(&fields, ""));
+            variants.push((variant, fields));
+        }
+        let repr = repr.map_or(String::new(), |integer| format!("#[repr({integer})] "));
+        let path =
+            self.add_somewhere(&name, &format!("{DEVICE_TYPE}#[derive({derives})] {repr}pub enum {name} {{ {text}}}"));
+        let variants = variants.into_iter().map(|(name, fields)| Variant { path: format!("{path}::{name}"), fields });
+        self.digestible(Declared { variants: variants.collect(), path, is_enum: true })
+    }
+
+    fn fields(&mut self, count: usize) -> Fields {
+        let names = self.pick(&[["0", "1", "2"], ["one", "other", "last"]]);
+        let field = |name| match self.random.choice(self.types.clone()).filter(|_| self.one_in(5)) {
+            Some(own) => (name, own),
+            None => {
+                let depth = usize::from(self.one_in(4));
+                (name, Ty::any(&mut self.random, depth))
+            }
+        };
+        names.into_iter().take(count).map(field).collect()
+    }
+
+    /// Implements `Digest` for a new type.
+    fn digestible(&mut self, own: Declared) -> Ty {
+        let arm = |(number, variant): (usize, &Variant)| {
+            let pattern = variant.spell(|name, _| format!("field_{name}"));
+            let hash = |hash, (name, _): &(&str, Ty)| format!("field_{name}.onto({hash})");
+            format!("{pattern} => {}, ", variant.fields.iter().fold(number.to_string(), hash))
+        };
+        let arms: String = own.variants.iter().enumerate().map(arm).collect();
+        let path = &own.path;
+        self.add_item(&format!(
+            "{DEVICE}impl Digest for {path} {{ fn digest(self) -> u64 {{ match self {{ {arms}}} }} }}"
+        ));
+        Ty::Own(own.into())
+    }
+
+    /// A value that `const` accepts.
+    pub(in crate::fuzz::generate) fn constant_value(&mut self, ty: &Ty) -> String {
+        let word = format!("{}u64", self.random.u64(..));
+        self.made_from(&word, ty)
+    }
+
+    pub(super) fn constant(&mut self) {
+        let name = self.fresh("CONSTANT");
+        let ty = self.any_type();
+        let keyword = self.pick(&["const", "const", "static"]);
+        let value = self.constant_value(&ty);
+        let path = self.add_somewhere(&name, &format!("pub {keyword} {name}: {ty} = {value};"));
+        if keyword == "const" && matches!(ty, Ty::Integer(_)) {
+            let pattern = self.pick(&["$", "$..", "(..=$)"]).replace('$', &path);
+            self.offer(format!("matches!(#, {pattern})"), &[Hole::Value(ty.clone())], &Ty::Bool);
+        } else {
+            self.offer(path.clone(), &[], &ty);
+        }
+        self.declare(&path, ty, Access::Read);
+    }
+
+    pub(super) fn alias(&mut self) {
+        let name = self.fresh("Alias");
+        let ty = self.any_type();
+        let path = self.add_somewhere(&name, &format!("pub type {name} = {ty};"));
+        match &ty {
+            Ty::Integer(_) | Ty::Float(_) if self.random.bool() => {
+                let number = Ty::number(&mut self.random);
+                self.offer(format!("(# as {path})"), &[Hole::Value(number)], &ty);
+            }
+            Ty::Integer(_) | Ty::Float(_) => {
+                let template = self.pick(&["($::MAX - #)", "(7 as $ * #)", "($::from(true) + #)"]).replace('$', &path);
+                self.offer(template, &[Hole::Value(ty.clone())], &ty);
+            }
+            Ty::Own(own) if own.is_enum => {
+                let mut variant = self.pick(&own.variants);
+                variant.path = variant.path.replacen(&own.path, &path, 1);
+                let holes: Vec<_> = variant.fields.iter().map(|(_, field)| Hole::Value(field.clone())).collect();
+                self.offer(variant.spell(|_, _| "#".into()), &holes, &ty);
+            }
+            _ => self.offer(format!("({{ let named: {path} = #; named }})"), &[Hole::Value(ty.clone())], &ty),
+        }
+    }
+}
+
+/// What follows the name of a struct or a variant.
+fn declaration(fields: &Fields, visibility: &str) -> String {
+    match fields.first() {
+        None => String::new(),
+        Some(("0", _)) => {
+            format!("({})", fields.iter().map(|(_, ty)| format!("{visibility}{ty}, ")).collect::<String>())
+        }
+        Some(_) => {
+            format!(
+                " {{ {}}}",
+                fields.iter().map(|(name, ty)| format!("{visibility}{name}: {ty}, ")).collect::<String>()
+            )
+        }
+    }
+}
