@@ -110,7 +110,8 @@ impl Source {
 
 impl Generator {
     fn new(seed: u64) -> Generator {
-        Generator { random: fastrand::Rng::with_seed(seed), ..Generator::default() }
+        // The first numbers from neighbouring seeds are related, which would rule out some combinations of choices.
+        Generator { random: fastrand::Rng::with_seed(seed).fork(), ..Generator::default() }
     }
 
     fn pick<T: Clone>(&mut self, options: &[T]) -> T {

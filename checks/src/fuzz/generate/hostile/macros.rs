@@ -64,7 +64,7 @@ impl Generator {
             3 => {
                 let library = self.pick(&["std", "core"]);
                 self.add_item(&format!("mod {library} {{ {definition} }}"));
-                format!("{}{library}::{name}", self.pick(&["", "", "::"]))
+                format!("{}::{name}", self.pick(&[library, library, "::std"]))
             }
             4 => {
                 self.add_item(&format!("use std::{relative} as {name};"));

@@ -4,6 +4,7 @@
 //! short and has one *hazard*. A hazard adds items, and returns statements that read the random words `a` and `b` and
 //! mix what they compute into `hash`.
 
+mod bystander;
 mod expr;
 mod macros;
 mod method;
@@ -36,6 +37,7 @@ const HAZARDS: &[Hazard] = &[
     Hazard { name: "guards", write: Generator::counting_guards },
     Hazard { name: "functions", write: Generator::rival_functions },
     Hazard { name: "types", write: Generator::rival_types },
+    Hazard { name: "bystanders", write: Generator::bystanders },
 ];
 
 /// A benign kernel takes about as long to build as this many hostile ones.

@@ -3,7 +3,7 @@
 use super::{DEVICE, DEVICE_TYPE, Hole};
 use crate::fuzz::generate::Generator;
 use crate::fuzz::generate::place::Access;
-use crate::fuzz::generate::types::{Declared, Ty, Variant};
+use crate::fuzz::generate::types::{Declared, Ty, U64, Variant};
 
 const VARIANTS: [&str; 4] = ["First", "Second", "Third", "Fourth"];
 
@@ -59,8 +59,20 @@ impl Generator {
         let repr = repr.map_or(String::new(), |integer| format!("#[repr({integer})] "));
         let path =
             self.add_somewhere(&name, &format!("{DEVICE_TYPE}#[derive({derives})] {repr}pub enum {name} {{ {text}}}"));
-        let variants = variants.into_iter().map(|(name, fields)| Variant { path: format!("{path}::{name}"), fields });
-        self.digestible(Declared { variants: variants.collect(), path, is_enum: true })
+        let variants = variants.into_iter().map(|(name, fields)| self.variant(&path, name, fields)).collect();
+        self.digestible(Declared { variants, path, is_enum: true })
+    }
+
+    /// One without fields is sometimes imported under another name.
+    fn variant(&mut self, parent: &str, name: &str, fields: Fields) -> Variant {
+        let path = format!("{parent}::{name}");
+        if !fields.is_empty() || !self.one_in(5) {
+            return Variant { path, fields };
+        }
+        let stem = self.pick(&["Renamed", "RENAMED"]);
+        let alias = self.fresh(stem);
+        self.add_item(&format!("use {path} as {alias};"));
+        Variant { path: alias, fields }
     }
 
     fn fields(&mut self, count: usize) -> Fields {
@@ -109,6 +121,27 @@ impl Generator {
             self.offer(path.clone(), &[], &ty);
         }
         self.declare(&path, ty, Access::Read);
+    }
+
+    /// A generic struct with a generic method and an operator, used at one type.
+    pub(super) fn generic_struct(&mut self) {
+        let name = self.fresh("Holder");
+        let declared = format!("#[derive(Clone, Copy)] pub struct {name}<T, const K: usize>(pub [T; K], pub u64);");
+        let path = self.add_somewhere(&name, &format!("{DEVICE_TYPE}{declared}"));
+        let (operator, symbol) = self.pick(&super::BINARY);
+        let method = operator.to_lowercase();
+        let opening = self.salted_word(&["self.0", "self.1", "other"]);
+        self.add_item(&format!(
+            "{DEVICE}impl<T: Digest, const K: usize> {path}<T, K> {{
+            pub fn new(items: [T; K]) -> Self {{ Self(items, K as u64) }}
+            pub fn with<U: Digest>(&self, other: U) -> (T, u64) {{ {opening} (self.0[word as usize % K], word) }} }}
+            {DEVICE}impl<T: Digest, U: Digest, const K: usize> std::ops::{operator}<[U; 1]> for {path}<T, K> {{
+            type Output = Self;
+            fn {method}(self, other: [U; 1]) -> Self {{ {opening} {path}(self.0, word) }} }}"
+        ));
+        let [item, added, last] = [(); 3].map(|()| self.any_type());
+        let holes = [Ty::Array(item.clone().into(), self.random.usize(1..4)), added, last].map(Hole::Value);
+        self.offer(format!("({path}::new(#) {symbol} [#]).with(#)"), &holes, &Ty::Pair(item.into(), U64.into()));
     }
 
     pub(super) fn alias(&mut self) {

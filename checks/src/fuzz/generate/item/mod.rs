@@ -42,12 +42,13 @@ impl Generator {
             self.data_type();
         }
         for _ in 0..self.random.u8(2..5) {
-            match self.random.u8(..12) {
+            match self.random.u8(..13) {
                 0 => self.constant(),
                 1 => self.alias(),
                 2 | 3 => self.free_function(),
                 4 | 5 => self.inherent_methods(),
                 6..9 => self.device_trait(),
+                9 => self.generic_struct(),
                 _ => self.operator(),
             }
         }
