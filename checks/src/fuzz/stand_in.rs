@@ -3,6 +3,10 @@
 use granum::{Queue, Result};
 use std::ops::{Deref, DerefMut, Index, IndexMut, Range, RangeFull};
 
+pub trait DeviceType {}
+
+impl<T> DeviceType for T {}
+
 /// Row-major.
 #[derive(Clone)]
 pub struct View<T, const N: usize> {

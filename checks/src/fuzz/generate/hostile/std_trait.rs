@@ -93,7 +93,8 @@ impl Generator {
     pub(super) fn own_std_impl(&mut self) -> String {
         let (derives, text, forms) = self.pick(STD_IMPLS);
         let own = self.own_type(derives);
-        let mark = self.pick(&["", "", "", DEVICE]);
+        // Of these traits, only `Clone` takes the attribute.
+        let mark = if self.one_in(if text == CLONE.1 { 2 } else { 6 }) { DEVICE } else { "" };
         let mut text = format!("{mark}{text}").replace("Own", &own.to_string());
         for (hole, ty) in [("$own", &own), ("$u32", &U32)] {
             text = text.replace(hole, &self.distinct_body(&["input"], ty));

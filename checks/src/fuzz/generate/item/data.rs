@@ -132,10 +132,11 @@ impl Generator {
         let method = operator.to_lowercase();
         let opening = self.salted_word(&["self.0", "self.1", "other"]);
         self.add_item(&format!(
-            "{DEVICE}impl<T: Digest, const K: usize> {path}<T, K> {{
+            "{DEVICE}impl<T: Digest + DeviceType, const K: usize> {path}<T, K> {{
             pub fn new(items: [T; K]) -> Self {{ Self(items, K as u64) }}
             pub fn with<U: Digest>(&self, other: U) -> (T, u64) {{ {opening} (self.0[word as usize % K], word) }} }}
-            {DEVICE}impl<T: Digest, U: Digest, const K: usize> std::ops::{operator}<[U; 1]> for {path}<T, K> {{
+            {DEVICE}impl<T: Digest + DeviceType, U: Digest, const K: usize>
+            std::ops::{operator}<[U; 1]> for {path}<T, K> {{
             type Output = Self;
             fn {method}(self, other: [U; 1]) -> Self {{ {opening} {path}(self.0, word) }} }}"
         ));
