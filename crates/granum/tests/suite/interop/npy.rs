@@ -98,6 +98,49 @@ fn a_wrong_type_or_rank_is_an_error_that_names_both() -> Result<()> {
     Ok(())
 }
 
+/// A file with this header, and the `i64`s 18262 and 5.
+fn with_header(descr: &str, shape: &str) -> Vec<u8> {
+    let header = format!("{:<117}\n", format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}, }}"));
+    [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), &18262i64.to_le_bytes(), &5i64.to_le_bytes()].concat()
+}
+
+#[test]
+fn dates_and_durations_are_not_read_as_integers() -> Result<()> {
+    let q = open("serial")?;
+    for (descr, what) in
+        [("'<M8[D]'", "dates"), ("'>m8[ns]'", "durations"), ("'<M8[10s]'", "dates"), ("'<m8'", "durations")]
+    {
+        let file = with_header(descr, "(2,)");
+        assert_invalid(&error_of(read::<i64, 1>(&q, &file)), &[what, descr, "astype('int64')"]);
+        assert_invalid(&error_of(read::<usize, 1>(&q, &file)), &[what]);
+    }
+    for descr in ["'|V8'", "'|S8'", "'<U2'", "'<f8'", "[('day', '<i8')]"] {
+        assert_invalid(&error_of(read::<i64, 1>(&q, &with_header(descr, "(2,)"))), &["it holds", "i64"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_spellings_of_python_2_and_of_other_writers_are_read() -> Result<()> {
+    let q = open("serial")?;
+    for (descr, shape) in [("'<i8'", "(2L,)"), ("u'<i8'", "(2L, )"), ("\"<i8\"", "( 2 , )"), ("'=i8'", "(2,)")] {
+        assert_reads(&q, &with_header(descr, shape), [2], &[18262i64, 5])?;
+    }
+    assert_reads(&q, &with_header("'<i8'", "(1L, 2L)"), [1, 2], &[18262i64, 5])
+}
+
+#[test]
+fn an_archive_a_file_copied_as_text_and_an_impossible_shape_are_errors() -> Result<()> {
+    let q = open("serial")?;
+    assert_invalid(&error_of(read::<i64, 1>(&q, b"PK\x03\x04\x2d\0\0\0\0\0")), &[".npz", "unzip"]);
+    let mut as_text = with_header("'<i8'", "(2,)");
+    as_text.insert(127, b'\r');
+    assert_invalid(&error_of(read::<i64, 1>(&q, &as_text)), &["binary mode"]);
+    let huge = with_header("'<i8'", "(4294967296, 4294967296)");
+    assert_invalid(&error_of(read::<i64, 2>(&q, &huge)), &["(4294967296, 4294967296)", "2^64"]);
+    Ok(())
+}
+
 #[test]
 fn a_cut_or_damaged_file_is_an_error() -> Result<()> {
     let (q, whole) = (open("serial")?, fixture!("c_little"));

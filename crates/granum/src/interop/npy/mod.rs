@@ -1,7 +1,10 @@
 //! NumPy's `.npy` files.
 
+mod header;
+
 use crate::array::{layout::checked_len, layout::dense_strides, raw::Raw};
 use crate::{Array, Element, Error, ErrorKind, Order, Queue, Result, View};
+use header::Problem;
 use npyz::{AutoSerialize, Deserialize, NpyFile, WriteOptions, WriterBuilder};
 use std::io::{self, BufReader, BufWriter};
 use std::path::{self, Path};
@@ -42,8 +45,14 @@ impl<T: NpyElement, const N: usize> Array<T, N> {
             }
             _ => Error::new(ErrorKind::Io, format!("cannot read {path:?}: {error}")),
         };
-        let file = File::open(path).map(BufReader::new).and_then(NpyFile::new);
-        let file = file.map_err(|error| failed(error, "within its header".into()))?;
+        let open = || {
+            let mut reader = BufReader::new(File::open(path)?);
+            Ok(NpyFile::with_header(header::read(&mut reader)?, reader))
+        };
+        let file = open().map_err(|problem| match problem {
+            Problem::Io(error) => failed(error, "within its header".into()),
+            Problem::Invalid(problem) => invalid(problem),
+        })?;
 
         let (found, order) = (file.shape(), if file.order() == npyz::Order::C { Order::Right } else { Order::Left });
         let shape = <[u64; N]>::try_from(found).map(|shape| shape.map(|extent| extent as usize)).map_err(|_| {
