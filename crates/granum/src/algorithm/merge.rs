@@ -1,7 +1,8 @@
 //! The sort by comparisons. Each pass merges pairs of sorted runs, and threads share a pair by cutting its output.
 
 use super::search::bisect;
-use crate::{Array, Body, Element, Kernel, Queue, Result, View, kernel};
+use super::unordered::{Pair, pair_near, shows_unordered, wins_tie};
+use crate::{Any, Array, Body, Element, Kernel, MinLoc, Queue, Result, View, kernel};
 
 /// The elements that one index merges. A CPU's caches want long pieces, and a GPU wants many threads.
 const CPU_PIECE: usize = 4096;
@@ -11,7 +12,11 @@ impl Queue {
     /// Sorts stably, so that no element `is_less` than one before it. It does not wait, and needs room for two copies.
     ///
     /// [`sort_by_key`](Self::sort_by_key) is much faster where a number gives the order. If the kernel faults, nothing
-    /// moves. If it is not a strict weak order, some elements may take the place of others.
+    /// moves.
+    ///
+    /// Elements that the comparison cannot place, as `<` and `>` cannot place NaN, go last. They are recognised with
+    /// the help of two neighbours that differ, so they stay among the others if there are no such two. If the
+    /// comparison is inconsistent in another way, the order is unspecified or the sort faults. No element is ever lost.
     ///
     /// ```
     /// # use granum::prelude::*;
@@ -31,41 +36,95 @@ impl Queue {
         if len < 2 {
             return Ok(());
         }
-        let (mut sorted, mut spare) = (Array::unwritten(self, label, [len])?, Array::unwritten(self, label, [len])?);
-        merge(self, label, &mut sorted, values, 1, &mut is_less)?;
+        let mut sorted = Array::unwritten(self, label, [len])?;
+        let mut spare = Array::unwritten(self, label, [len])?;
+        let mut merger = Merger::new(self, label, values, &mut is_less)?;
+        merger.pass(&mut sorted, values, 1, &mut is_less)?;
         for doublings in 1..len.next_power_of_two().ilog2() {
-            merge(self, label, &mut spare, &sorted, 1 << doublings, &mut is_less)?;
+            merger.pass(&mut spare, &sorted, 1 << doublings, &mut is_less)?;
             std::mem::swap(&mut sorted, &mut spare);
         }
         self.copy(values, &sorted)
     }
 }
 
-/// `from` has sorted runs of this width.
-fn merge<T: Element>(
-    q: &Queue,
-    label: &str,
-    to: &mut View<T, 1>,
-    from: &View<T, 1>,
-    width: usize,
-    is_less: &mut Kernel<(T, T), bool, impl Body<(T, T), bool>>,
-) -> Result<()> {
-    let (len, piece) = (from.len(), (2 * width).min(if q.is_host() { CPU_PIECE } else { GPU_PIECE }));
-    let kernel = kernel!(|number: usize| {
-        let first = number * piece;
-        let start = first & !(2 * width - 1);
-        let (middle, end) = (len.min(start + width), len.min(start + 2 * width));
-        // Where the left run stands, after the outputs before this piece. Of two equal elements, the left one goes
-        // first.
-        let mut left = bisect(start.max((first + middle).saturating_sub(end))..first.min(middle), |left| {
-            !is_less.call((from[middle + (first - left) - 1], from[left]))
+/// What the passes of one sort share.
+struct Merger<'a, T: Element> {
+    q: &'a Queue,
+    label: &'a str,
+    unsorted: &'a View<T, 1>,
+    pair: Array<Pair, 0>,
+    has_unordered: Array<bool, 0>,
+    longest_piece: usize,
+    /// For each piece of that length, where it began and ended in the left run.
+    seams: Array<(usize, usize), 1>,
+}
+
+impl<'a, T: Element> Merger<'a, T> {
+    fn new(
+        q: &'a Queue,
+        label: &'a str,
+        unsorted: &'a View<T, 1>,
+        is_less: &mut Kernel<(T, T), bool, impl Body<(T, T), bool>>,
+    ) -> Result<Self> {
+        let len = unsorted.len();
+        let mut pair = Array::unwritten(q, label, [])?;
+        let search = kernel!(|at: usize| pair_near(unsorted, at, |a, b| is_less.call((a, b))));
+        q.parallel_reduce_into(label, 0..len, MinLoc, &mut pair, search)?;
+        let mut has_unordered = Array::unwritten(q, label, [])?;
+        let test = kernel!(|at: usize| shows_unordered(unsorted, pair[[]], at, |a, b| is_less.call((a, b))));
+        q.parallel_reduce_into(label, 0..len, Any, &mut has_unordered, test)?;
+        let longest_piece = if q.is_host() { CPU_PIECE } else { GPU_PIECE };
+        let seams = Array::unwritten(q, label, [len.div_ceil(longest_piece)])?;
+        Ok(Merger { q, label, unsorted, pair, has_unordered, longest_piece, seams })
+    }
+
+    /// `from` has sorted runs of this width.
+    fn pass(
+        &mut self,
+        to: &mut View<T, 1>,
+        from: &View<T, 1>,
+        width: usize,
+        is_less: &mut Kernel<(T, T), bool, impl Body<(T, T), bool>>,
+    ) -> Result<()> {
+        let Merger { q, label, unsorted, ref pair, ref has_unordered, longest_piece, ref mut seams } = *self;
+        let len = from.len();
+        let piece = (2 * width).min(longest_piece);
+        let merge = kernel!(|number: usize| {
+            let breaks_ties = has_unordered[[]];
+            let mut precedes = |a: T, b: T| {
+                let ends = || (unsorted[pair[[]].0], unsorted[pair[[]].1]);
+                is_less.call((a, b)) || breaks_ties && wins_tie(a, b, ends(), |a, b| is_less.call((a, b)))
+            };
+            let first = number * piece;
+            let start = first & !(2 * width - 1);
+            let middle = len.min(start + width);
+            let end = len.min(start + 2 * width);
+            // Where the left run stands, after the outputs before this piece. Of two equal elements, the left one goes
+            // first.
+            let cut = bisect(start.max((first + middle).saturating_sub(end))..first.min(middle), |left| {
+                !precedes(from[middle + (first - left) - 1], from[left])
+            });
+            let mut left = cut;
+            let mut right = middle + (first - left);
+            for at in first..end.min(first + piece) {
+                let takes_right = left == middle || right < end && precedes(from[right], from[left]);
+                to[at] = from[if takes_right { right } else { left }];
+                (left, right) = (left + !takes_right as usize, right + takes_right as usize);
+            }
+            if number < seams.len() {
+                seams[number] = (cut, left);
+            }
         });
-        let mut right = middle + (first - left);
-        for at in first..end.min(first + piece) {
-            let takes_right = left == middle || right < end && is_less.call((from[right], from[left]));
-            to[at] = from[if takes_right { right } else { left }];
-            (left, right) = (left + !takes_right as usize, right + takes_right as usize);
+        q.parallel_for(label, 0..len.div_ceil(piece), merge)?;
+        if piece == 2 * width {
+            return Ok(());
         }
-    });
-    q.parallel_for(label, 0..len.div_ceil(piece), kernel)
+        // A piece that began elsewhere than the one before it ended has left out some elements, and doubled others.
+        let check = kernel!(|number: usize| assert!(
+            (number * piece).is_multiple_of(2 * width) || seams[number - 1].1 == seams[number].0,
+            "the comparison of the sort contradicts itself, so nothing was moved; make it a strict weak order"
+        ));
+        q.parallel_for(label, 1..seams.len(), check)
+    }
 }

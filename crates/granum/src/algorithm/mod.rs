@@ -8,6 +8,7 @@ mod scan;
 mod search;
 mod select;
 mod team;
+mod unordered;
 
 pub use bin::Bins;
 

@@ -62,7 +62,7 @@ impl<T: Element> View<T, 1> {
 #[device]
 impl<T: Number> View<T, 1> {
     /// The first position of `key`, in a kernel, or else the position at which it belongs. The view must be in the
-    /// order of [`Queue::sort`], in which -0 and +0 differ.
+    /// order of [`Queue::sort`], in which -0 and +0 differ, and any NaN finds the first NaN.
     pub fn binary_search(&self, key: T) -> Result<usize, usize> {
         let bits = key.to_sort_bits();
         let at = self.partition_point(|element| element.to_sort_bits() < bits);

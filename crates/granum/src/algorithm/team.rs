@@ -1,6 +1,7 @@
 //! Algorithms that the threads of one team share.
 
-use crate::{Element, Nested, Number, Reducer, Team, View, device};
+use super::unordered::{pair_near, shows_unordered, wins_tie};
+use crate::{Element, MinLoc, Nested, Number, Reducer, Team, View, device};
 
 /// All threads of the team must call these together, once the elements are visible to all. A barrier follows.
 #[device]
@@ -18,30 +19,44 @@ impl Team {
     /// ```
     #[doc(alias = "sort_team")]
     pub fn sort<T: Number>(&self, keys: &mut View<T, 1>) {
-        self.sort_by(keys, |a, b| a.to_sort_bits() < b.to_sort_bits());
+        sort_by_network(self, keys, |a, b| a.to_sort_bits() < b.to_sort_bits());
     }
 
-    /// Sorts so that no element `is_less` than one before it. Equal elements may change places.
+    /// Sorts so that no element `is_less` than one before it. Equal elements may change places. Those that the
+    /// comparison cannot place go last, as in [`Queue::sort_by`](crate::Queue::sort_by).
     pub fn sort_by<T: Element>(&self, values: &mut View<T, 1>, is_less: impl Fn(T, T) -> bool) {
-        // A bitonic network whose comparisons all point one way, so that missing elements can count as the greatest.
-        let (len, mut width) = (values.len(), 1);
-        while width < len {
-            let (mut distance, mut flipped) = (width, 2 * width - 1);
-            while distance > 0 {
-                self.threads(0..len.next_power_of_two() / 2).for_each(|pair| {
-                    let low = pair + (pair & !(distance - 1));
-                    let high = low ^ flipped;
-                    if high < len && is_less(values[high], values[low]) {
-                        let greater = values[low];
-                        values[low] = values[high];
-                        values[high] = greater;
-                    }
-                });
-                distance /= 2;
-                flipped = distance;
-            }
-            width *= 2;
+        let len = values.len();
+        let pair = self.threads(0..len).reduce(MinLoc, |at| pair_near(values, at, &is_less));
+        let has_unordered = self.threads(0..len).any(|at| shows_unordered(values, pair, at, &is_less));
+        let ends = if has_unordered { Some((values[pair.0], values[pair.1])) } else { None };
+        self.barrier();
+        sort_by_network(self, values, |a, b| match ends {
+            Some(ends) => is_less(a, b) || wins_tie(a, b, ends, &is_less),
+            None => is_less(a, b),
+        });
+    }
+}
+
+/// A bitonic network whose comparisons all point one way, so that missing elements can count as the greatest.
+#[device]
+fn sort_by_network<T: Element>(team: &Team, values: &mut View<T, 1>, is_less: impl Fn(T, T) -> bool) {
+    let (len, mut width) = (values.len(), 1);
+    while width < len {
+        let (mut distance, mut flipped) = (width, 2 * width - 1);
+        while distance > 0 {
+            team.threads(0..len.next_power_of_two() / 2).for_each(|pair| {
+                let low = pair + (pair & !(distance - 1));
+                let high = low ^ flipped;
+                if high < len && is_less(values[high], values[low]) {
+                    let greater = values[low];
+                    values[low] = values[high];
+                    values[high] = greater;
+                }
+            });
+            distance /= 2;
+            flipped = distance;
         }
+        width *= 2;
     }
 }
 

@@ -2,7 +2,8 @@
 
 use crate::device;
 
-/// Floats are in the order of `total_cmp`.
+/// -0 is below +0. Every NaN has the same bits, which are the greatest: the sign and the payload of a NaN depend on the
+/// device that computed it, and the order must not.
 #[device]
 pub trait SortBits: Copy {
     /// How many of the low bits are used.
@@ -22,7 +23,8 @@ macro_rules! sort_bits {
 
             fn to_sort_bits(self) -> u64 {
                 let $value = self;
-                $to as u64
+                let bits: $bits = $to;
+                bits as u64
             }
 
             fn from_sort_bits(bits: u64) -> Self {
@@ -48,7 +50,10 @@ macro_rules! floats {
     ($($ty:ident as $bits:ident $signed:ident),*) => {$(
         sort_bits!(
             $ty as $bits,
-            |value| value.to_bits() ^ ((value.to_bits() as $signed >> ($bits::BITS - 1)) | $signed::MIN) as $bits,
+            |value| {
+                let flips = (value.to_bits() as $signed >> ($bits::BITS - 1)) | $signed::MIN;
+                if value.is_nan() { $bits::MAX } else { value.to_bits() ^ flips as $bits }
+            },
             |low| $ty::from_bits(low ^ ((!low as $signed >> ($bits::BITS - 1)) | $signed::MIN) as $bits)
         );
     )*};
@@ -65,7 +70,7 @@ mod tests {
         macro_rules! check {
             ($($ty:ident)*; $($float:ident)*) => {
                 $(check!([$ty::MIN, $ty::MIN + 1, $ty::MAX / 2, $ty::MAX - 1, $ty::MAX], $ty);)*
-                $(check!([-$float::NAN, $float::NEG_INFINITY, -2.0, -1.0, -0.0, 0.0, 1e-40, $float::MAX, $float::NAN], $float);)*
+                $(check!([$float::NEG_INFINITY, -2.0, -1.0, -0.0, 0.0, 1e-40, $float::MAX, $float::INFINITY], $float);)*
             };
             ($ascending:expr, $ty:ident) => {
                 let bits = $ascending.map($ty::to_sort_bits);

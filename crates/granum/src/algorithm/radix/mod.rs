@@ -42,8 +42,8 @@ trait Parts {
 
 /// Neither waits. Each needs room for a copy of what it sorts, and changes nothing if there is none.
 impl Queue {
-    /// Sorts numbers in ascending order. Floats are in the order of `total_cmp`: -0 is below +0, and a NaN is at the
-    /// end that has its sign.
+    /// Sorts numbers in ascending order. -0 is below +0. Every NaN goes last, whatever its sign: all of them count as
+    /// one key, and keep their bits and their order.
     pub fn sort<K: Number>(&self, keys: &mut View<K, 1>) -> Result<()> {
         let mut nothing = Array::<(), 1>::unwritten(self, keys.label(), [keys.len()])?;
         self.sort_by_key(keys, &mut nothing)

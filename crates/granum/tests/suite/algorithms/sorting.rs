@@ -1,6 +1,11 @@
 use super::{converted, each_input};
 use crate::support::*;
 use granum::{ErrorKind, prelude::*};
+use std::cmp::Ordering;
+
+fn nan_last(a: &f32, b: &f32) -> Ordering {
+    if a.is_nan() || b.is_nan() { a.is_nan().cmp(&b.is_nan()) } else { a.total_cmp(b) }
+}
 
 #[test]
 fn unsigned_numbers_are_sorted() {
@@ -43,13 +48,13 @@ fn a_column_of_bytes_is_sorted_and_the_rest_stays() {
 }
 
 #[test]
-fn floats_are_sorted_in_total_order_and_found_again() {
+fn floats_are_sorted_with_every_nan_last_and_found_again() {
     each_input(|q, bits| {
         let mut expected = converted(bits, |bits| f32::from_bits((bits >> 32) as u32));
         let wanted: Vec<_> = expected.iter().take(200).flat_map(|&key| [key, key * 0.75]).chain([0.5]).collect();
         let (mut keys, asked) = (upload(q, "keys", &expected)?, upload(q, "asked", &wanted)?);
         q.sort(&mut keys)?;
-        expected.sort_by(f32::total_cmp);
+        expected.sort_by(nan_last);
         assert!(keys.to_vec()?.iter().map(|key| key.to_bits()).eq(expected.iter().map(|key| key.to_bits())));
 
         let search = kernel!(|[i]: [usize; 1]| match keys.binary_search(asked[i]) {
@@ -57,8 +62,8 @@ fn floats_are_sorted_in_total_order_and_found_again() {
             Err(at) => (false, at),
         });
         let answer = |wanted: &f32| {
-            let is_there = expected.binary_search_by(|key| key.total_cmp(wanted)).is_ok();
-            (is_there, expected.partition_point(|key| key.total_cmp(wanted).is_lt()))
+            let is_there = expected.binary_search_by(|key| nan_last(key, wanted)).is_ok();
+            (is_there, expected.partition_point(|key| nan_last(key, wanted).is_lt()))
         };
         assert_holds(
             &Array::from_fn(q, "found", [asked.len()], search)?,
@@ -100,6 +105,66 @@ fn a_sort_by_comparisons_is_stable_and_a_fault_in_it_moves_nothing() {
         assert_eq!(sort(u32::MAX), Ok(()));
         expected.sort_by_key(|pair| std::cmp::Reverse(pair.0));
         assert_holds(&pairs, &expected);
+        Ok(())
+    });
+}
+
+/// The sign of the NaN that `0 / 0` gives differs between devices.
+#[test]
+fn a_computed_nan_goes_last_in_every_sort() {
+    each_device(|q| {
+        let fractions = upload(q, "fractions", &[(0.0, 0.0), (6.0, 2.0), (0.0, 0.0), (-2.0, 1.0f64)])?;
+        let quotient = kernel!(|[_, i]: [usize; 2]| fractions[i].0 / fractions[i].1 * if i == 0 { -1.0 } else { 1.0 });
+        let mut rows = Array::from_fn(q, "rows", [4, 4], quotient)?;
+        let mut order = upload(q, "order", &[0u8, 1, 2, 3])?;
+        q.sort_by_key(&mut rows.slice_mut((0, ..)), &mut order)?;
+        q.sort_by("descending", &mut rows.slice_mut((1, ..)), kernel!(|a, b| a > b))?;
+        let by_team = kernel!(|team: Team| {
+            team.sort(&mut rows.slice_mut((2, ..)));
+            team.sort_by(&mut rows.slice_mut((3, ..)), |a, b| a > b);
+        });
+        q.parallel_for("by a team", Teams::new(1).size(3), by_team)?;
+        let both_ways = [-2.0, 3.0, f64::NAN, f64::NAN, 3.0, -2.0, f64::NAN, f64::NAN];
+        assert_bits(rows.to_vec()?, both_ways.repeat(2));
+        assert_holds(&order, &[3, 1, 0, 2]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_sort_by_comparisons_puts_indices_whose_key_is_nan_last() {
+    each_input(|q, bits| {
+        let bits = &bits[..bits.len().min(affordable(q, 20_000, 600))];
+        let keys = converted(bits, |bits| f32::from_bits((bits >> 32) as u32));
+        let key = upload(q, "key", &keys)?;
+        let mut expected = table(keys.len(), |at| at);
+        let mut order = upload(q, "order", &expected)?;
+        // The root of a negative key is NaN too.
+        q.sort_by("by roots", &mut order, kernel!(|a, b| key[a].sqrt() < key[b].sqrt()))?;
+        let root = |at: usize| keys[at].sqrt() + 0.0;
+        if expected.iter().any(|&at| root(at) > 0.0) {
+            expected.sort_by(|&a, &b| nan_last(&root(a), &root(b)));
+        }
+        assert_holds(&order, &expected);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_comparison_that_contradicts_itself_loses_no_element() {
+    each_device(|q| {
+        for n in [7, 50, affordable(q, 20_000, 300)] {
+            let all = table(n, |at| at as u32);
+            let mut values = upload(q, "values", &all)?;
+            let is_less = kernel!(|a: u32, b: u32| (a ^ b << 9).wrapping_mul(2_654_435_761) >> 31 == 1);
+            match q.sort_by("at random", &mut values, is_less).and_then(|()| q.fence()) {
+                Ok(()) => {
+                    q.sort(&mut values)?;
+                }
+                Err(error) => assert!(error.to_string().contains("contradicts itself"), "{error}"),
+            }
+            assert_holds(&values, &all);
+        }
         Ok(())
     });
 }
