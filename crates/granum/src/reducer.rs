@@ -2,7 +2,9 @@
 
 use crate::language::witness::{describer, slot};
 use crate::{DeviceType, Integer, Number, device};
+use granum_ir::ir::Scalar;
 use granum_ir::source::{self, Mode};
+use std::mem::offset_of;
 
 /// How to join values of type `T`. `join` must be associative and, except in a scan, commutative.
 ///
@@ -35,6 +37,14 @@ use granum_ir::source::{self, Mode};
 )]
 #[device]
 pub trait Reducer<T>: DeviceType {
+    /// Whether `join` may round an `f32`. The CPU then joins a long series in levels, so that the errors stay small.
+    #[doc(hidden)]
+    const ROUNDS_F32: bool = true;
+
+    /// Whether `join` is known to do nothing but add to the scalar at this offset in a value.
+    #[doc(hidden)]
+    const ADDS_AT: fn(usize) -> bool = |_| false;
+
     /// The value that changes nothing when it is joined.
     fn identity(&self) -> T;
     /// Combines two values. In a scan, `a` comes from the lower indices.
@@ -60,8 +70,16 @@ pub(crate) fn describe_reducer<T: DeviceType, R: Reducer<T>>() -> source::Reduce
     }
 }
 
+pub(crate) const fn is_f32<T: Number>() -> bool {
+    matches!(T::SCALAR, Scalar::F32)
+}
+
 macro_rules! reducers {
-    ($($(#[$doc:meta])* $name:ident[$($generics:tt)*]: $value:ty = $identity:expr, |$a:ident, $b:ident| $join:expr;)*) => {$(
+    ($(
+        $(#[$doc:meta])*
+        $name:ident[$($generics:tt)*]: $value:ty = $identity:expr, |$a:ident, $b:ident| $join:expr
+        $(, rounds: $rounds:expr $(, adds: $adds:expr)?)?;
+    )*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, DeviceType)]
         pub struct $name;
@@ -69,6 +87,9 @@ macro_rules! reducers {
         #[diagnostic::do_not_recommend]
         #[device]
         impl<$($generics)*> Reducer<$value> for $name {
+            const ROUNDS_F32: bool = false $(|| $rounds)?;
+            $($(const ADDS_AT: fn(usize) -> bool = |_| $adds;)?)?
+
             fn identity(&self) -> $value {
                 $identity
             }
@@ -83,6 +104,9 @@ macro_rules! reducers {
         where
             $name: Reducer<T>,
         {
+            const ROUNDS_F32: bool = <Self as Reducer<T>>::ROUNDS_F32;
+            const ADDS_AT: fn(usize) -> bool = |offset| <Self as Reducer<T>>::ADDS_AT(offset % size_of::<T>());
+
             fn identity(&self) -> [T; K] {
                 [<Self as Reducer<T>>::identity(self); K]
             }
@@ -96,20 +120,20 @@ macro_rules! reducers {
 
 reducers! {
     /// Adds. Integers wrap, and the identity is 0.
-    Sum[T: Number]: T = T::ZERO, |a, b| a.wrapping_plus(b);
+    Sum[T: Number]: T = T::ZERO, |a, b| a.wrapping_plus(b), rounds: is_f32::<T>(), adds: true;
     /// Multiplies. Integers wrap, and the identity is 1.
     #[doc(alias = "Prod")]
-    Product[T: Number]: T = T::ONE, |a, b| a.wrapping_times(b);
+    Product[T: Number]: T = T::ONE, |a, b| a.wrapping_times(b), rounds: is_f32::<T>();
     /// The least number, passing over NaN. The identity is the type's greatest value, which for floats is infinity.
     Min[T: Number]: T = T::GREATEST, |a, b| a.portable_min(b);
     /// The greatest number, passing over NaN. The identity is the type's least value, which for floats is -infinity.
     Max[T: Number]: T = T::LEAST, |a, b| a.portable_max(b);
-    /// The pair `(number, location)` with the least number, passing over NaN. The lowest location wins a tie. The
-    /// identity has the greatest number and the greatest location.
-    MinLoc[T: Number, L: Location]: (T, L) = (T::GREATEST, L::NOWHERE), |a, b| best(a, b, b.0 < a.0);
-    /// The pair `(number, location)` with the greatest number, passing over NaN. The lowest location wins a tie. The
-    /// identity has the least number and the greatest location.
-    MaxLoc[T: Number, L: Location]: (T, L) = (T::LEAST, L::NOWHERE), |a, b| best(a, b, b.0 > a.0);
+    /// The pair `(number, location)` with the least number, passing over NaN. The lowest location wins a tie. If all
+    /// numbers are NaN, it is the first of them. The identity has the greatest number and the greatest location.
+    MinLoc[T: Number, L: Location]: (T, L) = (T::GREATEST, L::NOWHERE), |a, b| best(a, b, b.0 < a.0, T::GREATEST);
+    /// The pair `(number, location)` with the greatest number, passing over NaN. The lowest location wins a tie. If
+    /// all numbers are NaN, it is the first of them. The identity has the least number and the greatest location.
+    MaxLoc[T: Number, L: Location]: (T, L) = (T::LEAST, L::NOWHERE), |a, b| best(a, b, b.0 > a.0, T::LEAST);
     /// Whether all values are `true`. Every index is still visited.
     #[doc(alias = "LAnd")]
     All[]: bool = true, |a, b| a & b;
@@ -124,10 +148,17 @@ reducers! {
     BitOr[T: Integer]: T = T::ZERO, |a, b| a | b;
 }
 
+/// Any number beats NaN, and NaN beats the identity, whose number is `worst`.
 #[device]
 #[allow(clippy::eq_op, reason = "only NaN differs from itself")]
-fn best<T: Number, L: Location>(a: (T, L), b: (T, L), b_is_better: bool) -> (T, L) {
-    if b_is_better | (a.0 != a.0) | ((b.0 == a.0) & b.1.precedes(a.1)) { b } else { a }
+fn best<T: Number, L: Location>(a: (T, L), b: (T, L), b_is_better: bool, worst: T) -> (T, L) {
+    let a_is_nan = a.0 != a.0;
+    let b_is_nan = b.0 != b.0;
+    let a_is_identity = (a.0 == worst) & !a.1.precedes(L::NOWHERE);
+    let b_is_identity = (b.0 == worst) & !b.1.precedes(L::NOWHERE);
+    let is_tie = (b.0 == a.0) | (a_is_nan & b_is_nan);
+    let wins_by_nan = (a_is_nan & !b_is_nan & !b_is_identity) | (b_is_nan & a_is_identity);
+    if b_is_better | wins_by_nan | (is_tie & b.1.precedes(a.1)) { b } else { a }
 }
 
 /// Where [`MinLoc`] or [`MaxLoc`] found a number: an integer, or an array of them, which is ordered as in a dictionary.
@@ -162,10 +193,23 @@ impl<I: Integer, const N: usize> Ordered for [I; N] {
     }
 }
 
+/// Whether the scalar at `offset` belongs to the field of type `T` at `start`, and `R` adds to it.
+#[inline(always)]
+fn adds_in_field<T, R: Reducer<T>>(offset: usize, start: usize) -> bool {
+    (start..start + size_of::<T>()).contains(&offset) && R::ADDS_AT(offset - start)
+}
+
 macro_rules! tuples {
+    (@starts $tuple:tt $($position:tt)*) => { [$(offset_of!($tuple, $position)),*] };
     ($(($($reducer:ident $value:ident $position:tt),*))*) => {$(
         #[device]
         impl<$($value, $reducer: Reducer<$value>),*> Reducer<($($value,)*)> for ($($reducer,)*) {
+            const ROUNDS_F32: bool = $($reducer::ROUNDS_F32)||*;
+            const ADDS_AT: fn(usize) -> bool = |offset| {
+                let starts = tuples!(@starts ($($value,)*) $($position)*);
+                $(adds_in_field::<$value, $reducer>(offset, starts[$position]))||*
+            };
+
             fn identity(&self) -> ($($value,)*) {
                 ($(self.$position.identity(),)*)
             }

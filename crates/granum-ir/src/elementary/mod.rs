@@ -12,8 +12,7 @@ mod trigonometric;
 pub trait Elementary: Sized {
     fn exp(self) -> Self;
     fn ln(self) -> Self;
-    /// With `is_near` the results are unspecified from 2^21 on. Vector code then need not take both branches.
-    fn sin_cos(self, is_near: bool) -> (Self, Self);
+    fn sin_cos(self) -> (Self, Self);
     // `std` computes these by formulas that overflow for large arguments, and lose most digits near ±1.
     fn asinh(self) -> Self;
     fn acosh(self) -> Self;
@@ -34,8 +33,8 @@ macro_rules! elementary {
             }
 
             #[inline(always)]
-            fn sin_cos(self, is_near: bool) -> (Self, Self) {
-                trigonometric::$sin_cos(self, is_near)
+            fn sin_cos(self) -> (Self, Self) {
+                trigonometric::$sin_cos(self)
             }
 
             fn asinh(self) -> Self {
@@ -76,14 +75,13 @@ mod tests {
     macro_rules! assert_close {
         ($float:ident, $arguments:expr) => {
             for x in $arguments.into_iter().flat_map(|x: $float| [x, -x]) {
-                let (sine, cosine) = Elementary::sin_cos(x, false);
+                let (sine, cosine) = Elementary::sin_cos(x);
                 let found = [Elementary::exp(x), Elementary::ln(x), sine, cosine];
                 let expected = [libm::exp, libm::log, libm::sin, libm::cos].map(|exact| exact(x.into()) as $float);
                 for (a, b) in found.into_iter().zip(expected) {
                     let is_close = a.to_bits().abs_diff(b.to_bits()) <= 1 || a.is_nan() && b.is_nan();
                     assert!(is_close, "{found:?} at {x:e}, but expected {expected:?}");
                 }
-                assert!(x.abs() >= 2e6 || x.is_nan() || Elementary::sin_cos(x, true) == (sine, cosine), "at {x:e}");
             }
         };
     }

@@ -32,9 +32,9 @@ const INVERSE: [u64; 19] = [
 ];
 
 #[inline(always)]
-pub fn sin_cos_f32(x: f32, is_near: bool) -> (f32, f32) {
+pub fn sin_cos_f32(x: f32) -> (f32, f32) {
     let (size, mut inverse) = (f64::from(x.abs()), INVERSE_TAILS[0]);
-    if !is_near && size >= FAR_F32 {
+    if size >= FAR_F32 {
         cold_path();
         let skip = |so_far: [f64; 2], groups: usize| {
             let is_enough = size >= FAR_F32 * (1u64 << (21 * (groups - 1))) as f64;
@@ -53,10 +53,10 @@ pub fn sin_cos_f32(x: f32, is_near: bool) -> (f32, f32) {
 }
 
 #[inline(always)]
-pub fn sin_cos_f64(x: f64, is_near: bool) -> (f64, f64) {
+pub fn sin_cos_f64(x: f64) -> (f64, f64) {
     let size = x.abs();
     // `r` alone would lose up to a whole last place, so `tail` has what it leaves out.
-    let (k, (r, tail)) = if is_near || size < NEAR {
+    let (k, (r, tail)) = if size < NEAR {
         let rounded = size.mul_add(FRAC_2_PI, ROUNDER);
         let k = rounded - ROUNDER;
         let (rough, first_tail) = exact_sum(k.mul_add(-QUARTER[0], size), k, -QUARTER[1]);

@@ -91,8 +91,8 @@ impl Math {
         Some(match self {
             Math::Exp => x.exp(),
             Math::Ln => x.ln(),
-            Math::Sin => x.sin_cos(false).0,
-            Math::Cos => x.sin_cos(false).1,
+            Math::Sin => x.sin_cos().0,
+            Math::Cos => x.sin_cos().1,
             Math::Asinh => x.asinh(),
             Math::Acosh => x.acosh(),
             Math::Atanh => x.atanh(),

@@ -65,7 +65,11 @@ impl Legaliser<'_> {
             cells.iter().map(|(at, value)| (self.address(at), self.value(*value))).unzip();
         if let Some(operations) = self.kernel.componentwise(reduction) {
             for ((op, at), value) in operations.into_iter().zip(places).zip(values) {
-                self.update(op, at, value);
+                if op == BinaryOp::Add && value.ty == Scalar::F32 {
+                    self.add_with_residue(cells[0].0.array, at, value);
+                } else {
+                    self.update(op, at, value);
+                }
             }
             return;
         }

@@ -6,6 +6,9 @@
 //! and in what order, does not depend on timing. A tile publishes even if it has faulted.
 //!
 //! The outputs of later tiles then run with wrong prefixes, so a scan with loops is not chained: they might not end.
+//!
+//! Where an `f32` is rounded, the prefix of a group has two parts, as a [cascade](super::cascade) has levels: the latest
+//! groups, and all before them.
 
 use super::layout::word;
 use super::{Legaliser, Target, position};
@@ -18,6 +21,13 @@ const VALUES: [usize; 2] = [16, 8];
 const HELD_BYTES: usize = 128;
 /// A longer scan takes two passes, whose memory does not grow with the range.
 const MOST_TILES: u64 = 1 << 22;
+/// How many groups' prefixes go by before their later part is joined to the earlier.
+const LATEST_GROUPS: usize = 32;
+
+/// The entries of the table that the prefix of a group takes.
+fn prefix_parts(kernel: &Kernel) -> usize {
+    if kernel.reduction.as_ref().is_some_and(Reduction::rounds_f32) { 2 } else { 1 }
+}
 
 /// The words of an entry of the table.
 fn entry_words(kernel: &Kernel) -> usize {
@@ -50,10 +60,18 @@ impl Chain {
         .then_some(Chain { values, tiles, group })
     }
 
-    /// The table has an entry for the tickets, one for each tile, and one for each group and the next.
+    /// The table has an entry for the tickets, one for each tile, and a prefix for each group and the next.
     pub fn table_words(&self, kernel: &Kernel) -> u64 {
-        (2 + self.tiles + self.tiles.div_ceil(self.group as u64)) * entry_words(kernel) as u64
+        let prefixes = self.tiles.div_ceil(self.group as u64) + 1;
+        (1 + self.tiles + prefixes * prefix_parts(kernel) as u64) * entry_words(kernel) as u64
     }
+}
+
+/// The join of all values before some point.
+struct Prefix {
+    /// The earlier part, if there are two.
+    far: Option<Vec<Val>>,
+    near: Vec<Val>,
 }
 
 impl Legaliser<'_> {
@@ -83,11 +101,12 @@ impl Legaliser<'_> {
         }
     }
 
-    fn wait_for(&self, entry: Val) -> Vec<Val> {
+    /// The scalars of `count` entries, from `entry` on.
+    fn wait_for(&self, entry: Val, count: usize) -> Vec<Val> {
         let (b, mut words) = (self.b, Vec::new());
         b.repeat(|arrived| {
-            words
-                .extend((0..entry_words(self.kernel)).map(|k| self.load(Scalar::U64, self.entry_word(entry, k), true)));
+            let load = |k| self.load(Scalar::U64, self.entry_word(entry, k), true);
+            words.extend((0..count * entry_words(self.kernel)).map(load));
             b.leave_if(b.all(words.iter().map(|&word| b.not(b.is(word, 0)))), arrived);
         });
         let mut halves = words.into_iter().map(|word| b.and(word, word.like(u32::MAX.into())));
@@ -96,7 +115,7 @@ impl Legaliser<'_> {
             self.b
                 .of_word(own.fold(Val::size(0), |bits, (k, half)| b.or(bits, b.shl(half, Val::size(32 * k)))), like.ty)
         };
-        self.kernel.body.results.iter().map(scalar).collect()
+        self.kernel.body.results.repeat(count).iter().map(scalar).collect()
     }
 
     /// The next tile, in all threads of the block.
@@ -121,17 +140,63 @@ impl Legaliser<'_> {
         (prefixes.collect(), self.read(&running))
     }
 
-    /// The join of all tiles before this one, in all threads. Each thread fetches at most one entry.
-    fn collect_prefix(&mut self, reduction: &Reduction, tile: Val, tiles: Val, group: Val) -> Vec<Val> {
-        let (b, thread, one) = (self.b, position(Position::Thread), Val::u32(1));
+    fn extended(&mut self, reduction: &Reduction, prefix: &Prefix, values: &[Val]) -> Prefix {
+        Prefix { far: prefix.far.clone(), near: self.joined(reduction, &prefix.near, values) }
+    }
+
+    fn whole(&mut self, reduction: &Reduction, prefix: &Prefix) -> Vec<Val> {
+        prefix.far.as_ref().map_or(prefix.near.clone(), |far| self.joined(reduction, far, &prefix.near))
+    }
+
+    /// The first entry of the prefix of the group with this `number`.
+    fn prefix_entry(&self, tiles: Val, number: Val) -> Val {
+        let b = self.b;
+        b.add(b.add(tiles, Val::u32(1)), b.mul(number, Val::u32(prefix_parts(self.kernel))))
+    }
+
+    fn post_prefix(&mut self, reduction: &Reduction, tiles: Val, number: Val, prefix: &Prefix) {
+        let b = self.b;
+        let entry = self.prefix_entry(tiles, number);
+        let Some(far) = &prefix.far else { return self.post(entry, &prefix.near) };
+        let far = self.variables(far);
+        let near = self.variables(&prefix.near);
+        // A prefix is made from the last but one, so the even and the odd groups each need their turn.
+        b.when(b.lt(b.rem(number, Val::u32(LATEST_GROUPS)), Val::u32(2)), || {
+            self.join(reduction, &far, &self.read(&far), &prefix.near);
+            self.reset(reduction, &near);
+        });
+        self.post(entry, &[self.read(&far), self.read(&near)].concat());
+    }
+
+    /// The join of all tiles before this one, in all threads. Each thread fetches the entry of at most one tile.
+    fn collect_prefix(&mut self, reduction: &Reduction, tile: Val, tiles: Val, group: Val) -> Prefix {
+        let b = self.b;
+        let thread = position(Position::Thread);
+        let one = Val::u32(1);
         let earlier = b.sub(b.max(b.div(tile, group), one), one);
-        let (is_first, entry) = (b.is(thread, 0), b.add(b.mul(earlier, group), thread));
+        let is_first = b.is(thread, 0);
+        let entry = b.add(b.mul(earlier, group), thread);
+        let has_prefix = b.not(b.is(earlier, 0));
+        // In one part, the group's prefix is the first thread's entry. In two, every thread fetches it and joins it
+        // last, because each step of the block's scan would round it.
+        let parts = (prefix_parts(self.kernel) == 2).then(|| {
+            let parts = [self.accumulator(reduction), self.accumulator(reduction)];
+            b.when(has_prefix, || self.write(&parts.concat(), &self.wait_for(self.prefix_entry(tiles, earlier), 2)));
+            parts
+        });
+        let first_fetches = if parts.is_some() { Val::FALSE } else { has_prefix };
         let own = self.accumulator(reduction);
-        b.when(b.select(is_first, b.not(b.is(earlier, 0)), b.le(entry, tile)), || {
-            self.write(&own, &self.wait_for(b.select(is_first, b.add(b.add(tiles, one), earlier), entry)));
+        b.when(b.select(is_first, first_fetches, b.le(entry, tile)), || {
+            self.write(&own, &self.wait_for(b.select(is_first, self.prefix_entry(tiles, earlier), entry), 1));
         });
         b.effect(Instruction::Barrier);
-        self.block_scan(reduction, &self.read(&own), 1).total
+        let fetched = self.block_scan(reduction, &self.read(&own), 1).total;
+        match parts {
+            Some([far, near]) => {
+                Prefix { far: Some(self.read(&far)), near: self.joined(reduction, &self.read(&near), &fetched) }
+            }
+            None => Prefix { far: None, near: fetched },
+        }
     }
 
     pub(super) fn chained_scan(&mut self, reduction: &Reduction, output: &Func, group: usize) {
@@ -160,13 +225,18 @@ impl Legaliser<'_> {
             b.when(is_first, || self.post(b.add(tile, one), &within.total));
             let (prefixes, _) = in_order.unwrap_or_else(|| self.scan_rounds(reduction, &rounds));
 
-            let (before, next) = (self.collect_prefix(reduction, tile, tiles, group), b.add(tile, one));
-            let after = self.joined(reduction, &before, &within.total);
+            let before = self.collect_prefix(reduction, tile, tiles, group);
+            let next = b.add(tile, one);
+            let after = self.extended(reduction, &before, &within.total);
             b.when(b.and(is_first, b.is(b.rem(next, group), 0)), || {
-                self.post(b.add(b.add(tiles, one), b.div(next, group)), &after);
+                self.post_prefix(reduction, tiles, b.div(next, group), &after);
             });
-            b.when(b.eq(next, tiles), || self.deliver(&after));
-            let before = self.joined(reduction, &before, &within.prefix);
+            b.when(b.eq(next, tiles), || {
+                let total = self.whole(reduction, &after);
+                self.deliver(&total);
+            });
+            let before = self.extended(reduction, &before, &within.prefix);
+            let before = self.whole(reduction, &before);
             for (offset, prefix) in offsets.into_iter().zip(prefixes) {
                 self.scan_output(reduction, output, offset, &before, &prefix);
             }

@@ -6,6 +6,7 @@
 
 mod atomic;
 mod batch;
+mod cascade;
 mod chain;
 mod exchange;
 mod geometry;
@@ -17,6 +18,8 @@ mod offset;
 mod pattern;
 mod regions;
 mod report;
+pub mod residue;
+mod roots;
 mod scan;
 mod stop;
 mod table;
@@ -31,8 +34,8 @@ pub use target::{Feature, MAX_THREADS, Target};
 pub use variant::Variant;
 
 use crate::ir::{
-    Address, Base, BinaryOp, Builder, Effect, Expr, Func, Home, Instruction, Kernel, Label, Local, Math, Origin,
-    Position, Program, Role, Scalar, Source, Stmt, UnaryOp, Usage, Val,
+    Address, Base, Builder, Effect, Func, Home, Instruction, Kernel, Label, Local, Origin, Position, Program, Role,
+    Scalar, Source, Stmt, Usage, Val,
 };
 use crate::source::view_words;
 use batch::Trip;
@@ -297,19 +300,6 @@ impl<'a> Legaliser<'a> {
                 Exit::Deferred(code) => self.suspend(code),
             },
             Stmt::Do(effect) => self.effect(effect),
-        }
-    }
-
-    /// A cheaper expression with the same bits, if there is one.
-    fn fused(&self, expr: Expr) -> Expr {
-        match expr {
-            Expr::Binary(BinaryOp::Div, one, root)
-                if one == Val::number(Scalar::F32, 1)
-                    && let Some(Expr::Unary(UnaryOp::Math(Math::Sqrt), x)) = self.b.definition(root) =>
-            {
-                Expr::Unary(UnaryOp::InverseRoot, x)
-            }
-            _ => expr,
         }
     }
 

@@ -1,10 +1,18 @@
 //! Nested ranges: each worker takes every so many positions.
 
 use super::batch::Trip;
+use super::cascade::Shape;
 use super::exchange::Scanned;
 use super::layout::word;
 use super::{Legaliser, position};
-use crate::ir::{BinaryOp, Effect, Expr, Func, Level, Local, Nested, Position, Scalar, Stmt, Val, walk_deep};
+use crate::ir::{
+    BinaryOp, Effect, Expr, Func, Level, Local, Nested, Position, Reduction, Scalar, Stmt, Val, walk_deep,
+};
+
+/// Where an `f32` is rounded, a worker's loop is cut into runs of this many trips, so that its trips cost no more.
+const RUN: u64 = 1024;
+/// For the totals of those runs.
+const RUNS: Shape = Shape { levels: 2, group: 128 };
 
 /// A worker's part in one round of a scan.
 #[derive(Clone, Copy)]
@@ -95,7 +103,7 @@ impl Legaliser<'_> {
         }
     }
 
-    /// Runs the body on this worker's indices, and passes its results to `consume`.
+    /// Runs the body on this worker's indices, and passes its results to `consume`, or else their join.
     pub(super) fn each_share(&mut self, nested: &Nested, consume: impl Fn(&mut Self, &[Val])) {
         let (b, count, (worker, workers)) = (self.b, self.nested_count(nested), self.workers(nested.level));
         let (mut first, mut step) = (b.cast(worker, Scalar::U64), Val::size(workers));
@@ -104,14 +112,58 @@ impl Legaliser<'_> {
         }
         let range = self.watch_range(nested);
         let (trips, nth) = self.steps(first, count, step);
-        let enter = &|l: &mut Self, trip| l.assign(&nested.body.parameters, &l.nested_index(nested, nth(trip)));
-        let run = &|l: &mut Self, trip, body: &[_]| {
-            l.watch_item(nested, range, nth(trip), |l| {
-                l.body(body);
-                consume(l, &l.all_values(&nested.body.results));
-            });
+        let some_trips = |l: &mut Self, skipped: Val, trips: Val, consume: &dyn Fn(&mut Self, &[Val])| {
+            let position = |trip| nth(b.add(skipped, trip));
+            let enter = &|l: &mut Self, trip| {
+                l.assign(&nested.body.parameters, &l.nested_index(nested, position(trip)));
+            };
+            let run = &|l: &mut Self, trip, body: &[_]| {
+                l.watch_item(nested, range, position(trip), |l| {
+                    l.body(body);
+                    consume(l, &l.all_values(&nested.body.results));
+                });
+            };
+            l.repeat(trips, &nested.counts, Trip { enter, body: &nested.body.body, run });
         };
-        self.at_level(nested, |l| l.repeat(trips, &nested.counts, Trip { enter, body: &nested.body.body, run }));
+        let is_short = count.constant().is_some_and(|count| count <= RUN * workers as u64);
+        self.at_level(nested, |l| match &nested.reduction {
+            Some(reduction) if reduction.rounds_f32() && !is_short => {
+                let period = l.period_of_counted(trips.ty, &nested.counts, &nested.body.body);
+                let total = l.join_in_runs(reduction, trips, |l, skipped, trips, own| {
+                    // A run counts its trips from zero, and may be over before a poll is due.
+                    l.poll(b.sub(b.add(skipped, trips), trips.like(1)), period);
+                    some_trips(l, skipped, trips, &|l, values| l.accumulate(reduction, own, values));
+                });
+                consume(l, &total);
+            }
+            _ => some_trips(l, trips.like(0), trips, &consume),
+        });
+    }
+
+    /// Cuts a loop into runs, and returns the join of their totals. `run` is given the trips before its own, the number
+    /// of its own, and the variables to which it joins their values.
+    fn join_in_runs(
+        &mut self,
+        reduction: &Reduction,
+        trips: Val,
+        run: impl FnOnce(&mut Self, Val, Val, &[Local]),
+    ) -> Vec<Val> {
+        let b = self.b;
+        let length = trips.like(RUN.into());
+        let runs = self.accumulator(reduction);
+        let runs = self.cascade(reduction, RUNS, runs);
+        // If this were computed from the number of the run, NVIDIA's compiler would spend more on each trip's address.
+        let done = b.variable(trips.like(0));
+        self.share_rolled(trips.like(0), trips, length, |l, _| {
+            let skipped = b.get(done);
+            let own_trips = b.min(b.sub(trips, skipped), length);
+            b.set(done, b.add(skipped, own_trips));
+            let own = l.accumulator(reduction);
+            run(l, skipped, own_trips, &own);
+            l.accumulate(reduction, runs.latest(), &l.read(&own));
+            l.carry(reduction, &runs);
+        });
+        self.cascade_total(reduction, &runs)
     }
 
     /// Emits the work for one position of a scan.
@@ -136,7 +188,17 @@ impl Legaliser<'_> {
             let prefix = l.inline(&reduction.join, &[&l.read(total)[..], &round.prefix].concat());
             l.inline(output, &[index, &prefix].concat());
         });
-        self.accumulate(reduction, total, &round.total);
+        if !reduction.rounds_f32() {
+            return self.accumulate(reduction, total, &round.total);
+        }
+        let is_first = self.b.lt(item.position, item.position.like(self.workers(nested.level).1 as i128));
+        let earliest = self.undefined(reduction);
+        self.b.when(is_first, || self.reset(reduction, &earliest));
+        let rounds = self.cascade_since(is_first, reduction, Shape::SCAN, earliest);
+        self.accumulate(reduction, rounds.latest(), &round.total);
+        self.carry(reduction, &rounds);
+        let so_far = self.cascade_total(reduction, &rounds);
+        self.write(total, &so_far);
     }
 
     /// A nested range that needs no other thread.

@@ -1,9 +1,13 @@
 //! `parallel_for` and `parallel_reduce`, over index spaces and teams.
 
+use super::cascade::Shape;
 use super::layout::{state, word};
 use super::traverse::Visit;
 use super::{Legaliser, position};
 use crate::ir::{Address, AtomicOp, Effect, Instruction, Position, Reduction, Scalar, Stmt, Val};
+
+/// For the results of one thread. With two levels the carry needs no branch, which would keep loads from overlapping.
+const RESULTS: Shape = Shape { levels: 2, group: 1024 };
 
 impl<'a> Legaliser<'a> {
     /// Runs the kernel wherever this thread has to, and passes each result to `consume`.
@@ -66,8 +70,13 @@ impl<'a> Legaliser<'a> {
     pub(super) fn parallel_reduce(&mut self, reduction: &Reduction) {
         let (b, blocks) = (self.b, position(Position::Blocks));
         let own = self.accumulator(reduction);
-        self.each_result(&mut |l, values| l.accumulate(reduction, &own, values));
-        let partial = self.block_scan(reduction, &self.read(&own), self.variant.lanes).total;
+        let own = self.cascade(reduction, RESULTS, own);
+        self.each_result(&mut |l, values| {
+            l.accumulate(reduction, own.latest(), values);
+            l.carry(reduction, &own);
+        });
+        let own = self.cascade_total(reduction, &own);
+        let partial = self.block_scan(reduction, &own, self.variant.lanes).total;
         self.lanes_apart = true;
         b.branch(b.is(blocks, 1), |is_alone| {
             if is_alone {

@@ -3,6 +3,7 @@
 //! Each *group* of threads owns a segment of the range. The first pass finds the prefix of every segment, as the prefix
 //! of its block and its prefix within that block; the second scans each segment from there.
 
+use super::cascade::Shape;
 use super::layout::word;
 use super::{Legaliser, exchange::Scanned, position};
 use crate::ir::{Address, Func, Instruction, Local, Position, Reduction, Scalar, Val};
@@ -88,14 +89,18 @@ impl Legaliser<'_> {
 
     pub(super) fn scan_totals(&mut self, reduction: &Reduction) {
         let (b, warp, thread) = (self.b, self.warp, position(Position::Thread));
-        let (own, commutes) = (self.accumulator(reduction), self.kernel.componentwise(reduction).is_some());
+        let commutes = self.kernel.componentwise(reduction).is_some();
+        let own = self.accumulator(reduction);
+        let own = self.cascade(reduction, Shape::SCAN, own);
         self.each_round(reduction, |l, _, value| {
             let value = if commutes { value.to_vec() } else { l.round_scan(reduction, value).total };
             // A round's total is in every thread of the group. Without warps, only the first may count it.
             let counts = if commutes || warp > 1 { Val::TRUE } else { b.is(thread, 0) };
-            b.when(counts, || l.join(reduction, &own, &l.read(&own), &value));
+            b.when(counts, || l.join(reduction, own.latest(), &l.read(own.latest()), &value));
+            l.carry(reduction, &own);
         });
-        let block = self.block_scan(reduction, &self.read(&own), if commutes { 1 } else { warp });
+        let own = self.cascade_total(reduction, &own);
+        let block = self.block_scan(reduction, &own, if commutes { 1 } else { warp });
         b.when(b.is(b.rem(thread, Val::u32(self.group())), 0), || {
             self.put(self.group_prefixes(), self.group_number(), &block.prefix)
         });
@@ -126,10 +131,13 @@ impl Legaliser<'_> {
         let running = self.variables(&self.take(self.partials(), position(Position::Block), like, false));
         let within = self.take(self.group_prefixes(), self.group_number(), like, false);
         self.join(reduction, &running, &self.read(&running), &within);
+        let running = self.cascade(reduction, Shape::SCAN, running);
         self.each_round(reduction, |l, offset, value| {
-            let (round, before) = (l.round_scan(reduction, value), l.read(&running));
+            let round = l.round_scan(reduction, value);
+            let before = l.cascade_total(reduction, &running);
             l.scan_output(reduction, output, offset, &before, &round.prefix);
-            l.join(reduction, &running, &before, &round.total);
+            l.join(reduction, running.latest(), &l.read(running.latest()), &round.total);
+            l.carry(reduction, &running);
         });
     }
 }

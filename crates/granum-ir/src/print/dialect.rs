@@ -51,11 +51,18 @@ impl Dialect {
         }
     }
 
-    /// The compiler's options on any device. None assumes that floats are finite, which would make a NaN undefined.
+    /// The compiler's options on any device.
+    ///
+    /// `fast_math` fuses, and approximates division and roots, but every function keeps its domain and its sign. So no
+    /// option assumes that floats are finite, or flushes subnormals to zero. Nor is there CUDA's `--use_fast_math`,
+    /// whose `powf` is NaN for a negative base, whose `x / y` is 0 for a huge `y`, and whose `sin`, `cos` and `ln`
+    /// have only an absolute accuracy, and so any sign near their zeros.
     pub fn options(self, fast_math: bool) -> &'static [&'static str] {
         match (self, fast_math) {
             (Dialect::Cuda, false) => &["--disable-warnings", "--fmad=false"],
-            (Dialect::Cuda, true) => &["--disable-warnings", "--use_fast_math", "-DFAST_MATH"],
+            (Dialect::Cuda, true) => {
+                &["--disable-warnings", "--fmad=true", "--prec-div=false", "--prec-sqrt=false", "-DFAST_MATH"]
+            }
             (Dialect::Hip, false) => &[
                 "-w",
                 "-fno-strict-aliasing",
@@ -72,10 +79,10 @@ impl Dialect {
                 KEEP_ARRAYS,
                 "-ffp-contract=fast",
                 "-fno-hip-fp32-correctly-rounded-divide-sqrt",
-                "-fgpu-flush-denormals-to-zero",
+                "-fno-gpu-flush-denormals-to-zero",
             ],
             (Dialect::OpenCl, false) => &["-w"],
-            (Dialect::OpenCl, true) => &["-w", "-DFAST_MATH", "-cl-mad-enable", "-cl-denorms-are-zero"],
+            (Dialect::OpenCl, true) => &["-w", "-DFAST_MATH", "-cl-mad-enable"],
         }
     }
 

@@ -15,7 +15,6 @@ pub struct Mode(u32);
 const UNPROVED: u32 = 1;
 const DATA: u32 = 1 << 1;
 const FIRST_ARGUMENT: u32 = 2;
-const FAST_MATH: u32 = 1 << 30;
 const HOST: u32 = 1 << 31;
 
 impl Mode {
@@ -36,17 +35,6 @@ impl Mode {
         self.0 & HOST != 0
     }
 
-    /// The mode within a kernel that asks for `fast_math`, or does not. It has no bearing on accesses.
-    #[inline(always)]
-    pub fn with_fast_math(self, asks: bool) -> Mode {
-        if asks { Mode(self.0 | FAST_MATH) } else { self }
-    }
-
-    #[inline(always)]
-    pub fn has_fast_math(self) -> bool {
-        self.0 & FAST_MATH != 0
-    }
-
     /// Whether an access whose index has this mask keeps its check.
     #[inline(always)]
     pub fn guards(self, mask: Mask) -> bool {
@@ -62,14 +50,14 @@ impl Mode {
     /// The mode of a callee whose arguments do not depend on data.
     #[inline(always)]
     pub fn call(self) -> Mode {
-        Mode(self.0 & (UNPROVED | DATA | FAST_MATH | HOST))
+        Mode(self.0 & (UNPROVED | DATA | HOST))
     }
 
     /// Marks argument `position` of this callee if `mask` depends on data in the caller.
     #[inline(always)]
     pub fn argument(self, caller: Mode, position: u32, mask: Mask) -> Mode {
         // A callee treats arguments that have no bit as data.
-        let marked = caller.0 & mask != 0 && position < FAST_MATH.trailing_zeros() - FIRST_ARGUMENT;
+        let marked = caller.0 & mask != 0 && position < HOST.trailing_zeros() - FIRST_ARGUMENT;
         if marked { Mode(self.0 | 1 << (FIRST_ARGUMENT + position)) } else { self }
     }
 }

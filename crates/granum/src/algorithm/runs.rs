@@ -14,6 +14,8 @@ struct ByRuns<R>(R);
 
 #[device]
 impl<T: Copy, R: Reducer<T>> Reducer<(usize, T)> for ByRuns<R> {
+    const ROUNDS_F32: bool = R::ROUNDS_F32;
+
     fn identity(&self) -> (usize, T) {
         (0, self.0.identity())
     }

@@ -9,6 +9,8 @@ pub(super) struct Lent<'a, R>(pub &'a R);
 
 #[device]
 impl<T, R: Reducer<T>> Reducer<T> for Lent<'_, R> {
+    const ROUNDS_F32: bool = R::ROUNDS_F32;
+
     fn identity(&self) -> T {
         self.0.identity()
     }

@@ -30,6 +30,8 @@ struct SaturatingSum;
 
 #[device]
 impl Reducer<usize> for SaturatingSum {
+    const ROUNDS_F32: bool = false;
+
     fn identity(&self) -> usize {
         0
     }

@@ -200,6 +200,9 @@ impl<T: Number + std::ops::Neg<Output = T>, Unused> Operator<op::Neg, Unused> fo
 
 #[device]
 impl<T: Real> Reducer<Complex<T>> for Sum {
+    const ROUNDS_F32: bool = crate::reducer::is_f32::<T>();
+    const ADDS_AT: fn(usize) -> bool = |_| true;
+
     fn identity(&self) -> Complex<T> {
         Complex { re: T::ZERO, im: T::ZERO }
     }
@@ -211,6 +214,8 @@ impl<T: Real> Reducer<Complex<T>> for Sum {
 
 #[device]
 impl<T: Real> Reducer<Complex<T>> for Product {
+    const ROUNDS_F32: bool = crate::reducer::is_f32::<T>();
+
     fn identity(&self) -> Complex<T> {
         Complex { re: T::ONE, im: T::ZERO }
     }

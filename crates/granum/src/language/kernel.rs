@@ -83,7 +83,7 @@ where
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn run(captures: &mut C, argument: A, mode: Mode) -> R {
-        conjure::<N>()(captures, argument, mode.with_fast_math(FAST_MATH))
+        conjure::<N>()(captures, argument, mode)
     }
 
     fn describe() -> Def {

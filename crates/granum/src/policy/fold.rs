@@ -1,5 +1,6 @@
 //! Reductions on one thread of the CPU.
 
+use super::cascade::Cascade;
 use super::point::{Point, Points};
 use crate::reducer::{Reducer, identity, join};
 use std::{hint::black_box, mem::MaybeUninit};
@@ -9,20 +10,20 @@ const MOST_LANES: usize = 32;
 const FEW: u64 = 64;
 /// Larger values are joined in order: their lanes would not fit in registers.
 const LARGE_BYTES: usize = 64;
+/// Where an `f32` is rounded, this many values are joined in a row before they go to a [`Cascade`].
+const RUN: u64 = 32;
+/// Likewise for each lane. Joining the lanes takes a while, and a reduction need not be as exact as a scan.
+const LANE_RUN: u64 = 512;
 
 /// Joins the values to `total`, in the order of their indices.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn in_order<P: Point, T: Copy>(
     points: &Points<P>,
     reducer: &impl Reducer<T>,
-    mut total: T,
+    total: T,
     value: &mut impl FnMut(P) -> T,
 ) -> T {
-    points.each(&mut inlined(
-        #[inline(always)]
-        |at| total = join(reducer, total, value(at)),
-    ));
-    total
+    walk::<false, _, _, _>(points, reducer, total, value, |_, _| {})
 }
 
 /// Passes each index the join of `total` and the values before it, and returns the join of all.
@@ -30,32 +31,89 @@ pub(crate) fn in_order<P: Point, T: Copy>(
 pub(crate) fn scan<P: Point, T: Copy>(
     points: &Points<P>,
     reducer: &impl Reducer<T>,
-    mut total: T,
+    total: T,
+    input: &mut impl FnMut(P) -> T,
+    output: impl FnMut(P, T),
+) -> T {
+    walk::<true, _, _, _>(points, reducer, total, input, output)
+}
+
+/// A scan from `start`, which computes no prefixes unless it `EMITS` them.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn walk<const EMITS: bool, P: Point, T: Copy, R: Reducer<T>>(
+    points: &Points<P>,
+    reducer: &R,
+    start: T,
     input: &mut impl FnMut(P) -> T,
     mut output: impl FnMut(P, T),
 ) -> T {
-    points.each(&mut inlined(
+    if const { !R::ROUNDS_F32 } {
+        let mut total = start;
+        points.each(&mut inlined(
+            #[inline(always)]
+            |at| {
+                let after = join(reducer, total, input(at));
+                output(at, std::mem::replace(&mut total, after));
+            },
+        ));
+        return total;
+    }
+    let mut earlier_runs = Cascade::new();
+    let mut before_run = start;
+    let mut in_run = identity(reducer);
+    points.runs(
+        RUN,
         #[inline(always)]
-        |at| {
-            let after = join(reducer, total, input(at));
-            output(at, std::mem::replace(&mut total, after));
+        |first, len, follows_run| {
+            if follows_run {
+                if EMITS {
+                    before_run = join(reducer, start, earlier_runs.total_with(reducer, in_run));
+                }
+                earlier_runs.push(reducer, std::mem::replace(&mut in_run, identity(reducer)));
+            }
+            for k in 0..len {
+                let at = first.step(k, points.first_fastest);
+                let after = join(reducer, in_run, input(at));
+                if EMITS {
+                    output(at, join(reducer, before_run, in_run));
+                }
+                in_run = after;
+            }
         },
-    ));
-    total
+    );
+    join(reducer, start, earlier_runs.total_with(reducer, in_run))
 }
 
 /// Joins the values in an order that suits SIMD, and that depends on the points alone.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn in_lanes<P: Point, T: Copy>(
+pub(crate) fn in_lanes<P: Point, T: Copy, R: Reducer<T>>(
     points: &Points<P>,
-    reducer: &impl Reducer<T>,
+    reducer: &R,
     value: &mut impl FnMut(P) -> T,
 ) -> T {
     if const { size_of::<T>() > LARGE_BYTES } {
         return in_order(points, reducer, identity(reducer), value);
     } else if points.len() < FEW {
         return in_fours(points, reducer, value);
+    } else if const { !R::ROUNDS_F32 } {
+        return run_in_lanes(points, reducer, value);
     }
+    // A short row does not reach all lanes.
+    let run = LANE_RUN * P::row_len(points).min(Lanes::<T>::COUNT as u64);
+    let mut earlier_runs = Cascade::new();
+    let mut rest = Points { positions: points.positions.clone(), ..*points };
+    loop {
+        let total = run_in_lanes(&rest.take(run), reducer, value);
+        if rest.len() == 0 {
+            return earlier_runs.total_with(reducer, total);
+        }
+        earlier_runs.push(reducer, total);
+    }
+}
+
+/// Each lane joins its values in a row.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn run_in_lanes<P: Point, T: Copy>(points: &Points<P>, reducer: &impl Reducer<T>, value: &mut impl FnMut(P) -> T) -> T {
     let mut lanes = Lanes::filled(identity(reducer));
     P::rows(
         points,

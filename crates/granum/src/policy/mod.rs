@@ -1,6 +1,7 @@
 //! Policies: which indices a pattern visits.
 
 mod argument;
+mod cascade;
 pub(crate) mod fold;
 pub mod point;
 

@@ -18,6 +18,9 @@ pub trait Point: DeviceType + Copy {
     /// The index `by` steps further along the fastest axis.
     fn step(self, by: u64, first_fastest: bool) -> Self;
 
+    /// The extent of the fastest axis.
+    fn row_len(points: &Points<Self>) -> u64;
+
     /// Visits the first index and the length of each row.
     fn rows(points: &Points<Self>, row: impl FnMut(Self, u64));
 }
@@ -48,6 +51,38 @@ impl<P: Point> Points<P> {
         let (each, spare) = (self.len() / parts, self.len() % parts);
         let start = self.positions.start + part * each + part.min(spare);
         Points { positions: start..start + each + u64::from(part < spare), ..self }
+    }
+
+    /// Removes the first `most` points, or all if there are fewer, and returns them.
+    #[inline(always)]
+    pub(crate) fn take(&mut self, most: u64) -> Self {
+        let start = self.positions.start;
+        self.positions.start += self.len().min(most);
+        Points { positions: start..self.positions.start, ..*self }
+    }
+
+    /// Cuts the points into runs of `run`, and visits the part of each row that lies in one run: its first index, its
+    /// length, and whether a run has ended just before it.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn runs(&self, run: u64, mut visit: impl FnMut(P, u64, bool)) {
+        let mut room = run;
+        P::rows(
+            self,
+            #[inline(always)]
+            |first, len| {
+                let mut done = 0;
+                while done < len {
+                    let follows_run = room == 0;
+                    if follows_run {
+                        room = run;
+                    }
+                    let part = room.min(len - done);
+                    visit(first.step(done, self.first_fastest), part, follows_run);
+                    done += part;
+                    room -= part;
+                }
+            },
+        );
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -84,6 +119,11 @@ impl<I: Integer> Point for I {
     }
 
     #[inline(always)]
+    fn row_len(points: &Points<I>) -> u64 {
+        points.extents
+    }
+
+    #[inline(always)]
     fn rows(points: &Points<I>, mut row: impl FnMut(I, u64)) {
         row(points.lower.step(points.positions.start, false), points.len());
     }
@@ -110,6 +150,11 @@ impl<I: Integer, const N: usize> Point for [I; N] {
             #[inline(always)]
             |axis| if axis == fastest { self[axis].step(by, false) } else { self[axis] },
         )
+    }
+
+    #[inline(always)]
+    fn row_len(points: &Points<Self>) -> u64 {
+        *if points.first_fastest { points.extents.first() } else { points.extents.last() }.unwrap_or(&1)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

@@ -11,8 +11,9 @@ use crate::backend::cpu::{
     fiber::{Member, Values},
 };
 use crate::policy::Argument;
-use crate::policy::fold::inlined;
-use crate::reducer::{describe_reducer, identity, join};
+use crate::policy::fold::{self, inlined};
+use crate::policy::point::Points;
+use crate::reducer::{describe_reducer, identity};
 use crate::{DeviceType, Reducer};
 use granum_ir::lower::Index;
 use granum_ir::source::{Fact, Mode, Type};
@@ -55,6 +56,17 @@ impl Team {
     #[inline(always)]
     fn rank_and_size(&self, mode: Mode) -> (usize, usize) {
         self.member(mode).map_or((0, 1), |member| (member.rank, member.size))
+    }
+
+    /// Runs the part's thread of one team.
+    #[inline(always)]
+    fn run<T>(part: &Part, mode: Mode, league_rank: usize, kernel: &mut impl FnMut(Team) -> T) -> T {
+        let member = part.member.filter(|_| !mode.is_fast());
+        let value = kernel(Team { league_rank, league_size: part.extents[0] as usize, member });
+        if let Some(member) = member {
+            member.end_team();
+        }
+        value
     }
 
     /// The number of this team, below [`league_size`](Self::league_size).
@@ -128,13 +140,9 @@ impl Team {
     fn prefix_and_total<T: DeviceType + Copy>(&self, reducer: &impl Reducer<T>, value: T, mode: Mode) -> (T, T) {
         let Some(member) = self.member(mode) else { return (identity(reducer), value) };
         member.exchange::<T, _>("join", (value, value), |values| {
-            let mut total = values.get(0).0;
-            values.set(0, (identity(reducer), total));
-            for rank in 1..member.size {
-                let value = values.get(rank).0;
-                values.set(rank, (total, value));
-                total = join(reducer, total, value);
-            }
+            let ranks = Points::<usize>::whole(0, member.size as u64);
+            let keep_prefix = |rank, prefix| values.set(rank, (prefix, prefix));
+            let total = fold::scan(&ranks, reducer, identity(reducer), &mut |rank| values.get(rank).0, keep_prefix);
             (0..member.size).for_each(|rank| values.set(rank, (values.get(rank).0, total)));
         })
     }
@@ -177,27 +185,18 @@ impl Argument for Team {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn each(part: &Part, mode: Mode, mut kernel: impl FnMut(Team)) {
-        let (league_size, member) = (part.extents[0] as usize, part.member.filter(|_| !mode.is_fast()));
         for league_rank in part.positions.start as usize..part.positions.end as usize {
-            kernel(Team { league_rank, league_size, member });
-            if let Some(member) = member {
-                member.end_team();
-            }
+            Team::run(part, mode, league_rank, &mut kernel);
         }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn fold<T: Copy>(part: &Part, mode: Mode, reducer: &impl Reducer<T>, mut kernel: impl FnMut(Team) -> T) -> T {
-        let mut total = identity(reducer);
-        Team::each(
-            part,
-            mode,
-            inlined(
-                #[inline(always)]
-                |team| total = join(reducer, total, kernel(team)),
-            ),
+        let mut value = inlined(
+            #[inline(always)]
+            |league_rank| Team::run(part, mode, league_rank, &mut kernel),
         );
-        total
+        fold::in_order(&part.points(mode), reducer, identity(reducer), &mut value)
     }
 }
 

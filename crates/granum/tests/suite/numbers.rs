@@ -341,7 +341,7 @@ fn a_bad_index_under_the_sign_of_a_nan_is_still_checked() {
 }
 
 #[test]
-fn elementary_functions_give_the_same_bits_on_strided_views_and_are_near_under_fast_math() {
+fn elementary_functions_give_the_same_bits_on_strided_views() {
     each_device(|q| {
         let data = table(200, |i| 0.37 * (i / 2) as f64 + 0.1);
         let (pairs, dense) = (upload(q, "pairs", &data)?, upload(q, "dense", &table(100, |i| data[2 * i]))?);
@@ -350,11 +350,6 @@ fn elementary_functions_give_the_same_bits_on_strided_views_and_are_near_under_f
             Array::from_fn(q, "functions", [100], kernel)?.to_vec()
         };
         assert_eq!(functions(&pairs.slice((0..200).step_by(2)))?, functions(&dense)?);
-
-        let loose = Array::from_fn(q, "loose", [200], kernel!(fast_math | [i] | pairs[i].sin_cos()))?;
-        for ((sine, cosine), x) in loose.to_vec()?.into_iter().zip(&data) {
-            assert!((sine - x.sin()).hypot(cosine - x.cos()) < 1e-3, "({sine}, {cosine}) at {x}");
-        }
         Ok(())
     });
 }

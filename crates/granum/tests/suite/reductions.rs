@@ -90,7 +90,29 @@ fn min_and_max_pass_over_nan() {
             assert_eq!(extremes(q, &data)?, ((1.0, 3.0), (1.0, low), (3.0, high)));
         }
         let identity = ((INFINITY, -INFINITY), (INFINITY, usize::MAX), (-INFINITY, usize::MAX));
-        assert_eq!([extremes(q, &[f32::NAN; 100])?, extremes(q, &[])?], [identity; 2]);
+        assert_eq!(extremes(q, &[])?, identity);
+        for value in [INFINITY, -INFINITY] {
+            assert_eq!(extremes(q, &[f32::NAN, value, -f32::NAN])?, ((value, value), (value, 1), (value, 1)));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn among_nothing_but_nan_the_location_is_the_first() {
+    each_device(|q| {
+        for n in lengths(q).into_iter().skip(1) {
+            let nans = table(n, |i| if i % 3 == 0 { -f32::NAN } else { f32::NAN });
+            assert_bits(extremes(q, &nans)?, ((INFINITY, -INFINITY), (f32::NAN, 0), (f32::NAN, 0)));
+        }
+        let mut bin = Array::full(q, "bin", [1], (f64::INFINITY, usize::MAX))?;
+        let mut least = Scatter::new(&mut bin, MinLoc);
+        let kernel = kernel!(|team: Team| {
+            team.threads(5..70).for_each(|i| least.add(0, (f64::NAN, i)));
+            team.once(MaxLoc, team.all([2..4, -3..9]).reduce(MaxLoc, |at| (f64::NAN, at)))
+        });
+        assert_eq!(q.parallel_reduce("teams", Teams::new(3).size(5), MaxLoc, kernel)?.1, [2, -3]);
+        assert_eq!(bin.to_vec()?[0].1, 5);
         Ok(())
     });
 }

@@ -11,10 +11,13 @@
 // The steps by which ptxas rounds a square root and a reciprocal correctly, without its two branches for the arguments
 // that they do not cover. Small ones are scaled, and the estimate is already right for 0, infinity and NaN.
 INLINE f32 inverse_root(f32 x) {
+  f32 estimate;
 #ifdef FAST_MATH
-  return rsqrtf(x);
+  // Such a program calls this only with arguments that cannot be subnormal.
+  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(x));
+  return estimate;
 #else
-  f32 estimate, inverse;
+  f32 inverse;
   bool is_small = x < 0x1p-100f;
   if (is_small) x *= 0x1p64f;
   asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(x));

@@ -6,6 +6,7 @@ use super::{Part, Path, blocks::Blocks, fiber};
 use crate::backend::{Joining, Launch, fault, unwind};
 use crate::sync::{lock, spin_until};
 use crate::{Error, Result};
+use granum_ir::ir::Scalar;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
@@ -32,7 +33,8 @@ pub(super) struct Run<'a> {
     path: Path,
     blocks: Blocks<'a>,
     team_size: usize,
-    /// A reduction keeps a value for each block here. A scan keeps two for each thread, then the total so far.
+    /// A reduction keeps a value for each block here. A scan keeps two for each thread, then the total so far,
+    /// then one for each bit of the number of blocks.
     values: *mut u8,
     value_bytes: usize,
     threads: usize,
@@ -60,7 +62,8 @@ impl<'a> Run<'a> {
         self.threads = threads;
         Worker::with(|worker| {
             if let Some(total) = job.total() {
-                let count = if kernel.output.is_some() { 2 * threads + 1 } else { self.blocks.count as usize + 1 };
+                let bits = (u64::BITS - self.blocks.count.leading_zeros()) as usize;
+                let count = 1 + if kernel.output.is_some() { 2 * threads + bits } else { self.blocks.count as usize };
                 let values = worker.values(count * self.value_bytes, total.layout().align());
                 self.values = values.ok_or_else(|| fault::no_room(label, "its partial results"))?;
                 // SAFETY: there is room for this value.
@@ -164,6 +167,29 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
+    /// Joins the value of a block to the total of a scan. An `f32` would be rounded thousands of times, so its blocks
+    /// are joined as a tree: for each bit `k` that is set in the number of blocks so far, one value holds 2^k of them.
+    ///
+    /// # Safety
+    /// It must be the block's turn, and `own` must be a value.
+    unsafe fn extend_total(&self, joining: &dyn Joining, block: u64, own: *const u8) {
+        let subtree = |bit: u32| self.value(2 * self.threads + 1 + bit as usize);
+        // SAFETY: the values are this thread's during its turn, and those of the bits of `block` have been set.
+        unsafe {
+            if !self.launch.kernel.body.results.iter().any(|result| result.ty == Scalar::F32) {
+                return joining.join(self.total(), own);
+            }
+            let new_bit = block.trailing_ones();
+            joining.set_identity(subtree(new_bit));
+            (0..new_bit).rev().for_each(|bit| joining.join(subtree(new_bit), subtree(bit)));
+            joining.join(subtree(new_bit), own);
+            joining.set_identity(self.total());
+            for bit in (new_bit..=(block + 1).ilog2()).rev().filter(|bit| (block + 1) >> bit & 1 == 1) {
+                joining.join(self.total(), subtree(bit));
+            }
+        }
+    }
+
     /// One pass over memory: a thread joins a block's values, waits for the total before it, and goes over the block
     /// again while it is in the cache. Blocks are taken in order, so the one that is waited for is always running.
     fn scan(&self, worker: &Worker, me: usize, joining: &dyn Joining) -> Result<()> {
@@ -188,7 +214,7 @@ impl<'a> Run<'a> {
             // SAFETY: the total is this thread's until it passes the turn on.
             unsafe {
                 before.copy_from_nonoverlapping(self.total(), self.value_bytes);
-                joining.join(self.total(), own);
+                self.extend_total(joining, block, own);
             }
             self.turn.store(block + 1, Release);
             self.block(worker, block, before, true)?;

@@ -40,7 +40,7 @@ pub trait ElementaryTwins: Number {
         let (sine, cosine) = with_fma(
             mode,
             #[inline(always)]
-            |x: Self::Same| x.sin_cos(mode.has_fast_math()),
+            |x: Self::Same| x.sin_cos(),
             self.into(),
         );
         (sine.into(), cosine.into())

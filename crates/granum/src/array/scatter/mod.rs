@@ -1,21 +1,26 @@
 //! Reductions into the elements of an array.
 
+mod residue;
+
 use super::layout::dense_strides;
 use super::{View, ViewIndex, cell, raw::Raw};
 use crate::backend::cpu::worker::{Route, Worker};
+use crate::fork::ForkSafe;
 use crate::policy::point::Points;
 use crate::reducer::{describe_reducer, identity, join};
+use crate::sync::lock;
 use crate::{DeviceType, Element, Order, Reducer};
-use granum_ir::source::Type;
+use granum_ir::{ir::Scalar, source::Type};
 use granum_macros::builtin;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 /// Lets the threads of a kernel contribute to any elements of an array, with any reducer.
 ///
 /// Contributions are joined to what the target already holds, by the end of each launch. Their order varies, so sums of
-/// floats may round differently from run to run.
+/// floats may round differently from run to run. With [`Sum`](crate::Sum), what rounding takes from small contributions
+/// to an `f32` is made up for, so it does not stall at 2^24. A reducer of your own joins them just as they come.
 ///
 /// ```
 /// # use granum::prelude::*;
@@ -61,10 +66,7 @@ impl<'a, T: Element, R: Reducer<T>, const N: usize> Scatter<'a, T, R, N> {
         }
         match self.sink {
             // SAFETY: the index is checked, the sink has the target's shape, and no other thread uses it.
-            Sink::Own(own) => unsafe {
-                let at = own.element(index, false);
-                at.write(join(&self.reducer, at.read(), value));
-            },
+            Sink::Own(own) => unsafe { join_own(own.element(index, false), &self.reducer, value) },
             // SAFETY: the index is checked, and other threads reach the target only in this way.
             _ => unsafe { join_shared(self.target.element(index, false), &self.reducer, value) },
         }
@@ -114,20 +116,67 @@ impl<'a, T: Element, R: Reducer<T>, const N: usize> Scatter<'a, T, R, N> {
 }
 
 /// # Safety
+/// `at` must be a valid element that no other thread uses meanwhile.
+#[inline(always)]
+unsafe fn join_own<T: Element, R: Reducer<T>>(at: *mut T, reducer: &R, value: T) {
+    // SAFETY: as the caller promises.
+    let old = unsafe { at.read() };
+    let mut new = join(reducer, old, value);
+    if const { R::ROUNDS_F32 } {
+        new = cell::assemble(
+            #[inline(always)]
+            |offset, scalar| {
+                let float = |element| f32::from_bits(cell::part(element, offset, scalar) as u32);
+                if scalar == Scalar::F32 && R::ADDS_AT(offset) {
+                    let owed = residue::owed(at.cast::<u8>().wrapping_add(offset), float(&old), float(&value));
+                    (float(&new) + owed).to_bits().into()
+                } else {
+                    cell::part(&new, offset, scalar)
+                }
+            },
+        );
+    }
+    // SAFETY: as the caller promises.
+    unsafe { at.write(new) };
+}
+
+/// # Safety
+/// `at` must be a valid `f32` that other threads reach only atomically.
+#[inline]
+unsafe fn add_shared(at: *mut u8, mut addend: f32) {
+    let float = |bits: u64| f32::from_bits(bits as u32);
+    loop {
+        // SAFETY: as the caller promises.
+        let old = unsafe { cell::update(at, Scalar::F32, |old| (float(old) + addend).to_bits().into()) };
+        addend = residue::owed(at, float(old), addend);
+        if addend == 0.0 {
+            return;
+        }
+    }
+}
+
+/// # Safety
 /// `at` must be a valid element that other threads reach only through this function.
 #[inline]
-unsafe fn join_shared<T: Element>(at: *mut T, reducer: &impl Reducer<T>, value: T) {
-    static LOCKS: [Mutex<()>; 1021] = [const { Mutex::new(()) }; 1021];
+unsafe fn join_shared<T: Element, R: Reducer<T>>(at: *mut T, reducer: &R, value: T) {
+    static LOCKS: [ForkSafe<Mutex<()>>; 1021] = [const { ForkSafe::new(Mutex::new(())) }; 1021];
     if T::WORDS == 1 {
         T::scalars(0, &mut |offset, scalar| {
             let change = |old| cell::part(&join(reducer, cell::assemble(|_, _| old), value), offset, scalar);
             // SAFETY: the element is this one scalar.
-            unsafe { cell::update(at.cast::<u8>().add(offset), scalar, change) };
+            unsafe {
+                let at = at.cast::<u8>().add(offset);
+                if scalar == Scalar::F32 && R::ADDS_AT(offset) {
+                    add_shared(at, f32::from_bits(cell::part(&value, offset, scalar) as u32));
+                } else {
+                    cell::update(at, scalar, change);
+                }
+            }
         });
     } else {
-        let _guard = LOCKS[at.addr() % LOCKS.len()].lock().unwrap_or_else(PoisonError::into_inner);
+        let _guard = lock(LOCKS[at.addr() % LOCKS.len()].get());
         // SAFETY: the lock of this address is held.
-        unsafe { at.write(join(reducer, at.read(), value)) };
+        unsafe { join_own(at, reducer, value) };
     }
 }
 

@@ -1,0 +1,190 @@
+//! Long sums of `f32`, in every way that the library orders them.
+//!
+//! A plain loop stalls when it has added 2^24 ones, which only optimised code does quickly. But it is off by a part in
+//! ten thousand after 100,000 tenths, which shows the same fault everywhere.
+
+use crate::support::*;
+use granum::{Result, prelude::*};
+
+/// Runs `test` on every device with an addend, and how often to add it.
+#[track_caller]
+fn each_series(mut test: impl FnMut(&Queue, f32, usize) -> Result<()>) {
+    each_device(|q| {
+        let is_quick = q.device().is_gpu() || is_cpu(q) && !cfg!(debug_assertions);
+        let long = [(1.0, 24_000_000), (0.1, 24_000_000)].into_iter().filter(|_| is_quick);
+        for (addend, n) in [(0.1, affordable(q, 300_000, 60_000))].into_iter().chain(long) {
+            case(format_args!("{n} times {addend}"), || test(q, addend, n));
+        }
+        Ok(())
+    });
+}
+
+#[track_caller]
+fn assert_sums(found: &[f32], addend: f32, n: usize) {
+    let exact = f64::from(addend) * n as f64;
+    assert!(found.iter().all(|&sum| (f64::from(sum) / exact - 1.0).abs() < 5e-5), "{found:?} for {exact}");
+}
+
+/// Element `i` should be the sum of `i + first` addends.
+#[track_caller]
+fn assert_running_sums(found: &[f32], addend: f32, first: usize) {
+    for (i, sum) in found.iter().enumerate() {
+        let exact = (f64::from(addend) * (i + first) as f64) as f32;
+        assert!(sum.to_bits().abs_diff(exact.to_bits()) <= 32, "element {i} is {sum}, not {exact}");
+    }
+}
+
+/// Adds the first numbers and keeps the later second one, so a scan must not exchange its operands.
+#[derive(DeviceType)]
+struct SumAndLatest;
+
+#[granum::device]
+impl Reducer<(f32, u32)> for SumAndLatest {
+    fn identity(&self) -> (f32, u32) {
+        (0.0, 0)
+    }
+
+    fn join(&self, a: (f32, u32), b: (f32, u32)) -> (f32, u32) {
+        (a.0 + b.0, if b.1 == 0 { a.1 } else { b.1 })
+    }
+}
+
+#[test]
+fn reductions_over_ranges_boxes_and_leagues_keep_their_digits() {
+    each_series(|q, addend, n| {
+        let (sum, wide) = q.parallel_reduce("range", 0..n, (Sum, Sum), kernel!(|_| (addend, [addend; 17])))?;
+        assert_sums(&[sum, wide[16]], addend, n);
+        for shape in [[n, 1], [1, n], [n / 3, 3]] {
+            let whole = || MdRange::new(shape.map(|extent| 0..extent));
+            for policy in [whole(), whole().order(Left), whole().tile(shape), whole().tile([1, 1])] {
+                assert_sums(&[q.parallel_reduce("box", policy, Sum, kernel!(|_| addend))?], addend, n);
+            }
+        }
+        let league = Teams::new(n).size(1);
+        assert_sums(&[q.parallel_reduce("league", league, Sum, kernel!(|_| addend))?], addend, n);
+        Ok(())
+    });
+}
+
+#[test]
+fn one_team_or_one_thread_keeps_the_digits_of_a_nested_reduction() {
+    each_series(|q, addend, n| {
+        for teams in [Teams::new(1), Teams::new(1).size(1).lanes(1), Teams::new(1).size(3).lanes(2)] {
+            let mut sums = Array::<[f32; 5], 0>::zeros(q, "sums", [])?;
+            let kernel = kernel!(|team: Team| {
+                let by_threads = team.threads(0..n).sum(|_| addend);
+                let by_all = team.all(0..n).reduce(SumAndLatest, |_| (addend, 0)).0;
+                // Asking for the rank makes a CPU run all the threads.
+                if team.rank() == 0 {
+                    let by_lanes = team.lanes(0..n).sum(|_| addend);
+                    let by_simd = simd(0..n).sum(|_| [addend; 3])[2];
+                    let in_short_rows = simd([0..n / 2, 0..2]).sum(|_| addend);
+                    sums[[]] = [by_threads, by_all, by_lanes, by_simd, in_short_rows];
+                }
+            });
+            q.parallel_for("nested", teams, kernel)?;
+            assert_sums(&sums.get()?, addend, n);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn scans_and_runs_stay_within_32_ulp() {
+    each_series(|q, addend, n| {
+        let mut x = Array::full(q, "x", [n], addend)?;
+        let (_, sums) = q.reduce_by_key("one run", Sum, &*Array::full(q, "keys", [n], 7u8)?, &x)?;
+        assert_running_sums(&sums.to_vec()?, addend, n);
+        q.inclusive_scan_in_place(Sum, &mut x)?;
+        assert_running_sums(&x.to_vec()?, addend, 1);
+
+        // With a loop in it, a scan takes two passes on a GPU.
+        let input = kernel!(|i: usize| ((0..n.min(1)).map(|_| addend).sum(), i as u32 + 1));
+        let output = kernel!(|i: usize, before: (f32, u32)| {
+            assert!(before.1 == i as u32);
+            x[i] = before.0;
+        });
+        let total = q.parallel_scan("two passes", 0..n, SumAndLatest, input, output)?;
+        assert_running_sums(&[x.to_vec()?, vec![total.0]].concat(), addend, 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn nested_scans_stay_within_32_ulp() {
+    each_series(|q, addend, n| {
+        // One thread of a GPU takes seconds over millions of values.
+        let n = lasting(q, n.min(2_000_000), affordable(q, n, n / 6));
+        for (size, lanes) in [(1, 1), (3, 2), (1000, 1)] {
+            let mut sums = Array::<f32, 2>::zeros(q, "sums", row_major([2, n + 1]))?;
+            let kernel = kernel!(|team: Team| {
+                let total = team.threads(0..n).scan(
+                    SumAndLatest,
+                    |i| (addend, i as u32 + 1),
+                    |i, before| {
+                        assert!(before.1 == i as u32);
+                        sums[[0, i]] = before.0;
+                    },
+                );
+                if team.rank() == 0 {
+                    sums[[0, n]] = total.0;
+                    sums[[1, n]] = team.lanes(0..n).scan(Sum, |_| addend, |i, before| sums[[1, i]] = before);
+                }
+            });
+            q.parallel_for("nested", Teams::new(1).size(size).lanes(lanes), kernel)?;
+            sums.to_vec()?.chunks(n + 1).for_each(|row| assert_running_sums(row, addend, 0));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_scatter_makes_up_for_what_rounding_takes() {
+    each_series(|q, addend, n| {
+        // A CPU's threads have copies of a small target, and share a large one.
+        for bins in [2, 300_000] {
+            let mut plain = Array::<f32, 1>::zeros(q, "plain", [bins])?;
+            let mut mixed = Array::full(q, "mixed", [bins], (1e4f32, [0f32; 2]))?;
+            let mut sums = Scatter::new(&mut plain, Sum);
+            let mut pairs = Scatter::new(&mut mixed, (Max, Sum));
+            let kernel = kernel!(|_: usize| {
+                sums.add(1, addend);
+                pairs.add(1, (addend, [addend, -addend]));
+            });
+            q.parallel_for("scatter", 0..n, kernel)?;
+            let (most, [up, down]) = mixed.slice(1).get()?;
+            assert_sums(&[plain.slice(1).get()?, up, -down], addend, n);
+            assert_eq!((most, plain.slice(0).get()?), (1e4, 0.0));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_scatter_grows_past_2_to_the_24_and_leaves_infinities_alone() {
+    each_device(|q| {
+        let mut x = upload(q, "x", &[16_777_216.0, 33_554_000.0, f32::INFINITY, f32::MAX])?;
+        let mut sums = Scatter::new(&mut x, Sum);
+        q.parallel_for("ones", 0..40_000, kernel!(|i| sums.add(i % 4, 1.0)))?;
+        let found = x.to_vec()?;
+        assert!((found[0] - 16_787_216.0).abs() <= 16.0 && (found[1] - 33_564_000.0).abs() <= 32.0, "{found:?}");
+        assert_eq!(found[2..], [f32::INFINITY, f32::MAX]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_users_own_loop_adds_in_a_row_as_in_rust() {
+    each_device(|q| {
+        let n = 5000;
+        let kernel = kernel!(|[_]: [usize; 1]| {
+            let mut total = 0f32;
+            for _ in 0..n {
+                total += 0.1;
+            }
+            [total, (0..n).map(|_| 0.1).sum()]
+        });
+        assert_holds(&Array::from_fn(q, "sums", [1], kernel)?, &[[(0..n).map(|_| 0.1f32).sum(); 2]]);
+        Ok(())
+    });
+}
