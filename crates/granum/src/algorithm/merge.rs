@@ -9,7 +9,7 @@ const CPU_PIECE: usize = 4096;
 const GPU_PIECE: usize = 8;
 
 impl Queue {
-    /// Sorts stably, so that no element `is_less` than one before it. It does not wait, and needs room for two copies.
+    /// Sorts stably, so that no element `is_less` than one before it. It waits, and needs room for two copies.
     ///
     /// [`sort_by_key`](Self::sort_by_key) is much faster where a number gives the order. If the kernel faults, nothing
     /// moves.
@@ -44,6 +44,8 @@ impl Queue {
             merger.pass(&mut spare, &sorted, 1 << doublings, &mut is_less)?;
             std::mem::swap(&mut sorted, &mut spare);
         }
+        // After a fault, a copy that was queued and skipped would leave the values unreadable.
+        self.fence()?;
         self.copy(values, &sorted)
     }
 }

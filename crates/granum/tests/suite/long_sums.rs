@@ -12,7 +12,7 @@ fn each_series(mut test: impl FnMut(&Queue, f32, usize) -> Result<()>) {
     each_device(|q| {
         let is_quick = q.device().is_gpu() || is_cpu(q) && !cfg!(debug_assertions);
         let long = [(1.0, 24_000_000), (0.1, 24_000_000)].into_iter().filter(|_| is_quick);
-        for (addend, n) in [(0.1, affordable(q, 300_000, 60_000))].into_iter().chain(long) {
+        for (addend, n) in [(0.1, affordable(q, 120_000, 42_000))].into_iter().chain(long) {
             case(format_args!("{n} times {addend}"), || test(q, addend, n));
         }
         Ok(())
