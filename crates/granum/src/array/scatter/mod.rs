@@ -20,7 +20,7 @@ use std::sync::Mutex;
 ///
 /// Contributions are joined to what the target already holds, by the end of each launch. Their order varies, so sums of
 /// floats may round differently from run to run. With [`Sum`](crate::Sum), what rounding takes from small contributions
-/// to an `f32` is made up for, so it does not stall at 2^24. A reducer of your own joins them just as they come.
+/// to an `f32` is made up for, so it does not stall at 2^24. With a reducer of your own it may.
 ///
 /// ```
 /// # use granum::prelude::*;
