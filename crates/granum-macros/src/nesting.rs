@@ -12,12 +12,14 @@ use syn::{Arm, Error, Expr, ExprIf, Result, Stmt, parse_quote, parse_quote_spann
 
 /// How deeply brackets may nest, and expressions once the long chains are lists.
 const MAX_DEPTH: usize = 256;
+/// How deeply closures may nest, with that of the kernel. Each level doubles the time that rustc's borrow checker takes.
+const MAX_CLOSURES: usize = 12;
 /// A chain of up to this many links stays as it is. A longer one is cut into pieces of this length.
 const LINKS: usize = 32;
 
-fn too_deep(span: Span) -> Error {
+fn too_deep(span: Span, what: &str, limit: usize) -> Error {
     let remedy = "give inner parts a name with `let`, or move them into `#[granum::device]` functions";
-    Error::new(span, format!("device code may nest {MAX_DEPTH} levels deep, and this nests deeper; {remedy}"))
+    Error::new(span, format!("{what} in device code may nest {limit} levels deep, and these nest deeper; {remedy}"))
 }
 
 /// Refuses tokens that the parser could overflow its stack on.
@@ -25,7 +27,9 @@ pub fn check_brackets(tokens: TokenStream) -> Result<()> {
     let mut open = vec![tokens.into_iter()];
     while let Some(innermost) = open.last_mut() {
         match innermost.next() {
-            Some(TokenTree::Group(group)) if open.len() > MAX_DEPTH => return Err(too_deep(group.span_open())),
+            Some(TokenTree::Group(group)) if open.len() > MAX_DEPTH => {
+                return Err(too_deep(group.span_open(), "brackets", MAX_DEPTH));
+            }
             Some(TokenTree::Group(group)) => open.push(group.stream().into_iter()),
             Some(_) => {}
             None => drop(open.pop()),
@@ -38,7 +42,8 @@ pub fn check_brackets(tokens: TokenStream) -> Result<()> {
 #[derive(Default)]
 pub struct Flatten {
     depth: usize,
-    too_deep: Option<Span>,
+    closures: usize,
+    refusal: Option<Error>,
 }
 
 impl Flatten {
@@ -46,7 +51,7 @@ impl Flatten {
     pub fn apply<T>(syntax: &mut T, visit: fn(&mut Flatten, &mut T)) -> Result<()> {
         let mut flatten = Flatten::default();
         visit(&mut flatten, syntax);
-        flatten.too_deep.map_or(Ok(()), |span| Err(too_deep(span)))
+        flatten.refusal.map_or(Ok(()), Err)
     }
 }
 
@@ -58,12 +63,23 @@ impl VisitMut for Flatten {
             list_branches(expr);
         }
         if self.depth == MAX_DEPTH {
-            self.too_deep.get_or_insert_with(|| first_token(expr));
+            self.refusal.get_or_insert_with(|| too_deep(first_token(expr), "expressions", MAX_DEPTH));
             return;
         }
-        self.depth += 1;
+        // Parentheses have been counted as brackets.
+        let level = usize::from(!matches!(expr, Expr::Paren(_) | Expr::Group(_)));
+        self.depth += level;
         syn::visit_mut::visit_expr_mut(self, expr);
-        self.depth -= 1;
+        self.depth -= level;
+    }
+
+    fn visit_expr_closure_mut(&mut self, closure: &mut syn::ExprClosure) {
+        if self.closures == MAX_CLOSURES {
+            self.refusal.get_or_insert_with(|| too_deep(first_token(&closure.body), "closures", MAX_CLOSURES));
+        }
+        self.closures += 1;
+        syn::visit_mut::visit_expr_closure_mut(self, closure);
+        self.closures -= 1;
     }
 }
 
