@@ -1,6 +1,6 @@
 //! `#[derive(DeviceType)]` and `#[derive(Element)]`.
 
-use crate::syntax::{hidden, is_capitalised, library, member_name, quiet, runtime, start};
+use crate::syntax::{hidden, is_capitalised, library, member_name, quiet, runtime, same_item, start};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Data, DeriveInput, Error, Fields, Generics, Ident, Result, Type, ext::IdentExt, parse_quote, visit::Visit};
@@ -134,18 +134,20 @@ pub fn device_type(input: &DeriveInput) -> Result<TokenStream> {
 
 /// The methods that say whether `clone` is a copy.
 fn cloning(input: &DeriveInput, cases: &[Case]) -> TokenStream {
-    if !crate::clone::is_derived(input) {
+    let Some(derive) = crate::clone::derived(input) else {
         return quote!(
             fn clones_by_copying() -> bool {
                 false
             }
         );
-    }
+    };
+    let message = "a_device_type_that_derives_clone_must_use_the_derive_of_std_or_a_path";
+    let confirmation = same_item(&derive, quote!(::core::clone::Clone), message);
     let rt = runtime(Span::call_site());
     let granum = library(Span::call_site());
     let types = cases.iter().flat_map(|case| case.fields).map(|field| &field.ty);
     quote! {
-        fn clones_by_copying() -> bool { true #(&& <#types as #granum::DeviceType>::clones_by_copying())* }
+        fn clones_by_copying() -> bool { #confirmation true #(&& <#types as #granum::DeviceType>::clones_by_copying())* }
         fn hides_clone() -> bool where for<'any> Self: ::core::marker::Copy {
             !#rt::is_same_function(<Self>::clone, <Self as ::core::clone::Clone>::clone)
         }

@@ -47,7 +47,13 @@ pub fn expand(mut item: Item, of_trait: Owner) -> Result<TokenStream> {
 /// Every `impl` of a device trait must have this method. Without it, an unmarked `impl` that overrides a default would
 /// inherit the default's twin.
 fn marker() -> TokenStream {
-    quote!(#[doc(hidden)] #[allow(dead_code)] fn trait_and_impl_both_need_the_granum_device_attribute() where Self: Sized)
+    quote! {
+        #[doc(hidden)]
+        #[allow(dead_code)]
+        fn trait_and_impl_both_need_the_granum_device_attribute_so_for_a_trait_of_std_write_an_inherent_method()
+        where
+            Self: Sized
+    }
 }
 
 fn free_function(function: &ItemFn) -> Result<TokenStream> {

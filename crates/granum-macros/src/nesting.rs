@@ -8,7 +8,7 @@ use crate::syntax::{hidden, start};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
-use syn::{Arm, Error, Expr, ExprIf, Result, Stmt, parse_quote, parse_quote_spanned};
+use syn::{Arm, Error, Expr, ExprIf, Ident, Result, Stmt, parse_quote, parse_quote_spanned};
 
 /// How deeply brackets may nest, and expressions once the long chains are lists.
 const MAX_DEPTH: usize = 256;
@@ -122,7 +122,7 @@ fn first_operand_mut(link: &mut Expr) -> &mut Expr {
     }
 }
 
-/// `a + b + .. + z` becomes `{ let part = a + b + ..; let part = part + ..; part + .. + z }`.
+/// Cuts `a + b + .. + z` into pieces, each of which starts with the value of the one before.
 fn cut_chain(expr: &mut Expr) {
     let mut chain = std::iter::successors(Some(&*expr), |link| first_operand(link));
     if chain.any(|link| matches!(link, Expr::Binary(binary) if first_operand(link).is_none() && is_and(binary))) {
@@ -134,27 +134,43 @@ fn cut_chain(expr: &mut Expr) {
         let operand = std::mem::replace(first_operand_mut(&mut value), Expr::PLACEHOLDER);
         links.push(std::mem::replace(&mut value, operand));
     }
-    let mut part = hidden("part");
-    let mut statements = Vec::new();
+    let has_methods = links.iter().any(|link| matches!(link, Expr::MethodCall(_)));
+    let length = if has_methods { LINKS.max(links.len().div_ceil(MAX_DEPTH / 4)) } else { LINKS };
+    let part = hidden("part");
+    let mut pieces = Vec::new();
     for (position, mut link) in links.into_iter().rev().enumerate() {
-        if position > 0 && position % LINKS == 0 {
-            part.set_span(part.span().located_at(start(&value)));
-            // A method may take `&mut self`.
-            let mut statement: Stmt = match link {
-                Expr::MethodCall(_) => parse_quote!(#[allow(unused_mut)] let mut #part = ();),
-                _ => parse_quote!(let #part = ();),
-            };
-            if let Stmt::Local(syn::Local { init: Some(init), .. }) = &mut statement {
-                *init.expr = std::mem::replace(&mut value, parse_quote!(#part));
-            }
-            statements.push(statement);
+        if position > 0 && position % length == 0 {
+            pieces.push(std::mem::replace(&mut value, parse_quote!(#part)));
         }
         *first_operand_mut(&mut link) = value;
         value = link;
     }
-    statements.push(Stmt::Expr(value, None));
-    let block = syn::Block { brace_token: Default::default(), stmts: statements };
-    *expr = in_parentheses(Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block }));
+    *expr = in_parentheses(if has_methods { in_matches(&part, pieces, value) } else { in_lets(&part, pieces, value) });
+}
+
+/// `{ let part = piece; let part = piece; last }`.
+fn in_lets(part: &Ident, pieces: Vec<Expr>, last: Expr) -> Expr {
+    let bind = |piece| {
+        let mut statement = parse_quote!(let #part = (););
+        if let Stmt::Local(syn::Local { init: Some(init), .. }) = &mut statement {
+            *init.expr = piece;
+        }
+        statement
+    };
+    let stmts = pieces.into_iter().map(bind).chain([Stmt::Expr(last, None)]).collect();
+    let block = syn::Block { brace_token: Default::default(), stmts };
+    Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block })
+}
+
+/// `match piece { part => match piece { part => last } }`. It nests, but keeps alive the temporaries that a method may
+/// have borrowed, as in `[1, 2].iter()`.
+fn in_matches(part: &Ident, pieces: Vec<Expr>, last: Expr) -> Expr {
+    pieces.into_iter().rev().fold(last, |rest, piece| {
+        let mut matching: syn::ExprMatch = parse_quote!(match () { #[allow(unused_mut)] mut #part => () });
+        *matching.expr = in_parentheses(piece);
+        *matching.arms[0].body = rest;
+        Expr::Match(matching)
+    })
 }
 
 fn is_and(binary: &syn::ExprBinary) -> bool {

@@ -81,6 +81,11 @@ pub fn same_item(path: &Path, standard: TokenStream, message: &str) -> TokenStre
     })
 }
 
+/// Whether a token was written by a macro, as opposed to passed to one. Only `Debug` shows a span's hygiene.
+pub fn comes_from_macro(span: Span) -> bool {
+    !format!("{span:?}").starts_with("#0 ")
+}
+
 /// The span of the first token.
 pub fn start(tokens: &impl ToTokens) -> Span {
     tokens.to_token_stream().into_iter().next().map_or_else(Span::call_site, |token| token.span())

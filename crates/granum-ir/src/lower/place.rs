@@ -218,7 +218,8 @@ impl Lowerer<'_> {
             (Place::Value(Value::Undefined), _) => return Err(Stop::Diverged),
             (Place::Value(_) | Place::Row(..), _) => {
                 return self.refuse(
-                    "a kernel cannot change a captured value; write to a view, use a reduction, or change a local copy",
+                    "device code cannot change a value that a kernel or a `move` closure captured, or one behind a \
+                     reference that an enum holds; write to a view, use a reduction, or assign to a variable directly",
                 );
             }
             (_, Some(old)) if old.is(&value) || matches!(value, Value::Undefined) => return Ok(()),

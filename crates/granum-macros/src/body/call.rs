@@ -185,7 +185,7 @@ impl Walk {
         let receiver = quote_spanned!(span=> (*#place));
         let (opening, function, lookup) = match callee {
             Callee::Method(ExprMethodCall { receiver: expr, dot_token, turbofish, .. }, Out { witness, .. }) => {
-                let mut lookup = self.confirm_no_earlier_method(name, &place, slot);
+                let mut lookup = self.confirm_no_earlier_method(name, &place, &types, slot);
                 if name == "iter_mut" && has_index(expr) {
                     lookup.extend(quote_spanned!(span=> #rt::method::changes_receiver(#slot);));
                 }

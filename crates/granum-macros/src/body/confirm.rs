@@ -5,15 +5,17 @@
 
 use super::Walk;
 use super::names::variant_name;
-use crate::syntax::{hidden, is_primitive, runtime, same_item, start};
+use crate::syntax::{comes_from_macro, hidden, is_primitive, runtime, same_item, start};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
+use std::collections::BTreeSet;
 use syn::{ExprPath, Ident, Pat, Path, parse_quote_spanned};
 
 /// rustc shows these names in its errors, so each is the message.
 const NOT_A_MACRO_OF_STD: &str = "device_code_has_only_the_macros_of_std_so_call_a_device_function_instead";
 const NOT_A_VARIANT_OF_STD: &str = "device_code_takes_this_name_for_the_variant_of_std_so_name_yours_with_its_enum";
 const EARLIER_METHOD: &str = "an_unmarked_method_hides_the_device_method_so_call_the_latter_by_its_path";
+const CLONE_WITHOUT_COPY: &str = "device_code_has_clone_only_for_types_that_derive_both_clone_and_copy";
 
 const HIDDEN_TRAIT_METHOD: &str = "Rust calls a method without `#[granum::device]` here, which hides the method of a \
     device trait; mark that method too, or call the trait's by its path, as in `Trait::method(&x)`";
@@ -56,49 +58,84 @@ impl Walk {
     }
 
     /// The items that the confirmations of a body's method calls need.
-    pub(super) fn lookup_items(&self) -> TokenStream {
-        if self.called_methods.is_empty() {
-            return quote!();
-        }
+    pub(super) fn rival_items(&self) -> TokenStream {
         let rt = runtime(Span::call_site());
         let result = quote!(#rt::method::NoOtherMethod);
-        let methods = self.called_methods.iter().map(|name| quote!(fn #name(self) -> #result { #result }));
-        let methods: Vec<_> = methods.collect();
-        let every_type = format_ident!("{EARLIER_METHOD}");
-        quote! {
-            mod __granum_lookup {
+        let module = |(rivals, names): (&Rivals, &BTreeSet<Ident>)| {
+            let parameters = vec![quote!(_: impl ::core::marker::Sized); rivals.arguments];
+            let methods = names.iter().map(|name| quote!(fn #name(self, #(#parameters),*) -> #result { #result }));
+            let methods: Vec<_> = methods.collect();
+            let (module, every_type) = rivals.names();
+            quote!(mod #module {
                 pub trait #every_type: ::core::marker::Sized { #(#methods)* }
                 impl<T> #every_type for T {}
-                // Its methods are inherent, so that a trait which every type has, such as `Into`, is no rival.
+                // Its methods are inherent, so that a trait which every type has, such as `Into`, does not clash.
                 pub struct Padding;
                 impl Padding { #(pub #methods)* }
-            }
-        }
+            })
+        };
+        self.rivals.iter().map(module).collect()
     }
 
-    /// Confirms that no method named `name` comes before the twin in `callee`, for the receiver `place`.
-    pub(super) fn confirm_no_earlier_method(&mut self, name: &Ident, place: &Ident, callee: &Ident) -> TokenStream {
-        self.called_methods.insert(name.clone());
+    /// Confirms that no method named `name` comes before the twin in `callee`, for the receiver `place` and arguments
+    /// of the types in the slots `arguments`.
+    pub(super) fn confirm_no_earlier_method(
+        &mut self,
+        name: &Ident,
+        place: &Ident,
+        arguments: &[Ident],
+        callee: &Ident,
+    ) -> TokenStream {
+        let rivals = Rivals { arguments: arguments.len(), is_clone: name == "clone" };
+        let (module, every_type) = rivals.names();
+        self.rivals.entry(rivals).or_default().insert(name.clone());
         let rt = runtime(name.span());
-        let every_type = format_ident!("{EARLIER_METHOD}");
         let step = |position| Ident::new(&format!("__granum_step{position}"), name.span());
         let steps: Vec<_> = (0..8).map(step).collect();
+        let arguments = quote!(#(#arguments.get()),*);
         quote_spanned!(name.span()=> {
-            use __granum_lookup::#every_type as _;
-            let (#(#steps),*) = #rt::method::earlier_steps(__granum_lookup::Padding, &*#place, #callee);
-            let _: [#rt::method::NoOtherMethod; 8] = [#(#steps.#name()),*];
+            use #module::#every_type as _;
+            let (#(#steps),*) = #rt::method::earlier_steps(#module::Padding, &*#place, #callee);
+            let __granum_results = (#(#steps.#name(#arguments)),*);
+            #rt::method::are_all_free(__granum_results);
         })
+    }
+}
+
+/// Methods of the witness's own that share a trait. They clash with any other of their name at the same step.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Rivals {
+    arguments: usize,
+    is_clone: bool,
+}
+
+impl Rivals {
+    /// Those of the module and of the trait.
+    fn names(&self) -> (Ident, Ident) {
+        match self.is_clone {
+            true => (format_ident!("__granum_clone{}", self.arguments), format_ident!("{CLONE_WITHOUT_COPY}")),
+            false => (format_ident!("__granum_rivals{}", self.arguments), format_ident!("{EARLIER_METHOD}")),
+        }
     }
 }
 
 /// Confirms that no unmarked inherent method hides the twin in `callee`. `call` has the function's own name.
 pub(super) fn confirm_not_hidden(span: Span, call: TokenStream, callee: &Ident, result: &Ident) -> TokenStream {
     let rt = runtime(span);
-    quote_spanned! {span=>
+    let calls = quote_spanned!(span=> (#rt::method::results(#result, #call).unify(), #callee.get().owner().confirm()));
+    let mut confirmation = quote_spanned! {span=>
         #[deny(unfulfilled_lint_expectations)]
         #[expect(deprecated_in_future, reason = #HIDDEN_TRAIT_METHOD)]
-        let _ = (#rt::method::results(#result, #call).unify(), #callee.get().confirm());
+        let _ = #calls;
+    };
+    if comes_from_macro(span) {
+        let expectation = concat!(env!("CARGO_MANIFEST_DIR"), "/src/body/expectation.rs");
+        confirmation.extend(quote! {
+            macro_rules! __granum_real_call { () => { #calls } }
+            ::core::include!(#expectation);
+        });
     }
+    confirmation
 }
 
 /// The function at `path`. If that is spelled like `f64::sqrt`, this confirms that it is the primitive's: a module of

@@ -156,6 +156,8 @@ impl Walk {
     fn unary(&mut self, unary: &ExprUnary) -> Result<Out> {
         let (operator, span, mut operand) = (unary.op, start(unary), self.expr(&unary.expr)?);
         let name = if matches!(operator, UnOp::Neg(_)) { "Neg" } else { "Not" };
+        // rustc expects the operand to have the type of the result, and a probe around it would insist on that.
+        operand.slot = None;
         let slot = self.operand_type(span, &unary.expr, &mut operand);
         let (fact, name) = (self.operator_fact(span, name, &slot, &slot), format_ident!("{name}"));
         let (line, tree) = (line(span), &operand.tree);
@@ -166,7 +168,7 @@ impl Walk {
     fn operator_fact(&mut self, span: Span, name: &str, left: &Ident, right: &Ident) -> usize {
         let (rt, marker) = (runtime(span), Ident::new(name, span));
         match name {
-            "Eq" | "Ne" => self.fact(span, "equality", quote!(#left, #right)),
+            "Eq" | "Ne" => self.fact(span, "equality", quote_spanned!(span=> #left.and(#right).0)),
             _ => self.fact(span, "operator", quote!(#rt::op::#marker, #left, #right)),
         }
     }

@@ -19,7 +19,7 @@ use mask::{DATA, Mask};
 use names::{Capture, Label, Variable};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use syn::{Attribute, Expr, Ident, Pat, Result, visit::Visit};
 
 /// The translations of one expression.
@@ -98,7 +98,7 @@ pub struct Walk {
     /// The twins of the methods and associated functions that are called.
     methods: BTreeSet<Ident>,
     /// The names that are called with the syntax of a method.
-    called_methods: BTreeSet<Ident>,
+    rivals: BTreeMap<confirm::Rivals, BTreeSet<Ident>>,
     /// The paths that the witness has confirmed since the last block that declares items began.
     confirmed: BTreeSet<String>,
     /// Within a place that is assigned or that receives a call, the statements that compute its indices.

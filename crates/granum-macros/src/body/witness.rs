@@ -123,9 +123,9 @@ impl Walk {
         let fresh = groups.iter().map(|_| quote!(#rt::slot()));
         let slots = self.slots.groups.iter().map(|(_, slots)| quote!((#(#slots,)*)));
         let collected = hidden("facts");
-        let lookup_items = self.lookup_items();
+        let rival_items = self.rival_items();
         quote!({
-            #lookup_items
+            #rival_items
             let (#(#groups,)*) = (#(#fresh,)*);
             if false {
                 loop {}

@@ -52,7 +52,7 @@ impl Facts {
     }
 
     #[inline(never)]
-    pub fn equality<L: Equality<R>, R>(&mut self, _: Slot<L>, _: Slot<R>) {
+    pub fn equality<L: Equality<R>, R>(&mut self, _: Slot<(L, R)>) {
         self.0.push(Fact::Operator(L::overload));
     }
 

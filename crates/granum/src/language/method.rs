@@ -11,7 +11,8 @@
 //! 2. **An inherent method without a twin stands at the step of a trait's twin.** Types cannot show this, because both
 //!    methods may have one signature, but a lint can. `#[device]` marks each method of a trait as deprecated since
 //!    "TBD", for which rustc has a lint that is off by default. The witness calls the method by its own name and
-//!    *expects* that lint. Where the twin is not a trait's, [`Method::confirm`] meets the expectation instead.
+//!    *expects* that lint. Where the twin is not a trait's, [`OfType::confirm`] meets the expectation instead.
+//!    Cargo turns lints off for a crate that it has downloaded, so this is confirmed when its author builds it.
 
 use super::witness::{Describe, Slot, never, slot};
 use granum_ir::source::Def;
@@ -51,6 +52,10 @@ impl<D, Owner, By, S: ?Sized> Method<D, Owner, By, S> {
     pub fn new(describer: D) -> Self {
         Method(describer, PhantomData)
     }
+
+    pub fn owner(self) -> Owner {
+        never()
+    }
 }
 
 impl<D: Copy, Owner, By, S: ?Sized> Copy for Method<D, Owner, By, S> {}
@@ -67,17 +72,18 @@ impl<D: Describe, Owner, By, S: ?Sized> Describe for Method<D, Owner, By, S> {
     }
 }
 
-impl<D, By, S: ?Sized> Method<D, OfType, By, S> {
+impl OfType {
     #[deprecated(since = "TBD")]
     pub fn confirm(self) {}
 }
 
-impl<D, By, S: ?Sized> Method<D, OfTrait, By, S> {
+impl OfTrait {
     pub fn confirm(self) {}
 }
 
 #[diagnostic::on_unimplemented(
     message = "in device code, a method named `iter_mut` must take `&mut self` to be called on an element",
+    label = "does not take `&mut self`",
     note = "give the method another name"
 )]
 pub trait Changes {}
@@ -108,6 +114,21 @@ impl<A, B> DistinctResults for Results<A, B> {}
 
 /// What the witness's own method returns.
 pub struct NoOtherMethod;
+
+#[diagnostic::on_unimplemented(
+    message = "Rust calls a method without `#[granum::device]` here, which hides the device method",
+    label = "not the device method",
+    note = "mark that method too, or call the device method by its path, as in `Trait::method(&x)`"
+)]
+pub trait AllFree {}
+
+type Free = NoOtherMethod;
+
+#[diagnostic::do_not_recommend]
+impl AllFree for (Free, Free, Free, Free, Free, Free, Free, Free) {}
+
+/// Takes the results of a call at each earlier step.
+pub fn are_all_free(_: impl AllFree) {}
 
 /// A value for each step before that of the twin, for a receiver of type `X`. The type `N` fills the other places.
 pub fn earlier_steps<'a, N, X, D, Owner, By: Passing, S, Path>(

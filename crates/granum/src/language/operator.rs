@@ -29,6 +29,11 @@ pub trait Operator<O, Right> {
 }
 
 /// A number or a `bool`, perhaps behind references. No user can implement an operator between two of these.
+#[diagnostic::on_unimplemented(
+    message = "device code has `sum` and `product` of numbers only, and not of `{Self}`",
+    label = "not an iterator of numbers",
+    note = "use `fold`"
+)]
 pub trait Operand: Structural {}
 
 impl<T: Operand> Operand for &T {}

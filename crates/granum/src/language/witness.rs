@@ -22,6 +22,12 @@ impl<T> Slot<T> {
         never()
     }
 
+    /// A slot for both types. The result is in a tuple so that rustc knows both before it looks at a bound on them:
+    /// if `T` has just one `impl`, it would otherwise demand that one's `U` and not show the bound's own message.
+    pub fn and<U>(self, _: Slot<U>) -> (Slot<(T, U)>,) {
+        (slot(),)
+    }
+
     /// The tuple of slots that this one stands for.
     pub fn open(self) -> T
     where

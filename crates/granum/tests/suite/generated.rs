@@ -49,6 +49,7 @@ fn chains_of_methods_conditions_and_branches_keep_their_order() {
         ($(($hundreds:tt $tens:tt $ones:tt))*) => {
             agree!([0u32, 7, 45, 99, 100], |n| {
                 let mixed = n$(.rotate_left($ones).wrapping_add($tens))*;
+                let first = *Some(&(n + 1))$(.and_then(|kept| (*kept != $ones).then_some(kept)))*.unwrap_or(&77);
                 let mut tried = 0;
                 let is_listed = false $(|| { tried += 1; (n / 10, n % 10) == ($tens, $ones) })*;
                 let mut last = 0;
@@ -60,7 +61,7 @@ fn chains_of_methods_conditions_and_branches_keep_their_order() {
                         last += 1000;
                     }
                 }
-                (mixed, tried, is_listed, last)
+                (mixed, first, tried, is_listed, last)
             })
         };
     }

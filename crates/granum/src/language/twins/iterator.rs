@@ -1,6 +1,6 @@
 //! Ranges, arrays and the iterators over them.
 
-use crate::language::{Number, device_type::array_of};
+use crate::language::{Number, device_type::array_of, operator::Operand};
 use granum_ir::source::Fact;
 use granum_macros::builtin_twin;
 use std::iter::{Copied, Enumerate, Map, Product, Rev, StepBy, Sum, Zip};
@@ -66,12 +66,18 @@ pub trait IteratorTwins: Iterator + Sized {
     }
 
     #[builtin_twin(Iterator, Fact::Type(S::ty()))]
-    fn sum<S: Number + Sum<Self::Item>>(self) -> S {
+    fn sum<S: Number + Sum<Self::Item>>(self) -> S
+    where
+        Self::Item: Operand,
+    {
         self.sum()
     }
 
     #[builtin_twin(Iterator, Fact::Type(P::ty()))]
-    fn product<P: Number + Product<Self::Item>>(self) -> P {
+    fn product<P: Number + Product<Self::Item>>(self) -> P
+    where
+        Self::Item: Operand,
+    {
         self.product()
     }
 

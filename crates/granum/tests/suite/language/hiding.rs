@@ -94,6 +94,15 @@ twice! {
     }
 
     #[granum::device]
+    impl std::ops::Not for Id {
+        type Output = bool;
+
+        fn not(self) -> bool {
+            self.0 == 0
+        }
+    }
+
+    #[granum::device]
     pub trait Doubled: Copy {
         fn doubled(self) -> Self;
     }
@@ -147,7 +156,7 @@ fn a_marked_method_hides_another_as_in_rust_and_a_path_reaches_either() {
         (
             [id.weight(), Weighed::weight(&id), id.twice(), Id::weight(&id), <Id as Weighed>::weight(&id)],
             [Id::max(&id, Id(3)).0, (&id).max(Id(3)).0, i.doubled(), (&&i).doubled()],
-            [Midpoint::midpoint(signed, 0), halfway(signed, 0)],
+            [Midpoint::midpoint(signed, 0), halfway(signed, 0), i32::from(!Id(i))],
             [<[usize]>::len(&list), (&&list).len(), (&list).into_iter().fold(0, |sum, &item| sum + item)],
         )
     });
@@ -176,8 +185,9 @@ impl Clone for Generation {
 struct Holder<T>(T);
 
 #[rustfmt::skip]
-#[derive(Clone)]
-#[derive(Copy, DeviceType)]
+#[derive(Clone)] // Only the source shows this attribute to the derive below.
+/// It has a comment in between.
+#[derive(Copy)] #[derive(DeviceType)]
 struct Stacked(usize);
 
 #[derive(Clone, Copy, DeviceType)]
