@@ -1,6 +1,7 @@
 //! Long chains of operators, methods and `else if`, and long matches, as programs that write programs make them.
 
 use super::Generator;
+use super::item::DEVICE;
 use super::place::Access;
 use super::types::{Ty, U32};
 
@@ -15,13 +16,18 @@ impl Generator {
     /// Statements that declare the result of one chain.
     pub(super) fn chain(&mut self) -> String {
         let ty = Ty::number(&mut self.random);
-        let longest = self.pick(&[12, 40, 40, 150, 320]);
+        let longest = self.pick(&[12, 80, 80, 150, 320]);
         let links = self.random.usize(longest / 2..longest);
-        let (result, value) = match self.random.u8(..5) {
+        let (result, value) = match self.random.u8(..10) {
             0 => (ty.clone(), self.operators(&ty, links)),
             1 => (ty.clone(), self.methods(&ty, links / 2)),
             2 => (Ty::Bool, self.conditions(links)),
             3 => (ty.clone(), self.else_ifs(&ty, links)),
+            4 => (ty.clone(), self.literals(&ty, links)),
+            5 => (Ty::Point, self.points(links / 2)),
+            6 => (ty.clone(), self.adaptors(&ty, links.min(45))),
+            7 => (ty.clone(), self.updates(&ty, links / 2)),
+            8 => (ty.clone(), self.jumps(&ty, links)),
             _ => (ty.clone(), self.long_match(&ty, links)),
         };
         let mut text = format!("let word = mix(hash, i as u64); let key = (word >> 20) as u32 % {links};\n");
@@ -64,6 +70,50 @@ impl Generator {
         let methods = if matches!(ty, Ty::Float(_)) { FLOAT_METHODS } else { INTEGER_METHODS };
         let links: String = (0..links).map(|_| self.pick(methods).replace('#', &self.term(ty))).collect();
         format!("left{links}")
+    }
+
+    /// Only the context gives these a type.
+    fn literals(&mut self, ty: &Ty, links: usize) -> String {
+        let fraction = if matches!(ty, Ty::Float(_)) { ".1" } else { "" };
+        let link = |_| format!(" {} {}{fraction}", self.pick(&["+", "+", "-", "*"]), self.random.u8(1..100));
+        let chain = format!("1{fraction}{}", (0..links).map(link).collect::<String>());
+        self.pick(&["#", "# + left", "(#) as $"]).replace('#', &chain).replace('$', &ty.to_string())
+    }
+
+    /// Operators that are calls.
+    fn points(&mut self, links: usize) -> String {
+        let link = |_| self.pick(&[" + w.item.at", " + -w.p[i].at", " + Point(key as i16, 0.1)"]);
+        format!("w.item.at{}", (0..links).map(link).collect::<String>())
+    }
+
+    /// The iterator borrows a temporary array until the chain ends.
+    fn adaptors(&mut self, ty: &Ty, links: usize) -> String {
+        let link = |_| self.pick(&[".map(|x| x + right)", ".map(|x| left - x)", ".rev()"]);
+        format!("[left, right].iter().copied(){}.sum::<{ty}>()", (0..links).map(link).collect::<String>())
+    }
+
+    /// Each method passes on its borrow of the variable.
+    fn updates(&mut self, ty: &Ty, links: usize) -> String {
+        self.add_item(&format!(
+            "{DEVICE}trait Update {{ fn update(&mut self, by: {ty}) -> &mut Self; }}
+            {DEVICE}impl Update for {ty} {{ fn update(&mut self, by: {ty}) -> &mut Self {{ *self = by - *self; self }} }}"
+        ));
+        let link = |_| self.pick(&[".update(left)", ".update(right)"]);
+        format!("*changing{}", (0..links).map(link).collect::<String>())
+    }
+
+    /// A chain of `else if` without a value, whose branches leave a loop.
+    fn jumps(&mut self, ty: &Ty, links: usize) -> String {
+        let link = |_| {
+            let condition = match self.one_in(8) {
+                true => format!("let Some(less) = key.checked_sub(turn) && less == {}", self.random.usize(..links)),
+                false => self.test(links),
+            };
+            let jump = self.pick(&["", "", "break", "continue"]);
+            format!("if {condition} {{ let term: {ty} = {}; total += term; {jump} }}\n", self.term(ty))
+        };
+        let chain = (0..links).map(link).collect::<Vec<_>>().join("else ");
+        format!("{{ let mut total = left; for turn in 0..3u32 {{ {chain} total += right; }} total }}")
     }
 
     fn conditions(&mut self, links: usize) -> String {

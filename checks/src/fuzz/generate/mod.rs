@@ -75,7 +75,7 @@ impl Source {
     pub fn new(seed: u64) -> Source {
         let mut generator = Generator::new(seed);
         let hazard = hostile::hazard(seed);
-        let is_team = generator.one_in(if hazard.is_some() { 12 } else { 4 });
+        let is_team = hazard.is_none() && generator.one_in(4);
         let body = match hazard {
             Some(hazard) => generator.hostile_kernel(hazard),
             None => generator.kernel(is_team),
@@ -175,7 +175,7 @@ impl Generator {
             body += &self.statement();
         }
         body += &self.each_usage();
-        if self.one_in(3) {
+        if self.random.bool() {
             body += &self.chain();
         }
         let locals = self.visible().filter(|(at, variable)| *at >= outer && variable.view.is_none());

@@ -31,7 +31,7 @@ const FORMS: [&str; 7] = [
 
 impl Generator {
     pub(super) fn bystanders(&mut self) -> String {
-        for (name, count) in self.random.choose_multiple(METHODS.into_iter(), 2) {
+        for (name, count) in self.random.choose_multiple(METHODS, 2) {
             let rival = self.fresh("Rival");
             let parameters = ", _: impl ::std::marker::Sized".repeat(count);
             // A method that takes `self` by value comes before every one that takes a reference.

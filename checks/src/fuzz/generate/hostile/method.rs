@@ -12,8 +12,10 @@ use crate::fuzz::generate::types::{Ty, U32, USIZE};
 enum Subject {
     Value(Ty),
     Range,
+    /// `w.r[i]`, an `Item` that the kernel may change.
+    Element,
     /// The array `w.a`. The methods are for this type: its own, or the view that it dereferences to.
-    Elements(&'static str),
+    View(&'static str),
 }
 
 #[derive(Clone)]
@@ -47,7 +49,16 @@ impl Subject {
         match self {
             Subject::Value(ty) => ty.to_string(),
             Subject::Range => "std::ops::Range<usize>".into(),
-            Subject::Elements(ty) => ty.to_string(),
+            Subject::Element => Ty::Item.to_string(),
+            Subject::View(ty) => ty.to_string(),
+        }
+    }
+
+    fn value_type(&self) -> Option<&Ty> {
+        match self {
+            Subject::Value(ty) => Some(ty),
+            Subject::Element => Some(&Ty::Item),
+            _ => None,
         }
     }
 
@@ -67,8 +78,12 @@ impl Subject {
         };
         let ty = match self {
             Subject::Value(ty) => ty,
-            Subject::Elements(_) => {
+            Subject::View(_) => {
                 return [&sizes[..], &[method("shape", None, &Ty::Array(USIZE.into(), 1), &[])]].concat();
+            }
+            Subject::Element => {
+                let names = ["min", "abs", "sqrt", "iter", "iter_mut", "scalars_mut", "slice", "sum", "atomic_add"];
+                return names.into_iter().map(|name| method(name, None, &U32, &[])).chain(sizes).collect();
             }
             Subject::Range => {
                 return vec![
@@ -110,21 +125,22 @@ impl Subject {
 impl Generator {
     pub(super) fn rival_methods(&mut self) -> String {
         let number = Ty::number(&mut self.random);
-        let subject = match self.random.u8(..12) {
+        let subject = match self.random.u8(..14) {
             0..3 => Subject::Value(self.structure("Clone, Copy")),
             3 | 4 => Subject::Value(self.enumeration("Clone, Copy, PartialEq, Eq, PartialOrd, Ord", false)),
             5..8 => Subject::Value(number),
             8 => Subject::Value(Ty::Array(number.into(), 3)),
             9 => Subject::Value(Ty::Option(number.into())),
             10 => Subject::Range,
-            _ => Subject::Elements(self.pick(&["View<i64, 1>", "View<i64, 1>", "Array<i64, 1>"])),
+            11 | 12 => Subject::Element,
+            _ => Subject::View(self.pick(&["View<i64, 1>", "View<i64, 1>", "Array<i64, 1>"])),
         };
         let is_own = matches!(subject, Subject::Value(Ty::Own(_)));
         let is_known = self.one_in(2) || !is_own && self.random.bool();
         let signature = match is_known {
             true => self.pick(&subject.known_methods()),
             false => Signature {
-                name: "weight",
+                name: "measure",
                 argument: self.random.bool().then_some(U32),
                 result: Ty::number(&mut self.random),
                 taken: &[],
@@ -139,7 +155,7 @@ impl Generator {
         let mut text = match &subject {
             Subject::Value(ty) => format!("let mut x: {ty} = {};\n", self.made_from("a", ty)),
             Subject::Range => "let mut x = a as usize % 3..b as usize % 7;\n".into(),
-            Subject::Elements(_) => String::new(),
+            Subject::Element | Subject::View(_) => String::new(),
         };
         let call = self.rival_call(&subject, &signature, &rivals);
         text += &match signature.is_iterated {
@@ -168,7 +184,7 @@ impl Generator {
             };
             let is_free = !rivals.iter().any(clashes) && (is_inherent || !signature.taken.contains(&step.as_str()));
             let is_reached = !rivals.is_empty() || rival.target == Receiver::Value || rival.receiver == Receiver::Value;
-            let is_callable = !matches!(subject, Subject::Elements(_)) || matches!(step.as_str(), "&" | "&&");
+            let is_callable = !matches!(subject, Subject::View(_)) || matches!(step.as_str(), "&" | "&&");
             if rivals.len() < count && is_free && is_reached && is_callable {
                 rivals.push(rival);
             }
@@ -183,12 +199,12 @@ impl Generator {
         let mut inputs = Vec::from_iter(signature.argument.as_ref().map(|_| "argument"));
         match subject {
             _ if is_blanket => {}
-            Subject::Value(_) => inputs.push("self"),
+            Subject::Value(_) | Subject::Element => inputs.push("self"),
             Subject::Range => inputs.push("self.end"),
-            Subject::Elements(_) => inputs.push("self[1]"),
+            Subject::View(_) => inputs.push("self[1]"),
         }
         let mut body = self.distinct_body(&inputs, &signature.result);
-        if let Subject::Value(ty) = subject
+        if let Some(ty) = subject.value_type()
             && rival.step() == "&mut "
             && !is_blanket
         {
@@ -234,11 +250,16 @@ impl Generator {
         let argument = signature.argument.as_ref().map_or(String::new(), |ty| self.made_from("b", ty));
         let mut receivers = vec!["x"];
         match subject {
-            Subject::Elements("View<i64, 1>") => receivers = vec!["w.a", "(&w.a)", "(&*w.a)"],
-            Subject::Elements(_) => receivers = vec!["w.a", "(&w.a)"],
+            Subject::Element => receivers = vec!["w.r[i]", "w.r[i]", "(&mut w.r[i])"],
+            Subject::View("View<i64, 1>") => receivers = vec!["w.a", "(&w.a)", "(&*w.a)"],
+            Subject::View(_) => receivers = vec!["w.a", "(&w.a)"],
             // References are ordered too, so `(&x).min(y)` would want a reference for `y`.
             Subject::Value(_) if !signature.taken.contains(&"") => {
                 receivers.extend(["x", "(&mut x)"]);
+                if matches!(subject, Subject::Value(Ty::Integer(_))) && name == "measure" {
+                    // The literal takes its type from the `impl` that Rust finds.
+                    receivers.push("7");
+                }
                 if !rivals.iter().any(|rival| rival.step().contains("mut")) {
                     receivers.extend(["(&x)", "(&x)", "(&&x)"]);
                 }

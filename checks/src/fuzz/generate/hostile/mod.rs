@@ -5,6 +5,7 @@
 //! mix what they compute into `hash`.
 
 mod bystander;
+mod clone;
 mod expr;
 mod macros;
 mod method;
@@ -37,6 +38,7 @@ const HAZARDS: &[Hazard] = &[
     Hazard { name: "guards", write: Generator::counting_guards },
     Hazard { name: "functions", write: Generator::rival_functions },
     Hazard { name: "types", write: Generator::rival_types },
+    Hazard { name: "clones", write: Generator::own_clone },
     Hazard { name: "bystanders", write: Generator::bystanders },
 ];
 
@@ -55,7 +57,7 @@ impl Generator {
     pub(super) fn hostile_kernel(&mut self, hazard: &Hazard) -> String {
         let statements = (hazard.write)(self);
         let words = "let a = mix(w.a[i] as u64, i as u64); let b = mix(w.b[i] as u64, a);";
-        if statements.contains("w.a") || !self.one_in(3) {
+        if statements.contains("w.") || !self.one_in(3) {
             return format!("{words} let mut hash = 0u64;\n{{ {statements} }}\n");
         }
         self.add_item(&format!(

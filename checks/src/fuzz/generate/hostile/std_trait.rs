@@ -89,65 +89,34 @@ impl Generator {
         name.into()
     }
 
-    /// An `impl` that Rust calls where the code does not name it, as `[x].clone()` calls `Clone`.
+    /// An `impl` that Rust calls where the code does not name it, as `into` calls `From`.
     pub(super) fn own_std_impl(&mut self) -> String {
-        let (derives, text, forms) = self.pick(STD_IMPLS);
-        let own = self.own_type(derives);
-        // Of these traits, only `Clone` takes the attribute.
-        let mark = if self.one_in(if text == CLONE.1 { 2 } else { 6 }) { DEVICE } else { "" };
+        let (text, forms) = self.pick(STD_IMPLS);
+        let own = self.own_type("Clone, Copy");
+        let mark = if self.one_in(8) { DEVICE } else { "" };
         let mut text = format!("{mark}{text}").replace("Own", &own.to_string());
         for (hole, ty) in [("$own", &own), ("$u32", &U32)] {
             text = text.replace(hole, &self.distinct_body(&["input"], ty));
         }
         self.add_item(&text);
         let form = self.pick(forms).replace("Own", &own.to_string());
-        if form.contains("duplicate") {
-            self.add_item(&format!("{DEVICE}fn duplicate<T: Clone + Copy>(value: &T) -> T {{ value.clone() }}"));
-        }
         self.operands(&own, &own) + &observed(&form)
     }
 }
 
-const CLONE: (&str, &str, &[&str]) = (
-    "Copy",
-    "impl Clone for Own { fn clone(&self) -> Own { let input = *self; $own } }",
-    &[
-        "x.clone()",
-        "(&x).clone()",
-        "Clone::clone(&x)",
-        "Own::clone(&x)",
-        "Some(x).clone()",
-        "(x, 1u8).clone()",
-        "[x, y].clone()",
-        "(x..y).clone().start",
-        "duplicate(&x)",
-        "[x; 2]",
-    ],
-);
-
-/// What the type `Own` derives, an `impl` for it, and expressions that reach the `impl`. `$own` and `$u32` stand for
-/// values of those types that depend on `input`.
-const STD_IMPLS: &[(&str, &str, &[&str])] = &[
-    CLONE,
-    CLONE,
-    CLONE,
+/// An `impl` for the type `Own`, and expressions that reach it. `$own` and `$u32` stand for values of those types that
+/// depend on `input`.
+const STD_IMPLS: &[(&str, &[&str])] = &[
     (
-        "Clone, Copy",
         "impl From<Own> for u32 { fn from(input: Own) -> u32 $u32 }",
         &["u32::from(x)", "{ let number: u32 = x.into(); number }", "<u32 as From<Own>>::from(x)"],
     ),
     (
-        "Clone, Copy",
         "impl From<u32> for Own { fn from(input: u32) -> Own $own }",
         &["Own::from(a as u32)", "{ let own: Own = (a as u32).into(); own }"],
     ),
+    ("impl Into<u32> for Own { fn into(self) -> u32 { let input = self; $u32 } }", &["Into::<u32>::into(x)"]),
     (
-        "Clone, Copy",
-        "impl Into<u32> for Own { fn into(self) -> u32 { let input = self; $u32 } }",
-        &["Into::<u32>::into(x)"],
-    ),
-    (
-        "Clone, Copy",
         "impl Ord for Own {
             fn cmp(&self, other: &Own) -> std::cmp::Ordering { other.digest().cmp(&self.digest()) }
         }
@@ -159,34 +128,26 @@ const STD_IMPLS: &[(&str, &str, &[&str])] = &[
         &["x < y", "x.max(y)", "std::cmp::min(x, y)", "(x..y).is_empty()", "(x..=y).contains(&x)"],
     ),
     (
-        "Clone, Copy",
         "impl std::iter::Sum<u32> for Own {
             fn sum<I: Iterator<Item = u32>>(all: I) -> Own { let input = all.count(); $own }
         }",
         &["[a as u32, 2].into_iter().sum::<Own>()", "(0..a as u32 % 4).sum::<Own>()"],
     ),
     (
-        "Clone, Copy",
         "impl std::iter::Sum<Own> for u32 {
             fn sum<I: Iterator<Item = Own>>(all: I) -> u32 { let input = all.count(); $u32 }
         }",
         &["[x, y].into_iter().sum::<u32>()"],
     ),
     (
-        "Clone, Copy",
         "impl IntoIterator for Own { type Item = u32; type IntoIter = std::ops::Range<u32>;
         fn into_iter(self) -> Self::IntoIter { let input = self; 1..($u32) % 5 } }",
         &["{ let mut n = 0; for k in x { n += k; } n }", "(0..3u32).zip(x).fold(0, |n, (_, k)| n + k)"],
     ),
     (
-        "Clone, Copy",
         "impl std::ops::Index<Own> for [u32; 2] { type Output = u32;
         fn index(&self, at: Own) -> &u32 { if at.digest() & 1 == 0 { &7 } else { &9 } } }",
         &["[a as u32, 2][x]"],
     ),
-    (
-        "Clone, Copy",
-        "impl std::ops::Not for Own { type Output = u32; fn not(self) -> u32 { let input = self; $u32 } }",
-        &["!x"],
-    ),
+    ("impl std::ops::Not for Own { type Output = u32; fn not(self) -> u32 { let input = self; $u32 } }", &["!x"]),
 ];

@@ -75,6 +75,13 @@ impl Generator {
         let value = one_of("a", &built.each_ref().map(|path| with(path, "b")));
         let field = if has_field { "field" } else { "b" };
         let arm = |at: usize| format!("{} => mix({at}, {field}), ", with(&matched[at], field));
-        text + &observed(&format!("match {value} {{ {}{}_ => 0 }}", arm(0), arm(1)))
+        text += &observed(&format!("match {value} {{ {}{}_ => 0 }}", arm(0), arm(1)));
+        // Outside the block that imports them, the same names are std's.
+        let before = if text.starts_with("use") {
+            observed("(if a < b { Some(a) } else { None }, Ok::<u64, u8>(b))")
+        } else {
+            String::new()
+        };
+        format!("{before}{{ {text} }}")
     }
 }
