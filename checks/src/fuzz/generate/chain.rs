@@ -96,7 +96,9 @@ impl Generator {
     fn updates(&mut self, ty: &Ty, links: usize) -> String {
         self.add_item(&format!(
             "{DEVICE}trait Update {{ fn update(&mut self, by: {ty}) -> &mut Self; }}
-            {DEVICE}impl Update for {ty} {{ fn update(&mut self, by: {ty}) -> &mut Self {{ *self = by - *self; self }} }}"
+            {DEVICE}impl Update for {ty} {{
+                fn update(&mut self, by: {ty}) -> &mut Self {{ *self = by - *self; self }}
+            }}"
         ));
         let link = |_| self.pick(&[".update(left)", ".update(right)"]);
         format!("*changing{}", (0..links).map(link).collect::<String>())

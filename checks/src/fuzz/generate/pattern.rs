@@ -46,7 +46,10 @@ impl Generator {
                 format!("(Ok({name}) | Err({name}))")
             }
             (Ty::Own(own), ..) if may_fail || !own.is_enum => {
-                self.pick(&own.variants).spell(|_, field| inner(self, field))
+                let variant = self.pick(&own.variants);
+                // Where a pattern cannot fail, device code takes a bare name for a variable.
+                let braces = if variant.fields.is_empty() && !may_fail { " {}" } else { "" };
+                variant.spell(|_, field| inner(self, field)) + braces
             }
             (_, false, _) => self.binding(ty, binds),
             (Ty::Option(_), _, 0) => "None".into(),
