@@ -357,8 +357,12 @@ pub struct Domain {
 
 impl Domain {
     /// The number of indices, or `None` if it exceeds a `u64`.
+    #[inline]
     pub fn count(&self) -> Option<u64> {
-        let extents = &self.extents[..self.rank];
-        if extents.contains(&0) { Some(0) } else { extents.iter().try_fold(1u64, |count, &n| count.checked_mul(n)) }
+        match &self.extents[..self.rank] {
+            &[extent] => Some(extent),
+            extents if extents.contains(&0) => Some(0),
+            extents => extents.iter().try_fold(1u64, |count, &extent| count.checked_mul(extent)),
+        }
     }
 }

@@ -189,7 +189,9 @@ impl Walk {
         let float = |digits: &str| match (digits.parse::<f32>(), digits.parse::<f64>()) {
             (Ok(single), Ok(double)) => {
                 let (single, double) = (single.to_bits(), double.to_bits());
-                Ok(quote!(Literal::Float(#sign f32::from_bits(#single), #sign f64::from_bits(#double))))
+                let single = quote!(#sign ::core::primitive::f32::from_bits(#single));
+                let double = quote!(#sign ::core::primitive::f64::from_bits(#double));
+                Ok(quote!(Literal::Float(#single, #double)))
             }
             _ => unsupported(lit, "this number", "write it in decimal"),
         };

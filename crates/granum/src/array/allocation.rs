@@ -47,11 +47,13 @@ enum Current {
 }
 
 impl Allocation {
+    #[inline]
     pub(crate) fn new(queue: &Queue, label: &str, bytes: usize, zeroed: bool) -> Result<Allocation> {
         queue.allocate(label, bytes, zeroed).map(|address| Allocation::at(queue, label, address, bytes, false))
     }
 
     /// Memory that is ready once the work so far on `queue` is done.
+    #[inline]
     pub(crate) fn at(queue: &Queue, label: &str, address: u64, bytes: usize, is_foreign: bool) -> Allocation {
         static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
         let allocation = Allocation {
@@ -75,9 +77,11 @@ impl Allocation {
     }
 
     /// Gives the allocation to an array or a `Soa`, which must free the box.
-    pub(crate) fn into_origin(mut self, form: Form) -> *const Allocation {
-        self.form = form;
-        Box::into_raw(Box::new(self))
+    #[inline]
+    pub(crate) fn into_origin(self, form: Form) -> *const Allocation {
+        let mut origin = Box::new(self);
+        origin.form = form;
+        Box::into_raw(origin)
     }
 
     pub(crate) fn note_variable(&self, address: usize) {

@@ -23,8 +23,6 @@ use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, MaybeUninit};
 
-/// Captures of up to this size lie within the kernel, and larger ones on the heap.
-const INLINE_BYTES: usize = 1024;
 /// Captures of up to this size are copied on the stack that the thread has, and larger ones on one that fits them.
 const STACK_BYTES: usize = 4096;
 /// How many copies of the captures a stack must hold. A debug build makes several for each level of a nested type.
@@ -32,9 +30,24 @@ const COPIES: usize = 64;
 /// The stack that code may use besides.
 const OTHER_STACK_BYTES: usize = 8 << 20;
 
-/// References to the captures of a kernel, as nested pairs.
+/// The captures of a kernel, as nested pairs.
+pub trait Captures: DeviceType {
+    /// The room that the kernel has for them within itself. It is copied whenever the kernel moves.
+    type Room;
+}
+
+impl Captures for () {
+    type Room = ();
+}
+
+impl<T: DeviceType, Rest: Captures> Captures for (T, Rest) {
+    /// Enough for an array of rank 3, or for a reference to one of rank 1.
+    type Room = ([u64; 12], Rest::Room);
+}
+
+/// References to [`Captures`].
 pub trait Borrows {
-    type Values: DeviceType;
+    type Values: Captures;
     fn flatten_all(&self) -> <Self::Values as DeviceType>::Flat;
 }
 
@@ -73,9 +86,9 @@ impl<C: DeviceType> Copied<C> {
     }
 }
 
-/// A kernel's copy of the same. Its size is fixed, so that a large table overflows no stack as the kernel moves.
-pub struct Captured<C: DeviceType> {
-    inline: MaybeUninit<[u64; INLINE_BYTES / 8]>,
+/// A kernel's copy of the same. Its size depends on their number alone, so that a large table overflows no stack.
+pub struct Captured<C: Captures> {
+    inline: MaybeUninit<C::Room>,
     /// Where the copy is if it does not fit inline.
     outside: Address,
     /// The memory there, unless that belongs to another kernel.
@@ -90,9 +103,9 @@ unsafe impl Send for Address {}
 // SAFETY: likewise.
 unsafe impl Sync for Address {}
 
-impl<C: DeviceType> Captured<C> {
+impl<C: Captures> Captured<C> {
     pub(crate) const BYTES: usize = size_of::<Copied<C>>();
-    const IS_INLINE: bool = Self::BYTES <= INLINE_BYTES && align_of::<Copied<C>>() <= align_of::<u64>();
+    const IS_INLINE: bool = Self::BYTES <= size_of::<C::Room>() && align_of::<Copied<C>>() <= align_of::<C::Room>();
 
     #[inline(always)]
     fn at(outside: *mut u8, block: Option<Block>) -> Self {

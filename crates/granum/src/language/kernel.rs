@@ -1,7 +1,7 @@
 //! The value that `kernel!` makes.
 
 use super::DeviceType;
-use super::captured::{Captured, Copied};
+use super::captured::{Captured, Captures, Copied};
 use super::method::{ByMut, Method, OfType};
 use super::witness::{Call, Describe, Slot, conjure, refused, slot};
 use granum_ir::lower::Closure;
@@ -58,8 +58,7 @@ impl<K: Code, O: FnMut(K::Argument) -> K::Output> HasParts<K::Argument, K::Outpu
 pub trait Code {
     type Argument;
     type Output;
-    /// Nested pairs.
-    type Captures: DeviceType;
+    type Captures: Captures;
     const FAST_MATH: bool;
     fn run(captures: &mut Self::Captures, argument: Self::Argument, mode: Mode) -> Self::Output;
     fn describe() -> Def;
@@ -71,7 +70,7 @@ pub(crate) fn closure_of<K: Code>() -> Closure {
 
 pub struct Closures<const FAST_MATH: bool, A, R, C, N, D>(Slot<(A, R, C, N, D)>);
 
-impl<const FAST_MATH: bool, A, R, C: DeviceType, N, D> Code for Closures<FAST_MATH, A, R, C, N, D>
+impl<const FAST_MATH: bool, A, R, C: Captures, N, D> Code for Closures<FAST_MATH, A, R, C, N, D>
 where
     N: Fn(&mut C, A, Mode) -> R + Copy,
     D: Fn(Slot<&mut C>, Slot<A>, Slot<R>) -> Def + Copy,
@@ -94,7 +93,7 @@ where
 /// The leading slot hands the types that the launch expects to the closures before rustc looks at them.
 #[inline(always)]
 #[expect(clippy::type_complexity, reason = "an opaque type would hold the borrows to the end of the scope")]
-pub fn kernel<const FAST_MATH: bool, A, R, C: DeviceType, O, N, D>(
+pub fn kernel<const FAST_MATH: bool, A, R, C: Captures, O, N, D>(
     _: Slot<(A, R)>,
     captured: Captured<C>,
     original: O,

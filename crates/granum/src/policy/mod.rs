@@ -89,6 +89,7 @@ impl<I: Integer, const N: usize> Ranges for [Range<I>; N] {
     }
 }
 
+#[inline]
 fn describe(lower: &[u64], extents: &[u64]) -> Result<Domain, String> {
     let rank = extents.len();
     if !(1..=MAX_RANK).contains(&rank) {

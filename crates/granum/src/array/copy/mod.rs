@@ -14,7 +14,7 @@ use super::{Selection, SliceMut, View};
 use crate::backend::fault::too_large;
 use crate::{Element, Error, Order, Queue, Result, kernel};
 use engine::End;
-use route::{Axis, Route, TO};
+use route::{Axis, Route};
 
 impl Queue {
     /// Copies between views of one shape, which may have any layouts and strides, and be on any devices.
@@ -41,11 +41,13 @@ impl<T: Element, const N: usize> View<T, N> {
         if self.raw.space == Space::Host {
             // SAFETY: every index of the source is `value`.
             return unsafe { self.raw.copy_from(&q, &Raw::outside(&raw const value, self.shape(), [0; N])) };
-        } else if self.raw.route_from(&self.raw).is_dense(TO) {
+        }
+        let span = self.raw.span();
+        if span.is_dense {
             let Raw { start, origin, space, .. } = self.raw;
             let mut flat = SliceMut::new(Raw { start, shape: [self.len()], strides: [1], origin, space });
             let fill = || q.parallel_for("fill", 0..flat.len(), kernel!(|i| flat[i] = value));
-            return self.allocation().overwrite(&self.raw.span(), fill);
+            return self.allocation().overwrite(&span, fill);
         }
         q.parallel_for("fill", self.indices(), kernel!(|at| self[at] = value))
     }

@@ -43,6 +43,10 @@ impl<'a> Blocks<'a> {
         let units =
             tile.map_or(indices, |tile| axes(domain).map(|axis| domain.extents[axis].div_ceil(tile[axis])).product());
         let work = indices.saturating_mul(kernel.analysis.cost).saturating_mul(team_size as u64);
+        if work <= GRAIN && !kernel.analysis.has_loops {
+            // The divisions below would be a good part of such a short launch.
+            return Blocks { domain, tile, units, per_block: units.max(1), count: units.min(1) };
+        }
         let least = if kernel.analysis.has_loops { BLOCKS_WITH_LOOPS } else { 1 };
         let mut per_block = units.div_ceil((work / GRAIN).clamp(least, MOST_BLOCKS)).max(1);
         if kernel.output.is_some() && work > GRAIN {

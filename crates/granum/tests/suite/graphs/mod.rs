@@ -55,7 +55,9 @@ fn a_graph_does_what_its_launches_do_on_the_data_of_each_run() {
 #[test]
 fn a_run_needs_the_borrows_of_its_arrays() {
     each_device(|q| {
-        let (mut to, mut from, mut graph) = (upload(q, "to", &[0; 4])?, upload(q, "from", &[1; 4])?, Graph::new(q));
+        let mut to = upload(q, "to", &[0; 4])?;
+        let from = upload(q, "from", &[1; 4])?;
+        let mut graph = Graph::new(q);
         record_addition(&mut graph, "add", &mut to, &from, 4)?;
         assert_invalid(&error_of(graph.run(&mut to)), &["reads \"from\"; pass a `&` to it"]);
         assert_invalid(&error_of(graph.run((&to, &from))), &["writes \"to\"; pass a `&mut` to it"]);
