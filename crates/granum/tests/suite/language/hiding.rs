@@ -157,7 +157,7 @@ fn a_marked_method_hides_another_as_in_rust_and_a_path_reaches_either() {
             [id.weight(), Weighed::weight(&id), id.twice(), Id::weight(&id), <Id as Weighed>::weight(&id)],
             [Id::max(&id, Id(3)).0, (&id).max(Id(3)).0, i.doubled(), (&&i).doubled()],
             [Midpoint::midpoint(signed, 0), halfway(signed, 0), i32::from(!Id(i))],
-            [<[usize]>::len(&list), (&&list).len(), (&list).into_iter().fold(0, |sum, &item| sum + item)],
+            [<[usize]>::len(&list), (&&list).len(), (&list).into_iter().fold(0, |sum, &item| 2 * sum + item)],
         )
     });
 }
@@ -270,6 +270,7 @@ fn the_macros_of_std_have_their_paths_and_leave_their_names_to_variables() {
 }
 
 #[test]
+#[allow(clippy::manual_range_patterns, reason = "the alternatives must overlap")]
 fn a_guard_runs_for_each_alternative_that_matches() {
     agree!(0..6usize, |i| {
         let mut tries = [0; 3];
