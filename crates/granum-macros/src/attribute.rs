@@ -1,9 +1,9 @@
 //! The attributes of marked items.
 
 use crate::syntax::quiet;
-use proc_macro2::TokenStream;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
-use syn::{Attribute, Error, Meta, Result, Token, parse_quote, punctuated::Punctuated, visit::Visit};
+use syn::{Attribute, Error, Meta, Result, Token, parse::Parser, parse_quote, punctuated::Punctuated, visit::Visit};
 
 /// The attributes of Rust and of its tools, none of which changes what a function computes.
 const INERT: &str = "allow automatically_derived cfg clippy cold deny deprecated diagnostic doc expect export_name \
@@ -30,21 +30,35 @@ pub fn refuse_macros(item: &syn::Item) -> Result<()> {
 }
 
 fn is_inert(meta: &Meta) -> bool {
-    let name = &meta.path().segments[0].ident;
-    match meta {
-        Meta::List(list) if name == "cfg_attr" => {
-            let parts = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated);
-            parts.is_ok_and(|parts| parts.iter().skip(1).all(is_inert))
-        }
-        _ => INERT.split(' ').any(|inert| name == inert),
+    match conditional(meta) {
+        Some((_, attributes)) => attributes.iter().all(is_inert),
+        None => INERT.split(' ').any(|inert| meta.path().segments[0].ident == inert),
     }
 }
 
 /// A twin exists in the configurations in which its function does.
 pub fn of_twin(original: &[Attribute]) -> TokenStream {
-    let conditions = original.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+    let conditions = original.iter().filter_map(|attribute| condition(&attribute.meta));
     let quiet = quiet();
-    quote!(#(#conditions)* #[doc(hidden)] #quiet)
+    quote!(#(#[#conditions])* #[doc(hidden)] #quiet)
+}
+
+/// The part of an attribute that can remove its item.
+fn condition(meta: &Meta) -> Option<TokenStream> {
+    if meta.path().is_ident("cfg") {
+        return Some(quote!(#meta));
+    }
+    let (predicate, attributes) = conditional(meta)?;
+    let conditions: Vec<_> = attributes.iter().filter_map(condition).collect();
+    (!conditions.is_empty()).then(|| quote!(cfg_attr(#predicate, #(#conditions),*)))
+}
+
+/// The predicate and the attributes of a `cfg_attr`.
+fn conditional(meta: &Meta) -> Option<(TokenStream, Punctuated<Meta, Token![,]>)> {
+    let mut tokens = meta.require_list().ok().filter(|list| list.path.is_ident("cfg_attr"))?.tokens.clone().into_iter();
+    let is_comma = |token: &TokenTree| matches!(token, TokenTree::Punct(comma) if comma.as_char() == ',');
+    let predicate = tokens.by_ref().take_while(|token| !is_comma(token)).collect();
+    Some((predicate, Punctuated::parse_terminated.parse2(tokens.collect()).ok()?))
 }
 
 /// Lets a witness tell that a call reaches this method of a trait. The library's `language::method` explains how.

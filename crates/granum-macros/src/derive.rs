@@ -1,6 +1,7 @@
 //! `#[derive(DeviceType)]` and `#[derive(Element)]`.
 
-use crate::syntax::{hidden, is_capitalised, library, member_name, quiet, runtime, same_item, start};
+use crate::derived::Derived;
+use crate::syntax::{hidden, is_capitalised, library, member_name, quiet, runtime, start};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Data, DeriveInput, Error, Fields, Generics, Ident, Result, Type, ext::IdentExt, parse_quote, visit::Visit};
@@ -92,8 +93,9 @@ pub fn device_type(input: &DeriveInput) -> Result<TokenStream> {
         true => (quote!(#rt::Type::enumeration([#(#records),*])), quote!(#words[0])),
         false => (quote!(#(#records)*), quote!(0u64)),
     };
-    let (discriminants, equality) = without_fields(input, &cases).unwrap_or_else(|| (quote!(), marked_equality(input)));
-    let cloning = cloning(input, &cases);
+    let derived = Derived::of(input);
+    let (discriminants, equality) = without_fields(input, &cases, &derived).unwrap_or_default();
+    let cloning = cloning(&cases, &derived);
     let (all, quiet, copy) = (bounded(input, &cases, device_type.clone()), quiet(), hidden("flat"));
     let (generics, arguments, bounds) = all.split_for_impl();
     // Lowering would see neither `deref` nor `drop`, so a type that has them gets conflicting implementations.
@@ -133,16 +135,14 @@ pub fn device_type(input: &DeriveInput) -> Result<TokenStream> {
 }
 
 /// The methods that say whether `clone` is a copy.
-fn cloning(input: &DeriveInput, cases: &[Case]) -> TokenStream {
-    let Some(derive) = crate::clone::derived(input) else {
+fn cloning(cases: &[Case], derived: &Derived) -> TokenStream {
+    let Some(confirmation) = derived.confirm_clone() else {
         return quote!(
             fn clones_by_copying() -> bool {
                 false
             }
         );
     };
-    let message = "a_device_type_that_derives_clone_must_use_the_derive_of_std_or_a_path";
-    let confirmation = same_item(&derive, quote!(::core::clone::Clone), message);
     let rt = runtime(Span::call_site());
     let granum = library(Span::call_site());
     let types = cases.iter().flat_map(|case| case.fields).map(|field| &field.ty);
@@ -154,47 +154,26 @@ fn cloning(input: &DeriveInput, cases: &[Case]) -> TokenStream {
     }
 }
 
-/// The `impl` that lets a type be compared with itself, if it has a marked `PartialEq`.
-fn marked_equality(input: &DeriveInput) -> TokenStream {
-    let rt = runtime(Span::call_site());
-    let name = &input.ident;
-    let mut generics = input.generics.clone();
-    generics.make_where_clause().predicates.push(parse_quote!(for<'any> Self: #rt::MarkedEquality));
-    let (generics, arguments, bounds) = generics.split_for_impl();
-    quote! {
-        #[diagnostic::do_not_recommend]
-        impl #generics #rt::Equality<Self> for #name #arguments #bounds {
-            fn overload() -> ::core::option::Option<#rt::Def> { <Self as #rt::MarkedEquality>::overload() }
-        }
-    }
-}
-
-/// For an enum of unit variants, the method that lets it be cast and the `impl`s that let it be compared.
-fn without_fields(input: &DeriveInput, cases: &[Case]) -> Option<(TokenStream, TokenStream)> {
+/// For an enum of unit variants, the method that lets it be cast and, if it derives `PartialEq`, the `impl`s that let it
+/// be compared.
+fn without_fields(input: &DeriveInput, cases: &[Case], derived: &Derived) -> Option<(TokenStream, TokenStream)> {
     let unit = |case: &Case| case.variant.filter(|_| matches!(case.fields, Fields::Unit)).cloned();
     let variants: Vec<_> = cases.iter().map(unit).collect::<Option<_>>()?;
-    let (rt, name) = (runtime(Span::call_site()), &input.ident);
+    let discriminants = quote! {
+        fn discriminants() -> ::std::vec::Vec<i128> { ::std::vec![#(Self::#variants as i128),*] }
+    };
+    let rt = runtime(Span::call_site());
+    let name = &input.ident;
     let (generics, arguments, _) = input.generics.split_for_impl();
-    Some((
-        quote!(
-            fn discriminants() -> ::std::vec::Vec<i128> {
-                ::std::vec![#(Self::#variants as i128),*]
-            }
-        ),
-        // The `for` keeps the bound from being an error where it does not hold.
+    let equality = derived.confirm_equality().map(|confirmation| {
         quote! {
-            impl #generics #rt::Structural for #name #arguments where for<'any> Self: ::core::cmp::PartialEq {
-                fn compares_structurally() -> bool { #rt::all_distinct(&[#(Self::#variants),*]) }
-            }
+            const _: () = #confirmation;
+            impl #generics #rt::Structural for #name #arguments {}
             #[diagnostic::do_not_recommend]
-            impl #generics #rt::Equality<Self> for #name #arguments where for<'any> Self: ::core::cmp::PartialEq {
-                fn overload() -> ::core::option::Option<#rt::Def> {
-                    use #rt::UnmarkedEquality as _;
-                    #rt::slot::<Self>().equality()
-                }
-            }
-        },
-    ))
+            impl #generics #rt::Equality<Self> for #name #arguments {}
+        }
+    });
+    Some((discriminants, equality.unwrap_or_default()))
 }
 
 pub fn element(input: &DeriveInput) -> Result<TokenStream> {

@@ -141,7 +141,7 @@ fn operator(name: Option<Ident>, mut block: ItemImpl) -> Result<TokenStream> {
     let [method] = &mut methods[..] else {
         return Err(Error::new_spanned(
             &block.self_ty,
-            "an operator's `impl` in device code has exactly one method; remove `ne`",
+            "an operator's `impl` in device code has exactly one method; remove `ne`, and put any `#[cfg]` on the `impl`",
         ));
     };
     if !method.attrs.iter().any(|attribute| attribute.path().is_ident("inline")) {
@@ -172,12 +172,8 @@ fn operator(name: Option<Ident>, mut block: ItemImpl) -> Result<TokenStream> {
     };
     let output = name.is_some().then(|| quote!(type Output = #output;));
     let ty = &block.self_ty;
-    let is_own_type = [quote!(Self), ty.to_token_stream()].iter().any(|own| own.to_string() == right.to_string());
     let (standard, described) = match name {
         Some(name) => (quote!(::core::ops::#name), quote!(#rt::Operator<#rt::op::#name, #right>)),
-        None if is_own_type && !matches!(**ty, syn::Type::Reference(_)) => {
-            (quote!(::core::cmp::PartialEq), quote!(#rt::MarkedEquality))
-        }
         None => (quote!(::core::cmp::PartialEq), quote!(#rt::Equality<#right>)),
     };
     let confirmation = same_item(path, standard, NOT_AN_OPERATOR_OF_STD);

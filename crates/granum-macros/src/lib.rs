@@ -14,8 +14,8 @@
 mod attribute;
 mod body;
 mod builtin;
-mod clone;
 mod derive;
+mod derived;
 mod item;
 mod kernel;
 mod nesting;

@@ -46,9 +46,9 @@ pub mod state {
     pub const DROPPED: usize = 24;
     pub(crate) const LOCKS: usize = 32;
     pub(crate) const LOCK_COUNT: usize = 1024;
-    /// What rounding has taken from the sums of a `Scatter`.
-    pub(crate) const RESIDUES: usize = LOCKS + 4 * LOCK_COUNT;
-    pub const BYTES: usize = (RESIDUES + 4 * crate::legalise::residue::ENTRIES).next_multiple_of(8);
+    /// They decide when the sums of a `Scatter` get back what rounding has taken.
+    pub(crate) const DITHERS: usize = LOCKS + 4 * LOCK_COUNT;
+    pub const BYTES: usize = (DITHERS + 4 * crate::legalise::residue::ENTRIES).next_multiple_of(8);
 }
 
 /// The words in which the first fault is described to the host.

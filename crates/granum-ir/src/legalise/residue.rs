@@ -1,8 +1,9 @@
 //! Gives the sums of `f32` in a `Scatter` back what rounding has taken from them.
 //!
-//! An atomic addition returns the old sum, which tells exactly what was lost. That is added, as a fraction of the sum's
-//! last place, to an integer in a small table. The thread that completes a whole place adds it to the sum. An entry is
-//! never worth more than one last place, so it needs no clearing, and sums may share it.
+//! An atomic addition returns the old sum, which tells exactly what was lost: a fraction of the sum's last place. In
+//! that share of all additions, the sum gets a whole place back. A *dither* decides in which: a number from 0 to 1 that
+//! advances by the golden section, and so spreads evenly however many sums take turns with it. The dithers are in a
+//! small table, and hold nothing of any sum, so they need no clearing.
 
 use super::Legaliser;
 use super::layout::{state, word};
@@ -12,6 +13,8 @@ use crate::ir::{Address, AtomicOp, Math, Scalar, UnaryOp, Val};
 pub const ENTRIES: usize = 4093;
 /// An entry counts in this many bits below the last place, and wraps.
 pub const FRACTION_BITS: u32 = 30;
+/// How far a dither advances with each use.
+pub const GOLDEN_STEP: u32 = 663_608_943;
 /// Takes a part of a number from 1 to 2 to the units of an entry.
 pub const SCALE: f32 = (1 << FRACTION_BITS) as f32 / f32::EPSILON;
 /// A contribution above this share of its sum keeps enough digits, and is only added.
@@ -39,20 +42,20 @@ impl Legaliser<'_> {
             let exponent = b.and(b.bitcast(new, Scalar::U32), Val::u32(f32::INFINITY.to_bits() as usize));
             let inverse = b.bitcast(b.sub(Val::u32(2 * 1f32.to_bits() as usize), exponent), Scalar::F32);
             let step = b.cast(b.mul(b.mul(lost, inverse), float(SCALE)), Scalar::I32);
-            let before = self.native(AtomicOp::Add, self.residue_of(array, at), b.cast(step, Scalar::U32));
-            // Half a place makes it round to nearest.
-            let fraction = b.rem(b.add(before, Val::u32(1 << (FRACTION_BITS - 1))), Val::u32(1 << FRACTION_BITS));
-            let places = b.shr(b.add(b.cast(fraction, Scalar::I32), step), step.like(FRACTION_BITS.into()));
+            let dither = self.native(AtomicOp::Add, self.dither_of(array, at), Val::u32(GOLDEN_STEP as usize));
+            // The offset of half a place makes the first addition round to nearest.
+            let dither = b.rem(b.add(dither, Val::u32(1 << (FRACTION_BITS - 1))), Val::u32(1 << FRACTION_BITS));
+            let places = b.shr(b.add(b.cast(dither, Scalar::I32), step), step.like(FRACTION_BITS.into()));
             b.leave_if(b.is(places, 0), done);
             let last_place = b.mul(float(f32::EPSILON), b.bitcast(exponent, Scalar::F32));
             b.set(pending, b.mul(b.cast(places, Scalar::F32), last_place));
         });
     }
 
-    fn residue_of(&self, array: usize, at: Address) -> Address {
+    fn dither_of(&self, array: usize, at: Address) -> Address {
         let b = self.b;
         let scalar = b.cast(b.div(at.offset, at.offset.like(4)), Scalar::U32);
         let entry = b.rem(b.add(scalar, Val::u32(array * ARRAY_DISTANCE)), Val::u32(ENTRIES));
-        self.displaced(self.fixed(word::STATE, state::RESIDUES), b.mul(entry, Val::u32(4)))
+        self.displaced(self.fixed(word::STATE, state::DITHERS), b.mul(entry, Val::u32(4)))
     }
 }

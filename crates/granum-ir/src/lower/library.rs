@@ -10,6 +10,10 @@ impl Lowerer<'_> {
         let (b, first) = (self.b, arguments[0].clone());
         let place = Place::Value(first.clone()).target();
         match (name, self.layout(&place)?) {
+            ("include_nan", _) => {
+                let floats = self.flatten(first)?.into_iter().filter(|scalar| scalar.ty.is_float());
+                Ok(Value::Scalar(b.not(b.all(floats.map(|float| b.eq(float, float))))))
+            }
             ("clone", _) if let [Fact::Refusal(reason)] = facts => self.refuse(*reason),
             ("clone", _) => self.read(&place),
             ("swap", Some((Kind::Array, _))) if arguments.len() == 3 => {

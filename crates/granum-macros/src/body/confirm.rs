@@ -9,7 +9,7 @@ use crate::syntax::{comes_from_macro, hidden, is_primitive, runtime, same_item, 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use std::collections::BTreeSet;
-use syn::{ExprPath, Ident, Pat, Path, parse_quote_spanned};
+use syn::{ExprPath, Ident, Pat, Path, ext::IdentExt, parse_quote_spanned};
 
 /// rustc shows these names in its errors, so each is the message.
 const NOT_A_MACRO_OF_STD: &str = "device_code_has_only_the_macros_of_std_so_call_a_device_function_instead";
@@ -88,7 +88,7 @@ impl Walk {
     ) -> TokenStream {
         let rivals = Rivals { arguments: arguments.len(), is_clone: name == "clone" };
         let (module, every_type) = rivals.names();
-        self.rivals.entry(rivals).or_default().insert(name.clone());
+        self.rivals.entry(rivals).or_default().insert(Ident::new_raw(&name.unraw().to_string(), name.span()));
         let rt = runtime(name.span());
         let step = |position| Ident::new(&format!("__granum_step{position}"), name.span());
         let steps: Vec<_> = (0..8).map(step).collect();

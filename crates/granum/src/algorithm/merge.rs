@@ -1,8 +1,8 @@
 //! The sort by comparisons. Each pass merges pairs of sorted runs, and threads share a pair by cutting its output.
 
 use super::search::bisect;
-use super::unordered::{Pair, pair_near, shows_unordered, wins_tie};
-use crate::{Any, Array, Body, Element, Kernel, MinLoc, Queue, Result, View, kernel};
+use super::unordered::{Pair, anchor_at, ends, is_unordered, pair_with, wins_tie};
+use crate::{Any, Array, Body, Element, Kernel, Min, MinLoc, Queue, Result, View, kernel};
 
 /// The elements that one index merges. A CPU's caches want long pieces, and a GPU wants many threads.
 const CPU_PIECE: usize = 4096;
@@ -14,9 +14,10 @@ impl Queue {
     /// [`sort_by_key`](Self::sort_by_key) is much faster where a number gives the order. If the kernel faults, nothing
     /// moves.
     ///
-    /// Elements that the comparison cannot place, as `<` and `>` cannot place NaN, go last. They are recognised with
-    /// the help of two neighbours that differ, so they stay among the others if there are no such two. If the
-    /// comparison is inconsistent in another way, the order is unspecified or the sort faults. No element is ever lost.
+    /// Elements that the comparison cannot place, as `<` and `>` cannot place NaN, go last. If the NaNs are not in
+    /// the elements but in keys that the comparison looks up, it takes two near neighbours that differ to tell them.
+    /// Without those, or if the comparison is inconsistent in another way, the order is unspecified or the sort faults.
+    /// No element is ever lost.
     ///
     /// ```
     /// # use granum::prelude::*;
@@ -70,11 +71,14 @@ impl<'a, T: Element> Merger<'a, T> {
         is_less: &mut Kernel<(T, T), bool, impl Body<(T, T), bool>>,
     ) -> Result<Self> {
         let len = unsorted.len();
+        let mut anchor = Array::<usize, 0>::unwritten(q, label, [])?;
+        q.parallel_reduce_into(label, 0..len, Min, &mut anchor, kernel!(|at| anchor_at(unsorted, at)))?;
         let mut pair = Array::unwritten(q, label, [])?;
-        let search = kernel!(|at: usize| pair_near(unsorted, at, |a, b| is_less.call((a, b))));
+        let search = kernel!(|at: usize| pair_with(unsorted, at, anchor[[]], |a, b| is_less.call((a, b))));
         q.parallel_reduce_into(label, 0..len, MinLoc, &mut pair, search)?;
         let mut has_unordered = Array::unwritten(q, label, [])?;
-        let test = kernel!(|at: usize| shows_unordered(unsorted, pair[[]], at, |a, b| is_less.call((a, b))));
+        let test =
+            kernel!(|at: usize| is_unordered(unsorted[at], ends(unsorted, pair[[]]), |a, b| is_less.call((a, b))));
         q.parallel_reduce_into(label, 0..len, Any, &mut has_unordered, test)?;
         let longest_piece = if q.is_host() { CPU_PIECE } else { GPU_PIECE };
         let seams = Array::unwritten(q, label, [len.div_ceil(longest_piece)])?;
@@ -95,8 +99,8 @@ impl<'a, T: Element> Merger<'a, T> {
         let merge = kernel!(|number: usize| {
             let breaks_ties = has_unordered[[]];
             let mut precedes = |a: T, b: T| {
-                let ends = || (unsorted[pair[[]].0], unsorted[pair[[]].1]);
-                is_less.call((a, b)) || breaks_ties && wins_tie(a, b, ends(), |a, b| is_less.call((a, b)))
+                is_less.call((a, b))
+                    || breaks_ties && wins_tie(a, b, ends(unsorted, pair[[]]), |a, b| is_less.call((a, b)))
             };
             let first = number * piece;
             let start = first & !(2 * width - 1);

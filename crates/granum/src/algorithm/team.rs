@@ -1,7 +1,7 @@
 //! Algorithms that the threads of one team share.
 
-use super::unordered::{pair_near, shows_unordered, wins_tie};
-use crate::{Element, MinLoc, Nested, Number, Reducer, Team, View, device};
+use super::unordered::{anchor_at, ends, is_unordered, pair_with, wins_tie};
+use crate::{Element, Min, MinLoc, Nested, Number, Reducer, Team, View, device};
 
 /// All threads of the team must call these together, once the elements are visible to all. A barrier follows.
 #[device]
@@ -26,9 +26,10 @@ impl Team {
     /// comparison cannot place go last, as in [`Queue::sort_by`](crate::Queue::sort_by).
     pub fn sort_by<T: Element>(&self, values: &mut View<T, 1>, is_less: impl Fn(T, T) -> bool) {
         let len = values.len();
-        let pair = self.threads(0..len).reduce(MinLoc, |at| pair_near(values, at, &is_less));
-        let has_unordered = self.threads(0..len).any(|at| shows_unordered(values, pair, at, &is_less));
-        let ends = if has_unordered { Some((values[pair.0], values[pair.1])) } else { None };
+        let anchor = self.threads(0..len).reduce(Min, |at| anchor_at(values, at));
+        let pair = self.threads(0..len).reduce(MinLoc, |at| pair_with(values, at, anchor, &is_less));
+        let has_unordered = self.threads(0..len).any(|at| is_unordered(values[at], ends(values, pair), &is_less));
+        let ends = if has_unordered { Some(ends(values, pair)) } else { None };
         self.barrier();
         sort_by_network(self, values, |a, b| match ends {
             Some(ends) => is_less(a, b) || wins_tie(a, b, ends, &is_less),

@@ -56,7 +56,7 @@ pub(super) unsafe fn set(at: *mut u8, scalar: Scalar, bits: u64) {
 
 /// The scalar at `offset` in a value.
 #[inline(always)]
-pub(super) fn part<T: Element>(value: &T, offset: usize, scalar: Scalar) -> u64 {
+pub(crate) fn part<T: Element>(value: &T, offset: usize, scalar: Scalar) -> u64 {
     // SAFETY: the callers pass what `T::scalars` gave them.
     unsafe { get(std::ptr::from_ref(value).cast::<u8>().add(offset), scalar) }
 }

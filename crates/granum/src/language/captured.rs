@@ -15,7 +15,7 @@
 //!   no thread's copy comes to differ from the original, and no handle moves.
 //! - **No reference into a copy outlives it,** although its type may say `'static`. Lowering refuses a result that
 //!   holds a reference, and device code has no `static mut`, no heap and no `Drop`. The only unmarked code that it
-//!   calls is `==` on an enum without fields, and the formatting of a value that holds no reference.
+//!   calls is what formats a value that holds no reference.
 
 use super::DeviceType;
 use corosensei::stack::DefaultStack;

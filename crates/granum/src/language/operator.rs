@@ -1,6 +1,5 @@
 //! Which operators device code may use, and whether they are built in.
 
-use super::witness::{Slot, refused};
 use granum_ir::source::Def;
 
 /// A marker for each operator.
@@ -48,33 +47,13 @@ impl<O, L: Operand, R: Operand> Operator<O, R> for L {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be compared with `{Right}` in device code",
     label = "not a device operator",
-    note = "write this `impl PartialEq` by hand and put `#[granum::device]` on it, or use `matches!`"
+    note = "write this `impl PartialEq` by hand and put `#[granum::device]` on it, or use `matches!`",
+    note = "an enum without fields may derive it instead; if a macro makes that list, derive `PartialEq` on a later line"
 )]
 pub trait Equality<Right> {
     /// `None` if equality is that of the parts.
-    fn overload() -> Option<Def>;
-}
-
-/// A marked `impl PartialEq<Self>`. The type's derive turns it into an [`Equality`]: an enum without fields has one
-/// in any case, with which a second would conflict.
-pub trait MarkedEquality {
-    fn overload() -> Option<Def>;
-}
-
-impl<T: MarkedEquality> Slot<T> {
-    pub fn equality(self) -> Option<Def> {
-        T::overload()
-    }
-}
-
-/// Takes the enums that have no marked `impl`.
-pub trait UnmarkedEquality {
-    fn equality(self) -> Option<Def>;
-}
-
-impl<T: Structural> UnmarkedEquality for Slot<T> {
-    fn equality(self) -> Option<Def> {
-        part_by_part::<T>()
+    fn overload() -> Option<Def> {
+        None
     }
 }
 
@@ -96,55 +75,22 @@ references! {
     &mut L, &mut R;
 }
 
-/// A type whose `==` with itself should compare its parts.
-pub trait Structural {
-    fn compares_structurally() -> bool {
-        true
-    }
-}
+/// A type whose `==` with itself compares its parts.
+pub trait Structural {}
 
-impl<T: Structural> Structural for &T {
-    fn compares_structurally() -> bool {
-        T::compares_structurally()
-    }
-}
-
-impl<T: Structural> Structural for &mut T {
-    fn compares_structurally() -> bool {
-        T::compares_structurally()
-    }
-}
-
-pub(crate) fn part_by_part<T: Structural>() -> Option<Def> {
-    let reason = "an enum here has an `==` of its own; put `#[granum::device]` on its `impl PartialEq`, and compare \
-                  it alone and not within a tuple, an array or an `Option`";
-    (!T::compares_structurally()).then(|| refused(reason))
-}
-
-/// Whether `==` and `!=` on these variants do what a derived `PartialEq` would.
-pub fn all_distinct<T: PartialEq>(variants: &[T]) -> bool {
-    let numbered = || variants.iter().enumerate();
-    numbered().all(|(i, a)| numbered().all(|(j, b)| (a == b, a != b) == (i == j, i != j)))
-}
+impl<T: Structural> Structural for &T {}
+impl<T: Structural> Structural for &mut T {}
 
 /// Implements [`Structural`] and [`Equality`] for types whose `PartialEq` compares the listed parts.
 macro_rules! structural {
     ($([$($part:ident),*] $(const $len:ident)? for $ty:ty;)*) => {$(
         const _: () = {
-            use $crate::language::operator::{Equality, Structural, part_by_part};
+            use $crate::language::operator::{Equality, Structural};
 
-            impl<$($part: Structural,)* $(const $len: usize)?> Structural for $ty {
-                fn compares_structurally() -> bool {
-                    true $(&& $part::compares_structurally())*
-                }
-            }
+            impl<$($part: Structural,)* $(const $len: usize)?> Structural for $ty {}
 
             #[diagnostic::do_not_recommend]
-            impl<$($part: Structural,)* $(const $len: usize)?> Equality<Self> for $ty {
-                fn overload() -> Option<granum_ir::source::Def> {
-                    part_by_part::<Self>()
-                }
-            }
+            impl<$($part: Structural,)* $(const $len: usize)?> Equality<Self> for $ty {}
         };
     )*};
 }

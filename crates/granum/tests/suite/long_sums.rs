@@ -187,6 +187,23 @@ fn a_scatter_grows_past_2_to_the_24_and_leaves_infinities_alone() {
 }
 
 #[test]
+fn no_bin_of_a_scatter_gains_what_another_has_lost() {
+    each_device(|q| {
+        const FULL: f32 = 16_777_216.0;
+        let bins = 4100;
+        let mut x = Array::full(q, "x", [bins], FULL)?;
+        for _ in 0..60 {
+            let mut sums = Scatter::new(&mut x, Sum);
+            q.parallel_for("ones", 0..bins, kernel!(|i| sums.add(i, 1.0)))?;
+        }
+        // Threads may take turns with a dither in any order. A gain is then 60 with a standard deviation of 8.
+        let gains: Vec<_> = x.to_vec()?.iter().map(|sum| sum - FULL).collect();
+        assert_eq!(gains.iter().find(|gain| !(10.0..=110.0).contains(*gain)), None);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_users_own_loop_adds_in_a_row_as_in_rust() {
     each_device(|q| {
         let n = 5000;

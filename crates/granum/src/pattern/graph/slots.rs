@@ -34,16 +34,31 @@ pub(super) struct Slots {
 
 struct Run {
     caller: &'static Location<'static>,
-    /// The form of each loan, and whether it was mutable.
-    arguments: Vec<(Form, bool)>,
+    /// The form of each loan, whether it was mutable, and its allocation.
+    arguments: Vec<(Form, bool, u64)>,
 }
 
 impl Run {
     fn has_arguments_like(&self, loans: &[Loan]) -> bool {
-        let is_like = |(&(form, is_mutable), loan): (&(Form, bool), &Loan)| {
+        let is_like = |(&(form, is_mutable, _), loan): (&(Form, bool, u64), &Loan)| {
             form.has_type_of(&loan.allocation.form) && is_mutable == loan.is_mutable
         };
         self.arguments.len() == loans.len() && self.arguments.iter().zip(loans).all(is_like)
+    }
+
+    /// Fails if an array that was passed twice for one slot has become two, only one of which could be used.
+    fn refuse_split(&self, loans: &[Loan], assignment: &[usize]) -> Result<()> {
+        for &used in assignment {
+            let was_same = |&position: &usize| self.arguments[position].2 == self.arguments[used].2;
+            let mut copies = (0..loans.len()).filter(was_same).map(|position| loans[position].allocation);
+            if let Some(other) = copies.find(|other| other.id != loans[used].allocation.id) {
+                let (one, other) = (&loans[used].allocation.label, &other.label);
+                let problem =
+                    format!("{one:?} and {other:?} take places that one array had when the graph was recorded");
+                return Err(Error::invalid(format!("{problem}; record the graph again with two arrays")));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -116,6 +131,7 @@ impl Slots {
                 (by_position, _) => by_position?,
             },
         };
+        last_run.map_or(Ok(()), |run| run.refuse_split(loans, &assignment))?;
         for (slot, &position) in self.slots.iter_mut().zip(&assignment) {
             let loan = &loans[position];
             slot.id = loan.allocation.id;
@@ -123,7 +139,7 @@ impl Slots {
             slot.position = Some(position);
             slot.parameters.get_or_insert_with(|| loan.parameters.clone());
         }
-        let arguments = loans.iter().map(|loan| (loan.allocation.form, loan.is_mutable)).collect();
+        let arguments = loans.iter().map(|loan| (loan.allocation.form, loan.is_mutable, loan.allocation.id)).collect();
         self.last_run = Some(Run { caller, arguments });
         Ok(assignment)
     }
@@ -182,7 +198,7 @@ impl Slot {
 
     fn missing(&self) -> Error {
         let (verb, reference) = if self.is_written { ("writes", "&mut") } else { ("reads", "&") };
-        let remedy = "or record the graph again if that array was dropped";
+        let remedy = "and swap references only after the first run; record the graph again if that array was dropped";
         Error::invalid(format!("the graph {verb} {:?}; pass a `{reference}` to it to `run`, {remedy}", self.label))
     }
 }

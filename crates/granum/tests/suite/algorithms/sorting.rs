@@ -132,6 +132,21 @@ fn a_computed_nan_goes_last_in_every_sort() {
 }
 
 #[test]
+fn a_sort_by_comparisons_finds_few_numbers_among_many_nans() {
+    let sparse = table(410, |at| if at % 41 == 7 { -(at as f32) } else { f32::NAN });
+    each_device(|q| {
+        for values in [&sparse[..], &[f32::NAN, 1.0], &[1.0, 1.0, f32::NAN, 1.0], &[f32::NAN; 3]] {
+            let mut x = upload(q, "x", values)?;
+            q.sort_by("sparse", &mut x, kernel!(|a, b| a < b))?;
+            let mut expected = values.to_vec();
+            expected.sort_by(nan_last);
+            assert_bits(x.to_vec()?, expected);
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn a_sort_by_comparisons_puts_indices_whose_key_is_nan_last() {
     each_input(|q, bits| {
         let bits = &bits[..bits.len().min(affordable(q, 20_000, 600))];

@@ -175,6 +175,17 @@ fn an_array_that_cannot_serve_is_an_error_that_says_why_and_nothing_runs() {
 }
 
 #[test]
+fn one_recorded_array_cannot_become_two() {
+    each_device(|q| {
+        let (mut graph, old, mut new) = stepping(q)?;
+        let other = upload(q, "other", &[7; 2])?;
+        graph.run((&old, &old, &mut new))?;
+        assert_invalid(&error_of(graph.run((&old, &other, &mut new))), &["\"a\" and \"other\"", "two arrays"]);
+        Ok(())
+    });
+}
+
+#[test]
 fn another_order_in_another_call_is_refused_if_it_could_mean_a_swap() {
     each_device(|q| {
         let (mut graph, mut old, mut new) = stepping(q)?;

@@ -62,6 +62,11 @@ twice! {
         fn weight(&self) -> usize {
             100
         }
+
+        #[cfg_attr(true, inline, cfg(false))]
+        fn twice(&self) -> usize {
+            0
+        }
     }
 
     #[granum::device]
@@ -155,7 +160,7 @@ fn a_marked_method_hides_another_as_in_rust_and_a_path_reaches_either() {
         let list = [i, 2, 3];
         (
             [id.weight(), Weighed::weight(&id), id.twice(), Id::weight(&id), <Id as Weighed>::weight(&id)],
-            [Id::max(&id, Id(3)).0, (&id).max(Id(3)).0, i.doubled(), (&&i).doubled()],
+            [Id::max(&id, Id(3)).0, (&id).max(Id(3)).0, i.doubled(), (&&i).r#doubled()],
             [Midpoint::midpoint(signed, 0), halfway(signed, 0), i32::from(!Id(i))],
             [<[usize]>::len(&list), (&&list).len(), (&list).into_iter().fold(0, |sum, &item| 2 * sum + item)],
         )
@@ -214,13 +219,6 @@ fn clone_is_a_copy_only_where_it_is_derived() {
     assert_refused("nested clone", |q| q.parallel_reduce("refused", 0..4, Sum, nested()));
     let inherent = || kernel!(|i: usize| Hidden(i).clone().0); // site: inherent clone
     assert_refused("inherent clone", |q| q.parallel_reduce("refused", 0..4, Sum, inherent()));
-}
-
-#[test]
-fn an_enum_with_its_own_equality_is_not_compared_part_by_part() {
-    use marked::Parity;
-    let kernel = || kernel!(|i: usize| i + usize::from(Some(Parity::Zero) == Some(Parity::Two))); // site: parts
-    assert_refused("parts", |q| q.parallel_reduce("refused", 0..4, Sum, kernel()));
 }
 
 #[test]
