@@ -18,6 +18,10 @@ pub(super) fn owed(at: *const u8, old: f32, addend: f32) -> f32 {
         return -0.0;
     }
     let lost = addend - (new - old);
+    // The addition that gives a place back is exact, and a dither spent on it would bias the choice of the next.
+    if lost == 0.0 {
+        return -0.0;
+    }
     let exponent = new.to_bits() & f32::INFINITY.to_bits();
     let inverse = f32::from_bits(2 * 1f32.to_bits() - exponent);
     let step = (lost * inverse * SCALE) as i32;

@@ -52,7 +52,8 @@ impl Run {
             let was_same = |&position: &usize| self.arguments[position].2 == self.arguments[used].2;
             let mut copies = (0..loans.len()).filter(was_same).map(|position| loans[position].allocation);
             if let Some(other) = copies.find(|other| other.id != loans[used].allocation.id) {
-                let (one, other) = (&loans[used].allocation.label, &other.label);
+                let one = &loans[used].allocation.label;
+                let other = &other.label;
                 let problem =
                     format!("{one:?} and {other:?} take places that one array had when the graph was recorded");
                 return Err(Error::invalid(format!("{problem}; record the graph again with two arrays")));

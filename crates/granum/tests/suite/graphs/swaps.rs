@@ -178,7 +178,7 @@ fn an_array_that_cannot_serve_is_an_error_that_says_why_and_nothing_runs() {
 fn one_recorded_array_cannot_become_two() {
     each_device(|q| {
         let (mut graph, old, mut new) = stepping(q)?;
-        let other = upload(q, "other", &[7; 2])?;
+        let other = upload(q, "other", &[7_u32; 2])?;
         graph.run((&old, &old, &mut new))?;
         assert_invalid(&error_of(graph.run((&old, &other, &mut new))), &["\"a\" and \"other\"", "two arrays"]);
         Ok(())
