@@ -145,7 +145,8 @@ pub fn method_of<S: ?Sized>(def: Def) -> Def {
 /// Describes a free function, given the one that the caller named and the twin's own. A function without a twin can
 /// shadow one that has, because the twin lives in another namespace.
 pub fn function<Named, Own>(_: Slot<Named>, _: Own, def: Def) -> Def {
-    let reason = "this function lacks `#[granum::device]`, although another of its name is device code; add it";
+    let reason = "this function lacks `#[granum::device]`, although another of its name is device code; \
+                  add it, or import a function of `std` under its own name";
     if typeid::of::<Named>() == typeid::of::<Own>() { def } else { refused(reason) }
 }
 
