@@ -180,7 +180,9 @@ fn a_scatter_grows_past_2_to_the_24_and_leaves_infinities_alone() {
         let mut sums = Scatter::new(&mut x, Sum);
         q.parallel_for("ones", 0..40_000, kernel!(|i| sums.add(i % 4, 1.0)))?;
         let found = x.to_vec()?;
-        assert!((found[0] - 16_787_216.0).abs() <= 16.0 && (found[1] - 33_564_000.0).abs() <= 32.0, "{found:?}");
+        // In whichever order threads take the dithers, 10,000 roundings have a standard deviation of at most 50 last
+        // places. These are 2 and 4, and a sum that stalls is short by over 9,000.
+        assert!((found[0] - 16_787_216.0).abs() <= 400.0 && (found[1] - 33_564_000.0).abs() <= 800.0, "{found:?}");
         assert_eq!(found[2..], [f32::INFINITY, f32::MAX]);
         Ok(())
     });
