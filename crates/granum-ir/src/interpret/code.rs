@@ -1,6 +1,6 @@
 //! A program as a flat list of operations, so that a thread's place in it is one number.
 
-use crate::ir::{Expr, Instruction, Label, Local, Program, Stmt, Val};
+use crate::ir::{Expr, Instruction, Label, Local, LocalId, Program, Stmt, Table, Val};
 use std::collections::HashMap;
 
 pub(super) enum Op {
@@ -20,7 +20,7 @@ pub(super) enum Op {
 pub struct Code {
     pub(super) ops: Vec<Op>,
     /// Where each local starts among a thread's slots, which begin with its registers.
-    pub(super) locals: Vec<usize>,
+    pub(super) locals: Table<LocalId, usize>,
     pub(super) slots: usize,
     pub(super) threads: usize,
     pub(super) kernel_words: usize,
@@ -28,7 +28,7 @@ pub struct Code {
 
 impl Code {
     pub fn new(program: &Program) -> Code {
-        let locals = vec![0; program.locals.iter().map(|local| local.id + 1).max().unwrap_or(0)];
+        let locals = Table::filled(0, program.locals.iter().map(|local| local.id.index() + 1).max().unwrap_or(0));
         let mut code = Code {
             ops: Vec::new(),
             locals,

@@ -139,7 +139,7 @@ impl Block<'_> {
     #[inline(always)]
     fn read(&self, thread: usize, value: Val) -> u64 {
         match value.source {
-            Source::Register(register) => self.slots[thread * self.code.slots + register],
+            Source::Register(register) => self.slots[thread * self.code.slots + register.index()],
             Source::Const(bits) => bits,
             Source::Word(word) => self.words[word] & value.ty.mask(),
             Source::Position(Position::Thread) => thread as u64,
@@ -151,7 +151,7 @@ impl Block<'_> {
     #[inline(always)]
     fn write(&mut self, thread: usize, to: Val, bits: u64) {
         if let Source::Register(register) = to.source {
-            self.slots[thread * self.code.slots + register] = bits;
+            self.slots[thread * self.code.slots + register.index()] = bits;
         }
     }
 

@@ -6,7 +6,7 @@
 //! Each scalar has four bytes of shadow, which number its [`History`] in a table. When the table is full, histories
 //! forget what can no longer matter, which makes most of them equal.
 
-use crate::ir::{Fork, Race, Split, Strand, Usage, Watch};
+use crate::ir::{AccessId, ArrayId, Fork, Race, Split, Strand, Usage, Watch};
 use std::collections::{BTreeMap, HashMap};
 
 /// The scalars in a page of shadow.
@@ -20,7 +20,7 @@ const PAST: u32 = u32::MAX;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Use {
     strand: Strand<u32>,
-    access: u32,
+    access: AccessId,
     usage: Usage,
 }
 
@@ -37,7 +37,7 @@ struct History {
 
 pub(super) struct Detector {
     /// By array and page.
-    shadow: BTreeMap<(usize, u64), Box<[u32; PAGE]>>,
+    shadow: BTreeMap<(ArrayId, u64), Box<[u32; PAGE]>>,
     /// The first is that of a scalar that has not been used.
     histories: Vec<History>,
     /// How many histories the last sweep left.
@@ -90,8 +90,7 @@ impl Detector {
         }
         let page = self.shadow.entry((watch.array, scalar / PAGE as u64)).or_insert_with(|| Box::new([0; PAGE]));
         let number = &mut page[scalar as usize % PAGE];
-        let (old, new) =
-            (&self.histories[*number as usize], Use { strand, access: watch.access as u32, usage: watch.usage });
+        let (old, new) = (&self.histories[*number as usize], Use { strand, access: watch.access, usage: watch.usage });
 
         // The next team's scratch is new, although it lies in the same place.
         let meets = |earlier: &Use| {
@@ -101,7 +100,7 @@ impl Detector {
         let rivals = [(is_plain, &old.changes), (changes, &old.plain)].into_iter().filter(|(applies, _)| *applies);
         for earlier in rivals.flat_map(|(_, witnesses)| witnesses).flatten() {
             if let Some(between) = meets(earlier) {
-                return Err(Race { between, uses: [earlier, &new].map(|used| (used.access as usize, used.usage)) });
+                return Err(Race { between, uses: [earlier, &new].map(|used| (used.access, used.usage)) });
             }
         }
 
@@ -147,7 +146,7 @@ mod tests {
         let (mut run, rarity) = (Vec::new(), random.usize(2..60));
         let mut strand = Strand::default();
         let mut clock = 0;
-        for access in 0..random.u32(2..40) {
+        for access in (0..random.usize(2..40)).map(AccessId::new) {
             let level = random.usize(..12);
             if level < strand.len() {
                 strand[level + 1..].fill(Fork::default());
@@ -182,18 +181,18 @@ mod tests {
                 let race = |(_, earlier): &(u64, Use)| {
                     let between =
                         concurrency(&earlier.strand, &strand).filter(|&s| !is_scratch || s != Split::Owners)?;
-                    Some(Race { between, uses: [(earlier.access as usize, earlier.usage), (now, usage)] })
+                    Some(Race { between, uses: [(earlier.access, earlier.usage), (access, usage)] })
                 };
                 let expected: Vec<_> = run[..now].iter().filter(conflicts).filter_map(race).collect();
                 if random.bool() {
                     detector.sweep(&strand);
                 }
-                let (zero, access) = (Val::FALSE, access as usize);
+                let zero = Val::FALSE;
                 let forks = [Fork { split: zero, branch: zero }; 4];
                 let watch = Watch {
                     access,
                     usage,
-                    array: 0,
+                    array: ArrayId::new(0),
                     is_scratch,
                     scalar: zero,
                     index: Vec::new(),

@@ -1,7 +1,8 @@
 //! What back ends want to know about a kernel, whatever the launch.
 
 use super::{
-    BinaryOp, Effect, Exchange, Expr, Func, Kernel, Level, Location, Position, Reduction, Source, Stmt, Val, walk_deep,
+    BinaryOp, Effect, Exchange, Expr, Func, Kernel, Level, LocalId, Location, Position, Reduction, Register, Source,
+    Stmt, Table, Val, walk_deep,
 };
 use std::collections::BTreeSet;
 
@@ -23,9 +24,9 @@ pub struct Analysis {
     pub proof_words: Vec<usize>,
     /// For each register, whether it reaches an index, a divisor or a loop bound: a value that is checked before it is
     /// used, and so must be loaded only once.
-    pub steers: Vec<bool>,
+    pub steers: Table<Register, bool>,
     /// For each register, whether it is computed from an element of an array.
-    loaded: Vec<bool>,
+    loaded: Table<Register, bool>,
 }
 
 /// How many iterations a loop of unknown length is taken to have.
@@ -35,8 +36,8 @@ impl Analysis {
     pub(crate) fn of(kernel: &Kernel, sees_team_size: Option<Location>) -> Analysis {
         let mut analysis = Analysis { sees_team_size, exchanged: kernel.body.results.len(), ..Analysis::default() };
         let (mut steering, mut conditions) = (Vec::new(), Vec::new());
-        let mut assigned = vec![Vec::new(); kernel.locals.len()];
-        analysis.loaded = vec![false; kernel.definitions.len()];
+        let mut assigned = Table::filled(Vec::new(), kernel.locals.len());
+        analysis.loaded = Table::filled(false, kernel.definitions.len());
         let mut visit = |stmt: &Stmt<Effect>| {
             analysis.trace_data(stmt);
             analysis.statements += 1;
@@ -79,7 +80,7 @@ impl Analysis {
 
         analysis.cost = kernel.functions().map(|function| cost(&function.body)).fold(1, u64::saturating_add);
         conditions.extend(&steering);
-        analysis.proof_words = Slice::of(kernel, conditions, &[]).words.into_iter().collect();
+        analysis.proof_words = Slice::of(kernel, conditions, &Table::new()).words.into_iter().collect();
         analysis.steers = Slice::of(kernel, steering, &assigned).registers;
         analysis
     }
@@ -117,17 +118,17 @@ fn cost(body: &[Stmt<Effect>]) -> u64 {
 
 /// What some operands are computed from.
 struct Slice {
-    registers: Vec<bool>,
+    registers: Table<Register, bool>,
     words: BTreeSet<usize>,
     positions: Vec<Position>,
 }
 
 impl Slice {
     /// Follows the locals for which `assigned` lists the values that they receive.
-    fn of(kernel: &Kernel, mut pending: Vec<Val>, assigned: &[Vec<Val>]) -> Slice {
-        let registers = vec![false; kernel.definitions.len()];
+    fn of(kernel: &Kernel, mut pending: Vec<Val>, assigned: &Table<LocalId, Vec<Val>>) -> Slice {
+        let registers = Table::filled(false, kernel.definitions.len());
         let mut slice = Slice { registers, words: BTreeSet::new(), positions: Vec::new() };
-        let mut followed = vec![false; assigned.len()];
+        let mut followed = Table::filled(false, assigned.len());
         while let Some(value) = pending.pop() {
             match value.source {
                 Source::Word(word) if !value.ty.is_float() => _ = slice.words.insert(word),
@@ -151,8 +152,10 @@ impl Slice {
 impl Kernel {
     /// Whether an operand is the same on all threads of a team because it comes from a collective.
     pub(crate) fn is_team_wide(&self, value: Val, collective: &[Val]) -> bool {
-        let slice = Slice::of(self, vec![value], &[]);
-        let mut inputs = (0..slice.registers.len())
+        let slice = Slice::of(self, vec![value], &Table::new());
+        let mut inputs = slice
+            .registers
+            .ids()
             .filter(|&register| slice.registers[register])
             .filter(|&register| matches!(self.definitions[register], None | Some(Expr::Get(..))))
             .peekable();

@@ -1,17 +1,19 @@
 //! Appends statements, folding constants on the way.
 
-use super::{BinaryOp, Body, Expr, Label, Local, Location, Scalar, Source, Stmt, UnaryOp, Val};
+use super::{
+    BinaryOp, Body, Expr, Label, Local, LocalId, Location, Register, Scalar, Source, Stmt, Table, UnaryOp, Val,
+};
 use std::cell::{Cell, Ref, RefCell};
 
 /// Its methods take `&self`, so that calls nest as the expressions do.
 pub struct Builder<E> {
     body: RefCell<Body<E>>,
     /// For each register, the expression that gives its value, unless an effect or a loop does.
-    definitions: RefCell<Vec<Option<Expr>>>,
+    definitions: RefCell<Table<Register, Option<Expr>>>,
     /// For each register, the line of the source that it was made for.
-    locations: RefCell<Vec<Option<Location>>>,
+    locations: RefCell<Table<Register, Option<Location>>>,
     at: Cell<Option<Location>>,
-    locals: RefCell<Vec<Local>>,
+    locals: RefCell<Table<LocalId, Local>>,
     labels: Cell<usize>,
     statements: Cell<usize>,
 }
@@ -74,7 +76,7 @@ impl<E> Builder<E> {
         self.definitions.borrow()[value.register()?].clone()
     }
 
-    pub fn definitions(&self) -> Vec<Option<Expr>> {
+    pub fn definitions(&self) -> Table<Register, Option<Expr>> {
         self.definitions.borrow().clone()
     }
 
@@ -83,11 +85,11 @@ impl<E> Builder<E> {
         self.at.set(Some(location));
     }
 
-    pub fn locations(&self) -> Vec<Option<Location>> {
+    pub fn locations(&self) -> Table<Register, Option<Location>> {
         self.locations.borrow().clone()
     }
 
-    pub fn locals(&self) -> Vec<Local> {
+    pub fn locals(&self) -> Table<LocalId, Local> {
         self.locals.borrow().clone()
     }
 
@@ -101,10 +103,9 @@ impl<E> Builder<E> {
     }
 
     fn define(&self, ty: Scalar, definition: Option<Expr>) -> Val {
-        let mut definitions = self.definitions.borrow_mut();
-        definitions.push(definition);
+        let register = self.definitions.borrow_mut().push(definition);
         self.locations.borrow_mut().push(self.at.get());
-        Val { ty, source: Source::Register(definitions.len() - 1) }
+        Val { ty, source: Source::Register(register) }
     }
 
     pub fn label(&self) -> Label {
@@ -112,7 +113,7 @@ impl<E> Builder<E> {
     }
 
     pub fn local(&self, ty: Scalar, len: usize) -> Local {
-        let local = Local { id: self.local_count(), ty, len };
+        let local = Local { id: LocalId::new(self.local_count()), ty, len };
         self.locals.borrow_mut().push(local);
         local
     }

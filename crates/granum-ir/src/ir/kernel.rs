@@ -1,6 +1,9 @@
 //! A kernel as its author meant it: independent of the device, with arrays, teams and faults.
 
-use super::{Analysis, BinaryOp, Body, Expr, Local, Position, Scalar, Source, Stmt, Val};
+use super::{
+    AccessId, Analysis, ArrayId, BinaryOp, Body, Expr, Local, LocalId, Position, Register, Scalar, SiteId, Source,
+    Stmt, Table, Val,
+};
 use crate::source::{Formatter, tree::Stream, view_words};
 use std::fmt;
 
@@ -22,16 +25,16 @@ pub struct Kernel {
     pub words: usize,
     /// The bytes of the values that native code may hold on its stack, once each.
     pub stack_bytes: usize,
-    pub arrays: Vec<Array>,
-    pub accesses: Vec<Access>,
-    pub sites: Vec<Site>,
-    pub locals: Vec<Local>,
+    pub arrays: Table<ArrayId, Array>,
+    pub accesses: Table<AccessId, Access>,
+    pub sites: Table<SiteId, Site>,
+    pub locals: Table<LocalId, Local>,
     /// For each register, the expression that gives its value, unless an effect, a loop or a caller does.
-    pub definitions: Vec<Option<Expr>>,
+    pub definitions: Table<Register, Option<Expr>>,
     /// Where the closure begins.
     pub start: Location,
     /// For each register, the line that it was made for.
-    pub locations: Vec<Option<Location>>,
+    pub locations: Table<Register, Option<Location>>,
     pub analysis: Analysis,
 }
 
@@ -72,8 +75,8 @@ pub enum Home {
 
 /// One place in the inlined code that indexes an array.
 pub struct Access {
-    pub array: usize,
-    pub site: usize,
+    pub array: ArrayId,
+    pub site: SiteId,
     /// Whether the CPU's fast path keeps the check.
     pub guarded: bool,
     /// What was taken from the user's index, if the array does not start at 0. Only a fault's message needs it.
@@ -106,15 +109,15 @@ pub enum Message {
     Print(Stream, Formatter),
     /// The words are the index, then the shape.
     Index {
-        array: usize,
+        array: ArrayId,
     },
     /// The words are those of `Index`, then the access's `starts`.
     OffsetIndex {
-        array: usize,
+        array: ArrayId,
     },
     /// The words are the axis, the start, the end and the extent.
     Slice {
-        array: usize,
+        array: ArrayId,
     },
     /// The words are the index and the length.
     LocalIndex,
@@ -124,7 +127,7 @@ pub enum Message {
 /// A scalar of an array element.
 #[derive(Clone, Copy, Debug)]
 pub struct Cell {
-    pub array: usize,
+    pub array: ArrayId,
     /// The result of an [`Effect::Locate`].
     pub element: Val,
     /// In bytes, within the element.
@@ -178,7 +181,7 @@ pub enum Effect {
     /// Faults unless `index < shape`, which are those of a slice of the array. `root` is the index in the array itself.
     Locate {
         element: Val,
-        access: usize,
+        access: AccessId,
         index: Vec<Val>,
         shape: Vec<Val>,
         root: Vec<Val>,
@@ -191,25 +194,25 @@ pub enum Effect {
     Scatter(Vec<(Cell, Val)>, Reduction),
     /// Zeroes a scratch array. For team scratch it is a barrier.
     Clear {
-        array: usize,
-        site: usize,
+        array: ArrayId,
+        site: SiteId,
     },
     /// Ends the thread.
     Fault {
-        site: usize,
+        site: SiteId,
         words: Vec<Val>,
     },
     Print {
-        site: usize,
+        site: SiteId,
         words: Vec<Val>,
     },
     Barrier {
-        site: usize,
+        site: SiteId,
     },
     Nested(Box<Nested>),
     /// An exchange among the threads of a team, which is also a barrier.
     Collective {
-        site: usize,
+        site: SiteId,
         exchange: Exchange,
         values: Vec<Val>,
         results: Vec<Val>,
@@ -229,7 +232,7 @@ pub enum Exchange {
 /// A loop over the box that begins at `lower`. A scan has the last axis fastest.
 #[derive(Clone, Debug)]
 pub struct Nested {
-    pub site: usize,
+    pub site: SiteId,
     pub level: Level,
     pub lower: Vec<Val>,
     pub counts: Vec<Val>,
@@ -259,7 +262,7 @@ impl Effect {
     }
 
     /// Whether every thread of the team must arrive.
-    pub fn is_collective(&self, arrays: &[Array]) -> bool {
+    pub fn is_collective(&self, arrays: &Table<ArrayId, Array>) -> bool {
         match self {
             Effect::Barrier { .. } | Effect::Collective { .. } => true,
             Effect::Clear { array, .. } => matches!(arrays[*array].home, Home::Scratch { per_thread: false, .. }),

@@ -10,6 +10,7 @@
 
 mod analysis;
 mod builder;
+mod handle;
 mod kernel;
 mod operation;
 mod program;
@@ -18,6 +19,7 @@ mod watch;
 
 pub use analysis::Analysis;
 pub use builder::Builder;
+pub use handle::{AccessId, ArrayId, Handle, LocalId, Register, SiteId, Table};
 pub use kernel::*;
 pub use operation::{BinaryOp, Math, UnaryOp, fused_multiply_add, max_f32, max_f64, min_f32, min_f64};
 pub use program::*;
@@ -37,7 +39,7 @@ pub struct Val {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
     Const(u64),
-    Register(usize),
+    Register(Register),
     /// A word of the launch's arguments.
     Word(usize),
     Position(Position),
@@ -89,7 +91,7 @@ impl Val {
         if let Source::Const(bits) = self.source { Some(bits) } else { None }
     }
 
-    pub fn register(self) -> Option<usize> {
+    pub fn register(self) -> Option<Register> {
         if let Source::Register(register) = self.source { Some(register) } else { None }
     }
 }
@@ -181,7 +183,7 @@ impl Expr {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Local {
-    pub id: usize,
+    pub id: LocalId,
     pub ty: Scalar,
     pub len: usize,
 }

@@ -1,6 +1,6 @@
 //! A kernel as a GPU runs it: blocks of threads, raw memory, and nothing that can fail.
 
-use super::{AtomicOp, Body, Local, Location, Source, Stmt, Val, Watch, walk};
+use super::{AtomicOp, Body, Local, LocalId, Location, Register, Source, Stmt, Table, Val, Watch, walk};
 use std::collections::{BTreeMap, HashSet};
 
 pub struct Program {
@@ -27,7 +27,7 @@ pub struct Origin {
     pub label: String,
     pub start: Location,
     /// For each register, the line that it was made for.
-    pub locations: Vec<Option<Location>>,
+    pub locations: Table<Register, Option<Location>>,
 }
 
 /// A word of the launch that the program reads.
@@ -199,7 +199,7 @@ impl Program {
 
     /// Returns whether it removed anything.
     fn remove_unused(&mut self) -> bool {
-        let mut uses = Uses { registers: vec![0; self.registers], ..Uses::default() };
+        let mut uses = Uses { registers: Table::filled(0, self.registers), ..Uses::default() };
         walk(&self.body, &mut |stmt| {
             operands(stmt).into_iter().filter_map(Val::register).for_each(|register| uses.registers[register] += 1);
             match stmt {
@@ -216,8 +216,8 @@ impl Program {
 
 #[derive(Default)]
 struct Uses {
-    registers: Vec<u32>,
-    locals: HashSet<usize>,
+    registers: Table<Register, u32>,
+    locals: HashSet<LocalId>,
     labels: HashSet<usize>,
     removed: bool,
 }

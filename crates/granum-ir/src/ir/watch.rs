@@ -1,6 +1,6 @@
 //! What a program tells the race detector, and what that tells the host.
 
-use super::Val;
+use super::{AccessId, ArrayId, Val};
 
 /// The ways in which work is split, outermost first. Each split has *branches* that may run at the same time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,9 +40,9 @@ pub enum Usage {
 /// One use of a scalar in an array that the kernel writes.
 #[derive(Clone, Debug)]
 pub struct Watch {
-    pub access: usize,
+    pub access: AccessId,
     pub usage: Usage,
-    pub array: usize,
+    pub array: ArrayId,
     /// Whether each team has the array to itself.
     pub is_scratch: bool,
     /// Numbers the scalars of the array, almost densely.
@@ -66,7 +66,7 @@ impl Watch {
 pub struct Race {
     pub between: Split,
     /// The access and the usage of each, in the order in which they ran.
-    pub uses: [(usize, Usage); 2],
+    pub uses: [(AccessId, Usage); 2],
 }
 
 impl Race {
@@ -74,11 +74,13 @@ impl Race {
 
     pub fn encode(self) -> [u64; Race::WORDS] {
         let [first, second] = self.uses;
-        [self.between as u64, first.0 as u64, first.1 as u64, second.0 as u64, second.1 as u64]
+        [self.between as u64, first.0.index() as u64, first.1 as u64, second.0.index() as u64, second.1 as u64]
     }
 
     pub fn decode(words: &[u64]) -> Race {
-        let used = |at: usize| (words[at] as usize, [Usage::Read, Usage::Write, Usage::Atomic][words[at + 1] as usize]);
+        let used = |at: usize| {
+            (AccessId::new(words[at] as usize), [Usage::Read, Usage::Write, Usage::Atomic][words[at + 1] as usize])
+        };
         Race { between: Split::ALL[words[0] as usize], uses: [used(1), used(3)] }
     }
 }

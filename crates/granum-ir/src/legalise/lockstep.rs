@@ -9,7 +9,7 @@
 
 use super::{ACTIVE, Exit, Legaliser};
 use super::{exchange::Scanned, nested::Item, stop::Period};
-use crate::ir::{Effect, Exchange, Instruction, Level, Nested, Stmt, Val, walk};
+use crate::ir::{Effect, Exchange, Instruction, Level, Nested, SiteId, Stmt, Val, walk};
 
 impl Legaliser<'_> {
     pub(super) fn has_collective(&self, body: &[Stmt<Effect>]) -> bool {
@@ -144,13 +144,13 @@ impl Legaliser<'_> {
     }
 
     /// A barrier. What follows runs only if the whole team is there.
-    fn meet(&mut self, site: usize) {
+    fn meet(&mut self, site: SiteId) {
         self.assemble(site);
         self.watch_barrier();
     }
 
     /// As [`Self::meet`], where other devices have no barrier.
-    fn assemble(&mut self, site: usize) {
+    fn assemble(&mut self, site: SiteId) {
         let b = self.b;
         if self.all_active {
             return b.effect(Instruction::Barrier);
@@ -162,7 +162,7 @@ impl Legaliser<'_> {
         self.all_active = true;
     }
 
-    fn collective(&mut self, site: usize, exchange: &Exchange, values: &[Val], results: &[Val]) {
+    fn collective(&mut self, site: SiteId, exchange: &Exchange, values: &[Val], results: &[Val]) {
         let (b, rank) = (self.b, self.team_rank());
         let send = |l: &mut Self, values: &[Val], sends: Val, entry: Val| {
             l.meet(site);

@@ -2,7 +2,7 @@
 
 use super::{Legaliser, position};
 use super::{layout::word, regions::fixed_place};
-use crate::ir::{Access, Address, Base, Cell, Home, Instruction, Position, Scalar, Usage, Val};
+use crate::ir::{Access, AccessId, Address, ArrayId, Base, Cell, Home, Instruction, Position, Scalar, Usage, Val};
 use crate::source::view_words;
 
 /// Scratch of a fixed size is zeroed without a loop, if each thread has at most this many stores to make.
@@ -34,7 +34,7 @@ impl Legaliser<'_> {
         self.memory(word::WORK, b.add(offset, b.mul(block, self.word(word::SPILL))))
     }
 
-    pub(super) fn is_proved(&self, access: usize) -> bool {
+    pub(super) fn is_proved(&self, access: AccessId) -> bool {
         self.variant.proof.as_ref().is_some_and(|proof| proof.in_bounds[access])
     }
 
@@ -42,7 +42,7 @@ impl Legaliser<'_> {
         self.b.all(index.iter().zip(shape).map(|(&index, &extent)| self.b.lt(self.value(index), self.value(extent))))
     }
 
-    pub(super) fn check(&mut self, access: usize, index: &[Val], shape: &[Val]) {
+    pub(super) fn check(&mut self, access: AccessId, index: &[Val], shape: &[Val]) {
         let (b, Access { site, starts, .. }) = (self.b, &self.kernel.accesses[access]);
         if !self.is_proved(access) {
             let words = self.all_values(&[index, shape, starts].concat());
@@ -51,7 +51,7 @@ impl Legaliser<'_> {
     }
 
     /// Assigns the number of the element that has the index `root`.
-    pub(super) fn place(&mut self, element: Val, access: usize, root: &[Val]) {
+    pub(super) fn place(&mut self, element: Val, access: AccessId, root: &[Val]) {
         let (b, ty, array) = (self.b, self.counting(), self.kernel.accesses[access].array);
         let number = match &self.kernel.arrays[array].home {
             Home::Captured(first) => self.offset_in_view(array, *first, &self.all_values(root)),
@@ -69,7 +69,7 @@ impl Legaliser<'_> {
         let (b, array) = (self.b, &self.kernel.arrays[cell.array]);
         let start = match array.home {
             Home::Captured(first) => Address { base: Base::Word(first + view_words::ADDRESS), offset: Val::size(0) },
-            Home::Scratch { .. } => self.region(1 + cell.array),
+            Home::Scratch { .. } => self.region(1 + cell.array.index()),
         };
         let element = b.cast(self.value(cell.element), start.offset.ty);
         let element = self.displaced(start, b.mul(element, element.like(array.element_size as i128)));
@@ -104,22 +104,25 @@ impl Legaliser<'_> {
     }
 
     /// The bytes of a scratch array, with those of all threads.
-    fn scratch_bytes(&self, array: usize, ty: Scalar) -> Val {
+    fn scratch_bytes(&self, array: ArrayId, ty: Scalar) -> Val {
         let fixed = self.kernel.scratch_bytes(&self.kernel.arrays[array], &[], self.variant.size);
-        self.b.cast(fixed.map_or(self.word(word::REGIONS + 2 * (1 + array) + 1), |n| Val::bits(Scalar::U64, n)), ty)
+        self.b.cast(
+            fixed.map_or(self.word(word::REGIONS + 2 * (1 + array.index()) + 1), |n| Val::bits(Scalar::U64, n)),
+            ty,
+        )
     }
 
     /// Zeroes a team's scratch. Its region is padded to whole words.
-    pub(super) fn clear_shared(&mut self, array: usize) {
-        let (b, start) = (self.b, self.region(1 + array));
+    pub(super) fn clear_shared(&mut self, array: ArrayId) {
+        let (b, start) = (self.b, self.region(1 + array.index()));
         let bytes = self.scratch_bytes(array, start.offset.ty);
         let words = b.div(b.add(bytes, bytes.like(7)), bytes.like(8));
         self.zero(start, words, Scalar::U64, (position(Position::Thread), self.variant.threads()));
     }
 
     /// Zeroes this thread's scratch.
-    pub(super) fn clear_own(&mut self, array: usize) {
-        let (b, start) = (self.b, self.region(1 + array));
+    pub(super) fn clear_own(&mut self, array: ArrayId) {
+        let (b, start) = (self.b, self.region(1 + array.index()));
         let unit = [Scalar::U64, Scalar::U32, Scalar::U16]
             .into_iter()
             .find(|unit| self.kernel.arrays[array].element_size.is_multiple_of(unit.bytes()))

@@ -34,8 +34,8 @@ pub use target::{Feature, MAX_THREADS, Target};
 pub use variant::Variant;
 
 use crate::ir::{
-    Address, Base, Builder, Effect, Func, Home, Instruction, Kernel, Label, Local, Origin, Position, Program, Role,
-    Scalar, Source, Stmt, Usage, Val,
+    Address, Base, Builder, Effect, Func, Home, Instruction, Kernel, Label, Local, LocalId, Origin, Position, Program,
+    Register, Role, Scalar, Source, Stmt, Table, Usage, Val,
 };
 use crate::source::view_words;
 use batch::Trip;
@@ -50,8 +50,8 @@ struct Legaliser<'a> {
     adds_floats: bool,
     rank: usize,
     /// What stands for each of the kernel's registers, locals and labels.
-    values: Vec<Val>,
-    locals: Vec<Local>,
+    values: Table<Register, Val>,
+    locals: Table<LocalId, Local>,
     labels: HashMap<Label, Exit>,
     league_rank: Val,
     /// Zero while the thread runs; otherwise [`DEAD`], or the code of the exit that it is on its way to.
@@ -97,7 +97,7 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
                     warp: target.warp,
                     adds_floats: target.adds_floats,
                     rank,
-                    values: vec![Val::FALSE; kernel.definitions.len()],
+                    values: Table::filled(Val::FALSE, kernel.definitions.len()),
                     locals: kernel.locals.iter().map(|local| b.local(local.ty, local.len)).collect(),
                     labels: HashMap::new(),
                     league_rank: Val::size(0),
@@ -124,7 +124,7 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
             kernel_words: kernel.words,
             registers,
             rolled,
-            locals: b.locals(),
+            locals: b.locals().iter().copied().collect(),
             threads,
             warp: target.warp,
             least_blocks: variant.least_blocks,

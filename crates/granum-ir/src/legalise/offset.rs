@@ -4,7 +4,7 @@
 //! is split here into a variable part and a constant, which along a contiguous axis ends up in the load instruction.
 
 use super::Legaliser;
-use crate::ir::{BinaryOp, Expr, Scalar, Val};
+use crate::ir::{ArrayId, BinaryOp, Expr, Scalar, Val};
 use crate::source::view_words;
 
 /// The greatest constant that is added after widening. A narrow view leaves this much room below 2^31.
@@ -14,7 +14,7 @@ const FUEL: usize = 64;
 
 impl Legaliser<'_> {
     /// In elements, for an index that is in bounds. The view's words begin at `first`.
-    pub(super) fn offset_in_view(&self, array: usize, first: usize, index: &[Val]) -> Val {
+    pub(super) fn offset_in_view(&self, array: ArrayId, first: usize, index: &[Val]) -> Val {
         let (b, ty) = (self.b, self.counting());
         let stride = |axis| match self.variant.is_unit(array, axis) {
             true => Val::bits(ty, 1),

@@ -7,7 +7,7 @@
 
 use super::Legaliser;
 use super::layout::{state, word};
-use crate::ir::{Address, AtomicOp, Math, Scalar, UnaryOp, Val};
+use crate::ir::{Address, ArrayId, AtomicOp, Math, Scalar, UnaryOp, Val};
 
 /// The entries of the table. A prime keeps sums apart whose distance is a power of two.
 pub const ENTRIES: usize = 4093;
@@ -24,7 +24,7 @@ const ARRAY_DISTANCE: usize = 1563;
 
 impl Legaliser<'_> {
     /// Adds atomically to a scalar of `array`.
-    pub(super) fn add_with_residue(&self, array: usize, at: Address, value: Val) {
+    pub(super) fn add_with_residue(&self, array: ArrayId, at: Address, value: Val) {
         let b = self.b;
         let float = |value: f32| Val::bits(Scalar::F32, value.to_bits().into());
         let abs = |value| b.unary(UnaryOp::Math(Math::Abs), value);
@@ -52,10 +52,10 @@ impl Legaliser<'_> {
         });
     }
 
-    fn dither_of(&self, array: usize, at: Address) -> Address {
+    fn dither_of(&self, array: ArrayId, at: Address) -> Address {
         let b = self.b;
         let scalar = b.cast(b.div(at.offset, at.offset.like(4)), Scalar::U32);
-        let entry = b.rem(b.add(scalar, Val::u32(array * ARRAY_DISTANCE)), Val::u32(ENTRIES));
+        let entry = b.rem(b.add(scalar, Val::u32(array.index() * ARRAY_DISTANCE)), Val::u32(ENTRIES));
         self.displaced(self.fixed(word::STATE, state::DITHERS), b.mul(entry, Val::u32(4)))
     }
 }

@@ -1,5 +1,6 @@
 //! What tells the programs of one kernel apart.
 
+use crate::ir::ArrayId;
 use crate::prove::Proof;
 use std::sync::Arc;
 
@@ -40,8 +41,8 @@ impl Variant {
         self.size * self.lanes
     }
 
-    pub(super) fn is_unit(&self, array: usize, axis: usize) -> bool {
-        self.unit_axes.unbounded_shr(4 * array as u32) & 15 == axis as u128 + 1
+    pub(super) fn is_unit(&self, array: ArrayId, axis: usize) -> bool {
+        self.unit_axes.unbounded_shr(4 * array.index() as u32) & 15 == axis as u128 + 1
     }
 
     pub(super) fn is_on_chip(&self, region: usize) -> bool {

@@ -3,7 +3,7 @@
 use super::Legaliser;
 use super::layout::word;
 use crate::ir::{
-    Builder, Cell, Fork, Home, Instruction, Level, Local, Nested, Scalar, Split, Strand, Usage, Val, Watch,
+    AccessId, Builder, Cell, Fork, Home, Instruction, Level, Local, Nested, Scalar, Split, Strand, Usage, Val, Watch,
 };
 use std::collections::HashMap;
 
@@ -14,7 +14,7 @@ pub(super) struct Watcher {
     barriers: Local,
     ranges: Local,
     /// For each of the kernel's element numbers, its access and its index in the array.
-    elements: HashMap<Val, (usize, Vec<Val>)>,
+    elements: HashMap<Val, (AccessId, Vec<Val>)>,
 }
 
 impl Watcher {
@@ -70,7 +70,7 @@ impl Legaliser<'_> {
         self.watcher.iter_mut().for_each(|watcher| watcher.strand = outer);
     }
 
-    pub(super) fn watch_element(&mut self, element: Val, access: usize, index: &[Val]) {
+    pub(super) fn watch_element(&mut self, element: Val, access: AccessId, index: &[Val]) {
         self.watcher.iter_mut().for_each(|watcher| _ = watcher.elements.insert(element, (access, index.to_vec())));
     }
 

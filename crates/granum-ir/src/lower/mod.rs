@@ -25,8 +25,8 @@ mod variant;
 mod view;
 
 use crate::ir::{
-    Access, Analysis, Array, Builder, Effect, Func, Kernel, Label, Location, Message, Position, Scalar, Site, Source,
-    Val,
+    Access, AccessId, Analysis, Array, ArrayId, Builder, Effect, Func, Kernel, Label, LocalId, Location, Message,
+    Position, Scalar, Site, SiteId, Source, Table, Val,
 };
 use crate::source::{Describer, Fact, Implementation, Kind, Mode, Reducer, Type, tree::Target};
 use std::{fmt, rc::Rc};
@@ -117,9 +117,9 @@ struct Lowerer<'a> {
     exits: Vec<Exit>,
     words: usize,
     copied_bytes: usize,
-    arrays: Vec<Array>,
-    accesses: Vec<Access>,
-    sites: Vec<Site>,
+    arrays: Table<ArrayId, Array>,
+    accesses: Table<AccessId, Access>,
+    sites: Table<SiteId, Site>,
     /// Every use of mutable state so far, and whether it was a write.
     touched: Vec<(State, bool)>,
     /// How many `&mut` references to array elements are in scope.
@@ -150,8 +150,8 @@ struct Exit {
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
-    Local(usize),
-    Array(usize),
+    Local(LocalId),
+    Array(ArrayId),
 }
 
 /// What the code being lowered may do.
@@ -188,9 +188,9 @@ pub fn lower(request: &Request) -> Result<Kernel, Refusal> {
         exits: Vec::new(),
         words: 0,
         copied_bytes: 0,
-        arrays: Vec::new(),
-        accesses: Vec::new(),
-        sites: Vec::new(),
+        arrays: Table::new(),
+        accesses: Table::new(),
+        sites: Table::new(),
         touched: Vec::new(),
         element_borrows: 0,
         sees_team_size: None,
@@ -323,9 +323,8 @@ impl Lowerer<'_> {
         Err(Stop::Refused(Box::new(Refusal { location: self.at, reason: reason.into() })))
     }
 
-    fn site(&mut self, message: Message, words: usize) -> usize {
-        self.sites.push(Site { location: self.at, message, words });
-        self.sites.len() - 1
+    fn site(&mut self, message: Message, words: usize) -> SiteId {
+        self.sites.push(Site { location: self.at, message, words })
     }
 
     /// Faults unless the condition holds.

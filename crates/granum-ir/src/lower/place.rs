@@ -260,12 +260,12 @@ impl Lowerer<'_> {
             }
             Place::Local(storage, copy) => {
                 let Storage::Scalar(local) = **storage else { unreachable!("the caller took aggregates apart") };
-                if local.id < self.scope.frozen_locals {
+                if local.id.index() < self.scope.frozen_locals {
                     return self.refuse(
                         "a lanes loop, `single`, a reducer or a scan's first closure cannot assign to a variable \
                          declared outside it; return the value, or use `sum`, `any` or `reduce`",
                     );
-                } else if local.id < self.scope.outer_locals {
+                } else if local.id.index() < self.scope.outer_locals {
                     self.notice_team_size();
                 }
                 self.touched.push((State::Local(local.id), true));

@@ -2,7 +2,7 @@
 
 use super::value::Value;
 use super::{Lowered, Lowerer, Scope, position};
-use crate::ir::{Effect, Exchange, Expr, Home, Level, Message, Position, Reduction, Source, Val};
+use crate::ir::{Effect, Exchange, Expr, Home, Level, Message, Position, Reduction, SiteId, Source, Val};
 use crate::source::{Fact, Mode, Reducer, Type};
 use std::rc::Rc;
 
@@ -50,7 +50,7 @@ impl Lowerer<'_> {
     }
 
     /// Admits a point where all threads of the team meet, and returns its site.
-    pub(super) fn meeting(&mut self) -> Lowered<usize> {
+    pub(super) fn meeting(&mut self) -> Lowered<SiteId> {
         if let Some(construct) = self.scope.apart {
             return self.refuse(format!(
                 "the threads of a team cannot meet inside {construct}; move this barrier, collective or range out of it"

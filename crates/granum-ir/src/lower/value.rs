@@ -5,7 +5,7 @@
 //! does not record.
 
 use super::{Frame, Lowered, Lowerer, iterator::Iter, nested::Spread, view::View};
-use crate::ir::{Cell, Local, Scalar, Val};
+use crate::ir::{AccessId, Cell, Local, Scalar, Val};
 use crate::source::{Kind, Reducer, Type, tree::Function};
 use std::rc::Rc;
 
@@ -39,7 +39,7 @@ pub(super) enum Place {
     Element {
         cell: Cell,
         ty: Rc<Type>,
-        access: usize,
+        access: AccessId,
     },
     Choice(Val, Rc<[Place]>),
     /// One of several values of a type that is made of scalars, at a position that is in range.

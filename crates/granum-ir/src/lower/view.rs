@@ -2,14 +2,14 @@
 
 use super::value::{Place, Value};
 use super::{Lowered, Lowerer, State};
-use crate::ir::{Access, Array, AtomicOp, Cell, Effect, Home, Message, Scalar, Val};
+use crate::ir::{Access, AccessId, Array, ArrayId, AtomicOp, Cell, Effect, Home, Message, Scalar, Val};
 use crate::source::{Kind, Type, view_words};
 use std::rc::Rc;
 
 /// A box within an array.
 #[derive(Clone)]
 pub(super) struct View {
-    pub array: usize,
+    pub array: ArrayId,
     element: Rc<Type>,
     /// The index in the array of this view's first element.
     corner: Vec<Val>,
@@ -43,7 +43,7 @@ impl Lowerer<'_> {
         let Type::View { element, element_size, rank } = ty else { unreachable!("the type is a view") };
         let scalars = element.scalars().expect("elements are made of scalars");
         let narrowest_scalar = scalars.iter().map(|(_, scalar)| scalar.bytes()).min().unwrap_or(1);
-        self.arrays.push(Array {
+        let array = self.arrays.push(Array {
             home,
             element_size: *element_size,
             narrowest_scalar,
@@ -53,7 +53,7 @@ impl Lowerer<'_> {
             has_inner_step: false,
         });
         View {
-            array: self.arrays.len() - 1,
+            array,
             element: Rc::new((**element).clone()),
             corner: vec![Val::size(0); *rank],
             axes: shape
@@ -88,31 +88,33 @@ impl Lowerer<'_> {
         let starts = self.flatten(starts.clone())?;
         let position = index.iter().zip(&starts).map(|(&index, &start)| b.cast(b.sub(index, start), Scalar::U64));
         let element = self.element(view, &position.collect::<Vec<_>>(), guarded)?;
-        let access = self.accesses.last_mut().expect("the element has an access");
+        let Place::Element { access, .. } = element else { unreachable!("an element has an access") };
+        let access = &mut self.accesses[access];
         let site = &mut self.sites[access.site];
         (site.message, site.words) = (Message::OffsetIndex { array: view.array }, 3 * starts.len());
         access.starts = starts;
         Ok(element)
     }
 
-    fn locate(&mut self, view: &View, index: &[Val], guarded: bool) -> Lowered<(Cell, usize)> {
+    fn locate(&mut self, view: &View, index: &[Val], guarded: bool) -> Lowered<(Cell, AccessId)> {
         if self.scope.in_operator {
             return self.refuse("an operator's `impl` cannot access the elements of a view; use a method instead");
         }
-        let (b, array, access) = (self.b, view.array, self.accesses.len());
+        let b = self.b;
+        let array = view.array;
         self.copy_bytes(self.arrays[array].element_size)?;
         let mut root = view.corner.clone();
         for (axis, &i) in view.axes.iter().zip(index) {
             root[axis.root] = b.add(root[axis.root], b.mul(i, axis.step));
         }
         let site = self.site(Message::Index { array }, 2 * index.len());
-        self.accesses.push(Access { array, site, guarded, starts: Vec::new() });
+        let access = self.accesses.push(Access { array, site, guarded, starts: Vec::new() });
         let element = b.register(Scalar::U64);
         b.effect(Effect::Locate { element, access, index: index.to_vec(), shape: view.shape(), root });
         Ok((Cell { array, element, offset: Val::size(0) }, access))
     }
 
-    pub(super) fn admit_write(&mut self, access: usize) -> Lowered<()> {
+    pub(super) fn admit_write(&mut self, access: AccessId) -> Lowered<()> {
         self.admit_effect("write to an array")?;
         let array = self.accesses[access].array;
         self.arrays[array].written = true;

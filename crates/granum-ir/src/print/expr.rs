@@ -24,7 +24,7 @@ fn from_bits(ty: Scalar, bits: String) -> String {
 pub(super) fn operand(value: Val) -> String {
     match value.source {
         Source::Const(bits) => from_bits(value.ty, format!("{bits}u")),
-        Source::Register(register) => format!("r{register}"),
+        Source::Register(register) => register.to_string(),
         Source::Word(word) => from_bits(value.ty, format!("w{word}")),
         Source::Position(Position::Thread) => "THREAD".into(),
         Source::Position(Position::Block) => "BLOCK".into(),
@@ -64,7 +64,7 @@ pub(super) fn expression(to: Val, expr: &Expr, dialect: Dialect) -> String {
             format!("as_{}({})", if a.ty == Scalar::F32 { "uint" } else { "ulong" }, operand(a))
         }
         Expr::Bitcast(a) => from_bits(to.ty, operand(a)),
-        Expr::Get(local, at) => format!("l{}[{}]", local.id, operand(at)),
+        Expr::Get(local, at) => format!("{}[{}]", local.id, operand(at)),
         Expr::Pick(at, ref options) => return pick(to, at, options),
     };
     format!("{} = {value};", operand(to))

@@ -79,7 +79,7 @@ pub fn print(program: &Program, dialect: Dialect) -> String {
         });
         for local in &program.locals {
             let initial = if local.len == 1 { " = {0}" } else { "" };
-            p.line(format!("{} l{}[{}]{initial};", c_type(local.ty), local.id, local.len.max(1)));
+            p.line(format!("{} {}[{}]{initial};", c_type(local.ty), local.id, local.len.max(1)));
         }
         let (before, after) = brackets(program, dialect);
         before.iter().for_each(|statement| p.line(statement));
@@ -161,7 +161,7 @@ impl Printer<'_> {
             match stmt {
                 Stmt::Let(to, expr) => self.line(expression(*to, expr, self.dialect)),
                 Stmt::Set(local, at, value) => {
-                    self.line(format!("l{}[{}] = {};", local.id, operand(*at), operand(*value)))
+                    self.line(format!("{}[{}] = {};", local.id, operand(*at), operand(*value)))
                 }
                 Stmt::If(condition, then, otherwise) if self.depth >= DEEPEST_BRACES => {
                     self.jumps += 1;

@@ -12,7 +12,9 @@ mod race;
 mod tests;
 mod value;
 
-use crate::ir::{Domain, Effect, Expr, Func, Home, Kernel, Level, Location, Nested, Stmt, Val};
+use crate::ir::{
+    AccessId, ArrayId, Domain, Effect, Expr, Func, Home, Kernel, Level, Location, Nested, Register, Stmt, Table, Val,
+};
 use digits::Digits;
 use linear::{Interval, Knowledge, Linear};
 use race::Footprint;
@@ -27,9 +29,9 @@ const SPLITS: usize = 3;
 #[derive(Debug, PartialEq)]
 pub struct Proof {
     /// For each access, whether its check cannot fail.
-    pub in_bounds: Vec<bool>,
+    pub in_bounds: Table<AccessId, bool>,
     /// The short loops, by their counter or first index, in order.
-    pub short_loops: Vec<usize>,
+    pub short_loops: Vec<Register>,
     /// The first bare access that may be out of bounds.
     pub unbounded: Option<Location>,
     /// The first bare access that may race, if several threads run the launch.
@@ -49,8 +51,8 @@ struct Prover<'a> {
     team_rank: Linear,
     known: Knowledge,
     /// The registers that have been evaluated, and the order in which that happened.
-    forms: Vec<Option<Linear>>,
-    defined: Vec<usize>,
+    forms: Table<Register, Option<Linear>>,
+    defined: Vec<Register>,
     /// The variables that stand for operands whose forms may wrap.
     wrapped: Vec<(Val, Linear)>,
     unreachable: bool,
@@ -59,7 +61,7 @@ struct Prover<'a> {
     /// The owners of the launch, then those of the enclosing `grid`.
     owners: Vec<Vec<(usize, Interval)>>,
     /// For each reachable access to a written array, a footprint for each kind of owner.
-    footprints: Vec<(usize, Vec<Footprint>)>,
+    footprints: Vec<(AccessId, Vec<Footprint>)>,
     proof: Proof,
 }
 
@@ -89,7 +91,7 @@ fn attempt(
     let mut known = Knowledge::default();
     let (owners, indices) = digits.declare(&mut known);
     let team_rank = if team_size == 1 { Linear::constant(0) } else { known.fresh((0, team_size as i128 - 1)) };
-    let in_bounds = vec![false; kernel.accesses.len()];
+    let in_bounds = Table::filled(false, kernel.accesses.len());
     let mut prover = Prover {
         kernel,
         words,
@@ -100,7 +102,7 @@ fn attempt(
         indices,
         team_rank,
         known,
-        forms: vec![None; kernel.definitions.len()],
+        forms: Table::filled(None, kernel.definitions.len()),
         defined: Vec::new(),
         wrapped: Vec::new(),
         unreachable: false,
@@ -131,13 +133,13 @@ fn attempt(
 impl Prover<'_> {
     fn conclude(mut self) -> Proof {
         let kernel = self.kernel;
-        let bare = || kernel.accesses.iter().enumerate().filter(|(_, access)| !access.guarded);
-        let is_exclusive = |array: usize| {
+        let bare = || kernel.accesses.enumerate().filter(|(_, access)| !access.guarded);
+        let is_exclusive = |array: ArrayId| {
             let all: Vec<_> = self.footprints.iter().filter(|entry| kernel.accesses[entry.0].array == array).collect();
             let of_kind = |kind: usize| all.iter().map(|entry| entry.1.get(kind)).collect::<Option<Vec<_>>>();
             (0..2).filter_map(of_kind).any(|footprints| race::are_exclusive(&footprints))
         };
-        let exclusive: Vec<_> = (0..kernel.arrays.len()).map(is_exclusive).collect();
+        let exclusive: Table<ArrayId, _> = kernel.arrays.ids().map(is_exclusive).collect();
         let racy = bare().find(|(_, access)| !exclusive[access.array]);
         let unbounded = bare().find(|&(number, _)| !self.proof.in_bounds[number]);
         [self.proof.racy, self.proof.unbounded] =
@@ -246,7 +248,7 @@ impl Prover<'_> {
             .for_each(|function| self.body(&function.body));
     }
 
-    fn locate(&mut self, access: usize, index: &[Val], shape: &[Val], root: &[Val]) {
+    fn locate(&mut self, access: AccessId, index: &[Val], shape: &[Val], root: &[Val]) {
         self.scoped(|p| {
             let mut in_bounds = true;
             for (&index, &extent) in index.iter().zip(shape) {

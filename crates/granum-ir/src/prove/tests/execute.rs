@@ -7,7 +7,7 @@ use crate::ir::*;
 const TRIPS: u64 = 8;
 
 pub(super) struct Visit {
-    pub access: usize,
+    pub access: AccessId,
     /// The index of the launch, or the team.
     pub owner: u64,
     pub index: [u64; 2],
@@ -19,7 +19,7 @@ pub(super) struct Visit {
 pub(super) struct Trace {
     pub visits: Vec<Visit>,
     /// The register that names each loop that was entered, and its length.
-    pub loops: Vec<(usize, u128)>,
+    pub loops: Vec<(Register, u128)>,
 }
 
 enum Stop {
@@ -31,8 +31,8 @@ struct Thread<'a> {
     launch: &'a Launch,
     owner: u64,
     rank: u64,
-    registers: Vec<u64>,
-    locals: Vec<u64>,
+    registers: Table<Register, u64>,
+    locals: Table<LocalId, u64>,
     /// What loads return.
     data: fastrand::Rng,
     trace: Trace,
@@ -41,7 +41,7 @@ struct Thread<'a> {
 impl Trace {
     pub fn of(launch: &Launch, seed: u64) -> Trace {
         let Launch { kernel, domain, team_size, .. } = launch;
-        let (registers, locals) = (vec![0; kernel.definitions.len()], vec![0; kernel.locals.len()]);
+        let (registers, locals) = (Table::filled(0, kernel.definitions.len()), Table::filled(0, kernel.locals.len()));
         let (data, trace) = (fastrand::Rng::with_seed(seed), Trace::default());
         let mut thread = Thread { launch, owner: 0, rank: 0, registers, locals, data, trace };
         for owner in 0..domain.count().unwrap() {

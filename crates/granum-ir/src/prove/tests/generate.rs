@@ -8,8 +8,8 @@ const ARRAYS: usize = 3;
 const CAPTURES: usize = 3;
 
 /// Each access has extents of its own, so that each can be made to fit exactly.
-pub(super) fn extent_word(access: usize, axis: usize) -> usize {
-    CAPTURES + 2 * access + axis
+pub(super) fn extent_word(access: AccessId, axis: usize) -> usize {
+    CAPTURES + 2 * access.index() + axis
 }
 
 struct Generator<'a> {
@@ -19,7 +19,7 @@ struct Generator<'a> {
     values: Vec<Val>,
     owners: Vec<Val>,
     exits: Vec<Label>,
-    accesses: Vec<Access>,
+    accesses: Table<AccessId, Access>,
     may_share: bool,
     /// Whether indices are made of the quotients and the remainders of the owners, and by what.
     radix: Option<i128>,
@@ -46,9 +46,10 @@ pub(super) fn launch(seed: u64) -> Launch {
     words.push(random.choice([0, 1, 2, 5, 255, 1 << 31, 1 << 63, u64::MAX]).unwrap());
 
     let radix = random.choice([None, None, None, None, Some(2), Some(3)]).unwrap();
-    let mut g = Generator { b: &b, random, values, owners, exits: vec![], accesses: vec![], may_share: is_team, radix };
+    let mut g =
+        Generator { b: &b, random, values, owners, exits: vec![], accesses: Table::new(), may_share: is_team, radix };
     let body = Func { parameters, body: b.capture(|| g.block(3)).0, results: Vec::new() };
-    words.resize(extent_word(g.accesses.len(), 0), u64::MAX);
+    words.resize(extent_word(AccessId::new(g.accesses.len()), 0), u64::MAX);
     let array = |number| Array {
         home: Home::Captured(0),
         element_size: 1,
@@ -69,7 +70,11 @@ pub(super) fn launch(seed: u64) -> Launch {
         stack_bytes: 0,
         arrays: (0..ARRAYS).map(array).collect(),
         accesses: g.accesses,
-        sites: vec![Site { location: Location { file: "", line: 0 }, message: Message::LocalIndex, words: 0 }],
+        sites: Table::from_iter([Site {
+            location: Location { file: "", line: 0 },
+            message: Message::LocalIndex,
+            words: 0,
+        }]),
         locals: b.locals(),
         definitions: b.definitions(),
         start: Location { file: "", line: 0 },
@@ -90,7 +95,7 @@ impl Generator<'_> {
     }
 
     fn fault_if(&self, condition: Val) {
-        self.b.when(condition, || self.b.effect(Effect::Fault { site: 0, words: Vec::new() }));
+        self.b.when(condition, || self.b.effect(Effect::Fault { site: SiteId::new(0), words: Vec::new() }));
     }
 
     fn integer(&mut self, ty: Scalar, depth: usize) -> Val {
@@ -162,8 +167,10 @@ impl Generator<'_> {
     }
 
     fn access(&mut self) {
-        let (b, access, array) = (self.b, self.accesses.len(), self.pick(&[0, 0, 0, 0, 1, ARRAYS - 1]));
-        self.accesses.push(Access { array, site: 0, guarded: self.random.u8(..8) == 0, starts: Vec::new() });
+        let b = self.b;
+        let array = ArrayId::new(self.pick(&[0, 0, 0, 0, 1, ARRAYS - 1]));
+        let guarded = self.random.u8(..8) == 0;
+        let access = self.accesses.push(Access { array, site: SiteId::new(0), guarded, starts: Vec::new() });
         let mut shape: Vec<_> = (0..2).map(|axis| Val::word(U64, extent_word(access, axis))).collect();
         let index = vec![self.index(), if self.random.bool() { self.index() } else { Val::size(0) }];
         let mut root = index.clone();
@@ -207,7 +214,8 @@ impl Generator<'_> {
         let body = self.with(&parameters, |g| b.capture(|| g.block(depth)).0);
         (self.owners, self.exits, self.may_share) = outer;
         let (body, results) = (Func { parameters, body, results: Vec::new() }, Vec::new());
-        let nested = Nested { site: 0, level, lower, counts, body, reduction: None, output: None, results };
+        let nested =
+            Nested { site: SiteId::new(0), level, lower, counts, body, reduction: None, output: None, results };
         b.effect(Effect::Nested(Box::new(nested)));
     }
 
@@ -268,7 +276,8 @@ impl Generator<'_> {
                 });
             }
             12 => {
-                let (loaded, cell) = (b.register(ty), Cell { array: 0, element: Val::size(0), offset: Val::size(0) });
+                let (loaded, cell) =
+                    (b.register(ty), Cell { array: ArrayId::new(0), element: Val::size(0), offset: Val::size(0) });
                 b.effect(Effect::Load(loaded, cell));
                 return self.with(&[loaded], |g| g.statements(depth));
             }

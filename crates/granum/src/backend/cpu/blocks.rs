@@ -103,7 +103,7 @@ fn tile_for_reuse(kernel: &Kernel, domain: &Domain) -> Option<[u64; MAX_RANK]> {
     let row: u64 = domain.extents[2..domain.rank].iter().product();
     let is_large = domain.rank > 2 && domain.first_fastest != Some(true) && row * domain.extents[1] >= LARGE_PLANE;
     let is_reused = |array| kernel.accesses.iter().filter(|access| access.array == array).count() > 2;
-    (is_large && (0..kernel.arrays.len()).any(is_reused)).then(|| {
+    (is_large && kernel.arrays.ids().any(is_reused)).then(|| {
         let mut tile = domain.extents;
         (tile[0], tile[1]) = (REUSE_TILE[0], REUSE_TILE[1].div_ceil(row));
         tile

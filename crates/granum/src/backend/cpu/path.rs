@@ -52,7 +52,7 @@ impl Path {
             return Err(Obstacle::LeftOrder);
         } else if let Some(location) = kernel.analysis.sees_team_size.filter(|_| team_size > 1) {
             return Err(Obstacle::TeamSize(location));
-        } else if let Some(array) = kernel.arrays.iter().position(|array| !has_unit_strides(array, words)) {
+        } else if let Some(array) = kernel.arrays.ids().find(|&array| !has_unit_strides(&kernel.arrays[array], words)) {
             let access = kernel.accesses.iter().find(|access| access.array == array).expect("an inner axis is indexed");
             return Err(Obstacle::Strided(kernel.sites[access.site].location));
         } else if kernel.accesses.iter().all(|access| access.guarded) {

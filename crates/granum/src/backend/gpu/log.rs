@@ -5,7 +5,7 @@ use super::usage::captures;
 use crate::array::damage::{Condition, Damage};
 use crate::backend::Launch;
 use crate::backend::failure::{Failure, Thread};
-use granum_ir::ir::Kernel;
+use granum_ir::ir::{ArrayId, Kernel, Table};
 use std::{ops::Range, slice, sync::Arc};
 
 #[derive(Default)]
@@ -38,7 +38,7 @@ struct Logged {
 
 struct View {
     /// Its position among the kernel's arrays.
-    number: usize,
+    number: ArrayId,
     condition: Arc<Condition>,
     /// Empty if the launch only reads.
     written: Range<u64>,
@@ -48,7 +48,7 @@ pub(super) struct Names<'a> {
     pub kernel: &'static Kernel,
     pub label: &'a str,
     /// The label of each of the kernel's arrays, unless it is scratch.
-    pub arrays: Vec<Option<Arc<str>>>,
+    pub arrays: Table<ArrayId, Option<Arc<str>>>,
 }
 
 /// A launch, with the log that has its label and its views.
@@ -119,7 +119,7 @@ impl Log {
     pub fn names(&self, number: u64) -> Names<'_> {
         let queued = self.since(number).next().expect("the launch is pending");
         let kernel = queued.launch.kernel;
-        let mut arrays = vec![None; kernel.arrays.len()];
+        let mut arrays = Table::filled(None, kernel.arrays.len());
         for view in queued.views() {
             arrays[view.number] = Some(view.condition.label.clone());
         }

@@ -1,11 +1,11 @@
 //! The text of a race.
 
 use crate::{Error, ErrorKind};
-use granum_ir::ir::{Home, Kernel, Race, Split, Usage};
+use granum_ir::ir::{ArrayId, Home, Kernel, Race, Split, Table, Usage};
 use std::sync::Arc;
 
 /// `details` are the words of the race, then the index of its element.
-pub(super) fn error(label: &str, kernel: &Kernel, details: &[u64], arrays: &[Option<Arc<str>>]) -> Error {
+pub(super) fn error(label: &str, kernel: &Kernel, details: &[u64], arrays: &Table<ArrayId, Option<Arc<str>>>) -> Error {
     let Race { between, uses } = Race::decode(details);
     let number = kernel.accesses[uses[0].0].array;
     let array = match kernel.arrays[number].home {

@@ -5,7 +5,7 @@ use super::log::{Log, Names};
 use crate::backend::failure::{Failure, Thread};
 use crate::backend::{Direction, Launch, Transfer, fault, with_room};
 use crate::{Error, ErrorKind, Result};
-use granum_ir::ir::{Kernel, Message, Site};
+use granum_ir::ir::{ArrayId, Kernel, Message, Site, SiteId, Table};
 use granum_ir::legalise::Geometry;
 use granum_ir::legalise::layout::{END_OF_PRINTS, PRINT_WORDS, report, state, word};
 use granum_ir::source::tree::Stream;
@@ -190,7 +190,7 @@ impl State {
         let failure = Arc::new(Failure::new(match (self.words[report::SITE], &self.words[report::DETAILS..]) {
             (report::RACE, details) => super::race::error(label, kernel, details, &arrays),
             (site, details) => {
-                let Site { location, message, words } = &kernel.sites[site as usize];
+                let Site { location, message, words } = &kernel.sites[SiteId::new(site as usize)];
                 fault::failed(label, location, &text(message, &details[..*words], &arrays))
             }
         }));
@@ -220,8 +220,8 @@ impl State {
         let records = fetch(self.prints.address, (printed as usize).min(PRINT_WORDS + 1))?;
         let mut rest = &records[..];
         while let Some(&site) = rest.split_off_first().filter(|&&site| site != END_OF_PRINTS) {
-            let Site { message, words, .. } = &kernel.sites[site as usize];
-            let line = text(message, rest.split_off(..*words).expect("records are whole"), &[]);
+            let Site { message, words, .. } = &kernel.sites[SiteId::new(site as usize)];
+            let line = text(message, rest.split_off(..*words).expect("records are whole"), &Table::new());
             match message {
                 Message::Print(Stream::Stdout, _) => print!("{line}"),
                 _ => eprint!("{line}"),
@@ -236,7 +236,7 @@ impl State {
     }
 }
 
-fn text(message: &Message, words: &[u64], arrays: &[Option<Arc<str>>]) -> String {
+fn text(message: &Message, words: &[u64], arrays: &Table<ArrayId, Option<Arc<str>>>) -> String {
     match *message {
         Message::Text(text) => text.into(),
         Message::Panic(format) | Message::Print(_, format) => format(words),

@@ -5,7 +5,9 @@
 use crate::Result;
 use crate::array::damage::{Condition, Span};
 use crate::backend::Launch;
-use granum_ir::ir::{Array, Domain, Effect, Expr, Func, Home, Kernel, Label, Scalar, Stmt, Val, walk, walk_deep};
+use granum_ir::ir::{
+    Array, ArrayId, Domain, Effect, Expr, Func, Home, Kernel, Label, Scalar, Stmt, Val, walk, walk_deep,
+};
 use granum_ir::source::view_words;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -13,14 +15,14 @@ use std::sync::Arc;
 /// A view that a launch captures.
 pub(super) struct Capture<'a> {
     /// Its position among the kernel's arrays.
-    pub number: usize,
+    pub number: ArrayId,
     pub array: &'a Array,
     words: &'a [u64],
     pub condition: &'a Arc<Condition>,
 }
 
 pub(super) fn captures<'a>(launch: &'a Launch) -> impl Iterator<Item = Capture<'a>> {
-    launch.kernel.arrays.iter().enumerate().filter_map(|(number, array)| {
+    launch.kernel.arrays.enumerate().filter_map(|(number, array)| {
         let Home::Captured(first) = array.home else { return None };
         let words = &launch.words[first..];
         Some(Capture { number, array, words, condition: launch.allocation(words)?.condition() })
@@ -64,7 +66,7 @@ pub(super) fn renew(launch: &Launch) {
     }
 }
 
-fn reads(kernel: &Kernel, array: usize) -> bool {
+fn reads(kernel: &Kernel, array: ArrayId) -> bool {
     let mut found = false;
     for function in kernel.functions() {
         walk_deep(&function.body, &mut |stmt| {

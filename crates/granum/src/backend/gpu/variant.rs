@@ -5,7 +5,7 @@ use crate::backend::{Launch, Memory, diagnostics, fault, on_deep_stack};
 use crate::profile::{self, Activity};
 use crate::sync::lock;
 use crate::{Device, Error, ErrorKind, Result};
-use granum_ir::ir::Program;
+use granum_ir::ir::{AccessId, Program};
 use granum_ir::legalise::{Feature, Geometry, Target, Variant, can_fault, configure, legalise, team_shape};
 use granum_ir::print::{Dialect, print};
 use std::any::Any;
@@ -124,9 +124,8 @@ pub(super) fn describe(Launch { kernel, .. }: &Launch, Geometry { variant, chip_
         false if variant.chain.is_some() => format!("one pass, in tiles of {} values", variant.size * variant.unroll),
         false => format!("blocks of {} threads, unrolled by {}", variant.size, variant.unroll),
     };
-    let is_checked = |&access: &usize| variant.proof.as_ref().is_none_or(|proof| !proof.in_bounds[access]);
-    let checked: Vec<_> =
-        (0..kernel.accesses.len()).filter(is_checked).map(|access| &kernel.accesses[access]).collect();
+    let is_checked = |&access: &AccessId| variant.proof.as_ref().is_none_or(|proof| !proof.in_bounds[access]);
+    let checked: Vec<_> = kernel.accesses.ids().filter(is_checked).map(|access| &kernel.accesses[access]).collect();
     let checks = match checked.first() {
         None => "no bounds checks".into(),
         Some(first) => format!("{} bounds checks, the first at {}", checked.len(), kernel.sites[first.site].location),
