@@ -13,6 +13,7 @@ pub mod interpret;
 pub mod ir;
 pub mod legalise;
 pub mod lower;
+pub mod pass;
 pub mod print;
 pub mod prove;
 pub mod source;

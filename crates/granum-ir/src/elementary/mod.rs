@@ -5,8 +5,14 @@
 //! `mul_add`, so they give the same bits with every instruction set. The polynomials are Chebyshev approximations,
 //! lowest power first.
 
-mod exponential;
-mod trigonometric;
+pub(crate) mod exponential;
+pub(crate) mod machine;
+pub(crate) mod primitive;
+pub(crate) mod trigonometric;
+pub(crate) mod value;
+
+use machine::Native;
+use value::Value;
 
 /// `f32` and `f64`.
 pub trait Elementary: Sized {
@@ -20,21 +26,22 @@ pub trait Elementary: Sized {
 }
 
 macro_rules! elementary {
-    ($float:ident, $exp:ident, $ln:ident, $sin_cos:ident) => {
+    ($float:ident) => {
         impl Elementary for $float {
             #[inline(always)]
             fn exp(self) -> Self {
-                exponential::$exp(self)
+                exponential::exp(Value::<_, $float> { machine: Native, register: self }).register
             }
 
             #[inline(always)]
             fn ln(self) -> Self {
-                exponential::$ln(self)
+                exponential::ln(Value::<_, $float> { machine: Native, register: self }).register
             }
 
             #[inline(always)]
             fn sin_cos(self) -> (Self, Self) {
-                trigonometric::$sin_cos(self)
+                let (sine, cosine) = trigonometric::sin_cos(Value::<_, $float> { machine: Native, register: self });
+                (sine.register, cosine.register)
             }
 
             fn asinh(self) -> Self {
@@ -53,19 +60,8 @@ macro_rules! elementary {
     };
 }
 
-elementary!(f32, exp_f32, ln_f32, sin_cos_f32);
-elementary!(f64, exp_f64, ln_f64, sin_cos_f64);
-
-/// Estrin's scheme, whose chain of dependent operations is short. It pairs the terms, and goes on with the square.
-macro_rules! polynomial {
-    ($x:expr; $($term:expr),*) => {{ let x = $x; polynomial!(@x [] $($term,)*) }};
-    (@$x:ident [] $last:expr,) => { $last };
-    (@$x:ident [$($pair:expr,)*] $a:expr, $b:expr, $($rest:tt)*) => {
-        polynomial!(@$x [$($pair,)* $x.mul_add($b, $a),] $($rest)*)
-    };
-    (@$x:ident [$($pair:expr,)*] $($odd:expr,)?) => {{ let _square = $x * $x; polynomial!(@_square [] $($pair,)* $($odd,)?) }};
-}
-use polynomial;
+elementary!(f32);
+elementary!(f64);
 
 #[cfg(test)]
 mod tests {

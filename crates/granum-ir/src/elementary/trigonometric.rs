@@ -1,8 +1,9 @@
 //! `sin` and `cos`. Both write `|x|` as `k π/2 + r`, where `|r| ≤ π/4`, for every finite `x`.
 
-use super::polynomial;
+use super::machine::Machine;
+use super::primitive::Float;
+use super::value::{Operand, Value, polynomial};
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
-use std::hint::{cold_path, select_unpredictable};
 
 /// Below this, the product of `k` and a number of 32 bits is exact.
 const NEAR: f64 = (1 << 21) as f64;
@@ -32,44 +33,39 @@ const INVERSE: [u64; 19] = [
 ];
 
 #[inline(always)]
-pub fn sin_cos_f32(x: f32) -> (f32, f32) {
-    let (size, mut inverse) = (f64::from(x.abs()), INVERSE_TAILS[0]);
-    if size >= FAR_F32 {
-        cold_path();
-        let skip = |so_far: [f64; 2], groups: usize| {
-            let is_enough = size >= FAR_F32 * (1u64 << (21 * (groups - 1))) as f64;
-            let [high, low] = INVERSE_TAILS[groups];
-            [if is_enough { high } else { so_far[0] }, if is_enough { low } else { so_far[1] }]
-        };
-        inverse = skip(skip(skip(INVERSE_TAILS[1], 2), 3), 4);
-    }
-    let rounded = size.mul_add(inverse[0], ROUNDER);
-    let (k, r) = (rounded.to_bits(), size.mul_add(inverse[1], size.mul_add(inverse[0], ROUNDER - rounded)) * FRAC_PI_2);
+pub fn sin_cos<M: Machine, F: Float>(x: Value<M, F>) -> (Value<M, F>, Value<M, F>) {
+    let x = x.cast::<f64>();
+    let (k, [sine, cosine]) = if F::IS_F32 { of_remainder_f32(x.abs()) } else { of_remainder_f64(x.abs()) };
+    // Each quarter turn takes the cosine to the sine, and the sine to the negative cosine.
+    let is_odd = (k & 1).eq(1);
+    let flip = |value: Value<M, f64>, sign: Value<M, u64>| (value.to_bits() ^ (sign & 1 << 63)).bitcast::<f64>().cast();
+    (flip(is_odd.select(cosine, sine), k << 62 ^ x.to_bits()), flip(is_odd.select(-sine, cosine), k << 62))
+}
+
+/// The low bits of `k`, and the sine and cosine of `r`, for an `f32`.
+#[inline(always)]
+fn of_remainder_f32<M: Machine>(size: Value<M, f64>) -> (Value<M, u64>, [Value<M, f64>; 2]) {
+    let tail = |groups: usize| INVERSE_TAILS[groups].map(|part| size.like(part));
+    let far = || {
+        (2..5).fold(tail(1), |so_far, groups| {
+            let is_enough = size.ge(FAR_F32 * (1u64 << (21 * (groups - 1))) as f64);
+            [0, 1].map(|part| is_enough.select(INVERSE_TAILS[groups][part], so_far[part]))
+        })
+    };
+    let [high, low] = size.ge(FAR_F32).rarely(far, tail(0));
+    let rounded = size.mul_add(high, ROUNDER);
+    let r = size.mul_add(low, size.mul_add(high, ROUNDER - rounded)) * FRAC_PI_2;
     let z = r * r;
     let sine = r * polynomial!(z; 1.0, -0.16666664661714697, 0.008332748154085032, -0.00019587865702101875);
     let cosine = polynomial!(z; 1.0, -0.5, 0.041666664658901405, -0.0013888302919113629, 2.4547916853690606e-5);
-    let (sine, cosine) = turn(sine, cosine, k, x.into());
-    (sine as f32, cosine as f32)
+    (rounded.to_bits(), [sine, cosine])
 }
 
+/// The low bits of `k`, and the sine and cosine of `r`, for an `f64`.
 #[inline(always)]
-pub fn sin_cos_f64(x: f64) -> (f64, f64) {
-    let size = x.abs();
+fn of_remainder_f64<M: Machine>(size: Value<M, f64>) -> (Value<M, u64>, [Value<M, f64>; 2]) {
     // `r` alone would lose up to a whole last place, so `tail` has what it leaves out.
-    let (k, (r, tail)) = if size < NEAR {
-        let rounded = size.mul_add(FRAC_2_PI, ROUNDER);
-        let k = rounded - ROUNDER;
-        let (rough, first_tail) = exact_sum(k.mul_add(-QUARTER[0], size), k, -QUARTER[1]);
-        let (r, second_tail) = exact_sum(rough, k, -QUARTER[2]);
-        (rounded.to_bits(), (r, k.mul_add(-QUARTER[3], first_tail + second_tail)))
-    } else {
-        let (k, [a, b, c]) = quarters(size);
-        let (part, tail) = exact_sum(a, b, 1.0);
-        // `size * 0.0` is NaN unless that is finite.
-        let rest = (tail + size.mul_add(0.0, c)).mul_add(FRAC_PI_2, part * QUARTER_TAIL);
-        let r = part.mul_add(FRAC_PI_2, rest);
-        (k, (r, part.mul_add(FRAC_PI_2, -r) + rest))
-    };
+    let [k, r, tail] = size.ge(NEAR).rarely(|| reduce_far(size), reduce_near(size));
     let z = r * r;
     let odd = polynomial!(z;
         -0.16666666666666666, 0.008333333333330948, -0.00019841269836756774,
@@ -77,57 +73,58 @@ pub fn sin_cos_f64(x: f64) -> (f64, f64) {
     let even = polynomial!(z;
         0.041666666666666664, -0.0013888888888887398, 2.480158729876456e-5,
         -2.7557317271145144e-7, 2.087614614655861e-9, -1.1382623647474462e-11);
-    let (parabola, lost) = exact_sum(1.0, z, -0.5);
-    turn(r + (r * z).mul_add(odd, tail * parabola), parabola + (z * z).mul_add(even, r.mul_add(-tail, lost)), k, x)
-}
-
-/// The sine and the cosine of `x`, from those of `r`.
-#[inline(always)]
-fn turn(sine: f64, cosine: f64, k: u64, x: f64) -> (f64, f64) {
-    let (sine, cosine) =
-        (select_unpredictable(k & 1 == 1, cosine, sine), select_unpredictable(k & 1 == 1, -sine, cosine));
-    let flip = |value: f64, sign: u64| f64::from_bits(value.to_bits() ^ (sign >> 63 << 63));
-    (flip(sine, k << 62 ^ x.to_bits()), flip(cosine, k << 62))
+    let (parabola, lost) = exact_sum(z.like(1.0), z, -0.5);
+    let sine = r + (r * z).mul_add(odd, tail * parabola);
+    let cosine = parabola + (z * z).mul_add(even, r.mul_add(-tail, lost));
+    (k.to_bits(), [sine, cosine])
 }
 
 /// `a + b c` and its rounding error, if the product is exact, and `a` is the larger or the sum is exact too.
 #[inline(always)]
-fn exact_sum(a: f64, b: f64, c: f64) -> (f64, f64) {
+fn exact_sum<M: Machine>(
+    a: Value<M, f64>,
+    b: Value<M, f64>,
+    c: impl Operand<M, f64>,
+) -> (Value<M, f64>, Value<M, f64>) {
     let sum = b.mul_add(c, a);
     (sum, b.mul_add(c, a - sum))
 }
 
-/// Payne and Hanek's reduction of a number that is not near: the low bits of `k`, and `r / (π/2)` in three parts.
+/// Cody and Waite's reduction: a float whose low bits are those of `k`, and `r` in two parts.
+#[inline(always)]
+fn reduce_near<M: Machine>(size: Value<M, f64>) -> [Value<M, f64>; 3] {
+    let rounded = size.mul_add(FRAC_2_PI, ROUNDER);
+    let k = rounded - ROUNDER;
+    let (rough, first_tail) = exact_sum(k.mul_add(-QUARTER[0], size), k, -QUARTER[1]);
+    let (r, second_tail) = exact_sum(rough, k, -QUARTER[2]);
+    [rounded, r, k.mul_add(-QUARTER[3], first_tail + second_tail)]
+}
+
+/// Payne and Hanek's reduction of a number that is not near, with the same results.
 ///
 /// It is `m 2^(position - 31)`. The bits of 2/π before `position` add only whole turns, and those 192 or more after it
 /// are too small to matter.
 #[inline(always)]
-fn quarters(size: f64) -> (u64, [f64; 3]) {
-    let (m, position) = (size.to_bits() % (1 << 52) + (1 << 52), (size.to_bits() >> 52).wrapping_sub(1023 + 21));
-    // Choosing is faster than gathering from memory.
-    let mut words = INVERSE;
-    macro_rules! skip {
-        ($($step:literal: $($at:literal)*;)*) => {$(
-            let is_skipped = position >> 6 & $step != 0;
-            $(words[$at] = select_unpredictable(is_skipped, words[$at + $step], words[$at]);)*
-        )*};
-    }
-    skip!(8: 0 1 2 3 4 5 6 7 8 9 10; 4: 0 1 2 3 4 5 6; 2: 0 1 2 3 4; 1: 0 1 2 3;);
-    let shift = position % 64;
-    let window = |at: usize| words[at] << shift | words[at + 1] >> 1 >> (63 - shift);
-    let (middle, carry) = m.wrapping_mul(window(1)).overflowing_add(high_product(m, window(2)));
-    let top = m.wrapping_mul(window(0)).wrapping_add(high_product(m, window(1)) + u64::from(carry));
+fn reduce_far<M: Machine>(size: Value<M, f64>) -> [Value<M, f64>; 3] {
+    const FRACTION: u64 = (1 << 52) - 1;
+    let m = size.to_bits() & FRACTION | 1 << 52;
+    let position = (size.to_bits() >> 52) - (1023 + 21);
+    let first_word = position >> 6 & 15;
+    let words = [0, 1, 2, 3].map(|at| first_word.pick(&INVERSE[at..at + 16]));
+    let shift = position & 63;
+    let window = [0, 1, 2].map(|at| words[at] << shift | words[at + 1] >> 1 >> (shift ^ 63));
+    let carried = m.mul_high(window[2]);
+    let middle = m * window[1] + carried;
     // Half a quarter makes the two whole bits round to nearest.
-    let top = top.wrapping_add(1 << 61);
-    let part = |bits: u64, scale: f64| f64::from_bits(scale.to_bits() + bits % (1 << 52)) - scale;
-    let unit = f64::EPSILON;
-    (top >> 62, [part(top >> 10, 1.0) - 0.5, part(top << 42 | middle >> 22, unit), part(middle << 30, unit * unit)])
-}
+    let top = m * window[0] + m.mul_high(window[1]) + middle.lt(carried).select::<u64>((1 << 61) + 1, 1 << 61);
 
-/// The upper half of the product, from products of 32 bits, which vector units have. `m` has at most 53.
-#[inline(always)]
-fn high_product(m: u64, word: u64) -> u64 {
-    let ([m1, m0], [w1, w0]) = ([m >> 32, m % (1 << 32)], [word >> 32, word % (1 << 32)]);
-    let cross = m0 * w1;
-    m1 * w1 + (cross >> 32) + ((cross % (1 << 32) + m1 * w0 + ((m0 * w0) >> 32)) >> 32)
+    // `r / (π/2)` is the sum of three parts, with 52 bits of the product in each.
+    let part = |bits: Value<M, u64>, scale: f64| (bits & FRACTION | scale.to_bits()).bitcast::<f64>() - scale;
+    let second = part(top << 42 | middle >> 22, f64::EPSILON);
+    let third = part(middle << 30, f64::EPSILON * f64::EPSILON);
+    let (quarters, tail) = exact_sum(part(top >> 10, 1.0) - 0.5, second, 1.0);
+    // `size * 0.0` is NaN unless that is finite.
+    let rest = (tail + size.mul_add(0.0, third)).mul_add(FRAC_PI_2, quarters * QUARTER_TAIL);
+    let r = quarters.mul_add(FRAC_PI_2, rest);
+    [(top >> 62).bitcast(), r, quarters.mul_add(FRAC_PI_2, -r) + rest]
 }

@@ -1,0 +1,176 @@
+//! Writes the functions of floats as exact operations, which a back end can do in vectors.
+//!
+//! The IR comes from running the formulas of [`crate::elementary`] on a machine that writes down each step. So it gives
+//! the bits of the native copy and the interpreter, provided that nothing later fuses or reorders its arithmetic.
+
+use crate::elementary::machine::{Binary, Machine, Unary};
+use crate::elementary::primitive::{Float, Primitive, Type};
+use crate::elementary::value::Value;
+use crate::elementary::{exponential, trigonometric};
+use crate::ir::{BinaryOp, Builder, Expr, Math, Scalar, UnaryOp, Val};
+
+/// Appends the steps of `expr`, whose type is `ty`, and returns its result. Returns `None` if it is exact already.
+///
+/// The steps have no loops. Rare arguments take an `If`, whose results are in new locals of one element.
+pub fn expand<E>(b: &Builder<E>, ty: Scalar, expr: &Expr) -> Option<Val> {
+    match ty {
+        Scalar::F32 => expand_as::<E, f32>(b, expr),
+        Scalar::F64 => expand_as::<E, f64>(b, expr),
+        _ => None,
+    }
+}
+
+fn expand_as<E, F: Float>(b: &Builder<E>, expr: &Expr) -> Option<Val> {
+    let value = |register| Value::<_, F> { machine: b, register };
+    let result = match *expr {
+        Expr::Unary(UnaryOp::Math(function), x) => match function {
+            Math::Exp => exponential::exp(value(x)),
+            Math::Ln => exponential::ln(value(x)),
+            Math::Sin => trigonometric::sin_cos(value(x)).0,
+            Math::Cos => trigonometric::sin_cos(value(x)).1,
+            _ => return None,
+        },
+        _ => return None,
+    };
+    Some(result.register)
+}
+
+fn scalar<T: Primitive>() -> Scalar {
+    match T::TYPE {
+        Type::Bool => Scalar::Bool,
+        Type::U32 => Scalar::U32,
+        Type::U64 => Scalar::U64,
+        Type::F32 => Scalar::F32,
+        Type::F64 => Scalar::F64,
+    }
+}
+
+impl<E> Machine for &Builder<E> {
+    type Register<T: Primitive> = Val;
+
+    fn constant<T: Primitive>(self, value: T) -> Val {
+        Val::bits(scalar::<T>(), value.to_word())
+    }
+
+    fn unary<T: Primitive, R: Primitive>(self, name: Unary, _: impl FnOnce(T) -> R, a: Val) -> Val {
+        let expr = match name {
+            Unary::Neg => Expr::Unary(UnaryOp::Neg, a),
+            Unary::Abs => Expr::Unary(UnaryOp::Math(Math::Abs), a),
+            Unary::Cast => Expr::Cast(a),
+            Unary::Bitcast => Expr::Bitcast(a),
+        };
+        self.compute(scalar::<R>(), expr)
+    }
+
+    fn binary<T: Primitive, R: Primitive>(self, name: Binary, _: impl FnOnce(T, T) -> R, [a, b]: [Val; 2]) -> Val {
+        Builder::binary(self, binary_op(name), a, b)
+    }
+
+    fn mul_add<T: Primitive>(self, _: impl FnOnce(T, T, T) -> T, [a, b, c]: [Val; 3]) -> Val {
+        self.compute(a.ty, Expr::Fma(a, b, c))
+    }
+
+    fn select<T: Primitive>(self, condition: Val, [a, b]: [Val; 2]) -> Val {
+        Builder::select(self, condition, a, b)
+    }
+
+    fn pick(self, table: &[u64], position: Val) -> Val {
+        let options = table.iter().map(|&entry| Val::bits(Scalar::U64, entry)).collect();
+        self.compute(Scalar::U64, Expr::Pick(self.cast(position, Scalar::U32), options))
+    }
+
+    fn branch<T: Primitive, const N: usize>(
+        self,
+        condition: Val,
+        rare: impl FnOnce() -> [Val; N],
+        usual: [Val; N],
+    ) -> [Val; N] {
+        let results = usual.map(|value| self.variable(value));
+        self.when(condition, || results.into_iter().zip(rare()).for_each(|(result, value)| self.set(result, value)));
+        results.map(|result| self.get(result))
+    }
+}
+
+fn binary_op(name: Binary) -> BinaryOp {
+    macro_rules! same_name {
+        ($($name:ident)*) => {
+            match name { $(Binary::$name => BinaryOp::$name,)* }
+        };
+    }
+    same_name!(Add Sub Mul MulHigh Div And Or Xor Shl Shr Eq Lt Le)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::Stmt;
+
+    /// The registers and locals of expanded IR.
+    struct State {
+        registers: Vec<u64>,
+        locals: Vec<u64>,
+    }
+
+    impl State {
+        fn read(&self, value: Val) -> u64 {
+            value.constant().unwrap_or_else(|| self.registers[value.register().unwrap()])
+        }
+
+        fn run(&mut self, body: &[Stmt<()>]) {
+            for stmt in body {
+                match stmt {
+                    Stmt::Let(register, expr) => {
+                        let read = |value| Some(self.read(value));
+                        assert!(expr.is_exact() && expr.is_defined(read), "{expr:?}");
+                        self.registers[register.register().unwrap()] = match expr {
+                            Expr::Get(local, _) => self.locals[local.id],
+                            _ => expr.evaluate(register.ty, read).unwrap(),
+                        };
+                    }
+                    Stmt::Set(local, _, value) => self.locals[local.id] = self.read(*value),
+                    Stmt::If(condition, then, otherwise) => {
+                        self.run(if self.read(*condition) != 0 { then } else { otherwise });
+                    }
+                    _ => panic!("an expansion holds {stmt:?}"),
+                }
+            }
+        }
+    }
+
+    fn assert_same_bits(ty: Scalar, make: impl Fn(Val, Val) -> Expr) {
+        let b = Builder::<()>::default();
+        let operands = [b.register(ty), b.register(ty)];
+        let expr = make(operands[0], operands[1]);
+        let (body, result) = b.capture(|| expand(&b, ty, &expr).unwrap());
+        let mut state = State { registers: vec![0; b.definitions().len()], locals: vec![0; b.local_count()] };
+
+        let special = [0.0, 1.0, 0.5, 2.0, 3.0, 1e-40, 1e-310, f64::INFINITY, f64::NAN];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..5000 {
+            for operand in operands {
+                let size = match random.u8(..4) {
+                    0 => ty.float(random.u64(..)),
+                    1 => special[random.usize(..special.len())],
+                    _ => random.f64() * f64::from(1 << random.u8(..11)),
+                };
+                let number = if random.bool() { size } else { -size };
+                state.registers[operand.register().unwrap()] = ty.bits_of_float(number);
+            }
+            state.run(&body);
+            let found = ty.float(state.read(result));
+            let expected = ty.float(expr.evaluate(ty, |value| Some(state.read(value))).unwrap());
+            let is_same = found.to_bits() == expected.to_bits() || found.is_nan() && expected.is_nan();
+            let arguments = operands.map(|operand| ty.float(state.read(operand)));
+            assert!(is_same, "{expr:?} at {arguments:?} is {found:e}, but natively {expected:e}");
+        }
+    }
+
+    #[test]
+    fn expansions_give_the_native_bits() {
+        for ty in [Scalar::F32, Scalar::F64] {
+            for function in [Math::Exp, Math::Ln, Math::Sin, Math::Cos] {
+                assert_same_bits(ty, |x, _| Expr::Unary(UnaryOp::Math(function), x));
+            }
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! Transformations of the IR that no one target owns.
+
+pub mod elementary;
