@@ -113,7 +113,7 @@ mod tests {
 
     impl State {
         fn read(&self, value: Val) -> u64 {
-            value.constant().unwrap_or_else(|| self.registers[value.register().unwrap()])
+            value.constant().unwrap_or_else(|| self.registers[value.register().unwrap().index()])
         }
 
         fn run(&mut self, body: &[Stmt<()>]) {
@@ -122,12 +122,12 @@ mod tests {
                     Stmt::Let(register, expr) => {
                         let read = |value| Some(self.read(value));
                         assert!(expr.is_exact() && expr.is_defined(read), "{expr:?}");
-                        self.registers[register.register().unwrap()] = match expr {
-                            Expr::Get(local, _) => self.locals[local.id],
+                        self.registers[register.register().unwrap().index()] = match expr {
+                            Expr::Get(local, _) => self.locals[local.id.index()],
                             _ => expr.evaluate(register.ty, read).unwrap(),
                         };
                     }
-                    Stmt::Set(local, _, value) => self.locals[local.id] = self.read(*value),
+                    Stmt::Set(local, _, value) => self.locals[local.id.index()] = self.read(*value),
                     Stmt::If(condition, then, otherwise) => {
                         self.run(if self.read(*condition) != 0 { then } else { otherwise });
                     }
@@ -154,7 +154,7 @@ mod tests {
                     _ => random.f64() * f64::from(1 << random.u8(..11)),
                 };
                 let number = if random.bool() { size } else { -size };
-                state.registers[operand.register().unwrap()] = ty.bits_of_float(number);
+                state.registers[operand.register().unwrap().index()] = ty.bits_of_float(number);
             }
             state.run(&body);
             let found = ty.float(state.read(result));
