@@ -11,7 +11,7 @@ const BUGS: [(&str, &[(&str, &str)]); 6] = [
         &[
             ("is_ordered(&index, «1», &extent)", "0"),
             ("p.known.order(&index, «1», &extent)", "2"),
-            ("proof.racy = «finer.racy»", "None"),
+            ("|= «finer.exclusive[array]»", "true"),
             ("(0, team_size as i128 - «1»)", "2"),
             ("index.ty.integer(«domain.lower[axis]» &", "0"),
             ("self.known.facts.truncate(«before.0»)", "usize::MAX"),
@@ -27,7 +27,7 @@ const BUGS: [(&str, &[(&str, &str)]); 6] = [
             ("= «root».iter().map(|&index|", "index"),
             (
                 "«kernel.accesses[entry.0].array == array»",
-                "kernel.accesses[entry.0].array == array && !kernel.accesses[entry.0].guarded",
+                "kernel.accesses[entry.0].array == array && entry.0.index() % 8 != 1",
             ),
         ],
     ),

@@ -57,7 +57,7 @@ impl Case {
     fn run(&self, queues: &[Queue]) -> Outcome<Option<String>> {
         let mut refusal = None;
         let expected = self.expected(&queues[0])?;
-        // A last axis with gaps sends the CPU to its fallback, and gives a GPU another variant.
+        // A last axis with gaps gives each compiler another variant.
         let layouts = [("contiguous", row_major([ROWS, COLUMNS])), ("strided", column_major([ROWS, COLUMNS]))];
         for q in queues {
             // OpenCL on a CPU takes a second for each variant, so there the seeds take turns.

@@ -1,6 +1,6 @@
 //! `#[builtin(Family, facts..)]` and `#[builtin_twin(..)]`, for the functions that lowering knows by name.
 //!
-//! The body becomes that of the twin, where it sees `mode`. The method itself calls its twin with `Mode::HOST`.
+//! The body becomes that of the twin, where it sees `caller`. The method itself calls its twin with `Caller::Host`.
 //! `#[builtin_twin(Family as ByMut)]` says how the method takes its receiver, where its twin does so in another way.
 
 use crate::syntax::{inline, runtime, twin_name};
@@ -58,7 +58,7 @@ pub fn method(arguments: &Arguments, ImplItemFn { attrs, vis, mut sig, block, ..
     let values: Vec<_> = sig.inputs.iter_mut().map(value).collect();
     quote! {
         #(#attrs)* #[inline] #[track_caller]
-        #vis #sig { Self::#twin_name(#(#values,)* #rt::Mode::HOST).0 }
+        #vis #sig { Self::#twin_name(#(#values,)* #rt::Caller::Host).0 }
         #twin
     }
 }
@@ -66,16 +66,16 @@ pub fn method(arguments: &Arguments, ImplItemFn { attrs, vis, mut sig, block, ..
 fn twin_of(arguments: &Arguments, visibility: &Visibility, original: &Signature, body: Option<&Block>) -> TokenStream {
     let Arguments { family, passing, facts } = arguments;
     let passing = passing.clone().unwrap_or_else(|| twin::passing(original));
-    let mode = Ident::new("mode", Span::call_site());
+    let caller = Ident::new("caller", Span::call_site());
     let description = twin::method_description(twin::Owner::Type, &passing);
-    let signature = twin::signature(original, twin_name(&original.ident), &mode, description);
+    let signature = twin::signature(original, twin_name(&original.ident), &caller, description);
     let Some(Block { stmts, .. }) = body else { return quote!(#signature;) };
     let (rt, inline, receiver) = (runtime(Span::call_site()), inline(), twin::receiver(original));
     let name = original.ident.to_string();
     quote! {
         #[doc(hidden)] #inline #[track_caller] #[allow(clippy::unit_arg)]
         #visibility #signature {
-            let _ = mode;
+            let _ = caller;
             let describer = || #rt::builtin(#rt::Family::#family, #name, #rt::Receiver::#receiver, [#facts]);
             #rt::Call({ #(#stmts)* }, #rt::method::Method::new(describer))
         }

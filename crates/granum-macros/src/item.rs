@@ -127,7 +127,7 @@ fn impl_block(mut block: ItemImpl, owner: Owner) -> Result<TokenStream> {
     Ok(quote!(#block))
 }
 
-/// The traits of `std` cannot take twins, so an operator runs the twin's body itself, in the mode of the host, and a
+/// The traits of `std` cannot take twins, so an operator runs the twin's body itself, as called by the host, and a
 /// second `impl` describes it. `name` is `None` for `PartialEq`.
 fn operator(name: Option<Ident>, mut block: ItemImpl) -> Result<TokenStream> {
     let (mut methods, mut output) = (Vec::new(), None);
@@ -150,7 +150,7 @@ fn operator(name: Option<Ident>, mut block: ItemImpl) -> Result<TokenStream> {
     let output = output.unwrap_or(twin::output(&method.sig));
     let (function, describe) = twin::translate(&method.sig, &method.block, &output)?;
     let (rt, quiet, slots) = (runtime(Span::call_site()), quiet(), (0..).map(parameter_slot));
-    let (untouched, run, mode, describer) = (&method.block, &function.run, hidden("mode"), hidden("describer"));
+    let (untouched, run, caller, describer) = (&method.block, &function.run, hidden("caller"), hidden("describer"));
     let (result, scope) = (twin::output(&method.sig), &function.scope);
     method.block = parse_quote!({
         #[allow(unreachable_code, unused_braces, clippy::needless_return)]
@@ -160,7 +160,7 @@ fn operator(name: Option<Ident>, mut block: ItemImpl) -> Result<TokenStream> {
         #quiet
         return #rt::immediately(#[inline(always)] || {
             #scope
-            let (#mode, #describer) = (#rt::Mode::HOST, ());
+            let (#caller, #describer) = (#rt::Caller::Host, ());
             #rt::Call::<#result, ()>(#run, #describer)
         }).0;
     });

@@ -1,6 +1,6 @@
 //! `kernel!`.
 
-use crate::body::{Walk, argument_mask};
+use crate::body::Walk;
 use crate::nesting::Flatten;
 use crate::syntax::{KeepGrouping, hidden, inline, quiet, runtime, start};
 use proc_macro2::{Span, TokenStream};
@@ -32,7 +32,7 @@ pub fn expand(Input { fast_math, mut closure }: Input) -> Result<TokenStream> {
     KeepGrouping.visit_expr_closure_mut(&mut closure);
     merge_parameters(&mut closure)?;
     let translate = |mut walk: Walk| {
-        let function = walk.function(start(&closure), [(&closure.inputs[0], argument_mask(1))], &closure.body)?;
+        let function = walk.function(start(&closure), &closure.inputs, &closure.body)?;
         Ok::<_, Error>((walk, function))
     };
     // The first walk finds the captured paths, so that the second can take the shortest prefix of each.
@@ -47,13 +47,13 @@ pub fn expand(Input { fast_math, mut closure }: Input) -> Result<TokenStream> {
         captures = quote_spanned!(start(path)=> #at::borrow({ #owners &#path }, #captures));
         unpack = quote!((#name, #unpack));
     }
-    let [all, argument, output, mode] = ["captures", "argument", "output", "mode"].map(hidden);
+    let [all, argument, output, caller] = ["captures", "argument", "output", "caller"].map(hidden);
     let (run_parameter, witness_parameter) = (&closure.inputs[0], &function.parameters[0]);
     let (run, witness, result) = (&function.run, &function.witness, &closure.output);
     let witness = quote!(let #unpack = #all.get(); let #witness_parameter = #argument.get(); #witness);
     let describe = walk.describe(&function, quote!(Value), quote!(#output), witness);
     let (quiet, inline, scope) = (quiet(), inline(), &function.scope);
-    let run = quote!(#quiet #inline |#unpack, #run_parameter, #mode| #result { #scope #run });
+    let run = quote!(#quiet #inline |#unpack, #run_parameter, #caller| #result { #scope #run });
 
     borrow_whole(&mut closure, walk.captures());
     Ok(quote!(#rt::kernel::<#fast_math, _, _, _, _, _, _>(

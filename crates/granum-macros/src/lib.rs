@@ -3,7 +3,7 @@
 //! A body of device code is written out four times:
 //!
 //! 1. *untouched*, for rustc's own errors and borrows, and for calls on the host;
-//! 2. *to run* on the CPU, with every index and call passing an access mode;
+//! 2. *to run* natively, with every index checked and every call going to a twin;
 //! 3. *as a witness*, which never runs, but ties the types that rustc infers to zero-sized slots;
 //! 4. *as a tree*, a constant that `granum-ir` lowers with the facts in those slots.
 //!

@@ -44,7 +44,7 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
             quote!(#[doc = #doc] #[allow(dead_code)] #[derive(#derives #granum::DeviceType)] #visibility struct #columns #borrowed #body)
         },
     );
-    let [cursor, row, is_guarded] = ["cursor", "row", "is_guarded"].map(hidden);
+    let [cursor, row] = ["cursor", "row"].map(hidden);
     Ok(quote! {
         #(#structs)*
         unsafe impl #generics #granum::Row for #name #arguments #bounds {
@@ -60,12 +60,12 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
                 unsafe { #unique { #(#members: #cursor.column_mut::<#types>()),* } }
             }
             #[inline(always)]
-            unsafe fn load_row(#cursor: &mut #rt::Cursor, #row: usize, #is_guarded: bool) -> Self {
-                unsafe { Self { #(#members: #cursor.load(#row, #is_guarded)),* } }
+            unsafe fn load_row(#cursor: &mut #rt::Cursor, #row: usize) -> Self {
+                unsafe { Self { #(#members: #cursor.load(#row)),* } }
             }
             #[inline(always)]
-            unsafe fn store_row(&self, #cursor: &mut #rt::Cursor, #row: usize, #is_guarded: bool) {
-                unsafe { #(#cursor.store(#row, &self.#members, #is_guarded);)* }
+            unsafe fn store_row(&self, #cursor: &mut #rt::Cursor, #row: usize) {
+                unsafe { #(#cursor.store(#row, &self.#members);)* }
             }
         }
     })

@@ -1,7 +1,7 @@
-//! The *twin* of a function: the same signature with an access mode added. It runs the body on the CPU, and the type of
+//! The *twin* of a function: the same signature with a `Caller` added. It runs the body natively, and the type of
 //! what it returns identifies the description of that instantiation.
 
-use crate::body::{Function, Walk, argument_mask};
+use crate::body::{Function, Walk};
 use crate::returned;
 use crate::syntax::{hidden, is_capitalised, runtime, start, twin_name, unsupported};
 use proc_macro2::{Span, TokenStream};
@@ -37,11 +37,11 @@ pub fn passing(signature: &Signature) -> Ident {
     }
 }
 
-/// The twin's signature, in which `mode` names the added parameter.
-pub fn signature(original: &Signature, name: Ident, mode: &Ident, description: TokenStream) -> Signature {
+/// The twin's signature, in which `caller` names the added parameter.
+pub fn signature(original: &Signature, name: Ident, caller: &Ident, description: TokenStream) -> Signature {
     let (rt, output) = (runtime(Span::call_site()), output(original));
     let mut signature = Signature { ident: name, constness: None, ..original.clone() };
-    signature.inputs.push(parse_quote!(#mode: #rt::Mode));
+    signature.inputs.push(parse_quote!(#caller: #rt::Caller));
     signature.output = parse_quote!(-> #rt::Call<#output, #description>);
     signature
 }
@@ -65,7 +65,7 @@ pub fn receiver(signature: &Signature) -> TokenStream {
 /// The whole twin of a method, or its declaration if there is no body.
 pub fn method(original: &Signature, body: Option<&Block>, owner: Owner) -> Result<TokenStream> {
     let description = method_description(owner, &passing(original));
-    let signature = signature(original, twin_name(&original.ident), &hidden("mode"), description);
+    let signature = signature(original, twin_name(&original.ident), &hidden("caller"), description);
     let Some(body) = body else { return Ok(quote!(#signature;)) };
     let (function, describe) = translate(original, body, &output(original))?;
     let rt = runtime(Span::call_site());
@@ -80,7 +80,7 @@ pub fn free_function(original: &Signature, body: &Block) -> Result<(TokenStream,
     let (rt, mut named, mut opaque) = (runtime(Span::call_site()), original.clone(), NameOpaqueTypes::default());
     named.inputs.iter_mut().for_each(|input| opaque.visit_fn_arg_mut(input));
     let name = Ident::new("twin", original.ident.span());
-    let mut signature = signature(&named, name, &hidden("mode"), quote!(impl #rt::Describe));
+    let mut signature = signature(&named, name, &hidden("caller"), quote!(impl #rt::Describe));
     signature.generics.make_where_clause().predicates.extend(std::mem::take(&mut opaque.bounds));
     opaque.visit_return_type_mut(&mut named.output);
     let (types, result) = (named.inputs.iter().map(input_type), &named.output);
@@ -199,7 +199,7 @@ pub fn translate(signature: &Signature, body: &Block, output: &Type) -> Result<(
     let patterns = signature.inputs.iter().map(pattern).collect::<Result<Vec<_>>>()?;
     let body = Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block: body.clone() });
     let mut walk = Walk::in_function();
-    let function = walk.function(signature.ident.span(), patterns.iter().zip((0..).map(argument_mask)), &body)?;
+    let function = walk.function(signature.ident.span(), &patterns, &body)?;
 
     let rt = runtime(Span::call_site());
     let (parameters, slots, witness) = (&function.parameters, (0..).map(parameter_slot), &function.witness);

@@ -28,6 +28,7 @@ extern crate self as granum;
 mod algorithm;
 mod array;
 mod backend;
+mod cache;
 mod container;
 mod device;
 mod error;
@@ -35,6 +36,7 @@ mod event;
 mod fork;
 mod interop;
 mod language;
+mod loader;
 mod pattern;
 mod policy;
 mod pool;
@@ -127,9 +129,10 @@ pub mod prelude {
 /// safety.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::array::element_access::{Access, At, Held};
+    pub use crate::array::element_access::{At, Held};
     pub use crate::backend::cpu::cores::Cores;
     pub use crate::interop::messages;
+    pub use crate::language::caller::Caller;
     pub use crate::language::captured::{Captured, borrow};
     pub use crate::language::kernel::kernel;
     pub use crate::language::operator::{Equality, Operator, Structural, op};
@@ -138,7 +141,7 @@ pub mod __private {
     pub use crate::profile::end_kokkos_tool;
     pub use crate::soa::row::{Column, ColumnMut, Cursor, Depth, FieldLayout};
     pub use granum_ir::ir::Scalar;
-    pub use granum_ir::source::{Def, Family, Mode, Receiver, Type, tree};
+    pub use granum_ir::source::{Def, Family, Receiver, Type, tree};
 
     pub mod settings {
         pub use crate::settings::{device, mpi_device_pointers, threads};

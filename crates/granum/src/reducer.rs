@@ -1,9 +1,10 @@
 //! Reducers. They are device code, so the CPU and the GPUs share one definition.
 
+use crate::language::caller::Caller;
 use crate::language::witness::{describer, slot};
 use crate::{DeviceType, Integer, Number, device};
 use granum_ir::ir::Scalar;
-use granum_ir::source::{self, Mode};
+use granum_ir::source;
 use std::mem::offset_of;
 
 /// How to join values of type `T`. `join` must be associative and, except in a scan, commutative.
@@ -51,22 +52,23 @@ pub trait Reducer<T>: DeviceType {
     fn join(&self, a: T, b: T) -> T;
 }
 
-// A reducer runs outside what the prover sees, so any array that it reads is checked.
 #[inline(always)]
 pub(crate) fn identity<T>(reducer: &impl Reducer<T>) -> T {
-    reducer.identity_marked_granum_device(Mode::FALLBACK).0
+    reducer.identity_marked_granum_device(Caller::Kernel).0
 }
 
 #[inline(always)]
 pub(crate) fn join<T>(reducer: &impl Reducer<T>, a: T, b: T) -> T {
-    reducer.join_marked_granum_device(a, b, Mode::FALLBACK).0
+    reducer.join_marked_granum_device(a, b, Caller::Kernel).0
 }
 
 pub(crate) fn describe_reducer<T: DeviceType, R: Reducer<T>>() -> source::Reducer {
     source::Reducer {
         value: T::ty(),
-        identity: describer(|| slot::<&R>().get().identity_marked_granum_device(Mode::FALLBACK)),
-        join: describer(|| slot::<&R>().get().join_marked_granum_device(slot().get(), slot().get(), Mode::FALLBACK)),
+        rounds_f32: R::ROUNDS_F32,
+        adds_at: R::ADDS_AT,
+        identity: describer(|| slot::<&R>().get().identity_marked_granum_device(Caller::Kernel)),
+        join: describer(|| slot::<&R>().get().join_marked_granum_device(slot().get(), slot().get(), Caller::Kernel)),
     }
 }
 

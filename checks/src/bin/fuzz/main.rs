@@ -22,7 +22,7 @@ struct Options {
     /// The seed of the first.
     #[arg(long, default_value_t = 0)]
     first: u64,
-    /// rustc's level of optimisation for the kernels. Level 0 builds sooner, and still has the CPU's fast path.
+    /// rustc's level of optimisation for the kernels. Level 0 builds sooner.
     #[arg(long, default_value_t = 3)]
     opt_level: u8,
     /// Also copies the programs to this folder, to run them on another machine.

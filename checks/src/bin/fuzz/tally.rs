@@ -19,9 +19,6 @@ pub struct Tally {
     is_verbose: bool,
     /// For each hazard, or `None` for the benign kernels, how many got each verdict.
     counts: BTreeMap<Option<&'static str>, [usize; 4]>,
-    /// How many kernels ran on each of the CPU's two paths.
-    fast: usize,
-    fallback: usize,
 }
 
 impl Tally {
@@ -45,7 +42,7 @@ impl Tally {
     pub fn run(&mut self, program: &Path, mut kernels: &[&Source]) -> io::Result<()> {
         while !kernels.is_empty() {
             let seeds = kernels.iter().map(|source| source.seed.to_string());
-            let output = Command::new(program).args(seeds).env("GRANUM_EXPLAIN", "1").output()?;
+            let output = Command::new(program).args(seeds).output()?;
             for line in String::from_utf8_lossy(&output.stdout).lines() {
                 match kernels.first().and_then(|source| verdict_in(line, source.seed)) {
                     Some((verdict, reason)) => {
@@ -54,22 +51,12 @@ impl Tally {
                     None => println!("{line}"),
                 }
             }
-            String::from_utf8_lossy(&output.stderr).lines().for_each(|line| self.count_path(line));
+            print!("{}", String::from_utf8_lossy(&output.stderr));
             if let Some(source) = kernels.split_off_first() {
                 self.record(source, Verdict::Failed, &format!("the program ended with {}", output.status));
             }
         }
         Ok(())
-    }
-
-    fn count_path(&mut self, line: &str) {
-        match line.strip_prefix("granum:") {
-            Some(how) => {
-                self.fast += usize::from(how.contains("contiguous") && how.contains("on cpu: fast path"));
-                self.fallback += usize::from(how.contains("strided") && how.contains("on cpu: fallback"));
-            }
-            None => println!("{line}"),
-        }
     }
 
     pub fn count(&self, hazard: Option<&'static str>, verdict: Verdict) -> usize {
@@ -87,7 +74,6 @@ impl Tally {
         let refused = total(Verdict::RefusedToCompile) + total(Verdict::RefusedAtLaunch);
         let failed = seeds - agreed - refused;
         println!("{agreed} kernels agreed with Rust, {refused} were refused and {failed} failed");
-        println!("{} ran on the CPU's fast path, and {} on its fallback", self.fast, self.fallback);
 
         let benign_agreed = self.count(None, Verdict::Agreed);
         let benign_refused = self.count(None, Verdict::RefusedAtLaunch);
@@ -97,7 +83,6 @@ impl Tally {
             (5 * benign_refused > benign_agreed, "over a sixth of the benign kernels were refused"),
             (4 * hostile_agreed < hostile_refused, "under a fifth of the hostile kernels ran"),
             (10 * hostile_refused < hostile_agreed, "hardly any hostile kernels were refused, so they are too tame"),
-            (10 * self.fast.min(self.fallback) < 9 * agreed, "too few kernels ran on both of the CPU's paths"),
         ];
         let gaps: Vec<_> = gaps.into_iter().filter(|&(is_gap, _)| is_gap && seeds >= SEEDS_FOR_SHARES).collect();
         for (_, gap) in &gaps {

@@ -51,6 +51,10 @@ pub struct Reduction {
     pub identity: Func,
     /// Takes the scalars of the left operand, then those of the right.
     pub join: Func,
+    /// Whether the reducer says that it may round an `f32`. The CPU then joins a long series in levels.
+    pub is_cascaded: bool,
+    /// For each scalar of a value, whether the reducer says that `join` only adds there.
+    pub adds: Vec<bool>,
 }
 
 pub struct Array {
@@ -60,10 +64,6 @@ pub struct Array {
     pub narrowest_scalar: usize,
     pub rank: usize,
     pub written: bool,
-    /// One bit for each axis that is the last of a view that the kernel indexes.
-    pub inner_axes: u8,
-    /// Whether the kernel indexes a view whose last axis it has sliced with a step.
-    pub has_inner_step: bool,
 }
 
 pub enum Home {
@@ -77,8 +77,6 @@ pub enum Home {
 pub struct Access {
     pub array: ArrayId,
     pub site: SiteId,
-    /// Whether the CPU's fast path keeps the check.
-    pub guarded: bool,
     /// What was taken from the user's index, if the array does not start at 0. Only a fault's message needs it.
     pub starts: Vec<Val>,
 }

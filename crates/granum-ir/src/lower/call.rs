@@ -4,20 +4,19 @@ use super::value::{Place, Value};
 use super::{Frame, Lowered, Lowerer, MAX_CALL_DEPTH};
 use crate::ir::Location;
 use crate::source::tree::{Expr, FactId, Function, Line};
-use crate::source::{Def, Fact, Family, Implementation, Mask, Mode, Receiver};
+use crate::source::{Def, Fact, Family, Implementation, Receiver};
 
 impl Lowerer<'_> {
-    pub(super) fn call(&mut self, line: Line, fact: FactId, arguments: &[(Mask, Expr)], is_method: bool) -> Lowered {
+    pub(super) fn call(&mut self, line: Line, fact: FactId, arguments: &[Expr], is_method: bool) -> Lowered {
         let Fact::Callee(describe) = self.frame.facts[fact] else { unreachable!("the macro recorded a callee") };
-        let (def, caller) = (describe(), self.frame.mode);
-        let (mut mode, mut values) = (caller.call(), Vec::new());
-        for (position, (mask, argument)) in (0..).zip(arguments) {
-            mode = mode.argument(caller, position, *mask);
+        let def = describe();
+        let mut values = Vec::new();
+        for (position, argument) in arguments.iter().enumerate() {
             let is_receiver = is_method && position == 0;
             values.push(if is_receiver { self.receiver(argument, def.receiver)? } else { self.value(argument)? });
         }
         self.go_to(line);
-        self.invoke(def, mode, values)
+        self.invoke(def, values)
     }
 
     fn receiver(&mut self, expr: &Expr, receiver: Receiver) -> Lowered {
@@ -29,10 +28,10 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn invoke(&mut self, def: Def, mode: Mode, arguments: Vec<Value>) -> Lowered {
+    pub(super) fn invoke(&mut self, def: Def, arguments: Vec<Value>) -> Lowered {
         match def.body {
             Implementation::Source(function, file) => {
-                let frame = Frame { facts: def.facts.into(), file, mode, variables: Vec::new(), targets: Vec::new() };
+                let frame = Frame { facts: def.facts.into(), file, variables: Vec::new(), targets: Vec::new() };
                 self.inline(function, frame, &arguments)
             }
             Implementation::Builtin(family, name) => match family {
@@ -42,7 +41,7 @@ impl Lowerer<'_> {
                 Family::View => {
                     self.each(arguments[0].clone(), &mut |l, view| l.view_method(name, view, &arguments[1..]))
                 }
-                Family::Soa => self.soa_method(name, &def.facts, mode.guards_indexing(), &arguments),
+                Family::Soa => self.soa_method(name, &def.facts, &arguments),
                 Family::Team => self.team_method(name, &def.facts, &arguments),
                 Family::Nested => self.nested_method(name, &def.facts, &arguments),
             },

@@ -118,10 +118,10 @@ impl Lowerer<'_> {
                 let base = self.place(base)?;
                 self.field(base, name)
             }
-            Expr::Index(line, mask, base, index) => {
+            Expr::Index(line, base, index) => {
                 let (base, index) = (self.place(base)?, self.value(index)?);
                 self.go_to(line);
-                self.index(base, index, self.frame.mode.guards(mask))
+                self.index(base, index)
             }
             Expr::Deref(reference) => Ok(self.place(reference)?.target()),
             _ => self.value(expr).map(Place::Value),

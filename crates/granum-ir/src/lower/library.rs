@@ -17,8 +17,8 @@ impl Lowerer<'_> {
             ("clone", _) if let [Fact::Refusal(reason)] = facts => self.refuse(*reason),
             ("clone", _) => self.read(&place),
             ("swap", Some((Kind::Array, _))) if arguments.len() == 3 => {
-                let first = self.index(place.clone(), arguments[1].clone(), true)?;
-                let second = self.index(place, arguments[2].clone(), true)?;
+                let first = self.index(place.clone(), arguments[1].clone())?;
+                let second = self.index(place, arguments[2].clone())?;
                 let (old_first, old_second) = (self.read(&first)?, self.read(&second)?);
                 self.write(&first, old_second)?;
                 self.write(&second, old_first).map(|()| Value::unit())

@@ -28,7 +28,7 @@ use crate::ir::{
     Access, AccessId, Analysis, Array, ArrayId, Builder, Effect, Func, Kernel, Label, LocalId, Location, Message,
     Position, Scalar, Site, SiteId, Source, Table, Val,
 };
-use crate::source::{Describer, Fact, Implementation, Kind, Mode, Reducer, Type, tree::Target};
+use crate::source::{Describer, Fact, Implementation, Kind, Reducer, Type, tree::Target};
 use std::{fmt, rc::Rc};
 use value::{Place, Value};
 
@@ -135,7 +135,6 @@ struct Lowerer<'a> {
 struct Frame {
     facts: Rc<[Fact]>,
     file: &'static str,
-    mode: Mode,
     /// `None` until a variable is initialised.
     variables: Vec<Option<Place>>,
     /// For each open target, the positions in `exits` of its `break` and its `continue`.
@@ -178,7 +177,7 @@ pub fn lower(request: &Request) -> Result<Kernel, Refusal> {
         Implementation::Source(function, file) => Location { file, line: function.line },
         _ => unreachable!("a kernel has source"),
     };
-    let frame = Frame { facts: Rc::new([]), file: at.file, mode: Mode::FAST, variables: vec![], targets: vec![] };
+    let frame = Frame { facts: Rc::new([]), file: at.file, variables: vec![], targets: vec![] };
     let lowerer = Lowerer {
         b: &builder,
         frame,
@@ -237,17 +236,17 @@ impl Lowerer<'_> {
 
         let scope = Scope { pure: output.is_some().then_some("a scan's first kernel"), ..Scope::default() };
         let body = self.function(scope, &index, &scalars, |l, index| {
-            l.invoke((request.kernel.describe)(), Mode::FAST, vec![captures, parameter(index)])
+            l.invoke((request.kernel.describe)(), vec![captures, parameter(index)])
         })?;
         let output = output.map(|(captures, describe)| {
             self.function(Scope::default(), &[&index[..], &scalars].concat(), &[], |l, inputs| {
                 let pair = Value::tuple([parameter(inputs), Value::assemble(&value, &inputs[index.len()..])]);
-                l.invoke(describe(), Mode::FAST, vec![captures, pair])
+                l.invoke(describe(), vec![captures, pair])
             })
         });
         let finish = target.map(|view| {
             self.function(Scope::default(), &scalars, &[], |l, total| {
-                let place = l.index(Place::Value(view), Value::scalars(&[]), false)?;
+                let place = l.index(Place::Value(view), Value::scalars(&[]))?;
                 l.write(&place, Value::assemble(&value, total)).map(|()| Value::unit())
             })
         });

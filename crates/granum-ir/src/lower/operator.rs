@@ -4,7 +4,7 @@ use super::value::Value;
 use super::{Lowered, Lowerer};
 use crate::ir::{BinaryOp, Val};
 use crate::source::tree::{Expr, FactId, Line, Operator};
-use crate::source::{Def, Fact, Kind, Mode};
+use crate::source::{Def, Fact, Kind};
 
 impl Lowerer<'_> {
     fn overload(&self, fact: FactId) -> Option<Def> {
@@ -15,7 +15,7 @@ impl Lowerer<'_> {
     /// The CPU cannot pass an overload the mode that guards accesses, so it may have none.
     fn invoke_overload(&mut self, def: Def, operands: Vec<Value>) -> Lowered {
         let outer = std::mem::replace(&mut self.scope.in_operator, true);
-        let result = self.invoke(def, Mode::FALLBACK, operands);
+        let result = self.invoke(def, operands);
         self.scope.in_operator = outer;
         result
     }

@@ -154,7 +154,7 @@ impl Lowerer<'_> {
     }
 
     /// `place[index]`, for a view or an array.
-    pub(super) fn index(&mut self, place: Place, index: Value, guarded: bool) -> Lowered<Place> {
+    pub(super) fn index(&mut self, place: Place, index: Value) -> Lowered<Place> {
         let place = place.target();
         if let Some((Kind::Array, names)) = self.layout(&place)? {
             let (index, len) = (self.scalar(index)?, Val::size(names.len()));
@@ -165,8 +165,8 @@ impl Lowerer<'_> {
         let index = self.flatten(index)?;
         let view = self.read(&place)?;
         let element = self.each(view, &mut |l, view| match view {
-            Value::View(view) => Ok(l.element(&view, &index, guarded)?.reference()),
-            Value::Aggregate(Kind::Struct, _) => Ok(l.offset_element(&view, &index, guarded)?.reference()),
+            Value::View(view) => Ok(l.element(&view, &index)?.reference()),
+            Value::Aggregate(Kind::Struct, _) => Ok(l.offset_element(&view, &index)?.reference()),
             _ => l.refuse("only views and arrays can be indexed in device code"),
         });
         Ok(Place::Value(element?).target())

@@ -5,16 +5,15 @@ use super::{Lowered, Lowerer};
 use crate::ir::Val;
 use crate::source::{Fact, Kind, Type};
 
-/// One row, and whether the CPU's fast path checks it.
+/// One row, among `count`.
 #[derive(Clone, Copy)]
 struct Row {
     number: Val,
     count: Val,
-    guarded: bool,
 }
 
 impl Lowerer<'_> {
-    pub(super) fn soa_method(&mut self, name: &str, facts: &[Fact], guarded: bool, arguments: &[Value]) -> Lowered {
+    pub(super) fn soa_method(&mut self, name: &str, facts: &[Fact], arguments: &[Value]) -> Lowered {
         let soa = self.plain(arguments[0].clone())?;
         let [rows, columns, scalars] =
             soa.parts().cloned().collect::<Vec<_>>().try_into().or(Err(super::Stop::Diverged))?;
@@ -25,13 +24,13 @@ impl Lowerer<'_> {
             ("columns" | "columns_mut", _) => Ok(columns),
             ("scalars_view" | "scalars_view_mut", _) => Ok(scalars),
             ("scalars" | "scalars_mut", _) => {
-                let place = self.index(Place::Value(scalars), Value::scalars(&[]), guarded)?;
+                let place = self.index(Place::Value(scalars), Value::scalars(&[]))?;
                 if name == "scalars" { self.read(&place) } else { Ok(place.reference()) }
             }
             ("get" | "set", [Fact::Type(Type::Record(_, fields))]) => {
                 // A bad row is reported in terms of the rows, whatever the rank of the first column.
-                let row = Row { number: self.scalar(arguments[1].clone())?, count: self.scalar(len)?, guarded };
-                self.index(Place::Value(rows), Value::Scalar(row.number), guarded)?;
+                let row = Row { number: self.scalar(arguments[1].clone())?, count: self.scalar(len)? };
+                self.index(Place::Value(rows), Value::Scalar(row.number))?;
                 let new = arguments.get(2).map(|new| self.plain(new.clone())).transpose()?;
                 let values = fields.iter().zip(columns.parts()).map(|(field, column)| {
                     let new = new.as_ref().map(|new| new.field(field.name).expect("the value is a row"));
@@ -67,7 +66,7 @@ impl Lowerer<'_> {
             .map(|(part, last)| path.iter().map(|level| Val::size(level[part])).chain([last]).collect::<Vec<_>>());
         self.each(column.clone(), &mut |l, column| {
             let Value::View(column) = column else { unreachable!("a column is a view") };
-            let place = l.element(&column.with_shape(&shape), &index, row.guarded)?;
+            let place = l.element(&column.with_shape(&shape), &index)?;
             match new {
                 Some(new) => l.write(&place, new.clone()).map(|()| Value::unit()),
                 None => l.read(&place),

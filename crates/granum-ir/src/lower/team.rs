@@ -3,7 +3,7 @@
 use super::value::Value;
 use super::{Lowered, Lowerer, Scope, position};
 use crate::ir::{Effect, Exchange, Expr, Home, Level, Message, Position, Reduction, SiteId, Source, Val};
-use crate::source::{Fact, Mode, Reducer, Type};
+use crate::source::{Fact, Reducer, Type};
 use std::rc::Rc;
 
 impl Lowerer<'_> {
@@ -25,7 +25,7 @@ impl Lowerer<'_> {
             ("grid", _) => self.spread(Level::Grid, &arguments[1]),
             ("scratch" | "thread_scratch", [Fact::Type(view)]) => self.scratch(view, &arguments[1], name != "scratch"),
             ("once", [Fact::Reducer(reducer)]) => {
-                let identity = self.invoke((reducer.identity)(), Mode::FALLBACK, vec![arguments[1].clone()])?;
+                let identity = self.invoke((reducer.identity)(), vec![arguments[1].clone()])?;
                 Ok(self.choose(b.is(rank, 0), &arguments[2], &identity))
             }
             ("reduce" | "scan", [Fact::Reducer(reducer)]) => {
@@ -83,15 +83,16 @@ impl Lowerer<'_> {
         let scalars = self.scalars_of(&reducer.value)?;
         let (what, frozen_locals) = (Some("a reducer"), self.b.local_count());
         let scope = Scope { apart: what, pure: what, in_lanes: true, frozen_locals, ..self.scope };
-        let identity = self.function(scope, &[], &scalars, |l, _| {
-            l.invoke((reducer.identity)(), Mode::FALLBACK, vec![state.clone()])
-        })?;
+        let identity =
+            self.function(scope, &[], &scalars, |l, _| l.invoke((reducer.identity)(), vec![state.clone()]))?;
         let join = self.function(scope, &scalars.repeat(2), &scalars, |l, both| {
             let (left, right) = both.split_at(scalars.len());
             let [left, right] = [left, right].map(|operand| Value::assemble(&reducer.value, operand));
-            l.invoke((reducer.join)(), Mode::FALLBACK, vec![state, left, right])
+            l.invoke((reducer.join)(), vec![state, left, right])
         })?;
-        Ok(Reduction { identity, join })
+        let layout = reducer.value.scalars().expect("the value has been found to be made of scalars");
+        let adds = layout.into_iter().map(|(offset, _)| (reducer.adds_at)(offset)).collect();
+        Ok(Reduction { identity, join, is_cascaded: reducer.rounds_f32, adds })
     }
 
     fn scratch(&mut self, ty: &Type, shape: &Value, per_thread: bool) -> Lowered {

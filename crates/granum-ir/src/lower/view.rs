@@ -49,8 +49,6 @@ impl Lowerer<'_> {
             narrowest_scalar,
             rank: *rank,
             written: false,
-            inner_axes: 0,
-            has_inner_step: false,
         });
         View {
             array,
@@ -71,23 +69,18 @@ impl Lowerer<'_> {
         self.whole_view(ty, Home::Captured(first), shape.collect())
     }
 
-    pub(super) fn element(&mut self, view: &View, index: &[Val], guarded: bool) -> Lowered<Place> {
-        let (cell, access) = self.locate(view, index, guarded)?;
-        if let Some(inner) = view.axes.last() {
-            let array = &mut self.arrays[view.array];
-            array.inner_axes |= 1 << inner.root;
-            array.has_inner_step |= inner.step != Val::size(1);
-        }
+    pub(super) fn element(&mut self, view: &View, index: &[Val]) -> Lowered<Place> {
+        let (cell, access) = self.locate(view, index)?;
         Ok(Place::Element { cell, ty: view.element.clone(), access })
     }
 
     /// An element of an `OffsetArray`, which is a struct of a view and the index at which that starts.
-    pub(super) fn offset_element(&mut self, array: &Value, index: &[Val], guarded: bool) -> Lowered<Place> {
+    pub(super) fn offset_element(&mut self, array: &Value, index: &[Val]) -> Lowered<Place> {
         let (b, parts) = (self.b, array.parts().collect::<Vec<_>>());
         let [Value::View(view), starts] = parts[..] else { unreachable!("no other struct can be indexed") };
         let starts = self.flatten(starts.clone())?;
         let position = index.iter().zip(&starts).map(|(&index, &start)| b.cast(b.sub(index, start), Scalar::U64));
-        let element = self.element(view, &position.collect::<Vec<_>>(), guarded)?;
+        let element = self.element(view, &position.collect::<Vec<_>>())?;
         let Place::Element { access, .. } = element else { unreachable!("an element has an access") };
         let access = &mut self.accesses[access];
         let site = &mut self.sites[access.site];
@@ -96,7 +89,7 @@ impl Lowerer<'_> {
         Ok(element)
     }
 
-    fn locate(&mut self, view: &View, index: &[Val], guarded: bool) -> Lowered<(Cell, AccessId)> {
+    fn locate(&mut self, view: &View, index: &[Val]) -> Lowered<(Cell, AccessId)> {
         if self.scope.in_operator {
             return self.refuse("an operator's `impl` cannot access the elements of a view; use a method instead");
         }
@@ -108,7 +101,7 @@ impl Lowerer<'_> {
             root[axis.root] = b.add(root[axis.root], b.mul(i, axis.step));
         }
         let site = self.site(Message::Index { array }, 2 * index.len());
-        let access = self.accesses.push(Access { array, site, guarded, starts: Vec::new() });
+        let access = self.accesses.push(Access { array, site, starts: Vec::new() });
         let element = b.register(Scalar::U64);
         b.effect(Effect::Locate { element, access, index: index.to_vec(), shape: view.shape(), root });
         Ok((Cell { array, element, offset: Val::size(0) }, access))
@@ -140,7 +133,7 @@ impl Lowerer<'_> {
             "len" => Ok(Value::Scalar(len())),
             "is_empty" => Ok(Value::Scalar(b.is(len(), 0))),
             "extent" => {
-                let extent = self.index(Place::Value(Value::scalars(&view.shape())), arguments[0].clone(), true)?;
+                let extent = self.index(Place::Value(Value::scalars(&view.shape())), arguments[0].clone())?;
                 self.read(&extent)
             }
             "indices" => {
@@ -157,7 +150,7 @@ impl Lowerer<'_> {
     /// The scalars of an element that is about to be updated atomically.
     fn cells(&mut self, view: &View, index: &Value) -> Lowered<Vec<Cell>> {
         let index = self.flatten(index.clone())?;
-        let (cell, access) = self.locate(view, &index, true)?;
+        let (cell, access) = self.locate(view, &index)?;
         self.admit_write(access)?;
         let scalars = view.element.scalars().expect("elements are made of scalars");
         Ok(scalars.into_iter().map(|(offset, _)| Cell { offset: Val::size(offset), ..cell }).collect())

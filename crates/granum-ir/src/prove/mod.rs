@@ -1,6 +1,6 @@
 //! The prover: shows, for the numbers of one launch, that accesses are in bounds and free of races.
 //!
-//! The CPU's fast path trusts it with memory safety, so it says no whenever it is unsure. With the captures known,
+//! Generated code omits the checks that it proves, so it says no whenever it is unsure. With the captures known,
 //! most indices are linear in the loop variables; anything else is a new variable within an interval.
 //!
 //! It knows nothing of floats, and lowering folds only what IEEE 754 fixes, so the CPU may have its own `exp` and `sin`.
@@ -13,7 +13,7 @@ mod tests;
 mod value;
 
 use crate::ir::{
-    AccessId, ArrayId, Domain, Effect, Expr, Func, Home, Kernel, Level, Location, Nested, Register, Stmt, Table, Val,
+    AccessId, ArrayId, Domain, Effect, Expr, Func, Home, Kernel, Level, Nested, Register, Stmt, Table, Val,
 };
 use digits::Digits;
 use linear::{Interval, Knowledge, Linear};
@@ -32,10 +32,9 @@ pub struct Proof {
     pub in_bounds: Table<AccessId, bool>,
     /// The short loops, by their counter or first index, in order.
     pub short_loops: Vec<Register>,
-    /// The first bare access that may be out of bounds.
-    pub unbounded: Option<Location>,
-    /// The first bare access that may race, if several threads run the launch.
-    pub racy: Option<Location>,
+    /// For each array, whether no two *owners* reach one of its elements. The owners are the indices of the launch, or
+    /// its teams. It holds trivially for scratch, and is also set for an array that is only read, which cannot race.
+    pub exclusive: Table<ArrayId, bool>,
 }
 
 struct Prover<'a> {
@@ -45,7 +44,7 @@ struct Prover<'a> {
     team_size: usize,
     digits: &'a Digits,
     /// The first digit that the kernel divides, and the divisor.
-    wish: Option<(usize, i128)>,
+    division: Option<(usize, i128)>,
     /// How far the launch's index is from the first, on each axis.
     indices: Vec<Linear>,
     team_rank: Linear,
@@ -68,14 +67,16 @@ struct Prover<'a> {
 /// The result depends only on the domain, the team size and the kernel's `proof_words`.
 pub fn prove(kernel: &Kernel, words: &[u64], domain: &Domain, team_size: usize) -> Proof {
     let mut digits = Digits::of(domain);
-    let (mut proof, mut wish) = attempt(kernel, words, domain, team_size, &digits);
+    let (mut proof, mut division) = attempt(kernel, words, domain, team_size, &digits);
     // An index that is taken apart with `/` and `%` may own its elements through those parts.
     for _ in 0..SPLITS {
-        let Some((digit, radix)) = wish.filter(|_| proof.racy.is_some()) else { break };
+        let Some((digit, radix)) = division.filter(|_| proof.exclusive.iter().any(|&holds| !holds)) else { break };
         digits.split(digit, radix);
         let finer;
-        (finer, wish) = attempt(kernel, words, domain, team_size, &digits);
-        proof.racy = finer.racy;
+        (finer, division) = attempt(kernel, words, domain, team_size, &digits);
+        for array in kernel.arrays.ids() {
+            proof.exclusive[array] |= finer.exclusive[array];
+        }
     }
     proof
 }
@@ -98,7 +99,7 @@ fn attempt(
         domain,
         team_size,
         digits,
-        wish: None,
+        division: None,
         indices,
         team_rank,
         known,
@@ -110,7 +111,7 @@ fn attempt(
         depth: 0,
         owners: vec![owners],
         footprints: Vec::new(),
-        proof: Proof { in_bounds, short_loops: Vec::new(), unbounded: None, racy: None },
+        proof: Proof { in_bounds, short_loops: Vec::new(), exclusive: Table::new() },
     };
     for function in [&kernel.body].into_iter().chain(&kernel.output) {
         prover.scoped(|p| {
@@ -121,29 +122,24 @@ fn attempt(
             p.body(&function.body);
         });
     }
-    // The CPU runs these in its own code, with checks.
+    // These belong to no owner: a reducer cannot write, and `finish` runs once, after all owners.
     prover.owners.clear();
     for function in kernel.finish.iter().chain(kernel.reduction.iter().flat_map(|reduction| reduction.functions())) {
         prover.body(&function.body);
     }
-    let wish = prover.wish;
-    (prover.conclude(), wish)
+    let division = prover.division;
+    (prover.conclude(), division)
 }
 
 impl Prover<'_> {
     fn conclude(mut self) -> Proof {
         let kernel = self.kernel;
-        let bare = || kernel.accesses.enumerate().filter(|(_, access)| !access.guarded);
         let is_exclusive = |array: ArrayId| {
             let all: Vec<_> = self.footprints.iter().filter(|entry| kernel.accesses[entry.0].array == array).collect();
             let of_kind = |kind: usize| all.iter().map(|entry| entry.1.get(kind)).collect::<Option<Vec<_>>>();
             (0..2).filter_map(of_kind).any(|footprints| race::are_exclusive(&footprints))
         };
-        let exclusive: Table<ArrayId, _> = kernel.arrays.ids().map(is_exclusive).collect();
-        let racy = bare().find(|(_, access)| !exclusive[access.array]);
-        let unbounded = bare().find(|&(number, _)| !self.proof.in_bounds[number]);
-        [self.proof.racy, self.proof.unbounded] =
-            [racy, unbounded].map(|found| found.map(|(_, access)| kernel.sites[access.site].location));
+        self.proof.exclusive = kernel.arrays.ids().map(is_exclusive).collect();
         self.proof.short_loops.sort_unstable();
         self.proof
     }

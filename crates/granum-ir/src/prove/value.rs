@@ -191,7 +191,7 @@ impl Prover<'_> {
         } else if let [(variable, 1)] = rest.terms[..]
             && self.digits.can_split(variable, divisor)
         {
-            self.wish.get_or_insert((variable, divisor));
+            self.division.get_or_insert((variable, divisor));
         }
         None
     }

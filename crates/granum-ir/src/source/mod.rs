@@ -1,10 +1,8 @@
 //! What the macros record about a kernel: its syntax tree, and the facts that rustc inferred for it.
 
-mod mode;
 pub mod tree;
 mod types;
 
-pub use mode::{Mask, Mode};
 pub use types::{Field, Kind, Type, view_words};
 
 /// Describes one instantiation of a function. It is a function itself, so that descriptions can be recursive.
@@ -69,6 +67,10 @@ pub enum Fact {
 pub struct Reducer {
     /// The type of the values that it joins.
     pub value: Type,
+    /// Whether `join` may round an `f32`.
+    pub rounds_f32: bool,
+    /// Whether `join` does nothing but add to the scalar at this offset in a value.
+    pub adds_at: fn(usize) -> bool,
     pub identity: Describer,
     pub join: Describer,
 }

@@ -1,7 +1,5 @@
 //! The syntax tree. The macros write it out as a constant, with names resolved and sugar removed.
 
-use super::Mask;
-
 pub type Line = u32;
 /// A local variable, numbered within its function.
 pub type Var = usize;
@@ -26,7 +24,7 @@ pub enum Expr {
     Capture(usize),
     Const(FactId),
     Field(Sub, &'static str),
-    Index(Line, Mask, Sub, Sub),
+    Index(Line, Sub, Sub),
     Borrow(Sub),
     BorrowMut(Sub),
     Deref(Sub),
@@ -45,9 +43,9 @@ pub enum Expr {
     Construct(FactId, &'static str, &'static [(&'static str, Expr)], Option<Sub>),
     /// The start, the end, and whether the end is included.
     Range(Option<Sub>, Option<Sub>, bool),
-    Call(Line, FactId, &'static [(Mask, Expr)]),
+    Call(Line, FactId, &'static [Expr]),
     /// A call whose first argument is a receiver, to be borrowed or dereferenced as the callee asks.
-    Method(Line, FactId, &'static [(Mask, Expr)]),
+    Method(Line, FactId, &'static [Expr]),
     /// A call of a closure.
     Apply(Line, Sub, &'static [Expr]),
     /// A closure, and the variables that it moves.

@@ -1,9 +1,8 @@
 //! Calls and closures.
 
 use super::confirm::{associated_function, confirm_not_hidden};
-use super::mask::settled;
 use super::place::{Use, has_index};
-use super::{DATA, Mask, Out, Walk, both, copies, trees, union};
+use super::{Out, Walk, both, copies, trees};
 use crate::syntax::{
     hidden, inline, is_capitalised, is_primitive, line, parenthesised, peeled, runtime, start, twin_name, unsupported,
 };
@@ -11,12 +10,6 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, Ident, Result, Token, punctuated::Punctuated};
 
-/// Functions whose results the prover can follow from their arguments.
-const TRANSPARENT: &str = "min max clamp saturating_sub div_ceil wrapping_add wrapping_sub wrapping_mul clone len \
-    extent shape indices slice slice_mut league_rank league_size rank size threads lanes all grid simd nowait scratch \
-    thread_scratch columns columns_mut scalars_view scalars_view_mut rev step_by enumerate";
-/// Functions that pass a closure the items of their receiver first.
-const ITERATING: &str = "for_each sum any all reduce scan map from_fn";
 /// Methods of `std` that borrow their receiver for longer than the call, or that are common and never change it.
 const READING: &str = "iter min max sqrt abs mul_add exp ln sin cos powi powf floor len is_nan to_bits";
 /// The free functions of `std` that have twins in the library.
@@ -98,11 +91,7 @@ impl Walk {
             _ => {
                 let (closure, arguments) = (self.expr(&call.func)?, self.exprs(&call.args)?);
                 let (line, tree, trees) = (line(span), &closure.tree, trees(&arguments));
-                return Ok(Out::new(
-                    applied(closure.copies(), &arguments),
-                    quote!(Expr::Apply(#line, &#tree, #trees)),
-                    DATA,
-                ));
+                return Ok(Out::new(applied(closure.copies(), &arguments), quote!(Expr::Apply(#line, &#tree, #trees))));
             }
         };
         let name = &path.path.segments.last().expect("a path has a segment").ident;
@@ -123,30 +112,21 @@ impl Walk {
     /// Calls the twin of the function `name`.
     fn invoke(&mut self, name: &Ident, callee: Callee, inputs: &Punctuated<Expr, Token![,]>) -> Result<Out> {
         let receiver = if let Callee::Method(_, receiver) = &callee { Some(receiver) } else { None };
-        let items = if is_among(name, ITERATING) { union(receiver) } else { DATA };
-        let argument = |argument| match peeled(argument) {
-            Expr::Closure(closure) => self.closure(closure, items),
-            _ => self.expr(argument),
-        };
-        let arguments = inputs.iter().map(argument).collect::<Result<Vec<_>>>()?;
-        let all: Vec<_> = receiver.into_iter().chain(&arguments).collect();
+        let arguments = self.exprs(inputs)?;
 
         let span = name.span();
-        let caller = hidden("mode");
-        let masks = || all.iter().map(|argument| settled(argument.mask));
-        let marked = (0u32..).zip(masks()).filter(|&(_, mask)| mask != 0);
-        let marks = marked.map(|(position, mask)| quote!(.argument(#caller, #position, #mask)));
+        let caller = hidden("caller");
         let twin = callee.twin(receiver.map(|receiver| &receiver.run));
         // The twin of a free function also gets the function, to confirm that it is its own.
         let function = if let Callee::Free(path) = callee { Some(path) } else { None };
         let values = copies(&arguments, 0);
-        let run = quote_spanned!(span=> #twin(#(#values,)* #caller.call() #(#marks)*, #function).result());
+        let run = quote_spanned!(span=> #twin(#(#values,)* #caller, #function).result());
 
         let rt = runtime(span);
         let slot = self.slot(span);
         let witness = if function.is_some() {
             let values = copies(&arguments, 1);
-            quote_spanned!(span=> #rt::called(#slot, #twin(#(#values,)* #rt::Mode::HOST, #function)).get())
+            quote_spanned!(span=> #rt::called(#slot, #twin(#(#values,)* #rt::Caller::Host, #function)).get())
         } else {
             self.methods.insert(twin_name(name));
             self.confirmed_call(name, &callee, &slot, inputs.iter().zip(&arguments))
@@ -155,9 +135,8 @@ impl Walk {
         let fact = self.fact(span, "callee", quote!(#slot));
         let line = line(span);
         let kind = if receiver.is_some() { quote!(Method) } else { quote!(Call) };
-        let pairs = masks().zip(&all).map(|(mask, Out { tree, .. })| quote!((#mask, #tree)));
-        let tree = quote!(Expr::#kind(#line, #fact, &[#(#pairs),*]));
-        Ok(Out::new([run, witness], tree, if is_among(name, TRANSPARENT) { settled(union(all)) } else { DATA }))
+        let trees = receiver.into_iter().chain(&arguments).map(|argument| &argument.tree);
+        Ok(Out::new([run, witness], quote!(Expr::#kind(#line, #fact, &[#(#trees),*]))))
     }
 
     /// The witness of a call of a method or an associated function. It calls the twin, which fills `slot`, and then
@@ -200,36 +179,38 @@ impl Walk {
         quote_spanned!(span=> ({
             #opening
             #(let #types = #rt::slot();)*
-            let #result = #rt::called(#slot, #twin(#(#values,)* #rt::Mode::HOST));
+            let #result = #rt::called(#slot, #twin(#(#values,)* #rt::Caller::Host));
             #lookup
             #not_hidden
             #result.get()
         }))
     }
 
-    /// `first` is the mask of the first parameter.
-    pub(super) fn closure(&mut self, closure: &ExprClosure, first: Mask) -> Result<Out> {
+    pub(super) fn closure(&mut self, closure: &ExprClosure) -> Result<Out> {
         if let Some(keyword) = closure.asyncness {
             return unsupported(keyword, "an `async` closure", "remove the keyword");
         } else if let Some(binder) = &closure.lifetimes {
             return unsupported(binder, "`for<..>` on a closure", "remove it, or write a `#[granum::device]` function");
         }
-        let (span, outside, used) =
-            (start(closure), self.numbers, (self.used_variables.len(), self.used_captures.len()));
-        let masks = [first].into_iter().chain(std::iter::repeat(DATA));
-        let function = self.function(span, closure.inputs.iter().zip(masks), &closure.body)?;
+        let span = start(closure);
+        let outside = self.numbers;
+        let variables_before = self.used_variables.len();
+        let captures_before = self.used_captures.len();
+        let function = self.function(span, &closure.inputs, &closure.body)?;
 
         let ExprClosure { capture: moves, inputs, output, .. } = closure;
-        let moved = self.used_variables[used.0..].iter().filter(|&&variable| moves.is_some() && variable <= outside);
+        let moved =
+            self.used_variables[variables_before..].iter().filter(|&&variable| moves.is_some() && variable <= outside);
         // `move` would take the kernel's only reference to a capture.
-        let lent = self.used_captures[used.1..].iter().filter(|_| moves.is_some()).map(|&at| Walk::capture_name(at));
+        let lent =
+            self.used_captures[captures_before..].iter().filter(|_| moves.is_some()).map(|&at| Walk::capture_name(at));
         let lend: TokenStream = lent.map(|name| quote!(let #name = &*#name;)).collect();
         let (inline, super::Function { parameters, run, witness, tree, .. }) = (inline(), function);
         let copies = [
             quote_spanned!(span=> ({ #lend #inline #moves |#inputs| #output { #run } })),
             quote_spanned!(span=> ({ #lend #moves |#(#parameters),*| #output #witness })),
         ];
-        Ok(Out::new(copies, quote!(Expr::Closure(&#tree, &[#(#moved),*])), DATA))
+        Ok(Out::new(copies, quote!(Expr::Closure(&#tree, &[#(#moved),*]))))
     }
 }
 
@@ -241,7 +222,7 @@ fn reborrowed(method: &Ident, out: Out) -> Out {
     }
     let (span, tree) = (method.span(), &out.tree);
     let copies = out.copies().map(|call| parenthesised(span, quote_spanned!(span=> &mut *#call)));
-    Out::new(copies, quote!(Expr::BorrowMut(&Expr::Deref(&#tree))), out.mask)
+    Out::new(copies, quote!(Expr::BorrowMut(&Expr::Deref(&#tree))))
 }
 
 fn ends_in_closure(expr: &Expr) -> bool {

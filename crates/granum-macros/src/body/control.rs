@@ -2,8 +2,7 @@
 
 use super::confirm::confirm_enums_in;
 use super::expr::literal_in;
-use super::mask::{CHOICE, is_choice, settled};
-use super::{DATA, Mask, Out, Walk, both, copies, trees, union, unit_tree};
+use super::{Out, Walk, both, copies, trees, unit_tree};
 use crate::syntax::{delimited, hidden, line, peeled, runtime, start, unsupported};
 use proc_macro2::{Delimiter, TokenStream};
 use quote::quote;
@@ -17,12 +16,12 @@ macro_rules! assemble {
             quote!($($copy)*)
         });
         $(#[allow(unused_variables, reason = "a label has no tree")] let $part = &$part.tree;)*
-        Out::new(copies, quote!($($tree)*), DATA)
+        Out::new(copies, quote!($($tree)*))
     }};
 }
 
 fn nothing() -> Out {
-    Out::new(both(|_| quote!()), unit_tree(), 0)
+    Out::new(both(|_| quote!()), unit_tree())
 }
 
 impl Walk {
@@ -36,7 +35,7 @@ impl Walk {
             Expr::Let(syn::ExprLet { let_token, pat, expr, .. }) => {
                 let mut value = self.expr(expr)?;
                 value.witness = confirm_enums_in([&**pat], &value.witness);
-                let pattern = self.pattern(pat, value.mask)?;
+                let pattern = self.pattern(pat)?;
                 Ok(assemble!([pattern, value], (#let_token #pattern = #value), (Expr::Is(&#pattern, &#value))))
             }
             Expr::If(branch) => self.branch(branch),
@@ -60,7 +59,7 @@ impl Walk {
             Expr::ForLoop(syn::ExprForLoop { label, for_token, pat, expr, body, .. }) => {
                 let (items, line) = (self.expr(expr)?, line(for_token.span));
                 self.labelled(label, true, |walk, target, label| {
-                    let (pattern, body) = (walk.parameter(pat, items.mask)?, walk.block(body)?);
+                    let (pattern, body) = (walk.parameter(pat)?, walk.block(body)?);
                     Ok(assemble!(
                         [label, pattern, items, body],
                         (#label #for_token #pattern in #items #body),
@@ -87,13 +86,11 @@ impl Walk {
         let (condition, then) = self.scoped(|walk| Ok((walk.expr(cond)?, walk.block(then_branch)?)))?;
         let otherwise = self.optional(else_branch.as_ref().map(|(_, expr)| peeled(expr)))?.unwrap_or_else(nothing);
         let else_token = else_branch.as_ref().map(|(token, _)| token);
-        let mask = if is_choice(branch) { CHOICE | settled(union([&condition, &then, &otherwise])) } else { DATA };
-        let out = assemble!(
+        Ok(assemble!(
             [condition, then, otherwise],
             (#if_token #condition #then #else_token #otherwise),
             (Expr::If(&#condition, &#then, &#otherwise))
-        );
-        Ok(Out { mask, ..out })
+        ))
     }
 
     /// Tries the arms on `value`.
@@ -103,21 +100,21 @@ impl Walk {
         ExprMatch { match_token, brace_token, arms, .. }: &ExprMatch,
     ) -> Result<Out> {
         value.witness = confirm_enums_in(arms.iter().map(|arm| &arm.pat), &value.witness);
-        let arms = arms.iter().map(|arm| self.scoped(|walk| walk.arm(arm, value.mask)));
+        let arms = arms.iter().map(|arm| self.scoped(|walk| walk.arm(arm)));
         let arms = arms.collect::<Result<Vec<_>>>()?;
         let braced = both(|copy| delimited(Delimiter::Brace, brace_token.span.join(), joined(&arms, copy)));
-        let arms = Out::new(braced, trees(&arms), DATA);
+        let arms = Out::new(braced, trees(&arms));
         Ok(assemble!([value, arms], (#match_token #value #arms), (Expr::Match(&#value, #arms))))
     }
 
-    fn arm(&mut self, arm: &Arm, mask: Mask) -> Result<Out> {
+    fn arm(&mut self, arm: &Arm) -> Result<Out> {
         let syn::Pat::Guard(syn::PatGuard { pat, if_token, guard, .. }) = &arm.pat else {
-            let (pattern, body) = (self.pattern(&arm.pat, mask)?, self.own_statement(&arm.body)?);
+            let (pattern, body) = (self.pattern(&arm.pat)?, self.own_statement(&arm.body)?);
             return Ok(
                 assemble!([pattern, body], (#pattern => #body,), (Arm { pattern: #pattern, guard: None, body: #body })),
             );
         };
-        let (depth, pattern) = (self.variables.len(), self.pattern(pat, mask)?);
+        let (depth, pattern) = (self.variables.len(), self.pattern(pat)?);
         if self.variables.len() > depth && super::pattern::has_alternative_bindings(pat) {
             // Rust would try the guard again with the variables of each alternative that matches.
             return Err(Error::new_spanned(
@@ -190,7 +187,7 @@ impl Walk {
         }
         let copies = both(|copy| delimited(Delimiter::Brace, block.brace_token.span.join(), joined(&parts, copy)));
         let tree = &value.tree;
-        Ok(Out::new(copies, quote!(Expr::Block(&[#(#statements),*], &#tree)), value.mask))
+        Ok(Out::new(copies, quote!(Expr::Block(&[#(#statements),*], &#tree))))
     }
 
     /// Lets a cast of the block reach a literal at its end, which is an `f32` in `{ 0.1 } as f32`.
@@ -214,19 +211,14 @@ impl Walk {
     fn local(&mut self, Local { let_token, pat, init, .. }: &Local) -> Result<Out> {
         let (depth, line) = (self.variables.len(), line(let_token.span));
         let Some(init) = init else {
-            let (pattern, variables) = (self.parameter(pat, DATA)?, self.declared_since(depth));
+            let (pattern, variables) = (self.parameter(pat)?, self.declared_since(depth));
             let copies = pattern.copies().map(|pattern| quote!(#let_token #pattern));
-            return Ok(Out::new(copies, quote!(Stmt::Declare(&[#(#variables),*])), DATA));
+            return Ok(Out::new(copies, quote!(Stmt::Declare(&[#(#variables),*]))));
         };
         let (mut value, holds) = self.initialiser(&init.expr)?;
         value.witness = confirm_enums_in([pat], &value.witness);
         let otherwise = self.optional(init.diverge.as_ref().map(|(_, expr)| &**expr))?;
-        let pattern =
-            if otherwise.is_some() { self.pattern(pat, value.mask)? } else { self.irrefutable(pat, value.mask)? };
-        if makes_view(&init.expr) {
-            // `mut` lets the elements change, but not the shape.
-            self.set_masks_since(depth, value.mask);
-        }
+        let pattern = if otherwise.is_some() { self.pattern(pat)? } else { self.irrefutable(pat)? };
         let unit = unit_tree();
         let Out { run, witness, tree, .. } = match otherwise {
             None => assemble!([pattern, value], (#let_token #pattern = #value), (Stmt::Let(#line, #pattern, #value))),
@@ -236,15 +228,10 @@ impl Walk {
                 (Stmt::Expr(#line, Expr::If(&Expr::Is(&#pattern, &#value), &#unit, &#otherwise)))
             ),
         };
-        Ok(Out::new([quote!(#holds #run), witness], tree, DATA))
+        Ok(Out::new([quote!(#holds #run), witness], tree))
     }
 }
 
 fn joined(parts: &[Out], copy: usize) -> TokenStream {
     copies(parts, copy).into_iter().cloned().collect()
-}
-
-fn makes_view(expr: &Expr) -> bool {
-    let Expr::MethodCall(call) = peeled(expr) else { return false };
-    ["scratch", "thread_scratch", "slice_mut"].iter().any(|name| call.method == name)
 }

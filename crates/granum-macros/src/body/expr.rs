@@ -1,10 +1,9 @@
 //! Values and operators.
 
 use super::confirm::confirm_enum;
-use super::mask::settled;
 use super::names::variant_name;
 use super::place::Use;
-use super::{DATA, Out, Walk, both, copies, desugar, optional_tree, trees, union};
+use super::{Out, Walk, both, copies, desugar, optional_tree, trees};
 use crate::syntax::{
     delimited, line, member_name, parenthesised, peeled, runtime, start, unsupported, unsupported_text,
 };
@@ -19,13 +18,12 @@ impl Walk {
 
     /// An expression that is not a place.
     pub(super) fn value(&mut self, expr: &Expr) -> Result<Out> {
-        if let Some(literal) = literal_in(expr) {
+        if literal_in(expr).is_some() {
             if casts_to_alias(expr) {
                 // The alias may be declared in the body, where only a closure can evaluate it.
                 return Ok(self.named_constant(expr));
             }
-            // The prover knows nothing about floats.
-            return Ok(self.literal(expr, if matches!(literal, Lit::Float(_)) { DATA } else { 0 }));
+            return Ok(self.literal(expr));
         }
         match expr {
             Expr::Path(_) => Ok(self.named_constant(expr)),
@@ -35,14 +33,10 @@ impl Walk {
             }
             Expr::Reference(reference) => {
                 let (and, mutability) = (reference.and_token, reference.mutability);
-                let Out { run, witness, tree, mask, .. } =
+                let Out { run, witness, tree, .. } =
                     self.place(&reference.expr, if mutability.is_some() { Use::Change } else { Use::Read })?;
                 let kind = if mutability.is_some() { quote!(BorrowMut) } else { quote!(Borrow) };
-                Ok(Out::new(
-                    [run, witness].map(|copy| quote!(#and #mutability #copy)),
-                    quote!(Expr::#kind(&#tree)),
-                    mask,
-                ))
+                Ok(Out::new([run, witness].map(|copy| quote!(#and #mutability #copy)), quote!(Expr::#kind(&#tree))))
             }
             Expr::Unary(unary) => self.unary(unary),
             Expr::Binary(binary) => self.binary(binary),
@@ -50,7 +44,7 @@ impl Walk {
             Expr::Cast(cast) => {
                 let (span, keyword, ty, mut operand) = (start(expr), cast.as_token, &cast.ty, self.expr(&cast.expr)?);
                 let from = self.operand_type(span, &cast.expr, &mut operand);
-                let mut out = Out::new(operand.copies().map(|copy| quote!(#copy #keyword #ty)), quote!(), operand.mask);
+                let mut out = Out::new(operand.copies().map(|copy| quote!(#copy #keyword #ty)), quote!());
                 let to = self.probe(span, &mut out);
                 let (fact, tree) = (self.fact(span, "cast", quote!(#from, #to)), operand.tree);
                 Ok(Out { tree: quote!(Expr::Cast(#fact, &#tree)), ..out })
@@ -60,7 +54,7 @@ impl Walk {
             Expr::Repeat(repeat) => {
                 let (span, len, item) = (repeat.bracket_token.span.join(), &repeat.len, self.expr(&repeat.expr)?);
                 let copies = item.copies().map(|item| delimited(Delimiter::Bracket, span, quote!(#item; #len)));
-                let mut out = Out::new(copies, quote!(), item.mask);
+                let mut out = Out::new(copies, quote!());
                 let slot = self.probe(span, &mut out);
                 let (fact, tree) = (self.fact(span, "length", quote!(#slot)), item.tree);
                 Ok(Out { tree: quote!(Expr::Repeat(&#tree, #fact)), ..out })
@@ -74,12 +68,11 @@ impl Walk {
                     quote!(#start #limits #end)
                 });
                 let [start, end] = bounds.each_ref().map(|bound| optional_tree(bound.as_ref()));
-                let mask = settled(union(bounds.iter().flatten()));
-                Ok(Out::new(copies, quote!(Expr::Range(#start, #end, #is_closed)), mask))
+                Ok(Out::new(copies, quote!(Expr::Range(#start, #end, #is_closed))))
             }
             Expr::Call(call) => self.call(call),
             Expr::MethodCall(call) => self.method_call(call),
-            Expr::Closure(closure) => self.closure(closure, DATA),
+            Expr::Closure(closure) => self.closure(closure),
             Expr::Macro(call) => self.macro_call(&call.mac),
             Expr::Try(attempt) => {
                 let (span, mut option) = (attempt.question_token.span, self.expr(&attempt.expr)?);
@@ -88,7 +81,7 @@ impl Walk {
                     option.copies().map(|copy| quote_spanned!(span=> #rt::Optional::into_option(#copy)));
                 let desugared = desugar::question_mark(span, &self.temporary());
                 let out = self.matching(option, &desugared)?;
-                Ok(Out::new(out.copies().map(|copy| parenthesised(span, copy)), out.tree, out.mask))
+                Ok(Out::new(out.copies().map(|copy| parenthesised(span, copy)), out.tree))
             }
             Expr::Lit(text) => unsupported_text(&text.lit),
             Expr::Unsafe(block) => unsupported(block.unsafe_token, "an `unsafe` block", "use safe code instead"),
@@ -100,7 +93,7 @@ impl Walk {
 
     pub(super) fn named_constant(&mut self, constant: &impl ToTokens) -> Out {
         let (witness, fact) = self.constant(constant);
-        Out::new([constant.to_token_stream(), witness], quote!(Expr::Const(#fact)), 0)
+        Out::new([constant.to_token_stream(), witness], quote!(Expr::Const(#fact)))
     }
 
     fn list<'a>(&mut self, items: impl IntoIterator<Item = &'a Expr>, delimiter: Delimiter, span: Span) -> Result<Out> {
@@ -111,7 +104,7 @@ impl Walk {
         });
         let (kind, trees) =
             (if delimiter == Delimiter::Bracket { quote!(Array) } else { quote!(Tuple) }, trees(&items));
-        Ok(Out::new(list, quote!(Expr::#kind(#trees)), union(&items)))
+        Ok(Out::new(list, quote!(Expr::#kind(#trees))))
     }
 
     fn struct_literal(&mut self, literal: &ExprStruct) -> Result<Out> {
@@ -143,7 +136,7 @@ impl Walk {
         values: &[Out],
         base: Option<&Out>,
     ) -> Out {
-        let (span, mut out) = (start(path), Out::new(built, quote!(), union(values.iter().chain(base))));
+        let (span, mut out) = (start(path), Out::new(built, quote!()));
         let slot = self.probe(span, &mut out);
         // Only a constructor can also be a pattern, so a function with a capital letter is an error.
         self.before_statement(quote_spanned!(span=> if let #path #fields = #slot.get() {}));
@@ -162,7 +155,7 @@ impl Walk {
         let (fact, name) = (self.operator_fact(span, name, &slot, &slot), format_ident!("{name}"));
         let (line, tree) = (line(span), &operand.tree);
         let tree = quote!(Expr::Unary(#line, Operator::#name, #fact, &#tree));
-        Ok(Out::new(operand.copies().map(|copy| quote!(#operator #copy)), tree, operand.mask))
+        Ok(Out::new(operand.copies().map(|copy| quote!(#operator #copy)), tree))
     }
 
     fn operator_fact(&mut self, span: Span, name: &str, left: &Ident, right: &Ident) -> usize {
@@ -191,7 +184,7 @@ impl Walk {
             let (left, right) = (&left.tree, &right.tree);
             quote!(Expr::#variant(&#left, &#right))
         };
-        Ok(Out::new(self.infix(&left, operator, &right, indices), tree, settled(left.mask | right.mask)))
+        Ok(Out::new(self.infix(&left, operator, &right, indices), tree))
     }
 
     fn assignment(&mut self, assignment: &ExprAssign) -> Result<Out> {
@@ -204,7 +197,6 @@ impl Walk {
         Ok(Out::new(
             self.infix(&target, assignment.eq_token, &value, indices),
             quote!(Expr::Assign(#line, &#left, &#right)),
-            0,
         ))
     }
 

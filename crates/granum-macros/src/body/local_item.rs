@@ -45,7 +45,7 @@ pub(super) fn kept(item: &Item) -> Out {
         Item::Use(import) => confirm_enums(&import.tree, import.leading_colon.to_token_stream()),
         _ => quote!(),
     };
-    Out::new([quote!(#item), quote!(#item #confirmations)], unit_tree(), 0)
+    Out::new([quote!(#item), quote!(#item #confirmations)], unit_tree())
 }
 
 /// Statements that compile only if each glob is of a type, and not of a module.

@@ -1,6 +1,6 @@
 //! The macros that device code may call: those that print, panic or assert, `matches!` and `cfg!`.
 
-use super::{DATA, Out, Walk, desugar, refuse_attributes, trees};
+use super::{Out, Walk, desugar, refuse_attributes, trees};
 use crate::nesting::Flatten;
 use crate::syntax::{KeepGrouping, hidden, last_name, line, peeled, runtime, start, unsupported};
 use proc_macro2::{Span, TokenStream};
@@ -183,6 +183,6 @@ impl Walk {
         let name = Ident::new(name, span);
         let copies =
             [quote_spanned!(span=> ::std::#name!(#to_run)), quote_spanned!(span=> ({ #(&#to_witness;)* #end }))];
-        Ok(Out::new(copies, tree, DATA))
+        Ok(Out::new(copies, tree))
     }
 }

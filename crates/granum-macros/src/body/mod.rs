@@ -6,7 +6,6 @@ mod control;
 mod desugar;
 mod expr;
 mod local_item;
-mod mask;
 mod message;
 mod names;
 mod pattern;
@@ -14,8 +13,6 @@ mod place;
 mod witness;
 
 use crate::syntax::{hidden, line, unsupported};
-pub use mask::argument_mask;
-use mask::{DATA, Mask};
 use names::{Capture, Label, Variable};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -28,14 +25,13 @@ struct Out {
     run: TokenStream,
     witness: TokenStream,
     tree: TokenStream,
-    mask: Mask,
     /// A slot that already holds the expression's type.
     slot: Option<Ident>,
 }
 
 impl Out {
-    fn new([run, witness]: [TokenStream; 2], tree: TokenStream, mask: Mask) -> Out {
-        Out { run, witness, tree, mask, slot: None }
+    fn new([run, witness]: [TokenStream; 2], tree: TokenStream) -> Out {
+        Out { run, witness, tree, slot: None }
     }
 
     fn copies(&self) -> [&TokenStream; 2] {
@@ -55,10 +51,6 @@ fn copies(parts: &[Out], copy: usize) -> Vec<&TokenStream> {
 fn trees(parts: &[Out]) -> TokenStream {
     let trees = parts.iter().map(|part| &part.tree);
     quote!(&[#(#trees),*])
-}
-
-fn union<'a>(parts: impl IntoIterator<Item = &'a Out>) -> Mask {
-    parts.into_iter().fold(0, |mask, part| mask | part.mask)
 }
 
 fn unit_tree() -> TokenStream {
@@ -128,7 +120,7 @@ impl Walk {
     pub fn function<'a>(
         &mut self,
         span: Span,
-        parameters: impl IntoIterator<Item = (&'a Pat, Mask)>,
+        parameters: impl IntoIterator<Item = &'a Pat>,
         body: &Expr,
     ) -> Result<Function> {
         let is_outermost = self.functions.is_empty();
@@ -139,13 +131,14 @@ impl Walk {
         self.functions.push(target);
         let ((patterns, body), prelude) = self.in_statement(|walk| {
             walk.scoped(|walk| {
-                let patterns = parameters.into_iter().map(|(pattern, mask)| walk.parameter(pattern, mask));
+                let patterns = parameters.into_iter().map(|pattern| walk.parameter(pattern));
                 Ok((patterns.collect::<Result<Vec<_>>>()?, walk.expr(body)?))
             })
         })?;
         self.functions.pop();
         let captures = (is_outermost && self.is_kernel).then(|| quote!(Pat::Bind(0, Binding::Value, &Pat::Wild),));
-        let (Out { run, witness, tree, .. }, line) = (body, line(span));
+        let Out { run, witness, tree, .. } = body;
+        let line = line(span);
         let (parameters, trees): (_, Vec<_>) = patterns.into_iter().map(|out| (out.witness, out.tree)).unzip();
         let tree = quote!(Function { line: #line, parameters: &[#captures #(#trees),*], target: #target, body: #tree });
         let scope = if is_outermost { self.scope() } else { quote!() };

@@ -2,7 +2,7 @@
 //!
 //! Capitals tell variables from constants and constructors. The witness is spelled so that a wrong guess does not compile.
 
-use super::{Mask, Out, Walk};
+use super::{Out, Walk};
 use crate::syntax::{hidden, is_capitalised, last_name, member_name, parenthesised, peeled, start};
 use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
@@ -34,7 +34,6 @@ impl Name {
 pub struct Variable {
     name: Name,
     number: usize,
-    mask: Mask,
 }
 
 pub struct Label {
@@ -60,13 +59,13 @@ impl Walk {
     }
 
     /// Declares a variable, unless another alternative of the pattern that began at `depth` has done so.
-    pub(super) fn declare(&mut self, name: &Ident, mask: Mask, depth: usize) -> usize {
+    pub(super) fn declare(&mut self, name: &Ident, depth: usize) -> usize {
         let name = Name::of(name);
         if let Some(variable) = self.variables[depth..].iter().find(|variable| variable.name == name) {
             return variable.number;
         }
         let number = self.number();
-        self.variables.push(Variable { name, number, mask });
+        self.variables.push(Variable { name, number });
         number
     }
 
@@ -78,19 +77,15 @@ impl Walk {
         self.variables.iter().map(|variable| variable.name.text.as_str())
     }
 
-    pub(super) fn set_masks_since(&mut self, depth: usize, mask: Mask) {
-        self.variables[depth..].iter_mut().for_each(|variable| variable.mask = mask);
-    }
-
     /// The local variable that `expr` names, if it does.
     pub(super) fn variable(&mut self, expr: &Expr) -> Result<Option<Out>> {
         let Some(name) = single_name(expr) else { return Ok(None) };
         let used = Name::of(name);
-        for &Variable { name: ref declared, number, mask } in self.variables.iter().rev() {
+        for &Variable { name: ref declared, number } in self.variables.iter().rev() {
             if declared.is_meant_by(&used, name)? {
                 self.used_variables.push(number);
                 let copies = [name.to_token_stream(), witness_name(name).to_token_stream()];
-                return Ok(Some(Out::new(copies, quote!(Expr::Var(#number)), mask)));
+                return Ok(Some(Out::new(copies, quote!(Expr::Var(#number)))));
             }
         }
         Ok(None)
@@ -127,7 +122,7 @@ impl Walk {
         let (span, mut name) = (start(expr), Walk::capture_name(position));
         name.set_span(name.span().located_at(span));
         let copy = parenthesised(span, quote_spanned!(span=> *#name));
-        Ok(Some(Out::new([copy.clone(), copy], quote!(Expr::Capture(#position)), 0)))
+        Ok(Some(Out::new([copy.clone(), copy], quote!(Expr::Capture(#position)))))
     }
 
     /// The variable that holds a `&mut` to the kernel's copy of a capture.
@@ -157,7 +152,7 @@ impl Walk {
         let target = self.number() as u32;
         self.labels.push(Label { name: label.as_ref().map(|label| Name::of(&label.name.ident)), target, is_loop });
         let own = witness_label(target);
-        let label = Out::new([label.to_token_stream(), quote!(#own:)], quote!(), 0);
+        let label = Out::new([label.to_token_stream(), quote!(#own:)], quote!());
         let out = self.scoped(|inner| walk(inner, target, label));
         self.labels.pop();
         out
@@ -165,7 +160,7 @@ impl Walk {
 
     /// The target of a jump, and its label.
     pub(super) fn target(&self, label: &Option<Lifetime>) -> Result<(u32, Out)> {
-        let copies = |witness: &dyn ToTokens| Out::new([label.to_token_stream(), quote!(#witness)], quote!(), 0);
+        let copies = |witness: &dyn ToTokens| Out::new([label.to_token_stream(), quote!(#witness)], quote!());
         for open in self.labels.iter().rev() {
             let is_meant = match (label, &open.name) {
                 (None, _) => open.is_loop,

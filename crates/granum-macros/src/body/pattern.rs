@@ -5,7 +5,7 @@
 
 use super::confirm::unconfirmed_variant;
 use super::names::{variant_name, witness_name};
-use super::{DATA, Mask, Out, Walk};
+use super::{Out, Walk};
 use crate::syntax::{is_capitalised, member_name, peeled, unsupported, unsupported_text};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
@@ -17,7 +17,6 @@ type Spelled = (TokenStream, TokenStream);
 /// What the variables of one pattern share.
 #[derive(Clone, Copy)]
 struct Context {
-    mask: Mask,
     /// How many variables were in scope before the pattern.
     depth: usize,
     is_refutable: bool,
@@ -44,32 +43,32 @@ impl VisitMut for Qualify<'_> {
 }
 
 impl Walk {
-    /// Declares the variables of a pattern that matches a value with this mask.
-    pub(super) fn pattern(&mut self, pattern: &Pat, mask: Mask) -> Result<Out> {
-        self.whole(pattern, mask, true)
+    /// Declares the variables of a pattern.
+    pub(super) fn pattern(&mut self, pattern: &Pat) -> Result<Out> {
+        self.whole(pattern, true)
     }
 
     /// A pattern that always matches has no use for constants, so its variables may have capitals.
-    pub(super) fn irrefutable(&mut self, pattern: &Pat, mask: Mask) -> Result<Out> {
-        self.whole(pattern, mask, false)
+    pub(super) fn irrefutable(&mut self, pattern: &Pat) -> Result<Out> {
+        self.whole(pattern, false)
     }
 
     /// A pattern that always matches a value which the body does not name, so that its enums cannot be confirmed. That
     /// matters only if it has alternatives: otherwise each enum has one variant.
-    pub(super) fn parameter(&mut self, pattern: &Pat, mask: Mask) -> Result<Out> {
+    pub(super) fn parameter(&mut self, pattern: &Pat) -> Result<Out> {
         match unconfirmed_variant(pattern).filter(|_| has_alternatives(pattern)) {
             Some(variant) => {
                 unsupported(variant, "a choice of variants in this place", "take the value apart in a `let`")
             }
-            None => self.irrefutable(pattern, mask),
+            None => self.irrefutable(pattern),
         }
     }
 
-    fn whole(&mut self, pattern: &Pat, mask: Mask, is_refutable: bool) -> Result<Out> {
+    fn whole(&mut self, pattern: &Pat, is_refutable: bool) -> Result<Out> {
         let mut pattern = pattern.clone();
         Qualify(self).visit_pat_mut(&mut pattern);
-        let (witness, tree) = self.spell(&pattern, Context { mask, depth: self.variables.len(), is_refutable })?;
-        Ok(Out::new([pattern.to_token_stream(), witness], tree, mask))
+        let (witness, tree) = self.spell(&pattern, Context { depth: self.variables.len(), is_refutable })?;
+        Ok(Out::new([pattern.to_token_stream(), witness], tree))
     }
 
     fn spell(&mut self, pattern: &Pat, context: Context) -> Result<Spelled> {
@@ -147,13 +146,13 @@ impl Walk {
 
     fn binding(&mut self, binding: &PatIdent, context: Context) -> Result<Spelled> {
         let PatIdent { by_ref, mutability, ident, subpat, .. } = binding;
-        let (kind, mask) = match (by_ref, mutability) {
+        let kind = match (by_ref, mutability) {
             (Some(_), Some(_)) => return unsupported(binding, "`ref mut`", "match on `&mut value` instead"),
-            (Some(_), None) => (quote!(Reference), context.mask),
-            (None, Some(_)) => (quote!(Mutable), DATA),
-            (None, None) => (quote!(Value), context.mask),
+            (Some(_), None) => quote!(Reference),
+            (None, Some(_)) => quote!(Mutable),
+            (None, None) => quote!(Value),
         };
-        let (variable, name) = (self.declare(ident, mask, context.depth), witness_name(ident));
+        let (variable, name) = (self.declare(ident, context.depth), witness_name(ident));
         let (inner, tree) = match subpat {
             Some((_, inner)) => self.spell(inner, context)?,
             None => (quote!(_), quote!(Pat::Wild)),

@@ -1,8 +1,6 @@
 //! Places: variables, fields, elements and dereferences.
 
-use super::expr::literal_in;
-use super::mask::{CHOICE, settled};
-use super::{DATA, Out, Walk};
+use super::{Out, Walk};
 use crate::syntax::{delimited, hidden, line, member_name, parenthesised, peeled, runtime, start, unsupported};
 use proc_macro2::{Delimiter, TokenStream};
 use quote::{quote, quote_spanned};
@@ -62,16 +60,12 @@ impl Walk {
             Expr::Field(field) => {
                 let (base, dot, member) = (self.place(&field.base, of_whole)?, field.dot_token, &field.member);
                 let (tree, name) = (&base.tree, member_name(member));
-                Ok(Out::new(
-                    base.copies().map(|base| quote!(#base #dot #member)),
-                    quote!(Expr::Field(&#tree, #name)),
-                    base.mask,
-                ))
+                Ok(Out::new(base.copies().map(|base| quote!(#base #dot #member)), quote!(Expr::Field(&#tree, #name))))
             }
             Expr::Unary(ExprUnary { op: star @ UnOp::Deref(_), expr: inner, .. }) => {
                 let reference = self.place(inner, of_whole)?;
                 let (copies, tree) = (reference.copies().map(|copy| quote!(#star #copy)), &reference.tree);
-                Ok(Out::new(copies, quote!(Expr::Deref(&#tree)), reference.mask))
+                Ok(Out::new(copies, quote!(Expr::Deref(&#tree))))
             }
             Expr::Index(element) if matches!(peeled(&element.index), Expr::Range(_)) => {
                 unsupported(&element.index, "a range as an index", "use `slice` on a view, or an offset, instead")
@@ -103,13 +97,13 @@ impl Walk {
         });
         self.indices =
             indices.map(|earlier| earlier.into_iter().chain(statement.take().into_iter().flatten()).collect());
-        let (rt, mode, mask) = (runtime(span), hidden("mode"), settled(base.mask) | index.mask);
-        let mask = if usage == Use::Read { mask } else { settled(mask) };
-        let ([base_run, base_witness], at) = (base.copies(), &index.run);
-        let access = quote_spanned!(span=> #rt::Access::new(#mode, #mask));
+        let rt = runtime(span);
+        let caller = hidden("caller");
+        let [base_run, base_witness] = base.copies();
+        let at = &index.run;
         let guard = |method| {
             let method = Ident::new(method, span);
-            let guard = quote_spanned!(span=> #base_run.#method(#at, #access));
+            let guard = quote_spanned!(span=> #base_run.#method(#at, #caller));
             let guard = statement.map_or(guard.clone(), |statement| quote_spanned!(span=> { #statement #guard }));
             parenthesised(span, quote_spanned!(span=> *#guard))
         };
@@ -117,23 +111,13 @@ impl Walk {
             Use::Read => guard("device_read"),
             Use::Change => guard("device_change"),
             Use::Replace => guard("device_replace"),
-            Use::Receive => quote_spanned!(span=> #base_run[#rt::At(#at, #access, &mut #rt::Held::new())]),
+            Use::Receive => quote_spanned!(span=> #base_run[#rt::At(#at, #caller, &mut #rt::Held::new())]),
         };
         let brackets = delimited(Delimiter::Bracket, span, &index.witness);
-        let (line, base_tree, index_tree) = (line(span), &base.tree, &index.tree);
-        // `at[0]` is more likely one axis of an index than a load.
-        let is_component = literal_in(&element.index).is_some() && self.is_local_or_shape(&element.expr)?;
-        let is_choice = base.mask & CHOICE != 0;
-        Ok(Out::new(
-            [run, quote!(#base_witness #brackets)],
-            quote!(Expr::Index(#line, #mask, &#base_tree, &#index_tree)),
-            if is_component || is_choice { base.mask | settled(index.mask) } else { DATA },
-        ))
-    }
-
-    fn is_local_or_shape(&mut self, expr: &Expr) -> Result<bool> {
-        let is_shape = matches!(peeled(expr), Expr::MethodCall(call) if call.method == "shape");
-        Ok(is_shape || self.variable(expr)?.is_some())
+        let line = line(span);
+        let base_tree = &base.tree;
+        let index_tree = &index.tree;
+        Ok(Out::new([run, quote!(#base_witness #brackets)], quote!(Expr::Index(#line, &#base_tree, &#index_tree))))
     }
 }
 

@@ -92,9 +92,9 @@ impl Walk {
     }
 
     /// A literal, which rustc evaluates a second time with the type that it has in the witness.
-    pub(super) fn literal(&mut self, literal: &impl ToTokens, mask: super::Mask) -> Out {
+    pub(super) fn literal(&mut self, literal: &impl ToTokens) -> Out {
         let span = start(literal);
-        let mut out = Out::new(super::both(|_| literal.to_token_stream()), quote!(), mask);
+        let mut out = Out::new(super::both(|_| literal.to_token_stream()), quote!());
         let slot = self.probe(span, &mut out);
         let fact = self.fact(span, "literal", quote!(#slot, #literal));
         Out { tree: quote!(Expr::Const(#fact)), ..out }

@@ -2,9 +2,9 @@
 
 use super::raw::Space;
 use super::{View, ViewIndex, cell};
+use crate::language::caller::Caller;
 use crate::{Element, Integer, Number};
 use granum_ir::ir::Scalar;
-use granum_ir::source::Mode;
 use granum_macros::builtin;
 
 /// Each of these updates one element indivisibly and returns its old value. Integers wrap. They order nothing else:
@@ -16,20 +16,20 @@ impl<T: Element, const N: usize> View<T, N> {
     #[doc(alias("atomic_fetch_add", "atomicAdd"))]
     #[builtin(View)]
     pub fn atomic_add(&mut self, index: impl ViewIndex<N>, value: T) -> T {
-        self.add_each(index.coordinates(), value, false, mode)
+        self.add_each(index.coordinates(), value, false, caller)
     }
 
     /// Subtracts, as [`atomic_add`](Self::atomic_add) adds.
     #[builtin(View)]
     pub fn atomic_sub(&mut self, index: impl ViewIndex<N>, value: T) -> T {
-        self.add_each(index.coordinates(), value, true, mode)
+        self.add_each(index.coordinates(), value, true, caller)
     }
 
     #[inline(always)]
     #[track_caller]
-    fn add_each(&mut self, index: [usize; N], value: T, negate: bool, mode: Mode) -> T {
+    fn add_each(&mut self, index: [usize; N], value: T, negate: bool, caller: Caller) -> T {
         const { assert!(!T::HOLDS_BOOL, "`atomic_add` and `atomic_sub` need elements that are made of numbers") };
-        let (element, is_shared) = self.atomic_element(index, mode);
+        let (element, is_shared) = self.atomic_element(index, caller);
         cell::assemble(
             #[inline(always)]
             |offset, scalar| {
@@ -62,10 +62,10 @@ impl<T: Element, const N: usize> View<T, N> {
     /// The address of an element, and whether other threads of the host can reach it. A team runs on one of them.
     #[inline(always)]
     #[track_caller]
-    fn atomic_element(&mut self, index: [usize; N], mode: Mode) -> (*mut u8, bool) {
-        self.raw.check(index, mode);
+    fn atomic_element(&mut self, index: [usize; N], caller: Caller) -> (*mut u8, bool) {
+        self.raw.check(index, caller);
         // SAFETY: the check passed, and native code sees only views of the host's memory.
-        (unsafe { self.raw.element(index, false) }.cast(), self.raw.space == Space::Device)
+        (unsafe { self.raw.element(index) }.cast(), self.raw.space == Space::Device)
     }
 }
 
@@ -85,29 +85,29 @@ unsafe fn update<T: Number>(at: *mut u8, is_shared: bool, change: impl Fn(T) -> 
 impl<T: Number, const N: usize> View<T, N> {
     #[inline(always)]
     #[track_caller]
-    fn update(&mut self, index: [usize; N], mode: Mode, change: impl Fn(T) -> T) -> T {
-        let (at, is_shared) = self.atomic_element(index, mode);
-        // SAFETY: `atomic_element` checked the index. The prover keeps other threads' bare accesses off this element.
+    fn update(&mut self, index: [usize; N], caller: Caller, change: impl Fn(T) -> T) -> T {
+        let (at, is_shared) = self.atomic_element(index, caller);
+        // SAFETY: `atomic_element` checked the index. Other threads reach a shared element only with atomics.
         unsafe { update(at, is_shared, change) }
     }
 
     /// Keeps the lesser number, passing over NaN.
     #[builtin(View)]
     pub fn atomic_min(&mut self, index: impl ViewIndex<N>, value: T) -> T {
-        self.update(index.coordinates(), mode, |old| old.portable_min(value))
+        self.update(index.coordinates(), caller, |old| old.portable_min(value))
     }
 
     /// Keeps the greater number, passing over NaN.
     #[builtin(View)]
     pub fn atomic_max(&mut self, index: impl ViewIndex<N>, value: T) -> T {
-        self.update(index.coordinates(), mode, |old| old.portable_max(value))
+        self.update(index.coordinates(), caller, |old| old.portable_max(value))
     }
 
     /// Stores `value`.
     #[doc(alias("atomic_exchange", "atomicExch"))]
     #[builtin(View)]
     pub fn atomic_swap(&mut self, index: impl ViewIndex<N>, value: T) -> T {
-        self.update(index.coordinates(), mode, |_| value)
+        self.update(index.coordinates(), caller, |_| value)
     }
 
     /// Stores `new` if the element has the bits of `current`. The old value is `Ok` if it had, and `Err` if not.
@@ -115,7 +115,7 @@ impl<T: Number, const N: usize> View<T, N> {
     #[builtin(View)]
     pub fn atomic_compare_exchange(&mut self, index: impl ViewIndex<N>, current: T, new: T) -> Result<T, T> {
         let matches = |old: T| old.to_word() == current.to_word();
-        let old = self.update(index.coordinates(), mode, |old| if matches(old) { new } else { old });
+        let old = self.update(index.coordinates(), caller, |old| if matches(old) { new } else { old });
         if matches(old) { Ok(old) } else { Err(old) }
     }
 }
@@ -124,18 +124,18 @@ impl<T: Integer, const N: usize> View<T, N> {
     /// Applies `&=`.
     #[builtin(View)]
     pub fn atomic_and(&mut self, index: impl ViewIndex<N>, value: T) -> T {
-        self.update(index.coordinates(), mode, |old| old & value)
+        self.update(index.coordinates(), caller, |old| old & value)
     }
 
     /// Applies `|=`.
     #[builtin(View)]
     pub fn atomic_or(&mut self, index: impl ViewIndex<N>, value: T) -> T {
-        self.update(index.coordinates(), mode, |old| old | value)
+        self.update(index.coordinates(), caller, |old| old | value)
     }
 
     /// Applies `^=`.
     #[builtin(View)]
     pub fn atomic_xor(&mut self, index: impl ViewIndex<N>, value: T) -> T {
-        self.update(index.coordinates(), mode, |old| old ^ value)
+        self.update(index.coordinates(), caller, |old| old ^ value)
     }
 }

@@ -1,76 +1,47 @@
-//! What `x[i]` means on the CPU.
+//! What `x[i]` means in native code.
 //!
-//! A *bare* access is a plain reference: the prover has shown that its index is in bounds and that no other thread
-//! uses the element. A *guarded* one is checked, and works on a copy that is loaded and stored with atomics. Which of
-//! the two an access is becomes a constant once the kernel is inlined.
+//! Every index is checked. Other threads of the launch may be using the element, and nothing here trusts a proof that
+//! they are not. So a kernel works on a copy, which is loaded and stored with relaxed atomics.
 
 use super::{View, ViewIndex, cell};
 use crate::Element;
-use granum_ir::source::{Mask, Mode};
+use crate::language::caller::Caller;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
-
-#[derive(Clone, Copy)]
-pub struct Access {
-    mode: Mode,
-    is_guarded: bool,
-}
-
-impl Access {
-    pub(crate) const HOST: Access = Access { mode: Mode::HOST, is_guarded: true };
-
-    #[inline(always)]
-    pub fn new(mode: Mode, mask: Mask) -> Access {
-        Access { mode, is_guarded: mode.guards(mask) }
-    }
-
-    #[inline(always)]
-    pub(crate) fn is_guarded(self) -> bool {
-        self.is_guarded
-    }
-
-    /// For a built-in method that indexes its receiver.
-    #[inline(always)]
-    pub(crate) fn of_method(mode: Mode) -> Access {
-        Access { mode, is_guarded: mode.guards_indexing() }
-    }
-}
 
 impl<T: Element, const N: usize> View<T, N> {
     #[inline(always)]
     #[track_caller]
-    fn locate(&self, index: impl ViewIndex<N>, access: Access) -> *mut T {
+    fn locate(&self, index: impl ViewIndex<N>, caller: Caller) -> *mut T {
         let index = index.coordinates();
-        if access.is_guarded {
-            self.raw.check(index, access.mode);
-        }
-        // SAFETY: the check or the prover bounds the index, and a launch is fast only if the last stride is 1.
-        unsafe { self.raw.element(index, access.mode.is_fast()) }
+        self.raw.check(index, caller);
+        // SAFETY: the check passed, and native code sees only views of the host's memory.
+        unsafe { self.raw.element(index) }
     }
 
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn loaded(&self, index: impl ViewIndex<N>, access: Access) -> Loaded<'_, T> {
-        let at = self.locate(index, access);
-        // SAFETY: the element exists. Other threads write it only with atomics, and not at all if the access is bare.
-        unsafe { if access.is_guarded { Loaded::Copy(cell::load(at)) } else { Loaded::Bare(&*at) } }
+    pub(crate) fn loaded(&self, index: impl ViewIndex<N>, caller: Caller) -> Loaded<'_, T> {
+        // SAFETY: the element exists, and other threads write it only with atomics.
+        let copy = unsafe { cell::load(self.locate(index, caller)) };
+        Loaded { copy, borrow: PhantomData }
     }
 
     /// `loads` is false if the whole element is about to be assigned.
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn changed<'a>(&mut self, index: impl ViewIndex<N>, access: Access, loads: bool) -> Changed<'a, T> {
-        let at = self.locate(index, access);
+    pub(crate) fn changed<'a>(&mut self, index: impl ViewIndex<N>, caller: Caller, loads: bool) -> Changed<'a, T> {
+        let at = self.locate(index, caller);
         // SAFETY: the element exists, and other threads use it only with atomics.
-        let old = if access.is_guarded && loads { Some(unsafe { cell::load(at) }) } else { None };
-        let copies = if access.is_guarded { Some((old, old.unwrap_or_else(cell::zeroed))) } else { None };
-        Changed { at, copies, borrow: PhantomData }
+        let old = if loads { Some(unsafe { cell::load(at) }) } else { None };
+        Changed { at, old, new: old.unwrap_or_else(cell::zeroed), borrow: PhantomData }
     }
 }
 
-pub enum Loaded<'a, T> {
-    Bare(&'a T),
-    Copy(T),
+/// A copy of an element.
+pub struct Loaded<'a, T> {
+    copy: T,
+    borrow: PhantomData<&'a T>,
 }
 
 impl<T> Deref for Loaded<'_, T> {
@@ -78,17 +49,16 @@ impl<T> Deref for Loaded<'_, T> {
 
     #[inline(always)]
     fn deref(&self) -> &T {
-        match self {
-            Loaded::Bare(element) => element,
-            Loaded::Copy(copy) => copy,
-        }
+        &self.copy
     }
 }
 
+/// A copy of an element, which is stored back when this is dropped.
 pub struct Changed<'a, T: Element> {
     at: *mut T,
-    /// For a guarded access, the value that was loaded and the one to store.
-    copies: Option<(Option<T>, T)>,
+    /// The value that was loaded, if one was.
+    old: Option<T>,
+    new: T,
     borrow: PhantomData<&'a mut T>,
 }
 
@@ -97,32 +67,22 @@ impl<T: Element> Deref for Changed<'_, T> {
 
     #[inline(always)]
     fn deref(&self) -> &T {
-        match &self.copies {
-            Some((_, new)) => new,
-            // SAFETY: the access is bare, so the element is this thread's alone.
-            None => unsafe { &*self.at },
-        }
+        &self.new
     }
 }
 
 impl<T: Element> DerefMut for Changed<'_, T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut T {
-        match &mut self.copies {
-            Some((_, new)) => new,
-            // SAFETY: the access is bare, so the element is this thread's alone.
-            None => unsafe { &mut *self.at },
-        }
+        &mut self.new
     }
 }
 
 impl<T: Element> Drop for Changed<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some((old, new)) = &self.copies {
-            // SAFETY: the element exists while the kernel runs, and other threads use it only with atomics.
-            unsafe { cell::store(self.at, old.as_ref(), new) };
-        }
+        // SAFETY: the element exists while the kernel runs, and other threads use it only with atomics.
+        unsafe { cell::store(self.at, self.old.as_ref(), &self.new) };
     }
 }
 
@@ -135,13 +95,13 @@ pub trait Indexed<I> {
     where
         Self: 'a;
 
-    fn device_read(&self, index: I, access: Access) -> Self::Shared<'_>;
-    fn device_change(&mut self, index: I, access: Access) -> Self::Unique<'_>;
+    fn device_read(&self, index: I, caller: Caller) -> Self::Shared<'_>;
+    fn device_change(&mut self, index: I, caller: Caller) -> Self::Unique<'_>;
 
     #[inline(always)]
     #[track_caller]
-    fn device_replace(&mut self, index: I, access: Access) -> Self::Unique<'_> {
-        self.device_change(index, access)
+    fn device_replace(&mut self, index: I, caller: Caller) -> Self::Unique<'_> {
+        self.device_change(index, caller)
     }
 }
 
@@ -151,20 +111,20 @@ impl<T: Element, I: ViewIndex<N>, const N: usize> Indexed<I> for View<T, N> {
 
     #[inline(always)]
     #[track_caller]
-    fn device_read(&self, index: I, access: Access) -> Loaded<'_, T> {
-        self.loaded(index, access)
+    fn device_read(&self, index: I, caller: Caller) -> Loaded<'_, T> {
+        self.loaded(index, caller)
     }
 
     #[inline(always)]
     #[track_caller]
-    fn device_change(&mut self, index: I, access: Access) -> Changed<'_, T> {
-        self.changed(index, access, true)
+    fn device_change(&mut self, index: I, caller: Caller) -> Changed<'_, T> {
+        self.changed(index, caller, true)
     }
 
     #[inline(always)]
     #[track_caller]
-    fn device_replace(&mut self, index: I, access: Access) -> Changed<'_, T> {
-        self.changed(index, access, false)
+    fn device_replace(&mut self, index: I, caller: Caller) -> Changed<'_, T> {
+        self.changed(index, caller, false)
     }
 }
 
@@ -180,20 +140,20 @@ impl<T> Indexed<usize> for [T] {
 
     #[inline(always)]
     #[track_caller]
-    fn device_read(&self, index: usize, _: Access) -> &T {
+    fn device_read(&self, index: usize, _: Caller) -> &T {
         &self[index]
     }
 
     #[inline(always)]
     #[track_caller]
-    fn device_change(&mut self, index: usize, _: Access) -> &mut T {
+    fn device_change(&mut self, index: usize, _: Caller) -> &mut T {
         &mut self[index]
     }
 }
 
 /// The index of an element on which a method is called. Going through `Index` and `IndexMut` lets rustc choose between
 /// them. They can only return references, so the index brings the room for a copy along.
-pub struct At<'h, I, T: Element>(pub I, pub Access, pub &'h mut Held<T>);
+pub struct At<'h, I, T: Element>(pub I, pub Caller, pub &'h mut Held<T>);
 
 /// A temporary of the statement that calls the method.
 pub struct Held<T: Element> {
@@ -233,11 +193,8 @@ impl<'h, T: Element, I: ViewIndex<N>, const N: usize> Index<At<'h, I, T>> for Vi
     type Output = Lent<'h, T>;
 
     #[inline(always)]
-    fn index(&self, At(index, access, held): At<'h, I, T>) -> &Lent<'h, T> {
-        let element: *const T = match self.loaded(index, access) {
-            Loaded::Bare(element) => element,
-            Loaded::Copy(copy) => held.loaded.insert(copy),
-        };
+    fn index(&self, At(index, caller, held): At<'h, I, T>) -> &Lent<'h, T> {
+        let element: *const T = held.loaded.insert(*self.loaded(index, caller));
         // SAFETY: `Lent` is transparent, and the result lives no longer than `self` or `'h`.
         unsafe { &*element.cast() }
     }
@@ -245,8 +202,8 @@ impl<'h, T: Element, I: ViewIndex<N>, const N: usize> Index<At<'h, I, T>> for Vi
 
 impl<'h, T: Element, I: ViewIndex<N>, const N: usize> IndexMut<At<'h, I, T>> for View<T, N> {
     #[inline(always)]
-    fn index_mut(&mut self, At(index, access, held): At<'h, I, T>) -> &mut Lent<'h, T> {
-        let element: *mut T = &mut **held.changed.insert(self.changed(index, access, true));
+    fn index_mut(&mut self, At(index, caller, held): At<'h, I, T>) -> &mut Lent<'h, T> {
+        let element: *mut T = &mut **held.changed.insert(self.changed(index, caller, true));
         // SAFETY: `Lent` is transparent, and the result lives no longer than `self` or `'h`.
         unsafe { &mut *element.cast() }
     }
@@ -274,7 +231,7 @@ impl<T: Element, I: ViewIndex<N>, const N: usize> Index<I> for View<T, N> {
     #[inline]
     fn index(&self, index: I) -> &T {
         // SAFETY: the view is of the host's copy, which no kernel touches while it is borrowed.
-        unsafe { &*self.locate(index, Access::HOST) }
+        unsafe { &*self.locate(index, Caller::Host) }
     }
 }
 
@@ -282,6 +239,6 @@ impl<T: Element, I: ViewIndex<N>, const N: usize> IndexMut<I> for View<T, N> {
     #[inline]
     fn index_mut(&mut self, index: I) -> &mut T {
         // SAFETY: the view is of the host's copy, which no kernel touches while it is borrowed.
-        unsafe { &mut *self.locate(index, Access::HOST) }
+        unsafe { &mut *self.locate(index, Caller::Host) }
     }
 }

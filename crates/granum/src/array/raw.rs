@@ -3,8 +3,9 @@
 use super::allocation::Allocation;
 use super::layout::dense_strides;
 use crate::backend::{fault, unwind};
+use crate::language::caller::Caller;
 use crate::{Element, Order, Result, View};
-use granum_ir::source::{Mode, Type, view_words};
+use granum_ir::source::{Type, view_words};
 
 /// Where the elements lie.
 #[derive(Clone, Copy, PartialEq)]
@@ -63,8 +64,8 @@ impl<T: Element, const N: usize> Raw<T, N> {
     /// Faults, or on the host panics, unless the element exists and may be touched from here.
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn check(&self, index: [usize; N], mode: Mode) {
-        if mode.is_host() && self.space != Space::Host {
+    pub(crate) fn check(&self, index: [usize; N], caller: Caller) {
+        if caller.is_host() && self.space != Space::Host {
             not_on_host(self.origin);
         }
         for axis in 0..N {
@@ -75,17 +76,16 @@ impl<T: Element, const N: usize> Raw<T, N> {
         }
     }
 
-    /// The address of an element. With `contiguous` the last stride is taken to be 1.
+    /// The address of an element.
     ///
     /// # Safety
     /// The index must be within the shape, and the memory that of the host.
     #[inline(always)]
-    pub(crate) unsafe fn element(&self, index: [usize; N], contiguous: bool) -> *mut T {
+    pub(crate) unsafe fn element(&self, index: [usize; N]) -> *mut T {
         let mut at = self.start;
         for (axis, position) in index.into_iter().enumerate() {
-            let stride = if contiguous && axis == N - 1 { 1 } else { self.strides[axis] };
             // SAFETY: each partial sum is the offset of an element too.
-            at = unsafe { at.add(position.unchecked_mul(stride)) };
+            at = unsafe { at.add(position.unchecked_mul(self.strides[axis])) };
         }
         at
     }

@@ -58,7 +58,7 @@ impl<T: Element, const N: usize> View<T, N> {
     /// If the selection is out of bounds. In a kernel that is a fault.
     #[builtin(View)]
     pub fn slice<S: Selection<N, M>, const M: usize>(&self, selection: S) -> Slice<'_, T, M> {
-        if mode.is_host() {
+        if caller.is_host() {
             self.raw.note_variable();
         }
         Slice::new(self.raw.select(selection.selectors()))
@@ -67,7 +67,7 @@ impl<T: Element, const N: usize> View<T, N> {
     /// As [`slice`](Self::slice), but mutably.
     #[builtin(View)]
     pub fn slice_mut<S: Selection<N, M>, const M: usize>(&mut self, selection: S) -> SliceMut<'_, T, M> {
-        if mode.is_host() {
+        if caller.is_host() {
             self.raw.note_variable();
         }
         SliceMut::new(self.raw.select(selection.selectors()))

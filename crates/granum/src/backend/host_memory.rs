@@ -1,6 +1,6 @@
 //! Blocks of the host's memory.
 
-use super::cache::Source;
+use super::spare::Source;
 use crate::Result;
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;

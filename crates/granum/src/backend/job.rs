@@ -1,6 +1,6 @@
 //! A launch as a back end sees it, with nothing generic left.
 
-use super::cpu::{Part, Path};
+use super::cpu::Part;
 use super::plan::Plan;
 use granum_ir::ir::{Domain, Kernel};
 use granum_ir::lower::Request;
@@ -29,9 +29,9 @@ pub(crate) trait Job {
     /// Runs the kernel natively.
     ///
     /// # Safety
-    /// The kernel must have been lowered, and its views must be in the host's memory. For a fast path the processor
-    /// must have the instructions, and the prover must have accepted the launch. `part.total` must be a value.
-    unsafe fn run(&self, path: Path, part: &Part);
+    /// The kernel must have been lowered, and its views must be in the host's memory. `part.total` must be
+    /// a value.
+    unsafe fn run(&self, part: &Part);
 }
 
 /// The values of a reduction or a scan, as bytes. Each pointer must be to one, or for `set_identity` to room for one.

@@ -1,6 +1,5 @@
 //! The back ends, behind one trait through which nothing generic passes.
 
-mod cache;
 pub(crate) mod check;
 pub(crate) mod cpu;
 pub(crate) mod cuda;
@@ -14,6 +13,7 @@ mod job;
 pub(crate) mod opencl;
 mod plan;
 pub(crate) mod recording;
+mod spare;
 pub(crate) mod unwind;
 
 pub(crate) use job::{Job, Joining, Launch};

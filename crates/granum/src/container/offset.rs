@@ -1,7 +1,8 @@
 //! Arrays whose indices start anywhere.
 
-use crate::array::element_access::{Access, At, Changed, Indexed, Lent, Loaded};
+use crate::array::element_access::{At, Changed, Indexed, Lent, Loaded};
 use crate::backend::{fault, unwind};
+use crate::language::caller::Caller;
 use crate::language::device_type::array_of;
 use crate::{Array, DeviceType, Element, Error, Queue, Result, View, device, pattern::Loan, pattern::Owner};
 use std::array::from_fn;
@@ -91,10 +92,10 @@ impl<T: Element, const N: usize> OffsetArray<T, N> {
     /// The index within the array. It is checked here, so that a fault shows the index that the user gave.
     #[inline(always)]
     #[track_caller]
-    fn position(&self, index: impl OffsetIndex<N>, access: Access) -> [usize; N] {
+    fn position(&self, index: impl OffsetIndex<N>) -> [usize; N] {
         let (index, shape) = (index.coordinates(), self.array.shape());
         let position = array_of(|axis| index[axis].wrapping_sub(self.starts[axis]) as usize);
-        if access.is_guarded() && (0..N).any(|axis| position[axis] >= shape[axis]) {
+        if (0..N).any(|axis| position[axis] >= shape[axis]) {
             let starts = self.starts.map(|start| start as usize);
             let words = [position, shape, starts].as_flattened().iter().map(|&word| word as u64).collect::<Vec<_>>();
             unwind::raise(fault::bad_offset_index(Some(self.array.label()), &words));
@@ -117,22 +118,22 @@ impl<T: Element, I: OffsetIndex<N>, const N: usize> Indexed<I> for OffsetArray<T
 
     #[inline(always)]
     #[track_caller]
-    fn device_read(&self, index: I, access: Access) -> Loaded<'_, T> {
-        self.array.loaded(self.position(index, access), access)
+    fn device_read(&self, index: I, caller: Caller) -> Loaded<'_, T> {
+        self.array.loaded(self.position(index), caller)
     }
 
     #[inline(always)]
     #[track_caller]
-    fn device_change(&mut self, index: I, access: Access) -> Changed<'_, T> {
-        let position = self.position(index, access);
-        self.array.changed(position, access, true)
+    fn device_change(&mut self, index: I, caller: Caller) -> Changed<'_, T> {
+        let position = self.position(index);
+        self.array.changed(position, caller, true)
     }
 
     #[inline(always)]
     #[track_caller]
-    fn device_replace(&mut self, index: I, access: Access) -> Changed<'_, T> {
-        let position = self.position(index, access);
-        self.array.changed(position, access, false)
+    fn device_replace(&mut self, index: I, caller: Caller) -> Changed<'_, T> {
+        let position = self.position(index);
+        self.array.changed(position, caller, false)
     }
 }
 
@@ -141,17 +142,17 @@ impl<'h, T: Element, I: OffsetIndex<N>, const N: usize> Index<At<'h, I, T>> for 
     type Output = Lent<'h, T>;
 
     #[inline(always)]
-    fn index(&self, At(index, access, held): At<'h, I, T>) -> &Lent<'h, T> {
-        &self.array[At(self.position(index, access), access, held)]
+    fn index(&self, At(index, caller, held): At<'h, I, T>) -> &Lent<'h, T> {
+        &self.array[At(self.position(index), caller, held)]
     }
 }
 
 #[doc(hidden)]
 impl<'h, T: Element, I: OffsetIndex<N>, const N: usize> IndexMut<At<'h, I, T>> for OffsetArray<T, N> {
     #[inline(always)]
-    fn index_mut(&mut self, At(index, access, held): At<'h, I, T>) -> &mut Lent<'h, T> {
-        let position = self.position(index, access);
-        &mut self.array[At(position, access, held)]
+    fn index_mut(&mut self, At(index, caller, held): At<'h, I, T>) -> &mut Lent<'h, T> {
+        let position = self.position(index);
+        &mut self.array[At(position, caller, held)]
     }
 }
 
@@ -160,13 +161,13 @@ impl<T: Element, I: OffsetIndex<N>, const N: usize> Index<I> for OffsetArray<T, 
     type Output = T;
 
     fn index(&self, index: I) -> &T {
-        View::index(&self.array, self.position(index, Access::HOST))
+        View::index(&self.array, self.position(index))
     }
 }
 
 impl<T: Element, I: OffsetIndex<N>, const N: usize> IndexMut<I> for OffsetArray<T, N> {
     fn index_mut(&mut self, index: I) -> &mut T {
-        let position = self.position(index, Access::HOST);
+        let position = self.position(index);
         View::index_mut(&mut self.array, position)
     }
 }

@@ -4,13 +4,14 @@
 
 #![allow(dead_code, clippy::wrong_self_convention, reason = "only the twins are used, with that crate's signatures")]
 
+use crate::language::caller::Caller;
 use crate::language::device_type::record;
 use crate::language::operator::{Operator, op, structural};
 use crate::language::witness::{describer, slot};
 use crate::soa::row::Depth;
 use crate::{DeviceType, Element, Number, Product, Real, Reducer, Sum, device};
 use granum_ir::ir::Scalar;
-use granum_ir::source::{Def, Mode, Type};
+use granum_ir::source::{Def, Type};
 use granum_macros::foreign_methods;
 use num_complex::Complex;
 use std::mem::offset_of;
@@ -130,7 +131,7 @@ impl<T: Number> Rules<T, Complex<T>> for T {
 macro_rules! overload {
     ($twin:path, $($operand:ty),*) => {
         fn overload() -> Option<Def> {
-            Some(describer(|| $twin($(slot::<$operand>().get(),)* Mode::FALLBACK))())
+            Some(describer(|| $twin($(slot::<$operand>().get(),)* Caller::Kernel))())
         }
     };
 }

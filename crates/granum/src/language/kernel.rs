@@ -1,11 +1,12 @@
 //! The value that `kernel!` makes.
 
 use super::DeviceType;
+use super::caller::Caller;
 use super::captured::{Captured, Captures, Copied};
 use super::method::{ByMut, Method, OfType};
 use super::witness::{Call, Describe, Slot, conjure, refused, slot};
 use granum_ir::lower::Closure;
-use granum_ir::source::{Def, Mode, Receiver, Type};
+use granum_ir::source::{Def, Receiver, Type};
 use std::marker::PhantomData;
 
 /// A function from `A` to `R` that can run on any device. [`kernel!`](crate::kernel!) makes one.
@@ -60,7 +61,7 @@ pub trait Code {
     type Output;
     type Captures: Captures;
     const FAST_MATH: bool;
-    fn run(captures: &mut Self::Captures, argument: Self::Argument, mode: Mode) -> Self::Output;
+    fn run(captures: &mut Self::Captures, argument: Self::Argument, caller: Caller) -> Self::Output;
     fn describe() -> Def;
 }
 
@@ -72,7 +73,7 @@ pub struct Closures<const FAST_MATH: bool, A, R, C, N, D>(Slot<(A, R, C, N, D)>)
 
 impl<const FAST_MATH: bool, A, R, C: Captures, N, D> Code for Closures<FAST_MATH, A, R, C, N, D>
 where
-    N: Fn(&mut C, A, Mode) -> R + Copy,
+    N: Fn(&mut C, A, Caller) -> R + Copy,
     D: Fn(Slot<&mut C>, Slot<A>, Slot<R>) -> Def + Copy,
 {
     type Argument = A;
@@ -81,8 +82,8 @@ where
     const FAST_MATH: bool = FAST_MATH;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn run(captures: &mut C, argument: A, mode: Mode) -> R {
-        conjure::<N>()(captures, argument, mode)
+    fn run(captures: &mut C, argument: A, caller: Caller) -> R {
+        conjure::<N>()(captures, argument, caller)
     }
 
     fn describe() -> Def {
@@ -102,7 +103,7 @@ pub fn kernel<const FAST_MATH: bool, A, R, C: Captures, O, N, D>(
 ) -> Kernel<A, R, Parts<Closures<FAST_MATH, A, R, C, N, D>, O>>
 where
     O: FnMut(A) -> R,
-    N: Fn(&mut C, A, Mode) -> R + Copy,
+    N: Fn(&mut C, A, Caller) -> R + Copy,
     D: Fn(Slot<&mut C>, Slot<A>, Slot<R>) -> Def + Copy,
 {
     Kernel(Parts { captured, original: Some(original) }, PhantomData)
@@ -127,19 +128,19 @@ impl<A, R, B: Body<A, R>> Kernel<A, R, B> {
     pub fn call_marked_granum_device(
         &mut self,
         argument: A,
-        mode: Mode,
+        caller: Caller,
     ) -> Call<R, Method<impl Describe, OfType, ByMut, Self>>
     where
         R: DeviceType,
     {
-        assert!(!mode.is_host(), "an operator's `impl` cannot call a kernel");
+        assert!(!caller.is_host(), "an operator's `impl` cannot call a kernel");
         // SAFETY: the values are used during this call alone: lowering refuses a result that could refer to them.
         let mut captures = unsafe { (*self.0.parts_mut().captured.as_mut_ptr()).bind() };
         let describer = || match R::ty().scalars() {
             Some(_) => Def { receiver: Receiver::Shared, ..B::Code::describe() },
             None => refused("a kernel cannot return a reference or a view"),
         };
-        Call(B::Code::run(&mut captures, argument, mode), Method::new(describer))
+        Call(B::Code::run(&mut captures, argument, caller), Method::new(describer))
     }
 
     pub(crate) fn has_fast_math(&self) -> bool {

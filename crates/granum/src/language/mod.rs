@@ -1,5 +1,6 @@
 //! The run-time half of the kernel language: the types that kernels may use, and what the macros' output calls.
 
+pub(crate) mod caller;
 #[doc(hidden)]
 pub mod capture;
 #[doc(hidden)]

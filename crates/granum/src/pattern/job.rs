@@ -1,8 +1,9 @@
 //! One call of a pattern, behind traits that are not generic. All code that exists once for each kernel is here.
 
 use crate::DeviceType;
-use crate::backend::cpu::{Part, Path};
+use crate::backend::cpu::Part;
 use crate::backend::{Job, Joining};
+use crate::language::caller::Caller;
 use crate::language::captured::{Captured, with_room};
 use crate::language::kernel::{Code, closure_of};
 use crate::policy::Argument;
@@ -10,7 +11,6 @@ use crate::policy::fold::{self, inlined};
 use crate::policy::point::Point;
 use crate::reducer::{Reducer, describe_reducer, identity, join};
 use granum_ir::lower::Request;
-use granum_ir::source::Mode;
 use std::{alloc::Layout, cell::Cell};
 
 /// The generic side of [`Job`].
@@ -23,7 +23,7 @@ pub(super) trait Native {
     fn total(&self) -> Option<&dyn Joining>;
     /// # Safety
     /// As for [`Job::run`].
-    unsafe fn run(&self, part: &Part, mode: Mode);
+    unsafe fn run(&self, part: &Part);
 }
 
 impl<J: Native> Job for J {
@@ -39,34 +39,15 @@ impl<J: Native> Job for J {
         Native::total(self)
     }
 
-    unsafe fn run(&self, path: Path, part: &Part) {
-        macro_rules! instantiate {
-            ($(#[$attribute:meta])* $mode:ident) => {{
-                $(#[$attribute])*
-                #[inline(never)]
-                unsafe fn entry(job: &impl Native, part: &Part) {
-                    // SAFETY: as the caller promises.
-                    unsafe { job.run(part, Mode::$mode) }
-                }
-                // SAFETY: as the caller promises.
-                unsafe { entry(self, part) }
-            }};
+    unsafe fn run(&self, part: &Part) {
+        // A frame of its own, which begins only once there is room for it.
+        #[inline(never)]
+        unsafe fn entry(job: &impl Native, part: &Part) {
+            // SAFETY: as the caller promises.
+            unsafe { job.run(part) }
         }
-        let run = || match path {
-            #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
-            Path::Avx512 => instantiate!(
-                #[target_feature(enable = "avx512f,avx512vl,avx512dq,avx512bw,avx512cd,bmi1,bmi2,lzcnt,popcnt")]
-                FAST
-            ),
-            #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
-            Path::Avx2 => instantiate!(
-                #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
-                FAST
-            ),
-            #[cfg(all(not(target_arch = "x86_64"), not(debug_assertions)))]
-            Path::Baseline => instantiate!(FAST),
-            _ => instantiate!(FALLBACK),
-        };
+        // SAFETY: as the caller promises.
+        let run = || unsafe { entry(self, part) };
         // The stack of a fiber is made to fit its kernel.
         if part.member.is_some() { run() } else { with_room(J::CAPTURED_BYTES, run) }
     }
@@ -113,16 +94,15 @@ impl<K: Code<Argument: Argument, Output = ()>, const NATIVE: bool> Native for Fo
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    unsafe fn run(&self, part: &Part, mode: Mode) {
+    unsafe fn run(&self, part: &Part) {
         if !NATIVE {
             unreachable!("the queue is that of a GPU");
         }
         bind!(captures = self.0);
         K::Argument::each(
             part,
-            mode,
             #[inline(always)]
-            |at| K::run(&mut captures, at, mode),
+            |at| K::run(&mut captures, at, Caller::Kernel),
         );
     }
 }
@@ -210,14 +190,13 @@ where
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    unsafe fn run(&self, part: &Part, mode: Mode) {
+    unsafe fn run(&self, part: &Part) {
         bind!(captures = self.kernel);
         let value = K::Argument::fold(
             part,
-            mode,
             &self.total.reducer,
             #[inline(always)]
-            |at| K::run(&mut captures, at, mode),
+            |at| K::run(&mut captures, at, Caller::Kernel),
         );
         // SAFETY: the caller gives a value of the reduction's type.
         unsafe { self.total.join(part.total, (&raw const value).cast()) };
@@ -264,13 +243,13 @@ where
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    unsafe fn run(&self, part: &Part, mode: Mode) {
+    unsafe fn run(&self, part: &Part) {
         bind!(inputs = self.input);
         bind!(outputs = self.output);
-        let (points, reducer, total) = (part.points(mode), &self.total.reducer, part.total.cast::<K::Output>());
+        let (points, reducer, total) = (part.points(), &self.total.reducer, part.total.cast::<K::Output>());
         let input = &mut inlined(
             #[inline(always)]
-            |at| K::run(&mut inputs, at, mode),
+            |at| K::run(&mut inputs, at, Caller::Kernel),
         );
         // SAFETY: the caller gives a value of the scan's type.
         let before = unsafe { total.read() };
@@ -281,7 +260,7 @@ where
                 before,
                 input,
                 #[inline(always)]
-                |at, before| O::run(&mut outputs, (at, before), mode),
+                |at, before| O::run(&mut outputs, (at, before), Caller::Kernel),
             ),
             false => fold::in_order(&points, reducer, before, input),
         };

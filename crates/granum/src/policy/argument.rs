@@ -3,25 +3,20 @@
 use super::fold;
 use super::point::{Point, Points};
 use crate::{Reducer, backend::cpu::Part};
-use granum_ir::{lower::Index, source::Mode};
+use granum_ir::lower::Index;
 
 /// The parameter of a kernel: a [`Point`] or a team.
 pub trait Argument: Sized {
     const KIND: Index;
-    fn each(part: &Part, mode: Mode, kernel: impl FnMut(Self));
-    fn fold<T: Copy>(part: &Part, mode: Mode, reducer: &impl Reducer<T>, kernel: impl FnMut(Self) -> T) -> T;
+    fn each(part: &Part, kernel: impl FnMut(Self));
+    fn fold<T: Copy>(part: &Part, reducer: &impl Reducer<T>, kernel: impl FnMut(Self) -> T) -> T;
 }
 
 impl Part<'_> {
     #[inline(always)]
-    pub(crate) fn points<P: Point>(&self, mode: Mode) -> Points<P> {
+    pub(crate) fn points<P: Point>(&self) -> Points<P> {
         let (lower, extents) = P::from_words(self.lower, self.extents);
-        Points {
-            lower,
-            extents,
-            positions: self.positions.clone(),
-            first_fastest: !mode.is_fast() && self.first_fastest,
-        }
+        Points { lower, extents, positions: self.positions.clone(), first_fastest: self.first_fastest }
     }
 }
 
@@ -29,12 +24,12 @@ impl<P: Point> Argument for P {
     const KIND: Index = P::KIND;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn each(part: &Part, mode: Mode, mut kernel: impl FnMut(P)) {
-        part.points(mode).each(&mut kernel);
+    fn each(part: &Part, mut kernel: impl FnMut(P)) {
+        part.points().each(&mut kernel);
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn fold<T: Copy>(part: &Part, mode: Mode, reducer: &impl Reducer<T>, mut kernel: impl FnMut(P) -> T) -> T {
-        fold::in_lanes(&part.points(mode), reducer, &mut kernel)
+    fn fold<T: Copy>(part: &Part, reducer: &impl Reducer<T>, mut kernel: impl FnMut(P) -> T) -> T {
+        fold::in_lanes(&part.points(), reducer, &mut kernel)
     }
 }

@@ -162,7 +162,7 @@ impl<I: Integer, const N: usize> MdRange<I, N> {
         MdRange { tile: Some(tile), ..self }
     }
 
-    /// Sets which index varies fastest. A CPU takes its fast path only with [`Order::Right`].
+    /// Sets which index varies fastest.
     pub fn order(self, order: Order) -> Self {
         MdRange { order: Some(order), ..self }
     }

@@ -4,9 +4,10 @@
 //! piece of work, holds one lock, and all queues are drained first unless the tool declines that.
 
 use super::{Block, Work};
-use crate::backend::gpu::{self, loader_says};
+use crate::backend::gpu::{self};
 use crate::backend::{Backend, Memory};
 use crate::fork::Process;
+use crate::loader::loader_says;
 use crate::{Error, Result, settings, sync::lock};
 use libloading::Library;
 use std::ffi::{CString, OsStr, c_char, c_int, c_void};

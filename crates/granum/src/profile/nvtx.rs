@@ -2,7 +2,7 @@
 
 use super::kokkos::c_name;
 use crate::backend::cuda::TOOLKIT;
-use crate::backend::gpu::{Search, functions};
+use crate::loader::{Search, functions};
 use std::ffi::{c_char, c_int};
 use std::sync::OnceLock;
 

@@ -169,7 +169,7 @@ macro_rules! soa_handle {
             /// As [`SoaView::set`]. Being a method of this type, it lets the new row read the old one.
             #[builtin(Soa, Fact::Type(R::ty()))]
             pub fn set(&mut self, row: usize, value: R) {
-                SoaView::set_marked_granum_device(self, row, value, mode).0
+                SoaView::set_marked_granum_device(self, row, value, caller).0
             }
         }
 

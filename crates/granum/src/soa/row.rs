@@ -36,9 +36,9 @@ pub unsafe trait Row: Element {
     #[doc(hidden)]
     unsafe fn columns_mut<'a>(cursor: &mut Cursor) -> Self::ColumnsMut<'a>;
     #[doc(hidden)]
-    unsafe fn load_row(cursor: &mut Cursor, row: usize, is_guarded: bool) -> Self;
+    unsafe fn load_row(cursor: &mut Cursor, row: usize) -> Self;
     #[doc(hidden)]
-    unsafe fn store_row(&self, cursor: &mut Cursor, row: usize, is_guarded: bool);
+    unsafe fn store_row(&self, cursor: &mut Cursor, row: usize);
 }
 
 pub(super) const ALIGNMENT: usize = 128;
@@ -162,32 +162,28 @@ impl Cursor {
     }
 
     /// # Safety
-    /// The row must exist in the host's memory. Other threads may write it only with atomics, and only if `is_guarded`.
+    /// The row must exist in the host's memory. Other threads may write it only with atomics.
     #[inline(always)]
-    pub unsafe fn load<F: Element>(&mut self, row: usize, is_guarded: bool) -> F {
+    pub unsafe fn load<F: Element>(&mut self, row: usize) -> F {
         let mut field = MaybeUninit::<F>::uninit();
         // SAFETY: as the caller promises. The field consists of its leaves.
         unsafe {
             for (position, at) in self.leaves::<F>(row) {
-                field.as_mut_ptr().cast::<F::Leaf>().add(position).write(if is_guarded {
-                    cell::load(at)
-                } else {
-                    at.read()
-                });
+                field.as_mut_ptr().cast::<F::Leaf>().add(position).write(cell::load(at));
             }
             field.assume_init()
         }
     }
 
     /// # Safety
-    /// The row must exist in the host's memory. Other threads may use it only with atomics, and only if `is_guarded`.
+    /// The row must exist in the host's memory. Other threads may use it only with atomics.
     #[inline(always)]
-    pub unsafe fn store<F: Element>(&mut self, row: usize, field: &F, is_guarded: bool) {
+    pub unsafe fn store<F: Element>(&mut self, row: usize, field: &F) {
         for (position, at) in self.leaves::<F>(row) {
             // SAFETY: as the caller promises. The field consists of its leaves.
             unsafe {
                 let leaf = &*std::ptr::from_ref(field).cast::<F::Leaf>().add(position);
-                if is_guarded { cell::store(at, None, leaf) } else { at.write(*leaf) }
+                cell::store(at, None, leaf);
             }
         }
     }

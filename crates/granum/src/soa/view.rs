@@ -1,12 +1,13 @@
 //! `SoaView`: the rows, the columns and the scalars of a `Soa`.
 
 use super::row::{Cursor, Row};
-use crate::array::element_access::{Access, Changed};
+use crate::array::element_access::Changed;
 use crate::array::{allocation::Allocation, copy::check_shapes, raw::Raw};
+use crate::language::caller::Caller;
 use crate::language::device_type::{Referent, record};
 use crate::language::method::Whole;
 use crate::{Device, DeviceType, Element, Result, Slice, SliceMut, View};
-use granum_ir::source::{Fact, Mode, Type};
+use granum_ir::source::{Fact, Type};
 use granum_macros::{builtin, builtin_twin};
 use std::{fmt, marker::PhantomData, ptr};
 
@@ -57,33 +58,23 @@ impl<R: Row, S: Element> SoaView<R, S> {
     /// One row. A bad index is a fault in a kernel, and a panic outside one.
     #[builtin(Soa, Fact::Type(R::ty()))]
     pub fn get(&self, row: usize) -> R {
-        let is_guarded = self.check(row, mode);
-        // SAFETY: the check or the prover bounds the row, and the prover keeps other threads from a bare one.
-        unsafe { R::load_row(&mut Cursor(self.rows), row, is_guarded) }
+        self.rows.check([row], caller);
+        // SAFETY: the row is checked, and other threads use it only with atomics.
+        unsafe { R::load_row(&mut Cursor(self.rows), row) }
     }
 
     /// Assigns one row. A bad index is as in [`get`](Self::get).
     #[builtin(Soa, Fact::Type(R::ty()))]
     pub fn set(&mut self, row: usize, value: R) {
-        let is_guarded = self.check(row, mode);
+        self.rows.check([row], caller);
         // SAFETY: as in `get`.
-        unsafe { value.store_row(&mut Cursor(self.rows), row, is_guarded) }
-    }
-
-    /// Returns whether the access is guarded.
-    #[inline(always)]
-    #[track_caller]
-    fn check(&self, row: usize, mode: Mode) -> bool {
-        if mode.guards_indexing() {
-            self.rows.check([row], mode);
-        }
-        mode.guards_indexing()
+        unsafe { value.store_row(&mut Cursor(self.rows), row) }
     }
 
     /// A struct with a slice for each field of the row, whose last index is that of the row.
     #[builtin(Soa)]
     pub fn columns(&self) -> R::Columns<'_> {
-        if mode.is_host() {
+        if caller.is_host() {
             self.rows.note_variable();
         }
         // SAFETY: the result borrows the view.
@@ -93,7 +84,7 @@ impl<R: Row, S: Element> SoaView<R, S> {
     /// As [`columns`](Self::columns), but mutably.
     #[builtin(Soa)]
     pub fn columns_mut(&mut self) -> R::ColumnsMut<'_> {
-        if mode.is_host() {
+        if caller.is_host() {
             self.rows.note_variable();
         }
         // SAFETY: the result borrows the view mutably.
@@ -103,21 +94,21 @@ impl<R: Row, S: Element> SoaView<R, S> {
     /// A copy of the scalars.
     #[builtin(Soa)]
     pub fn scalars(&self) -> S {
-        *View::of(&self.scalars_raw()).loaded([], Access::of_method(mode))
+        *View::of(&self.scalars_raw()).loaded([], caller)
     }
 
     /// The scalars, to assign to: `hits.scalars_mut().count = 0`.
     #[track_caller]
     pub fn scalars_mut(&mut self) -> &mut S {
         let scalars = self.scalars_raw();
-        scalars.check([], Mode::HOST);
+        scalars.check([], Caller::Host);
         // SAFETY: the view is of the host's copy, and is borrowed mutably.
         unsafe { &mut *scalars.start }
     }
 
     #[builtin_twin(Soa)]
     pub fn scalars_mut(&mut self) -> Changed<'_, S> {
-        View::of_mut(&mut self.scalars_raw()).changed([], Access::of_method(mode), true)
+        View::of_mut(&mut self.scalars_raw()).changed([], caller, true)
     }
 
     /// The scalars as a view of rank 0, whose [`get`](View::get) fetches them without the columns.

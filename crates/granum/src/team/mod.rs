@@ -16,7 +16,7 @@ use crate::policy::point::Points;
 use crate::reducer::{describe_reducer, identity};
 use crate::{DeviceType, Reducer};
 use granum_ir::lower::Index;
-use granum_ir::source::{Fact, Mode, Type};
+use granum_ir::source::{Fact, Type};
 use granum_macros::builtin;
 
 /// One thread of one team: the parameter of a kernel over [`Teams`](crate::Teams).
@@ -47,21 +47,15 @@ pub struct Team {
 }
 
 impl Team {
-    /// Lets the compiler drop all code for larger teams from the fast path, which has none.
     #[inline(always)]
-    fn member(&self, mode: Mode) -> Option<Member> {
-        if mode.is_fast() { None } else { self.member }
-    }
-
-    #[inline(always)]
-    fn rank_and_size(&self, mode: Mode) -> (usize, usize) {
-        self.member(mode).map_or((0, 1), |member| (member.rank, member.size))
+    fn rank_and_size(&self) -> (usize, usize) {
+        self.member.map_or((0, 1), |member| (member.rank, member.size))
     }
 
     /// Runs the part's thread of one team.
     #[inline(always)]
-    fn run<T>(part: &Part, mode: Mode, league_rank: usize, kernel: &mut impl FnMut(Team) -> T) -> T {
-        let member = part.member.filter(|_| !mode.is_fast());
+    fn run<T>(part: &Part, league_rank: usize, kernel: &mut impl FnMut(Team) -> T) -> T {
+        let member = part.member;
         let value = kernel(Team { league_rank, league_size: part.extents[0] as usize, member });
         if let Some(member) = member {
             member.end_team();
@@ -85,28 +79,28 @@ impl Team {
     #[doc(alias = "team_rank")]
     #[builtin(Team)]
     pub fn rank(&self) -> usize {
-        self.rank_and_size(mode).0
+        self.rank_and_size().0
     }
 
     /// The number of threads in each team.
     #[doc(alias = "team_size")]
     #[builtin(Team)]
     pub fn size(&self) -> usize {
-        self.rank_and_size(mode).1
+        self.rank_and_size().1
     }
 
     /// Holds for one thread of the whole launch.
     #[doc(alias = "oncePerGrid")]
     #[builtin(Team)]
     pub fn is_first(&self) -> bool {
-        self.league_rank == 0 && self.rank_and_size(mode).0 == 0
+        self.league_rank == 0 && self.rank_and_size().0 == 0
     }
 
     /// Waits for all threads of the team, and makes their writes so far visible to each other.
     #[doc(alias("team_barrier", "syncBlockThreads"))]
     #[builtin(Team)]
     pub fn barrier(&self) {
-        if let Some(member) = self.member(mode) {
+        if let Some(member) = self.member {
             member.barrier();
         }
     }
@@ -115,7 +109,7 @@ impl Team {
     #[doc(alias("PerTeam", "oncePerBlock"))]
     #[builtin(Team, Fact::Type(T::ty()))]
     pub fn single<T: DeviceType + Copy>(&self, body: impl FnOnce() -> T) -> T {
-        match self.member(mode) {
+        match self.member {
             None => body(),
             Some(member) => {
                 member.exchange::<T, _>("single", None, |values| values.fill(Some(body()))).expect("filled")
@@ -126,19 +120,19 @@ impl Team {
     /// Gives every thread the join of all threads' values.
     #[builtin(Team, Fact::Reducer(describe_reducer::<T, R>()))]
     pub fn reduce<T: DeviceType + Copy, R: Reducer<T>>(&self, reducer: R, value: T) -> T {
-        self.prefix_and_total(&reducer, value, mode).1
+        self.prefix_and_total(&reducer, value).1
     }
 
     /// Gives each thread the join of the values of all threads of lower rank.
     #[builtin(Team, Fact::Reducer(describe_reducer::<T, R>()))]
     pub fn scan<T: DeviceType + Copy, R: Reducer<T>>(&self, reducer: R, value: T) -> T {
-        self.prefix_and_total(&reducer, value, mode).0
+        self.prefix_and_total(&reducer, value).0
     }
 
     #[inline(always)]
     #[track_caller]
-    fn prefix_and_total<T: DeviceType + Copy>(&self, reducer: &impl Reducer<T>, value: T, mode: Mode) -> (T, T) {
-        let Some(member) = self.member(mode) else { return (identity(reducer), value) };
+    fn prefix_and_total<T: DeviceType + Copy>(&self, reducer: &impl Reducer<T>, value: T) -> (T, T) {
+        let Some(member) = self.member else { return (identity(reducer), value) };
         member.exchange::<T, _>("join", (value, value), |values| {
             let ranks = Points::<usize>::whole(0, member.size as u64);
             let keep_prefix = |rank, prefix| values.set(rank, (prefix, prefix));
@@ -150,14 +144,14 @@ impl Team {
     /// Gives every thread the value of the thread of this rank.
     #[builtin(Team, Fact::Type(T::ty()))]
     pub fn broadcast<T: DeviceType + Copy>(&self, value: T, rank: usize) -> T {
-        assert!(rank < self.rank_and_size(mode).1, "`broadcast` names a rank that is not below the team's size");
+        assert!(rank < self.rank_and_size().1, "`broadcast` names a rank that is not below the team's size");
         let send = |member: Member, values: &Values<(T, usize, T)>| {
             for to in 0..member.size {
                 let (own, from, _) = values.get(to);
                 values.set(to, (own, from, values.get(from).0));
             }
         };
-        match self.member(mode) {
+        match self.member {
             None => value,
             Some(member) => member.exchange::<T, _>("broadcast", (value, rank, value), |values| send(member, values)).2,
         }
@@ -167,7 +161,7 @@ impl Team {
     /// count a value that the whole team shares once.
     #[builtin(Team, Fact::Reducer(describe_reducer::<T, R>()))]
     pub fn once<T: DeviceType + Copy, R: Reducer<T>>(&self, reducer: R, value: T) -> T {
-        if self.rank_and_size(mode).0 == 0 { value } else { identity(&reducer) }
+        if self.rank_and_size().0 == 0 { value } else { identity(&reducer) }
     }
 }
 
@@ -184,19 +178,19 @@ impl Argument for Team {
     const KIND: Index = Index::Team;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn each(part: &Part, mode: Mode, mut kernel: impl FnMut(Team)) {
+    fn each(part: &Part, mut kernel: impl FnMut(Team)) {
         for league_rank in part.positions.start as usize..part.positions.end as usize {
-            Team::run(part, mode, league_rank, &mut kernel);
+            Team::run(part, league_rank, &mut kernel);
         }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn fold<T: Copy>(part: &Part, mode: Mode, reducer: &impl Reducer<T>, mut kernel: impl FnMut(Team) -> T) -> T {
+    fn fold<T: Copy>(part: &Part, reducer: &impl Reducer<T>, mut kernel: impl FnMut(Team) -> T) -> T {
         let mut value = inlined(
             #[inline(always)]
-            |league_rank| Team::run(part, mode, league_rank, &mut kernel),
+            |league_rank| Team::run(part, league_rank, &mut kernel),
         );
-        fold::in_order(&part.points(mode), reducer, identity(reducer), &mut value)
+        fold::in_order(&part.points(), reducer, identity(reducer), &mut value)
     }
 }
 

@@ -2,12 +2,13 @@
 
 use super::Team;
 use crate::backend::cpu::worker::Worker;
+use crate::language::caller::Caller;
 use crate::language::witness::{self, Call, Describe};
 use crate::policy::fold::{self, inlined};
 use crate::policy::point::{Point, Points};
 use crate::reducer::{describe_reducer, identity};
 use crate::{Any, DeviceType, Ranges, Reducer, Sum};
-use granum_ir::source::{Fact, Family, Mode, Receiver};
+use granum_ir::source::{Fact, Family, Receiver};
 use granum_macros::builtin;
 
 impl Team {
@@ -15,7 +16,7 @@ impl Team {
     #[doc(alias("TeamThreadRange", "independentGroupElements"))]
     #[builtin(Team)]
     pub fn threads<R: Ranges>(&self, range: R) -> Nested<R::Index> {
-        Nested { uses_lanes: false, ..self.all_marked_granum_device(range, mode).0 }
+        Nested { uses_lanes: false, ..self.all_marked_granum_device(range, caller).0 }
     }
 
     /// Shares a range among the lanes of this thread. It orders the thread's own memory, and is never a team barrier.
@@ -31,7 +32,7 @@ impl Team {
     #[doc(alias = "TeamVectorRange")]
     #[builtin(Team)]
     pub fn all<R: Ranges>(&self, range: R) -> Nested<R::Index> {
-        let (rank, size) = self.rank_and_size(mode);
+        let (rank, size) = self.rank_and_size();
         Nested { team: *self, points: range.points().share(rank as u64, size as u64), uses_lanes: true, waits: true }
     }
 
@@ -40,7 +41,7 @@ impl Team {
     #[builtin(Team)]
     pub fn grid<R: Ranges>(&self, range: R) -> Grid<R::Index> {
         let ((rank, size), ours) =
-            (self.rank_and_size(mode), range.points().share(self.league_rank as u64, self.league_size as u64));
+            (self.rank_and_size(), range.points().share(self.league_rank as u64, self.league_size as u64));
         Grid(ours.share(rank as u64, size as u64))
     }
 }
@@ -74,7 +75,7 @@ impl<I: Point> Nested<I> {
             ),
         );
         if self.waits {
-            self.team.barrier_marked_granum_device(mode);
+            self.team.barrier_marked_granum_device(caller);
         }
     }
 
@@ -84,19 +85,19 @@ impl<I: Point> Nested<I> {
     where
         Sum: Reducer<T>,
     {
-        self.fold(&Sum, body, mode)
+        self.fold(&Sum, body)
     }
 
     /// Whether `body` holds for any index. It runs for all of them.
     #[builtin(Nested, Fact::Reducer(describe_reducer::<bool, Any>()))]
     pub fn any(self, body: impl FnMut(I) -> bool) -> bool {
-        self.fold(&Any, body, mode)
+        self.fold(&Any, body)
     }
 
     /// Joins the values of `body`.
     #[builtin(Nested, Fact::Reducer(describe_reducer::<T, R>()))]
     pub fn reduce<T: DeviceType + Copy, R: Reducer<T>>(self, reducer: R, body: impl FnMut(I) -> T) -> T {
-        self.fold(&reducer, body, mode)
+        self.fold(&reducer, body)
     }
 
     /// An exclusive scan, as in [`Queue::parallel_scan`](crate::Queue::parallel_scan). It returns the total.
@@ -108,19 +109,19 @@ impl<I: Point> Nested<I> {
         output: impl FnMut(I, T),
     ) -> T {
         let (mut before, mut total) = (identity(&reducer), None);
-        if self.team.member(mode).is_some() {
+        if self.team.member.is_some() {
             let own = fold::in_order(&self.points, &reducer, before, &mut input);
-            let (prefix, all) = self.team.prefix_and_total(&reducer, own, mode);
+            let (prefix, all) = self.team.prefix_and_total(&reducer, own);
             (before, total) = (prefix, Some(all));
         }
         let after = fold::scan(&self.points, &reducer, before, &mut input, output);
-        self.team.barrier_marked_granum_device(mode);
+        self.team.barrier_marked_granum_device(caller);
         total.unwrap_or(after)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
-    fn fold<T: DeviceType + Copy>(self, reducer: &impl Reducer<T>, mut body: impl FnMut(I) -> T, mode: Mode) -> T {
+    fn fold<T: DeviceType + Copy>(self, reducer: &impl Reducer<T>, mut body: impl FnMut(I) -> T) -> T {
         let own = match self.uses_lanes {
             true => fold::in_lanes(&self.points, reducer, &mut body),
             false => {
@@ -135,7 +136,7 @@ impl<I: Point> Nested<I> {
                 total
             }
         };
-        self.team.prefix_and_total(reducer, own, mode).1
+        self.team.prefix_and_total(reducer, own).1
     }
 }
 
@@ -199,7 +200,7 @@ impl simd {
     #[inline(always)]
     pub fn twin<R: Ranges>(
         range: R,
-        _: Mode,
+        _: Caller,
         named: impl FnOnce(R) -> Simd<R::Index>,
     ) -> Call<Simd<R::Index>, impl Describe> {
         let (named, def) = (witness::slot_of(&named), || witness::builtin(Family::Nested, "simd", Receiver::Value, []));

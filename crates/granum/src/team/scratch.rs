@@ -34,7 +34,7 @@ impl Team {
     #[builtin(Team, Fact::Type(Raw::<T, N>::ty()))]
     pub fn scratch<T: Element, const N: usize>(&self, shape: [usize; N]) -> Scratch<T, N> {
         let bytes = bytes::<T, N>(shape);
-        let lease = match self.member(mode) {
+        let lease = match self.member {
             None => Worker::scratch(bytes, 1),
             Some(member) => {
                 let share = |leases: &Values<_>| leases.fill(Some((Worker::scratch(bytes, member.size), bytes)));

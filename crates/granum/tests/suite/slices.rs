@@ -240,7 +240,7 @@ fn a_step_picks_the_indices_of_step_by_on_the_host_and_in_kernels() {
     });
 }
 
-/// The CPU's fast path takes the last stride to be 1.
+/// Generated code may take the last stride to be 1 only where it is.
 #[test]
 fn a_kernel_writes_through_a_step_on_any_axis() {
     each_device(|q| {

@@ -13,7 +13,7 @@ const METHODS: [(&str, usize); 14] = [
 
 #[rustfmt::skip]
 const ITEMS: [&str; 14] = [
-    "struct Expr;", "struct Pat;", "struct Mode;", "struct Option;", "struct Vec;", "trait Sized {}", "trait Copy {}",
+    "struct Expr;", "struct Pat;", "struct Caller;", "struct Option;", "struct Vec;", "trait Sized {}", "trait Copy {}",
     "trait FnOnce {}", "trait IntoIterator {}", "const None: u8 = 0;", "fn Some<T>(_: T) {}", "fn drop<T>(_: T) {}",
     "mod core {}", "mod std {}",
 ];

@@ -56,8 +56,6 @@ pub(super) fn launch(seed: u64) -> Launch {
         narrowest_scalar: 1,
         rank: 2,
         written: number + 1 < ARRAYS,
-        inner_axes: 0,
-        has_inner_step: false,
     };
     let mut kernel = Kernel {
         body,
@@ -169,8 +167,7 @@ impl Generator<'_> {
     fn access(&mut self) {
         let b = self.b;
         let array = ArrayId::new(self.pick(&[0, 0, 0, 0, 1, ARRAYS - 1]));
-        let guarded = self.random.u8(..8) == 0;
-        let access = self.accesses.push(Access { array, site: SiteId::new(0), guarded, starts: Vec::new() });
+        let access = self.accesses.push(Access { array, site: SiteId::new(0), starts: Vec::new() });
         let mut shape: Vec<_> = (0..2).map(|axis| Val::word(U64, extent_word(access, axis))).collect();
         let index = vec![self.index(), if self.random.bool() { self.index() } else { Val::size(0) }];
         let mut root = index.clone();

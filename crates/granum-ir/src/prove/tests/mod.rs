@@ -39,16 +39,14 @@ fn tight_launch(seed: u64) -> Launch {
 fn check(seed: u64) -> [bool; 2] {
     let launch @ Launch { kernel, words, domain, team_size } = &tight_launch(seed);
     let (proof, trace) = (prove(kernel, words, domain, *team_size), Trace::of(launch, seed));
-    let is_bare = |array| kernel.accesses.iter().any(|access| access.array == array && !access.guarded);
     let mut owners = HashMap::new();
     for visit in &trace.visits {
         let access = &kernel.accesses[visit.access];
         if !visit.is_in_bounds {
-            let is_trusted = proof.in_bounds[visit.access] || (!access.guarded && proof.unbounded.is_none());
-            assert!(!is_trusted, "false proof for seed {seed}: {:?} is out of bounds", visit.index);
-        } else if kernel.arrays[access.array].written && is_bare(access.array) {
+            assert!(!proof.in_bounds[visit.access], "false proof for seed {seed}: {:?} is out of bounds", visit.index);
+        } else if kernel.arrays[access.array].written {
             let first = *owners.entry((access.array, visit.root)).or_insert(visit.owner);
-            let is_sound = first == visit.owner || proof.racy.is_some();
+            let is_sound = first == visit.owner || !proof.exclusive[access.array];
             assert!(is_sound, "false proof for seed {seed}: {:?} has two owners", visit.root);
         }
     }
@@ -64,7 +62,7 @@ fn check(seed: u64) -> [bool; 2] {
     assert!(is_shared, "false proof for seed {seed}: it depends on an unlisted word");
 
     let has_owners = owners.values().min() != owners.values().max();
-    [proof.unbounded, proof.racy].map(|doubt| has_owners && doubt.is_none())
+    [proof.in_bounds.iter(), proof.exclusive.iter()].map(|mut claims| has_owners && claims.all(|&holds| holds))
 }
 
 fn check_programs(count: u64) {

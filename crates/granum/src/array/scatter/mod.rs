@@ -58,17 +58,17 @@ impl<'a, T: Element, R: Reducer<T>, const N: usize> Scatter<'a, T, R, N> {
     #[builtin(View)]
     pub fn add(&mut self, index: impl ViewIndex<N>, value: T) {
         let index = index.coordinates();
-        self.target.check(index, mode);
+        self.target.check(index, caller);
         if let Sink::Unknown = self.sink {
             // The copy keeps the address of `self` from escaping, so that its fields can stay in registers.
             self.sink =
-                if mode.is_host() { Sink::Own(self.target) } else { Self::find_sink(DeviceType::flatten(self)) };
+                if caller.is_host() { Sink::Own(self.target) } else { Self::find_sink(DeviceType::flatten(self)) };
         }
         match self.sink {
             // SAFETY: the index is checked, the sink has the target's shape, and no other thread uses it.
-            Sink::Own(own) => unsafe { join_own(own.element(index, false), &self.reducer, value) },
+            Sink::Own(own) => unsafe { join_own(own.element(index), &self.reducer, value) },
             // SAFETY: the index is checked, and other threads reach the target only in this way.
-            _ => unsafe { join_shared(self.target.element(index, false), &self.reducer, value) },
+            _ => unsafe { join_shared(self.target.element(index), &self.reducer, value) },
         }
     }
 
@@ -110,7 +110,7 @@ impl<'a, T: Element, R: Reducer<T>, const N: usize> Scatter<'a, T, R, N> {
         let own = Self::private(memory, target);
         Points::whole([0; N], target.shape.map(|extent| extent as u64)).each(&mut |index| {
             // SAFETY: the index is within the shape of both. Threads that have no copy still add to the target.
-            unsafe { join_shared(target.element(index, false), reducer, own.element(index, false).read()) }
+            unsafe { join_shared(target.element(index), reducer, own.element(index).read()) }
         });
     }
 }

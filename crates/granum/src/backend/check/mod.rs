@@ -4,7 +4,7 @@ mod machine;
 #[cfg(test)]
 mod tests;
 
-use super::cache::{Cache, Source};
+use super::spare::{Cache, Source};
 use super::{Memory, Signal, Transfer, gpu::Driver, host_memory::Heap};
 use crate::Result;
 use granum_ir::interpret::Code;

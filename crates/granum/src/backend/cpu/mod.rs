@@ -3,16 +3,13 @@
 mod blocks;
 pub(crate) mod cores;
 pub(crate) mod fiber;
-mod path;
 mod pool;
 mod run;
 mod threads;
 pub(crate) mod worker;
 
-pub(crate) use path::Path;
-
-use super::cache::{Cache, Source};
 use super::host_memory::{Heap, LARGE};
+use super::spare::{Cache, Source};
 use super::{Backend, Launch, Memory, Signal, diagnostics, fault};
 use crate::profile::{self, Timeline, Work};
 use crate::{Device, Order, Result, fork};
@@ -70,15 +67,12 @@ pub(crate) fn share(threads: Option<usize>, blocks: u64, task: &(dyn Fn(u64) + S
 impl Cpu {
     pub fn new(device: &Device, threads: Option<usize>) -> Result<Cpu> {
         let workers = Workers::new(threads.map_or_else(threads::default_count, Ok)?)?;
-        // Otherwise the first launch would detect the processor, and a fork could interrupt that.
-        let _delay = fork::delay();
-        Path::best();
         Ok(Cpu { device: device.clone(), workers, timeline: Timeline::new(device) })
     }
 
     pub fn describe(threads: Option<usize>) -> String {
         let threads = threads.unwrap_or_else(threads::default_count_or_all);
-        format!("{threads} thread{} with {}", if threads == 1 { "" } else { "s" }, Path::best().instructions())
+        format!("{threads} thread{}", if threads == 1 { "" } else { "s" })
     }
 }
 
@@ -152,14 +146,10 @@ impl Backend for Cpu {
         let pool = self.workers.pool()?;
         let blocks = blocks::Blocks::new(kernel, domain, team_size, pool.threads());
         let threads = pool.threads().min(blocks.count as usize).min(fiber::MOST_FIBERS / team_size).max(1);
-        let path = Path::choose(launch, team_size, threads);
-        diagnostics::explain(label, &self.device, || match &path {
-            Ok(path) => format!("fast path ({})", path.instructions()),
-            Err(obstacle) => format!("fallback, because {obstacle}"),
-        });
+        diagnostics::explain(label, &self.device, || "native code".into());
         let _span = profile::span(self, label, Work::Kernel(kernel));
-        let run = run::Run::new(launch, path.unwrap_or(Path::Fallback), blocks, team_size);
-        // SAFETY: the caller vouches for the launch, and `choose` for the path with at most this many threads.
+        let run = run::Run::new(launch, blocks, team_size);
+        // SAFETY: the caller vouches for the launch.
         unsafe { run.on(pool, threads) }
     }
 }

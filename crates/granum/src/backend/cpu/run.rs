@@ -2,7 +2,7 @@
 
 use super::pool::Pool;
 use super::worker::Worker;
-use super::{Part, Path, blocks::Blocks, fiber};
+use super::{Part, blocks::Blocks, fiber};
 use crate::backend::{Joining, Launch, fault, unwind};
 use crate::sync::{lock, spin_until};
 use crate::{Error, Result};
@@ -30,7 +30,6 @@ fn pieces(mut rest: Range<u64>, most: u64) -> impl Iterator<Item = Range<u64>> {
 
 pub(super) struct Run<'a> {
     launch: &'a Launch<'a>,
-    path: Path,
     blocks: Blocks<'a>,
     team_size: usize,
     /// A reduction keeps a value for each block here. A scan keeps two for each thread, then the total so far,
@@ -49,14 +48,14 @@ pub(super) struct Run<'a> {
 unsafe impl Sync for Run<'_> {}
 
 impl<'a> Run<'a> {
-    pub fn new(launch: &'a Launch<'a>, path: Path, blocks: Blocks<'a>, team_size: usize) -> Self {
+    pub fn new(launch: &'a Launch<'a>, blocks: Blocks<'a>, team_size: usize) -> Self {
         let value_bytes = launch.job.total().map_or(0, |total| total.layout().size());
         let ((has_failed, error, ticket, turn), values) = (Default::default(), std::ptr::null_mut());
-        Run { launch, path, blocks, team_size, values, value_bytes, threads: 1, has_failed, error, ticket, turn }
+        Run { launch, blocks, team_size, values, value_bytes, threads: 1, has_failed, error, ticket, turn }
     }
 
     /// # Safety
-    /// The launch and the path must be as [`Job::run`](crate::backend::Job::run) needs, for this many threads.
+    /// The launch must be as [`Job::run`](crate::backend::Job::run) needs.
     pub unsafe fn on(mut self, pool: &Pool, threads: usize) -> Result<()> {
         let Launch { label, plan, kernel, job, .. } = *self.launch;
         self.threads = threads;
@@ -158,8 +157,8 @@ impl<'a> Run<'a> {
     }
 
     fn part(&self, worker: &Worker, part: Part) -> Result<()> {
-        // SAFETY: the caller of `on` vouches for the launch and the path, and that of `block` for the total.
-        let run = |member| unsafe { self.launch.job.run(self.path, &Part { member, ..part.clone() }) };
+        // SAFETY: the caller of `on` vouches for the launch, and that of `block` for the total.
+        let run = |member| unsafe { self.launch.job.run(&Part { member, ..part.clone() }) };
         if self.team_size > 1 {
             return fiber::run(worker, self.launch, self.team_size, &|member| run(Some(member)));
         }

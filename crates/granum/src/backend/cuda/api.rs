@@ -1,7 +1,7 @@
 //! The functions, constants and structures of `cuda.h` that Granum uses. Every driver since CUDA 12.0 has them.
 
-use crate::backend::gpu::card::{Missing, WATCHDOG};
-use crate::backend::gpu::{Search, functions};
+use crate::backend::gpu::card::WATCHDOG;
+use crate::loader::{Missing, Search, functions};
 use crate::{Error, ErrorKind, Result};
 use libloading::Library;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};

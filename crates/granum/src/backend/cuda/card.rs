@@ -3,7 +3,8 @@
 use super::api::{self, Api, Attribute, Status};
 use super::{context::Context, nvrtc};
 use crate::backend::gpu::Rtc;
-use crate::backend::gpu::card::{Cards, Class, Facts, Found, Missing, NVIDIA, unavailable};
+use crate::backend::gpu::card::{Cards, Class, Facts, Found, NVIDIA, unavailable};
+use crate::loader::Missing;
 use crate::{Error, Result};
 use granum_ir::legalise::{MAX_THREADS, Target};
 use std::ffi::{CStr, c_int};

@@ -3,8 +3,8 @@
 use super::api::{Api, HOST_ALLOC_DEVICE_MAP, Handle, PoolAttribute, PoolProperties, Status};
 use super::card::CARDS;
 use crate::Result;
-use crate::backend::cache::{Cache, Source};
 use crate::backend::if_room;
+use crate::backend::spare::{Cache, Source};
 use std::ffi::{c_int, c_void};
 
 pub(super) struct Context {

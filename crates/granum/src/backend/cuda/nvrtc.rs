@@ -1,7 +1,8 @@
 //! Finds an NVRTC that suits a card.
 
 use crate::Result;
-use crate::backend::gpu::{Rtc, Search, card::unavailable, functions};
+use crate::backend::gpu::{Rtc, card::unavailable};
+use crate::loader::{Search, functions};
 use granum_ir::print::Dialect;
 use libloading::Library;
 use std::ffi::c_int;

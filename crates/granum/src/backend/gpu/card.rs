@@ -1,6 +1,7 @@
 //! What is known of a device before it is opened.
 
 use crate::fork::Process;
+use crate::loader::Missing;
 use crate::{Error, ErrorKind, Result};
 use granum_ir::legalise::Target;
 use std::fmt;
@@ -47,30 +48,6 @@ impl Facts {
             && other.is_gpu()
             && self.vendor == other.vendor
             && self.slot.zip(other.slot).is_none_or(|(a, b)| a == b)
-    }
-}
-
-/// Why a library, or all the cards of a back end, cannot be had.
-#[derive(Debug)]
-pub(crate) enum Missing {
-    /// It is not installed, or it finds no device, as is normal on most machines.
-    Absent(String),
-    /// It is there and does not work, which its owner wants to hear.
-    Broken(String),
-}
-
-impl Missing {
-    pub fn advising(mut self, remedy: &str) -> Missing {
-        let (Missing::Absent(text) | Missing::Broken(text)) = &mut self;
-        *text = format!("{text}; {remedy}");
-        self
-    }
-}
-
-impl fmt::Display for Missing {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (Missing::Absent(text) | Missing::Broken(text)) = self;
-        f.write_str(text)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Node;
 use crate::Result;
-use crate::backend::cache::{Cache, Source};
+use crate::backend::spare::{Cache, Source};
 use crate::backend::{Memory, Signal, Transfer};
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Geometry, Target};

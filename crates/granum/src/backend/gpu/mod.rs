@@ -1,11 +1,9 @@
 //! A queue on a GPU, real or interpreted: everything that does not depend on the driver.
 
 pub(crate) mod card;
-mod disk;
 mod driver;
 mod exit;
 mod graph;
-mod library;
 mod log;
 mod pool;
 mod race;
@@ -14,12 +12,10 @@ mod state;
 mod usage;
 mod variant;
 
-pub(super) use disk::Entry;
 pub(crate) use driver::Driver;
 pub(super) use driver::{read_pinned, with_pointers};
 pub(crate) use exit::queues;
 pub(super) use graph::Node;
-pub(crate) use library::{Search, functions, loader_says};
 pub(super) use pool::{Follow, Pool};
 #[cfg(test)]
 pub(super) use rtc::tests::compile_dump;

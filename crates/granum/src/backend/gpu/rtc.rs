@@ -1,7 +1,7 @@
 //! NVRTC and hiprtc, which have one interface. Both give machine code.
 
-use super::library::file_of;
-use super::{Entry, functions};
+use crate::cache::Entry;
+use crate::loader::{file_of, functions};
 use crate::{Error, ErrorKind, Result};
 use granum_ir::ir::Program;
 use granum_ir::print::{Dialect, print};

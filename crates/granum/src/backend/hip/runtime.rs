@@ -1,7 +1,8 @@
 //! The functions, constants and structures of `hip_runtime_api.h` that Granum uses, as ROCm 6 and 7 have them.
 
-use crate::backend::gpu::card::{Missing, WATCHDOG, unavailable};
-use crate::backend::gpu::{Rtc, Search, functions};
+use crate::backend::gpu::Rtc;
+use crate::backend::gpu::card::{WATCHDOG, unavailable};
+use crate::loader::{Missing, Search, functions};
 use crate::{Error, ErrorKind, Result};
 use granum_ir::print::Dialect;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};

@@ -1,7 +1,8 @@
 //! Finds the devices, and asks each what it has.
 
 use super::{context::Context, failed};
-use crate::backend::gpu::card::{Cards, Class, Facts, Found, Missing, unavailable};
+use crate::backend::gpu::card::{Cards, Class, Facts, Found, unavailable};
+use crate::loader::Missing;
 use crate::{Error, Result};
 use granum_ir::legalise::{Feature, MAX_THREADS, Target};
 use opencl3::device::{self, Device};

@@ -2,7 +2,7 @@
 
 use super::{CARDS, card::Card, failed};
 use crate::Result;
-use crate::backend::cache::{Cache, Source};
+use crate::backend::spare::{Cache, Source};
 use crate::backend::{gpu::Pool, if_room};
 use crate::sync::lock;
 use granum_ir::print::OFFSET_BITS;

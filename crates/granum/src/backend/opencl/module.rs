@@ -1,7 +1,8 @@
 //! Compiles a program, and launches it.
 
 use super::{card::Card, context::Context, failed};
-use crate::backend::gpu::{Entry, rejected};
+use crate::backend::gpu::rejected;
+use crate::cache::Entry;
 use crate::sync::lock;
 use crate::{Error, ErrorKind, Result};
 use granum_ir::ir::Program;

@@ -3,8 +3,8 @@
 use super::context::{Context, Pinned};
 use super::{CARDS, card::Card, event::Event, failed, failed_wait, module::Module};
 use crate::Result;
-use crate::backend::cache::{Cache, Source};
 use crate::backend::gpu::{Driver, Follow, read_pinned};
+use crate::backend::spare::{Cache, Source};
 use crate::backend::{Direction, Memory, Transfer};
 use crate::sync::lock;
 use granum_ir::ir::Program;

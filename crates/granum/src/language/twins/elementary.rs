@@ -1,7 +1,7 @@
 //! The methods of floats for which `std` is too slow, too vague or too rough.
 
 use crate::Number;
-use granum_ir::{elementary::Elementary, source::Mode};
+use granum_ir::elementary::Elementary;
 use granum_macros::builtin_twin;
 
 pub trait ElementaryTwins: Number {
@@ -11,7 +11,6 @@ pub trait ElementaryTwins: Number {
     #[builtin_twin(Number)]
     fn exp(self) -> Self {
         with_fma(
-            mode,
             #[inline(always)]
             |x: Self::Same| x.exp(),
             self.into(),
@@ -22,7 +21,6 @@ pub trait ElementaryTwins: Number {
     #[builtin_twin(Number)]
     fn ln(self) -> Self {
         with_fma(
-            mode,
             #[inline(always)]
             |x: Self::Same| x.ln(),
             self.into(),
@@ -32,13 +30,12 @@ pub trait ElementaryTwins: Number {
 
     #[builtin_twin(Number)]
     fn log(self, base: Self) -> Self {
-        self.ln_marked_granum_device(mode).0 / base.ln_marked_granum_device(mode).0
+        self.ln_marked_granum_device(caller).0 / base.ln_marked_granum_device(caller).0
     }
 
     #[builtin_twin(Number)]
     fn sin_cos(self) -> (Self, Self) {
         let (sine, cosine) = with_fma(
-            mode,
             #[inline(always)]
             |x: Self::Same| x.sin_cos(),
             self.into(),
@@ -48,12 +45,12 @@ pub trait ElementaryTwins: Number {
 
     #[builtin_twin(Number)]
     fn sin(self) -> Self {
-        self.sin_cos_marked_granum_device(mode).0.0
+        self.sin_cos_marked_granum_device(caller).0.0
     }
 
     #[builtin_twin(Number)]
     fn cos(self) -> Self {
-        self.sin_cos_marked_granum_device(mode).0.1
+        self.sin_cos_marked_granum_device(caller).0.1
     }
 
     #[builtin_twin(Number)]
@@ -93,21 +90,17 @@ impl ElementaryTwins for f64 {
     type Same = f64;
 }
 
-/// The fast path is compiled with fused multiply-adds. Elsewhere on x86-64 each would be a call.
-#[inline(always)]
-fn with_fma<T, R>(mode: Mode, function: impl FnOnce(T) -> R, x: T) -> R {
-    #[inline(never)]
-    fn apart<T, R>(function: impl FnOnce(T) -> R, x: T) -> R {
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("fma") {
-            #[target_feature(enable = "fma")]
-            fn fused<T, R>(function: impl FnOnce(T) -> R, x: T) -> R {
-                function(x)
-            }
-            // SAFETY: the processor has the instructions.
-            return unsafe { fused(function, x) };
+/// Runs `function` with fused multiply-adds where the processor has them. Otherwise on x86-64 each would be a call.
+#[inline(never)]
+fn with_fma<T, R>(function: impl FnOnce(T) -> R, x: T) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("fma") {
+        #[target_feature(enable = "fma")]
+        fn fused<T, R>(function: impl FnOnce(T) -> R, x: T) -> R {
+            function(x)
         }
-        function(x)
+        // SAFETY: the processor has the instructions.
+        return unsafe { fused(function, x) };
     }
-    if mode.is_fast() { function(x) } else { apart(function, x) }
+    function(x)
 }

@@ -113,9 +113,10 @@ impl<T: DeviceType + Copy> CopyTwins for T {}
 /// For each free function, a type with its twin.
 #[allow(non_camel_case_types, reason = "each type is named after its function")]
 pub mod functions {
+    use crate::language::caller::Caller;
     use crate::language::witness::{Call, Describe, builtin, function, slot_of};
     use crate::language::{Integer, device_type::array_of, fact};
-    use granum_ir::source::{Family, Mode, Receiver};
+    use granum_ir::source::{Family, Receiver};
     use std::{array, cmp, mem};
 
     macro_rules! functions {
@@ -127,7 +128,7 @@ pub mod functions {
                 #[allow(clippy::unused_unit, reason = "the table gives every result")]
                 pub fn twin<$($generics)*>(
                     $($parameter: $ty,)*
-                    _: Mode,
+                    _: Caller,
                     named: impl FnOnce($($ty),*) -> $result,
                 ) -> Call<$result, impl Describe> {
                     let named = slot_of(&named);

@@ -1,9 +1,33 @@
 //! Finds vendors' libraries where people install them, and loads their functions.
 
-use super::card::Missing;
 use libloading::Library;
 use std::ffi::{OsString, c_void};
+use std::fmt;
 use std::path::{Path, PathBuf};
+
+/// Why a library, or all the cards of a back end, cannot be had.
+#[derive(Debug)]
+pub(crate) enum Missing {
+    /// It is not installed, or it finds no device, as is normal on most machines.
+    Absent(String),
+    /// It is there and does not work, which its owner wants to hear.
+    Broken(String),
+}
+
+impl Missing {
+    pub fn advising(mut self, remedy: &str) -> Missing {
+        let (Missing::Absent(text) | Missing::Broken(text)) = &mut self;
+        *text = format!("{text}; {remedy}");
+        self
+    }
+}
+
+impl fmt::Display for Missing {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (Missing::Absent(text) | Missing::Broken(text)) = self;
+        f.write_str(text)
+    }
+}
 
 /// Where one vendor's libraries may be, apart from the loader's path and an active conda environment.
 pub(crate) struct Search {
@@ -105,7 +129,7 @@ fn is_there(path: &Path, error: &libloading::Error) -> bool {
 }
 
 /// The file of the library that holds `function`, with its links resolved, where the system tells it.
-pub(super) fn file_of(function: *const c_void) -> Option<PathBuf> {
+pub(crate) fn file_of(function: *const c_void) -> Option<PathBuf> {
     cfg_select! {
         unix => {
             use std::ffi::{CStr, OsStr};
