@@ -6,7 +6,9 @@
 /// elements of a device's array.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Caller {
+    /// Outside any kernel, or in an operator, which cannot know.
     Host,
+    /// Within a launch.
     Kernel,
 }
 
