@@ -5,3 +5,10 @@ project(granum_peers CXX)
 find_package(Kokkos 4.6 REQUIRED)
 add_executable(kokkos_bench kokkos_bench.cpp)
 target_link_libraries(kokkos_bench Kokkos::kokkos)
+
+add_executable(kokkos_untuned kokkos_untuned.cpp)
+target_link_libraries(kokkos_untuned Kokkos::kokkos)
+
+add_executable(kokkos_untuned_fast_math kokkos_untuned.cpp)
+target_compile_options(kokkos_untuned_fast_math PRIVATE -ffast-math)
+target_link_libraries(kokkos_untuned_fast_math Kokkos::kokkos)
