@@ -86,7 +86,7 @@ const BUGS: [(&str, &[(&str, &str)]); 6] = [
 
 #[test]
 fn brute_force_catches_every_bug_planted_in_the_prover() {
-    let project = Project::new("prover", &[], "libm = \"0.2\"\n[dev-dependencies]\nfastrand = \"2\"");
+    let project = Project::new("prover", &[], "[dev-dependencies]\nfastrand = \"2\"\nlibm = \"0.2\"");
     project.copy("crates/granum-ir/src", "src");
     let mut planted = Vec::new();
     for (file, bugs) in BUGS {

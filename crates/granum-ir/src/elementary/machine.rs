@@ -8,6 +8,8 @@ use std::hint::{cold_path, select_unpredictable};
 pub enum Unary {
     Neg,
     Abs,
+    Sqrt,
+    Trunc,
     /// From one type of float to another.
     Cast,
     Bitcast,
@@ -28,6 +30,7 @@ pub enum Binary {
     Eq,
     Lt,
     Le,
+    CopySign,
 }
 
 /// Something that either computes the steps of a formula, or writes them down.

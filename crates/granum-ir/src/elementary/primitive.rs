@@ -41,10 +41,15 @@ pub trait Float: Number + Neg<Output = Self> + Div<Output = Self> + Into<f64> {
     /// The field of the exponent in 1.0.
     const BIAS: u64;
     const MIN_POSITIVE: f64;
+    /// Below this, `x²` is less than half a last place of 1. So `x` alone is the sum of a series `x + c x³ + …`.
+    const TINY: f64 = 1.0 / (1u64 << (Self::FRACTION / 2 + 1)) as f64;
 
     fn nearest(value: f64) -> Self;
     fn mul_add(self, factor: Self, addend: Self) -> Self;
     fn abs(self) -> Self;
+    fn sqrt(self) -> Self;
+    fn trunc(self) -> Self;
+    fn copysign(self, sign: Self) -> Self;
 }
 
 impl Primitive for bool {
@@ -137,6 +142,9 @@ macro_rules! primitives {
             forward! {
                 mul_add(factor, addend) => $float::mul_add;
                 abs() => $float::abs;
+                sqrt() => $float::sqrt;
+                trunc() => $float::trunc;
+                copysign(sign) => $float::copysign;
             }
         }
     };

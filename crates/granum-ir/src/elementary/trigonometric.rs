@@ -1,8 +1,9 @@
-//! `sin` and `cos`. Both write `|x|` as `k π/2 + r`, where `|r| ≤ π/4`, for every finite `x`.
+//! `sin`, `cos` and `tan`. All write `|x|` as `k π/2 + r`, where `|r| ≤ π/4`, for every finite `x`.
 
 use super::machine::Machine;
+use super::pair::Pair;
 use super::primitive::Float;
-use super::value::{Operand, Value, polynomial};
+use super::value::{Value, polynomial};
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 
 /// Below this, the product of `k` and a number of 32 bits is exact.
@@ -33,13 +34,53 @@ const INVERSE: [u64; 19] = [
 ];
 
 #[inline(always)]
+pub fn sin<M: Machine, F: Float>(x: Value<M, F>) -> Value<M, F> {
+    sin_cos(x).0
+}
+
+#[inline(always)]
+pub fn cos<M: Machine, F: Float>(x: Value<M, F>) -> Value<M, F> {
+    sin_cos(x).1
+}
+
+#[inline(always)]
 pub fn sin_cos<M: Machine, F: Float>(x: Value<M, F>) -> (Value<M, F>, Value<M, F>) {
     let x = x.cast::<f64>();
-    let (k, [sine, cosine]) = if F::IS_F32 { of_remainder_f32(x.abs()) } else { of_remainder_f64(x.abs()) };
+    let (k, [sine, cosine]) = if F::IS_F32 {
+        of_remainder_f32(x.abs())
+    } else {
+        let (k, [sine, cosine]) = of_remainder_f64(x.abs());
+        (k, [sine.rounded(), cosine.rounded()])
+    };
     // Each quarter turn takes the cosine to the sine, and the sine to the negative cosine.
     let is_odd = (k & 1).eq(1);
-    let flip = |value: Value<M, f64>, sign: Value<M, u64>| (value.to_bits() ^ (sign & 1 << 63)).bitcast::<f64>().cast();
     (flip(is_odd.select(cosine, sine), k << 62 ^ x.to_bits()), flip(is_odd.select(-sine, cosine), k << 62))
+}
+
+/// A quarter turn takes the tangent to its negative reciprocal.
+#[inline(always)]
+pub fn tan<M: Machine, F: Float>(x: Value<M, F>) -> Value<M, F> {
+    let x = x.cast::<f64>();
+    let (k, quotient) = if F::IS_F32 {
+        let (k, [sine, cosine]) = of_remainder_f32(x.abs());
+        let is_odd = (k & 1).eq(1);
+        (k, is_odd.select(cosine, sine) / is_odd.select(sine, cosine))
+    } else {
+        let (k, [sine, cosine]) = of_remainder_f64(x.abs());
+        // The cosine has only `-z/2` for `-r²/2`, and the rounding of `z` would take a quarter of a last place.
+        let cosine = cosine.plus(-0.5 * Pair::product(sine.high, sine.high).low);
+        let is_odd = (k & 1).eq(1);
+        let above = Pair::select(is_odd, cosine, sine).normalised();
+        let below = Pair::select(is_odd, sine, cosine).normalised();
+        (k, above.divided_by(below))
+    };
+    flip(quotient, k << 63 ^ x.to_bits())
+}
+
+/// Negates `value` if the top bit of `sign` is set, and rounds it to `F`.
+#[inline(always)]
+fn flip<M: Machine, F: Float>(value: Value<M, f64>, sign: Value<M, u64>) -> Value<M, F> {
+    (value.to_bits() ^ (sign & 1 << 63)).bitcast::<f64>().cast()
 }
 
 /// The low bits of `k`, and the sine and cosine of `r`, for an `f32`.
@@ -61,9 +102,9 @@ fn of_remainder_f32<M: Machine>(size: Value<M, f64>) -> (Value<M, u64>, [Value<M
     (rounded.to_bits(), [sine, cosine])
 }
 
-/// The low bits of `k`, and the sine and cosine of `r`, for an `f64`.
+/// The low bits of `k`, and the sine and cosine of `r`, for an `f64`. Their high parts are `r` and `1 - r²/2`.
 #[inline(always)]
-fn of_remainder_f64<M: Machine>(size: Value<M, f64>) -> (Value<M, u64>, [Value<M, f64>; 2]) {
+fn of_remainder_f64<M: Machine>(size: Value<M, f64>) -> (Value<M, u64>, [Pair<M, f64>; 2]) {
     // `r` alone would lose up to a whole last place, so `tail` has what it leaves out.
     let [k, r, tail] = size.ge(NEAR).rarely(|| reduce_far(size), reduce_near(size));
     let z = r * r;
@@ -73,21 +114,10 @@ fn of_remainder_f64<M: Machine>(size: Value<M, f64>) -> (Value<M, u64>, [Value<M
     let even = polynomial!(z;
         0.041666666666666664, -0.0013888888888887398, 2.480158729876456e-5,
         -2.7557317271145144e-7, 2.087614614655861e-9, -1.1382623647474462e-11);
-    let (parabola, lost) = exact_sum(z.like(1.0), z, -0.5);
-    let sine = r + (r * z).mul_add(odd, tail * parabola);
-    let cosine = parabola + (z * z).mul_add(even, r.mul_add(-tail, lost));
+    let parabola = Pair::fused_sum(z.like(1.0), z, -0.5);
+    let sine = Pair { high: r, low: (r * z).mul_add(odd, tail * parabola.high) };
+    let cosine = Pair { high: parabola.high, low: (z * z).mul_add(even, r.mul_add(-tail, parabola.low)) };
     (k.to_bits(), [sine, cosine])
-}
-
-/// `a + b c` and its rounding error, if the product is exact, and `a` is the larger or the sum is exact too.
-#[inline(always)]
-fn exact_sum<M: Machine>(
-    a: Value<M, f64>,
-    b: Value<M, f64>,
-    c: impl Operand<M, f64>,
-) -> (Value<M, f64>, Value<M, f64>) {
-    let sum = b.mul_add(c, a);
-    (sum, b.mul_add(c, a - sum))
 }
 
 /// Cody and Waite's reduction: a float whose low bits are those of `k`, and `r` in two parts.
@@ -95,9 +125,9 @@ fn exact_sum<M: Machine>(
 fn reduce_near<M: Machine>(size: Value<M, f64>) -> [Value<M, f64>; 3] {
     let rounded = size.mul_add(FRAC_2_PI, ROUNDER);
     let k = rounded - ROUNDER;
-    let (rough, first_tail) = exact_sum(k.mul_add(-QUARTER[0], size), k, -QUARTER[1]);
-    let (r, second_tail) = exact_sum(rough, k, -QUARTER[2]);
-    [rounded, r, k.mul_add(-QUARTER[3], first_tail + second_tail)]
+    let rough = Pair::fused_sum(k.mul_add(-QUARTER[0], size), k, -QUARTER[1]);
+    let r = Pair::fused_sum(rough.high, k, -QUARTER[2]);
+    [rounded, r.high, k.mul_add(-QUARTER[3], rough.low + r.low)]
 }
 
 /// Payne and Hanek's reduction of a number that is not near, with the same results.
@@ -122,7 +152,7 @@ fn reduce_far<M: Machine>(size: Value<M, f64>) -> [Value<M, f64>; 3] {
     let part = |bits: Value<M, u64>, scale: f64| (bits & FRACTION | scale.to_bits()).bitcast::<f64>() - scale;
     let second = part(top << 42 | middle >> 22, f64::EPSILON);
     let third = part(middle << 30, f64::EPSILON * f64::EPSILON);
-    let (quarters, tail) = exact_sum(part(top >> 10, 1.0) - 0.5, second, 1.0);
+    let Pair { high: quarters, low: tail } = Pair::ordered_sum(part(top >> 10, 1.0) - 0.5, second);
     // `size * 0.0` is NaN unless that is finite.
     let rest = (tail + size.mul_add(0.0, third)).mul_add(FRAC_PI_2, quarters * QUARTER_TAIL);
     let r = quarters.mul_add(FRAC_PI_2, rest);

@@ -117,6 +117,26 @@ impl<M: Machine, F: Float> Value<M, F> {
         self.unary(Unary::Abs, F::abs)
     }
 
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        self.unary(Unary::Sqrt, F::sqrt)
+    }
+
+    #[inline(always)]
+    pub fn trunc(self) -> Self {
+        self.unary(Unary::Trunc, F::trunc)
+    }
+
+    #[inline(always)]
+    pub fn copysign(self, sign: Self) -> Self {
+        self.binary(Binary::CopySign, F::copysign, sign)
+    }
+
+    #[inline(always)]
+    pub fn is_finite(self) -> Value<M, bool> {
+        self.abs().lt(f64::INFINITY)
+    }
+
     /// The nearest float of another type.
     #[inline(always)]
     pub fn cast<R: Float>(self) -> Value<M, R> {

@@ -89,14 +89,29 @@ impl Math {
 
     fn by_own_code<T: Elementary>(self, x: T) -> Option<T> {
         Some(match self {
+            Math::Cbrt => x.cbrt(),
             Math::Exp => x.exp(),
+            Math::Exp2 => x.exp2(),
+            Math::ExpM1 => x.exp_m1(),
             Math::Ln => x.ln(),
-            Math::Sin => x.sin_cos().0,
-            Math::Cos => x.sin_cos().1,
+            Math::Log2 => x.log2(),
+            Math::Log10 => x.log10(),
+            Math::Ln1P => x.ln_1p(),
+            Math::Sin => x.sin(),
+            Math::Cos => x.cos(),
+            Math::Tan => x.tan(),
+            Math::Asin => x.asin(),
+            Math::Acos => x.acos(),
+            Math::Atan => x.atan(),
+            Math::Sinh => x.sinh(),
+            Math::Cosh => x.cosh(),
+            Math::Tanh => x.tanh(),
             Math::Asinh => x.asinh(),
             Math::Acosh => x.acosh(),
             Math::Atanh => x.atanh(),
-            _ => return None,
+            Math::Abs | Math::Sqrt | Math::Floor | Math::Ceil | Math::Round | Math::RoundEven | Math::Trunc => {
+                return None;
+            }
         })
     }
 }
@@ -125,9 +140,9 @@ macro_rules! float_operations {
                 BinaryOp::Rem => a % b,
                 BinaryOp::Min => $min(a, b),
                 BinaryOp::Max => $max(a, b),
-                BinaryOp::Pow => a.powf(b),
-                BinaryOp::Atan2 => a.atan2(b),
-                BinaryOp::Hypot => a.hypot(b),
+                BinaryOp::Pow => Elementary::powf(a, b),
+                BinaryOp::Atan2 => Elementary::atan2(a, b),
+                BinaryOp::Hypot => Elementary::hypot(a, b),
                 BinaryOp::CopySign => a.copysign(b),
                 BinaryOp::Eq => return (a == b).into(),
                 BinaryOp::Ne => return (a != b).into(),

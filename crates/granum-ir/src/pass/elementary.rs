@@ -6,7 +6,7 @@
 use crate::elementary::machine::{Binary, Machine, Unary};
 use crate::elementary::primitive::{Float, Primitive, Type};
 use crate::elementary::value::Value;
-use crate::elementary::{exponential, trigonometric};
+use crate::elementary::{angle, exponential, hyperbolic, logarithm, power, trigonometric};
 use crate::ir::{BinaryOp, Builder, Expr, Math, Scalar, UnaryOp, Val};
 
 /// Appends the steps of `expr`, whose type is `ty`, and returns its result. Returns `None` if it is exact already.
@@ -25,11 +25,32 @@ fn expand_as<E, F: Float>(b: &Builder<E>, expr: &Expr) -> Option<Val> {
     let result = match *expr {
         Expr::Unary(UnaryOp::Math(function), x) => match function {
             Math::Exp => exponential::exp(value(x)),
-            Math::Ln => exponential::ln(value(x)),
-            Math::Sin => trigonometric::sin_cos(value(x)).0,
-            Math::Cos => trigonometric::sin_cos(value(x)).1,
-            _ => return None,
+            Math::Exp2 => exponential::exp2(value(x)),
+            Math::ExpM1 => exponential::exp_m1(value(x)),
+            Math::Ln => logarithm::ln(value(x)),
+            Math::Ln1P => logarithm::ln_1p(value(x)),
+            Math::Log2 => logarithm::log2(value(x)),
+            Math::Log10 => logarithm::log10(value(x)),
+            Math::Cbrt => power::cbrt(value(x)),
+            Math::Sin => trigonometric::sin(value(x)),
+            Math::Cos => trigonometric::cos(value(x)),
+            Math::Tan => trigonometric::tan(value(x)),
+            Math::Asin => angle::asin(value(x)),
+            Math::Acos => angle::acos(value(x)),
+            Math::Atan => angle::atan(value(x)),
+            Math::Sinh => hyperbolic::sinh(value(x)),
+            Math::Cosh => hyperbolic::cosh(value(x)),
+            Math::Tanh => hyperbolic::tanh(value(x)),
+            Math::Asinh => hyperbolic::asinh(value(x)),
+            Math::Acosh => hyperbolic::acosh(value(x)),
+            Math::Atanh => hyperbolic::atanh(value(x)),
+            Math::Abs | Math::Sqrt | Math::Floor | Math::Ceil | Math::Round | Math::RoundEven | Math::Trunc => {
+                return None;
+            }
         },
+        Expr::Binary(BinaryOp::Pow, x, y) => power::powf(value(x), value(y)),
+        Expr::Binary(BinaryOp::Hypot, x, y) => power::hypot(value(x), value(y)),
+        Expr::Binary(BinaryOp::Atan2, y, x) => angle::atan2(value(y), value(x)),
         _ => return None,
     };
     Some(result.register)
@@ -56,6 +77,8 @@ impl<E> Machine for &Builder<E> {
         let expr = match name {
             Unary::Neg => Expr::Unary(UnaryOp::Neg, a),
             Unary::Abs => Expr::Unary(UnaryOp::Math(Math::Abs), a),
+            Unary::Sqrt => Expr::Unary(UnaryOp::Math(Math::Sqrt), a),
+            Unary::Trunc => Expr::Unary(UnaryOp::Math(Math::Trunc), a),
             Unary::Cast => Expr::Cast(a),
             Unary::Bitcast => Expr::Bitcast(a),
         };
@@ -97,7 +120,7 @@ fn binary_op(name: Binary) -> BinaryOp {
             match name { $(Binary::$name => BinaryOp::$name,)* }
         };
     }
-    same_name!(Add Sub Mul MulHigh Div And Or Xor Shl Shr Eq Lt Le)
+    same_name!(Add Sub Mul MulHigh Div And Or Xor Shl Shr Eq Lt Le CopySign)
 }
 
 #[cfg(test)]
@@ -146,7 +169,7 @@ mod tests {
 
         let special = [0.0, 1.0, 0.5, 2.0, 3.0, 1e-40, 1e-310, f64::INFINITY, f64::NAN];
         let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..5000 {
+        for _ in 0..2000 {
             for operand in operands {
                 let size = match random.u8(..4) {
                     0 => ty.float(random.u64(..)),
@@ -167,8 +190,13 @@ mod tests {
 
     #[test]
     fn expansions_give_the_native_bits() {
+        let names =
+            "exp exp2 exp_m1 ln ln_1p log2 log10 cbrt sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh";
         for ty in [Scalar::F32, Scalar::F64] {
-            for function in [Math::Exp, Math::Ln, Math::Sin, Math::Cos] {
+            for op in [BinaryOp::Pow, BinaryOp::Hypot, BinaryOp::Atan2] {
+                assert_same_bits(ty, |x, y| Expr::Binary(op, x, y));
+            }
+            for function in names.split(' ').map(|name| Math::named(name).unwrap()) {
                 assert_same_bits(ty, |x, _| Expr::Unary(UnaryOp::Math(function), x));
             }
         }

@@ -142,26 +142,36 @@ macro_rules! with_real_methods {
             abs() -> Self; signum() -> Self; copysign(sign: Self) -> Self; recip() -> Self;
             floor() -> Self; ceil() -> Self; round() -> Self; round_ties_even() -> Self; trunc() -> Self;
             fract() -> Self; div_euclid(other: Self) -> Self; rem_euclid(other: Self) -> Self;
-            mul_add(factor: Self, addend: Self) -> Self; sqrt() -> Self; cbrt() -> Self; hypot(other: Self) -> Self;
-            powf(exponent: Self) -> Self; exp2() -> Self; exp_m1() -> Self;
-            ln_1p() -> Self; log2() -> Self; log10() -> Self;
-            tan() -> Self; asin() -> Self; acos() -> Self; atan() -> Self; atan2(other: Self) -> Self;
-            sinh() -> Self; cosh() -> Self; tanh() -> Self;
+            mul_add(factor: Self, addend: Self) -> Self; sqrt() -> Self;
             to_degrees() -> Self; to_radians() -> Self;
             is_nan() -> bool; is_finite() -> bool; is_infinite() -> bool;
             is_sign_positive() -> bool; is_sign_negative() -> bool;
         }}
     };
 }
-pub(super) use {with_integer_methods, with_real_methods};
+
+/// Passes `$then` the methods of floats whose twins are the formulas of [`granum_ir::elementary`].
+macro_rules! with_elementary_methods {
+    ($($then:ident)::+ $($before:tt)*) => {
+        $($then)::+! { $($before)* {
+            exp() -> Self; exp2() -> Self; exp_m1() -> Self;
+            ln() -> Self; ln_1p() -> Self; log2() -> Self; log10() -> Self;
+            powf(exponent: Self) -> Self; cbrt() -> Self; hypot(other: Self) -> Self;
+            sin() -> Self; cos() -> Self; sin_cos() -> (Self, Self); tan() -> Self;
+            asin() -> Self; acos() -> Self; atan() -> Self; atan2(other: Self) -> Self;
+            sinh() -> Self; cosh() -> Self; tanh() -> Self;
+            asinh() -> Self; acosh() -> Self; atanh() -> Self;
+        }}
+    };
+}
+pub(super) use {with_elementary_methods, with_integer_methods, with_real_methods};
 
 /// Declares or defines the methods of floats whose twins are not the methods of `std`.
 macro_rules! redefined_methods {
     ($action:ident) => {
+        with_elementary_methods!(methods $action);
         methods! { $action {
-            exp() -> Self; ln() -> Self; log(base: Self) -> Self;
-            sin() -> Self; cos() -> Self; sin_cos() -> (Self, Self);
-            powi(exponent: i32) -> Self; asinh() -> Self; acosh() -> Self; atanh() -> Self;
+            log(base: Self) -> Self; powi(exponent: i32) -> Self;
             min(other: Self) -> Self; max(other: Self) -> Self; clamp(min: Self, max: Self) -> Self;
         }}
     };

@@ -354,6 +354,40 @@ fn elementary_functions_give_the_same_bits_on_strided_views() {
     });
 }
 
+#[test]
+fn functions_of_floats_give_the_same_bits_on_serial_cpu_and_check() -> granum::Result<()> {
+    fn functions<T: Real + Element>(device: &str, arguments: &[[f64; 2]]) -> granum::Result<Vec<[T; 23]>> {
+        let q = &open(device)?;
+        let operands = upload(q, "operands", &table(arguments.len(), |i| arguments[i].map(T::of)))?;
+        #[rustfmt::skip]
+        let kernel = kernel!(|[i]: [usize; 1]| {
+            let [x, y] = operands[i];
+            [
+                x.exp(), x.exp2(), x.exp_m1(), x.ln(), x.ln_1p(), x.log2(), x.log10(), x.powf(y), x.cbrt(), x.hypot(y),
+                x.sin(), x.cos(), x.tan(), x.asin(), x.acos(), x.atan(), x.atan2(y),
+                x.sinh(), x.cosh(), x.tanh(), x.asinh(), x.acosh(), x.atanh(),
+            ]
+        });
+        Array::from_fn(q, "functions", [arguments.len()], kernel)?.to_vec()
+    }
+
+    fn compare<T: Real + Element>(arguments: &[[f64; 2]]) -> granum::Result<()> {
+        let expected = functions::<T>("serial", arguments)?;
+        for device in ["cpu", "check"] {
+            assert_agreement(arguments, &functions::<T>(device, arguments)?, &expected, |a, b| {
+                a.iter().zip(b).all(|(a, b)| a.to_f64().to_bits() == b.to_f64().to_bits() || a.is_nan() && b.is_nan())
+            });
+        }
+        Ok(())
+    }
+
+    let mut random = Random::new(4);
+    let mut arguments = table(500, |_| [(); 2].map(|()| random.unit() * 4.0 - 2.0));
+    arguments.extend(pairs(&float_edges!(f64)).into_iter().map(<[f64; 2]>::from));
+    compare::<f32>(&arguments)?;
+    compare::<f64>(&arguments)
+}
+
 /// A GPU does the two in one piece of code. Two binades hold every case of rounding.
 #[test]
 fn the_reciprocal_of_a_square_root_is_rounded_twice() {

@@ -1,106 +1,59 @@
-//! The methods of floats for which `std` is too slow, too vague or too rough.
+//! The methods of floats whose last bits `std` leaves open. The twins give those of generated code.
 
-use crate::Number;
+use crate::language::number::{Number, with_elementary_methods};
 use granum_ir::elementary::Elementary;
+#[cfg(target_arch = "x86_64")]
+use granum_ir::elementary::Fused;
 use granum_macros::builtin_twin;
 
+/// Declares the twins, or defines them for one type, with fused multiply-adds where the processor has them.
+macro_rules! twins {
+    (declare { $($name:ident($($argument:ident: $ty:ty),*) -> $result:ty;)* }) => {$(
+        #[builtin_twin(Number)]
+        fn $name(self $(, $argument: $ty)*) -> $result;
+    )*};
+    (define { $($name:ident($($argument:ident: $ty:ty),*) -> $result:ty;)* }) => {$(
+        #[builtin_twin(Number)]
+        fn $name(self $(, $argument: $ty)*) -> $result {
+            match () {
+                #[cfg(target_arch = "x86_64")]
+                // SAFETY: the guard finds the feature in the processor.
+                () if is_x86_feature_detected!("fma") => unsafe { Fused::<Self>::$name(self $(, $argument)*) },
+                () => Elementary::$name(self $(, $argument)*),
+            }
+        }
+    )*};
+}
+
 pub trait ElementaryTwins: Number {
-    /// Not a supertrait, whose methods would clash with those of `Real`.
-    type Same: Elementary + Into<Self> + From<Self>;
-
-    #[builtin_twin(Number)]
-    fn exp(self) -> Self {
-        with_fma(
-            #[inline(always)]
-            |x: Self::Same| x.exp(),
-            self.into(),
-        )
-        .into()
-    }
-
-    #[builtin_twin(Number)]
-    fn ln(self) -> Self {
-        with_fma(
-            #[inline(always)]
-            |x: Self::Same| x.ln(),
-            self.into(),
-        )
-        .into()
-    }
+    with_elementary_methods!(twins declare);
 
     #[builtin_twin(Number)]
     fn log(self, base: Self) -> Self {
         self.ln_marked_granum_device(caller).0 / base.ln_marked_granum_device(caller).0
     }
 
-    #[builtin_twin(Number)]
-    fn sin_cos(self) -> (Self, Self) {
-        let (sine, cosine) = with_fma(
-            #[inline(always)]
-            |x: Self::Same| x.sin_cos(),
-            self.into(),
-        );
-        (sine.into(), cosine.into())
-    }
-
-    #[builtin_twin(Number)]
-    fn sin(self) -> Self {
-        self.sin_cos_marked_granum_device(caller).0.0
-    }
-
-    #[builtin_twin(Number)]
-    fn cos(self) -> Self {
-        self.sin_cos_marked_granum_device(caller).0.1
-    }
-
-    #[builtin_twin(Number)]
-    fn asinh(self) -> Self {
-        Self::Same::asinh(self.into()).into()
-    }
-
-    #[builtin_twin(Number)]
-    fn acosh(self) -> Self {
-        Self::Same::acosh(self.into()).into()
-    }
-
-    #[builtin_twin(Number)]
-    fn atanh(self) -> Self {
-        Self::Same::atanh(self.into()).into()
-    }
-
     // `std` leaves the rounding open. These are the steps that lowering takes.
     #[builtin_twin(Number)]
     fn powi(self, exponent: i32) -> Self {
-        let (mut power, mut square, mut rest) = (Self::ONE, self, exponent.unsigned_abs());
+        let mut power = Self::ONE;
+        let mut square = self;
+        let mut rest = exponent.unsigned_abs();
         while rest != 0 {
             if rest & 1 == 1 {
                 power *= square;
             }
-            (square, rest) = (square * square, rest >> 1);
+            square *= square;
+            rest >>= 1;
         }
         if exponent < 0 { Self::ONE / power } else { power }
     }
 }
 
 impl ElementaryTwins for f32 {
-    type Same = f32;
+    with_elementary_methods!(twins define);
 }
 
 impl ElementaryTwins for f64 {
-    type Same = f64;
-}
-
-/// Runs `function` with fused multiply-adds where the processor has them. Otherwise on x86-64 each would be a call.
-#[inline(never)]
-fn with_fma<T, R>(function: impl FnOnce(T) -> R, x: T) -> R {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("fma") {
-        #[target_feature(enable = "fma")]
-        fn fused<T, R>(function: impl FnOnce(T) -> R, x: T) -> R {
-            function(x)
-        }
-        // SAFETY: the processor has the instructions.
-        return unsafe { fused(function, x) };
-    }
-    function(x)
+    with_elementary_methods!(twins define);
 }
