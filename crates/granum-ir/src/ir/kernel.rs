@@ -155,6 +155,11 @@ impl AtomicOp {
         (AtomicOp::Xor, BinaryOp::Xor),
     ];
 
+    /// The atomic that applies `op`, if there is one.
+    pub fn of(op: BinaryOp) -> Option<AtomicOp> {
+        Self::ARITHMETIC.iter().find(|pair| pair.1 == op).map(|pair| pair.0)
+    }
+
     /// The operation that gives the new value, unless that is the operand itself.
     pub fn arithmetic(self) -> Option<BinaryOp> {
         Self::ARITHMETIC.iter().find(|pair| pair.0 == self).map(|pair| pair.1)

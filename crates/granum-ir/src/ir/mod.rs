@@ -1,12 +1,13 @@
 //! The intermediate representation: structured control flow over scalars, with every call inlined.
 //!
-//! A *register* is assigned by one statement and is visible in the whole kernel, wherever that statement has run.
-//! Wherever it is used, the operands of that statement still have the values that it read. A *local* is a mutable array
-//! of scalars. Every [`Expr`] is free of effects, and integer arithmetic wraps: the checks that Rust makes are separate
-//! statements.
+//! A *register* is assigned by one statement and is visible in the whole kernel, wherever that statement has run. That
+//! statement need not [dominate](verify::Dominance) its uses. Wherever a register is used, the operands of that
+//! statement still have the values that it read. A *local* is a mutable array of scalars. Every [`Expr`] is free of
+//! effects, and integer arithmetic wraps: the checks that Rust makes are separate statements.
 //!
 //! The statements are generic over their effects. A [`Kernel`] has the effects that users write ([`Effect`]), and a
-//! [`Program`] those that a GPU has ([`Instruction`]).
+//! [`Program`] those that a GPU has ([`Instruction`]). Both have a [`text`] form, and [`verify`] lists their
+//! invariants.
 
 mod analysis;
 mod builder;
@@ -14,16 +15,17 @@ mod handle;
 mod kernel;
 mod operation;
 mod program;
-mod scalar;
+pub mod text;
+pub mod verify;
 mod watch;
 
+pub use crate::source::Scalar;
 pub use analysis::Analysis;
 pub use builder::Builder;
 pub use handle::{AccessId, ArrayId, Handle, LocalId, Register, SiteId, Table};
 pub use kernel::*;
 pub use operation::{BinaryOp, Math, UnaryOp, fused_multiply_add, max_f32, max_f64, min_f32, min_f64};
 pub use program::*;
-pub use scalar::Scalar;
 pub use watch::*;
 
 /// A [`Pick`](Expr::Pick) of up to this many operands is a choice among registers, and a longer one a load.
@@ -55,6 +57,15 @@ pub enum Position {
     Thread,
     Block,
     Blocks,
+}
+
+impl Position {
+    pub const OF_TEAMS: [Position; 4] = [Self::LeagueRank, Self::LeagueSize, Self::TeamRank, Self::TeamSize];
+    pub const OF_GPUS: [Position; 3] = [Self::Thread, Self::Block, Self::Blocks];
+
+    pub fn ty(self) -> Scalar {
+        if Self::OF_GPUS.contains(&self) { Scalar::U32 } else { Scalar::U64 }
+    }
 }
 
 impl Val {
@@ -96,7 +107,7 @@ impl Val {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Expr {
     Unary(UnaryOp, Val),
     Binary(BinaryOp, Val, Val),

@@ -54,6 +54,11 @@ macro_rules! math {
                 match method { $(stringify!($rust) => Some(Math::$variant),)* _ => None }
             }
 
+            /// The name of that method.
+            pub fn name(self) -> &'static str {
+                match self { $(Math::$variant => stringify!($rust),)* }
+            }
+
             /// Its name in C, for `double`.
             pub fn c_name(self) -> &'static str {
                 match self { $(Math::$variant => $c,)* }

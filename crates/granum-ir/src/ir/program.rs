@@ -123,6 +123,12 @@ impl Instruction {
         }
     }
 
+    /// Whether the thread waits for others.
+    pub fn is_collective(&self) -> bool {
+        use Instruction::*;
+        matches!(self, Vote { .. } | Barrier | GroupBarrier { .. } | GroupVote { .. } | Shuffle { .. })
+    }
+
     pub fn address(&self) -> Option<Address> {
         match *self {
             Instruction::Load { from: at, .. } | Instruction::Store { to: at, .. } | Instruction::Atomic { at, .. } => {
@@ -181,20 +187,27 @@ impl Program {
     /// Removes what cannot affect memory, and lists the words that remain. `role` classifies an address.
     pub(crate) fn tidy(&mut self, role: impl Fn(usize) -> Role) {
         while self.remove_unused() {}
-        let mut roles = BTreeMap::new();
+        let parameter =
+            |(word, is_address)| Parameter { word, role: if is_address { role(word) } else { Role::Value } };
+        self.parameters = self.words().into_iter().map(parameter).collect();
+    }
+
+    /// The words that the statements read, each with whether it is an address.
+    pub(crate) fn words(&self) -> BTreeMap<usize, bool> {
+        let mut words = BTreeMap::new();
         walk(&self.body, &mut |stmt| {
             for operand in operands(stmt) {
                 if let Source::Word(word) = operand.source {
-                    roles.insert(word, Role::Value);
+                    words.insert(word, false);
                 }
             }
             if let Stmt::Do(instruction) = stmt
                 && let Some(Address { base: Base::Word(word), .. }) = instruction.address()
             {
-                roles.insert(word, role(word));
+                words.insert(word, true);
             }
         });
-        self.parameters = roles.into_iter().map(|(word, role)| Parameter { word, role }).collect();
+        words
     }
 
     /// Returns whether it removed anything.

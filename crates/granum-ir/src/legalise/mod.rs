@@ -33,6 +33,7 @@ pub use geometry::{Geometry, configure, team_shape};
 pub use target::{Feature, MAX_THREADS, Target};
 pub use variant::Variant;
 
+use crate::ir::verify;
 use crate::ir::{
     Address, Base, Builder, Effect, Func, Home, Instruction, Kernel, Label, Local, LocalId, Origin, Position, Program,
     Register, Role, Scalar, Source, Stmt, Table, Usage, Val,
@@ -132,6 +133,7 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
             origin: label.map(|label| Origin { label: label.into(), start: kernel.start, locations: b.locations() }),
         };
         program.tidy(|word| role(kernel, word));
+        verify::after("legalising", &program, verify::program);
         program
     };
     let program = |emit: &dyn Fn(&mut Legaliser)| {

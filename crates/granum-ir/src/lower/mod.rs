@@ -24,6 +24,7 @@ mod value;
 mod variant;
 mod view;
 
+use crate::ir::verify;
 use crate::ir::{
     Access, AccessId, Analysis, Array, ArrayId, Builder, Effect, Func, Kernel, Label, LocalId, Location, Message,
     Position, Scalar, Site, SiteId, Source, Table, Val,
@@ -286,6 +287,7 @@ impl Lowerer<'_> {
                  thread; return `team.once(reducer, value)`",
             );
         }
+        verify::after("lowering", &kernel, verify::kernel);
         kernel.analysis = Analysis::of(&kernel, self.sees_team_size);
         Ok(kernel)
     }

@@ -1,8 +1,10 @@
 //! What the macros record about a kernel: its syntax tree, and the facts that rustc inferred for it.
 
+mod scalar;
 pub mod tree;
 mod types;
 
+pub use scalar::Scalar;
 pub use types::{Field, Kind, Type, view_words};
 
 /// Describes one instantiation of a function. It is a function itself, so that descriptions can be recursive.

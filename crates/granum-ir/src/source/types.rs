@@ -1,7 +1,6 @@
 //! The types of device code.
 
-use super::Reducer;
-use crate::ir::Scalar;
+use super::{Reducer, Scalar};
 
 /// A type. A value crosses to a device as one word for each of its scalars, in the order given here.
 #[derive(Clone)]

@@ -1,0 +1,160 @@
+//! The text of a [`Program`] and its instructions.
+
+use super::operand::numbered;
+use super::{EffectText, Parsed, Parser, Text, Writer, keywords};
+use crate::ir::{Address, Base, Fork, Instruction, Origin, Parameter, Program, Role, Split, Usage, Val, Watch};
+
+keywords!(Role, "a role": Value "value", ReadOnly "read_only", Exclusive "exclusive", Shared "shared");
+keywords!(Usage, "a usage": Read "read", Write "write", Atomic "atomic");
+
+fn parse_word(p: &mut Parser) -> Parsed<usize> {
+    p.token_as("a word", |token| numbered(token, "w"))
+}
+
+impl Text for Program {
+    fn write(&self, w: &mut Writer) {
+        w.word("program").flag("fast_math", self.fast_math).field("words", &self.kernel_words);
+        w.field("threads", &self.threads).field("warp", &self.warp).field_or("least_blocks", &self.least_blocks, 0);
+        if let Some(origin) = &self.origin {
+            w.line().field("origin", &origin.label).field("at", &origin.start);
+            w.show_locations(&origin.locations);
+        }
+        if !self.parameters.is_empty() {
+            w.line().word("parameters").word("(");
+            w.separated(&self.parameters, |w, parameter| _ = w.put(parameter)).attach(")");
+        }
+        w.locals(&self.locals).line().field("body", &self.body);
+        w.line().field_or("rolled", &self.rolled, Vec::new());
+    }
+
+    fn parse(p: &mut Parser) -> Parsed<Program> {
+        p.expect("program")?;
+        let fast_math = p.flag("fast_math");
+        let kernel_words = p.field("words")?;
+        let threads = p.field("threads")?;
+        let warp = p.field("warp")?;
+        let least_blocks = p.field_or("least_blocks", 0)?;
+        let origin = if p.flag("origin") { Some((p.take()?, p.field("at")?)) } else { None };
+        let mut parameters = Vec::new();
+        if p.flag("parameters") {
+            p.expect("(")?;
+            parameters = p.separated(")", Parser::take)?;
+        }
+        Ok(Program {
+            fast_math,
+            kernel_words,
+            threads,
+            warp,
+            least_blocks,
+            parameters,
+            locals: p.locals()?,
+            body: p.field("body")?,
+            rolled: p.field_or("rolled", Vec::new())?,
+            registers: p.definitions().len(),
+            origin: origin.map(|(label, start)| Origin { label, start, locations: p.locations() }),
+        })
+    }
+}
+
+/// `w3` for a value, and `w0: read_only` for an address.
+impl Text for Parameter {
+    fn write(&self, w: &mut Writer) {
+        w.word("w").attach(self.word);
+        if self.role != Role::Value {
+            w.attach(":").put(&self.role);
+        }
+    }
+
+    fn parse(p: &mut Parser) -> Parsed<Parameter> {
+        Ok(Parameter { word: parse_word(p)?, role: p.field_or(":", Role::Value)? })
+    }
+}
+
+/// `[w0 + r5]`, or `[chip + r5]`.
+impl Text for Address {
+    fn write(&self, w: &mut Writer) {
+        match self.base {
+            Base::Word(word) => w.word("[").word("w").attach(word),
+            Base::Chip => w.word("[").word("chip"),
+        };
+        w.field("+", &self.offset).attach("]");
+    }
+
+    fn parse(p: &mut Parser) -> Parsed<Address> {
+        p.expect("[")?;
+        let base = if p.flag("chip") { Base::Chip } else { Base::Word(parse_word(p)?) };
+        let offset = p.field("+")?;
+        p.expect("]")?;
+        Ok(Address { base, offset })
+    }
+}
+
+impl Text for Watch {
+    fn write(&self, w: &mut Writer) {
+        let strand: Vec<_> = self.strand.iter().flat_map(|fork| [fork.split, fork.branch]).collect();
+        w.put(&self.usage).put(&self.access).put(&self.array).flag("scratch", self.is_scratch).put(&self.index);
+        w.field("scalar", &self.scalar).field("strand", &strand).optional("loaded", &self.loaded);
+    }
+
+    fn parse(p: &mut Parser) -> Parsed<Watch> {
+        let parse_strand = |p: &mut Parser| {
+            let forks: Vec<Val> = p.field("strand")?;
+            if forks.len() != 2 * Split::ALL.len() {
+                return p.error("a strand has two operands for each kind of split");
+            }
+            Ok(std::array::from_fn(|level| Fork { split: forks[2 * level], branch: forks[2 * level + 1] }))
+        };
+        Ok(Watch {
+            usage: p.take()?,
+            access: p.take()?,
+            array: p.take()?,
+            is_scratch: p.flag("scratch"),
+            index: p.take()?,
+            scalar: p.field("scalar")?,
+            strand: parse_strand(p)?,
+            loaded: p.optional("loaded")?,
+        })
+    }
+}
+
+impl EffectText for Instruction {
+    fn results(&self) -> Vec<Val> {
+        self.result().into_iter().collect()
+    }
+
+    fn write(&self, w: &mut Writer) {
+        match self {
+            Instruction::Load { from, volatile, .. } => w.word("load").flag("volatile", *volatile).put(from),
+            Instruction::Store { to, value } => w.field("store", to).next(value),
+            Instruction::Atomic { op, at, value, .. } => w.field("atomic", op).put(at).next(value),
+            Instruction::Vote { condition, .. } => w.field("vote", condition),
+            Instruction::Barrier => w.word("barrier"),
+            Instruction::GroupBarrier { width } => w.word("group_barrier").field("width", width),
+            Instruction::GroupVote { condition, width, .. } => w.field("group_vote", condition).field("width", width),
+            Instruction::Shuffle { value, from, width, .. } => {
+                w.field("shuffle", value).field("from", from).field("width", width)
+            }
+            Instruction::Fence => w.word("fence"),
+            Instruction::Watch(watch) => w.field("watch", &**watch),
+        };
+    }
+
+    fn parse(name: &str, results: &[Val], p: &mut Parser) -> Parsed<Option<Instruction>> {
+        let result = p.one_result(results);
+        Ok(Some(match name {
+            "load" => Instruction::Load { to: result?, volatile: p.flag("volatile"), from: p.take()? },
+            "store" => Instruction::Store { to: p.take()?, value: p.field(",")? },
+            "atomic" => Instruction::Atomic { old: result?, op: p.take()?, at: p.take()?, value: p.field(",")? },
+            "vote" => Instruction::Vote { any: result?, condition: p.take()? },
+            "barrier" => Instruction::Barrier,
+            "group_barrier" => Instruction::GroupBarrier { width: p.field("width")? },
+            "group_vote" => Instruction::GroupVote { any: result?, condition: p.take()?, width: p.field("width")? },
+            "shuffle" => {
+                Instruction::Shuffle { to: result?, value: p.take()?, from: p.field("from")?, width: p.field("width")? }
+            }
+            "fence" => Instruction::Fence,
+            "watch" => Instruction::Watch(Box::new(p.take()?)),
+            _ => return Ok(None),
+        }))
+    }
+}

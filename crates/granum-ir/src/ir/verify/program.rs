@@ -1,0 +1,69 @@
+//! The invariants of a [`Program`].
+
+use super::statement::{atomic, has_type};
+use super::{Dominance, Verified, Verifier, Verify, require};
+use crate::ir::{Address, Base, Instruction, Position, Program, Role, Scalar};
+
+pub fn program(program: &Program) -> Verified {
+    let mut v = Verifier::new(program.registers, &program.locals);
+    v.forbidden_positions.extend(Position::OF_TEAMS);
+    // Threads that wait for each other do not branch around a statement. They sit it out.
+    if program.has(Instruction::is_collective) {
+        v.dominance = Dominance::Textual;
+    }
+    v.body(&program.body, &mut &*program)?;
+    if program.parameters.is_empty() { Ok(()) } else { parameters(program) }
+}
+
+fn parameters(program: &Program) -> Verified {
+    let is_sorted = program.parameters.is_sorted_by(|earlier, later| earlier.word < later.word);
+    require(is_sorted, || "the parameters are not in the order of their words".into())?;
+    program.words().into_iter().try_for_each(|(word, is_address)| {
+        let position = program.parameters.binary_search_by_key(&word, |parameter| parameter.word);
+        let is_listed = position.is_ok_and(|position| (program.parameters[position].role != Role::Value) == is_address);
+        require(is_listed, || {
+            format!("w{word} is not among the parameters as {}", if is_address { "an address" } else { "a value" })
+        })
+    })
+}
+
+fn address(v: &Verifier, Address { base, offset }: Address) -> Verified {
+    v.read_as(offset, if base == Base::Chip { Scalar::U32 } else { Scalar::U64 })
+}
+
+fn group(width: usize, program: &Program) -> Verified {
+    let is_group = width.is_power_of_two() && width <= program.warp;
+    require(is_group, || format!("a warp of {} threads has no groups of {width}", program.warp))
+}
+
+impl Verify for Instruction {
+    type Context<'a> = &'a Program;
+
+    fn verify(&self, v: &mut Verifier, program: &mut &Program) -> Verified {
+        if let Some(at) = self.address() {
+            address(v, at)?;
+        }
+        match *self {
+            Instruction::Load { to, .. } => v.assign(to),
+            Instruction::Store { value, .. } => v.read(value),
+            Instruction::Atomic { old, op, value, .. } => atomic(v, old, op, value),
+            Instruction::Vote { any, condition } | Instruction::GroupVote { any, condition, .. } => {
+                if let Instruction::GroupVote { width, .. } = *self {
+                    group(width, program)?;
+                }
+                v.read_as(condition, Scalar::Bool)?;
+                has_type(any, Scalar::Bool)?;
+                v.assign(any)
+            }
+            Instruction::GroupBarrier { width } => group(width, program),
+            Instruction::Shuffle { to, value, from, width } => {
+                group(width, program)?;
+                v.read_as(value, to.ty)?;
+                v.read_as(from, Scalar::U32)?;
+                v.assign(to)
+            }
+            Instruction::Watch(ref watch) => v.read_all(watch.operands().iter().chain(&watch.loaded)),
+            Instruction::Barrier | Instruction::Fence => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! File tests: IR in, the name of a pass, IR out. Each `*.ir` file in this folder or below it has cases like this:
+//!
+//! ```text
+//! test NAME option=value flag
+//! ; What the case shows.
+//! THE INPUT
+//! expect
+//! THE OUTPUT
+//! ```
+//!
+//! `GRANUM_BLESS=1 cargo test -p granum-ir --test files` rewrites the outputs. Read the difference before you commit it.
+
+mod case;
+mod harness;
+mod legalise;
+mod verifier;
+
+use case::{Case, Outcome};
+
+/// Turns the input of a case into its output.
+type Pass = fn(&Case) -> Outcome;
+
+const PASSES: &[(&str, Pass)] = &[
+    ("kernel", |case| case.on_kernel(|kernel| kernel)),
+    ("program", |case| case.on_program(|program| program)),
+    ("reject", verifier::reject),
+    ("legalise", legalise::whole),
+];
+
+#[test]
+fn every_case_gives_its_expected_output() {
+    harness::run_folder(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/files").as_ref(), PASSES);
+}
