@@ -81,7 +81,7 @@ const BUGS: [(&str, &[(&str, &str)]); 6] = [
             ("«a.0.min(b.0)»", "a.0"),
         ],
     ),
-    ("ir/analysis.rs", &[("Slice::of(kernel, «conditions», &Table::new())", "steering.clone()")]),
+    ("ir/analysis.rs", &[("Slice::of(kernel, «conditions», &Table::new())", "controlling.clone()")]),
 ];
 
 #[test]

@@ -25,7 +25,8 @@ use std::ops::Range;
 pub struct Trap(pub &'static str);
 
 pub fn run(code: &Code, words: &[u64], blocks: u64, chip_bytes: usize, memory: &mut Memory) -> Result<(), Trap> {
-    let (slots, next) = (vec![0; code.slots * code.threads], vec![0; code.threads]);
+    let slots = vec![0; code.slots * code.threads];
+    let next = vec![0; code.threads];
     let mut block = Block {
         code,
         words,
@@ -156,13 +157,15 @@ impl Block<'_> {
     }
 
     fn local(&mut self, thread: usize, local: Local, at: Val) -> Result<&mut u64, Trap> {
-        let (at, first) = (self.read(thread, at) as usize, thread * self.code.slots + self.code.locals[local.id]);
+        let at = self.read(thread, at) as usize;
+        let first = thread * self.code.slots + self.code.locals[local.id];
         self.slots[first..first + local.len].get_mut(at).ok_or(Trap("an access outside a local"))
     }
 
     /// Replaces a scalar in memory, and returns what was there.
     fn update(&mut self, thread: usize, at: Address, ty: Scalar, new: impl FnOnce(u64) -> u64) -> Result<u64, Trap> {
-        let (offset, len) = (self.read(thread, at.offset), ty.bytes());
+        let offset = self.read(thread, at.offset);
+        let len = ty.bytes();
         let address = if let Base::Word(word) = at.base { self.words[word].wrapping_add(offset) } else { offset };
         let bytes = match at.base {
             _ if address % len as u64 != 0 => return Err(Trap("a misaligned access")),
@@ -232,6 +235,7 @@ impl Block<'_> {
                 }
                 Op::Do(Instruction::Watch(ref watch)) => self.watch(thread, watch)?,
                 Op::Do(Instruction::Fence) => {}
+                Op::Do(Instruction::Pseudo(_)) => return Err(Trap("a pseudo-instruction")),
                 Op::Do(_) => break,
             }
             next = after;
@@ -250,7 +254,8 @@ impl Block<'_> {
             return Ok(());
         };
         self.detector = None;
-        let (first, launch) = (self.code.kernel_words, self.words[self.code.kernel_words + word::LAUNCH]);
+        let first = self.code.kernel_words;
+        let launch = self.words[self.code.kernel_words + word::LAUNCH];
         let at = |word, offset| Address { base: Base::Word(first + word), offset: Val::size(offset) };
         if self.update(thread, at(word::STATE, state::FAILED), Scalar::U32, |_| 1)? == 0 {
             let index: Vec<_> = watch.index.iter().map(|&value| self.read(thread, value)).collect();
@@ -264,7 +269,8 @@ impl Block<'_> {
     }
 
     fn atomic(&mut self, thread: usize, op: AtomicOp, at: Address, value: Val) -> Result<u64, Trap> {
-        let (ty, bits) = (value.ty, self.read(thread, value));
+        let ty = value.ty;
+        let bits = self.read(thread, value);
         let expected =
             if let AtomicOp::CompareExchange(expected) = op { Some(self.read(thread, expected)) } else { None };
         self.update(thread, at, ty, |old| match op.arithmetic() {

@@ -90,13 +90,15 @@ impl Detector {
         }
         let page = self.shadow.entry((watch.array, scalar / PAGE as u64)).or_insert_with(|| Box::new([0; PAGE]));
         let number = &mut page[scalar as usize % PAGE];
-        let (old, new) = (&self.histories[*number as usize], Use { strand, access: watch.access, usage: watch.usage });
+        let old = &self.histories[*number as usize];
+        let new = Use { strand, access: watch.access, usage: watch.usage };
 
         // The next team's scratch is new, although it lies in the same place.
         let meets = |earlier: &Use| {
             concurrency(&earlier.strand, &strand).filter(|&split| !watch.is_scratch || split != Split::Owners)
         };
-        let (is_plain, changes) = (new.usage != Usage::Atomic, new.usage != Usage::Read);
+        let is_plain = new.usage != Usage::Atomic;
+        let changes = new.usage != Usage::Read;
         let rivals = [(is_plain, &old.changes), (changes, &old.plain)].into_iter().filter(|(applies, _)| *applies);
         for earlier in rivals.flat_map(|(_, witnesses)| witnesses).flatten() {
             if let Some(between) = meets(earlier) {
@@ -118,7 +120,8 @@ impl Detector {
 
     fn sweep(&mut self, now: &Strand<u32>) {
         let old = std::mem::replace(&mut self.histories, vec![History::default()]);
-        let (mut renumbered, mut numbers) = (vec![None; old.len()], HashMap::from([(History::default(), 0)]));
+        let mut renumbered = vec![None; old.len()];
+        let mut numbers = HashMap::from([(History::default(), 0)]);
         let forgetting = |used: Use| if self.is_interleaved { used } else { used.forgetting(now) };
         for number in self.shadow.values_mut().flat_map(|page| page.iter_mut()) {
             *number = *renumbered[*number as usize].get_or_insert_with(|| {
@@ -143,7 +146,8 @@ mod tests {
 
     /// Uses of a few scalars in an order that the interpreter could have: the threads of a team take turns.
     fn random_run(random: &mut fastrand::Rng) -> Vec<(u64, Use)> {
-        let (mut run, rarity) = (Vec::new(), random.usize(2..60));
+        let mut run = Vec::new();
+        let rarity = random.usize(2..60);
         let mut strand = Strand::default();
         let mut clock = 0;
         for access in (0..random.usize(2..40)).map(AccessId::new) {
@@ -173,7 +177,9 @@ mod tests {
         let mut races = [0; Split::ALL.len()];
         for seed in 0..100_000 {
             let mut random = fastrand::Rng::with_seed(seed);
-            let (run, is_scratch, mut detector) = (random_run(&mut random), random.bool(), Detector::new());
+            let run = random_run(&mut random);
+            let is_scratch = random.bool();
+            let mut detector = Detector::new();
             for (now, &(scalar, Use { strand, access, usage })) in run.iter().enumerate() {
                 let conflicts = |(other, earlier): &&(u64, Use)| {
                     *other == scalar && (usage == Usage::Write || usage != earlier.usage)

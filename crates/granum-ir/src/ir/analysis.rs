@@ -1,8 +1,8 @@
 //! What back ends want to know about a kernel, whatever the launch.
 
 use super::{
-    BinaryOp, Effect, Exchange, Expr, Func, Kernel, Level, LocalId, Location, Position, Reduction, Register, Source,
-    Stmt, Table, Val, walk_deep,
+    BinaryOp, Effect, Exchange, Expr, Func, Kernel, Level, LocalId, Location, Position, Reduction, Register, Scalar,
+    Source, Stmt, Table, Val, walk_deep,
 };
 use std::collections::BTreeSet;
 
@@ -24,7 +24,7 @@ pub struct Analysis {
     pub proof_words: Vec<usize>,
     /// For each register, whether it reaches an index, a divisor or a loop bound: a value that is checked before it is
     /// used, and so must be loaded only once.
-    pub steers: Table<Register, bool>,
+    pub controls: Table<Register, bool>,
     /// For each register, whether it is computed from an element of an array.
     loaded: Table<Register, bool>,
 }
@@ -35,7 +35,8 @@ const ASSUMED_TRIPS: u64 = 64;
 impl Analysis {
     pub(crate) fn of(kernel: &Kernel, sees_team_size: Option<Location>) -> Analysis {
         let mut analysis = Analysis { sees_team_size, exchanged: kernel.body.results.len(), ..Analysis::default() };
-        let (mut steering, mut conditions) = (Vec::new(), Vec::new());
+        let mut controlling = Vec::new();
+        let mut conditions = Vec::new();
         let mut assigned = Table::filled(Vec::new(), kernel.locals.len());
         analysis.loaded = Table::filled(false, kernel.definitions.len());
         let mut visit = |stmt: &Stmt<Effect>| {
@@ -43,23 +44,23 @@ impl Analysis {
             analysis.statements += 1;
             analysis.has_loops |= matches!(stmt, Stmt::Loop(_) | Stmt::For(..) | Stmt::Do(Effect::Nested(_)));
             match stmt {
-                Stmt::Let(_, Expr::Get(_, at) | Expr::Pick(at, _)) | Stmt::For(_, at, _) => steering.push(*at),
+                Stmt::Let(_, Expr::Get(_, at) | Expr::Pick(at, _)) | Stmt::For(_, at, _) => controlling.push(*at),
                 Stmt::Let(to, Expr::Binary(BinaryOp::Div | BinaryOp::Rem, _, by)) if to.ty.is_integer() => {
-                    steering.push(*by);
+                    controlling.push(*by);
                 }
                 Stmt::Set(local, at, value) => {
-                    steering.push(*at);
+                    controlling.push(*at);
                     assigned[local.id].push(*value);
                 }
                 Stmt::If(condition, ..) => conditions.push(*condition),
                 Stmt::Do(effect) => match effect {
                     Effect::Locate { index, shape, root, .. } => {
-                        steering.extend([index, shape, root].into_iter().flatten())
+                        controlling.extend([index, shape, root].into_iter().flatten())
                     }
-                    Effect::Load(_, cell) | Effect::Store(cell, _) => steering.push(cell.offset),
+                    Effect::Load(_, cell) | Effect::Store(cell, _) => controlling.push(cell.offset),
                     Effect::Collective { exchange: Exchange::Broadcast(rank), results, .. } => {
                         analysis.broadcast = analysis.broadcast.max(results.len());
-                        steering.push(*rank);
+                        controlling.push(*rank);
                     }
                     Effect::Collective { results, .. } => analysis.exchanged = analysis.exchanged.max(results.len()),
                     Effect::Print { .. } => analysis.prints = true,
@@ -69,7 +70,7 @@ impl Analysis {
                         if effect.is_collective(&kernel.arrays) {
                             analysis.exchanged = analysis.exchanged.max(nested.results.len());
                         }
-                        steering.extend(nested.lower.iter().chain(&nested.counts));
+                        controlling.extend(nested.lower.iter().chain(&nested.counts));
                     }
                     _ => {}
                 },
@@ -79,9 +80,9 @@ impl Analysis {
         kernel.functions().for_each(|function| walk_deep(&function.body, &mut visit));
 
         analysis.cost = kernel.functions().map(|function| cost(&function.body)).fold(1, u64::saturating_add);
-        conditions.extend(&steering);
+        conditions.extend(&controlling);
         analysis.proof_words = Slice::of(kernel, conditions, &Table::new()).words.into_iter().collect();
-        analysis.steers = Slice::of(kernel, steering, &assigned).registers;
+        analysis.controls = Slice::of(kernel, controlling, &assigned).registers;
         analysis
     }
 
@@ -146,6 +147,23 @@ impl Slice {
             }
         }
         slice
+    }
+}
+
+impl Reduction {
+    /// Whether the join computes an `f32`, and does not merely choose one.
+    pub fn rounds_f32(&self) -> bool {
+        let mut rounds = false;
+        walk_deep(&self.join.body, &mut |stmt| {
+            if let Stmt::Let(to, expr) = stmt {
+                let chooses = matches!(
+                    expr,
+                    Expr::Select(..) | Expr::Pick(..) | Expr::Get(..) | Expr::Binary(BinaryOp::Min | BinaryOp::Max, ..)
+                );
+                rounds |= to.ty == Scalar::F32 && !chooses;
+            }
+        });
+        rounds
     }
 }
 

@@ -93,6 +93,10 @@ impl<E> Builder<E> {
         self.locals.borrow().clone()
     }
 
+    pub fn register_count(&self) -> usize {
+        self.definitions.borrow().len()
+    }
+
     pub fn local_count(&self) -> usize {
         self.locals.borrow().len()
     }

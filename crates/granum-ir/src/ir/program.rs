@@ -1,7 +1,9 @@
 //! A kernel as a GPU runs it: blocks of threads, raw memory, and nothing that can fail.
 
-use super::{AtomicOp, Body, Local, LocalId, Location, Register, Source, Stmt, Table, Val, Watch, walk};
-use std::collections::{BTreeMap, HashSet};
+use super::{
+    ArrayId, AtomicOp, BinaryOp, Body, Local, Location, Register, SiteId, Source, Stmt, Table, Val, Watch, walk,
+};
+use std::collections::BTreeMap;
 
 pub struct Program {
     pub body: Body<Instruction>,
@@ -76,8 +78,8 @@ pub enum Instruction {
         to: Address,
         value: Val,
     },
-    /// Relaxed. Compare-exchange takes unsigned integers of every size; the others take 32 and 64 bits, and of those
-    /// only `Add` takes floats, if the target says so.
+    /// Relaxed. In a legal program, compare-exchange takes unsigned integers of every size; the others take 32 and 64
+    /// bits, and of those only `Add` takes floats, if the target says so.
     Atomic {
         old: Val,
         op: AtomicOp,
@@ -110,6 +112,39 @@ pub enum Instruction {
     Fence,
     /// Only a target that watches for races has this.
     Watch(Box<Watch>),
+    Pseudo(Box<Pseudo>),
+}
+
+/// An instruction that no GPU has. A pass of legalising expands each, so a legal program has none.
+#[derive(Clone, Debug)]
+pub enum Pseudo {
+    /// How many elements into a view an index lies, which is in bounds.
+    Offset {
+        to: Val,
+        /// The first word of the view.
+        view: usize,
+        /// An axis whose stride is known to be 1.
+        unit_axis: Option<usize>,
+        index: Vec<Val>,
+    },
+    /// Joins a value atomically into a scalar of a `Scatter`.
+    Scatter {
+        op: BinaryOp,
+        array: ArrayId,
+        at: Address,
+        value: Val,
+    },
+    /// Records a fault. The thread goes on.
+    Fault {
+        site: SiteId,
+        location: Location,
+        words: Vec<Val>,
+    },
+    Print {
+        site: SiteId,
+        location: Location,
+        words: Vec<Val>,
+    },
 }
 
 impl Instruction {
@@ -119,8 +154,30 @@ impl Instruction {
                 Some(to)
             }
             Instruction::Vote { any, .. } | Instruction::GroupVote { any, .. } => Some(any),
+            _ if let Some(&Pseudo::Offset { to, .. }) = self.pseudo() => Some(to),
             _ => None,
         }
+    }
+
+    /// The same instruction, assigning another register.
+    pub(crate) fn with_result(mut self, result: Val) -> Instruction {
+        let to = match &mut self {
+            Instruction::Load { to, .. } | Instruction::Shuffle { to, .. } | Instruction::Atomic { old: to, .. } => {
+                Some(to)
+            }
+            Instruction::Vote { any, .. } | Instruction::GroupVote { any, .. } => Some(any),
+            Instruction::Pseudo(pseudo) => match &mut **pseudo {
+                Pseudo::Offset { to, .. } => Some(to),
+                _ => None,
+            },
+            _ => None,
+        };
+        *to.expect("the instruction has a result") = result;
+        self
+    }
+
+    pub fn pseudo(&self) -> Option<&Pseudo> {
+        if let Instruction::Pseudo(pseudo) = self { Some(pseudo) } else { None }
     }
 
     /// Whether the thread waits for others.
@@ -134,6 +191,7 @@ impl Instruction {
             Instruction::Load { from: at, .. } | Instruction::Store { to: at, .. } | Instruction::Atomic { at, .. } => {
                 Some(at)
             }
+            _ if let Some(&Pseudo::Scatter { at, .. }) = self.pseudo() => Some(at),
             _ => None,
         }
     }
@@ -145,10 +203,38 @@ impl Instruction {
             Instruction::Vote { condition, .. } | Instruction::GroupVote { condition, .. } => vec![condition],
             Instruction::Shuffle { value, from, .. } => vec![value, from],
             Instruction::Watch(ref watch) => watch.operands(),
+            Instruction::Pseudo(ref pseudo) => match &**pseudo {
+                Pseudo::Offset { index: values, .. }
+                | Pseudo::Fault { words: values, .. }
+                | Pseudo::Print { words: values, .. } => values.clone(),
+                Pseudo::Scatter { value, .. } => vec![*value],
+            },
             _ => Vec::new(),
         };
         operands.extend(self.address().map(|address| address.offset));
         operands
+    }
+
+    /// Replaces each operand.
+    pub(crate) fn map_operands(&mut self, map: impl Fn(Val) -> Val) {
+        let operands = match self {
+            Instruction::Load { from, .. } => vec![&mut from.offset],
+            Instruction::Atomic { op: AtomicOp::CompareExchange(expected), at, value, .. } => {
+                vec![expected, &mut at.offset, value]
+            }
+            Instruction::Store { to: at, value } | Instruction::Atomic { at, value, .. } => vec![&mut at.offset, value],
+            Instruction::Vote { condition, .. } | Instruction::GroupVote { condition, .. } => vec![condition],
+            Instruction::Shuffle { value, from, .. } => vec![value, from],
+            Instruction::Barrier | Instruction::GroupBarrier { .. } | Instruction::Fence => Vec::new(),
+            Instruction::Watch(watch) => watch.values_mut().collect(),
+            Instruction::Pseudo(pseudo) => match &mut **pseudo {
+                Pseudo::Offset { index: values, .. }
+                | Pseudo::Fault { words: values, .. }
+                | Pseudo::Print { words: values, .. } => values.iter_mut().collect(),
+                Pseudo::Scatter { at, value, .. } => vec![&mut at.offset, value],
+            },
+        };
+        operands.into_iter().for_each(|operand| *operand = map(*operand));
     }
 }
 
@@ -184,14 +270,6 @@ impl Program {
         found
     }
 
-    /// Removes what cannot affect memory, and lists the words that remain. `role` classifies an address.
-    pub(crate) fn tidy(&mut self, role: impl Fn(usize) -> Role) {
-        while self.remove_unused() {}
-        let parameter =
-            |(word, is_address)| Parameter { word, role: if is_address { role(word) } else { Role::Value } };
-        self.parameters = self.words().into_iter().map(parameter).collect();
-    }
-
     /// The words that the statements read, each with whether it is an address.
     pub(crate) fn words(&self) -> BTreeMap<usize, bool> {
         let mut words = BTreeMap::new();
@@ -208,57 +286,5 @@ impl Program {
             }
         });
         words
-    }
-
-    /// Returns whether it removed anything.
-    fn remove_unused(&mut self) -> bool {
-        let mut uses = Uses { registers: Table::filled(0, self.registers), ..Uses::default() };
-        walk(&self.body, &mut |stmt| {
-            operands(stmt).into_iter().filter_map(Val::register).for_each(|register| uses.registers[register] += 1);
-            match stmt {
-                Stmt::Let(_, super::Expr::Get(local, _)) => _ = uses.locals.insert(local.id),
-                Stmt::Break(label) => _ = uses.labels.insert(label.0),
-                _ => {}
-            }
-        });
-        uses.sweep(&mut self.body);
-        self.locals.retain(|local| uses.locals.contains(&local.id));
-        uses.removed
-    }
-}
-
-#[derive(Default)]
-struct Uses {
-    registers: Table<Register, u32>,
-    locals: HashSet<LocalId>,
-    labels: HashSet<usize>,
-    removed: bool,
-}
-
-impl Uses {
-    /// Goes backwards, so that a whole chain of unused values falls in one sweep.
-    fn sweep(&mut self, body: &mut Body<Instruction>) {
-        for mut stmt in std::mem::take(body).into_iter().rev() {
-            stmt.bodies_mut().for_each(|inner| self.sweep(inner));
-            let is_unused = |value: Val| value.register().is_some_and(|register| self.registers[register] == 0);
-            let unused = match &stmt {
-                Stmt::Let(to, _) | Stmt::Do(Instruction::Load { to, .. } | Instruction::Shuffle { to, .. }) => {
-                    is_unused(*to)
-                }
-                Stmt::Do(Instruction::Watch(watch)) => watch.loaded.is_some_and(is_unused),
-                Stmt::Set(local, ..) => !self.locals.contains(&local.id),
-                Stmt::If(..) | Stmt::For(..) => stmt.bodies().all(Vec::is_empty),
-                _ => false,
-            };
-            match stmt {
-                _ if unused => {
-                    operands(&stmt).into_iter().filter_map(Val::register).for_each(|used| self.registers[used] -= 1);
-                    self.removed = true;
-                }
-                Stmt::Block(label, inner) if !self.labels.contains(&label.0) => body.extend(inner.into_iter().rev()),
-                _ => body.push(stmt),
-            }
-        }
-        body.reverse();
     }
 }

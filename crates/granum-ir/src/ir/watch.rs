@@ -59,6 +59,12 @@ impl Watch {
         let forks = self.strand.iter().flat_map(|fork| [fork.split, fork.branch]);
         forks.chain(self.index.iter().copied()).chain([self.scalar]).collect()
     }
+
+    /// The operands, and the value that was loaded.
+    pub(super) fn values_mut(&mut self) -> impl Iterator<Item = &mut Val> {
+        let forks = self.strand.iter_mut().flat_map(|fork| [&mut fork.split, &mut fork.branch]);
+        forks.chain(&mut self.index).chain([&mut self.scalar]).chain(&mut self.loaded)
+    }
 }
 
 /// Two uses of one scalar that nothing orders.

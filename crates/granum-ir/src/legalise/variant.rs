@@ -41,8 +41,10 @@ impl Variant {
         self.size * self.lanes
     }
 
-    pub(super) fn is_unit(&self, array: ArrayId, axis: usize) -> bool {
-        self.unit_axes.unbounded_shr(4 * array.index() as u32) & 15 == axis as u128 + 1
+    /// An axis of a view whose stride is 1.
+    pub(super) fn unit_axis(&self, array: ArrayId) -> Option<usize> {
+        let code = self.unit_axes.unbounded_shr(4 * array.index() as u32) & 15;
+        (code as usize).checked_sub(1)
     }
 
     pub(super) fn is_on_chip(&self, region: usize) -> bool {

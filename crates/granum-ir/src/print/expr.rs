@@ -71,11 +71,13 @@ pub(super) fn expression(to: Val, expr: &Expr, dialect: Dialect) -> String {
 }
 
 fn pick(to: Val, at: Val, options: &[Val]) -> String {
-    let (name, at) = (operand(to), operand(at));
+    let name = operand(to);
+    let at = operand(at);
     let constants = options.iter().map(|option| option.constant().map(|bits| format!("{bits}u")));
     match constants.collect::<Option<Vec<_>>>() {
         Some(table) if table.len() > 4 => {
-            let (ty, entry) = (c_type(to.ty.unsigned()), from_bits(to.ty, format!("table[{at}]")));
+            let ty = c_type(to.ty.unsigned());
+            let entry = from_bits(to.ty, format!("table[{at}]"));
             format!("{{ TABLE {ty} table[] = {{{}}}; {name} = {entry}; }}", table.join(", "))
         }
         _ => {
@@ -92,14 +94,18 @@ fn saturated(a: Val, to: Scalar) -> String {
         _ => operand(Val::bits(a.ty, (bound as f64).to_bits())),
     };
     let [least, most] = [to.min(), to.max()].map(|bound| operand(Val::bits(to, bound as u64 & to.mask())));
-    let (low, high, a, ty) = (float(to.min()), float(to.max() + 1), operand(a), c_type(to));
+    let low = float(to.min());
+    let high = float(to.max() + 1);
+    let a = operand(a);
+    let ty = c_type(to);
     let exact = if to.is_signed() { format!("({ty})(i{})", to.width()) } else { format!("({ty})") };
     format!("{a} != {a} ? 0 : {a} <= {low} ? {least} : {a} >= {high} ? {most} : {exact}{a}")
 }
 
 /// NVIDIA's hardware saturates at 32 and 64 bits, but does not take NaN to zero.
 fn saturated_by_hardware(a: Val, to: Scalar) -> String {
-    let (from, a) = (float_name(a.ty), operand(a));
+    let from = float_name(a.ty);
+    let a = operand(a);
     let converted = match to {
         Scalar::U64 => format!("__{from}2ull_rz({a})"),
         Scalar::I64 => format!("__{from}2ll_rz({a})"),
@@ -111,7 +117,8 @@ fn saturated_by_hardware(a: Val, to: Scalar) -> String {
 }
 
 fn unary(op: UnaryOp, a: Val) -> String {
-    let (width, unused) = (a.ty.width().max(32), 32u32.saturating_sub(a.ty.width()));
+    let width = a.ty.width().max(32);
+    let unused = 32u32.saturating_sub(a.ty.width());
     match op {
         UnaryOp::Neg => format!("-{}", wide(a)),
         UnaryOp::Not => format!("{}{}", if a.ty == Scalar::Bool { '!' } else { '~' }, operand(a)),

@@ -29,20 +29,23 @@ fn parameter_type(role: Role) -> &'static str {
 
 /// The kernel's parameters, and the statements that make a variable of each word from them.
 fn signature(program: &Program, dialect: Dialect) -> (Vec<String>, Vec<String>) {
-    let (is_copied, has_buffers) = (dialect.copies_words(program), dialect == Dialect::OpenCl);
-    let (mut list, mut opening) = (Vec::new(), Vec::new());
+    let is_copied = dialect.copies_words(program);
+    let has_buffers = dialect == Dialect::OpenCl;
+    let mut list = Vec::new();
+    let mut opening = Vec::new();
     if has_buffers {
         list.push("LOCAL u64* on_chip".into());
         list.extend(buffers(program).map(|Parameter { word, role }| format!("{} buffer{word}", parameter_type(role))));
         opening.push("LOCAL char* chip = (LOCAL char*)on_chip;".into());
     }
     let mut declare = |Parameter { word, role }, is_passed: bool| {
-        let (ty, copy) = (parameter_type(role), program.kernel_words + word::COPY);
+        let ty = parameter_type(role);
+        let copy = program.kernel_words + word::COPY;
         let copied = format!("((GLOBAL const u64*)w{copy})[{word}]");
         if has_buffers && role != Role::Value {
             list.extend(is_passed.then(|| format!("u64 address{word}")));
-            let (address, mask) =
-                (if is_passed { format!("address{word}") } else { copied }, (1u64 << OFFSET_BITS) - 1);
+            let address = if is_passed { format!("address{word}") } else { copied };
+            let mask = (1u64 << OFFSET_BITS) - 1;
             opening
                 .push(format!("{} w{word} = buffer{word} + ({address} & {mask}u);", ty.trim_end_matches(" RESTRICT")));
         } else if is_passed {
@@ -140,7 +143,7 @@ impl Printer<'_> {
     }
 
     /// What must follow a load from memory that the launch may write. The prelude says why.
-    fn apart(&self, instruction: &Instruction) -> Option<String> {
+    fn after_load(&self, instruction: &Instruction) -> Option<String> {
         let &Instruction::Load { to, from: Address { base: Base::Word(word), .. }, volatile: false } = instruction
         else {
             return None;
@@ -152,7 +155,7 @@ impl Printer<'_> {
             ty if ty.bytes() == 8 => ("u64", 'l'),
             _ => ("u32", 'r'),
         };
-        Some(format!(" APART({}, {ty}, \"+{register}\", w{word});", operand(to)))
+        Some(format!(" UNMERGED({}, {ty}, \"+{register}\", w{word});", operand(to)))
     }
 
     fn body(&mut self, body: &[Stmt<Instruction>]) {
@@ -186,7 +189,8 @@ impl Printer<'_> {
                     if self.program.rolled.contains(counter) {
                         self.line("#pragma unroll 1");
                     }
-                    let (counter, count) = (operand(*counter), operand(*count));
+                    let counter = operand(*counter);
+                    let count = operand(*count);
                     self.block(format!("for ({counter} = 0; {counter} < {count}; ++{counter})"), |p| p.body(body));
                 }
                 Stmt::Block(label, body) => {
@@ -199,7 +203,11 @@ impl Printer<'_> {
                 }
                 Stmt::Do(instruction) => {
                     let result = instruction.result().map(|to| operand(to) + " = ").unwrap_or_default();
-                    self.line(format!("{result}{};{}", call(instruction), self.apart(instruction).unwrap_or_default()));
+                    self.line(format!(
+                        "{result}{};{}",
+                        call(instruction),
+                        self.after_load(instruction).unwrap_or_default()
+                    ));
                 }
             }
         }
@@ -223,11 +231,13 @@ fn call(instruction: &Instruction) -> String {
         }
         Instruction::Fence => "FENCE()".into(),
         Instruction::Watch(_) => unreachable!("only the interpreter watches for races"),
+        Instruction::Pseudo(_) => unreachable!("a legal program has no pseudo-instructions"),
     }
 }
 
 fn atomic(op: AtomicOp, at: Address, value: Val) -> String {
-    let (ty, width) = (c_type(value.ty), value.ty.width());
+    let ty = c_type(value.ty);
+    let width = value.ty.width();
     let (name, place, operands) = match op {
         AtomicOp::CompareExchange(expected) => {
             ("cmpxchg".into(), pointer(ty, at), format!("{}, {}", operand(expected), operand(value)))

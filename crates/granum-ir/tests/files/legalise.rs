@@ -9,7 +9,7 @@
 
 use crate::case::{Case, Outcome, show};
 use granum_ir::ir::{Domain, Kernel, MAX_RANK, verify};
-use granum_ir::legalise::{MAX_THREADS, Target, Variant, configure, legalise, team_shape};
+use granum_ir::legalise::{MAX_THREADS, Target, Variant, configure, dead_code, distribute, legalise, team_shape};
 use granum_ir::prove::prove;
 use std::sync::Arc;
 
@@ -58,6 +58,13 @@ fn launch(case: &Case) -> Outcome<Launch> {
     let proof = (!case.flag("unproved")).then(|| Arc::new(prove(&kernel, &words, &domain, team_size)));
     let geometry = configure(&kernel, &target, &domain, proof, &mut words).ok_or("the scratch is too large")?;
     Ok(Launch { kernel, target, variant: geometry.variant, rank: domain.rank })
+}
+
+/// The first pass. Its dead code is left out, because there is too much of it to read.
+pub fn distribute(case: &Case) -> Outcome {
+    let Launch { kernel, target, variant, rank } = launch(case)?;
+    let programs = distribute::programs(&kernel, &target, &variant, rank, None);
+    programs.into_iter().map(|program| show(&dead_code::remove(program), verify::program)).collect()
 }
 
 /// All passes.

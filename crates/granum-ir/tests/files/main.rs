@@ -16,6 +16,8 @@ mod legalise;
 mod verifier;
 
 use case::{Case, Outcome};
+use granum_ir::ir::Role;
+use granum_ir::legalise::{atomic, dead_code, offset, parameters, report, residue, roots, table};
 
 /// Turns the input of a case into its output.
 type Pass = fn(&Case) -> Outcome;
@@ -25,6 +27,15 @@ const PASSES: &[(&str, Pass)] = &[
     ("program", |case| case.on_program(|program| program)),
     ("reject", verifier::reject),
     ("legalise", legalise::whole),
+    ("distribute", legalise::distribute),
+    ("offset", |case| case.on_program(|program| offset::expand(program, case.flag("narrow")))),
+    ("roots", |case| case.on_program(roots::fuse)),
+    ("table", |case| case.on_program(table::look_up)),
+    ("residue", |case| case.on_program(residue::compensate)),
+    ("atomic", |case| case.on_program(|program| atomic::emulate(program, !case.flag("no_float_atomics")))),
+    ("report", |case| case.on_program(report::expand)),
+    ("dead_code", |case| case.on_program(dead_code::remove)),
+    ("parameters", |case| case.on_program(|program| parameters::list(program, |_| Role::Shared))),
 ];
 
 #[test]

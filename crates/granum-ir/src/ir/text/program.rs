@@ -1,8 +1,8 @@
 //! The text of a [`Program`] and its instructions.
 
-use super::operand::numbered;
+use super::operand::{NOWHERE, numbered};
 use super::{EffectText, Parsed, Parser, Text, Writer, keywords};
-use crate::ir::{Address, Base, Fork, Instruction, Origin, Parameter, Program, Role, Split, Usage, Val, Watch};
+use crate::ir::{Address, Base, Fork, Instruction, Origin, Parameter, Program, Pseudo, Role, Split, Usage, Val, Watch};
 
 keywords!(Role, "a role": Value "value", ReadOnly "read_only", Exclusive "exclusive", Shared "shared");
 keywords!(Usage, "a usage": Read "read", Write "write", Atomic "atomic");
@@ -136,11 +136,24 @@ impl EffectText for Instruction {
             }
             Instruction::Fence => w.word("fence"),
             Instruction::Watch(watch) => w.field("watch", &**watch),
+            Instruction::Pseudo(pseudo) => match &**pseudo {
+                Pseudo::Offset { view, unit_axis, index, .. } => {
+                    w.word("offset").word("w").attach(view).put(index).optional("unit_axis", unit_axis)
+                }
+                Pseudo::Scatter { op, array, at, value } => w.field("scatter", op).put(array).put(at).next(value),
+                Pseudo::Fault { site, words, location } => {
+                    w.field("fault", site).put(words).field_or("at", location, NOWHERE)
+                }
+                Pseudo::Print { site, words, location } => {
+                    w.field("print", site).put(words).field_or("at", location, NOWHERE)
+                }
+            },
         };
     }
 
     fn parse(name: &str, results: &[Val], p: &mut Parser) -> Parsed<Option<Instruction>> {
         let result = p.one_result(results);
+        let pseudo = |pseudo| Instruction::Pseudo(Box::new(pseudo));
         Ok(Some(match name {
             "load" => Instruction::Load { to: result?, volatile: p.flag("volatile"), from: p.take()? },
             "store" => Instruction::Store { to: p.take()?, value: p.field(",")? },
@@ -154,6 +167,21 @@ impl EffectText for Instruction {
             }
             "fence" => Instruction::Fence,
             "watch" => Instruction::Watch(Box::new(p.take()?)),
+            "offset" => pseudo(Pseudo::Offset {
+                to: result?,
+                view: parse_word(p)?,
+                index: p.take()?,
+                unit_axis: p.optional("unit_axis")?,
+            }),
+            "scatter" => {
+                pseudo(Pseudo::Scatter { op: p.take()?, array: p.take()?, at: p.take()?, value: p.field(",")? })
+            }
+            "fault" => {
+                pseudo(Pseudo::Fault { site: p.take()?, words: p.take()?, location: p.field_or("at", NOWHERE)? })
+            }
+            "print" => {
+                pseudo(Pseudo::Print { site: p.take()?, words: p.take()?, location: p.field_or("at", NOWHERE)? })
+            }
             _ => return Ok(None),
         }))
     }

@@ -24,7 +24,8 @@
 //! - It has only the positions of a GPU.
 //! - An offset is a `u64` in device memory, and a `u32` on the chip.
 //! - The width of a group is a power of two, and at most a warp.
-//! - Its list of parameters, once it has one, holds each word that it reads, as a value or as an address.
+//! - Once it has a list of parameters it is finished. The list then holds each word that it reads, as a value or as an
+//!   address, and no pseudo-instruction is left.
 //!
 //! Another kind of effect needs only [`Verify`].
 

@@ -2,7 +2,7 @@
 
 use super::statement::{atomic, has_type};
 use super::{Dominance, Verified, Verifier, Verify, require};
-use crate::ir::{Address, Base, Instruction, Position, Program, Role, Scalar};
+use crate::ir::{Address, Base, Instruction, Position, Program, Pseudo, Role, Scalar};
 
 pub fn program(program: &Program) -> Verified {
     let mut v = Verifier::new(program.registers, &program.locals);
@@ -36,6 +36,21 @@ fn group(width: usize, program: &Program) -> Verified {
     require(is_group, || format!("a warp of {} threads has no groups of {width}", program.warp))
 }
 
+fn verify_pseudo(v: &mut Verifier, pseudo: &Pseudo) -> Verified {
+    match pseudo {
+        Pseudo::Offset { to, unit_axis, index, .. } => {
+            index.iter().try_for_each(|&value| v.read_as(value, Scalar::U64))?;
+            require(unit_axis.is_none_or(|axis| axis < index.len()), || {
+                format!("the view of {to} lacks its unit axis")
+            })?;
+            has_type(*to, Scalar::U64)?;
+            v.assign(*to)
+        }
+        Pseudo::Scatter { value, .. } => v.read(*value),
+        Pseudo::Fault { words, .. } | Pseudo::Print { words, .. } => v.read_all(words),
+    }
+}
+
 impl Verify for Instruction {
     type Context<'a> = &'a Program;
 
@@ -63,6 +78,10 @@ impl Verify for Instruction {
                 v.assign(to)
             }
             Instruction::Watch(ref watch) => v.read_all(watch.operands().iter().chain(&watch.loaded)),
+            Instruction::Pseudo(ref pseudo) => {
+                require(program.parameters.is_empty(), || "a pseudo-instruction is left in a finished program".into())?;
+                verify_pseudo(v, pseudo)
+            }
             Instruction::Barrier | Instruction::Fence => Ok(()),
         }
     }

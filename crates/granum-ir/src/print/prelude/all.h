@@ -16,9 +16,9 @@ EXTREMES(f64, as_double, as_ulong)
 // it then takes that load to be of constant memory, and moves it past stores to the other. A value that passes through
 // an empty instruction which names its array is merged with no other array's.
 #ifdef PTX
-#define APART(value, T, constraint, array) { T apart = value; asm("/* " #array " */" : constraint(apart)); value = apart; }
+#define UNMERGED(value, T, constraint, array) { T kept = value; asm("/* " #array " */" : constraint(kept)); value = kept; }
 #else
-#define APART(value, T, constraint, array)
+#define UNMERGED(value, T, constraint, array)
 #endif
 
 // Bytes and halves are exchanged within their word. All memory is padded to whole words.

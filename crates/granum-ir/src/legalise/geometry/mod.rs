@@ -1,11 +1,18 @@
 //! Chooses how a launch is laid out on a GPU. This runs at every launch, so it does not allocate.
 
-use super::regions::{REGION_ALIGN, place_regions};
-use super::views::{is_narrow, padding, prefers_first_fastest, unit_axes};
-use super::{Target, Variant, chain::Chain, layout::word, scan};
+pub(super) mod regions;
+pub(super) mod scan;
+mod views;
+
+use super::layout::word;
+use super::target::Target;
+use super::variant::Variant;
 use crate::ir::{Domain, Kernel, MAX_RANK};
 use crate::prove::{Proof, SHORT};
+use regions::{REGION_ALIGN, place_regions};
+use scan::Chain;
 use std::sync::Arc;
+use views::{is_narrow, padding, prefers_first_fastest, unit_axes};
 
 /// The lanes of a kernel that has lanes loops, where the policy does not decide.
 const LANES: usize = 8;
@@ -60,7 +67,8 @@ pub fn configure(
     extra[word::LOWER..][..MAX_RANK].copy_from_slice(&domain.lower);
     extra[word::EXTENT..][..MAX_RANK].copy_from_slice(&domain.extents);
 
-    let (count, resident) = (domain.count()?, target.processors as u64 * RESIDENT_BLOCKS);
+    let count = domain.count()?;
+    let resident = target.processors as u64 * RESIDENT_BLOCKS;
     let is_sparse = kernel.analysis.has_loops
         && !kernel.is_team
         && kernel.reduction.is_none()
@@ -96,21 +104,28 @@ pub fn configure(
         variant.narrow = false;
         1
     } else if let Some(chain) = Chain::of(kernel, target, count).filter(|_| is_light && !is_long) {
-        (variant.chain, variant.unroll, variant.least_blocks) = (Some(chain.group), chain.values, Chain::BLOCKS);
+        variant.chain = Some(chain.group);
+        variant.unroll = chain.values;
+        variant.least_blocks = Chain::BLOCKS;
         variant.narrow &= chain.tiles * ((chain.values * size) as u64) < SHORT;
-        (extra[word::ITEMS], extra[word::TABLE]) = (chain.tiles, chain.table_words(kernel));
+        extra[word::ITEMS] = chain.tiles;
+        extra[word::TABLE] = chain.table_words(kernel);
         chain.tiles.min((target.processors * Chain::BLOCKS) as u64)
     } else if kernel.output.is_some() {
-        let (step, groups) = ((group * variant.unroll) as u64, (size / group) as u64);
+        let step = (group * variant.unroll) as u64;
+        let groups = (size / group) as u64;
         extra[word::ITEMS] = count.div_ceil(resident * groups).max(1).next_multiple_of(step);
         variant.narrow &= count + extra[word::ITEMS] * groups < SHORT;
         count.div_ceil(extra[word::ITEMS] * groups)
     } else {
-        let (mut items, fastest) = (*domain, variant.axes(domain.rank).next().expect("an index space has an axis"));
+        let mut items = *domain;
+        let fastest = variant.axes(domain.rank).next().expect("an index space has an axis");
         if variant.narrow
             && let Some((lead, padded)) = padding(kernel, target.warp as u64, domain, fastest, own)
         {
-            (variant.padded, extra[word::LEAD], items.extents[fastest]) = (true, lead, padded);
+            variant.padded = true;
+            extra[word::LEAD] = lead;
+            items.extents[fastest] = padded;
         }
         extra[word::ITEMS] = number_items(&mut variant, &items, &mut extra[word::DIGITS..word::REGIONS]);
         variant.narrow &= extra[word::ITEMS] < SHORT;
@@ -139,7 +154,8 @@ pub fn configure(
 
 /// Numbers the items of an index space in a mixed radix, and returns how many there are.
 fn number_items(variant: &mut Variant, domain: &Domain, digits: &mut [u64]) -> u64 {
-    let (axes, rank) = (variant.axes(domain.rank), domain.rank);
+    let axes = variant.axes(domain.rank);
+    let rank = domain.rank;
     let extent = |axis: usize| domain.extents[axis];
     let tile = |axis: usize| domain.tile[axis].clamp(1, extent(axis).max(1));
     let tiles = axes.clone().map(tile).chain(axes.clone().map(|axis| extent(axis).div_ceil(tile(axis))));
@@ -158,7 +174,8 @@ fn number_items(variant: &mut Variant, domain: &Domain, digits: &mut [u64]) -> u
         && domain.tile[..rank].iter().any(|&tile| tile > 0)
         && let Some(items) = number(&mut { tiles })
     {
-        (variant.tiled, variant.unroll) = (true, 1);
+        variant.tiled = true;
+        variant.unroll = 1;
         return items;
     }
     let slowest = axes.clone().last().map_or(1, extent);

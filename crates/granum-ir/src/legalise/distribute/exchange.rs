@@ -1,6 +1,6 @@
 //! Exchanges among the threads of a block. All of them take part, even those that have faulted.
 
-use super::{DEAD, Legaliser, position};
+use super::{Distributor, position};
 use crate::ir::{Address, Instruction, Local, Position, Reduction, Scalar, Val};
 
 /// Every thread can afford to join the totals of this many warps.
@@ -13,33 +13,9 @@ pub(super) struct Scanned {
     pub total: Vec<Val>,
 }
 
-impl Legaliser<'_> {
-    pub(super) fn shuffle(&self, value: Val, from: Val, width: usize) -> Val {
-        if width == 1 || value.constant().is_some() {
-            return value;
-        }
-        let to = self.b.register(value.ty);
-        self.b.effect(Instruction::Shuffle { to, value, from, width });
-        to
-    }
-
+impl Distributor<'_> {
     fn shuffle_all(&self, locals: &[Local], from: Val, width: usize) -> Vec<Val> {
-        locals.iter().map(|&local| self.shuffle(self.b.get(local), from, width)).collect()
-    }
-
-    pub(super) fn group_vote(&self, condition: Val, width: usize) -> Val {
-        if width == 1 {
-            return condition;
-        }
-        let any = self.b.register(Scalar::Bool);
-        self.b.effect(Instruction::GroupVote { any, condition, width });
-        any
-    }
-
-    pub(super) fn vote(&self, condition: Val) -> Val {
-        let any = self.b.register(Scalar::Bool);
-        self.b.effect(Instruction::Vote { any, condition });
-        any
+        locals.iter().map(|&local| self.b.shuffle(self.b.get(local), from, width)).collect()
     }
 
     pub(super) fn variables(&self, values: &[Val]) -> Vec<Local> {
@@ -49,9 +25,9 @@ impl Legaliser<'_> {
     /// New variables that hold the identity.
     pub(super) fn accumulator(&mut self, reduction: &Reduction) -> Vec<Local> {
         let locals = self.variables(&reduction.types().map(|ty| Val::bits(ty, 0)).collect::<Vec<_>>());
-        self.catching(|l| {
-            let identity = l.inline(&reduction.identity, &[]);
-            l.write(&locals, &identity);
+        self.catching(|d| {
+            let identity = d.inline(&reduction.identity, &[]);
+            d.write(&locals, &identity);
         });
         locals
     }
@@ -63,9 +39,9 @@ impl Legaliser<'_> {
 
     /// Assigns a join to `target`, which keeps its value if the join faults.
     pub(super) fn join(&mut self, reduction: &Reduction, target: &[Local], left: &[Val], right: &[Val]) {
-        self.catching(|l| {
-            let joined = l.inline(&reduction.join, &[left, right].concat());
-            l.write(target, &joined);
+        self.catching(|d| {
+            let joined = d.inline(&reduction.join, &[left, right].concat());
+            d.write(target, &joined);
         });
     }
 
@@ -78,40 +54,30 @@ impl Legaliser<'_> {
 
     /// The place of scalar `k` of entry `entry`, in a table of values with `scalars` scalars.
     fn slot(&self, table: Address, entry: Val, scalars: usize, k: usize) -> Address {
-        let (b, entry) = (self.b, self.b.cast(entry, table.offset.ty));
-        self.displaced(table, b.add(b.mul(entry, entry.like(8 * scalars as i128)), entry.like(8 * k as i128)))
+        let b = self.b;
+        let entry = b.cast(entry, table.offset.ty);
+        b.displaced(table, b.add(b.mul(entry, entry.like(8 * scalars as i128)), entry.like(8 * k as i128)))
     }
 
     pub(super) fn put(&self, table: Address, entry: Val, values: &[Val]) {
         for (k, &value) in values.iter().enumerate() {
-            self.store(self.slot(table, entry, values.len(), k), self.b.to_word(value));
+            self.b.store(self.slot(table, entry, values.len(), k), self.b.to_word(value));
         }
     }
 
     pub(super) fn take(&self, table: Address, entry: Val, like: &[Val], volatile: bool) -> Vec<Val> {
-        let word = |k: usize| self.load(Scalar::U64, self.slot(table, entry, like.len(), k), volatile);
+        let word = |k: usize| self.b.load(Scalar::U64, self.slot(table, entry, like.len(), k), volatile);
         (0..like.len()).map(|k| self.b.of_word(word(k), like[k].ty)).collect()
-    }
-
-    /// Runs `emit`, in which lanes may fault on their own, and then makes all lanes of a thread agree.
-    fn reuniting<R>(&mut self, emit: impl FnOnce(&mut Self) -> R) -> R {
-        let (b, faults, together) = (self.b, self.faults, !self.lanes_apart);
-        self.lanes_apart = true;
-        let result = emit(self);
-        self.lanes_apart = !together;
-        if together && self.faults > faults {
-            b.when(self.group_vote(b.eq(b.get(self.jump), DEAD), self.variant.lanes), || b.set(self.jump, DEAD));
-        }
-        result
     }
 
     /// The join of `partial` over the lanes of a thread, in every lane.
     pub(super) fn lanes_total(&mut self, reduction: &Reduction, partial: &[Local]) -> Vec<Val> {
-        let (b, lanes) = (self.b, self.variant.lanes);
-        self.reuniting(|l| {
+        let b = self.b;
+        let lanes = self.variant.lanes;
+        self.reuniting(|d| {
             b.count(Val::u32(lanes.ilog2() as usize), |step| {
-                let other = l.shuffle_all(partial, b.xor(l.lane(), b.shl(Val::u32(1), step)), lanes);
-                l.join(reduction, partial, &l.read(partial), &other);
+                let other = d.shuffle_all(partial, b.xor(d.lane(), b.shl(Val::u32(1), step)), lanes);
+                d.join(reduction, partial, &d.read(partial), &other);
             });
         });
         // The lanes must agree to the bit, which a user's reducer does not promise.
@@ -121,19 +87,22 @@ impl Legaliser<'_> {
 
     /// Scans within each group of `width`, in which runs of `stride` threads hold the same value.
     pub(super) fn group_scan(&mut self, reduction: &Reduction, values: &[Val], stride: usize, width: usize) -> Scanned {
-        let (b, thread, threads) = (self.b, position(Position::Thread), self.variant.threads());
-        let (place, running) = (b.rem(thread, Val::u32(width)), self.variables(values));
+        let b = self.b;
+        let thread = position(Position::Thread);
+        let threads = self.variant.threads();
+        let place = b.rem(thread, Val::u32(width));
+        let running = self.variables(values);
         let back = |distance: Val| b.and(b.sub(place, distance), Val::u32(width - 1));
-        let identity = self.reuniting(|l| {
+        let identity = self.reuniting(|d| {
             b.count(Val::u32((width.min(threads.next_power_of_two()) / stride).ilog2() as usize), |step| {
                 let distance = b.shl(Val::u32(stride), step);
-                let earlier = l.shuffle_all(&running, back(distance), width);
-                b.when(b.le(distance, place), || l.join(reduction, &running, &earlier, &l.read(&running)));
+                let earlier = d.shuffle_all(&running, back(distance), width);
+                b.when(b.le(distance, place), || d.join(reduction, &running, &earlier, &d.read(&running)));
             });
-            l.accumulator(reduction)
+            d.accumulator(reduction)
         });
-        let (earlier, is_first) =
-            (self.shuffle_all(&running, back(Val::u32(stride)), width), b.lt(place, Val::u32(stride)));
+        let earlier = self.shuffle_all(&running, back(Val::u32(stride)), width);
+        let is_first = b.lt(place, Val::u32(stride));
         let prefix = self.read(&identity).into_iter().zip(earlier).map(|(none, some)| b.select(is_first, none, some));
         let last = match threads % width {
             0 => Val::u32(width - 1),
@@ -144,49 +113,62 @@ impl Legaliser<'_> {
 
     /// Scans over the block, in which runs of `stride` threads hold the same value. A barrier must come before.
     pub(super) fn block_scan(&mut self, reduction: &Reduction, values: &[Val], stride: usize) -> Scanned {
-        let (b, thread, warps) = (self.b, position(Position::Thread), self.variant.threads().div_ceil(self.warp));
+        let b = self.b;
+        let thread = position(Position::Thread);
+        let warps = self.variant.threads().div_ceil(self.warp);
         let within = self.group_scan(reduction, values, stride, self.warp);
         if warps == 1 {
             return within;
         }
-        let (table, own) = (self.region(0), b.div(thread, Val::u32(self.warp)));
+        let table = self.region(0);
+        let own = b.div(thread, Val::u32(self.warp));
         b.when(b.is(b.rem(thread, Val::u32(self.warp)), 0), || self.put(table, own, &within.total));
         b.effect(Instruction::Barrier);
         let run = if warps > FEW_WARPS { warps.isqrt().next_power_of_two() } else { 1 };
         if run > 1 {
             self.scan_runs(reduction, values, run);
         }
-        let total_of = |l: &Self, number: Val| {
+        let total_of = |d: &Self, number: Val| {
             let last = b.add(b.mul(number, Val::u32(run)), Val::u32(run - 1));
-            l.take(table, if warps % run == 0 { last } else { b.min(last, Val::u32(warps - 1)) }, values, false)
+            d.take(
+                table,
+                if warps.is_multiple_of(run) { last } else { b.min(last, Val::u32(warps - 1)) },
+                values,
+                false,
+            )
         };
-        let (prefix, total) = (self.variables(&within.prefix), self.variables(&total_of(self, Val::u32(0))));
-        let (before, own_run) = (self.variables(&self.read(&total)), b.div(own, Val::u32(run)));
+        let prefix = self.variables(&within.prefix);
+        let total = self.variables(&total_of(self, Val::u32(0)));
+        let before = self.variables(&self.read(&total));
+        let own_run = b.div(own, Val::u32(run));
         b.count(Val::u32(warps.div_ceil(run) - 1), |k| {
-            let (number, so_far) = (b.add(k, Val::u32(1)), self.read(&total));
+            let number = b.add(k, Val::u32(1));
+            let so_far = self.read(&total);
             b.when(b.eq(number, own_run), || self.write(&before, &so_far));
             self.join(reduction, &total, &so_far, &total_of(self, number));
         });
-        self.reuniting(|l| {
+        self.reuniting(|d| {
             b.when(b.not(b.is(b.rem(own, Val::u32(run)), 0)), || {
-                l.join(reduction, &prefix, &l.take(table, b.sub(own, Val::u32(1)), values, false), &within.prefix)
+                d.join(reduction, &prefix, &d.take(table, b.sub(own, Val::u32(1)), values, false), &within.prefix)
             });
-            b.when(b.not(b.is(own_run, 0)), || l.join(reduction, &prefix, &l.read(&before), &l.read(&prefix)))
+            b.when(b.not(b.is(own_run, 0)), || d.join(reduction, &prefix, &d.read(&before), &d.read(&prefix)))
         });
         Scanned { prefix: self.read(&prefix), total: self.read(&total) }
     }
 
     /// Turns each run of the warps' totals into its inclusive scan. Neighbouring threads take a run each.
     fn scan_runs(&mut self, reduction: &Reduction, like: &[Val], run: usize) {
-        let (b, table, warps) = (self.b, self.region(0), Val::u32(self.variant.threads().div_ceil(self.warp)));
+        let b = self.b;
+        let table = self.region(0);
+        let warps = Val::u32(self.variant.threads().div_ceil(self.warp));
         let first = b.mul(position(Position::Thread), Val::u32(run));
-        self.reuniting(|l| {
+        self.reuniting(|d| {
             b.when(b.lt(first, warps), || {
-                let running = l.variables(&l.take(table, first, like, false));
+                let running = d.variables(&d.take(table, first, like, false));
                 let end = b.min(b.add(first, Val::u32(run)), warps);
-                l.share_rolled(b.add(first, Val::u32(1)), end, Val::u32(1), |l, entry| {
-                    l.join(reduction, &running, &l.read(&running), &l.take(table, entry, like, false));
-                    l.put(table, entry, &l.read(&running));
+                d.share_rolled(b.add(first, Val::u32(1)), end, Val::u32(1), |d, entry| {
+                    d.join(reduction, &running, &d.read(&running), &d.take(table, entry, like, false));
+                    d.put(table, entry, &d.read(&running));
                 });
             });
         });

@@ -10,62 +10,15 @@
 //! Where an `f32` is rounded, the prefix of a group has two parts, as a [cascade](super::cascade) has levels: the latest
 //! groups, and all before them.
 
-use super::layout::word;
-use super::{Legaliser, Target, position};
-use crate::ir::{Address, AtomicOp, Func, Instruction, Kernel, Position, Reduction, Scalar, Val};
+use super::{Distributor, position};
+use crate::ir::{Address, AtomicOp, Func, Instruction, Position, Reduction, Scalar, Val};
+use crate::legalise::geometry::scan::{entry_words, prefix_parts};
+use crate::legalise::layout::word;
 
 /// A word of the table holds half a scalar of 64 bits, and this bit once it is published. So it needs no fence.
 const PUBLISHED: u64 = 1 << 32;
-/// How many values a thread may take of a tile, best first, and the bytes of registers that they may have.
-const VALUES: [usize; 2] = [16, 8];
-const HELD_BYTES: usize = 128;
-/// A longer scan takes two passes, whose memory does not grow with the range.
-const MOST_TILES: u64 = 1 << 22;
 /// How many groups' prefixes go by before their later part is joined to the earlier.
 const LATEST_GROUPS: usize = 32;
-
-/// The entries of the table that the prefix of a group takes.
-fn prefix_parts(kernel: &Kernel) -> usize {
-    if kernel.reduction.as_ref().is_some_and(Reduction::rounds_f32) { 2 } else { 1 }
-}
-
-/// The words of an entry of the table.
-fn entry_words(kernel: &Kernel) -> usize {
-    kernel.body.results.iter().map(|value| value.ty.bytes().div_ceil(4)).sum()
-}
-
-/// The shape of a chained scan.
-pub(super) struct Chain {
-    /// What a thread takes of each tile.
-    pub values: usize,
-    pub tiles: u64,
-    /// The tiles of a group. A block has a thread for each of two groups.
-    pub group: usize,
-}
-
-impl Chain {
-    /// The blocks that a processor runs at once, so that some load while others wait.
-    pub const BLOCKS: usize = 4;
-
-    /// Returns `None` unless this is a scan that can be chained, and has a tile for each processor.
-    pub fn of(kernel: &Kernel, target: &Target, count: u64) -> Option<Chain> {
-        let bytes = 4 * entry_words(kernel);
-        let values = VALUES.into_iter().find(|values| (1..=HELD_BYTES).contains(&(values * bytes)))?;
-        let tiles = count.div_ceil((values * target.threads()) as u64);
-        let group = target.processors.next_power_of_two().min(target.threads() / 2);
-        (kernel.output.is_some()
-            && !kernel.analysis.has_loops
-            && target.is_fair
-            && (target.processors as u64 + 1..MOST_TILES).contains(&tiles))
-        .then_some(Chain { values, tiles, group })
-    }
-
-    /// The table has an entry for the tickets, one for each tile, and a prefix for each group and the next.
-    pub fn table_words(&self, kernel: &Kernel) -> u64 {
-        let prefixes = self.tiles.div_ceil(self.group as u64) + 1;
-        (1 + self.tiles + prefixes * prefix_parts(kernel) as u64) * entry_words(kernel) as u64
-    }
-}
 
 /// The join of all values before some point.
 struct Prefix {
@@ -74,20 +27,22 @@ struct Prefix {
     near: Vec<Val>,
 }
 
-impl Legaliser<'_> {
+impl Distributor<'_> {
     /// The program that comes first.
     pub(super) fn clear_chain(&mut self) {
-        let (b, threads) = (self.b, Val::u32(self.variant.threads()));
+        let b = self.b;
+        let threads = Val::u32(self.variant.threads());
         let first = b.add(b.mul(position(Position::Block), threads), position(Position::Thread));
         let words = b.cast(self.word(word::TABLE), Scalar::U32);
-        self.share_rolled(first, words, b.mul(position(Position::Blocks), threads), |l, k| {
-            l.store(l.memory(word::WORK, b.mul(b.cast(k, Scalar::U64), Val::size(8))), Val::size(0));
+        self.share_rolled(first, words, b.mul(position(Position::Blocks), threads), |d, k| {
+            b.store(d.host.memory(word::WORK, b.mul(b.cast(k, Scalar::U64), Val::size(8))), Val::size(0));
         });
     }
 
     fn entry_word(&self, entry: Val, k: usize) -> Address {
-        let (b, bytes) = (self.b, Val::size(8 * entry_words(self.kernel)));
-        self.memory(word::WORK, b.add(b.mul(b.cast(entry, Scalar::U64), bytes), Val::size(8 * k)))
+        let b = self.b;
+        let bytes = Val::size(8 * entry_words(self.kernel));
+        self.host.memory(word::WORK, b.add(b.mul(b.cast(entry, Scalar::U64), bytes), Val::size(8 * k)))
     }
 
     fn post(&self, entry: Val, values: &[Val]) {
@@ -97,23 +52,23 @@ impl Legaliser<'_> {
         });
         for (k, half) in halves.enumerate() {
             let word = b.or(b.and(half, half.like(u32::MAX.into())), half.like(PUBLISHED.into()));
-            self.native(AtomicOp::Swap, self.entry_word(entry, k), word);
+            b.atomic(AtomicOp::Swap, self.entry_word(entry, k), word);
         }
     }
 
     /// The scalars of `count` entries, from `entry` on.
     fn wait_for(&self, entry: Val, count: usize) -> Vec<Val> {
-        let (b, mut words) = (self.b, Vec::new());
+        let b = self.b;
+        let mut words = Vec::new();
         b.repeat(|arrived| {
-            let load = |k| self.load(Scalar::U64, self.entry_word(entry, k), true);
+            let load = |k| b.load(Scalar::U64, self.entry_word(entry, k), true);
             words.extend((0..count * entry_words(self.kernel)).map(load));
             b.leave_if(b.all(words.iter().map(|&word| b.not(b.is(word, 0)))), arrived);
         });
         let mut halves = words.into_iter().map(|word| b.and(word, word.like(u32::MAX.into())));
         let scalar = |like: &Val| {
             let own = halves.by_ref().take(like.ty.bytes().div_ceil(4)).enumerate();
-            self.b
-                .of_word(own.fold(Val::size(0), |bits, (k, half)| b.or(bits, b.shl(half, Val::size(32 * k)))), like.ty)
+            b.of_word(own.fold(Val::size(0), |bits, (k, half)| b.or(bits, b.shl(half, Val::size(32 * k)))), like.ty)
         };
         self.kernel.body.results.repeat(count).iter().map(scalar).collect()
     }
@@ -123,17 +78,18 @@ impl Legaliser<'_> {
         let b = self.b;
         b.effect(Instruction::Barrier);
         b.when(b.is(position(Position::Thread), 0), || {
-            self.store(self.region(0), self.native(AtomicOp::Add, self.fixed(word::WORK, 0), Val::u32(1)));
+            b.store(self.region(0), b.atomic(AtomicOp::Add, self.host.fixed(word::WORK, 0), Val::u32(1)));
         });
         b.effect(Instruction::Barrier);
-        self.load(Scalar::U32, self.region(0), false)
+        b.load(Scalar::U32, self.region(0), false)
     }
 
     /// Scans rounds of one value a thread through a warp. Returns their prefixes and their total.
     fn scan_rounds(&mut self, reduction: &Reduction, rounds: &[Vec<Val>]) -> (Vec<Vec<Val>>, Vec<Val>) {
         let running = self.accumulator(reduction);
         let prefixes = rounds.iter().map(|values| {
-            let (round, before) = (self.group_scan(reduction, values, 1, self.warp), self.read(&running));
+            let round = self.group_scan(reduction, values, 1, self.warp);
+            let before = self.read(&running);
             self.join(reduction, &running, &before, &round.total);
             self.joined(reduction, &before, &round.prefix)
         });
@@ -200,10 +156,16 @@ impl Legaliser<'_> {
     }
 
     pub(super) fn chained_scan(&mut self, reduction: &Reduction, output: &Func, group: usize) {
-        let (b, thread, one) = (self.b, position(Position::Thread), Val::u32(1));
-        let (tiles, group) = (b.cast(self.word(word::ITEMS), Scalar::U32), Val::u32(group));
-        let (ty, warp, unroll) = (self.counting(), self.warp, self.variant.unroll);
-        let (lane, is_first) = (b.rem(thread, Val::u32(warp)), b.is(thread, 0));
+        let b = self.b;
+        let thread = position(Position::Thread);
+        let one = Val::u32(1);
+        let tiles = b.cast(self.word(word::ITEMS), Scalar::U32);
+        let group = Val::u32(group);
+        let ty = self.counting();
+        let warp = self.warp;
+        let unroll = self.variant.unroll;
+        let lane = b.rem(thread, Val::u32(warp));
+        let is_first = b.is(thread, 0);
         let own = b.cast(b.add(b.mul(b.sub(thread, lane), Val::u32(unroll)), lane), ty);
         b.repeat(|done| {
             let tile = self.draw_ticket();

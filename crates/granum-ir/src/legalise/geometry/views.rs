@@ -1,7 +1,7 @@
 //! What the shapes and strides of a launch's views allow, and what they favour.
 
-use super::offset::MOST_IMMEDIATE;
 use crate::ir::{Array, Domain, Home, Kernel, MAX_RANK};
+use crate::legalise::offset::MOST_IMMEDIATE;
 use crate::prove::SHORT;
 use crate::source::view_words;
 
@@ -26,7 +26,7 @@ fn unit_axis(rank: usize, view: &[u64]) -> Option<usize> {
     axes_of(rank, view).enumerate().filter(|(_, axis)| axis.1 == 1).max_by_key(|(_, axis)| axis.0).map(|(axis, _)| axis)
 }
 
-/// See [`Variant::unit_axes`](super::Variant::unit_axes).
+/// See [`Variant::unit_axes`](crate::legalise::Variant::unit_axes).
 pub(super) fn unit_axes(kernel: &Kernel, words: &[u64]) -> u128 {
     kernel.arrays.iter().enumerate().fold(0, |axes, (number, array)| match array.home {
         Home::Captured(first) => {
@@ -55,7 +55,8 @@ pub(super) fn padding(
     fastest: usize,
     words: &[u64],
 ) -> Option<(u64, u64)> {
-    let (lead, extent) = (domain.lower[fastest] % warp, domain.extents[fastest]);
+    let lead = domain.lower[fastest] % warp;
+    let extent = domain.extents[fastest];
     let padded = extent.checked_add(lead)?.checked_next_multiple_of(warp)?;
     let has_whole_rows = |(array, view): (&Array, &[u64])| {
         let is_whole = |(_, stride): (u64, u64)| stride.wrapping_mul(array.element_size as u64) % SECTOR == 0;

@@ -4,14 +4,14 @@
 //! consecutive items, which differ along the fastest axis. That axis may be *padded* with items that have no index, so
 //! that each warp begins at the start of a line of memory.
 
-use super::layout::word;
-use super::stop::Period;
-use super::{Legaliser, position};
+use super::poll::Period;
+use super::{Distributor, position};
 use crate::ir::{BinaryOp, Position, Scalar, Val};
+use crate::legalise::layout::word;
 
-pub(super) type Visit<'v, 'a> = &'v mut dyn FnMut(&mut Legaliser<'a>, &[Val]);
+pub(super) type Visit<'v, 'a> = &'v mut dyn FnMut(&mut Distributor<'a>, &[Val]);
 
-impl<'a> Legaliser<'a> {
+impl<'a> Distributor<'a> {
     pub(super) fn counted_word(&self, word: usize) -> Val {
         self.b.cast(self.word(word), self.counting())
     }
@@ -19,7 +19,8 @@ impl<'a> Legaliser<'a> {
     /// The index that lies this far from the first on each axis. The code that follows is its work.
     pub(super) fn enter_index(&mut self, offsets: &[Val]) -> Vec<Val> {
         self.watch_owner(offsets);
-        let (b, ty) = (self.b, self.kernel.body.parameters[0].ty);
+        let b = self.b;
+        let ty = self.kernel.body.parameters[0].ty;
         (0..offsets.len())
             .map(|axis| b.add(b.cast(self.word(word::LOWER + axis), ty), b.cast(offsets[axis], ty)))
             .collect()
@@ -40,7 +41,7 @@ impl<'a> Legaliser<'a> {
             self.rolled.extend((self.variant.unroll == 1).then_some(trip));
             if self.kernel.is_team {
                 // The threads of a team go through its barriers even if they have stopped.
-                self.if_active(|l| l.poll(trip, period));
+                self.if_active(|d| d.poll(trip, period));
             } else {
                 self.poll(trip, period);
             }
@@ -59,24 +60,25 @@ impl<'a> Legaliser<'a> {
         let (rounds_per_block, _) = self.steps(end.like(0), rounds, blocks);
         let first_round = b.min(b.mul(block, rounds_per_block), rounds);
         let own_rounds = b.min(rounds_per_block, b.sub(rounds, first_round));
-        self.count_until_fault(own_rounds, self.variant.threads(), |l, trip| {
+        self.count_until_fault(own_rounds, self.variant.threads(), |d, trip| {
             let first = b.mul(b.add(first_round, trip), workers);
-            if l.kernel.is_team {
-                body(l, first);
+            if d.kernel.is_team {
+                body(d, first);
             } else {
-                b.when(b.lt(thread, b.sub(end, first)), || l.if_active(|l| body(l, b.add(first, thread))));
+                b.when(b.lt(thread, b.sub(end, first)), || d.if_active(|d| body(d, b.add(first, thread))));
             }
         });
     }
 
     pub(super) fn each_index(&mut self, visit: Visit<'_, 'a>) {
-        let (b, ty) = (self.b, self.counting());
+        let b = self.b;
+        let ty = self.counting();
         let [thread, block, blocks] =
             [Position::Thread, Position::Block, Position::Blocks].map(|p| b.cast(position(p), ty));
         let threads = thread.like(self.variant.threads() as i128);
         let first = b.add(b.mul(block, threads), thread);
-        self.own_numbers(first, self.counted_word(word::ITEMS), b.mul(blocks, threads), |l, item| {
-            if l.variant.tiled { l.tiled_item(item, visit) } else { l.item(item, visit) }
+        self.own_numbers(first, self.counted_word(word::ITEMS), b.mul(blocks, threads), |d, item| {
+            if d.variant.tiled { d.tiled_item(item, visit) } else { d.item(item, visit) }
         });
     }
 
@@ -92,7 +94,8 @@ impl<'a> Legaliser<'a> {
     }
 
     fn item(&mut self, mut number: Val, visit: Visit<'_, 'a>) {
-        let (b, axes): (_, Vec<_>) = (self.b, self.variant.axes(self.rank).collect());
+        let b = self.b;
+        let axes: Vec<_> = self.variant.axes(self.rank).collect();
         let (&slowest, faster) = axes.split_last().expect("an index space has an axis");
         let mut offsets = vec![number; self.rank];
         for (digit, &axis) in faster.iter().enumerate() {
@@ -110,10 +113,10 @@ impl<'a> Legaliser<'a> {
     /// Visits the indices of the item that is this `number` along the slowest axis.
     fn column(&mut self, mut offsets: Vec<Val>, slowest: usize, number: Val, visit: Visit<'_, 'a>) {
         let b = self.b;
-        let mut at = |l: &mut Self, offset: Val| {
+        let mut at = |d: &mut Self, offset: Val| {
             offsets[slowest] = offset;
-            let index = l.enter_index(&offsets);
-            visit(l, &index);
+            let index = d.enter_index(&offsets);
+            visit(d, &index);
         };
         let unroll = self.variant.unroll as i128;
         if unroll == 1 {
@@ -122,7 +125,8 @@ impl<'a> Legaliser<'a> {
         // With one axis, a thread's indices lie a block apart.
         let step = number.like(if self.rank == 1 { self.variant.threads() as i128 } else { 1 });
         let first = b.add(b.mul(b.mul(b.div(number, step), step), number.like(unroll)), b.rem(number, step));
-        let (nth, end) = (|k| b.add(first, b.mul(step, step.like(k))), self.counted_word(word::EXTENT + slowest));
+        let nth = |k| b.add(first, b.mul(step, step.like(k)));
+        let end = self.counted_word(word::EXTENT + slowest);
         b.branch(b.lt(nth(unroll - 1), end), |is_whole| {
             if is_whole {
                 (0..unroll).for_each(|k| at(self, nth(k)))
@@ -133,7 +137,8 @@ impl<'a> Legaliser<'a> {
     }
 
     fn tiled_item(&mut self, mut number: Val, visit: Visit<'_, 'a>) {
-        let (b, rank) = (self.b, self.rank);
+        let b = self.b;
+        let rank = self.rank;
         let mut digits: Vec<_> = (0..2 * rank - 1).map(|digit| self.digit(&mut number, digit)).collect();
         digits.push(number);
         let mut offsets = vec![number; rank];

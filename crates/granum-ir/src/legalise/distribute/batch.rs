@@ -1,13 +1,13 @@
 //! Runs the trips of a simple loop in batches, whose loads are in flight together.
 //!
 //! A compiler moves no load above a check, so a loop with checks would wait for memory in every trip. A batch first
-//! *rehearses* its trips: it makes their checks, and their loads from arrays that nothing writes, which has no effect.
+//! runs its trips *speculatively*: it makes their checks, and their loads from arrays that nothing writes, which has no effect.
 //! If a check fails, the plain loop takes over at the batch's first trip, and faults where it would have anyway.
 //!
 //! A loop whose length comes from data is *ragged*. It is usually short, so its last batch need not be full. That batch
-//! still rehearses all its trips, and so may assume nothing about them.
+//! still speculates on all its trips, and so may assume nothing about them.
 
-use super::Legaliser;
+use super::Distributor;
 use crate::ir::{Effect, Expr, Kernel, Label, Scalar, Stmt, Val, walk, walk_deep};
 use std::collections::{HashMap, HashSet};
 
@@ -25,27 +25,30 @@ const FEW_TRIPS: u64 = 16;
 /// What a loop does in each trip, given the trip's number.
 pub(super) struct Trip<'t, 'a> {
     /// Assigns the loop's variables.
-    pub enter: &'t dyn Fn(&mut Legaliser<'a>, Val),
+    pub enter: &'t dyn Fn(&mut Distributor<'a>, Val),
     pub body: &'t [Stmt<Effect>],
     /// Has the trip's effects. It is given the statements of the body that are still to run.
     pub run: Run<'t, 'a>,
 }
 
-type Run<'t, 'a> = &'t dyn Fn(&mut Legaliser<'a>, Val, &[Stmt<Effect>]);
+type Run<'t, 'a> = &'t dyn Fn(&mut Distributor<'a>, Val, &[Stmt<Effect>]);
 
-/// A body, taken apart.
-struct Rehearsal {
+/// A body, split into the stages that may run ahead and the rest.
+struct Speculation {
     /// Stage `k` needs `k` loads in a row.
     stages: Vec<Vec<Stmt<Effect>>>,
     rest: Vec<Stmt<Effect>>,
     is_ragged: bool,
 }
 
-impl Rehearsal {
+impl Speculation {
     /// Returns `None` if a batch would gain nothing.
-    fn of(kernel: &Kernel, body: &[Stmt<Effect>], is_ragged: bool) -> Option<Rehearsal> {
-        let (mut statements, mut is_simple) = (0, true);
-        let (mut labels, mut changed, mut assigned) = (HashSet::<Label>::new(), HashSet::new(), HashSet::new());
+    fn of(kernel: &Kernel, body: &[Stmt<Effect>], is_ragged: bool) -> Option<Speculation> {
+        let mut statements = 0;
+        let mut is_simple = true;
+        let mut labels = HashSet::<Label>::new();
+        let mut changed = HashSet::new();
+        let mut assigned = HashSet::new();
         walk_deep(body, &mut |stmt| {
             statements += 1;
             match stmt {
@@ -65,8 +68,8 @@ impl Rehearsal {
             return None;
         }
 
-        let (mut rehearsal, mut stage_of) =
-            (Rehearsal { stages: Vec::new(), rest: Vec::new(), is_ragged }, HashMap::<Val, usize>::new());
+        let mut speculation = Speculation { stages: Vec::new(), rest: Vec::new(), is_ragged };
+        let mut stage_of = HashMap::<Val, usize>::new();
         // Code may rely on the conditions of the exits before it, as may the proof.
         let certain = body.iter().position(may_leave).unwrap_or(body.len());
         for stmt in &body[..certain] {
@@ -94,14 +97,14 @@ impl Rehearsal {
             match staged {
                 Some((to, stage)) => {
                     stage_of.insert(to, stage);
-                    rehearsal.stages.resize_with(rehearsal.stages.len().max(stage + 1), Vec::new);
-                    rehearsal.stages[stage].push(stmt.clone());
+                    speculation.stages.resize_with(speculation.stages.len().max(stage + 1), Vec::new);
+                    speculation.stages[stage].push(stmt.clone());
                 }
-                None => rehearsal.rest.push(stmt.clone()),
+                None => speculation.rest.push(stmt.clone()),
             }
         }
-        rehearsal.rest.extend_from_slice(&body[certain..]);
-        (rehearsal.stages.len() > 1).then_some(rehearsal)
+        speculation.rest.extend_from_slice(&body[certain..]);
+        (speculation.stages.len() > 1).then_some(speculation)
     }
 }
 
@@ -113,25 +116,26 @@ fn may_leave(stmt: &Stmt<Effect>) -> bool {
     found
 }
 
-impl<'a> Legaliser<'a> {
+impl<'a> Distributor<'a> {
     /// A loop of `trips` trips. `counts` are the operands of the kernel that they come from.
     pub(super) fn repeat(&mut self, trips: Val, counts: &[Val], trip: Trip<'_, 'a>) {
         let b = self.b;
         let period = self.period_of_counted(trips.ty, counts, trip.body);
-        let plain = |l: &mut Self, number: Val| {
-            l.poll(number, period);
-            (trip.enter)(l, number);
-            (trip.run)(l, number, trip.body);
+        let plain = |d: &mut Self, number: Val| {
+            d.poll(number, period);
+            (trip.enter)(d, number);
+            (trip.run)(d, number, trip.body);
         };
         let is_short = counts.iter().all(|count| count.constant().is_some_and(|count| count <= FEW_TRIPS));
         let is_ragged = counts.iter().any(|&count| self.kernel.analysis.comes_from_data(count));
-        let Some(rehearsal) = Rehearsal::of(self.kernel, trip.body, is_ragged).filter(|_| !is_short) else {
+        let Some(speculation) = Speculation::of(self.kernel, trip.body, is_ragged).filter(|_| !is_short) else {
             return b.count(trips, |number| plain(self, number));
         };
         // Batches count in 32 bits, and leave the rest of a longer loop to the plain one.
         let batched = b.cast(b.min(trips, trips.like(self.most_batched_trips(period).into())), Scalar::U32);
         let least = if is_ragged { FEWEST_TRIPS } else { TRIPS };
-        let (size, spare) = (Val::u32(TRIPS), Val::u32(TRIPS - least));
+        let size = Val::u32(TRIPS);
+        let spare = Val::u32(TRIPS - least);
         let done = b.variable(Val::u32(0));
         b.block(|failed| {
             b.count(b.div(b.add(batched, spare), size), |batch| {
@@ -141,7 +145,7 @@ impl<'a> Legaliser<'a> {
                     let exists = if k >= least { b.lt(b.add(first, Val::u32(k)), batched) } else { Val::TRUE };
                     (b.add(b.cast(first, trips.ty), trips.like(k as i128)), exists)
                 });
-                self.batch(&trip, &rehearsal, numbers, failed);
+                self.batch(&trip, &speculation, numbers, failed);
                 b.set(done, b.add(first, size));
             });
         });
@@ -149,13 +153,13 @@ impl<'a> Legaliser<'a> {
     }
 
     /// Each trip comes with whether the loop has it.
-    fn batch(&mut self, trip: &Trip<'_, 'a>, rehearsal: &Rehearsal, numbers: [(Val, Val); TRIPS], failed: Label) {
+    fn batch(&mut self, trip: &Trip<'_, 'a>, speculation: &Speculation, numbers: [(Val, Val); TRIPS], failed: Label) {
         let b = self.b;
         let mut values = numbers.map(|(number, _)| {
             (trip.enter)(self, number);
             self.values.clone()
         });
-        for stage in &rehearsal.stages {
+        for stage in &speculation.stages {
             let mut passes = Val::TRUE;
             for values in &mut values {
                 std::mem::swap(&mut self.values, values);
@@ -163,7 +167,7 @@ impl<'a> Legaliser<'a> {
                     self.go_to(stmt);
                     match stmt {
                         Stmt::Do(Effect::Locate { element, access, index, shape, root }) => {
-                            if rehearsal.is_ragged || !self.is_proved(*access) {
+                            if speculation.is_ragged || !self.is_proved(*access) {
                                 passes = b.and(passes, self.is_within(index, shape));
                             }
                             self.place(*element, *access, root);
@@ -177,7 +181,7 @@ impl<'a> Legaliser<'a> {
         }
         for ((number, exists), values) in numbers.into_iter().zip(values) {
             self.values = values;
-            b.when(exists, || (trip.run)(self, number, &rehearsal.rest));
+            b.when(exists, || (trip.run)(self, number, &speculation.rest));
         }
     }
 }

@@ -4,9 +4,9 @@
 //! if they had faulted too. Every thread does so when it starts, which is also how later launches are skipped. A
 //! program that has a way to fault also polls now and then in each loop that may be long.
 
-use super::layout::{state, word};
-use super::{DEAD, Legaliser, position};
+use super::{DEAD, Distributor, position};
 use crate::ir::{Effect, Func, Instruction, Position, Reduction, Scalar, Stmt, Val, walk_deep};
+use crate::legalise::layout::{state, word};
 use crate::prove::SHORT;
 
 /// A loop of at most this many trips is over before a poll would matter.
@@ -30,7 +30,7 @@ fn is_constant_up_to(counts: &[Val], most: u64) -> bool {
     trips.is_some_and(|trips| trips <= most)
 }
 
-impl Legaliser<'_> {
+impl Distributor<'_> {
     /// Whether a loop with a counter of this type, over a box whose extents are `counts`, has under 2^31 trips.
     fn is_short(counter: Scalar, counts: &[Val]) -> bool {
         counter == Scalar::U32 || is_constant_up_to(counts, SHORT)
@@ -68,21 +68,21 @@ impl Legaliser<'_> {
     }
 
     fn has_failed_by_now(&self) -> Val {
-        let failed = self.load(Scalar::U32, self.fixed(word::STATE, state::FAILED), true);
+        let failed = self.b.load(Scalar::U32, self.host.fixed(word::STATE, state::FAILED), true);
         self.b.not(self.b.is(failed, 0))
     }
 
     /// Leaves the program if a fault came before this thread's start. Threads that will wait for each other may see a
     /// fault of their own launch at different times, so they vote.
     pub(super) fn leave_if_failed(&self, has_barriers: bool) {
-        let failed = self.load(Scalar::U32, self.fixed(word::STATE, state::FAILED), false);
+        let failed = self.b.load(Scalar::U32, self.host.fixed(word::STATE, state::FAILED), false);
         let has_failed = self.b.not(self.b.is(failed, 0));
         let is_alone = !self.kernel.is_team && self.kernel.reduction.is_none();
         let leaves = match has_barriers {
             _ if !self.polls => has_failed,
-            true => self.vote(has_failed),
+            true => self.b.vote(has_failed),
             false if is_alone => has_failed,
-            false => self.group_vote(has_failed, self.warp),
+            false => self.b.group_vote(has_failed, self.warp),
         };
         self.b.leave_if(leaves, self.catch);
     }
@@ -106,21 +106,21 @@ impl Legaliser<'_> {
     /// Ends the thread, with all its lanes, if a poll is due in this trip and finds a fault.
     pub(super) fn poll(&mut self, trip: Val, period: Option<Period>) {
         self.b.when(self.is_due(trip, period), || {
-            let lanes = if self.lanes_apart { 1 } else { self.variant.lanes };
-            let has_failed = self.group_vote(self.has_failed_by_now(), lanes);
+            let lanes = if self.is_per_lane { 1 } else { self.variant.lanes };
+            let has_failed = self.b.group_vote(self.has_failed_by_now(), lanes);
             self.faults += 1;
             self.b.when(has_failed, || self.suspend(DEAD));
         });
     }
 
     /// Prepares the polls of a loop that has no counter. The result emits that of one trip.
-    pub(super) fn poller(&self, period: Option<Period>) -> impl Fn(&mut Legaliser) + use<> {
+    pub(super) fn poller(&self, period: Option<Period>) -> impl Fn(&mut Distributor) + use<> {
         let trips = period.filter(|_| self.polls).map(|_| self.b.variable(Val::u32(0)));
-        move |l| {
+        move |d| {
             if let Some(trips) = trips {
-                let trip = l.b.get(trips);
-                l.b.set(trips, l.b.add(trip, Val::u32(1)));
-                l.poll(trip, period);
+                let trip = d.b.get(trips);
+                d.b.set(trips, d.b.add(trip, Val::u32(1)));
+                d.poll(trip, period);
             }
         }
     }
@@ -136,12 +136,12 @@ impl Legaliser<'_> {
         // One loop with a barrier in only some of its trips would crash PoCL's compiler.
         let period = trips.like(Period::LAUNCH.0.into());
         b.block(|stopped| {
-            self.share_rolled(zero, trips, period, |l, first| {
+            self.share_rolled(zero, trips, period, |d, first| {
                 let own = b.min(period, b.sub(trips, first));
-                l.share_rolled(zero, own, trips.like(1), |l, trip| body(l, b.add(first, trip)));
-                let has_failed = l.has_failed_by_now();
-                let is_block = width == l.variant.threads();
-                b.leave_if(if is_block { l.vote(has_failed) } else { l.group_vote(has_failed, width) }, stopped);
+                d.share_rolled(zero, own, trips.like(1), |d, trip| body(d, b.add(first, trip)));
+                let has_failed = d.has_failed_by_now();
+                let is_block = width == d.variant.threads();
+                b.leave_if(if is_block { b.vote(has_failed) } else { b.group_vote(has_failed, width) }, stopped);
             });
         });
     }
@@ -157,7 +157,7 @@ impl Legaliser<'_> {
     ) {
         if self.polls && self.variant.is_long {
             let (trips, nth) = self.steps(first, end, step);
-            self.count_until_fault(trips, width, |l, trip| body(l, nth(trip)));
+            self.count_until_fault(trips, width, |d, trip| body(d, nth(trip)));
         } else {
             self.share(first, end, step, body);
         }
@@ -170,14 +170,14 @@ impl Legaliser<'_> {
         let threads = self.variant.threads();
         let thread = b.cast(position(Position::Thread), Scalar::U64);
         let running = self.accumulator(reduction);
-        self.share_until_fault(Val::size(0), self.word(word::EXTENT), Val::size(threads), threads, |l, first| {
+        self.share_until_fault(Val::size(0), self.word(word::EXTENT), Val::size(threads), threads, |d, first| {
             let offset = b.add(first, thread);
-            let value = l.scan_input(reduction, offset);
+            let value = d.scan_input(reduction, offset);
             b.effect(Instruction::Barrier);
-            let round = l.block_scan(reduction, &value, 1);
-            let before = l.read(&running);
-            l.scan_output(reduction, output, offset, &before, &round.prefix);
-            l.join(reduction, &running, &before, &round.total);
+            let round = d.block_scan(reduction, &value, 1);
+            let before = d.read(&running);
+            d.scan_output(reduction, output, offset, &before, &round.prefix);
+            d.join(reduction, &running, &before, &round.total);
         });
         self.deliver(&self.read(&running));
     }

@@ -3,11 +3,11 @@
 use super::batch::Trip;
 use super::cascade::Shape;
 use super::exchange::Scanned;
-use super::layout::word;
-use super::{Legaliser, position};
+use super::{Distributor, position};
 use crate::ir::{
     BinaryOp, Effect, Expr, Func, Level, Local, Nested, Position, Reduction, Scalar, Stmt, Val, walk_deep,
 };
+use crate::legalise::layout::word;
 
 /// Where an `f32` is rounded, a worker's loop is cut into runs of this many trips, so that its trips cost no more.
 const RUN: u64 = 1024;
@@ -17,14 +17,14 @@ const RUNS: Shape = Shape { levels: 2, group: 128 };
 /// A worker's part in one round of a scan.
 #[derive(Clone, Copy)]
 pub(super) struct Item {
-    /// From [`Legaliser::watch_range`].
+    /// From [`Distributor::watch_range`].
     pub range: Val,
     /// It may be past the end.
     pub position: Val,
     pub count: Val,
 }
 
-impl Legaliser<'_> {
+impl Distributor<'_> {
     /// This worker and the number of workers, within a team.
     pub(super) fn workers(&self, level: Level) -> (Val, usize) {
         match level {
@@ -42,13 +42,17 @@ impl Legaliser<'_> {
     }
 
     fn nested_index(&self, nested: &Nested, mut position: Val) -> Vec<Val> {
-        let (b, mut index) = (self.b, self.all_values(&nested.lower));
-        let (rank, first_fastest) = (index.len(), self.prefers_first_fastest(nested));
+        let b = self.b;
+        let mut index = self.all_values(&nested.lower);
+        let rank = index.len();
+        let first_fastest = self.prefers_first_fastest(nested);
         for step in 0..rank {
-            let (axis, mut digit) = (if first_fastest { step } else { rank - 1 - step }, position);
+            let axis = if first_fastest { step } else { rank - 1 - step };
+            let mut digit = position;
             if step + 1 < rank {
                 let count = b.max(b.cast(self.value(nested.counts[axis]), position.ty), position.like(1));
-                (digit, position) = (b.rem(position, count), b.div(position, count));
+                digit = b.rem(position, count);
+                position = b.div(position, count);
             }
             index[axis] = b.add(index[axis], b.cast(digit, index[axis].ty));
         }
@@ -62,7 +66,7 @@ impl Legaliser<'_> {
         walk_deep(&nested.body.body, &mut |stmt| {
             if let Stmt::Do(Effect::Locate { access, root, .. }) = stmt
                 && let array = self.kernel.accesses[*access].array
-                && let Some(axis) = (0..root.len()).find(|&axis| self.variant.is_unit(array, axis))
+                && let Some(axis) = self.variant.unit_axis(array)
             {
                 votes += i32::from(self.follows(root[axis], first)) - i32::from(self.follows(root[axis], last));
             }
@@ -81,7 +85,7 @@ impl Legaliser<'_> {
         levels.take(6).any(|level| level.contains(&index))
     }
 
-    /// Emits the work of a nested range, with the lanes apart and their memory ordered if they share it.
+    /// Emits the work of a nested range, with each lane for itself, and their memory ordered if they share it.
     fn at_level(&mut self, nested: &Nested, emit: impl FnOnce(&mut Self)) {
         if !matches!(nested.level, Level::Lanes | Level::All) {
             return emit(self);
@@ -97,7 +101,7 @@ impl Legaliser<'_> {
         if shares_memory {
             self.order_lanes();
         }
-        self.apart(|l, _| emit(l));
+        self.per_lane(|d, _| emit(d));
         if shares_memory {
             self.order_lanes();
         }
@@ -105,38 +109,42 @@ impl Legaliser<'_> {
 
     /// Runs the body on this worker's indices, and passes its results to `consume`, or else their join.
     pub(super) fn each_share(&mut self, nested: &Nested, consume: impl Fn(&mut Self, &[Val])) {
-        let (b, count, (worker, workers)) = (self.b, self.nested_count(nested), self.workers(nested.level));
-        let (mut first, mut step) = (b.cast(worker, Scalar::U64), Val::size(workers));
+        let b = self.b;
+        let count = self.nested_count(nested);
+        let (worker, workers) = self.workers(nested.level);
+        let mut first = b.cast(worker, Scalar::U64);
+        let mut step = Val::size(workers);
         if nested.level == Level::Grid {
-            (first, step) = (b.add(b.mul(self.league_rank, step), first), b.mul(self.word(word::EXTENT), step));
+            first = b.add(b.mul(self.league_rank, step), first);
+            step = b.mul(self.word(word::EXTENT), step);
         }
         let range = self.watch_range(nested);
         let (trips, nth) = self.steps(first, count, step);
-        let some_trips = |l: &mut Self, skipped: Val, trips: Val, consume: &dyn Fn(&mut Self, &[Val])| {
+        let some_trips = |d: &mut Self, skipped: Val, trips: Val, consume: &dyn Fn(&mut Self, &[Val])| {
             let position = |trip| nth(b.add(skipped, trip));
-            let enter = &|l: &mut Self, trip| {
-                l.assign(&nested.body.parameters, &l.nested_index(nested, position(trip)));
+            let enter = &|d: &mut Self, trip| {
+                d.assign(&nested.body.parameters, &d.nested_index(nested, position(trip)));
             };
-            let run = &|l: &mut Self, trip, body: &[_]| {
-                l.watch_item(nested, range, position(trip), |l| {
-                    l.body(body);
-                    consume(l, &l.all_values(&nested.body.results));
+            let run = &|d: &mut Self, trip, body: &[_]| {
+                d.watch_item(nested, range, position(trip), |d| {
+                    d.body(body);
+                    consume(d, &d.all_values(&nested.body.results));
                 });
             };
-            l.repeat(trips, &nested.counts, Trip { enter, body: &nested.body.body, run });
+            d.repeat(trips, &nested.counts, Trip { enter, body: &nested.body.body, run });
         };
         let is_short = count.constant().is_some_and(|count| count <= RUN * workers as u64);
-        self.at_level(nested, |l| match &nested.reduction {
+        self.at_level(nested, |d| match &nested.reduction {
             Some(reduction) if reduction.rounds_f32() && !is_short => {
-                let period = l.period_of_counted(trips.ty, &nested.counts, &nested.body.body);
-                let total = l.join_in_runs(reduction, trips, |l, skipped, trips, own| {
+                let period = d.period_of_counted(trips.ty, &nested.counts, &nested.body.body);
+                let total = d.join_in_runs(reduction, trips, |d, skipped, trips, own| {
                     // A run counts its trips from zero, and may be over before a poll is due.
-                    l.poll(b.sub(b.add(skipped, trips), trips.like(1)), period);
-                    some_trips(l, skipped, trips, &|l, values| l.accumulate(reduction, own, values));
+                    d.poll(b.sub(b.add(skipped, trips), trips.like(1)), period);
+                    some_trips(d, skipped, trips, &|d, values| d.accumulate(reduction, own, values));
                 });
-                consume(l, &total);
+                consume(d, &total);
             }
-            _ => some_trips(l, trips.like(0), trips, &consume),
+            _ => some_trips(d, trips.like(0), trips, &consume),
         });
     }
 
@@ -154,24 +162,25 @@ impl Legaliser<'_> {
         let runs = self.cascade(reduction, RUNS, runs);
         // If this were computed from the number of the run, NVIDIA's compiler would spend more on each trip's address.
         let done = b.variable(trips.like(0));
-        self.share_rolled(trips.like(0), trips, length, |l, _| {
+        self.share_rolled(trips.like(0), trips, length, |d, _| {
             let skipped = b.get(done);
             let own_trips = b.min(b.sub(trips, skipped), length);
             b.set(done, b.add(skipped, own_trips));
-            let own = l.accumulator(reduction);
-            run(l, skipped, own_trips, &own);
-            l.accumulate(reduction, runs.latest(), &l.read(&own));
-            l.carry(reduction, &runs);
+            let own = d.accumulator(reduction);
+            run(d, skipped, own_trips, &own);
+            d.accumulate(reduction, runs.latest(), &d.read(&own));
+            d.carry(reduction, &runs);
         });
         self.cascade_total(reduction, &runs)
     }
 
     /// Emits the work for one position of a scan.
     pub(super) fn nested_item(&mut self, nested: &Nested, item: Item, emit: impl FnOnce(&mut Self, &[Val])) {
-        let (b, Item { range, position, count }) = (self.b, item);
-        self.at_level(nested, |l| {
+        let b = self.b;
+        let Item { range, position, count } = item;
+        self.at_level(nested, |d| {
             b.when(b.lt(position, count), || {
-                l.watch_item(nested, range, position, |l| emit(l, &l.nested_index(nested, position)));
+                d.watch_item(nested, range, position, |d| emit(d, &d.nested_index(nested, position)));
             });
         });
     }
@@ -184,9 +193,9 @@ impl Legaliser<'_> {
     /// Hands out the prefixes of one round of a scan, and adds the round to `total`.
     pub(super) fn scan_round(&mut self, nested: &Nested, output: &Func, item: Item, total: &[Local], round: &Scanned) {
         let reduction = nested.reduction.as_ref().expect("a scan has an operator");
-        self.nested_item(nested, item, |l, index| {
-            let prefix = l.inline(&reduction.join, &[&l.read(total)[..], &round.prefix].concat());
-            l.inline(output, &[index, &prefix].concat());
+        self.nested_item(nested, item, |d, index| {
+            let prefix = d.inline(&reduction.join, &[&d.read(total)[..], &round.prefix].concat());
+            d.inline(output, &[index, &prefix].concat());
         });
         if !reduction.rounds_f32() {
             return self.accumulate(reduction, total, &round.total);
@@ -204,23 +213,26 @@ impl Legaliser<'_> {
     /// A nested range that needs no other thread.
     pub(super) fn nested(&mut self, nested: &Nested) {
         let Some(reduction) = &nested.reduction else { return self.each_share(nested, |_, _| {}) };
-        let (b, faults, (worker, workers)) = (self.b, self.faults, self.workers(nested.level));
+        let b = self.b;
+        let faults = self.faults;
+        let (worker, workers) = self.workers(nested.level);
         let total = self.accumulator(reduction);
         let mut results = None;
         if let Some(output) = &nested.output {
-            let (count, range) = (self.nested_count(nested), self.watch_range(nested));
+            let count = self.nested_count(nested);
+            let range = self.watch_range(nested);
             let poll = self.poller(self.period_of_counted(count.ty, &nested.counts, &nested.body.body));
-            self.share(Val::u32(0), count, Val::u32(workers), |l, first| {
-                poll(l);
-                let (item, value) =
-                    (Item { range, position: b.add(first, b.cast(worker, count.ty)), count }, l.accumulator(reduction));
-                l.nested_item(nested, item, |l, index| l.evaluate_into(&nested.body, index, &value));
-                let round = l.group_scan(reduction, &l.read(&value), 1, workers);
-                b.leave_if(b.not(l.is_active()), l.catch);
-                l.scan_round(nested, output, item, &total, &round);
+            self.share(Val::u32(0), count, Val::u32(workers), |d, first| {
+                poll(d);
+                let item = Item { range, position: b.add(first, b.cast(worker, count.ty)), count };
+                let value = d.accumulator(reduction);
+                d.nested_item(nested, item, |d, index| d.evaluate_into(&nested.body, index, &value));
+                let round = d.group_scan(reduction, &d.read(&value), 1, workers);
+                b.leave_if(b.not(d.is_active()), d.catch);
+                d.scan_round(nested, output, item, &total, &round);
             });
         } else {
-            self.each_share(nested, |l, values| l.accumulate(reduction, &total, values));
+            self.each_share(nested, |d, values| d.accumulate(reduction, &total, values));
             results = (workers > 1).then(|| self.lanes_total(reduction, &total));
         }
         if self.faults > faults {

@@ -1,10 +1,10 @@
 //! Tells the race detector who uses what. For a target that has none, this emits nothing.
 
-use super::Legaliser;
-use super::layout::word;
+use super::Distributor;
 use crate::ir::{
     AccessId, Builder, Cell, Fork, Home, Instruction, Level, Local, Nested, Scalar, Split, Strand, Usage, Val, Watch,
 };
+use crate::legalise::layout::word;
 use std::collections::HashMap;
 
 pub(super) struct Watcher {
@@ -25,10 +25,11 @@ impl Watcher {
     }
 }
 
-impl Legaliser<'_> {
+impl Distributor<'_> {
     /// What follows belongs to the index, or the team, that lies this far from the first on each axis.
     pub(super) fn watch_owner(&mut self, offsets: &[Val]) {
-        let (b, extents) = (self.b, (0..offsets.len()).map(|axis| self.word(word::EXTENT + axis)).collect::<Vec<_>>());
+        let b = self.b;
+        let extents = (0..offsets.len()).map(|axis| self.word(word::EXTENT + axis)).collect::<Vec<_>>();
         if let Some(watcher) = &mut self.watcher {
             watcher.strand[Split::Owners as usize].branch =
                 offsets.iter().zip(extents).fold(Val::u32(0), |number, (&offset, extent)| {
@@ -75,8 +76,11 @@ impl Legaliser<'_> {
     }
 
     pub(super) fn watch(&self, cell: &Cell, usage: Usage, loaded: Option<Val>) {
-        let (b, array, Some(watcher)) = (self.b, &self.kernel.arrays[cell.array], &self.watcher) else { return };
-        let ((access, index), mut strand) = (&watcher.elements[&cell.element], watcher.strand);
+        let Some(watcher) = &self.watcher else { return };
+        let b = self.b;
+        let array = &self.kernel.arrays[cell.array];
+        let (access, index) = &watcher.elements[&cell.element];
+        let mut strand = watcher.strand;
         if self.kernel.is_team {
             strand[Split::Threads as usize] = Fork { split: b.get(watcher.barriers), branch: self.team_rank() };
         }

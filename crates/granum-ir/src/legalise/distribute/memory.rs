@@ -1,37 +1,25 @@
 //! Addresses, checks, loads and stores, and the zeroing of scratch.
 
-use super::{Legaliser, position};
-use super::{layout::word, regions::fixed_place};
-use crate::ir::{Access, AccessId, Address, ArrayId, Base, Cell, Home, Instruction, Position, Scalar, Usage, Val};
+use super::{Distributor, position};
+use crate::ir::{Access, AccessId, Address, ArrayId, Base, Cell, Home, Position, Pseudo, Scalar, Usage, Val};
+use crate::legalise::geometry::regions::fixed_place;
+use crate::legalise::layout::word;
 use crate::source::view_words;
 
 /// Scratch of a fixed size is zeroed without a loop, if each thread has at most this many stores to make.
 const FEW_ROUNDS: u64 = 16;
 
-impl Legaliser<'_> {
-    pub(super) fn load(&self, ty: Scalar, from: Address, volatile: bool) -> Val {
-        let to = self.b.register(ty);
-        self.b.effect(Instruction::Load { to, from, volatile });
-        to
-    }
-
-    pub(super) fn store(&self, to: Address, value: Val) {
-        self.b.effect(Instruction::Store { to, value });
-    }
-
-    pub(super) fn displaced(&self, address: Address, bytes: Val) -> Address {
-        Address { offset: self.b.add(address.offset, self.b.cast(bytes, address.offset.ty)), ..address }
-    }
-
+impl Distributor<'_> {
     /// The start of a region of the block's own memory.
     pub(super) fn region(&self, region: usize) -> Address {
-        let (b, offset) = (self.b, self.word(word::REGIONS + 2 * region));
+        let b = self.b;
+        let offset = self.word(word::REGIONS + 2 * region);
         if self.variant.is_on_chip(region) {
             let fixed = fixed_place(self.kernel, self.warp, self.variant, region).map(|at| Val::bits(Scalar::U32, at));
             return Address { base: Base::Chip, offset: fixed.unwrap_or_else(|| b.cast(offset, Scalar::U32)) };
         }
         let block = b.cast(position(Position::Block), Scalar::U64);
-        self.memory(word::WORK, b.add(offset, b.mul(block, self.word(word::SPILL))))
+        self.host.memory(word::WORK, b.add(offset, b.mul(block, self.word(word::SPILL))))
     }
 
     pub(super) fn is_proved(&self, access: AccessId) -> bool {
@@ -43,7 +31,8 @@ impl Legaliser<'_> {
     }
 
     pub(super) fn check(&mut self, access: AccessId, index: &[Val], shape: &[Val]) {
-        let (b, Access { site, starts, .. }) = (self.b, &self.kernel.accesses[access]);
+        let b = self.b;
+        let Access { site, starts, .. } = &self.kernel.accesses[access];
         if !self.is_proved(access) {
             let words = self.all_values(&[index, shape, starts].concat());
             b.when(b.not(self.is_within(index, shape)), || self.fault(*site, &words));
@@ -52,9 +41,16 @@ impl Legaliser<'_> {
 
     /// Assigns the number of the element that has the index `root`.
     pub(super) fn place(&mut self, element: Val, access: AccessId, root: &[Val]) {
-        let (b, ty, array) = (self.b, self.counting(), self.kernel.accesses[access].array);
+        let b = self.b;
+        let ty = self.counting();
+        let array = self.kernel.accesses[access].array;
         let number = match &self.kernel.arrays[array].home {
-            Home::Captured(first) => self.offset_in_view(array, *first, &self.all_values(root)),
+            Home::Captured(first) => {
+                let index = self.all_values(root);
+                let to = b.register(Scalar::U64);
+                b.pseudo(Pseudo::Offset { to, view: *first, unit_axis: self.variant.unit_axis(array), index });
+                to
+            }
             Home::Scratch { shape, per_thread, .. } => {
                 let copy = if *per_thread { b.cast(self.team_rank(), ty) } else { Val::bits(ty, 0) };
                 let count = |value: &Val| b.cast(self.value(*value), ty);
@@ -66,55 +62,55 @@ impl Legaliser<'_> {
     }
 
     pub(super) fn address(&self, cell: &Cell) -> Address {
-        let (b, array) = (self.b, &self.kernel.arrays[cell.array]);
+        let b = self.b;
+        let array = &self.kernel.arrays[cell.array];
         let start = match array.home {
             Home::Captured(first) => Address { base: Base::Word(first + view_words::ADDRESS), offset: Val::size(0) },
             Home::Scratch { .. } => self.region(1 + cell.array.index()),
         };
         let element = b.cast(self.value(cell.element), start.offset.ty);
-        let element = self.displaced(start, b.mul(element, element.like(array.element_size as i128)));
-        self.displaced(element, self.value(cell.offset))
+        let element = b.displaced(start, b.mul(element, element.like(array.element_size as i128)));
+        b.displaced(element, self.value(cell.offset))
     }
 
     pub(super) fn load_cell(&mut self, to: Val, cell: &Cell) -> Val {
         if !self.kernel.arrays[cell.array].written {
-            return self.load(to.ty, self.address(cell), false);
+            return self.b.load(to.ty, self.address(cell), false);
         }
         // Under a race, a compiler that loaded the value again could use another one than it checked.
-        let volatile = to.register().is_some_and(|register| self.kernel.analysis.steers[register]);
-        self.once_for_all(to.ty, |l| {
-            let value = l.load(to.ty, l.address(cell), volatile);
-            l.watch(cell, Usage::Read, Some(value));
+        let volatile = to.register().is_some_and(|register| self.kernel.analysis.controls[register]);
+        self.once_for_all(to.ty, |d| {
+            let value = d.b.load(to.ty, d.address(cell), volatile);
+            d.watch(cell, Usage::Read, Some(value));
             value
         })
     }
 
     fn zero(&mut self, start: Address, units: Val, unit: Scalar, (worker, workers): (Val, usize)) {
         let b = self.b;
-        let zero = |l: &mut Self, k: Val| {
-            l.store(l.displaced(start, b.mul(k, k.like(unit.bytes() as i128))), Val::bits(unit, 0));
+        let zero = |k: Val| {
+            b.store(b.displaced(start, b.mul(k, k.like(unit.bytes() as i128))), Val::bits(unit, 0));
         };
         match units.constant().map(|units| units.div_ceil(workers as u64)) {
             Some(rounds @ ..=FEW_ROUNDS) => (0..rounds).for_each(|round| {
                 let k = b.add(b.cast(worker, units.ty), units.like((round * workers as u64).into()));
-                b.when(b.lt(k, units), || zero(self, k));
+                b.when(b.lt(k, units), || zero(k));
             }),
-            _ => self.share_rolled(worker, units, Val::u32(workers), zero),
+            _ => self.share_rolled(worker, units, Val::u32(workers), |_, k| zero(k)),
         }
     }
 
     /// The bytes of a scratch array, with those of all threads.
     fn scratch_bytes(&self, array: ArrayId, ty: Scalar) -> Val {
         let fixed = self.kernel.scratch_bytes(&self.kernel.arrays[array], &[], self.variant.size);
-        self.b.cast(
-            fixed.map_or(self.word(word::REGIONS + 2 * (1 + array.index()) + 1), |n| Val::bits(Scalar::U64, n)),
-            ty,
-        )
+        let given = self.word(word::REGIONS + 2 * (1 + array.index()) + 1);
+        self.b.cast(fixed.map_or(given, |bytes| Val::bits(Scalar::U64, bytes)), ty)
     }
 
     /// Zeroes a team's scratch. Its region is padded to whole words.
     pub(super) fn clear_shared(&mut self, array: ArrayId) {
-        let (b, start) = (self.b, self.region(1 + array.index()));
+        let b = self.b;
+        let start = self.region(1 + array.index());
         let bytes = self.scratch_bytes(array, start.offset.ty);
         let words = b.div(b.add(bytes, bytes.like(7)), bytes.like(8));
         self.zero(start, words, Scalar::U64, (position(Position::Thread), self.variant.threads()));
@@ -122,22 +118,17 @@ impl Legaliser<'_> {
 
     /// Zeroes this thread's scratch.
     pub(super) fn clear_own(&mut self, array: ArrayId) {
-        let (b, start) = (self.b, self.region(1 + array.index()));
+        let b = self.b;
+        let start = self.region(1 + array.index());
         let unit = [Scalar::U64, Scalar::U32, Scalar::U16]
             .into_iter()
             .find(|unit| self.kernel.arrays[array].element_size.is_multiple_of(unit.bytes()))
             .unwrap_or(Scalar::U8);
         let all = self.scratch_bytes(array, start.offset.ty);
         let bytes = b.div(all, all.like(self.variant.size as i128));
-        let start = self.displaced(start, b.mul(bytes, b.cast(self.team_rank(), bytes.ty)));
+        let start = b.displaced(start, b.mul(bytes, b.cast(self.team_rank(), bytes.ty)));
         self.order_lanes();
         self.zero(start, b.div(bytes, bytes.like(unit.bytes() as i128)), unit, (self.lane(), self.variant.lanes));
         self.order_lanes();
-    }
-
-    pub(super) fn order_lanes(&self) {
-        if self.variant.lanes > 1 {
-            self.b.effect(Instruction::GroupBarrier { width: self.variant.lanes });
-        }
     }
 }

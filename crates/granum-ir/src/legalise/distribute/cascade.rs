@@ -4,8 +4,8 @@
 //! way. So a thread joins its values in groups, the groups in groups of groups, and so on. Their order is kept, which
 //! makes this right for any associative reducer. One that rounds no `f32` gets a single level, which costs nothing.
 
-use super::Legaliser;
-use crate::ir::{BinaryOp, Expr, Local, Reduction, Scalar, Stmt, Val, walk_deep};
+use super::Distributor;
+use crate::ir::{Local, Reduction, Scalar, Val};
 
 /// More levels of smaller groups round less, and take more registers.
 #[derive(Clone, Copy)]
@@ -28,30 +28,13 @@ pub(super) struct Cascade {
 }
 
 impl Cascade {
-    /// Where the next value is joined. A call of [`Legaliser::carry`] must follow each.
+    /// Where the next value is joined. A call of [`Distributor::carry`] must follow each.
     pub fn latest(&self) -> &[Local] {
         &self.levels[0]
     }
 }
 
-impl Reduction {
-    /// Whether the join computes an `f32`, and does not merely choose one.
-    pub(super) fn rounds_f32(&self) -> bool {
-        let mut rounds = false;
-        walk_deep(&self.join.body, &mut |stmt| {
-            if let Stmt::Let(to, expr) = stmt {
-                let chooses = matches!(
-                    expr,
-                    Expr::Select(..) | Expr::Pick(..) | Expr::Get(..) | Expr::Binary(BinaryOp::Min | BinaryOp::Max, ..)
-                );
-                rounds |= to.ty == Scalar::F32 && !chooses;
-            }
-        });
-        rounds
-    }
-}
-
-impl Legaliser<'_> {
+impl Distributor<'_> {
     /// A cascade that goes on from the value in `earliest`, which becomes its last level.
     pub(super) fn cascade(&mut self, reduction: &Reduction, shape: Shape, earliest: Vec<Local>) -> Cascade {
         self.cascade_since(Val::TRUE, reduction, shape, earliest)

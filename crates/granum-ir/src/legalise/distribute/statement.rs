@@ -1,0 +1,155 @@
+//! Translates the operands, statements and effects of a kernel, for a thread that runs them by itself.
+
+use super::batch::Trip;
+use super::{Distributor, Exit};
+use crate::ir::{AtomicOp, Effect, Func, Home, Position, Pseudo, Scalar, Source, Stmt, Usage, Val};
+use crate::legalise::layout::word;
+use crate::source::view_words;
+
+impl Distributor<'_> {
+    pub(super) fn value(&self, value: Val) -> Val {
+        let b = self.b;
+        match value.source {
+            Source::Register(register) => self.values[register],
+            Source::Position(Position::LeagueRank) => self.league_rank,
+            Source::Position(Position::LeagueSize) => self.word(word::EXTENT),
+            Source::Position(Position::TeamRank) => b.cast(self.team_rank(), Scalar::U64),
+            Source::Position(_) => Val::size(self.variant.size),
+            // Lets the compiler see that comparing with an extent takes 32 bits.
+            Source::Word(word) if self.variant.narrow && self.is_extent(word) => {
+                b.cast(b.cast(value, Scalar::U32), Scalar::U64)
+            }
+            Source::Word(_) | Source::Const(_) => value,
+        }
+    }
+
+    fn is_extent(&self, word: usize) -> bool {
+        self.kernel.arrays.iter().any(|array| match array.home {
+            Home::Captured(first) => {
+                (first + view_words::extent(0)..first + view_words::extent(array.rank)).contains(&word)
+            }
+            Home::Scratch { .. } => false,
+        })
+    }
+
+    pub(super) fn all_values(&self, values: &[Val]) -> Vec<Val> {
+        values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    pub(super) fn assign(&mut self, registers: &[Val], values: &[Val]) {
+        for (register, &value) in registers.iter().zip(values) {
+            self.values[register.register().expect("results are registers")] = value;
+        }
+    }
+
+    pub(super) fn inline(&mut self, function: &Func, arguments: &[Val]) -> Vec<Val> {
+        self.assign(&function.parameters, arguments);
+        self.body(&function.body);
+        self.all_values(&function.results)
+    }
+
+    pub(super) fn body(&mut self, body: &[Stmt<Effect>]) {
+        for stmt in body {
+            self.go_to(stmt);
+            self.statement(stmt);
+        }
+    }
+
+    pub(super) fn go_to(&self, stmt: &Stmt<Effect>) {
+        self.kernel.location(stmt).into_iter().for_each(|location| self.b.go_to(location));
+    }
+
+    pub(super) fn statement(&mut self, stmt: &Stmt<Effect>) {
+        let b = self.b;
+        match stmt {
+            Stmt::Let(to, expr) => {
+                let expr = expr.map(|value| self.value(value), |local| self.locals[local.id]);
+                self.assign(&[*to], &[b.compute(to.ty, expr)]);
+            }
+            Stmt::Set(local, at, value) => {
+                b.push(Stmt::Set(self.locals[local.id], self.value(*at), self.value(*value)))
+            }
+            Stmt::If(condition, then, otherwise) => {
+                // Both arms are emitted even if the condition has become constant, to define their registers.
+                let condition = self.value(*condition);
+                let [then, otherwise] = [then, otherwise].map(|arm| b.capture(|| self.body(arm)).0);
+                b.push(Stmt::If(condition, then, otherwise));
+            }
+            Stmt::Loop(body) => {
+                let poll = self.poller(Some(self.period_of_unbounded(body)));
+                let (trip, ()) = b.capture(|| {
+                    poll(self);
+                    self.body(body);
+                });
+                b.push(Stmt::Loop(trip));
+            }
+            Stmt::For(counter, count, body) => {
+                let enter = &|d: &mut Self, k| d.assign(&[*counter], &[b.cast(k, counter.ty)]);
+                let trips = b.cast(self.value(*count), self.loop_type(*counter));
+                self.repeat(trips, &[*count], Trip { enter, body, run: &|d, _, body| d.body(body) });
+            }
+            Stmt::Block(label, body) => b.block(|exit| {
+                self.labels.insert(*label, Exit::Direct(exit));
+                self.body(body);
+            }),
+            Stmt::Break(label) => match self.labels[label] {
+                Exit::Direct(exit) => b.push(Stmt::Break(exit)),
+                Exit::Deferred(code) => self.suspend(code),
+            },
+            Stmt::Do(effect) => self.effect(effect),
+        }
+    }
+
+    /// The type of the counter of a loop, which its first variable names.
+    pub(super) fn loop_type(&self, name: Val) -> Scalar {
+        match (&self.variant.proof, name.register()) {
+            (Some(proof), Some(register)) if proof.short_loops.binary_search(&register).is_ok() => Scalar::U32,
+            _ => Scalar::U64,
+        }
+    }
+
+    fn effect(&mut self, effect: &Effect) {
+        match effect {
+            Effect::Locate { element, access, index, shape, root } => {
+                self.check(*access, index, shape);
+                self.place(*element, *access, root);
+            }
+            Effect::Load(to, cell) => {
+                let value = self.load_cell(*to, cell);
+                self.assign(&[*to], &[value]);
+            }
+            Effect::Store(cell, value) => self.once(|d| {
+                d.watch(cell, Usage::Write, None);
+                d.b.store(d.address(cell), d.value(*value));
+            }),
+            Effect::Atomic(to, op, cell, value) => {
+                let old = self.once_for_all(to.ty, |d| {
+                    d.watch(cell, Usage::Atomic, None);
+                    let at = d.address(cell);
+                    let value = d.value(*value);
+                    match *op {
+                        AtomicOp::CompareExchange(expected) => {
+                            d.b.atomic(AtomicOp::CompareExchange(d.value(expected)), at, value)
+                        }
+                        op => d.b.atomic(op, at, value),
+                    }
+                });
+                self.assign(&[*to], &[old]);
+            }
+            Effect::Scatter(cells, reduction) => self.per_lane(|d, is_per_lane| {
+                d.b.when(d.b.or(is_per_lane, d.b.is(d.lane(), 0)), || d.scatter(cells, reduction));
+            }),
+            Effect::Clear { array, .. } => self.clear_own(*array),
+            Effect::Fault { site, words } => self.fault(*site, &self.all_values(words)),
+            Effect::Print { site, words } => self.once(|d| {
+                d.b.pseudo(Pseudo::Print {
+                    site: *site,
+                    location: d.kernel.sites[*site].location,
+                    words: d.all_values(words),
+                })
+            }),
+            Effect::Nested(nested) => self.nested(nested),
+            Effect::Barrier { .. } | Effect::Collective { .. } => unreachable!("collectives run in lockstep"),
+        }
+    }
+}
