@@ -5,7 +5,7 @@
 use granum_checks::Project;
 
 /// For each file, pieces of its code with an expression marked, and what replaces that expression.
-const BUGS: [(&str, &[(&str, &str)]); 6] = [
+const BUGS: [(&str, &[(&str, &str)]); 7] = [
     (
         "prove/mod.rs",
         &[
@@ -67,6 +67,18 @@ const BUGS: [(&str, &[(&str, &str)]); 6] = [
             ("(0, count - «1»)", "2"),
             ("«(whole.count - 1)» / radix", "whole.count - radix"),
             ("count: «radix», ", "radix - 1"),
+        ],
+    ),
+    (
+        "prove/overflow.rs",
+        &[
+            ("self.hides_other_words = «true»", "false"),
+            ("p.assume(when, «true»)", "false"),
+            ("«left.ty.min()» <= low", "left.ty.min() - 1"),
+            ("high <= «left.ty.max()»", "left.ty.max() + 1"),
+            ("else { «-1» }", "1"),
+            ("«hull.0.min(corner)»", "corner"),
+            ("«hull.1.max(corner)»", "corner"),
         ],
     ),
     ("prove/linear.rs", &[("Some(«self.search(&relaxed, steps)?».div_euclid", "self.search(&relaxed, steps)? - 1")]),

@@ -72,8 +72,10 @@ fn twin_of(arguments: &Arguments, visibility: &Visibility, original: &Signature,
     let Some(Block { stmts, .. }) = body else { return quote!(#signature;) };
     let (rt, inline, receiver) = (runtime(Span::call_site()), inline(), twin::receiver(original));
     let name = original.ident.to_string();
+    // `std` takes its overflow checks from the crate that compiles the twin, which must be the caller's.
+    let local = quote!(#[cfg_attr(debug_assertions, inline)]);
     quote! {
-        #[doc(hidden)] #inline #[track_caller] #[allow(clippy::unit_arg)]
+        #[doc(hidden)] #inline #local #[track_caller] #[allow(clippy::unit_arg)]
         #visibility #signature {
             let _ = caller;
             let describer = || #rt::builtin(#rt::Family::#family, #name, #rt::Receiver::#receiver, [#facts]);

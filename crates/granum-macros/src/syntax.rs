@@ -43,7 +43,7 @@ pub fn quiet() -> TokenStream {
     quote!(#[allow(warnings, unused, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)])
 }
 
-/// Device code must be inlined into the entry point to be compiled for that one's instruction set.
+/// Native code is fast only if it is inlined into the loop over the indices, where its handles stay in registers.
 pub fn inline() -> TokenStream {
     quote!(#[cfg_attr(not(debug_assertions), inline(always))])
 }

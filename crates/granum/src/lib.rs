@@ -136,6 +136,7 @@ pub mod __private {
     pub use crate::language::captured::{Captured, borrow};
     pub use crate::language::kernel::kernel;
     pub use crate::language::operator::{Equality, Operator, Structural, op};
+    pub use crate::language::overflow::checks_overflow;
     pub use crate::language::twins::library::functions as library;
     pub use crate::language::{capture, device_type::record, explain::*, fact, method, witness::*};
     pub use crate::profile::end_kokkos_tool;

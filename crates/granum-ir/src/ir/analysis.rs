@@ -1,5 +1,6 @@
 //! What back ends want to know about a kernel, whatever the launch.
 
+use super::overflow::OverflowChecks;
 use super::{
     BinaryOp, Effect, Exchange, Expr, Func, Kernel, Level, LocalId, Location, Position, Reduction, Register, Scalar,
     Source, Stmt, Table, Val, walk_deep,
@@ -8,7 +9,7 @@ use std::collections::BTreeSet;
 
 #[derive(Default)]
 pub struct Analysis {
-    /// A guess at the statements that one index executes.
+    /// A guess at the statements that one index executes. Like `statements`, it leaves out checks for overflow.
     pub cost: u64,
     pub statements: usize,
     pub has_loops: bool,
@@ -20,7 +21,7 @@ pub struct Analysis {
     pub broadcast: usize,
     /// The first place where the kernel could tell its team from a team of one thread.
     pub sees_team_size: Option<Location>,
-    /// The words that a proof depends on.
+    /// The words that a proof depends on, in order.
     pub proof_words: Vec<usize>,
     /// For each register, whether it reaches an index, a divisor or a loop bound: a value that is checked before it is
     /// used, and so must be loaded only once.
@@ -39,9 +40,10 @@ impl Analysis {
         let mut conditions = Vec::new();
         let mut assigned = Table::filled(Vec::new(), kernel.locals.len());
         analysis.loaded = Table::filled(false, kernel.definitions.len());
+        let checks = OverflowChecks::of(kernel);
         let mut visit = |stmt: &Stmt<Effect>| {
             analysis.trace_data(stmt);
-            analysis.statements += 1;
+            analysis.statements += usize::from(!checks.contain(stmt));
             analysis.has_loops |= matches!(stmt, Stmt::Loop(_) | Stmt::For(..) | Stmt::Do(Effect::Nested(_)));
             match stmt {
                 Stmt::Let(_, Expr::Get(_, at) | Expr::Pick(at, _)) | Stmt::For(_, at, _) => controlling.push(*at),
@@ -79,7 +81,7 @@ impl Analysis {
         };
         kernel.functions().for_each(|function| walk_deep(&function.body, &mut visit));
 
-        analysis.cost = kernel.functions().map(|function| cost(&function.body)).fold(1, u64::saturating_add);
+        analysis.cost = kernel.functions().map(|function| cost(&function.body, &checks)).fold(1, u64::saturating_add);
         conditions.extend(&controlling);
         analysis.proof_words = Slice::of(kernel, conditions, &Table::new()).words.into_iter().collect();
         analysis.controls = Slice::of(kernel, controlling, &assigned).registers;
@@ -101,7 +103,7 @@ impl Analysis {
     }
 }
 
-fn cost(body: &[Stmt<Effect>]) -> u64 {
+fn cost(body: &[Stmt<Effect>], checks: &OverflowChecks) -> u64 {
     let of_one = |stmt: &Stmt<Effect>| {
         let (trips, functions) = match stmt {
             Stmt::For(_, count, _) => (count.constant().unwrap_or(ASSUMED_TRIPS), Vec::new()),
@@ -112,9 +114,9 @@ fn cost(body: &[Stmt<Effect>]) -> u64 {
             _ => (1, Vec::new()),
         };
         let bodies = stmt.bodies().chain(functions.into_iter().map(|function| &function.body));
-        bodies.map(|inner| cost(inner)).fold(1, u64::saturating_add).saturating_mul(trips)
+        bodies.map(|inner| cost(inner, checks)).fold(1, u64::saturating_add).saturating_mul(trips)
     };
-    body.iter().map(of_one).fold(0, u64::saturating_add)
+    body.iter().filter(|stmt| !checks.contain(stmt)).map(of_one).fold(0, u64::saturating_add)
 }
 
 /// What some operands are computed from.

@@ -200,6 +200,15 @@ pub enum Effect {
         array: ArrayId,
         site: SiteId,
     },
+    /// Faults if `when` holds and `op`, which is `Add`, `Sub` or `Mul` on integers, overflows. It assigns nothing, and
+    /// no other statement may rely on it. Its site has no words, and belongs to it alone.
+    Overflow {
+        op: BinaryOp,
+        left: Val,
+        right: Val,
+        when: Val,
+        site: SiteId,
+    },
     /// Ends the thread.
     Fault {
         site: SiteId,
@@ -309,7 +318,7 @@ impl Kernel {
             | Stmt::For(value, ..)
             | Stmt::Do(Load(value, _) | Atomic(value, ..) | Locate { element: value, .. })
             | Stmt::Do(Store(Cell { element: value, .. }, _)) => self.locations[value.register()?],
-            Stmt::Do(Clear { site, .. } | Fault { site, .. } | Print { site, .. })
+            Stmt::Do(Clear { site, .. } | Overflow { site, .. } | Fault { site, .. } | Print { site, .. })
             | Stmt::Do(Barrier { site } | Collective { site, .. }) => Some(self.sites[site].location),
             Stmt::Do(Nested(ref nested)) => Some(self.sites[nested.site].location),
             _ => None,

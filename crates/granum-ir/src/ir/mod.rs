@@ -14,6 +14,7 @@ mod builder;
 mod handle;
 mod kernel;
 mod operation;
+mod overflow;
 mod program;
 pub mod text;
 pub mod verify;

@@ -30,9 +30,10 @@ impl Lowerer<'_> {
 
     pub(super) fn invoke(&mut self, def: Def, arguments: Vec<Value>) -> Lowered {
         match def.body {
-            Implementation::Source(function, file) => {
-                let frame = Frame { facts: def.facts.into(), file, variables: Vec::new(), targets: Vec::new() };
-                self.inline(function, frame, &arguments)
+            Implementation::Source { tree, file, checks_overflow } => {
+                let facts = def.facts.into();
+                let frame = Frame { facts, file, checks_overflow, variables: Vec::new(), targets: Vec::new() };
+                self.inline(tree, frame, &arguments)
             }
             Implementation::Builtin(family, name) => match family {
                 Family::Number => self.number_method(name, &def.facts, arguments),

@@ -1,6 +1,5 @@
 //! Blocks, conditions and loops.
 
-use super::merge::is_cheap;
 use super::value::{Place, Value};
 use super::{Lowered, Lowerer, Stop, reached};
 use crate::ir::{self, Val};
@@ -39,7 +38,8 @@ impl Lowerer<'_> {
     /// `left && right` if `is_and`, else `left || right`. The result is always one operation on the two sides, so that
     /// the prover sees the condition.
     pub(super) fn short_circuit(&mut self, is_and: bool, left: &Expr, right: &Expr) -> Lowered {
-        let (b, left) = (self.b, self.condition(left)?);
+        let b = self.b;
+        let left = self.condition(left)?;
         match left.constant() {
             Some(holds) if (holds != 0) == is_and => return self.value(right),
             Some(_) => return Ok(Value::Scalar(left)),
@@ -47,8 +47,8 @@ impl Lowerer<'_> {
         }
         let (mut body, right) = b.capture(|| self.condition(right));
         let right = match reached(right)? {
-            Some(right) if is_cheap(&body) => {
-                b.splice(body);
+            Some(right) if self.is_cheap(&body) => {
+                self.speculate(body, left, is_and);
                 right
             }
             right => {

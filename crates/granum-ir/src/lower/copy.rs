@@ -43,7 +43,9 @@ impl Lowerer<'_> {
     /// The place that is certain to still hold `value`, if that holds a long array.
     pub(super) fn source_of(&self, value: &Value) -> Option<Place> {
         let read = self.long_read.as_ref().filter(|read| read.value.is(value))?;
-        let is_fresh = self.b.block_so_far().iter().rev().map_while(harmless).any(|register| register == read.last);
+        let block = self.b.block_so_far();
+        let latest_first = block.iter().rev().filter(|stmt| !self.serves_overflow_check(stmt));
+        let is_fresh = latest_first.map_while(harmless).any(|register| register == read.last);
         is_fresh.then(|| read.source.clone())
     }
 

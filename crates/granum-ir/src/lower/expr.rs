@@ -19,7 +19,7 @@ impl Expr {
 
 impl Lowerer<'_> {
     pub(super) fn value(&mut self, expr: &Expr) -> Lowered {
-        if self.b.statements() > MAX_STATEMENTS {
+        if self.b.statements() - self.overflow_statements > MAX_STATEMENTS {
             return self.refuse(format!(
                 "it has over {MAX_STATEMENTS} operations after inlining; use loops in place of repeated calls, and \
                  borrow large arrays instead of copying them"

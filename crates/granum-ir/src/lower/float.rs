@@ -5,7 +5,7 @@ use super::value::Value;
 use crate::ir::{BinaryOp, Expr, Math, Scalar, UnaryOp, Val};
 
 impl Lowerer<'_> {
-    pub(super) fn float_method(&self, name: &str, x: Val, y: Val, z: Val) -> Value {
+    pub(super) fn float_method(&mut self, name: &str, x: Val, y: Val, z: Val) -> Value {
         let (b, zero, one) = (self.b, x.like(0), x.like(1));
         let math = |function, x| b.unary(UnaryOp::Math(function), x);
         let constant = |single: f32, double: f64| {
@@ -24,7 +24,7 @@ impl Lowerer<'_> {
             "sin_cos" => return Value::tuple([math(Math::Sin, x), math(Math::Cos, x)].map(Value::Scalar)),
             "powi" => {
                 let inverse = b.lt(y, y.like(0));
-                let power = self.power(x, b.cast(b.select(inverse, b.neg(y), y), Scalar::U32));
+                let power = self.power(x, b.cast(b.select(inverse, b.neg(y), y), Scalar::U32), false);
                 b.select(inverse, b.div(one, power), power)
             }
             "fract" => b.sub(x, math(Math::Trunc, x)),

@@ -28,7 +28,10 @@ impl Lowerer<'_> {
     }
 
     fn integer_method(&mut self, name: &str, x: Val, y: Val) -> Lowered {
-        let (b, zero, one, unsigned) = (self.b, x.like(0), x.like(1), x.ty.unsigned());
+        let b = self.b;
+        let zero = x.like(0);
+        let one = x.like(1);
+        let unsigned = x.ty.unsigned();
         let bits = |op, x| b.cast(b.unary(op, b.cast(x, unsigned)), Scalar::U32);
         let negative = |x: Val| b.lt(x, x.like(0));
         let magnitude = |x| b.select(negative(x), b.neg(x), x);
@@ -44,16 +47,22 @@ impl Lowerer<'_> {
                 return Ok(self.option(b.eq(b.lt(sum, x), negative(y)), Value::Scalar(sum)));
             }
             ("checked", op) => {
-                let (result, overflows, _) = self.overflowing(op, x, y);
+                let (result, overflows) = b.overflowing(operation_named(op), x, y);
                 return Ok(self.option(b.not(overflows), Value::Scalar(result)));
             }
             ("overflowing", op) => {
-                let (result, overflows, _) = self.overflowing(op, x, y);
+                let (result, overflows) = b.overflowing(operation_named(op), x, y);
                 return Ok(Value::tuple([result, overflows].map(Value::Scalar)));
             }
             ("saturating", "sub") if !x.ty.is_signed() => b.sub(b.max(x, y), y),
             ("saturating", op) => {
-                let (result, overflows, downwards) = self.overflowing(op, x, y);
+                let (result, overflows) = b.overflowing(operation_named(op), x, y);
+                let downwards = match op {
+                    _ if !x.ty.is_signed() => Val::FALSE,
+                    "add" => negative(y),
+                    "sub" => b.not(negative(y)),
+                    _ => b.xor(negative(x), negative(y)),
+                };
                 b.select(overflows, b.select(downwards, x.like(x.ty.min()), x.like(x.ty.max())), result)
             }
             ("wrapping", "sub") => b.sub(x, y),
@@ -61,13 +70,17 @@ impl Lowerer<'_> {
             ("wrapping", "neg") => b.neg(x),
             ("wrapping", "shl") => b.shl(x, self.shift(x, y)),
             ("wrapping", "shr") => b.shr(x, self.shift(x, y)),
-            ("abs", "") | ("wrapping", "abs") => magnitude(x),
+            ("abs", "") => {
+                self.check_negation(x);
+                magnitude(x)
+            }
+            ("wrapping", "abs") => magnitude(x),
             ("unsigned", "abs") => b.cast(magnitude(x), unsigned),
             ("abs", "diff") => b.cast(b.sub(b.max(x, y), b.min(x, y)), unsigned),
             ("signum", _) => b.max(x.like(-1), b.min(x, one)),
             ("is", "positive") => b.lt(zero, x),
             ("is", "negative") => negative(x),
-            ("pow", _) | ("wrapping", "pow") => self.power(x, y),
+            ("pow", _) | ("wrapping", "pow") => self.power(x, y, name == "pow"),
             ("div", "euclid") => {
                 let quotient = self.divide(BinaryOp::Div, x, y)?;
                 b.select(negative(b.rem(x, y)), b.sub(quotient, b.select(negative(y), x.like(-1), one)), quotient)
@@ -79,12 +92,16 @@ impl Lowerer<'_> {
             ("div", "ceil") => b.add(self.divide(BinaryOp::Div, x, y)?, b.cast(b.lt(zero, b.rem(x, y)), x.ty)),
             ("next", "multiple_of") => {
                 let remainder = self.divide(BinaryOp::Rem, x, y)?;
-                b.select(b.is(remainder, 0), x, b.add(x, b.sub(y, remainder)))
+                let is_multiple = b.is(remainder, 0);
+                let shortfall = b.sub(y, remainder);
+                self.check_arithmetic(BinaryOp::Add, x, shortfall, |b| b.not(is_multiple));
+                b.select(is_multiple, x, b.add(x, shortfall))
             }
             ("is", "multiple_of") => b.is(b.select(b.is(y, 0), x, b.rem(x, b.max(y, one))), 0),
             ("is", "power_of_two") => b.is(bits(UnaryOp::CountOnes, x), 1),
             ("next", "power_of_two") => {
                 let below = b.shr(x.like(-1), self.shift(x, bits(UnaryOp::LeadingZeros, b.sub(x, one))));
+                self.check_arithmetic(BinaryOp::Add, below, one, |b| b.lt(one, x));
                 b.select(b.le(x, one), one, b.add(below, one))
             }
             ("count", "ones") => bits(UnaryOp::CountOnes, x),
@@ -112,45 +129,34 @@ impl Lowerer<'_> {
         }))
     }
 
-    /// The wrapped result, whether it overflowed, and whether that was downwards.
-    fn overflowing(&self, op: &str, x: Val, y: Val) -> (Val, Val, Val) {
-        let (b, signed) = (self.b, x.ty.is_signed());
-        let negative = |x: Val| if signed { b.lt(x, x.like(0)) } else { Val::FALSE };
-        match op {
-            "add" => {
-                let sum = b.add(x, y);
-                (sum, b.xor(b.lt(sum, x), negative(y)), negative(y))
-            }
-            "sub" => {
-                let difference = b.sub(x, y);
-                (difference, b.xor(b.lt(x, difference), negative(y)), b.not(negative(y)))
-            }
-            _ => {
-                let product = b.mul(x, y);
-                let extension = b.select(negative(product), x.like(-1), x.like(0));
-                (product, b.ne(b.binary(BinaryOp::MulHigh, x, y), extension), b.xor(negative(x), negative(y)))
-            }
-        }
-    }
-
-    /// Squares and multiplies from the lowest bit up, as Rust does, so that floats round alike.
-    pub(super) fn power(&self, base: Val, exponent: Val) -> Val {
+    /// Squares and multiplies from the lowest bit up, as Rust does, so that floats round alike. Unless it `is_checked`,
+    /// it wraps in every build.
+    pub(super) fn power(&mut self, base: Val, exponent: Val, is_checked: bool) -> Val {
         let b = self.b;
+        let multiply = |l: &mut Self, x, y| if is_checked { l.arithmetic(BinaryOp::Mul, x, y) } else { b.mul(x, y) };
         if let Some(exponent) = exponent.constant() {
-            let (mut result, mut square) = (None, base);
+            let mut result = None;
+            let mut square = base;
             for bit in 0..u64::BITS - exponent.leading_zeros() {
-                square = if bit == 0 { base } else { b.mul(square, square) };
+                square = if bit == 0 { base } else { multiply(self, square, square) };
                 if exponent >> bit & 1 == 1 {
-                    result = Some(result.map_or(square, |result| b.mul(result, square)));
+                    result = Some(result.map_or(square, |result| multiply(self, result, square)));
                 }
             }
             return result.unwrap_or(base.like(1));
         }
-        let (result, square, rest) = (b.variable(base.like(1)), b.variable(base), b.variable(exponent));
+        let result = b.variable(base.like(1));
+        let square = b.variable(base);
+        let rest = b.variable(exponent);
         b.repeat(|done| {
-            let (factor, bits) = (b.get(square), b.get(rest));
+            let factor = b.get(square);
+            let bits = b.get(rest);
             b.leave_if(b.is(bits, 0), done);
-            b.when(b.is(b.and(bits, bits.like(1)), 1), || b.set(result, b.mul(b.get(result), factor)));
+            b.when(b.is(b.and(bits, bits.like(1)), 1), || b.set(result, multiply(self, b.get(result), factor)));
+            if is_checked {
+                // The square after the highest bit is never used.
+                self.check_arithmetic(BinaryOp::Mul, factor, factor, |b| b.lt(bits.like(1), bits));
+            }
             b.set(square, b.mul(factor, factor));
             b.set(rest, b.shr(bits, bits.like(1)));
         });
@@ -164,5 +170,15 @@ impl Lowerer<'_> {
         let root = b.sub(guess, b.cast(b.lt(x, b.mul(guess, guess)), x.ty));
         let next = b.min(b.add(root, x.like(1)), greatest);
         b.select(b.le(b.mul(next, next), x), next, root)
+    }
+}
+
+/// The operation at the end of a name such as `checked_add`.
+fn operation_named(name: &str) -> BinaryOp {
+    match name {
+        "add" => BinaryOp::Add,
+        "sub" => BinaryOp::Sub,
+        "mul" => BinaryOp::Mul,
+        _ => unreachable!("the operation `{name}` has a twin but no lowering"),
     }
 }

@@ -2,7 +2,7 @@
 
 use super::value::{Place, Value};
 use super::{Lowered, Lowerer, reached};
-use crate::ir::{Scalar, Val};
+use crate::ir::{BinaryOp, Scalar, Val};
 use crate::source::{Fact, Kind, Type};
 use std::rc::Rc;
 
@@ -162,8 +162,13 @@ impl Lowerer<'_> {
                 // Rust's sum of no floats is -0.
                 let initial = if name == "sum" { b.neg(Val::bits(ty, 0)) } else { Val::number(ty, 1) };
                 self.fold(iter, Value::Scalar(initial), |l, total, item| {
-                    let (total, item) = (l.scalar(total)?, l.scalar(item)?);
-                    Ok(Value::Scalar(if name == "sum" { b.add(total, item) } else { b.mul(total, item) }))
+                    let total = l.scalar(total)?;
+                    let item = l.scalar(item)?;
+                    Ok(Value::Scalar(l.arithmetic(
+                        if name == "sum" { BinaryOp::Add } else { BinaryOp::Mul },
+                        total,
+                        item,
+                    )))
                 })
             }
             ("any" | "all", _) => self.breakable(|l, exit| {

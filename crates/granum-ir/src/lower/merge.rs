@@ -7,18 +7,17 @@ use crate::ir::{BinaryOp, Body, Effect, Expr, Label, Stmt, UnaryOp, Val};
 /// Branches of at most this many cheap statements are both computed, and their values selected.
 const EAGER_STATEMENTS: usize = 8;
 
-/// Whether a body is better computed than jumped over.
-pub(super) fn is_cheap(body: &Body<Effect>) -> bool {
+/// Whether a statement takes little time, and is defined for any operands.
+fn can_speculate(stmt: &Stmt<Effect>) -> bool {
     use BinaryOp::*;
-    let cheap = |stmt: &Stmt<Effect>| match stmt {
+    match stmt {
         Stmt::Let(_, Expr::Unary(UnaryOp::Math(_), _) | Expr::Pick(..)) => false,
         Stmt::Let(_, Expr::Get(_, at)) => at.constant().is_some(),
         Stmt::Let(to, Expr::Binary(Div | Rem | Pow | Atan2 | Hypot, _, by)) => {
             to.ty.is_integer() && by.constant().is_some()
         }
         stmt => matches!(stmt, Stmt::Let(..)),
-    };
-    body.len() <= EAGER_STATEMENTS && body.iter().all(cheap)
+    }
 }
 
 /// Combines values of one type part by part. `join` makes one scalar from those of all values.
@@ -56,6 +55,12 @@ fn fill(body: &mut Body<Effect>, holes: &mut Vec<(Label, Body<Effect>)>) {
 }
 
 impl Lowerer<'_> {
+    /// Whether a body is better computed, by [`Self::speculate`], than jumped over.
+    pub(super) fn is_cheap(&self, body: &Body<Effect>) -> bool {
+        let mut statements = body.iter().filter(|stmt| !self.serves_overflow_check(stmt));
+        statements.by_ref().take(EAGER_STATEMENTS).all(can_speculate) && statements.next().is_none()
+    }
+
     /// The value at a position that is in range.
     pub(super) fn pick(&self, position: Val, values: &[&Value]) -> Value {
         zip(values, &mut |options| self.b.compute(options[0].ty, Expr::Pick(position, options.to_vec())))
@@ -93,9 +98,9 @@ impl Lowerer<'_> {
         let first = reached(first)?;
         let (mut otherwise, second) = b.capture(|| arm(self, false));
         let (reads, value) = match (first, reached(second)?) {
-            (Some(first), Some(second)) if is_cheap(&then) && is_cheap(&otherwise) => {
-                b.splice(then);
-                b.splice(otherwise);
+            (Some(first), Some(second)) if self.is_cheap(&then) && self.is_cheap(&otherwise) => {
+                self.speculate(then, condition, true);
+                self.speculate(otherwise, condition, false);
                 return Ok(self.choose(condition, &first, &second));
             }
             (Some(first), Some(second)) => {

@@ -15,6 +15,7 @@ mod matching;
 mod merge;
 mod nested;
 mod operator;
+mod overflow;
 mod pattern;
 mod place;
 mod soa;
@@ -30,7 +31,7 @@ use crate::ir::{
     Position, Scalar, Site, SiteId, Source, Table, Val,
 };
 use crate::source::{Describer, Fact, Implementation, Kind, Reducer, Type, tree::Target};
-use std::{fmt, rc::Rc};
+use std::{collections::HashSet, fmt, rc::Rc};
 use value::{Place, Value};
 
 /// The most statements that a kernel may have after inlining.
@@ -129,6 +130,10 @@ struct Lowerer<'a> {
     /// The results of collectives that all threads of a team share.
     team_wide: Vec<Val>,
     long_read: Option<copy::LongRead>,
+    /// The registers that only say when a check for overflow applies.
+    guards: HashSet<Val>,
+    /// How many statements are such checks or guards.
+    overflow_statements: usize,
 }
 
 /// One inlined call.
@@ -136,6 +141,8 @@ struct Lowerer<'a> {
 struct Frame {
     facts: Rc<[Fact]>,
     file: &'static str,
+    /// It also governs the built-in methods that the function calls, which in Rust inherit it.
+    checks_overflow: bool,
     /// `None` until a variable is initialised.
     variables: Vec<Option<Place>>,
     /// For each open target, the positions in `exits` of its `break` and its `continue`.
@@ -175,10 +182,10 @@ struct Scope {
 pub fn lower(request: &Request) -> Result<Kernel, Refusal> {
     let builder = Builder::default();
     let at = match (request.kernel.describe)().body {
-        Implementation::Source(function, file) => Location { file, line: function.line },
+        Implementation::Source { tree, file, .. } => Location { file, line: tree.line },
         _ => unreachable!("a kernel has source"),
     };
-    let frame = Frame { facts: Rc::new([]), file: at.file, variables: vec![], targets: vec![] };
+    let frame = Frame { facts: Rc::new([]), file: at.file, checks_overflow: false, variables: vec![], targets: vec![] };
     let lowerer = Lowerer {
         b: &builder,
         frame,
@@ -196,6 +203,8 @@ pub fn lower(request: &Request) -> Result<Kernel, Refusal> {
         sees_team_size: None,
         team_wide: Vec::new(),
         long_read: None,
+        guards: HashSet::new(),
+        overflow_statements: 0,
     };
     lowerer.kernel(request).map_err(|stop| match stop {
         Stop::Refused(refusal) => *refusal,

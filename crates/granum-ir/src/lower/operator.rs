@@ -12,7 +12,7 @@ impl Lowerer<'_> {
         overload()
     }
 
-    /// The CPU cannot pass an overload the mode that guards accesses, so it may have none.
+    /// Native code cannot tell an overload that a kernel calls it, so it may not access arrays.
     fn invoke_overload(&mut self, def: Def, operands: Vec<Value>) -> Lowered {
         let outer = std::mem::replace(&mut self.scope.in_operator, true);
         let result = self.invoke(def, operands);
@@ -64,21 +64,28 @@ impl Lowerer<'_> {
     }
 
     fn builtin_operation(&mut self, operator: Operator, operands: &[Value]) -> Lowered<Val> {
-        let (b, x) = (self.b, self.scalar(operands[0].clone())?);
+        let b = self.b;
+        let x = self.scalar(operands[0].clone())?;
         let y = operands.get(1).map_or(Ok(x), |y| self.scalar(y.clone()))?;
         Ok(match operator {
-            Operator::Neg => b.neg(x),
+            Operator::Neg => {
+                self.check_negation(x);
+                b.neg(x)
+            }
             Operator::Not => b.not(x),
-            Operator::Add => b.add(x, y),
-            Operator::Sub => b.sub(x, y),
-            Operator::Mul => b.mul(x, y),
+            Operator::Add => self.arithmetic(BinaryOp::Add, x, y),
+            Operator::Sub => self.arithmetic(BinaryOp::Sub, x, y),
+            Operator::Mul => self.arithmetic(BinaryOp::Mul, x, y),
             Operator::Div => self.divide(BinaryOp::Div, x, y)?,
             Operator::Rem => self.divide(BinaryOp::Rem, x, y)?,
             Operator::BitAnd => b.and(x, y),
             Operator::BitOr => b.or(x, y),
             Operator::BitXor => b.xor(x, y),
-            Operator::Shl => b.shl(x, self.shift(x, y)),
-            Operator::Shr => b.shr(x, self.shift(x, y)),
+            Operator::Shl | Operator::Shr => {
+                let op = if operator == Operator::Shl { BinaryOp::Shl } else { BinaryOp::Shr };
+                self.check_shift(op, x, y);
+                b.binary(op, x, self.shift(x, y))
+            }
             Operator::Lt => b.lt(x, y),
             Operator::Le => b.le(x, y),
             Operator::Gt => b.lt(y, x),

@@ -7,13 +7,14 @@
 
 mod digits;
 mod linear;
+mod overflow;
 mod race;
 #[cfg(test)]
 mod tests;
 mod value;
 
 use crate::ir::{
-    AccessId, ArrayId, Domain, Effect, Expr, Func, Home, Kernel, Level, Nested, Register, Stmt, Table, Val,
+    AccessId, ArrayId, Domain, Effect, Expr, Func, Home, Kernel, Level, Nested, Register, SiteId, Stmt, Table, Val,
 };
 use digits::Digits;
 use linear::{Interval, Knowledge, Linear};
@@ -30,6 +31,8 @@ const SPLITS: usize = 3;
 pub struct Proof {
     /// For each access, whether its check cannot fail.
     pub in_bounds: Table<AccessId, bool>,
+    /// For each site, whether it is that of a check for overflow which cannot fail.
+    pub cannot_overflow: Table<SiteId, bool>,
     /// The short loops, by their counter or first index, in order.
     pub short_loops: Vec<Register>,
     /// For each array, whether no two *owners* reach one of its elements. The owners are the indices of the launch, or
@@ -55,6 +58,8 @@ struct Prover<'a> {
     /// The variables that stand for operands whose forms may wrap.
     wrapped: Vec<(Val, Linear)>,
     unreachable: bool,
+    /// Whether the words that are not among the kernel's `proof_words` count as unknown.
+    hides_other_words: bool,
     fuel: usize,
     depth: usize,
     /// The owners of the launch, then those of the enclosing `grid`.
@@ -93,6 +98,7 @@ fn attempt(
     let (owners, indices) = digits.declare(&mut known);
     let team_rank = if team_size == 1 { Linear::constant(0) } else { known.fresh((0, team_size as i128 - 1)) };
     let in_bounds = Table::filled(false, kernel.accesses.len());
+    let cannot_overflow = Table::filled(false, kernel.sites.len());
     let mut prover = Prover {
         kernel,
         words,
@@ -107,11 +113,12 @@ fn attempt(
         defined: Vec::new(),
         wrapped: Vec::new(),
         unreachable: false,
+        hides_other_words: false,
         fuel: FUEL,
         depth: 0,
         owners: vec![owners],
         footprints: Vec::new(),
-        proof: Proof { in_bounds, short_loops: Vec::new(), exclusive: Table::new() },
+        proof: Proof { in_bounds, cannot_overflow, short_loops: Vec::new(), exclusive: Table::new() },
     };
     for function in [&kernel.body].into_iter().chain(&kernel.output) {
         prover.scoped(|p| {
@@ -184,6 +191,9 @@ impl Prover<'_> {
             }),
             Stmt::Loop(body) | Stmt::Block(_, body) => self.body(body),
             Stmt::Do(Effect::Locate { access, index, shape, root, .. }) => self.locate(*access, index, shape, root),
+            &Stmt::Do(Effect::Overflow { op, left, right, when, site }) => {
+                self.proof.cannot_overflow[site] = self.cannot_overflow(op, left, right, when);
+            }
             Stmt::Do(Effect::Nested(nested)) => self.nested(nested),
             Stmt::Do(effect) => effect.functions().into_iter().for_each(|function| self.body(&function.body)),
             Stmt::Let(..) | Stmt::Set(..) | Stmt::Break(_) => {}

@@ -40,6 +40,11 @@ impl Prover<'_> {
         };
         match value.source {
             Source::Const(bits) => signed(bits),
+            Source::Word(word)
+                if self.hides_other_words && self.kernel.analysis.proof_words.binary_search(&word).is_err() =>
+            {
+                self.known.fresh(range(value.ty))
+            }
             Source::Word(word) => signed(self.words[word]),
             Source::Position(Position::LeagueRank) => self.indices[0].clone(),
             Source::Position(Position::LeagueSize) => Linear::constant(self.domain.extents[0].into()),
@@ -72,7 +77,7 @@ impl Prover<'_> {
         })
     }
 
-    fn bounded(&mut self, value: Val) -> Option<(Linear, Interval)> {
+    pub(super) fn bounded(&mut self, value: Val) -> Option<(Linear, Interval)> {
         let form = self.exact(value);
         let (low, high) = self.known.bounds(&form)?;
         Some((form, (low.max(value.ty.min()), high.min(value.ty.max()))))

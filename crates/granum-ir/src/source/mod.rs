@@ -22,8 +22,13 @@ pub struct Def {
 }
 
 pub enum Implementation {
-    /// A tree, and the file that its lines refer to.
-    Source(&'static tree::Function, &'static str),
+    Source {
+        tree: &'static tree::Function,
+        /// The file that the tree's lines refer to.
+        file: &'static str,
+        /// Whether the function's crate is built with overflow checks.
+        checks_overflow: bool,
+    },
     /// A function that lowering knows by name.
     Builtin(Family, &'static str),
     /// A function that cannot be translated, and why.

@@ -123,6 +123,7 @@ impl Walk {
         let fresh = groups.iter().map(|_| quote!(#rt::slot()));
         let slots = self.slots.groups.iter().map(|(_, slots)| quote!((#(#slots,)*)));
         let collected = hidden("facts");
+        let byte = hidden("byte");
         let rival_items = self.rival_items();
         quote!({
             #rival_items
@@ -142,6 +143,19 @@ impl Walk {
                     TREE
                 },
                 ::core::file!(),
+                {
+                    // Inlined into another crate, it would take on that one's setting.
+                    #[inline(never)]
+                    fn probe(#byte: ::core::primitive::u8) -> ::core::primitive::u8 {
+                        #byte + 1
+                    }
+                    #rt::checks_overflow(
+                        ::core::module_path!(),
+                        ::core::option_env!("CARGO_PKG_VERSION"),
+                        probe,
+                        ::core::cfg!(debug_assertions),
+                    )
+                },
                 #rt::Receiver::#receiver,
                 #collected,
             )

@@ -3,9 +3,10 @@
 use super::fault::{failed, no_room};
 use crate::Error;
 use crate::fork;
+use crate::sync::lock;
 use std::cell::{Cell, RefCell};
-use std::panic::{self, AssertUnwindSafe, Location};
-use std::sync::Once;
+use std::panic::{self, AssertUnwindSafe, Location, PanicHookInfo, UnwindSafe};
+use std::sync::{Mutex, Once};
 
 thread_local! {
     static IN_KERNEL: Cell<bool> = const { Cell::new(false) };
@@ -57,11 +58,34 @@ fn install_hook() {
     if cfg!(panic = "unwind") && !HOOK.is_completed() && !std::thread::panicking() {
         let _delay = fork::delay();
         HOOK.call_once(|| {
-            let previous = panic::take_hook();
-            panic::set_hook(Box::new(move |info| match info.location() {
-                Some(location) if IN_KERNEL.get() => note_origin(location),
-                _ => previous(info),
-            }));
+            intercept(|info| info.location().filter(|_| IN_KERNEL.get()).map(note_origin).is_some());
         });
     }
+}
+
+/// Whether `run` panics, which no hook gets to see. Each call adds a hook, in case the user has replaced the last one.
+///
+/// The thread must not be panicking, and the caller must delay forks.
+pub(crate) fn panics_quietly(run: impl FnOnce() + UnwindSafe) -> bool {
+    thread_local! {
+        static IS_EXPECTED: Cell<bool> = const { Cell::new(false) };
+    }
+    intercept(|_| IS_EXPECTED.get());
+    IS_EXPECTED.set(true);
+    let panics = panic::catch_unwind(run).is_err();
+    IS_EXPECTED.set(false);
+    panics
+}
+
+/// Puts `handles` in front of the panic hook, which then sees only the panics for which that returns false.
+fn intercept(handles: fn(&PanicHookInfo) -> bool) {
+    // Of two threads that each took the hook and set their own, one would lose.
+    static CHANGING: Mutex<()> = Mutex::new(());
+    let _changing = lock(&CHANGING);
+    let previous = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        if !handles(info) {
+            previous(info);
+        }
+    }));
 }

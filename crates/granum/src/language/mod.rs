@@ -17,6 +17,7 @@ pub mod method;
 pub mod number;
 #[doc(hidden)]
 pub mod operator;
+pub(crate) mod overflow;
 pub mod sort_bits;
 mod std_types;
 #[doc(hidden)]

@@ -123,8 +123,14 @@ pub(crate) fn conjure<F: Copy>() -> F {
     unsafe { std::mem::zeroed() }
 }
 
-pub fn source(tree: &'static Function, file: &'static str, receiver: Receiver, facts: Facts) -> Def {
-    Def { body: Implementation::Source(tree, file), receiver, facts: facts.0 }
+pub fn source(
+    tree: &'static Function,
+    file: &'static str,
+    checks_overflow: bool,
+    receiver: Receiver,
+    facts: Facts,
+) -> Def {
+    Def { body: Implementation::Source { tree, file, checks_overflow }, receiver, facts: facts.0 }
 }
 
 pub fn builtin<const K: usize>(family: Family, name: &'static str, receiver: Receiver, facts: [Fact; K]) -> Def {

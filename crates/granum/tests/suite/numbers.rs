@@ -104,30 +104,6 @@ fn methods_of_unsigned_integers_are_rusts() {
 }
 
 #[test]
-fn overflow_wraps_or_faults_where_the_build_checks_it() {
-    each_device(|q| {
-        let (max, byte, shift) = (i32::MAX, 200u8, 33u32);
-        for (operation, wrapped) in [i32::MIN as i64, 144, 2, u32::MAX as i64, i32::MIN as i64].into_iter().enumerate()
-        {
-            let kernel = kernel!(|_: usize| match operation {
-                0 => (max + 1) as i64,
-                1 => (byte * 2) as i64,
-                2 => (1u32 << shift) as i64,
-                3 => (shift - 34) as i64,
-                _ => (-max - 1).abs() as i64,
-            });
-            match q.parallel_reduce("overflow", 0..1, Sum, kernel) {
-                Ok(value) => assert_eq!(value, wrapped, "operation {operation}"),
-                Err(error) => {
-                    assert!(cfg!(debug_assertions) && is_cpu(q) && error.kind() == ErrorKind::Fault, "{error}");
-                }
-            }
-        }
-        Ok(())
-    });
-}
-
-#[test]
 #[allow(clippy::unnecessary_cast, reason = "every type is cast to every type, its own too")]
 fn casts_truncate_extend_round_and_saturate() {
     macro_rules! check {

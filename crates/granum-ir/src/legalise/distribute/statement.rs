@@ -140,6 +140,13 @@ impl Distributor<'_> {
                 d.b.when(d.b.or(is_per_lane, d.b.is(d.lane(), 0)), || d.scatter(cells, reduction));
             }),
             Effect::Clear { array, .. } => self.clear_own(*array),
+            &Effect::Overflow { op, left, right, when, site } => {
+                if self.variant.proof.as_ref().is_none_or(|proof| !proof.cannot_overflow[site]) {
+                    let b = self.b;
+                    let overflows = b.overflows(op, self.value(left), self.value(right), self.value(when));
+                    b.when(overflows, || self.fault(site, &[]));
+                }
+            }
             Effect::Fault { site, words } => self.fault(*site, &self.all_values(words)),
             Effect::Print { site, words } => self.once(|d| {
                 d.b.pseudo(Pseudo::Print {

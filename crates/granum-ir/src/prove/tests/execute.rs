@@ -18,6 +18,8 @@ pub(super) struct Visit {
 #[derive(Default)]
 pub(super) struct Trace {
     pub visits: Vec<Visit>,
+    /// The checks for overflow that applied, and whether each failed.
+    pub checks: Vec<(SiteId, bool)>,
     /// The register that names each loop that was entered, and its length.
     pub loops: Vec<(Register, u128)>,
 }
@@ -121,6 +123,19 @@ impl Thread<'_> {
                 let is_in_bounds = index[0] < shape[0] && index[1] < shape[1];
                 self.trace.visits.push(Visit { access: *access, owner: self.owner, index, root, is_in_bounds });
                 is_in_bounds.then_some(()).ok_or(Stop::Fault)?;
+            }
+            // The thread goes on after a failure, because no proof may rely on such a check.
+            &Stmt::Do(Effect::Overflow { op, left, right, when, site }) => {
+                let ty = left.ty;
+                let [left, right] = [left, right].map(|operand| ty.integer(self.read(operand)));
+                let exact = match op {
+                    BinaryOp::Add => left + right,
+                    BinaryOp::Sub => left - right,
+                    _ => left.saturating_mul(right),
+                };
+                if self.read(when) != 0 {
+                    self.trace.checks.push((site, exact < ty.min() || exact > ty.max()));
+                }
             }
             Stmt::Do(Effect::Nested(nested)) => self.nested(nested)?,
             Stmt::Do(_) => return Err(Stop::Fault),

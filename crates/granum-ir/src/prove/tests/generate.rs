@@ -12,6 +12,10 @@ pub(super) fn extent_word(access: AccessId, axis: usize) -> usize {
     CAPTURES + 2 * access.index() + axis
 }
 
+fn site() -> Site {
+    Site { location: Location { file: "", line: 0 }, message: Message::LocalIndex, words: 0 }
+}
+
 struct Generator<'a> {
     b: &'a Builder<Effect>,
     random: fastrand::Rng,
@@ -20,6 +24,8 @@ struct Generator<'a> {
     owners: Vec<Val>,
     exits: Vec<Label>,
     accesses: Table<AccessId, Access>,
+    /// The first is that of every fault and access. Each check for overflow has its own.
+    sites: Table<SiteId, Site>,
     may_share: bool,
     /// Whether indices are made of the quotients and the remainders of the owners, and by what.
     radix: Option<i128>,
@@ -46,8 +52,18 @@ pub(super) fn launch(seed: u64) -> Launch {
     words.push(random.choice([0, 1, 2, 5, 255, 1 << 31, 1 << 63, u64::MAX]).unwrap());
 
     let radix = random.choice([None, None, None, None, Some(2), Some(3)]).unwrap();
-    let mut g =
-        Generator { b: &b, random, values, owners, exits: vec![], accesses: Table::new(), may_share: is_team, radix };
+    let sites = [site()].into_iter().collect();
+    let mut g = Generator {
+        sites,
+        b: &b,
+        random,
+        values,
+        owners,
+        exits: vec![],
+        accesses: Table::new(),
+        may_share: is_team,
+        radix,
+    };
     let body = Func { parameters, body: b.capture(|| g.block(3)).0, results: Vec::new() };
     words.resize(extent_word(AccessId::new(g.accesses.len()), 0), u64::MAX);
     let array = |number| Array {
@@ -68,11 +84,7 @@ pub(super) fn launch(seed: u64) -> Launch {
         stack_bytes: 0,
         arrays: (0..ARRAYS).map(array).collect(),
         accesses: g.accesses,
-        sites: Table::from_iter([Site {
-            location: Location { file: "", line: 0 },
-            message: Message::LocalIndex,
-            words: 0,
-        }]),
+        sites: g.sites,
         locals: b.locals(),
         definitions: b.definitions(),
         start: Location { file: "", line: 0 },
@@ -164,7 +176,22 @@ impl Generator<'_> {
         b.cast(sum, U64)
     }
 
+    fn check_overflow(&mut self) {
+        let ty = self.ty();
+        let op = self.pick(&[Add, Sub, Mul]);
+        let left = self.integer(ty, 1);
+        // The ends of the type put the result just within it, or just outside.
+        let end = Val::number(ty, self.pick(&[ty.min(), ty.max()]) + self.random.i128(-6..=6));
+        let right = if self.random.u8(..3) == 0 { end } else { self.integer(ty, 1) };
+        let when = if self.random.bool() { Val::TRUE } else { self.condition(0) };
+        let site = self.sites.push(site());
+        self.b.effect(Effect::Overflow { op, left, right, when, site });
+    }
+
     fn access(&mut self) {
+        if self.random.u8(..3) == 0 {
+            self.check_overflow();
+        }
         let b = self.b;
         let array = ArrayId::new(self.pick(&[0, 0, 0, 0, 1, ARRAYS - 1]));
         let access = self.accesses.push(Access { array, site: SiteId::new(0), starts: Vec::new() });

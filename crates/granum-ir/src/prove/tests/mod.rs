@@ -35,8 +35,9 @@ fn tight_launch(seed: u64) -> Launch {
     launch
 }
 
-/// Returns whether the prover vouched for the bounds, and for the races, of a launch that has several owners.
-fn check(seed: u64) -> [bool; 2] {
+/// Returns whether the prover vouched for the bounds, and for the races, of a launch that has several owners, and
+/// for a check for overflow that applied.
+fn check(seed: u64) -> [bool; 3] {
     let launch @ Launch { kernel, words, domain, team_size } = &tight_launch(seed);
     let (proof, trace) = (prove(kernel, words, domain, *team_size), Trace::of(launch, seed));
     let mut owners = HashMap::new();
@@ -50,6 +51,9 @@ fn check(seed: u64) -> [bool; 2] {
             assert!(is_sound, "false proof for seed {seed}: {:?} has two owners", visit.root);
         }
     }
+    for &(site, fails) in &trace.checks {
+        assert!(!(fails && proof.cannot_overflow[site]), "false proof for seed {seed}: {site} overflows");
+    }
     for &(name, trips) in &trace.loops {
         let is_sound = trips < SHORT.into() || !proof.short_loops.contains(&name);
         assert!(is_sound, "false proof for seed {seed}: a loop runs {trips} times");
@@ -62,14 +66,20 @@ fn check(seed: u64) -> [bool; 2] {
     assert!(is_shared, "false proof for seed {seed}: it depends on an unlisted word");
 
     let has_owners = owners.values().min() != owners.values().max();
-    [proof.in_bounds.iter(), proof.exclusive.iter()].map(|mut claims| has_owners && claims.all(|&holds| holds))
+    let [bounded, exclusive] =
+        [proof.in_bounds.iter(), proof.exclusive.iter()].map(|mut claims| has_owners && claims.all(|&holds| holds));
+    [bounded, exclusive, trace.checks.iter().any(|&(site, _)| proof.cannot_overflow[site])]
 }
 
 fn check_programs(count: u64) {
-    let tally = |sums: [u64; 2], proved: [bool; 2]| [0, 1].map(|kind| sums[kind] + u64::from(proved[kind]));
-    let [bounded, exclusive] = (0..count).map(check).fold([0; 2], tally);
+    let tally = |sums: [u64; 3], proved: [bool; 3]| [0, 1, 2].map(|kind| sums[kind] + u64::from(proved[kind]));
+    let [bounded, exclusive, discharged] = (0..count).map(check).fold([0; 3], tally);
     println!("of {count} programs, {bounded} were proved in bounds and {exclusive} free of races");
-    assert!(bounded > count / 20 && exclusive > count / 100, "a prover that always says no would pass");
+    println!("{discharged} had a check for overflow that was proved not to fail");
+    assert!(
+        bounded > count / 20 && exclusive > count / 100 && discharged > count / 20,
+        "a prover that always says no would pass"
+    );
 }
 
 #[test]

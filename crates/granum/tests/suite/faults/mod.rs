@@ -5,5 +5,6 @@ mod damage;
 mod ending;
 mod exit;
 mod kinds;
+mod overflow;
 mod patterns;
 mod recovery;
