@@ -130,6 +130,7 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::array::element_access::{At, Held};
+    pub use crate::array::located::load;
     pub use crate::backend::cpu::cores::Cores;
     pub use crate::interop::messages;
     pub use crate::language::caller::Caller;
@@ -150,6 +151,7 @@ pub mod __private {
 
     pub mod twins {
         pub use crate::array::element_access::Indexed as _;
+        pub use crate::array::located::Fields as _;
         #[cfg(feature = "num-complex-0_4")]
         pub use crate::interop::complex::{ComplexFloatTwins as _, ComplexTwins as _};
         pub use crate::language::explain::{MissingHeap as _, MissingIndex as _, MissingTwin as _, NamesVariants as _};

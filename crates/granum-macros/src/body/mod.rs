@@ -27,11 +27,13 @@ struct Out {
     tree: TokenStream,
     /// A slot that already holds the expression's type.
     slot: Option<Ident>,
+    /// For a place that is read and lies in an element, what `run` loads from.
+    located: Option<TokenStream>,
 }
 
 impl Out {
     fn new([run, witness]: [TokenStream; 2], tree: TokenStream) -> Out {
-        Out { run, witness, tree, slot: None }
+        Out { run, witness, tree, slot: None, located: None }
     }
 
     fn copies(&self) -> [&TokenStream; 2] {

@@ -2,9 +2,9 @@
 
 use super::{Out, Walk};
 use crate::syntax::{delimited, hidden, line, member_name, parenthesised, peeled, runtime, start, unsupported};
-use proc_macro2::{Delimiter, TokenStream};
-use quote::{quote, quote_spanned};
-use syn::{Error, Expr, ExprIndex, ExprUnary, Ident, Result, UnOp};
+use proc_macro2::{Delimiter, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Error, Expr, ExprField, ExprIndex, ExprUnary, Ident, Result, UnOp};
 
 /// What happens to a place, which decides how the CPU reaches an element of a view.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,9 +58,8 @@ impl Walk {
                 Ok(Out { run, witness, ..out })
             }
             Expr::Field(field) => {
-                let (base, dot, member) = (self.place(&field.base, of_whole)?, field.dot_token, &field.member);
-                let (tree, name) = (&base.tree, member_name(member));
-                Ok(Out::new(base.copies().map(|base| quote!(#base #dot #member)), quote!(Expr::Field(&#tree, #name))))
+                let base = self.place(&field.base, of_whole)?;
+                Ok(self::field(field, base))
             }
             Expr::Unary(ExprUnary { op: star @ UnOp::Deref(_), expr: inner, .. }) => {
                 let reference = self.place(inner, of_whole)?;
@@ -79,9 +78,11 @@ impl Walk {
     }
 
     fn element(&mut self, element: &ExprIndex, mut base: Out, usage: Use) -> Result<Out> {
-        let (span, indices, mut holds) = (element.bracket_token.span.join(), self.indices.take(), self.holds.take());
+        let span = element.bracket_token.span.join();
+        let indices = self.indices.take();
+        let mut holds = self.holds.take();
         let mut index = self.expr(&element.index)?;
-        if let Some(holds) = holds.as_mut().filter(|_| has_index(&element.expr)) {
+        if let Some(holds) = holds.as_mut().filter(|_| has_index(&element.expr) && base.located.is_none()) {
             let (name, mutability) = (self.temporary(), (usage != Use::Read).then(|| quote!(mut)));
             let outer = std::mem::replace(&mut base.run, parenthesised(span, quote_spanned!(span=> *#name)));
             holds.extend(quote_spanned!(span=> let #name = &#mutability #outer;));
@@ -101,6 +102,8 @@ impl Walk {
         let caller = hidden("caller");
         let [base_run, base_witness] = base.copies();
         let at = &index.run;
+        let whole = base.located.as_ref().unwrap_or(base_run);
+        let located = (usage == Use::Read).then(|| quote_spanned!(span=> #whole.device_read(#at, #caller)));
         let guard = |method| {
             let method = Ident::new(method, span);
             let guard = quote_spanned!(span=> #base_run.#method(#at, #caller));
@@ -108,7 +111,7 @@ impl Walk {
             parenthesised(span, quote_spanned!(span=> *#guard))
         };
         let run = match usage {
-            Use::Read => guard("device_read"),
+            Use::Read => loaded(span, &located),
             Use::Change => guard("device_change"),
             Use::Replace => guard("device_replace"),
             Use::Receive => quote_spanned!(span=> #base_run[#rt::At(#at, #caller, &mut #rt::Held::new())]),
@@ -117,8 +120,27 @@ impl Walk {
         let line = line(span);
         let base_tree = &base.tree;
         let index_tree = &index.tree;
-        Ok(Out::new([run, quote!(#base_witness #brackets)], quote!(Expr::Index(#line, &#base_tree, &#index_tree))))
+        let tree = quote!(Expr::Index(#line, &#base_tree, &#index_tree));
+        Ok(Out { located, ..Out::new([run, quote!(#base_witness #brackets)], tree) })
     }
+}
+
+fn field(ExprField { dot_token, member, .. }: &ExprField, base: Out) -> Out {
+    let name = member_name(member);
+    let base_tree = &base.tree;
+    let copies = base.copies().map(|base| quote!(#base #dot_token #member));
+    let out = Out::new(copies, quote!(Expr::Field(&#base_tree, #name)));
+    let Some(whole) = &base.located else { return out };
+    let span = dot_token.span;
+    let value = hidden("whole");
+    let located = quote_spanned!(span=> #whole.device_field(|#value| &#value #dot_token #member));
+    Out { run: loaded(span, &located), located: Some(located), ..out }
+}
+
+/// The place that holds a copy of what a chain of `device_read` and `device_field` has located.
+fn loaded(span: Span, located: &impl ToTokens) -> TokenStream {
+    let rt = runtime(span);
+    parenthesised(span, quote_spanned!(span=> *#rt::load(#located)))
 }
 
 /// Whether the place lies in an element of something.
@@ -135,7 +157,7 @@ pub(super) fn has_index(place: &Expr) -> bool {
 fn root(place: &Expr) -> &Expr {
     match peeled(place) {
         Expr::Index(ExprIndex { expr: whole, .. })
-        | Expr::Field(syn::ExprField { base: whole, .. })
+        | Expr::Field(ExprField { base: whole, .. })
         | Expr::Unary(ExprUnary { op: UnOp::Deref(_), expr: whole, .. }) => root(whole),
         other => other,
     }

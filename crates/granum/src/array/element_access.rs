@@ -3,6 +3,7 @@
 //! Every index is checked. Other threads of the launch may be using the element, and nothing here trusts a proof that
 //! they are not. So a kernel works on a copy, which is loaded and stored with relaxed atomics.
 
+use super::located::{Located, load};
 use super::{View, ViewIndex, cell};
 use crate::Element;
 use crate::language::caller::Caller;
@@ -21,10 +22,9 @@ impl<T: Element, const N: usize> View<T, N> {
 
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn loaded(&self, index: impl ViewIndex<N>, caller: Caller) -> Loaded<'_, T> {
-        // SAFETY: the element exists, and other threads write it only with atomics.
-        let copy = unsafe { cell::load(self.locate(index, caller)) };
-        Loaded { copy, borrow: PhantomData }
+    pub(crate) fn located(&self, index: impl ViewIndex<N>, caller: Caller) -> Located<'_, T> {
+        // SAFETY: the element exists while the view is borrowed, and other threads write it only with atomics.
+        unsafe { Located::new(self.locate(index, caller)) }
     }
 
     /// `loads` is false if the whole element is about to be assigned.
@@ -35,21 +35,6 @@ impl<T: Element, const N: usize> View<T, N> {
         // SAFETY: the element exists, and other threads use it only with atomics.
         let old = if loads { Some(unsafe { cell::load(at) }) } else { None };
         Changed { at, old, new: old.unwrap_or_else(cell::zeroed), borrow: PhantomData }
-    }
-}
-
-/// A copy of an element.
-pub struct Loaded<'a, T> {
-    copy: T,
-    borrow: PhantomData<&'a T>,
-}
-
-impl<T> Deref for Loaded<'_, T> {
-    type Target = T;
-
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        &self.copy
     }
 }
 
@@ -106,13 +91,13 @@ pub trait Indexed<I> {
 }
 
 impl<T: Element, I: ViewIndex<N>, const N: usize> Indexed<I> for View<T, N> {
-    type Shared<'a> = Loaded<'a, T>;
+    type Shared<'a> = Located<'a, T>;
     type Unique<'a> = Changed<'a, T>;
 
     #[inline(always)]
     #[track_caller]
-    fn device_read(&self, index: I, caller: Caller) -> Loaded<'_, T> {
-        self.loaded(index, caller)
+    fn device_read(&self, index: I, caller: Caller) -> Located<'_, T> {
+        self.located(index, caller)
     }
 
     #[inline(always)]
@@ -194,7 +179,7 @@ impl<'h, T: Element, I: ViewIndex<N>, const N: usize> Index<At<'h, I, T>> for Vi
 
     #[inline(always)]
     fn index(&self, At(index, caller, held): At<'h, I, T>) -> &Lent<'h, T> {
-        let element: *const T = held.loaded.insert(*self.loaded(index, caller));
+        let element: *const T = held.loaded.insert(*load(self.located(index, caller)));
         // SAFETY: `Lent` is transparent, and the result lives no longer than `self` or `'h`.
         unsafe { &*element.cast() }
     }

@@ -9,6 +9,7 @@ pub(crate) mod damage;
 pub mod element_access;
 pub(crate) mod form;
 pub(crate) mod layout;
+pub(crate) mod located;
 mod owner;
 pub(crate) mod raw;
 pub(crate) mod redirect;

@@ -1,6 +1,7 @@
 //! Arrays whose indices start anywhere.
 
-use crate::array::element_access::{At, Changed, Indexed, Lent, Loaded};
+use crate::array::element_access::{At, Changed, Indexed, Lent};
+use crate::array::located::Located;
 use crate::backend::{fault, unwind};
 use crate::language::caller::Caller;
 use crate::language::device_type::array_of;
@@ -113,13 +114,13 @@ impl<T: Element, const N: usize> OffsetArray<T, N> {
 }
 
 impl<T: Element, I: OffsetIndex<N>, const N: usize> Indexed<I> for OffsetArray<T, N> {
-    type Shared<'a> = Loaded<'a, T>;
+    type Shared<'a> = Located<'a, T>;
     type Unique<'a> = Changed<'a, T>;
 
     #[inline(always)]
     #[track_caller]
-    fn device_read(&self, index: I, caller: Caller) -> Loaded<'_, T> {
-        self.array.loaded(self.position(index), caller)
+    fn device_read(&self, index: I, caller: Caller) -> Located<'_, T> {
+        self.array.located(self.position(index), caller)
     }
 
     #[inline(always)]

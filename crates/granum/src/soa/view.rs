@@ -2,6 +2,7 @@
 
 use super::row::{Cursor, Row};
 use crate::array::element_access::Changed;
+use crate::array::located::load;
 use crate::array::{allocation::Allocation, copy::check_shapes, raw::Raw};
 use crate::language::caller::Caller;
 use crate::language::device_type::{Referent, record};
@@ -94,7 +95,7 @@ impl<R: Row, S: Element> SoaView<R, S> {
     /// A copy of the scalars.
     #[builtin(Soa)]
     pub fn scalars(&self) -> S {
-        *View::of(&self.scalars_raw()).loaded([], caller)
+        *load(View::of(&self.scalars_raw()).located([], caller))
     }
 
     /// The scalars, to assign to: `hits.scalars_mut().count = 0`.
