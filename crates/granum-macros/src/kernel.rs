@@ -86,7 +86,11 @@ fn borrow_whole<'a>(closure: &mut ExprClosure, captures: impl Iterator<Item = &'
     let borrows: Vec<syn::Stmt> = captures.map(|path| parse_quote!(let _ = &#path;)).collect();
     match &mut *closure.body {
         Expr::Block(body) if body.label.is_none() => drop(body.block.stmts.splice(..0, borrows)),
-        body => *body = parse_quote!({ #(#borrows)* #body }),
+        body => {
+            // As a statement, unlike as an expression, it is printed with the parentheses that it needs there.
+            let last = syn::Stmt::Expr(body.clone(), None);
+            *body = parse_quote!({ #(#borrows)* #last });
+        }
     }
 }
 

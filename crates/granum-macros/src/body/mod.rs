@@ -12,7 +12,7 @@ mod pattern;
 mod place;
 mod witness;
 
-use crate::syntax::{hidden, line, unsupported};
+use crate::syntax::{hidden, line, parenthesised, unsupported};
 use names::{Capture, Label, Variable};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -131,6 +131,7 @@ impl Walk {
         }
         let target = self.number() as u32;
         self.functions.push(target);
+        let is_block = matches!(body, Expr::Block(_));
         let ((patterns, body), prelude) = self.in_statement(|walk| {
             walk.scoped(|walk| {
                 let patterns = parameters.into_iter().map(|pattern| walk.parameter(pattern));
@@ -140,6 +141,8 @@ impl Walk {
         self.functions.pop();
         let captures = (is_outermost && self.is_kernel).then(|| quote!(Pat::Bind(0, Binding::Value, &Pat::Wild),));
         let Out { run, witness, tree, .. } = body;
+        // Both copies end a block, where `match x { .. } + 1` would be a statement followed by `+ 1`.
+        let [run, witness] = [run, witness].map(|copy| if is_block { copy } else { parenthesised(span, copy) });
         let line = line(span);
         let (parameters, trees): (_, Vec<_>) = patterns.into_iter().map(|out| (out.witness, out.tree)).unzip();
         let tree = quote!(Function { line: #line, parameters: &[#captures #(#trees),*], target: #target, body: #tree });
