@@ -113,3 +113,66 @@ fn may_overflow(op: BinaryOp, left: Val, right: Val) -> bool {
     };
     exact.is_none_or(|exact| exact < ty.min() || exact > ty.max())
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::ir::{Effect, Kernel, Scalar, Stmt, walk};
+    use crate::lower::{Closure, Index, Request, lower};
+    use crate::source::tree::{self, Binding, Expr, Function, Operator, Pat};
+    use crate::source::{Def, Describer, Fact, Implementation, Kind, Receiver, Type};
+
+    const I: &Expr = &Expr::Var(1);
+    const SQUARE: &Expr = &Expr::Binary(1, Operator::Mul, 0, I, I);
+    const IS_LESS: &Expr = &Expr::Binary(1, Operator::Lt, 0, I, SQUARE);
+    const INNER: &Expr = &Expr::If(IS_LESS, &Expr::Binary(1, Operator::Add, 0, I, I), SQUARE);
+
+    /// `|i| { if i < i * i { -i } else if i < i * i { i + i } else { i * i }; }`
+    const TREE: &Function = &Function {
+        line: 1,
+        parameters: &[Pat::Wild, Pat::Bind(1, Binding::Value, &Pat::Wild)],
+        target: 0,
+        body: Expr::Block(
+            &[tree::Stmt::Expr(1, Expr::If(IS_LESS, &Expr::Unary(1, Operator::Neg, 0, I), INNER))],
+            &Expr::Tuple(&[]),
+        ),
+    };
+
+    fn describe<const CHECKS: bool>() -> Def {
+        let body = Implementation::Source { tree: TREE, file: "", checks_overflow: CHECKS };
+        Def { body, receiver: Receiver::Value, facts: vec![Fact::Operator(|| None)] }
+    }
+
+    fn lowered(describe: Describer) -> Kernel {
+        let request = Request {
+            index: Index::One(Scalar::I32),
+            kernel: Closure { captures: Type::record(Kind::Struct, []), describe },
+            output: None,
+            shares_captures: false,
+            reducer: None,
+            target: None,
+            fast_math: false,
+        };
+        lower(&request).unwrap()
+    }
+
+    /// The branches, and the checks for overflow.
+    fn count(kernel: &Kernel) -> [usize; 2] {
+        let mut counts = [0; 2];
+        walk(&kernel.body.body, &mut |stmt| match stmt {
+            Stmt::If(..) => counts[0] += 1,
+            Stmt::Do(Effect::Overflow { .. }) => counts[1] += 1,
+            _ => {}
+        });
+        counts
+    }
+
+    #[test]
+    fn checks_add_no_branch_and_no_cost() {
+        let checked = lowered(describe::<true>);
+        let wrapping = lowered(describe::<false>);
+        assert_eq!(count(&checked), [0, 5]);
+        assert_eq!(count(&wrapping), [0, 0]);
+        assert_eq!(checked.analysis.cost, wrapping.analysis.cost);
+        assert_eq!(checked.analysis.statements, wrapping.analysis.statements);
+    }
+}

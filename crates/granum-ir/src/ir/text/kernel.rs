@@ -253,6 +253,9 @@ impl EffectText for Effect {
                 w.field("reduction", reduction)
             }
             Effect::Clear { array, site } => w.field("clear", array).put(site),
+            Effect::Overflow { op, left, right, when, site } => {
+                w.field("overflow", site).put(op).put(left).next(right).field_or("when", when, Val::TRUE)
+            }
             Effect::Fault { site, words } => w.field("fault", site).put(words),
             Effect::Print { site, words } => w.field("print", site).put(words),
             Effect::Barrier { site } => w.field("barrier", site),
@@ -279,6 +282,13 @@ impl EffectText for Effect {
             "atomic" => Effect::Atomic(p.one_result(results)?, p.take()?, p.take()?, p.field(",")?),
             "scatter" => Effect::Scatter(p.separated("reduction", |p| Ok((p.take()?, p.field("=")?)))?, p.take()?),
             "clear" => Effect::Clear { array: p.take()?, site: p.take()? },
+            "overflow" => Effect::Overflow {
+                site: p.take()?,
+                op: p.take()?,
+                left: p.take()?,
+                right: p.field(",")?,
+                when: p.field_or("when", Val::TRUE)?,
+            },
             "fault" => Effect::Fault { site: p.take()?, words: p.take()? },
             "print" => Effect::Print { site: p.take()?, words: p.take()? },
             "barrier" => Effect::Barrier { site: p.take()? },

@@ -3,8 +3,8 @@
 use super::statement::{atomic, has_type};
 use super::{Verified, Verifier, Verify, Violation, require};
 use crate::ir::{
-    AccessId, Array, ArrayId, Cell, Effect, Exchange, Func, Handle, Home, Kernel, Level, MAX_RANK, Message, Nested,
-    Position, Reduction, Scalar, SiteId, Stmt, Table, Val, walk_deep,
+    AccessId, Array, ArrayId, BinaryOp, Cell, Effect, Exchange, Func, Handle, Home, Kernel, Level, MAX_RANK, Message,
+    Nested, Position, Reduction, Scalar, SiteId, Stmt, Table, Val, walk_deep,
 };
 use crate::source::view_words;
 use std::collections::HashMap;
@@ -235,6 +235,14 @@ impl Verify for Effect {
                     Home::Scratch { shape, .. } => v.read_all(shape),
                     Home::Captured(_) => Err(Violation(format!("{array} is cleared, but is not scratch"))),
                 }
+            }
+            &Effect::Overflow { op, left, right, when, site } => {
+                let can_overflow = matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul) && left.ty.is_integer();
+                require(can_overflow, || format!("{site} checks no sum, difference or product of integers"))?;
+                v.read(left)?;
+                v.read_as(right, left.ty)?;
+                v.read_as(when, Scalar::Bool)?;
+                context.message(v, site, &[])
             }
             Effect::Fault { site, words } => {
                 context.message(v, *site, words)?;
