@@ -1,6 +1,6 @@
 //! Checks of Granum's promises that compile programs of their own, or take too long for its suite.
 //!
-//! `docs/development.md` says how to run each.
+//! `CONTRIBUTING.md` says how to run each.
 
 pub mod fuzz;
 mod project;

@@ -1,8 +1,9 @@
 //! The first step of every collective, in which the ranks check that they do the same thing and that none has failed.
 
+use crate::error::invalid;
+use crate::progress;
 use crate::signature::Signature;
 use crate::wire::{Channel, Requests, Span};
-use crate::{invalid, progress};
 use granum::{__private::messages, Element, Error, ErrorKind, Result};
 use std::mem::MaybeUninit;
 

@@ -1,9 +1,11 @@
 //! The collectives that move data without joining it.
 
+use crate::comm::Comm;
+use crate::error::invalid;
+use crate::progress;
 use crate::signature::Signature;
 use crate::staging::unpack;
 use crate::wire::Requests;
-use crate::{Comm, invalid, progress};
 use granum::{Array, Element, Result, View, region, row_major};
 
 /// These are [collective](Comm).

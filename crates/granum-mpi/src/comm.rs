@@ -1,6 +1,6 @@
 //! `Comm`. Its messages are in [`crate::point`], and its collectives in [`crate::collective`] and [`crate::reduce`].
 
-use crate::invalid;
+use crate::error::invalid;
 use crate::placement::{self, Choice, Place};
 use crate::progress::{self, Mail};
 use crate::signature::Signature;

@@ -1,6 +1,7 @@
 //! The start and the end of a job, and its abrupt end when one rank fails.
 
-use crate::{Comm, wire};
+use crate::comm::Comm;
+use crate::wire;
 use granum::{__private::end_kokkos_tool, Queue};
 use mpi::attribute::CommAttribute;
 use mpi::environment::{is_finalized, is_initialized};

@@ -27,6 +27,7 @@ mod agreement;
 mod collective;
 mod comm;
 mod distributed;
+mod error;
 mod gpu_support;
 mod job;
 mod placement;
@@ -44,10 +45,6 @@ pub use point::{PendingReceive, PendingSend};
 
 /// The version of the `mpi` crate whose communicators [`run_on`] takes.
 pub use mpi;
-
-fn invalid(text: String) -> granum::Error {
-    granum::__private::messages::error(granum::ErrorKind::InvalidInput, text)
-}
 
 /// The programs in the manual are tests.
 #[cfg(doctest)]

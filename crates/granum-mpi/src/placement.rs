@@ -1,6 +1,6 @@
 //! Which device each rank of a node gets.
 
-use crate::invalid;
+use crate::error::invalid;
 use granum::__private::{Cores, messages, settings};
 use granum::{Device, Result};
 use mpi::topology::{Communicator, SimpleCommunicator};

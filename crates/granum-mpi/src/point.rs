@@ -1,9 +1,11 @@
 //! Messages from one rank to another.
 
+use crate::comm::Comm;
+use crate::error::invalid;
 use crate::progress::{Address, Transfer};
 use crate::signature::{Signature, hash_of};
 use crate::staging::unpack;
-use crate::{Comm, invalid, wire::TAGS};
+use crate::wire::TAGS;
 use granum::{Array, Element, Result, View, region};
 use std::{fmt, marker::PhantomData, rc::Rc};
 

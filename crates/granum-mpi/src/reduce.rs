@@ -3,8 +3,9 @@
 //! MPI's own would need the reducer as a callback on the host, and promise no order. These move the values and join
 //! them in the order of the ranks, so every rank gets the same bits on every run.
 
+use crate::comm::Comm;
+use crate::signature::Signature;
 use crate::staging::unpack;
-use crate::{Comm, signature::Signature};
 use granum::__private::messages::reshape;
 use granum::{Array, Body, Element, Kernel, Order, Policy, Queue, Reducer, Result, View, kernel, region};
 use std::any::type_name_of_val;

@@ -1,6 +1,8 @@
 //! Brings the elements of views to where MPI can reach them, and back.
 
-use crate::{gpu_support, invalid, wire::Span};
+use crate::error::invalid;
+use crate::gpu_support;
+use crate::wire::Span;
 use granum::__private::messages::{self, far_queue, is_host, reshape, reshape_mut};
 use granum::__private::settings;
 use granum::{Array, Element, Order, Queue, Result, View};

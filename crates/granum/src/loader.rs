@@ -39,6 +39,13 @@ pub(crate) struct Search {
     pub packages: &'static [&'static str],
 }
 
+/// It holds both NVIDIA's compiler and its library for profilers.
+pub(crate) const CUDA_TOOLKIT: Search = Search {
+    variables: &["CUDA_HOME", "CUDA_PATH"],
+    usual_root: "/usr/local/cuda",
+    packages: &["nvidia/cu13", "nvidia/cuda_nvrtc"],
+};
+
 /// Below the root of an installation. All but the first two are for Windows.
 const LIBRARY_FOLDERS: [&str; 6] = ["lib64", "lib", "bin", "bin/x64", "bin/x86_64", "Library/bin"];
 

@@ -1,6 +1,8 @@
 //! Random numbers that do not depend on the device, or on which thread draws them.
 
-use crate::{Element, Integer, Real, device};
+use super::device;
+use crate::language::{Element, Integer, Real};
+use granum_macros::Element;
 use std::ops::Range;
 
 /// A generator of random numbers, Philox4x32-10. Its numbers depend on its seed and its stream alone.

@@ -1,10 +1,12 @@
 //! Reducers. They are device code, so the CPU and the GPUs share one definition.
 
+use super::device;
 use crate::language::caller::Caller;
 use crate::language::witness::{describer, slot};
-use crate::{DeviceType, Integer, Number, device};
+use crate::language::{DeviceType, Integer, Number};
 use granum_ir::ir::Scalar;
 use granum_ir::source;
+use granum_macros::DeviceType;
 use std::mem::offset_of;
 
 /// How to join values of type `T`. `join` must be associative and, except in a scan, commutative.

@@ -1,6 +1,6 @@
 //! How the cells are divided among the ranks.
 
-use crate::invalid;
+use crate::error::invalid;
 use granum::{Order, Result};
 use std::{array::from_fn, ops::Range};
 

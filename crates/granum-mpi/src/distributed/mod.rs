@@ -10,7 +10,9 @@ mod whole;
 
 pub use blocks::Blocks;
 
-use crate::{Comm, invalid, signature::Signature};
+use crate::comm::Comm;
+use crate::error::invalid;
+use crate::signature::Signature;
 use granum::{Array, Element, OffsetArray, Order, Result, column_major, region, row_major};
 use halo::{Halo, Line, Meanwhile};
 use std::{array::from_fn, fmt, ops::Range};

@@ -1,10 +1,12 @@
 //! Brings a whole distributed array to one rank, and back.
 
 use super::{DistributedArray, packing::len_of};
+use crate::error::invalid;
 use crate::job::or_abort;
+use crate::progress;
+use crate::signature::Signature;
 use crate::staging::unpack;
 use crate::wire::{Requests, Span};
-use crate::{invalid, progress, signature::Signature};
 use granum::__private::messages::reshape_mut;
 use granum::{Array, Element, Order, Result, View, region, row_major};
 use std::{array::from_fn, ops::Range};

@@ -1,6 +1,10 @@
 //! Groups indices by a key, as cell lists need.
 
-use crate::{Array, Body, DeviceType, Error, Kernel, Queue, Result, Slice, kernel};
+use crate::array::{Array, Slice};
+use crate::error::{Error, Result};
+use crate::language::{Body, DeviceType, Kernel};
+use crate::queue::Queue;
+use granum_macros::{DeviceType, kernel};
 
 /// Indices that are grouped by key: bin `b` holds `order[offsets[b]..offsets[b + 1]]`, in ascending order.
 #[derive(Debug, DeviceType)]

@@ -2,7 +2,12 @@
 
 use super::search::bisect;
 use super::unordered::{Pair, anchor_at, ends, is_unordered, pair_with, wins_tie};
-use crate::{Any, Array, Body, Element, Kernel, Min, MinLoc, Queue, Result, View, kernel};
+use crate::array::{Array, View};
+use crate::error::Result;
+use crate::language::{Body, Element, Kernel};
+use crate::queue::Queue;
+use crate::reducer::{Any, Min, MinLoc};
+use granum_macros::kernel;
 
 /// The elements that one index merges. A CPU's caches want long pieces, and a GPU wants many threads.
 const CPU_PIECE: usize = 4096;

@@ -12,7 +12,9 @@ mod unordered;
 
 pub use bin::Bins;
 
-use crate::{Element, Error, Result, View};
+use crate::array::View;
+use crate::error::{Error, Result};
+use crate::language::Element;
 
 fn check_lengths(action: &str, a: &View<impl Element, 1>, b: &View<impl Element, 1>) -> Result<()> {
     if a.len() == b.len() {

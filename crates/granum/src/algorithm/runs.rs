@@ -1,7 +1,12 @@
 //! Runs of equal keys.
 
 use super::{check_lengths, scan::Lent};
-use crate::{Array, DeviceType, Element, Number, Queue, Reducer, Result, View, device, kernel};
+use crate::array::{Array, View};
+use crate::error::Result;
+use crate::language::{DeviceType, Element, Number};
+use crate::queue::Queue;
+use crate::reducer::Reducer;
+use granum_macros::{DeviceType, device, kernel};
 
 #[device]
 pub(super) fn begins_run<K: Number>(keys: &View<K, 1>, i: usize) -> bool {

@@ -1,7 +1,12 @@
 //! Scans of whole views.
 
 use super::check_lengths;
-use crate::{Body, DeviceType, Element, Kernel, Queue, Reducer, Result, SliceMut, View, device, kernel};
+use crate::array::{SliceMut, View};
+use crate::error::Result;
+use crate::language::{Body, DeviceType, Element, Kernel};
+use crate::queue::Queue;
+use crate::reducer::Reducer;
+use granum_macros::{DeviceType, device, kernel};
 
 /// Lets a scan's kernels use its reducer too.
 #[derive(DeviceType)]

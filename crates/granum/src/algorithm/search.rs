@@ -1,6 +1,12 @@
 //! Finding and counting.
 
-use crate::{Body, Element, Integer, Kernel, Min, Number, Policy, Queue, Result, Sum, View, device, kernel};
+use crate::array::View;
+use crate::error::Result;
+use crate::language::{Body, Element, Integer, Kernel, Number};
+use crate::policy::Policy;
+use crate::queue::Queue;
+use crate::reducer::{Min, Sum};
+use granum_macros::{device, kernel};
 use std::ops::Range;
 
 /// These wait, and run the kernel for every index.

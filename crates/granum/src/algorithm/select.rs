@@ -1,6 +1,11 @@
 //! Picking and moving elements. A test runs once for each element, and the order of the elements is kept.
 
-use crate::{Array, Body, Element, Kernel, Number, Queue, Result, Sum, View, kernel};
+use crate::array::{Array, View};
+use crate::error::Result;
+use crate::language::{Body, Element, Kernel, Number};
+use crate::queue::Queue;
+use crate::reducer::Sum;
+use granum_macros::kernel;
 
 /// The outcome of a test for each index.
 struct Marks {

@@ -1,7 +1,11 @@
 //! Algorithms that the threads of one team share.
 
 use super::unordered::{anchor_at, ends, is_unordered, pair_with, wins_tie};
-use crate::{Element, Min, MinLoc, Nested, Number, Reducer, Team, View, device};
+use crate::array::View;
+use crate::language::{Element, Number};
+use crate::reducer::{Min, MinLoc, Reducer};
+use crate::team::{Nested, Team};
+use granum_macros::device;
 
 /// All threads of the team must call these together, once the elements are visible to all. A barrier follows.
 #[device]

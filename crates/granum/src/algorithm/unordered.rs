@@ -3,9 +3,10 @@
 //! If `low` is less than `high`, a strict weak order has every element above `low` or below `high`. One that is neither
 //! is *unordered*. That takes only the comparison, so it also finds a NaN in a tuple, or in a key that is computed.
 
-use crate::array::cell;
-use crate::{Element, View, device};
+use crate::array::{View, cell};
+use crate::language::Element;
 use granum_macros::builtin;
+use granum_macros::device;
 
 /// The positions of two elements, of which the first is less than the second.
 pub(super) type Pair = (usize, usize);

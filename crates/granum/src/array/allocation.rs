@@ -1,11 +1,14 @@
 //! The memory of an array, and which of its two copies is current.
 
-use super::damage::{Condition, Span};
 use super::form::Form;
 use super::users::{Users, Work};
-use crate::backend::{Direction, Transfer, fault::too_large};
+use crate::backend::damage::{Condition, Span};
+use crate::backend::fault::too_large;
+use crate::error::{Error, Result};
+use crate::language::redirect::Base;
+use crate::queue::{Event, Queue};
 use crate::sync::lock;
-use crate::{Error, Event, Queue, Result};
+use crate::work::{Direction, Transfer};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -47,6 +50,10 @@ enum Current {
 }
 
 impl Allocation {
+    pub fn base(&self) -> Base {
+        Base { origin: std::ptr::from_ref(self).cast(), memory: self.address }
+    }
+
     #[inline]
     pub(crate) fn new(queue: &Queue, label: &str, bytes: usize, zeroed: bool) -> Result<Allocation> {
         queue.allocate(label, bytes, zeroed).map(|address| Allocation::at(queue, label, address, bytes, false))

@@ -3,7 +3,7 @@
 use super::raw::Space;
 use super::{View, ViewIndex, cell};
 use crate::language::caller::Caller;
-use crate::{Element, Integer, Number};
+use crate::language::{Element, Integer, Number};
 use granum_ir::ir::Scalar;
 use granum_macros::builtin;
 

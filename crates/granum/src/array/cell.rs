@@ -5,7 +5,7 @@
 
 #![allow(clippy::useless_conversion, reason = "one expression serves atomics of every width")]
 
-use crate::Element;
+use crate::language::Element;
 use granum_ir::ir::Scalar;
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};

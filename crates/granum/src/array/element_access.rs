@@ -5,7 +5,7 @@
 
 use super::located::{Located, load};
 use super::{View, ViewIndex, cell};
-use crate::Element;
+use crate::language::Element;
 use crate::language::caller::Caller;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Index, IndexMut};

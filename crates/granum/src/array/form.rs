@@ -1,6 +1,8 @@
 //! How an allocation is laid out. Two of one form can stand in for each other.
 
-use crate::{Array, Element, Order};
+use super::Array;
+use crate::language::Element;
+use crate::order::Order;
 use granum_ir::ir::MAX_RANK;
 use std::any::{TypeId, type_name};
 

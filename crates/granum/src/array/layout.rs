@@ -1,13 +1,13 @@
 //! Shapes, and the order of elements in memory.
 
-use crate::Order;
+use crate::order::Order;
 
 /// A shape with an order of the elements in memory. See [`row_major`] and [`column_major`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layout<const N: usize> {
-    pub(super) shape: [usize; N],
+    pub(crate) shape: [usize; N],
     /// `None` leaves the choice to the device.
-    pub(super) order: Option<Order>,
+    pub(crate) order: Option<Order>,
 }
 
 /// The last index varies fastest in memory, as in C and NumPy.

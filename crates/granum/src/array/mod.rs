@@ -3,8 +3,6 @@
 pub(crate) mod allocation;
 mod atomic;
 pub(crate) mod cell;
-pub(crate) mod copy;
-pub(crate) mod damage;
 #[doc(hidden)]
 pub mod element_access;
 pub(crate) mod form;
@@ -12,7 +10,7 @@ pub(crate) mod layout;
 pub(crate) mod located;
 mod owner;
 pub(crate) mod raw;
-pub(crate) mod redirect;
+mod redirect;
 mod scatter;
 mod slice;
 pub(crate) mod users;

@@ -5,8 +5,11 @@ use super::form::Form;
 use super::layout::{check_alignment, checked_len, dense_strides};
 use super::raw::{Raw, Space};
 use super::{Layout, Shape, Slice, SliceMut, View, view_handle};
-use crate::backend::Direction;
-use crate::{Body, Element, Error, Kernel, Order, Queue, Result, kernel};
+use crate::error::{Error, Result};
+use crate::language::Element;
+use crate::order::Order;
+use crate::queue::Queue;
+use crate::work::Direction;
 use granum_ir::ir::MAX_RANK;
 
 /// Labelled memory on a device, of rank 0 to 8. It dereferences to a [`View`].
@@ -17,8 +20,8 @@ use granum_ir::ir::MAX_RANK;
 #[doc(alias("Buf", "DualView"))]
 pub struct Array<T, const N: usize> {
     /// Owns `origin`, which is a `Box`.
-    raw: Raw<T, N>,
-    order: Order,
+    pub(crate) raw: Raw<T, N>,
+    pub(crate) order: Order,
 }
 
 view_handle!(mut Array<T, N>);
@@ -30,79 +33,12 @@ impl<T: Element, const N: usize> Array<T, N> {
         Self::allocate(q, label, shape.into_layout(), true)
     }
 
-    /// An array whose elements are all `value`.
-    pub fn full(q: &Queue, label: &str, shape: impl Shape<N>, value: T) -> Result<Self> {
-        Self::filled(q, label, shape, |array| array.fill(value))
-    }
-
-    /// A copy of `data`, which is in row-major order whatever the layout of the array.
-    ///
-    /// # Errors
-    /// If `data` does not have one value for each element.
-    pub fn from_slice(q: &Queue, label: &str, shape: impl Shape<N>, data: &[T]) -> Result<Self> {
-        let layout = shape.into_layout();
-        super::copy::check_len(label, &layout.shape, data.len())?;
-        Self::copied(q, label, layout, |array| array.copy_from_slice(data))
-    }
-
-    /// An array whose elements all come from `copy`.
-    pub(crate) fn copied(
-        q: &Queue,
-        label: &str,
-        shape: impl Shape<N>,
-        copy: impl FnOnce(&mut View<T, N>) -> Result<()>,
-    ) -> Result<Self> {
-        let mut array = Self::unwritten(q, label, shape)?;
-        // A fault would skip a copy that needs a kernel.
-        copy(&mut array).and_then(|()| q.backend().settle()).map(|()| array)
-    }
-
-    /// An array that holds the kernel's value for each index. The launch has the array's label.
-    ///
-    /// # Errors
-    /// As [`Queue::parallel_for`].
-    #[rustfmt::skip]
-    pub fn from_fn( // Wrap the closure in `kernel!(..)`.
-        q: &Queue,
-        label: &str,
-        shape: impl Shape<N>,
-        mut kernel: Kernel<[usize; N], T, impl Body<[usize; N], T>>,
-    ) -> Result<Self> {
-        Self::filled(q, label, shape, |array| {
-            let (indices, fast_math) = (array.indices(), kernel.has_fast_math());
-            if const { N == 0 } {
-                q.for_each(label, 0..1, fast_math, kernel!(|_| array[[0; N]] = kernel.call([0; N])))
-            } else {
-                q.for_each(label, indices, fast_math, kernel!(|at| array[at] = kernel.call(at)))
-            }
-        })
-    }
-
-    /// An array whose elements all come from the kernel that `fill` launches.
-    pub(crate) fn filled(
-        q: &Queue,
-        label: &str,
-        shape: impl Shape<N>,
-        fill: impl FnOnce(&mut View<T, N>) -> Result<()>,
-    ) -> Result<Self> {
-        let mut array = Self::unwritten(q, label, shape)?;
-        if !q.is_host() {
-            array.allocation().condition().set_blank(true);
-        }
-        fill(&mut array)?;
-        // On a GPU a fault can stop the kernel. Any bytes are a number, but they must not be taken for a `bool`.
-        if T::HOLDS_BOOL {
-            q.backend().settle()?;
-        }
-        Ok(array)
-    }
-
     /// The caller must write each element before anything reads it, and drop the array if it cannot.
     pub(crate) fn unwritten(q: &Queue, label: &str, shape: impl Shape<N>) -> Result<Self> {
         Self::allocate(q, label, shape.into_layout(), false)
     }
 
-    fn allocate(q: &Queue, label: &str, layout: Layout<N>, zeroed: bool) -> Result<Self> {
+    pub(crate) fn allocate(q: &Queue, label: &str, layout: Layout<N>, zeroed: bool) -> Result<Self> {
         Self::around(q, label, layout, |bytes| Allocation::new(q, label, bytes, zeroed))
     }
 
@@ -119,25 +55,6 @@ impl<T: Element, const N: usize> Array<T, N> {
         let strides = dense_strides(shape, order);
         let origin = allocation.into_origin(Form::of::<Self>(&shape, order));
         Ok(Array { raw: Raw { start, shape, strides, origin, space: Space::Device }, order })
-    }
-
-    /// Changes the shape. The elements that both shapes have keep their values, and new ones are zero. The order in
-    /// memory stays.
-    ///
-    /// # Errors
-    /// If the device has no room for both shapes at once, or earlier work failed. The array is then unchanged.
-    pub fn resize(&mut self, shape: [usize; N]) -> Result<()> {
-        if shape == self.shape() {
-            return Ok(());
-        }
-        let (q, common) = (&self.allocation().queue, std::array::from_fn(|axis| shape[axis].min(self.extent(axis))));
-        let resized = Self::allocate(q, self.label(), Layout { shape, order: Some(self.order) }, common != shape)?;
-        // SAFETY: both arrays have the common shape, and the new one is nobody else's.
-        unsafe { Raw { shape: common, ..resized.raw }.copy_from(q, &Raw { shape: common, ..self.raw })? };
-        // A fault would skip the copy.
-        q.backend().settle()?;
-        *self = resized;
-        Ok(())
     }
 
     /// The elements on the host, where they can be indexed. They are copied only if the device has changed them.

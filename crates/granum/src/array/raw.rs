@@ -1,10 +1,13 @@
 //! The handle that every array, slice and view holds.
 
+use super::View;
 use super::allocation::Allocation;
 use super::layout::dense_strides;
 use crate::backend::{fault, unwind};
+use crate::error::Result;
+use crate::language::Element;
 use crate::language::caller::Caller;
-use crate::{Element, Order, Result, View};
+use crate::order::Order;
 use granum_ir::source::{Type, view_words};
 
 /// Where the elements lie.
@@ -111,7 +114,7 @@ impl<T: Element, const N: usize> Raw<T, N> {
 }
 
 /// The label of a live view's origin.
-pub(super) fn label<'a>(origin: *const Allocation) -> Option<&'a str> {
+pub(crate) fn label<'a>(origin: *const Allocation) -> Option<&'a str> {
     // SAFETY: a view borrows its array, which owns the allocation.
     unsafe { origin.as_ref() }.map(|allocation| &*allocation.label)
 }

@@ -1,74 +1,14 @@
-//! What a graph needs of the handles that kernels capture: to find the variable that an array was in, and to point
-//! its saved copies at other arrays.
-//!
-//! Every captured handle passes through `DeviceType::flatten`, however deep in a value it lies. So that is where both
-//! are done, and a graph redirects its copies by flattening them once more.
+//! What a graph needs of a view's handle: the variable that its array is in, and a copy that points at another array.
 
-use super::allocation::Allocation;
 use super::raw::Raw;
-use crate::Element;
-use std::cell::Cell;
-
-/// Moves the views of one allocation to the same places in another. The first may be gone.
-#[derive(Clone, Copy)]
-pub(crate) struct Redirection {
-    pub from: Base,
-    pub to: Base,
-}
-
-/// The two addresses from which all views of an allocation derive.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Base {
-    pub origin: *const Allocation,
-    pub memory: u64,
-}
-
-// SAFETY: a base is only compared, and copied into handles.
-unsafe impl Send for Base {}
-// SAFETY: as above.
-unsafe impl Sync for Base {}
-
-impl Base {
-    pub fn of(allocation: &Allocation) -> Base {
-        Base { origin: allocation, memory: allocation.address }
-    }
-}
-
-impl Redirection {
-    pub fn find(all: &[Redirection], origin: *const Allocation) -> Option<&Redirection> {
-        all.iter().find(|redirection| redirection.from.origin == origin)
-    }
-
-    pub fn moved(&self, address: u64) -> u64 {
-        address.wrapping_sub(self.from.memory).wrapping_add(self.to.memory)
-    }
-}
-
-thread_local!(static ACTIVE: Cell<Option<*const [Redirection]>> = const { Cell::new(None) });
-
-/// Redirects the handles that `flatten` copies.
-pub(crate) fn redirecting<R>(redirections: &[Redirection], flatten: impl FnOnce() -> R) -> R {
-    struct Reset;
-    impl Drop for Reset {
-        fn drop(&mut self) {
-            ACTIVE.set(None);
-        }
-    }
-    let _reset = Reset;
-    ACTIVE.set(Some(redirections));
-    flatten()
-}
-
-/// Runs a `flatten` of handles that are copies already, and so lie in no variable of the user's.
-pub(crate) fn recapturing<R>(flatten: impl FnOnce() -> R) -> R {
-    if ACTIVE.get().is_some() { flatten() } else { redirecting(&[], flatten) }
-}
+use crate::language::Element;
+use crate::language::redirect::{self, is_redirecting};
 
 impl<T: Element, const N: usize> Raw<T, N> {
     /// The copy of a handle that a kernel captures.
     #[inline]
     pub(crate) fn captured(&self) -> Self {
-        if ACTIVE.get().is_none() {
+        if !is_redirecting() {
             self.note_variable();
         }
         self.redirected()
@@ -88,9 +28,10 @@ impl<T: Element, const N: usize> Raw<T, N> {
     /// As [`captured`](Self::captured), for a handle that cannot be an array's own.
     #[inline]
     pub(crate) fn redirected(self) -> Self {
-        // SAFETY: `redirecting` keeps the list alive for as long as it is active.
-        match ACTIVE.get().and_then(|all| Redirection::find(unsafe { &*all }, self.origin)) {
-            Some(found) => Raw { start: found.moved(self.start as u64) as *mut T, origin: found.to.origin, ..self },
+        match redirect::active_for(self.origin.cast()) {
+            Some(found) => {
+                Raw { start: found.moved(self.start as u64) as *mut T, origin: found.to.origin.cast(), ..self }
+            }
             None => self,
         }
     }

@@ -2,8 +2,8 @@
 
 use super::raw::{Raw, label};
 use super::{View, allocation::Allocation, view_handle};
-use crate::Element;
 use crate::backend::{fault, unwind};
+use crate::language::Element;
 use crate::language::device_type::array_of;
 use granum_macros::builtin;
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
@@ -148,7 +148,7 @@ pub struct Selector {
 
 impl Selector {
     /// Whether the two are certain to have no index in common. Both must be within the extent.
-    pub(super) fn misses(self, other: Selector, extent: usize) -> bool {
+    pub(crate) fn misses(self, other: Selector, extent: usize) -> bool {
         let end = |selector: Selector| selector.end.unwrap_or(extent) + usize::from(selector.is_closed);
         let interleave = self.step == other.step && self.start % self.step != other.start % self.step;
         interleave || end(self) <= other.start || end(other) <= self.start

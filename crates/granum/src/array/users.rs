@@ -3,8 +3,9 @@
 //! A use on another queue makes that queue wait for a signal after the work that conflicts. A fault is a flag of one
 //! queue, and stops neither other queues nor transfers. So where the earlier work can fault, the host waits and looks.
 
-use crate::backend::Signal;
-use crate::{Event, Queue, Result};
+use crate::error::Result;
+use crate::queue::{Event, Queue};
+use crate::work::Signal;
 use std::sync::Arc;
 
 /// After an allocation changes queues, this many uses get a signal of their own. Another queue can then wait for just

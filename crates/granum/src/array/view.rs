@@ -1,9 +1,10 @@
 //! `View`, and its shape.
 
 use super::raw::{self, Raw};
+use crate::device::Device;
+use crate::language::Element;
 use crate::language::device_type::{Referent, array_of};
 use crate::language::method::Whole;
-use crate::{Device, Element};
 use granum_ir::source::Type;
 use granum_macros::builtin;
 use std::{fmt, ops::Range, ptr};
@@ -178,7 +179,7 @@ macro_rules! view_handle {
         }
 
         // SAFETY: to lowering the type is the view that it dereferences to.
-        unsafe impl<T: Element, const N: usize> $crate::DeviceType for $handle {
+        unsafe impl<T: Element, const N: usize> $crate::language::DeviceType for $handle {
             type Flat = std::mem::MaybeUninit<Self>;
             type Owned = Self;
             const WORDS: usize = Raw::<T, N>::WORDS;

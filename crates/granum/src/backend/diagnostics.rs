@@ -1,7 +1,11 @@
 //! `GRANUM_EXPLAIN` and `GRANUM_DUMP`.
 
+use crate::device::Device;
+use crate::error::{Error, ErrorKind, Result};
+use crate::fork;
+use crate::profile::region_path;
+use crate::settings;
 use crate::sync::lock;
-use crate::{Device, Error, ErrorKind, Result, fork, settings};
 use granum_ir::print::{Dialect, plain_name};
 use std::collections::BTreeSet;
 use std::fs;
@@ -18,7 +22,7 @@ pub(crate) fn is_explaining() -> bool {
 pub(super) fn explain(label: &str, device: &Device, how: impl FnOnce() -> String) {
     static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     if is_explaining() {
-        let line = format!("granum: {}{label:?} on {device}: {}", crate::profile::region_path(), how());
+        let line = format!("granum: {}{label:?} on {device}: {}", region_path(), how());
         let _delay = fork::delay();
         if lock(&SAID).insert(line.clone()) {
             eprintln!("{line}");

@@ -1,6 +1,6 @@
 //! A fault that a queue has found, and the threads that know of it.
 
-use crate::Error;
+use crate::error::Error;
 use crate::sync::lock;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

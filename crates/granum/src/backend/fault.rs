@@ -1,6 +1,6 @@
 //! The texts of a kernel's faults and of a lack of memory, which are the same on every device.
 
-use crate::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind};
 use granum_ir::ir::{Array, Kernel};
 use std::fmt::{Debug, Display};
 

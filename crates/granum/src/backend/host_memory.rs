@@ -1,7 +1,7 @@
 //! Blocks of the host's memory.
 
 use super::spare::Source;
-use crate::Result;
+use crate::error::Result;
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
 

@@ -3,6 +3,7 @@
 pub(crate) mod check;
 pub(crate) mod cpu;
 pub(crate) mod cuda;
+pub(crate) mod damage;
 pub(crate) mod diagnostics;
 pub(crate) mod failure;
 pub(crate) mod fault;
@@ -20,24 +21,15 @@ pub(crate) use job::{Job, Joining, Launch};
 pub(crate) use plan::Plan;
 pub(crate) use recording::Recording;
 
-use crate::profile::Timeline;
-use crate::{Error, ErrorKind, Order, Result};
+use crate::error::{Error, ErrorKind, Result};
+use crate::order::Order;
+use crate::profile::{Observed, Timeline};
+use crate::work::{Memory, Signal, Transfer};
 use granum_ir::{ir::Kernel, lower::STACK_BYTES};
-use std::{any::Any, ffi::c_void, sync::Arc, time::Duration};
-
-/// Identifies the memory that a device uses.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Memory {
-    Host,
-    /// That of the `check` device with this warp.
-    Interpreted(usize),
-    Cuda(usize),
-    Hip(usize),
-    OpenCl(usize),
-}
+use std::{ffi::c_void, sync::Arc};
 
 /// One queue of a device.
-pub(crate) trait Backend: Send + Sync {
+pub(crate) trait Backend: Observed {
     fn memory(&self) -> Memory;
 
     fn timeline(&self) -> &Timeline;
@@ -143,6 +135,32 @@ pub(crate) trait Backend: Send + Sync {
     }
 }
 
+impl<B: Backend> Observed for B {
+    fn works_in(&self) -> Memory {
+        self.memory()
+    }
+
+    fn times(&self) -> &Timeline {
+        self.timeline()
+    }
+
+    fn is_asynchronous(&self) -> bool {
+        self.link().is_some()
+    }
+
+    fn last_ticket(&self) -> u64 {
+        self.issued()
+    }
+
+    fn timed_signal(&self) -> Result<Arc<dyn Signal>> {
+        self.signal(true)
+    }
+
+    fn wait_until_idle(&self) {
+        self.drain();
+    }
+}
+
 /// The way between the host and a device that has memory of its own.
 pub(crate) trait Link {
     /// The address of host memory that transfers reach at full speed, or `None` if there is no room.
@@ -160,47 +178,6 @@ pub(crate) trait Link {
     /// # Safety
     /// Both ranges must stay valid until it is done. Nothing else may write either, or read the target, meanwhile.
     unsafe fn transfer(&self, transfer: Transfer) -> Result<()>;
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Direction {
-    Upload,
-    Download,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Transfer {
-    pub direction: Direction,
-    pub device: u64,
-    pub host: u64,
-    pub bytes: usize,
-}
-
-impl Transfer {
-    fn of_words(device: u64, words: &[u64]) -> Transfer {
-        Transfer { direction: Direction::Upload, device, host: words.as_ptr() as u64, bytes: size_of_val(words) }
-    }
-}
-
-/// A point in the work of a queue. It knows nothing of faults.
-pub(crate) trait Signal: Any + Send + Sync {
-    fn is_done(&self) -> Result<bool>;
-
-    fn wait(&self) -> Result<()>;
-
-    /// Both must be done and timed, and from devices with the same memory.
-    fn seconds_since(&self, earlier: &dyn Signal) -> Result<f64>;
-}
-
-impl dyn Signal {
-    /// As [`seconds_since`](Signal::seconds_since), but never below zero.
-    pub fn time_since(&self, earlier: &dyn Signal) -> Result<Duration> {
-        self.seconds_since(earlier).map(|seconds| Duration::from_secs_f64(seconds.max(0.0)))
-    }
-
-    fn of_kind<S: Signal>(&self) -> &S {
-        (self as &dyn Any).downcast_ref().expect("devices with the same memory have one kind of signal")
-    }
 }
 
 /// Tries an allocation again after a trim, if it finds no room.

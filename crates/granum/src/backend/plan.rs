@@ -1,10 +1,10 @@
 //! What is kept for each kernel between launches: its IR, its proofs and its compiled variants.
 
 use super::gpu::Compiled;
+use crate::error::{Error, ErrorKind, Result};
 use crate::fork::{self, ForkSafe};
 use crate::profile::{self, Activity};
 use crate::sync::lock;
-use crate::{Error, ErrorKind, Result};
 use granum_ir::ir::{Domain, Kernel};
 use granum_ir::lower::{Refusal, Request, lower};
 use granum_ir::prove::{Proof, prove};

@@ -1,9 +1,10 @@
 //! Launches that outlive the borrows of their kernels.
 
 use super::{Job, Launch, Plan};
-use crate::array::redirect::{Redirection, redirecting};
+use crate::error::{Error, ErrorKind, Result};
+use crate::language::DeviceType;
 use crate::language::captured::Captured;
-use crate::{DeviceType, Error, ErrorKind, Result};
+use crate::language::redirect::{Redirection, redirecting};
 use granum_ir::ir::{Domain, Home, Kernel};
 use granum_ir::source::view_words;
 use std::any::Any;

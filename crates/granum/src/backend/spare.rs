@@ -2,7 +2,7 @@
 //!
 //! Mapping fresh pages, or pinning them, costs more than most kernels that then use them.
 
-use crate::Result;
+use crate::error::Result;
 use crate::sync::lock;
 use std::{collections::VecDeque, sync::Mutex};
 

@@ -1,12 +1,12 @@
 //! How a kernel's native code raises a fault, and how its launch catches it.
 
 use super::fault::{failed, no_room};
-use crate::Error;
+use crate::error::Error;
 use crate::fork;
-use crate::sync::lock;
+use crate::panic_hook::intercept;
 use std::cell::{Cell, RefCell};
-use std::panic::{self, AssertUnwindSafe, Location, PanicHookInfo, UnwindSafe};
-use std::sync::{Mutex, Once};
+use std::panic::{self, AssertUnwindSafe, Location};
+use std::sync::Once;
 
 thread_local! {
     static IN_KERNEL: Cell<bool> = const { Cell::new(false) };
@@ -61,31 +61,4 @@ fn install_hook() {
             intercept(|info| info.location().filter(|_| IN_KERNEL.get()).map(note_origin).is_some());
         });
     }
-}
-
-/// Whether `run` panics, which no hook gets to see. Each call adds a hook, in case the user has replaced the last one.
-///
-/// The thread must not be panicking, and the caller must delay forks.
-pub(crate) fn panics_quietly(run: impl FnOnce() + UnwindSafe) -> bool {
-    thread_local! {
-        static IS_EXPECTED: Cell<bool> = const { Cell::new(false) };
-    }
-    intercept(|_| IS_EXPECTED.get());
-    IS_EXPECTED.set(true);
-    let panics = panic::catch_unwind(run).is_err();
-    IS_EXPECTED.set(false);
-    panics
-}
-
-/// Puts `handles` in front of the panic hook, which then sees only the panics for which that returns false.
-fn intercept(handles: fn(&PanicHookInfo) -> bool) {
-    // Of two threads that each took the hook and set their own, one would lose.
-    static CHANGING: Mutex<()> = Mutex::new(());
-    let _changing = lock(&CHANGING);
-    let previous = panic::take_hook();
-    panic::set_hook(Box::new(move |info| {
-        if !handles(info) {
-            previous(info);
-        }
-    }));
 }

@@ -1,6 +1,12 @@
 //! A set of indices, with a bit for each.
 
-use crate::{Array, DeviceType, Queue, Result, Sum, device, kernel, pattern::Loan, pattern::Owner};
+use crate::array::Array;
+use crate::error::Result;
+use crate::language::DeviceType;
+use crate::pattern::{Loan, Owner};
+use crate::queue::Queue;
+use crate::reducer::Sum;
+use granum_macros::{DeviceType, device, kernel};
 
 const WORD_BITS: usize = u32::BITS as usize;
 

@@ -1,6 +1,11 @@
 //! A list that kernels append to.
 
-use crate::{Array, DeviceType, Element, Queue, Result, Slice, SliceMut, device, pattern::Loan, pattern::Owner};
+use crate::array::{Array, Slice, SliceMut};
+use crate::error::Result;
+use crate::language::{DeviceType, Element};
+use crate::pattern::{Loan, Owner};
+use crate::queue::Queue;
+use granum_macros::{DeviceType, device};
 
 /// A list of a fixed capacity, to which all threads of a kernel may append at once. The order varies from run to run.
 ///

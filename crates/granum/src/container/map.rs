@@ -1,8 +1,12 @@
 //! A hash map with open addressing. A key is claimed by one atomic, so no thread waits for another.
 
-use crate::{
-    Any, Array, DeviceType, Element, Integer, Queue, Result, View, device, kernel, pattern::Loan, pattern::Owner,
-};
+use crate::array::{Array, View, cell};
+use crate::error::Result;
+use crate::language::{DeviceType, Element, Integer};
+use crate::pattern::{Loan, Owner};
+use crate::queue::Queue;
+use crate::reducer::Any;
+use granum_macros::{DeviceType, device, kernel};
 
 /// Bounds the work of a search in a map that is filling up. With half the slots free, a run of this length has a chance
 /// of about 10^-21.
@@ -94,7 +98,7 @@ impl<K: Integer, V: Element> HashMap<K, V> {
 
     /// Removes every key, and zeroes the values.
     pub fn clear(&mut self) -> Result<()> {
-        self.keys.fill(K::ZERO).and_then(|()| self.values.fill(crate::array::cell::zeroed()))
+        self.keys.fill(K::ZERO).and_then(|()| self.values.fill(cell::zeroed()))
     }
 
     /// The number of keys. It waits.

@@ -2,10 +2,15 @@
 
 use crate::array::element_access::{At, Changed, Indexed, Lent};
 use crate::array::located::Located;
+use crate::array::{Array, View};
 use crate::backend::{fault, unwind};
+use crate::error::{Error, Result};
 use crate::language::caller::Caller;
 use crate::language::device_type::array_of;
-use crate::{Array, DeviceType, Element, Error, Queue, Result, View, device, pattern::Loan, pattern::Owner};
+use crate::language::{DeviceType, Element};
+use crate::pattern::{Loan, Owner};
+use crate::queue::Queue;
+use granum_macros::{DeviceType, device};
 use std::array::from_fn;
 use std::ops::{Index, IndexMut, Range};
 

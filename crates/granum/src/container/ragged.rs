@@ -1,7 +1,12 @@
 //! Rows of different lengths.
 
-use crate::{Array, Body, DeviceType, Element, Kernel, Queue, Reducer, Result, Slice, SliceMut, View};
-use crate::{device, kernel, pattern::Loan, pattern::Owner};
+use crate::array::{Array, Slice, SliceMut, View};
+use crate::error::Result;
+use crate::language::{Body, DeviceType, Element, Kernel};
+use crate::pattern::{Loan, Owner};
+use crate::queue::Queue;
+use crate::reducer::Reducer;
+use granum_macros::{DeviceType, device, kernel};
 use std::ops::Range;
 
 /// Rows of different lengths, one after another in one array.

@@ -6,13 +6,14 @@
 
 use crate::language::caller::Caller;
 use crate::language::device_type::record;
+use crate::language::nesting::Depth;
 use crate::language::operator::{Operator, op, structural};
 use crate::language::witness::{describer, slot};
-use crate::soa::row::Depth;
-use crate::{DeviceType, Element, Number, Product, Real, Reducer, Sum, device};
+use crate::language::{DeviceType, Element, Number, Real};
+use crate::reducer::{Product, Reducer, Sum, is_f32};
 use granum_ir::ir::Scalar;
 use granum_ir::source::{Def, Type};
-use granum_macros::foreign_methods;
+use granum_macros::{device, foreign_methods};
 use num_complex::Complex;
 use std::mem::offset_of;
 
@@ -201,7 +202,7 @@ impl<T: Number + std::ops::Neg<Output = T>, Unused> Operator<op::Neg, Unused> fo
 
 #[device]
 impl<T: Real> Reducer<Complex<T>> for Sum {
-    const ROUNDS_F32: bool = crate::reducer::is_f32::<T>();
+    const ROUNDS_F32: bool = is_f32::<T>();
     const ADDS_AT: fn(usize) -> bool = |_| true;
 
     fn identity(&self) -> Complex<T> {
@@ -215,7 +216,7 @@ impl<T: Real> Reducer<Complex<T>> for Sum {
 
 #[device]
 impl<T: Real> Reducer<Complex<T>> for Product {
-    const ROUNDS_F32: bool = crate::reducer::is_f32::<T>();
+    const ROUNDS_F32: bool = is_f32::<T>();
 
     fn identity(&self) -> Complex<T> {
         Complex { re: T::ONE, im: T::ZERO }

@@ -1,7 +1,12 @@
 //! Lends arrays to other libraries, and borrows their memory.
 
-use crate::array::{allocation::Allocation, raw::Space, users::Work};
-use crate::{Array, Element, Error, Queue, Result, Shape, View};
+use crate::array::allocation::Allocation;
+use crate::array::raw::Space;
+use crate::array::users::Work;
+use crate::array::{Array, Shape, View};
+use crate::error::{Error, Result};
+use crate::language::Element;
+use crate::queue::Queue;
 use std::ffi::c_void;
 
 /// Gives another library a queue's stream and the addresses of arrays, within [`Queue::foreign`].

@@ -2,8 +2,13 @@
 
 use crate::array::layout::{checked_len, dense_strides};
 use crate::array::raw::{Raw, Space};
+use crate::array::{Array, Slice, SliceMut, View};
+use crate::device::Device;
+use crate::error::{Error, ErrorKind, Result};
+use crate::language::Element;
+use crate::order::Order;
+use crate::queue::Queue;
 use crate::sync::lock;
-use crate::{Array, Device, Element, Error, ErrorKind, Order, Queue, Result, Slice, SliceMut, View};
 use std::sync::Mutex;
 
 pub fn error(kind: ErrorKind, text: String) -> Error {

@@ -1,8 +1,11 @@
 //! Arrays of the crate `ndarray`.
 
-use crate::array::copy::check_shapes;
 use crate::array::raw::{Raw, Space};
-use crate::{Array, Element, Error, Queue, Result, Slice, SliceMut, View};
+use crate::array::{Array, Slice, SliceMut, View};
+use crate::copy::check_shapes;
+use crate::error::{Error, Result};
+use crate::language::Element;
+use crate::queue::Queue;
 use ndarray::{ArrayRef, ArrayView, ArrayViewMut, Dim, Dimension, ShapeBuilder, StrideShape};
 
 type Rank<const N: usize> = Dim<[usize; N]>;

@@ -1,7 +1,7 @@
 //! The types that arrays store.
 
 use super::DeviceType;
-use crate::soa::row::{Depth, Nesting};
+use crate::language::nesting::{Depth, Nesting};
 use granum_ir::ir::Scalar;
 
 /// A type that an array can store: a number, `bool`, or an array, a tuple or a `#[derive(Element)]` struct of elements.

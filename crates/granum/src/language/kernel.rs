@@ -4,6 +4,7 @@ use super::DeviceType;
 use super::caller::Caller;
 use super::captured::{Captured, Captures, Copied};
 use super::method::{ByMut, Method, OfType};
+use super::redirect::recapturing;
 use super::witness::{Call, Describe, Slot, conjure, refused, slot};
 use granum_ir::lower::Closure;
 use granum_ir::source::{Def, Receiver, Type};
@@ -164,7 +165,7 @@ unsafe impl<A, R, B: Body<A, R>> DeviceType for Kernel<A, R, B> {
         // A graph redirects its views as they are flattened, so a copy of the bits would not do.
         let mut copy = self.captured().copy();
         // SAFETY: the values are used within this statement.
-        crate::array::redirect::recapturing(|| Copied(DeviceType::flatten(&*unsafe { copy.bind() })))
+        recapturing(|| Copied(DeviceType::flatten(&*unsafe { copy.bind() })))
     }
 
     #[inline(always)]

@@ -14,10 +14,12 @@ pub mod fact;
 pub mod kernel;
 #[doc(hidden)]
 pub mod method;
+pub mod nesting;
 pub mod number;
 #[doc(hidden)]
 pub mod operator;
 pub(crate) mod overflow;
+pub(crate) mod redirect;
 pub mod sort_bits;
 mod std_types;
 #[doc(hidden)]

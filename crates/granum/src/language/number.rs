@@ -5,7 +5,7 @@ use super::sort_bits::SortBits;
 use super::twins::elementary::ElementaryTwins;
 use super::twins::number::{IntegerTwins, OrdTwins, RealOrderTwins, RealTwins};
 use super::{DeviceType, Element};
-use crate::soa::row::Depth;
+use crate::language::nesting::Depth;
 use granum_ir::ir::{Scalar, max_f32, max_f64, min_f32, min_f64};
 use granum_ir::source::{Fact, Type};
 use granum_macros::builtin_twin;

@@ -3,7 +3,7 @@
 //! Stable Rust has no `cfg` for them, and `debug_assertions` is another setting. So the macros put a *probe* beside
 //! each function, `fn(x: u8) -> u8 { x + 1 }`, and this module sees whether it panics on 255.
 
-use crate::backend::unwind;
+use crate::panic_hook::panics_quietly;
 use crate::sync::lock;
 use std::hint::black_box;
 use std::sync::Mutex;
@@ -30,7 +30,7 @@ pub fn checks_overflow(
     if let Some(&(_, checks)) = probed.iter().find(|(known, _)| *known == asked) {
         return checks;
     }
-    let checks = unwind::panics_quietly(|| _ = black_box(probe(black_box(u8::MAX))));
+    let checks = panics_quietly(|| _ = black_box(probe(black_box(u8::MAX))));
     probed.push((asked, checks));
     checks
 }

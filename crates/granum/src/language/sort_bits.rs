@@ -1,6 +1,6 @@
 //! Numbers as unsigned integers of the same order.
 
-use crate::device;
+use granum_macros::device;
 
 /// -0 is below +0. Every NaN has the same bits, which are the greatest: the sign and the payload of a NaN depend on the
 /// device that computed it, and the order must not.

@@ -3,7 +3,7 @@
 use super::device_type::{Referent, array_of, record};
 use super::operator::structural;
 use super::{DeviceType, Element};
-use crate::soa::row::Depth;
+use crate::language::nesting::Depth;
 use granum_ir::ir::Scalar;
 use granum_ir::source::{Kind, Type};
 use std::ops::{Range, RangeInclusive};

@@ -1,8 +1,8 @@
 //! One call of a pattern, behind traits that are not generic. All code that exists once for each kernel is here.
 
-use crate::DeviceType;
 use crate::backend::cpu::Part;
 use crate::backend::{Job, Joining};
+use crate::language::DeviceType;
 use crate::language::caller::Caller;
 use crate::language::captured::{Captured, with_room};
 use crate::language::kernel::{Code, closure_of};

@@ -1,9 +1,12 @@
 //! What every launch does before and after its back end runs it.
 
-use crate::array::{allocation::Allocation, raw::ON_HOST, users::Work};
+use crate::array::allocation::Allocation;
+use crate::array::raw::ON_HOST;
+use crate::array::users::Work;
 use crate::backend::{Job, Launch, Plan};
+use crate::error::{Error, Result};
 use crate::policy::Described;
-use crate::{Error, Queue, Result};
+use crate::queue::Queue;
 use granum_ir::source::view_words;
 use std::cell::Cell;
 

@@ -3,12 +3,20 @@
 mod graph;
 mod job;
 mod launch;
+mod teams;
 
 pub use graph::{Arrays, Graph};
 pub(crate) use graph::{Loan, Owner};
+pub use teams::{TeamSizes, Teams};
 
-use crate::{Array, Body, DeviceType, Element, Integer, Kernel, Policy, Queue, Result, Team, TeamSizes, Teams, View};
-use crate::{Reducer, backend::Plan};
+use crate::array::{Array, View};
+use crate::backend::Plan;
+use crate::error::Result;
+use crate::language::{Body, DeviceType, Element, Integer, Kernel};
+use crate::policy::Policy;
+use crate::queue::Queue;
+use crate::reducer::Reducer;
+use crate::team::Team;
 use job::{For, Reduce, Scan, Total};
 
 // Given a bare closure, rustc shows the first line of the method, so each has the remedy in a comment.

@@ -2,7 +2,8 @@
 
 use super::fold;
 use super::point::{Point, Points};
-use crate::{Reducer, backend::cpu::Part};
+use crate::backend::cpu::Part;
+use crate::reducer::Reducer;
 use granum_ir::lower::Index;
 
 /// The parameter of a kernel: a [`Point`] or a team.

@@ -7,9 +7,9 @@ pub mod point;
 
 pub(crate) use argument::Argument;
 
-use crate::{Integer, Team};
+use crate::language::Integer;
+use crate::order::Order;
 use granum_ir::ir::{Domain, MAX_RANK};
-use granum_ir::legalise::MAX_THREADS;
 use point::{Point, Points};
 use std::ops::{Range, RangeInclusive};
 
@@ -19,7 +19,7 @@ use std::ops::{Range, RangeInclusive};
 /// |---|---|
 /// | `a..b` or `a..=b`, of any integer type | that integer |
 /// | `[a..b, c..d, ..]` or an [`MdRange`], of rank 1 to 8 | `[i, j, ..]` |
-/// | [`Teams`] | a [`Team`] |
+/// | [`Teams`](crate::Teams) | a [`Team`](crate::Team) |
 ///
 /// A reversed range is empty.
 #[diagnostic::on_unimplemented(
@@ -90,7 +90,7 @@ impl<I: Integer, const N: usize> Ranges for [Range<I>; N] {
 }
 
 #[inline]
-fn describe(lower: &[u64], extents: &[u64]) -> Result<Domain, String> {
+pub(crate) fn describe(lower: &[u64], extents: &[u64]) -> Result<Domain, String> {
     let rank = extents.len();
     if !(1..=MAX_RANK).contains(&rank) {
         return Err(format!("its range has rank {rank}; use a rank from 1 to {MAX_RANK}"));
@@ -132,15 +132,6 @@ impl<I: Integer, const N: usize> Policy for [Range<I>; N] {
     }
 }
 
-/// Which index of several varies fastest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Order {
-    /// The first, as in Fortran.
-    Left,
-    /// The last, as in C.
-    Right,
-}
-
 /// A box of indices, with hints on how to go through it. Without hints the device chooses, which is usually fastest.
 #[doc(alias("MDRangePolicy", "uniformElementsND"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -178,52 +169,4 @@ impl<I: Integer, const N: usize> Policy for MdRange<I, N> {
         domain.first_fastest = self.order.map(|order| order == Order::Left);
         Ok(Described(domain))
     }
-}
-
-/// A league of teams. The kernel runs once on each thread of each team, and gets a [`Team`].
-#[doc(alias("TeamPolicy", "WorkDiv"))]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[must_use]
-pub struct Teams {
-    league: usize,
-    size: Option<usize>,
-    pub(crate) lanes: Option<usize>,
-}
-
-impl Teams {
-    /// `league` teams of the size that [`Queue::team_sizes`](crate::Queue::team_sizes) recommends.
-    pub fn new(league: usize) -> Self {
-        Teams { league, size: None, lanes: None }
-    }
-
-    /// Sets the threads of a team: 1 to 1024, on the CPU too. Some OpenCL devices allow fewer.
-    pub fn size(self, threads: usize) -> Self {
-        Teams { size: Some(threads), ..self }
-    }
-
-    /// Hints at how many lanes should share each [`Team::lanes`] range. It never changes what the kernel means.
-    pub fn lanes(self, lanes: usize) -> Self {
-        Teams { lanes: Some(lanes), ..self }
-    }
-}
-
-impl Policy for Teams {
-    type Index = Team;
-
-    fn domain(self) -> Result<Described, String> {
-        if let Some(size) = self.size.filter(|size| !(1..=MAX_THREADS).contains(size)) {
-            return Err(format!("its teams have {size} threads; use a size from 1 to {MAX_THREADS}"));
-        }
-        Ok(Described(Domain { team_size: self.size, lanes: self.lanes, ..describe(&[0], &[self.league as u64])? }))
-    }
-}
-
-/// The sizes that teams can have for one kernel on one device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct TeamSizes {
-    /// The largest that runs.
-    pub max: usize,
-    /// The one that a policy without a size gets.
-    pub recommended: usize,
 }

@@ -1,7 +1,7 @@
 //! How the CPU goes through a range or a box: row by row, so that the inner loop can be vectorised.
 
 use crate::language::device_type::array_of;
-use crate::{DeviceType, Integer};
+use crate::language::{DeviceType, Integer};
 use granum_ir::lower::Index;
 use std::ops::Range;
 

@@ -3,12 +3,15 @@
 //! Tools take no locks, follow one kernel at a time, and read the host's clock. So each call, and each pair around a
 //! piece of work, holds one lock, and all queues are drained first unless the tool declines that.
 
+use super::Observed;
+use super::observed::watched_queues;
 use super::{Block, Work};
-use crate::backend::gpu::{self};
-use crate::backend::{Backend, Memory};
+use crate::error::{Error, Result};
 use crate::fork::Process;
 use crate::loader::loader_says;
-use crate::{Error, Result, settings, sync::lock};
+use crate::settings;
+use crate::sync::lock;
+use crate::work::Memory;
 use libloading::Library;
 use std::ffi::{CString, OsStr, c_char, c_int, c_void};
 use std::sync::{Mutex, MutexGuard, OnceLock};
@@ -144,9 +147,9 @@ impl Space {
 }
 
 /// The kind of device, its number and the queue's, in 8, 7 and 17 bits.
-fn device_id(backend: &dyn Backend) -> u32 {
-    let (_, kind, number) = kokkos_terms(backend.memory());
-    kind << 24 | (number as u32 & 0x7f) << 17 | backend.timeline().number & 0x1_ffff
+fn device_id(queue: &dyn Observed) -> u32 {
+    let (_, kind, number) = kokkos_terms(queue.works_in());
+    kind << 24 | (number as u32 & 0x7f) << 17 | queue.times().number & 0x1_ffff
 }
 
 /// A tool that passes its calls on to a second one finds that among the global symbols.
@@ -198,7 +201,7 @@ pub(super) fn load() -> Result<bool> {
 
 /// Waits for all queues. Like Kokkos, it ignores the device that a tool names.
 extern "C" fn drain_all(_device: u32) {
-    gpu::queues().iter().for_each(|queue| queue.drain());
+    watched_queues().iter().for_each(|queue| queue.wait_until_idle());
 }
 
 impl Tool {
@@ -266,17 +269,17 @@ enum End {
 }
 
 /// Calls a hook that gives the work a number.
-fn numbered(hook: Option<unsafe extern "C" fn(Text, u32, *mut u64)>, backend: &dyn Backend, label: &str) -> u64 {
+fn numbered(hook: Option<unsafe extern "C" fn(Text, u32, *mut u64)>, queue: &dyn Observed, label: &str) -> u64 {
     let mut number = 0;
     // SAFETY: both pointers last for the call.
-    hook.inspect(|hook| unsafe { hook(c_name(label).as_ptr(), device_id(backend), &mut number) });
+    hook.inspect(|hook| unsafe { hook(c_name(label).as_ptr(), device_id(queue), &mut number) });
     number
 }
 
-pub(super) fn begin(backend: &dyn Backend, label: &str, work: Work) -> Option<Call> {
+pub(super) fn begin(queue: &dyn Observed, label: &str, work: Work) -> Option<Call> {
     let mut turn = Turn::take()?;
     let tool @ Tool { hooks, .. } = &*turn.tool();
-    let kernel = |begin, end, label: &str| End::Numbered(end, numbered(tool.fenced(begin), backend, label));
+    let kernel = |begin, end, label: &str| End::Numbered(end, numbered(tool.fenced(begin), queue, label));
     let end = match work {
         Work::Kernel(scan) if scan.output.is_some() => {
             kernel(hooks.begin_parallel_scan, hooks.end_parallel_scan, label)
@@ -302,12 +305,12 @@ pub(super) fn begin(backend: &dyn Backend, label: &str, work: Work) -> Option<Ca
 }
 
 /// This only drains the queue. A real fence takes the queue's lock, which a launch holds while it waits for the tool's.
-pub(super) fn fence(backend: &dyn Backend) {
+pub(super) fn fence(queue: &dyn Observed) {
     let Some(mut turn) = Turn::take() else { return };
     let hooks = &turn.tool().hooks;
-    let end = End::Numbered(hooks.end_fence, numbered(hooks.begin_fence, backend, "granum::Queue::fence"));
+    let end = End::Numbered(hooks.end_fence, numbered(hooks.begin_fence, queue, "granum::Queue::fence"));
     let _call = Call { turn, end };
-    backend.drain();
+    queue.wait_until_idle();
 }
 
 impl Drop for Call {

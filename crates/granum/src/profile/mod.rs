@@ -7,6 +7,7 @@
 
 mod kokkos;
 mod nvtx;
+mod observed;
 mod recorder;
 mod region;
 mod report;
@@ -16,6 +17,7 @@ mod trace;
 
 pub use kokkos::end_kokkos_tool;
 pub(crate) use kokkos::is_in_tool;
+pub(crate) use observed::{Observed, watch};
 pub use recorder::Profiler;
 pub(crate) use region::region_path;
 pub use region::{Region, region};
@@ -23,8 +25,7 @@ pub use report::{Activity, Profile, ProfileEntry};
 pub(crate) use start::{is_under_nsight, set_up};
 pub(crate) use timeline::Timeline;
 
-use crate::Queue;
-use crate::backend::{Backend, Direction, Memory, Transfer};
+use crate::work::{Direction, Memory, Transfer};
 use granum_ir::ir::Kernel;
 use recorder::Stopwatch;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -91,19 +92,19 @@ pub(crate) struct Span<'a> {
 /// Brackets the calls that do or queue one piece of work. They must begin no other span, and allocate no array.
 /// The work should have its ticket before the span ends.
 #[inline]
-pub(crate) fn span<'a>(backend: &'a dyn Backend, label: &'a str, work: Work) -> Option<Span<'a>> {
+pub(crate) fn span<'a>(queue: &'a dyn Observed, label: &'a str, work: Work) -> Option<Span<'a>> {
     #[cold]
-    fn begin<'a>(backend: &'a dyn Backend, label: &'a str, work: Work) -> Span<'a> {
-        let _told = kokkos::begin(backend, label, work);
-        let ((activity, bytes), timeline) = (work.activity_and_bytes(), backend.timeline());
-        let (_on_device, _on_host) = match (is_timing(), backend.link()) {
+    fn begin<'a>(queue: &'a dyn Observed, label: &'a str, work: Work) -> Span<'a> {
+        let _told = kokkos::begin(queue, label, work);
+        let ((activity, bytes), timeline) = (work.activity_and_bytes(), queue.times());
+        let (_on_device, _on_host) = match (is_timing(), queue.is_asynchronous()) {
             (false, _) => (None, None),
-            (true, Some(_)) if activity != Activity::Copy => (timeline.begin(backend, activity, label, bytes), None),
+            (true, true) if activity != Activity::Copy => (timeline.begin(queue, activity, label, bytes), None),
             (true, _) => (None, Some(Stopwatch::start(activity, label, bytes, Some(timeline)))),
         };
         Span { _on_device, _on_host, _told }
     }
-    is_on().then(|| begin(backend, label, work))
+    is_on().then(|| begin(queue, label, work))
 }
 
 /// Times work of the calling thread, until it is dropped.
@@ -119,17 +120,24 @@ pub(crate) enum Block {
 
 /// Call this while the block's address cannot be anyone else's. `in_use` is the device's total after the change.
 #[inline]
-pub(crate) fn memory_changed(q: &Queue, change: Block, label: &str, address: u64, bytes: usize, in_use: usize) {
+pub(crate) fn memory_changed(
+    queue: &dyn Observed,
+    change: Block,
+    label: &str,
+    address: u64,
+    bytes: usize,
+    in_use: usize,
+) {
     if is_on() {
-        kokkos::memory_changed(q.backend().memory(), change, label, address, bytes);
-        recorder::memory_changed(q, if change == Block::Freed { in_use + bytes } else { in_use }, in_use);
+        kokkos::memory_changed(queue.works_in(), change, label, address, bytes);
+        recorder::memory_changed(queue, if change == Block::Freed { in_use + bytes } else { in_use }, in_use);
     }
 }
 
 /// Comes before a fence that the user asked for.
 #[inline]
-pub(crate) fn fence(backend: &dyn Backend) {
+pub(crate) fn fence(queue: &dyn Observed) {
     if is_on() {
-        kokkos::fence(backend);
+        kokkos::fence(queue);
     }
 }

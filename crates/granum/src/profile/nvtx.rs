@@ -1,12 +1,11 @@
 //! Shows regions as NVTX ranges, through the library that comes with the CUDA toolkit.
 
 use super::kokkos::c_name;
-use crate::backend::cuda::TOOLKIT;
-use crate::loader::{Search, functions};
+use crate::loader::{CUDA_TOOLKIT, Search, functions};
 use std::ffi::{c_char, c_int};
 use std::sync::OnceLock;
 
-const SEARCH: Search = Search { packages: &["nvidia/cu13", "nvidia/nvtx"], ..TOOLKIT };
+const SEARCH: Search = Search { packages: &["nvidia/cu13", "nvidia/nvtx"], ..CUDA_TOOLKIT };
 
 const NAMES: &[&str] = match cfg!(windows) {
     true => &["nvToolsExt64_1.dll"],

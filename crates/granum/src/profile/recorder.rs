@@ -1,10 +1,13 @@
 //! Adds finished work to the totals of each profiler, and to the trace.
 
+use super::observed::{Observed, watched_queues};
 use super::trace::{Trace, Track};
 use super::{Activity, LISTENERS, Profile, ProfileEntry, TIMER, Timeline};
-use crate::backend::{Memory, gpu};
+use crate::device::Device;
+use crate::error::Result;
 use crate::fork::ForkSafe;
-use crate::{Device, Queue, Result, sync::lock};
+use crate::sync::lock;
+use crate::work::Memory;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, atomic::Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -56,7 +59,7 @@ impl Profiler {
     /// # Errors
     /// If a device is lost. A kernel's fault is left for its queue to report.
     pub fn profile(&self) -> Result<Profile> {
-        gpu::queues().iter().try_for_each(|queue| queue.timeline().flush()).map(|()| self.totals())
+        watched_queues().iter().try_for_each(|queue| queue.times().flush()).map(|()| self.totals())
     }
 
     pub(super) fn totals(&self) -> Profile {
@@ -128,13 +131,14 @@ impl Drop for Stopwatch<'_> {
 }
 
 /// `most` is the larger of the bytes in use before and after the change.
-pub(super) fn memory_changed(q: &Queue, most: usize, in_use: usize) {
-    let (recorder, memory) = (&mut *lock(RECORDER.get()), q.backend().memory());
+pub(super) fn memory_changed(queue: &dyn Observed, most: usize, in_use: usize) {
+    let recorder = &mut *lock(RECORDER.get());
+    let device = &queue.times().device;
     for totals in recorder.profilers.values_mut() {
-        let (_, peak) = totals.peaks.entry(memory).or_insert_with(|| (q.device().clone(), 0));
+        let (_, peak) = totals.peaks.entry(queue.works_in()).or_insert_with(|| (device.clone(), 0));
         *peak = most.max(*peak);
     }
-    recorder.trace.iter_mut().for_each(|trace| trace.memory(q.device(), in_use));
+    recorder.trace.iter_mut().for_each(|trace| trace.memory(device, in_use));
 }
 
 pub(super) fn start_trace(trace: Trace) {

@@ -1,6 +1,6 @@
 //! The totals of a profiler, and their table.
 
-use crate::Device;
+use crate::device::Device;
 use std::{fmt, time::Duration};
 
 /// What a [`ProfileEntry`] measures.

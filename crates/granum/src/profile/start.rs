@@ -1,9 +1,9 @@
 //! Starts the listeners that the environment asks for, and has them report when the process exits.
 
 use super::{LISTENERS, NAMES, Profiler, TIMER, TOOL, UNREAD, kokkos, nvtx, recorder, trace::Trace};
-use crate::backend::diagnostics;
+use crate::error::{Error, Result};
 use crate::fork::{self, Process};
-use crate::{Error, Result, settings};
+use crate::settings;
 use std::io::{Write, stderr};
 use std::sync::{LazyLock, atomic::Ordering::Relaxed};
 
@@ -33,7 +33,7 @@ fn start() -> Result<Started> {
     if let Some(file) = &requested.trace {
         recorder::start_trace(Trace::create(file)?);
     }
-    let has_names = diagnostics::is_explaining() || nsight;
+    let has_names = settings::explain().unwrap_or(false) || nsight;
     for (is_wanted, flag) in [(has_names, NAMES), (has_tool, TOOL), (requested.trace.is_some(), TIMER)] {
         LISTENERS.fetch_add(if is_wanted { flag } else { 0 }, Relaxed);
     }

@@ -1,9 +1,12 @@
 //! Times the work of a GPU's queue between signals, and reads them long after, so that nothing waits.
 
+use super::Observed;
 use super::recorder::{self, Record};
 use super::{Activity, trace::Track};
-use crate::backend::{Backend, Signal};
-use crate::{Device, Result, sync::lock};
+use crate::device::Device;
+use crate::error::Result;
+use crate::sync::lock;
+use crate::work::Signal;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -40,7 +43,7 @@ struct Begun {
 
 /// Ends when it is dropped. Until then no other thread can time work on the queue.
 pub(super) struct Interval<'a> {
-    backend: &'a dyn Backend,
+    queue: &'a dyn Observed,
     state: MutexGuard<'a, State>,
     begun: Option<Begun>,
 }
@@ -52,9 +55,9 @@ impl Timeline {
     }
 
     /// Relates the device's clock to the host's, if there is a trace. The queue should be new, since this waits for it.
-    pub fn set_clock(&self, backend: &dyn Backend) -> Result<()> {
+    pub fn set_clock(&self, queue: &dyn Observed) -> Result<()> {
         if recorder::is_tracing() {
-            let signal = backend.signal(true)?;
+            let signal = queue.timed_signal()?;
             signal.wait()?;
             lock(&self.state).anchor = Some((signal, Instant::now()));
         }
@@ -64,7 +67,7 @@ impl Timeline {
     /// A device that cannot signal has failed, and says so at the next wait.
     pub(super) fn begin<'a>(
         &'a self,
-        backend: &'a dyn Backend,
+        queue: &'a dyn Observed,
         activity: Activity,
         label: &str,
         bytes: usize,
@@ -72,10 +75,10 @@ impl Timeline {
         let (state, label, queued) = (lock(&self.state), label.into(), Instant::now());
         // Signals take the device's time too, so work that is queued right behind other work starts at the end of that.
         let start = match state.unread.back() {
-            Some((_, end)) if state.ticket == backend.issued() && !end.is_done().ok()? => end.clone(),
-            _ => backend.signal(true).ok()?,
+            Some((_, end)) if state.ticket == queue.last_ticket() && !end.is_done().ok()? => end.clone(),
+            _ => queue.timed_signal().ok()?,
         };
-        Some(Interval { backend, state, begun: Some(Begun { activity, label, bytes, queued, start }) })
+        Some(Interval { queue, state, begun: Some(Begun { activity, label, bytes, queued, start }) })
     }
 
     /// Waits for the work that is being timed, and records it.
@@ -100,10 +103,10 @@ impl Timeline {
 
 impl Drop for Interval<'_> {
     fn drop(&mut self) {
-        self.state.ticket = self.backend.issued();
-        self.state.unread.extend(self.begun.take().zip(self.backend.signal(true).ok()));
+        self.state.ticket = self.queue.last_ticket();
+        self.state.unread.extend(self.begun.take().zip(self.queue.timed_signal().ok()));
         if self.state.unread.len() >= UNREAD {
-            self.backend.timeline().read(&mut self.state, Signal::is_done).ok();
+            self.queue.times().read(&mut self.state, Signal::is_done).ok();
         }
     }
 }

@@ -1,8 +1,9 @@
 //! Writes a timeline in the JSON trace format of Chrome, which Perfetto opens.
 
 use super::{Timeline, recorder::Record};
+use crate::device::Device;
+use crate::error::{Error, ErrorKind, Result};
 use crate::fork::Process;
-use crate::{Device, Error, ErrorKind, Result};
 use escape8259::escape;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};

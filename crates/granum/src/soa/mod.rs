@@ -8,11 +8,20 @@ mod view;
 pub use row::Row;
 pub use view::SoaView;
 
+use crate::array::allocation::Allocation;
+use crate::array::cell;
+use crate::array::form::Form;
+use crate::array::layout::check_alignment;
 use crate::array::raw::{Raw, Space};
-use crate::array::{allocation::Allocation, cell, form::Form, layout::check_alignment};
+use crate::copy::room_for;
+use crate::error::{Error, Result};
 use crate::language::device_type::Referent;
 use crate::language::method::{First, Pointer};
-use crate::{DeviceType, Element, Error, Order, Queue, Result, backend::Direction};
+use crate::language::{DeviceType, Element};
+use crate::order::Order;
+use crate::pattern::{Loan, Owner};
+use crate::queue::Queue;
+use crate::work::Direction;
 use granum_ir::source::{Fact, Type};
 use granum_macros::builtin;
 use row::ALIGNMENT;
@@ -128,7 +137,7 @@ impl<R: Row, S: Element> Soa<R, S> {
 
     /// The rows, copied through the host's copy.
     pub fn to_vec(&self) -> Result<Vec<R>> {
-        let (host, mut rows) = (self.host()?, crate::array::copy::room_for(self.label(), self.len())?);
+        let (host, mut rows) = (self.host()?, room_for(self.label(), self.len())?);
         rows.extend((0..host.len()).map(|row| host.get(row)));
         Ok(rows)
     }
@@ -229,5 +238,11 @@ unsafe impl<R: Row, S: Element> DeviceType for Soa<R, S> {
 
     fn encode(&self, words: &mut [u64]) {
         SoaView::encode_referent(self, words);
+    }
+}
+
+impl<R: Row, S: Element> Owner for Soa<R, S> {
+    fn allocations<'a>(&'a self, visit: &mut dyn FnMut(Loan<'a>)) {
+        visit(Loan::of(self.rows()));
     }
 }

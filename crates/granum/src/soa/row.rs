@@ -3,10 +3,13 @@
 //! The columns follow each other in the order of the fields, and the scalars come last. A field that is an array has a
 //! *lane* for each of its numbers, in row-major order. Every lane begins at a multiple of [`ALIGNMENT`].
 
+use crate::array::layout::check_alignment;
 use crate::array::raw::Raw;
-use crate::array::{Slice, SliceMut, cell, layout::check_alignment};
+use crate::array::{Slice, SliceMut, cell};
 use crate::language::device_type::array_of;
-use crate::{DeviceType, Element};
+use crate::language::nesting::{Nesting, SharedColumn, UniqueColumn};
+use crate::language::{DeviceType, Element};
+use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 /// A struct that a [`Soa`](crate::Soa) can store, with a column for each field. Use `#[derive(Element, Row)]`.
@@ -73,46 +76,33 @@ impl FieldLayout {
     }
 }
 
-/// A number of levels of arrays, as a type.
+/// The first lane of the column of a field of type `F`, which is borrowed for `'a`.
 #[doc(hidden)]
-pub struct Depth<const LEVELS: usize>;
+pub struct FirstLane<'a, F: Element>(Raw<F::Leaf, 1>, PhantomData<&'a ()>);
 
-pub trait Nesting {
-    const LEVELS: usize;
-    type Deeper: Nesting;
-    type Slice<'a, T: Element>: DeviceType + Copy;
-    type SliceMut<'a, T: Element>: DeviceType;
-    fn slice<'a, F: Element>(lanes: Raw<F::Leaf, 1>) -> Self::Slice<'a, F::Leaf>;
-    fn slice_mut<'a, F: Element>(lanes: Raw<F::Leaf, 1>) -> Self::SliceMut<'a, F::Leaf>;
+impl<'a, F: Element> SharedColumn for FirstLane<'a, F> {
+    type OfRank<const N: usize> = Slice<'a, F::Leaf, N>;
+
+    #[inline(always)]
+    fn of_rank<const N: usize>(self) -> Slice<'a, F::Leaf, N> {
+        Slice::new(spread::<F, N>(self.0))
+    }
 }
 
-macro_rules! depths {
-    ($($levels:literal $deeper:literal),*) => {$(
-        impl Nesting for Depth<$levels> {
-            const LEVELS: usize = $levels;
-            type Deeper = Depth<$deeper>;
-            type Slice<'a, T: Element> = Slice<'a, T, { $levels + 1 }>;
-            type SliceMut<'a, T: Element> = SliceMut<'a, T, { $levels + 1 }>;
+impl<'a, F: Element> UniqueColumn for FirstLane<'a, F> {
+    type OfRank<const N: usize> = SliceMut<'a, F::Leaf, N>;
 
-            #[inline(always)]
-            fn slice<'a, F: Element>(lanes: Raw<F::Leaf, 1>) -> Self::Slice<'a, F::Leaf> {
-                Slice::new(spread::<F, _>(lanes))
-            }
-
-            #[inline(always)]
-            fn slice_mut<'a, F: Element>(lanes: Raw<F::Leaf, 1>) -> Self::SliceMut<'a, F::Leaf> {
-                SliceMut::new(spread::<F, _>(lanes))
-            }
-        }
-    )*};
+    #[inline(always)]
+    fn of_rank<const N: usize>(self) -> SliceMut<'a, F::Leaf, N> {
+        SliceMut::new(spread::<F, N>(self.0))
+    }
 }
-depths!(0 1, 1 2, 2 3, 3 4, 4 5, 5 6, 6 7, 7 8, 8 8);
 
 /// The column of a field of type `F`.
 #[doc(hidden)]
-pub type Column<'a, F> = <<F as Element>::Depth as Nesting>::Slice<'a, <F as Element>::Leaf>;
+pub type Column<'a, F> = <<F as Element>::Depth as Nesting>::Shared<FirstLane<'a, F>>;
 #[doc(hidden)]
-pub type ColumnMut<'a, F> = <<F as Element>::Depth as Nesting>::SliceMut<'a, <F as Element>::Leaf>;
+pub type ColumnMut<'a, F> = <<F as Element>::Depth as Nesting>::Unique<FirstLane<'a, F>>;
 
 /// The whole column of a field, from its first lane.
 #[inline(always)]
@@ -144,14 +134,14 @@ impl Cursor {
     /// The `Soa` must be borrowed for `'a`.
     #[inline(always)]
     pub unsafe fn column<'a, F: Element>(&mut self) -> Column<'a, F> {
-        F::Depth::slice::<F>(self.next::<F>())
+        F::Depth::shared(FirstLane::<F>(self.next::<F>(), PhantomData))
     }
 
     /// # Safety
     /// The `Soa` must be borrowed mutably for `'a`.
     #[inline(always)]
     pub unsafe fn column_mut<'a, F: Element>(&mut self) -> ColumnMut<'a, F> {
-        F::Depth::slice_mut::<F>(self.next::<F>())
+        F::Depth::unique(FirstLane::<F>(self.next::<F>(), PhantomData))
     }
 
     /// The leaves of one row of the next field, with their positions in it.

@@ -1,13 +1,18 @@
 //! `SoaView`: the rows, the columns and the scalars of a `Soa`.
 
 use super::row::{Cursor, Row};
+use crate::array::allocation::Allocation;
 use crate::array::element_access::Changed;
 use crate::array::located::load;
-use crate::array::{allocation::Allocation, copy::check_shapes, raw::Raw};
+use crate::array::raw::Raw;
+use crate::array::{Slice, SliceMut, View};
+use crate::copy::check_shapes;
+use crate::device::Device;
+use crate::error::Result;
 use crate::language::caller::Caller;
 use crate::language::device_type::{Referent, record};
 use crate::language::method::Whole;
-use crate::{Device, DeviceType, Element, Result, Slice, SliceMut, View};
+use crate::language::{DeviceType, Element};
 use granum_ir::source::{Fact, Type};
 use granum_macros::{builtin, builtin_twin};
 use std::{fmt, marker::PhantomData, ptr};

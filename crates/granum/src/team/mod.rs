@@ -6,15 +6,13 @@ mod scratch;
 pub use nested::{Grid, Nested, Simd, simd};
 pub use scratch::Scratch;
 
-use crate::backend::cpu::{
-    Part,
-    fiber::{Member, Values},
-};
+use crate::backend::cpu::Part;
+use crate::backend::cpu::fiber::{Member, Values};
+use crate::language::DeviceType;
 use crate::policy::Argument;
 use crate::policy::fold::{self, inlined};
 use crate::policy::point::Points;
-use crate::reducer::{describe_reducer, identity};
-use crate::{DeviceType, Reducer};
+use crate::reducer::{Reducer, describe_reducer, identity};
 use granum_ir::lower::Index;
 use granum_ir::source::{Fact, Type};
 use granum_macros::builtin;

@@ -2,12 +2,13 @@
 
 use super::Team;
 use crate::backend::cpu::worker::Worker;
+use crate::language::DeviceType;
 use crate::language::caller::Caller;
 use crate::language::witness::{self, Call, Describe};
+use crate::policy::Ranges;
 use crate::policy::fold::{self, inlined};
 use crate::policy::point::{Point, Points};
-use crate::reducer::{describe_reducer, identity};
-use crate::{Any, DeviceType, Ranges, Reducer, Sum};
+use crate::reducer::{Any, Reducer, Sum, describe_reducer, identity};
 use granum_ir::source::{Fact, Family, Receiver};
 use granum_macros::builtin;
 

@@ -1,10 +1,13 @@
 //! Memory that lasts as long as a team.
 
 use super::Team;
-use crate::array::{layout::check_alignment, raw::Raw, view_handle};
+use crate::array::layout::check_alignment;
+use crate::array::raw::Raw;
+use crate::array::{View, view_handle};
+use crate::backend::cpu::fiber::Values;
 use crate::backend::cpu::worker::{Lease, Worker};
-use crate::backend::{cpu::fiber::Values, fault, unwind};
-use crate::{Element, View};
+use crate::backend::{fault, unwind};
+use crate::language::Element;
 use granum_ir::source::Fact;
 use granum_macros::builtin;
 

@@ -1,7 +1,11 @@
 //! The parts of a sort on a CPU: one thread walks each.
 
 use super::{DIGITS, Pairs, Parts, digit};
-use crate::{DeviceType, Element, Number, Queue, Result, View, device, kernel};
+use crate::array::View;
+use crate::error::Result;
+use crate::language::{DeviceType, Element, Number};
+use crate::queue::Queue;
+use granum_macros::{DeviceType, device, kernel};
 use std::ops::Range;
 
 /// A shorter chunk would spend its time on its counters.

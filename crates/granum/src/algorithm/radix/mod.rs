@@ -5,7 +5,12 @@ mod chunks;
 mod tiles;
 
 use super::check_lengths;
-use crate::{Array, Element, Number, Queue, Result, Sum, View, device};
+use crate::array::{Array, View};
+use crate::error::Result;
+use crate::language::{Element, Number};
+use crate::queue::Queue;
+use crate::reducer::Sum;
+use granum_macros::device;
 use {chunks::Chunks, tiles::Tiles};
 
 const DIGITS: usize = 256;

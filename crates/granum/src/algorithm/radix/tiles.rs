@@ -9,7 +9,14 @@
 //! depend on the order of the atomics, nor on the device's warps.
 
 use super::{DIGITS, Pairs, Parts, digit};
-use crate::{Element, Number, Queue, Result, Sum, Team, Teams, View, device, kernel};
+use crate::array::View;
+use crate::error::Result;
+use crate::language::{Element, Number};
+use crate::pattern::Teams;
+use crate::queue::Queue;
+use crate::reducer::Sum;
+use crate::team::Team;
+use granum_macros::{device, kernel};
 use std::array::from_fn;
 
 pub(super) const THREADS: usize = DIGITS;

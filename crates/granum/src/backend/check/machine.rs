@@ -3,9 +3,9 @@
 //! Work runs as late as a GPU could run it: when something waits for it. A missing wait then gives a wrong result here
 //! too.
 
-use crate::backend::{Direction, Transfer};
+use crate::error::{Error, ErrorKind, Result};
 use crate::sync::lock;
-use crate::{Error, ErrorKind, Result};
+use crate::work::{Direction, Transfer};
 use granum_ir::interpret::{self, Code, Memory, Trap};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock};

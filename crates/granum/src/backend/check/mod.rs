@@ -4,9 +4,11 @@ mod machine;
 #[cfg(test)]
 mod tests;
 
+use super::gpu::Driver;
+use super::host_memory::Heap;
 use super::spare::{Cache, Source};
-use super::{Memory, Signal, Transfer, gpu::Driver, host_memory::Heap};
-use crate::Result;
+use crate::error::Result;
+use crate::work::{Memory, Signal, Transfer};
 use granum_ir::interpret::Code;
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Geometry, MAX_THREADS, Target};

@@ -8,7 +8,7 @@ use granum_ir::legalise::{Feature, Target};
 /// Compiled kernels are kept for each warp, so no two targets here share one.
 fn open(target: Target) -> Result<Queue> {
     let device = format!("check:{}", target.warp).parse()?;
-    Ok(Queue::on(&device, Gpu::open(&device, Check::new(target))?))
+    Ok(Queue::on(&device, Gpu::open(&device, None, Check::new(target))?))
 }
 
 #[track_caller]

@@ -5,7 +5,8 @@
 
 use super::worker::Worker;
 use crate::backend::{Launch, fault, unwind};
-use crate::{DeviceType, Result};
+use crate::error::Result;
+use crate::language::DeviceType;
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 use granum_ir::source::Type;

@@ -10,9 +10,13 @@ pub(crate) mod worker;
 
 use super::host_memory::{Heap, LARGE};
 use super::spare::{Cache, Source};
-use super::{Backend, Launch, Memory, Signal, diagnostics, fault};
+use super::{Backend, Launch, diagnostics, fault};
+use crate::device::Device;
+use crate::error::Result;
+use crate::fork;
+use crate::order::Order;
 use crate::profile::{self, Timeline, Work};
-use crate::{Device, Order, Result, fork};
+use crate::work::{Memory, Signal};
 use granum_ir::ir::Kernel;
 use std::sync::Arc;
 use std::{ffi::c_void, ops::Range, time::Instant};

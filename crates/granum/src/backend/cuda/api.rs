@@ -1,8 +1,8 @@
 //! The functions, constants and structures of `cuda.h` that Granum uses. Every driver since CUDA 12.0 has them.
 
-use crate::backend::gpu::card::WATCHDOG;
+use crate::backend::gpu::card::status_error;
+use crate::error::{Error, Result};
 use crate::loader::{Missing, Search, functions};
-use crate::{Error, ErrorKind, Result};
 use libloading::Library;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::mem::MaybeUninit;
@@ -13,12 +13,10 @@ pub(super) type Status = c_int;
 /// A context, a pool, a stream, an event, a module, a function, a graph or one of its nodes.
 pub(super) type Handle = *mut c_void;
 
-const OUT_OF_MEMORY: Status = 2;
 pub(super) const NOT_INITIALIZED: Status = 3;
 pub(super) const STUB_LIBRARY: Status = 34;
 pub(super) const NO_DEVICE: Status = 100;
 pub(super) const NOT_READY: Status = 600;
-const LAUNCH_TIMEOUT: Status = 702;
 pub(super) const SYSTEM_DRIVER_MISMATCH: Status = 803;
 
 pub(super) const STREAM_NON_BLOCKING: c_uint = 1;
@@ -171,11 +169,7 @@ impl Api {
             Some(name) => format!("the CUDA driver failed with {} ({status})", name.to_string_lossy()),
             None => format!("the CUDA driver failed with error {status}"),
         };
-        match status {
-            OUT_OF_MEMORY => Error::new(ErrorKind::OutOfMemory, text),
-            LAUNCH_TIMEOUT => Error::new(ErrorKind::Driver, format!("{text}; {WATCHDOG}")),
-            _ => Error::new(ErrorKind::Driver, text),
-        }
+        status_error(status, text)
     }
 
     /// What a call writes through its first parameter.
@@ -200,6 +194,7 @@ fn symbol(library: &Library, name: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::backend::gpu::card::{LAUNCH_TIMEOUT, OUT_OF_MEMORY};
     use cudarc::driver::sys::{
         self, CUdevice_attribute::*, CUfunction_attribute::*, CUmemPool_attribute::*, CUresult::*,
     };

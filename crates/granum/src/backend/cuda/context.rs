@@ -2,9 +2,9 @@
 
 use super::api::{Api, HOST_ALLOC_DEVICE_MAP, Handle, PoolAttribute, PoolProperties, Status};
 use super::card::CARDS;
-use crate::Result;
 use crate::backend::if_room;
 use crate::backend::spare::{Cache, Source};
+use crate::error::Result;
 use std::ffi::{c_int, c_void};
 
 pub(super) struct Context {

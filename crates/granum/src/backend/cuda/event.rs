@@ -2,8 +2,8 @@
 
 use super::api::{EVENT_DISABLE_TIMING, Handle, NOT_READY};
 use super::context::Context;
-use crate::Result;
-use crate::backend::Signal;
+use crate::error::Result;
+use crate::work::Signal;
 
 pub(crate) struct Event {
     context: &'static Context,

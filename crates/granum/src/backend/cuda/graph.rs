@@ -2,8 +2,8 @@
 
 use super::api::{Api, Handle, KernelNode};
 use super::{context::Context, stream::Module};
-use crate::Result;
 use crate::backend::gpu::{Node, with_pointers};
+use crate::error::Result;
 use std::ptr::null_mut;
 
 pub(super) struct Graph {

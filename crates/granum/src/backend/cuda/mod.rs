@@ -9,5 +9,4 @@ mod nvrtc;
 mod stream;
 
 pub(crate) use card::CARDS;
-pub(crate) use nvrtc::TOOLKIT;
 pub(crate) use stream::Stream;

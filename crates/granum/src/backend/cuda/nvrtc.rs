@@ -1,17 +1,12 @@
 //! Finds an NVRTC that suits a card.
 
-use crate::Result;
-use crate::backend::gpu::{Rtc, card::unavailable};
-use crate::loader::{Search, functions};
+use crate::backend::gpu::Rtc;
+use crate::backend::gpu::card::unavailable;
+use crate::error::Result;
+use crate::loader::{CUDA_TOOLKIT, functions};
 use granum_ir::print::Dialect;
 use libloading::Library;
 use std::ffi::c_int;
-
-pub(crate) const TOOLKIT: Search = Search {
-    variables: &["CUDA_HOME", "CUDA_PATH"],
-    usual_root: "/usr/local/cuda",
-    packages: &["nvidia/cu13", "nvidia/cuda_nvrtc"],
-};
 
 const NAMES: &[&str] = match cfg!(windows) {
     true => &["nvrtc64_130_0.dll", "nvrtc64_120_0.dll"],
@@ -37,7 +32,7 @@ fn architectures(library: &'static Library) -> Option<Vec<c_int>> {
 
 /// The first NVRTC that knows the architecture, and whose code a driver for this major version of CUDA loads.
 pub(super) fn find(architecture: c_int, driver: c_int) -> Result<Rtc> {
-    let found = TOOLKIT.find("NVRTC", NAMES, |library, folder| {
+    let found = CUDA_TOOLKIT.find("NVRTC", NAMES, |library, folder| {
         // SAFETY: the library has NVRTC's name.
         let rtc =
             unsafe { Rtc::new(library, Dialect::Cuda, &format!("sm_{architecture}")) }.ok_or("NVRTC is too old")?;

@@ -4,10 +4,11 @@ use super::api::{FUNCTION_MAX_DYNAMIC_SHARED_BYTES, Handle, STREAM_NON_BLOCKING}
 use super::card::{CARDS, Card};
 use super::context::{Context, Shareable};
 use super::{event::Event, graph::Graph};
-use crate::Result;
 use crate::backend::gpu::{Driver, Node, with_pointers};
+use crate::backend::if_room;
 use crate::backend::spare::{Cache, Source};
-use crate::backend::{Direction, Memory, Transfer, if_room};
+use crate::error::Result;
+use crate::work::{Direction, Memory, Transfer};
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Geometry, Target};
 use granum_ir::print::{Dialect, entry};

@@ -1,9 +1,10 @@
 //! What is known of a device before it is opened.
 
+use crate::error::{Error, ErrorKind, Result};
 use crate::fork::Process;
 use crate::loader::Missing;
-use crate::{Error, ErrorKind, Result};
 use granum_ir::legalise::Target;
+use std::ffi::c_int;
 use std::fmt;
 use std::sync::OnceLock;
 
@@ -14,6 +15,19 @@ pub(crate) const AMD: u32 = 0x1002;
 /// What to know when a driver says that a kernel ran out of time.
 pub(crate) const WATCHDOG: &str = "a GPU that drives a display ends any kernel that runs for over a few seconds, and \
     is then lost to the process; split the work into shorter launches, or use a GPU that has no display";
+
+/// CUDA and HIP number these statuses alike.
+pub(crate) const OUT_OF_MEMORY: c_int = 2;
+pub(crate) const LAUNCH_TIMEOUT: c_int = 702;
+
+/// The error for a status of either. `text` names the status.
+pub(crate) fn status_error(status: c_int, text: String) -> Error {
+    match status {
+        OUT_OF_MEMORY => Error::new(ErrorKind::OutOfMemory, text),
+        LAUNCH_TIMEOUT => Error::new(ErrorKind::Driver, format!("{text}; {WATCHDOG}")),
+        _ => Error::new(ErrorKind::Driver, text),
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Class {
@@ -106,7 +120,7 @@ impl<C> Cards<C> {
 }
 
 /// [`Cards`] of any back end.
-pub(crate) trait Family {
+pub(crate) trait Family: Sync {
     /// How many cards the driver shows, whether or not they can be used.
     fn count(&self) -> Result<usize>;
 
@@ -119,7 +133,7 @@ pub(crate) trait Family {
     fn refuse_inherited(&self) -> Result<()>;
 }
 
-impl<C: AsRef<Facts>> Family for Cards<C> {
+impl<C: AsRef<Facts> + Send + Sync> Family for Cards<C> {
     fn count(&self) -> Result<usize> {
         let cards = self.found()?.as_ref();
         cards.map(Vec::len).map_err(|why| unavailable(format!("{} is unavailable: {why}", self.family)))

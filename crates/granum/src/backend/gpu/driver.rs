@@ -1,9 +1,9 @@
 //! What differs between GPUs.
 
 use super::Node;
-use crate::Result;
 use crate::backend::spare::{Cache, Source};
-use crate::backend::{Memory, Signal, Transfer};
+use crate::error::Result;
+use crate::work::{Memory, Signal, Transfer};
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Geometry, Target};
 use granum_ir::print::{Dialect, MAX_PARAMETERS};

@@ -2,9 +2,10 @@
 //! exit with a failure status.
 
 use crate::backend::Backend;
+use crate::error::Error;
 use crate::fork::{ForkSafe, Process};
+use crate::profile;
 use crate::sync::lock;
-use crate::{Error, profile};
 use std::any::TypeId;
 use std::collections::BTreeSet;
 use std::io::{Write, stderr};
@@ -41,16 +42,12 @@ fn own_queues() -> Vec<Option<Arc<dyn Backend>>> {
     lock(QUEUES.get()).iter().filter(|(process, _)| process.is_current()).map(|(_, queue)| queue.upgrade()).collect()
 }
 
-pub(crate) fn queues() -> Vec<Arc<dyn Backend>> {
-    own_queues().into_iter().flatten().collect()
-}
-
 extern "C" fn finish_all() {
     // A tool that exits in a hook may have been called with a queue's lock held.
     if profile::is_in_tool() {
         return;
     }
-    queues().iter().for_each(|queue| queue.finish());
+    own_queues().iter().flatten().for_each(|queue| queue.finish());
     // Another thread may be dropping a queue, and still be waiting for the kernel that fails.
     while own_queues().iter().any(Option::is_none) {
         thread::sleep(Duration::from_millis(1));

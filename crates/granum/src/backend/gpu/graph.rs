@@ -2,9 +2,9 @@
 
 use super::state::{Buffer, State};
 use super::{Driver, Gpu, log::Log, variant};
-use crate::Result;
-use crate::array::damage::Condition;
+use crate::backend::damage::Condition;
 use crate::backend::{Launch, Recording, diagnostics};
+use crate::error::Result;
 use granum_ir::legalise::{Geometry, layout::word};
 use std::{any::Any, sync::Arc};
 

@@ -2,8 +2,8 @@
 //! Their arrays may be gone by then.
 
 use super::usage::captures;
-use crate::array::damage::{Condition, Damage};
 use crate::backend::Launch;
+use crate::backend::damage::{Condition, Damage};
 use crate::backend::failure::{Failure, Thread};
 use granum_ir::ir::{ArrayId, Kernel, Table};
 use std::{ops::Range, slice, sync::Arc};

@@ -14,7 +14,6 @@ mod variant;
 
 pub(crate) use driver::Driver;
 pub(super) use driver::{read_pinned, with_pointers};
-pub(crate) use exit::queues;
 pub(super) use graph::Node;
 pub(super) use pool::{Follow, Pool};
 #[cfg(test)]
@@ -22,11 +21,15 @@ pub(super) use rtc::tests::compile_dump;
 pub(super) use rtc::{Rtc, rejected};
 pub(crate) use variant::Compiled;
 
-use super::{Backend, Launch, Link, Memory, Recording, Signal, Transfer, diagnostics};
+use super::{Backend, Launch, Link, Recording, diagnostics};
+use crate::device::Device;
+use crate::error::Result;
 use crate::fork::Process;
+use crate::order::Order;
 use crate::profile::{self, Timeline, Work};
 use crate::sync::lock;
-use crate::{Device, Order, Result};
+use crate::work::{Memory, Signal, Transfer};
+use card::Family;
 use granum_ir::ir::{Domain, Kernel};
 use granum_ir::legalise::{layout::word, team_shape};
 use state::State;
@@ -36,6 +39,8 @@ use std::{any::TypeId, ffi::c_void};
 
 pub(crate) struct Gpu<D: Driver> {
     device: Device,
+    /// Those of the driver, which the interpreter lacks.
+    cards: Option<&'static dyn Family>,
     driver: D,
     state: Mutex<State>,
     timeline: Timeline,
@@ -54,9 +59,10 @@ fn padded(bytes: usize) -> usize {
 }
 
 impl<D: Driver> Gpu<D> {
-    pub fn open(device: &Device, driver: D) -> Result<Arc<dyn Backend>> {
+    pub fn open(device: &Device, cards: Option<&'static dyn Family>, driver: D) -> Result<Arc<dyn Backend>> {
         let queue: Arc<dyn Backend> = Arc::new(Gpu {
             device: device.clone(),
+            cards,
             state: Mutex::new(State::new(&driver)?),
             driver,
             timeline: Timeline::new(device),
@@ -67,13 +73,18 @@ impl<D: Driver> Gpu<D> {
             is_reported_lost: AtomicBool::new(false),
         });
         queue.timeline().set_clock(&*queue)?;
+        profile::watch(queue.clone());
         exit::register(&queue, TypeId::of::<D>());
         Ok(queue)
     }
 
+    fn refuse_inherited(&self) -> Result<()> {
+        self.cards.map_or(Ok(()), Family::refuse_inherited)
+    }
+
     /// A forked child fails here, and so does not wait for a lock that a thread of its parent held.
     fn state(&self) -> Result<MutexGuard<'_, State>> {
-        self.device.refuse_inherited().map(|()| lock(&self.state))
+        self.refuse_inherited().map(|()| lock(&self.state))
     }
 
     /// Notes a failure of the driver that is on its way to the user. A device that is lost repeats it for ever.
@@ -186,7 +197,7 @@ impl<D: Driver> Backend for Gpu<D> {
     }
 
     unsafe fn launch(&self, launch: &mut Launch) -> Result<()> {
-        self.device.refuse_inherited()?;
+        self.refuse_inherited()?;
         let (geometry, modules) = variant::prepare(&self.driver, &self.device, launch)?;
         diagnostics::explain(launch.label, &self.device, || variant::describe(launch, &geometry));
         let kernel = launch.kernel;

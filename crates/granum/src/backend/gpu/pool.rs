@@ -1,7 +1,7 @@
 //! A queue-ordered pool of device memory, for drivers that have none.
 
-use crate::Result;
 use crate::backend::spare::{Cache, Source};
+use crate::error::Result;
 use std::sync::{Arc, Weak};
 
 /// A stream. It must be idle when it is dropped.

@@ -1,6 +1,6 @@
 //! The text of a race.
 
-use crate::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind};
 use granum_ir::ir::{ArrayId, Home, Kernel, Race, Split, Table, Usage};
 use std::sync::Arc;
 

@@ -1,8 +1,8 @@
 //! NVRTC and hiprtc, which have one interface. Both give machine code.
 
 use crate::cache::Entry;
+use crate::error::{Error, ErrorKind, Result};
 use crate::loader::{file_of, functions};
-use crate::{Error, ErrorKind, Result};
 use granum_ir::ir::Program;
 use granum_ir::print::{Dialect, print};
 use libloading::Library;

@@ -3,8 +3,9 @@
 use super::Driver;
 use super::log::{Log, Names};
 use crate::backend::failure::{Failure, Thread};
-use crate::backend::{Direction, Launch, Transfer, fault, with_room};
-use crate::{Error, ErrorKind, Result};
+use crate::backend::{Launch, fault, with_room};
+use crate::error::{Error, ErrorKind, Result};
+use crate::work::{Direction, Transfer};
 use granum_ir::ir::{ArrayId, Kernel, Message, Site, SiteId, Table};
 use granum_ir::legalise::Geometry;
 use granum_ir::legalise::layout::{END_OF_PRINTS, PRINT_WORDS, report, state, word};

@@ -2,9 +2,9 @@
 //!
 //! The kernel is examined only if one of its arrays is damaged.
 
-use crate::Result;
-use crate::array::damage::{Condition, Span};
 use crate::backend::Launch;
+use crate::backend::damage::{Condition, Span};
+use crate::error::Result;
 use granum_ir::ir::{
     Array, ArrayId, Domain, Effect, Expr, Func, Home, Kernel, Label, Scalar, Stmt, Val, walk, walk_deep,
 };

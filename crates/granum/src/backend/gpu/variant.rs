@@ -1,10 +1,12 @@
 //! Picks the variant of a kernel for a launch, and compiles each variant once.
 
 use super::Driver;
-use crate::backend::{Launch, Memory, diagnostics, fault, on_deep_stack};
+use crate::backend::{Launch, diagnostics, fault, on_deep_stack};
+use crate::device::Device;
+use crate::error::{Error, ErrorKind, Result};
 use crate::profile::{self, Activity};
 use crate::sync::lock;
-use crate::{Device, Error, ErrorKind, Result};
+use crate::work::Memory;
 use granum_ir::ir::{AccessId, Program};
 use granum_ir::legalise::{Feature, Geometry, Target, Variant, can_fault, configure, legalise, team_shape};
 use granum_ir::print::{Dialect, print};

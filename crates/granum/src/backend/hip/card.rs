@@ -2,11 +2,11 @@
 
 use super::runtime::{self, HOST_MAPPED_COHERENT, Handle, NO_DEVICE, Properties, Runtime};
 use super::stream::RawStream;
-use crate::Result;
 use crate::backend::gpu::card::{AMD, Cards, Class, Facts, Found};
 use crate::backend::gpu::{Pool, Rtc};
 use crate::backend::if_room;
 use crate::backend::spare::{Cache, Source};
+use crate::error::Result;
 use crate::loader::Missing;
 use granum_ir::legalise::{MAX_THREADS, Target};
 use std::ffi::{CStr, c_int};

@@ -2,8 +2,8 @@
 
 use super::card::Context;
 use super::runtime::{EVENT_DISABLE_TIMING, Handle, NOT_READY};
-use crate::Result;
-use crate::backend::Signal;
+use crate::error::Result;
+use crate::work::Signal;
 
 pub(crate) struct Event {
     context: Context,

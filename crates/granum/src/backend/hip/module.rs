@@ -7,7 +7,7 @@
 use super::card::Card;
 use super::runtime::{HARDWARE_FLOAT_ATOMICS, Handle};
 use crate::backend::on_deep_stack;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 use granum_ir::ir::{Instruction, Program, Stmt, walk};
 use granum_ir::print::{Dialect, entry};
 use std::sync::LazyLock;

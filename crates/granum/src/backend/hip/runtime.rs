@@ -1,9 +1,9 @@
 //! The functions, constants and structures of `hip_runtime_api.h` that Granum uses, as ROCm 6 and 7 have them.
 
 use crate::backend::gpu::Rtc;
-use crate::backend::gpu::card::{WATCHDOG, unavailable};
+use crate::backend::gpu::card::{status_error, unavailable};
+use crate::error::{Error, Result};
 use crate::loader::{Missing, Search, functions};
-use crate::{Error, ErrorKind, Result};
 use granum_ir::print::Dialect;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::mem::MaybeUninit;
@@ -12,10 +12,8 @@ pub(super) type Status = c_int;
 /// A stream, an event, a module, a function or an address.
 pub(super) type Handle = *mut c_void;
 
-const OUT_OF_MEMORY: Status = 2;
 pub(super) const NO_DEVICE: Status = 100;
 pub(super) const NOT_READY: Status = 600;
-const LAUNCH_TIMEOUT: Status = 702;
 pub(super) const COPY_TO_DEVICE: c_uint = 1;
 pub(super) const COPY_TO_HOST: c_uint = 2;
 pub(super) const STREAM_NON_BLOCKING: c_uint = 1;
@@ -135,11 +133,7 @@ impl Runtime {
         // SAFETY: the runtime returns a constant text for any status.
         let name = unsafe { CStr::from_ptr((self.hipGetErrorName)(status)) };
         let text = format!("the HIP runtime failed with {} ({status})", name.to_string_lossy());
-        match status {
-            OUT_OF_MEMORY => Error::new(ErrorKind::OutOfMemory, text),
-            LAUNCH_TIMEOUT => Error::new(ErrorKind::Driver, format!("{text}; {WATCHDOG}")),
-            _ => Error::new(ErrorKind::Driver, text),
-        }
+        status_error(status, text)
     }
 
     /// What a call writes through its first parameter.
@@ -156,6 +150,7 @@ impl Runtime {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::backend::gpu::card::{LAUNCH_TIMEOUT, OUT_OF_MEMORY};
     use crate::backend::gpu::compile_dump;
 
     fn compiler(architecture: &str) -> Rtc {

@@ -2,8 +2,8 @@
 
 use super::{context::Context, failed};
 use crate::backend::gpu::card::{Cards, Class, Facts, Found, unavailable};
+use crate::error::{Error, Result};
 use crate::loader::Missing;
-use crate::{Error, Result};
 use granum_ir::legalise::{Feature, MAX_THREADS, Target};
 use opencl3::device::{self, Device};
 use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, DLOPEN_RUNTIME_LOAD_FAILED};

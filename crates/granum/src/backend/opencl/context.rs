@@ -1,9 +1,10 @@
 //! What the queues of one device share: its context and its memory.
 
 use super::{CARDS, card::Card, failed};
-use crate::Result;
+use crate::backend::gpu::Pool;
+use crate::backend::if_room;
 use crate::backend::spare::{Cache, Source};
-use crate::backend::{gpu::Pool, if_room};
+use crate::error::Result;
 use crate::sync::lock;
 use granum_ir::print::OFFSET_BITS;
 use opencl3::command_queue::CommandQueue;

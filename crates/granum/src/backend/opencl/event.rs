@@ -1,8 +1,8 @@
 //! An OpenCL event.
 
 use super::{CARDS, failed, failed_wait};
-use crate::Result;
-use crate::backend::Signal;
+use crate::error::Result;
+use crate::work::Signal;
 use opencl3::command_queue::CommandQueue;
 use opencl3::event::{self, CL_COMPLETE};
 use std::mem::ManuallyDrop;

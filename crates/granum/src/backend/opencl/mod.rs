@@ -10,7 +10,7 @@ pub(crate) use card::CARDS;
 pub(crate) use stream::Stream;
 
 use crate::backend::gpu::card::WATCHDOG;
-use crate::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind};
 use opencl3::error_codes::{self as code, ClError};
 
 fn failed(error: impl Into<ClError>) -> Error {

@@ -3,8 +3,8 @@
 use super::{card::Card, context::Context, failed};
 use crate::backend::gpu::rejected;
 use crate::cache::Entry;
+use crate::error::{Error, ErrorKind, Result};
 use crate::sync::lock;
-use crate::{Error, ErrorKind, Result};
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Feature, Geometry};
 use granum_ir::print::{Dialect, buffers, entry, print};

@@ -2,11 +2,11 @@
 
 use super::context::{Context, Pinned};
 use super::{CARDS, card::Card, event::Event, failed, failed_wait, module::Module};
-use crate::Result;
 use crate::backend::gpu::{Driver, Follow, read_pinned};
 use crate::backend::spare::{Cache, Source};
-use crate::backend::{Direction, Memory, Transfer};
+use crate::error::Result;
 use crate::sync::lock;
+use crate::work::{Direction, Memory, Transfer};
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Geometry, Target};
 use granum_ir::print::Dialect;

@@ -2,8 +2,13 @@
 
 mod header;
 
-use crate::array::{layout::checked_len, layout::dense_strides, raw::Raw};
-use crate::{Array, Element, Error, ErrorKind, Order, Queue, Result, View};
+use crate::array::layout::{checked_len, dense_strides};
+use crate::array::raw::Raw;
+use crate::array::{Array, View};
+use crate::error::{Error, ErrorKind, Result};
+use crate::language::Element;
+use crate::order::Order;
+use crate::queue::Queue;
 use header::Problem;
 use npyz::{AutoSerialize, Deserialize, NpyFile, WriteOptions, WriterBuilder};
 use std::io::{self, BufReader, BufWriter};

@@ -1,6 +1,7 @@
 //! The methods of floats whose last bits `std` leaves open. The twins give those of generated code.
 
-use crate::language::number::{Number, with_elementary_methods};
+use crate::language::Number;
+use crate::language::number::with_elementary_methods;
 use granum_ir::elementary::Elementary;
 #[cfg(target_arch = "x86_64")]
 use granum_ir::elementary::Fused;

@@ -4,10 +4,12 @@
 //! Each run takes the borrows again.
 
 use crate::array::allocation::Allocation;
-use crate::{Array, Element, Queue, Row, Soa, View};
+use crate::array::{Array, View};
+use crate::language::Element;
+use crate::queue::Queue;
 
-/// What [`Graph::run`](super::Graph::run) and [`Queue::salvage`] take: a `&` or a `&mut` to an [`Array`], a [`Soa`] or a container, or a
-/// tuple of up to 12 such values, which may be tuples again.
+/// What [`Graph::run`](super::Graph::run) and [`Queue::salvage`] take: a `&` or a `&mut` to an [`Array`], a
+/// [`Soa`](crate::Soa) or a container, or a tuple of up to 12 such values, which may be tuples again.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot lend arrays to a graph",
     note = "pass a tuple of references to whole arrays, `Soa`s and containers, such as `(&mut u, &f)`"
@@ -27,7 +29,7 @@ pub struct Loan<'a> {
 }
 
 impl<'a> Loan<'a> {
-    fn of<T: Element, const N: usize>(whole: &'a View<T, N>) -> Loan<'a> {
+    pub(crate) fn of<T: Element, const N: usize>(whole: &'a View<T, N>) -> Loan<'a> {
         Loan {
             allocation: whole.allocation(),
             is_mutable: false,
@@ -54,12 +56,6 @@ pub trait Owner {
 impl<T: Element, const N: usize> Owner for Array<T, N> {
     fn allocations<'a>(&'a self, visit: &mut dyn FnMut(Loan<'a>)) {
         visit(Loan::of(self));
-    }
-}
-
-impl<R: Row, S: Element> Owner for Soa<R, S> {
-    fn allocations<'a>(&'a self, visit: &mut dyn FnMut(Loan<'a>)) {
-        visit(Loan::of(self.rows()));
     }
 }
 

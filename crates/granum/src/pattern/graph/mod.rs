@@ -7,11 +7,16 @@ pub use lend::Arrays;
 pub(crate) use lend::{Loan, Owner};
 
 use super::job::{For, Reduce, Scan, Total};
-use crate::array::redirect::{Base, Redirection};
-use crate::array::{allocation::Allocation, users::Work};
+use crate::array::View;
+use crate::array::allocation::Allocation;
+use crate::array::users::Work;
 use crate::backend::recording::{Recording, Saved, Step, Visit};
-use crate::policy::Described;
-use crate::{Body, DeviceType, Element, Integer, Kernel, Policy, Queue, Reducer, Result, View};
+use crate::error::Result;
+use crate::language::redirect::{Base, Redirection};
+use crate::language::{Body, DeviceType, Element, Integer, Kernel};
+use crate::policy::{Described, Policy};
+use crate::queue::Queue;
+use crate::reducer::Reducer;
 use slots::Slots;
 use std::{fmt, mem::ManuallyDrop, panic::Location, ptr};
 
@@ -127,7 +132,7 @@ impl Graph {
                 let mut uses: Vec<_> = launch.uses().map(|view| (view.allocation, view.writes)).collect();
                 uses.sort_unstable_by_key(|&(allocation, writes)| (allocation.id, !writes));
                 uses.dedup_by_key(|(allocation, _)| allocation.id);
-                let bases = uses.iter().map(|(allocation, _)| Base::of(allocation));
+                let bases = uses.iter().map(|(allocation, _)| allocation.base());
                 let arrays = self.slots.enrol(&uses).into_iter().zip(bases).collect();
                 let step = Step::new(launch, saved.take().expect("there is one launch"));
                 self.steps.push(Recorded { step, arrays });
@@ -204,7 +209,7 @@ impl Graph {
     /// The steps, with these allocations in the slots.
     fn redirected(&self, allocations: &[&Allocation]) -> Result<Recording> {
         let redirect = |Recorded { step, arrays }: &Recorded| {
-            let redirection = |&(slot, from): &(usize, Base)| Redirection { from, to: Base::of(allocations[slot]) };
+            let redirection = |&(slot, from): &(usize, Base)| Redirection { from, to: allocations[slot].base() };
             step.redirected(&arrays.iter().map(redirection).collect::<Vec<_>>())
         };
         self.steps.iter().map(redirect).collect()

@@ -8,8 +8,10 @@
 //!   serves for the first run, and for a run whose arguments are listed in another way.
 
 use super::lend::Loan;
-use crate::array::{allocation::Allocation, form::Form};
-use crate::{Error, Queue, Result};
+use crate::array::allocation::Allocation;
+use crate::array::form::Form;
+use crate::error::{Error, Result};
+use crate::queue::Queue;
 use std::{panic::Location, sync::Arc};
 
 struct Slot {
@@ -34,22 +36,37 @@ pub(super) struct Slots {
 
 struct Run {
     caller: &'static Location<'static>,
-    /// The form of each loan, whether it was mutable, and its allocation.
-    arguments: Vec<(Form, bool, u64)>,
+    arguments: Vec<Argument>,
+}
+
+/// What is remembered of a loan after its run.
+struct Argument {
+    form: Form,
+    is_mutable: bool,
+    /// That of its allocation.
+    id: u64,
+}
+
+impl Argument {
+    fn of(loan: &Loan) -> Argument {
+        Argument { form: loan.allocation.form, is_mutable: loan.is_mutable, id: loan.allocation.id }
+    }
+
+    fn is_like(&self, loan: &Loan) -> bool {
+        self.form.has_type_of(&loan.allocation.form) && self.is_mutable == loan.is_mutable
+    }
 }
 
 impl Run {
     fn has_arguments_like(&self, loans: &[Loan]) -> bool {
-        let is_like = |(&(form, is_mutable, _), loan): (&(Form, bool, u64), &Loan)| {
-            form.has_type_of(&loan.allocation.form) && is_mutable == loan.is_mutable
-        };
-        self.arguments.len() == loans.len() && self.arguments.iter().zip(loans).all(is_like)
+        self.arguments.len() == loans.len()
+            && self.arguments.iter().zip(loans).all(|(argument, loan)| argument.is_like(loan))
     }
 
     /// Fails if an array that was passed twice for one slot has become two, only one of which could be used.
     fn refuse_split(&self, loans: &[Loan], assignment: &[usize]) -> Result<()> {
         for &used in assignment {
-            let was_same = |&position: &usize| self.arguments[position].2 == self.arguments[used].2;
+            let was_same = |&position: &usize| self.arguments[position].id == self.arguments[used].id;
             let mut copies = (0..loans.len()).filter(was_same).map(|position| loans[position].allocation);
             if let Some(other) = copies.find(|other| other.id != loans[used].allocation.id) {
                 let one = &loans[used].allocation.label;
@@ -140,7 +157,7 @@ impl Slots {
             slot.position = Some(position);
             slot.parameters.get_or_insert_with(|| loan.parameters.clone());
         }
-        let arguments = loans.iter().map(|loan| (loan.allocation.form, loan.is_mutable, loan.allocation.id)).collect();
+        let arguments = loans.iter().map(Argument::of).collect();
         self.last_run = Some(Run { caller, arguments });
         Ok(assignment)
     }

@@ -1,11 +1,13 @@
 //! `MemoryPool`: the accounts of a device's memory. Each back end keeps its spare blocks in its own way.
 
+use super::Queue;
+use crate::backend;
 use crate::backend::fault::too_large;
-use crate::backend::{self, Memory};
+use crate::error::{Error, ErrorKind, Result};
 use crate::fork;
 use crate::profile::{self, Activity, Block};
 use crate::sync::lock;
-use crate::{Error, ErrorKind, Queue, Result};
+use crate::work::Memory;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::{collections::BTreeMap, sync::Mutex};
 
@@ -119,7 +121,7 @@ impl Queue {
         let address = address.and_then(|address| address.ok_or_else(no_room));
         let address = address.inspect_err(|_| _ = ledger.in_use.fetch_sub(bytes, Relaxed))?;
         stopwatch.into_iter().for_each(|stopwatch| stopwatch.stop(bytes));
-        profile::memory_changed(self, Block::Allocated, label, address, bytes, before + bytes);
+        profile::memory_changed(self.backend(), Block::Allocated, label, address, bytes, before + bytes);
         ledger.peak.fetch_max(before + bytes, Relaxed);
         ledger.allocations.fetch_add(1, Relaxed);
         self.count_zeroed(if zeroed { bytes } else { 0 });
@@ -136,7 +138,7 @@ impl Queue {
     /// it.
     pub(crate) unsafe fn free(&self, label: &str, address: u64, bytes: usize) {
         let before = self.ledger().in_use.fetch_sub(bytes, Relaxed);
-        profile::memory_changed(self, Block::Freed, label, address, bytes, before - bytes);
+        profile::memory_changed(self.backend(), Block::Freed, label, address, bytes, before - bytes);
         // SAFETY: as the caller promises.
         unsafe { self.backend().free(address, bytes) }
     }

@@ -1,10 +1,18 @@
 //! Copies within the memory of a GPU. They are kernels, so a fault skips them as it does any other.
 
 use super::route::{Axis, FROM, Route, TO};
+use crate::array::View;
+use crate::array::allocation::Allocation;
 use crate::array::raw::{Raw, Space};
-use crate::array::{View, allocation::Allocation};
-use crate::{Element, MdRange, Order, Queue, Result, Team, Teams, kernel};
+use crate::error::Result;
+use crate::language::Element;
+use crate::order::Order;
+use crate::pattern::Teams;
+use crate::policy::MdRange;
+use crate::queue::Queue;
+use crate::team::Team;
 use granum_ir::ir::MAX_RANK;
+use granum_macros::kernel;
 use std::array::from_fn;
 
 /// An axis that is shorter than this would leave most threads of a tile idle.

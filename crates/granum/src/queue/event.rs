@@ -1,7 +1,8 @@
 //! `Event`.
 
-use crate::backend::Signal;
-use crate::{Error, Queue, Result};
+use super::Queue;
+use crate::error::{Error, Result};
+use crate::work::Signal;
 use std::{fmt, sync::Arc, time::Duration};
 
 /// The end of the work that a queue had when [`Queue::record`] was called. Clones are the same event.

@@ -3,9 +3,9 @@
 //! The queue marks them when it finds the fault, before it runs anything else. Reading such a part is an error until
 //! something overwrites it. Only a GPU skips work, for on a CPU the launch itself returns the fault.
 
-use crate::backend::failure::{Failure, Thread};
+use super::failure::{Failure, Thread};
+use crate::error::{Error, Result};
 use crate::sync::lock;
-use crate::{Error, Result};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::*};
 use std::sync::{Arc, Mutex};

@@ -1,8 +1,17 @@
 //! `Queue`. Its patterns are in [`crate::pattern`].
 
-use crate::backend::{Backend, Direction, Transfer};
+mod event;
+mod pool;
+
+pub use event::Event;
+pub use pool::{MemoryPool, PoolStats};
+
+use crate::backend::Backend;
+use crate::device::Device;
+use crate::error::Result;
 use crate::profile::{self, Work};
-use crate::{Device, Result, pool::Ledger};
+use crate::work::{Direction, Transfer};
+use pool::Ledger;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{fmt, sync::Arc};
 
@@ -116,7 +125,7 @@ impl Queue {
         self.backend().link().is_none()
     }
 
-    pub(crate) fn ledger(&self) -> &'static Ledger {
+    fn ledger(&self) -> &'static Ledger {
         self.0.ledger
     }
 

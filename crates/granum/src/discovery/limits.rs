@@ -1,7 +1,8 @@
 //! What a device can do.
 
-use super::{Device, Kind, WARP};
+use super::WARP;
 use crate::backend::check::Check;
+use crate::device::{Device, Kind};
 use granum_ir::legalise::{Feature, MAX_THREADS};
 
 /// What a [`Device`] can do. Sizes are in bytes. A kernel that needs something that is missing is an error.

@@ -3,7 +3,7 @@
 //! A *route* is runs of bytes and the axes along which they repeat, sorted and merged. It has no element type, so reading
 //! an array adds no kernel to a user's crate.
 
-use crate::array::damage::Span;
+use crate::backend::damage::Span;
 use granum_ir::ir::MAX_RANK;
 
 /// The two ends of a copy, as indices.

@@ -1,8 +1,9 @@
 //! Which device [`Queue::auto`](crate::Queue::auto) takes.
 
 use super::survey::{Card, Grade, cards_of, ranked};
-use super::{Api, Device, Kind};
-use crate::{Error, Result, settings};
+use crate::device::{Api, Device, Kind};
+use crate::error::{Error, Result};
+use crate::settings;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 impl Device {

@@ -1,8 +1,8 @@
 //! Which devices are here, and how they rank.
 
-use super::{Api, Device, Kind};
 use crate::backend::gpu::card::{Class, Facts};
-use crate::{Error, Result};
+use crate::device::{Api, Device, Kind};
+use crate::error::{Error, Result};
 use granum_ir::legalise::Feature;
 
 /// A card that can be used.

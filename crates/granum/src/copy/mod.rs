@@ -1,18 +1,23 @@
-//! Fills and copies.
+//! Fills and copies. They launch kernels, so they lie above the patterns.
 
+mod construct;
 mod device;
 pub(crate) mod engine;
 mod host;
 pub(crate) mod route;
 mod streaming;
 
-use super::allocation::Allocation;
-use super::damage::Span;
-use super::layout::{checked_len, dense_strides};
-use super::raw::{Raw, Space};
-use super::{Selection, SliceMut, View};
+use super::kernel;
+use crate::array::allocation::Allocation;
+use crate::array::layout::{checked_len, dense_strides};
+use crate::array::raw::{self, Raw, Space};
+use crate::array::{Selection, SliceMut, View, cell};
+use crate::backend::damage::Span;
 use crate::backend::fault::too_large;
-use crate::{Element, Error, Order, Queue, Result, kernel};
+use crate::error::{Error, Result};
+use crate::language::Element;
+use crate::order::Order;
+use crate::queue::Queue;
 use engine::End;
 use route::{Axis, Route};
 
@@ -145,7 +150,7 @@ impl<T: Element, const N: usize> View<T, N> {
 impl<T: Element> View<T, 0> {
     /// The one element. This waits for the work that writes it.
     pub fn get(&self) -> Result<T> {
-        let mut value = [super::cell::zeroed()];
+        let mut value = [cell::zeroed()];
         self.copy_to_slice(&mut value).map(|()| value[0])
     }
 }
@@ -175,7 +180,7 @@ impl<T: Element, const N: usize> Raw<T, N> {
     /// # Safety
     /// The two must have one shape and no element in common, and be borrowed: this one mutably.
     pub(crate) unsafe fn copy_from(&self, q: &Queue, source: &Self) -> Result<()> {
-        let label = super::raw::label(self.origin).or(super::raw::label(source.origin)).unwrap_or_default();
+        let label = raw::label(self.origin).or(raw::label(source.origin)).unwrap_or_default();
         // SAFETY: as the caller promises.
         let copy = || unsafe { engine::copy(q, label, [self.end(), source.end()], self.route_from(source)) };
         match self.end() {

@@ -2,9 +2,11 @@
 
 use super::route::{Axis, FROM, Route, TO};
 use super::streaming;
-use crate::backend::{Memory, cpu};
+use crate::backend::cpu;
+use crate::error::Result;
 use crate::profile::{self, Work};
-use crate::{Queue, Result};
+use crate::queue::Queue;
+use crate::work::Memory;
 use std::ptr::copy_nonoverlapping;
 
 /// The least that repays waking a thread.

@@ -6,8 +6,10 @@ use super::route::{FROM, Route, TO};
 use super::{device, host};
 use crate::array::allocation::Allocation;
 use crate::backend::fault::too_large;
-use crate::backend::{Direction, Transfer, host_memory::HostMemory};
-use crate::{ErrorKind, Queue, Result};
+use crate::backend::host_memory::HostMemory;
+use crate::error::{ErrorKind, Result};
+use crate::queue::Queue;
+use crate::work::{Direction, Transfer};
 
 /// The host reorders up to this many bytes itself, which is sooner done than compiling a kernel.
 const SMALL: usize = 256 << 10;

@@ -1,4 +1,4 @@
-//! Devices and their names. This is the only place that knows every back end.
+//! Finds and opens the devices that are named. This is the only place that knows every back end.
 
 mod choice;
 mod limits;
@@ -6,61 +6,21 @@ mod survey;
 
 pub use limits::DeviceLimits;
 
+use crate::backend::check::Check;
+use crate::backend::cpu::Cpu;
+use crate::backend::gpu::Gpu;
 use crate::backend::gpu::card::{Facts, Family};
-use crate::backend::{Backend, check::Check, cpu::Cpu, cuda, gpu::Gpu, hip, opencl};
+use crate::backend::{Backend, cuda, hip, opencl};
+use crate::device::{Api, Device, Kind};
+use crate::error::{Error, Result};
 use crate::settings::MAX_THREADS;
-use crate::{Error, Result};
-use std::{fmt, str::FromStr, sync::Arc};
+use std::{str::FromStr, sync::Arc};
 
 const NAMES: &str = "`cpu`, `cpu:THREADS`, `serial`, `cuda:N`, `hip:N`, `opencl:N` or `check`";
 const WARP: usize = 32;
 const MAX_WARP: usize = 64;
 
-/// Something that runs kernels. Parse one from its name, or pick one from [`Device::all`].
-///
-/// | Name | Device |
-/// |---|---|
-/// | `cpu`, `cpu:THREADS` | The threads of the host: by default, all that the process may use. |
-/// | `serial` | The calling thread. |
-/// | `cuda:N` | NVIDIA GPU number `N`. |
-/// | `hip:N` | AMD GPU number `N`. |
-/// | `opencl:N` | OpenCL device number `N`. GPUs are numbered first. |
-/// | `check`, `check:WARP` | An interpreter that behaves as a GPU does, with warps of 32 threads by default, and reports races. |
-#[doc(alias("Acc", "Platform"))]
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Device(Kind);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Kind {
-    Card(Api, usize),
-    Cpu(Option<usize>),
-    Serial,
-    Check(Option<usize>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Api {
-    Cuda,
-    Hip,
-    OpenCl,
-}
-
 impl Api {
-    /// Best first.
-    const ALL: [Api; 3] = [Api::Cuda, Api::Hip, Api::OpenCl];
-
-    fn name(self) -> &'static str {
-        match self {
-            Api::Cuda => "cuda",
-            Api::Hip => "hip",
-            Api::OpenCl => "opencl",
-        }
-    }
-
-    fn named(name: &str) -> Option<Api> {
-        Api::ALL.into_iter().find(|api| api.name() == name)
-    }
-
     fn cards(self) -> &'static dyn Family {
         match self {
             Api::Cuda => &cuda::CARDS,
@@ -90,23 +50,15 @@ impl Device {
         }
     }
 
-    /// The name without its number.
-    pub(crate) fn family(&self) -> &'static str {
-        match self.0 {
-            Kind::Card(api, _) => api.name(),
-            Kind::Cpu(_) => "cpu",
-            Kind::Serial => "serial",
-            Kind::Check(_) => "check",
-        }
-    }
-
     /// Fails if the device's driver was started by a process from which this one was forked.
     #[inline]
     pub(crate) fn refuse_inherited(&self) -> Result<()> {
-        match self.0 {
-            Kind::Card(api, _) => api.cards().refuse_inherited(),
-            _ => Ok(()),
-        }
+        self.cards().map_or(Ok(()), Family::refuse_inherited)
+    }
+
+    /// The cards of the device's driver, if it has one.
+    fn cards(&self) -> Option<&'static dyn Family> {
+        if let Kind::Card(api, _) = self.0 { Some(api.cards()) } else { None }
     }
 
     /// Prepares the device for an array in memory that Granum did not allocate.
@@ -124,17 +76,17 @@ impl Device {
     pub(crate) unsafe fn open_shareable(&self) -> Result<Option<Arc<dyn Backend>>> {
         let Kind::Card(Api::Cuda, number) = self.0 else { return Ok(None) };
         // SAFETY: as the caller promises.
-        Gpu::open(self, unsafe { cuda::Stream::shareable(number)? }).map(Some)
+        Gpu::open(self, self.cards(), unsafe { cuda::Stream::shareable(number)? }).map(Some)
     }
 
     pub(crate) fn open(&self) -> Result<Arc<dyn Backend>> {
         Ok(match self.0 {
-            Kind::Card(Api::Cuda, number) => Gpu::open(self, cuda::Stream::new(number)?)?,
-            Kind::Card(Api::Hip, number) => Gpu::open(self, hip::Stream::new(number)?)?,
-            Kind::Card(Api::OpenCl, number) => Gpu::open(self, opencl::Stream::new(number)?)?,
+            Kind::Card(Api::Cuda, number) => Gpu::open(self, self.cards(), cuda::Stream::new(number)?)?,
+            Kind::Card(Api::Hip, number) => Gpu::open(self, self.cards(), hip::Stream::new(number)?)?,
+            Kind::Card(Api::OpenCl, number) => Gpu::open(self, self.cards(), opencl::Stream::new(number)?)?,
             Kind::Cpu(threads) => Arc::new(Cpu::new(self, threads)?),
             Kind::Serial => Arc::new(Cpu::new(self, Some(1))?),
-            Kind::Check(warp) => Gpu::open(self, Check::new(Check::target(warp.unwrap_or(WARP))))?,
+            Kind::Check(warp) => Gpu::open(self, self.cards(), Check::new(Check::target(warp.unwrap_or(WARP))))?,
         })
     }
 }
@@ -164,17 +116,5 @@ impl FromStr for Device {
                 api.cards().facts(number.unwrap_or(0)).map(|_| Kind::Card(api, number.unwrap_or(0)))?
             }
         }))
-    }
-}
-
-impl fmt::Display for Device {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let family = self.family();
-        let number = match self.0 {
-            Kind::Card(_, number) => Some(number),
-            Kind::Cpu(number) | Kind::Check(number) => number,
-            Kind::Serial => None,
-        };
-        f.pad(&number.map_or(family.into(), |number| format!("{family}:{number}")))
     }
 }
