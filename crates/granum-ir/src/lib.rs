@@ -17,3 +17,4 @@ pub mod pass;
 pub mod print;
 pub mod prove;
 pub mod source;
+pub mod vectorise;

@@ -7,7 +7,7 @@ use std::fmt;
 /// | Name | Device |
 /// |---|---|
 /// | `cpu`, `cpu:THREADS` | The threads of the host: by default, all that the process may use. |
-/// | `serial` | The calling thread. |
+/// | `serial` | The calling thread, which runs the kernel as rustc compiled it. A debugger can step through that. |
 /// | `cuda:N` | NVIDIA GPU number `N`. |
 /// | `hip:N` | AMD GPU number `N`. |
 /// | `opencl:N` | OpenCL device number `N`. GPUs are numbered first. |

@@ -1,7 +1,7 @@
 //! Random numbers that do not depend on the device, or on which thread draws them.
 
 use super::device;
-use crate::language::{Element, Integer, Real};
+use crate::language::{Integer, Real};
 use granum_macros::Element;
 use std::ops::Range;
 

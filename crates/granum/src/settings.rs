@@ -4,6 +4,7 @@
 //! Each function reads its variables anew, so a caller on a hot path must keep the answer.
 
 use crate::error::{Error, Result};
+use granum_ir::vectorise::machine::{Instructions, MAX_LANES};
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -87,6 +88,8 @@ fn number(variable: &str) -> Result<Option<usize>> {
 pub(crate) fn check() -> Result<()> {
     explain()?;
     profile()?;
+    lanes()?;
+    instructions()?;
     mpi_device_pointers().map(drop)
 }
 
@@ -124,6 +127,54 @@ pub(crate) fn cache_folder() -> Option<PathBuf> {
         Value::Off => None,
         Value::Other(folder) => Some(path(folder)),
     }
+}
+
+/// What `GRANUM_LLVM` asks for.
+pub(crate) enum LlvmChoice {
+    Search,
+    Off,
+    /// A library, or a folder that holds one.
+    At(PathBuf),
+}
+
+pub(crate) fn llvm() -> LlvmChoice {
+    match Value::of("GRANUM_LLVM") {
+        Value::Absent | Value::On => LlvmChoice::Search,
+        Value::Off => LlvmChoice::Off,
+        Value::Other(text) if text.eq_ignore_ascii_case("auto") => LlvmChoice::Search,
+        // The loader would not look for a bare name in the current folder.
+        Value::Other(text) => LlvmChoice::At(std::fs::canonicalize(path(&text)).unwrap_or_else(|_| path(text))),
+    }
+}
+
+/// A setting of which `auto` is the default. It is in lower case.
+fn choice(variable: &str) -> Option<String> {
+    text(variable).map(|text| text.to_ascii_lowercase()).filter(|text| text != "auto")
+}
+
+/// The lanes that `GRANUM_LANES` asks the CPU's loops to have.
+pub(crate) fn lanes() -> Result<Option<usize>> {
+    let parse = |text: String| match text.parse::<usize>() {
+        Ok(lanes @ ..=MAX_LANES) if lanes.is_power_of_two() => Ok(lanes),
+        _ => Err(Error::invalid(format!(
+            "GRANUM_LANES is {text:?}; use a power of two from 1 to {MAX_LANES}, or `auto`"
+        ))),
+    };
+    choice("GRANUM_LANES").map(parse).transpose()
+}
+
+/// The vector instructions that `GRANUM_INSTRUCTIONS` limits the CPU's code to.
+pub(crate) fn instructions() -> Result<Option<Instructions>> {
+    let parse = |text: String| match text.replace(['-', '_', ' '], "").as_str() {
+        "avx512" => Ok(Instructions::Avx512),
+        "avx2" => Ok(Instructions::Avx2),
+        "sse2" => Ok(Instructions::Baseline),
+        "neon" => Ok(Instructions::Neon),
+        _ => Err(Error::invalid(format!(
+            "GRANUM_INSTRUCTIONS is {text:?}; use `avx512`, `avx2`, `sse2`, `neon` or `auto`"
+        ))),
+    };
+    choice("GRANUM_INSTRUCTIONS").map(parse).transpose()
 }
 
 /// What `GRANUM_PROFILE` asks for.

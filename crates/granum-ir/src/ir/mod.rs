@@ -33,13 +33,13 @@ pub use watch::*;
 pub const LONGEST_SWITCH: usize = 64;
 
 /// An operand. Its bits are zero-extended to 64.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Val {
     pub ty: Scalar,
     pub source: Source,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Source {
     Const(u64),
     Register(Register),
@@ -49,7 +49,7 @@ pub enum Source {
 }
 
 /// Where a thread stands. The first four occur in a [`Kernel`], the others in a [`Program`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Position {
     LeagueRank,
     LeagueSize,
@@ -108,7 +108,7 @@ impl Val {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Expr {
     Unary(UnaryOp, Val),
     Binary(BinaryOp, Val, Val),
@@ -193,7 +193,7 @@ impl Expr {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Local {
     pub id: LocalId,
     pub ty: Scalar,

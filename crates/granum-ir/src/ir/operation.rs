@@ -3,7 +3,7 @@
 use super::Scalar;
 use crate::elementary::Elementary;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum UnaryOp {
     Neg,
     Not,
@@ -16,7 +16,7 @@ pub enum UnaryOp {
 }
 
 /// Both operands have one type. A divisor is valid, and a shift is less than the width.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum BinaryOp {
     Add,
     Sub,
@@ -45,7 +45,7 @@ pub enum BinaryOp {
 macro_rules! math {
     ($($variant:ident $rust:ident $c:literal,)*) => {
         /// A function of one float.
-        #[derive(Clone, Copy, Debug, PartialEq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Math { $($variant,)* }
 
         impl Math {

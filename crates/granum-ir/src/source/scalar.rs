@@ -1,7 +1,7 @@
 //! The scalar types, and conversions between them.
 
 /// `usize` and `isize` are `U64` and `I64`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Scalar {
     Bool,
     U8,

@@ -2,7 +2,7 @@
 
 use crate::array::{Array, Slice};
 use crate::error::{Error, Result};
-use crate::language::{Body, DeviceType, Kernel};
+use crate::language::{Body, Kernel};
 use crate::queue::Queue;
 use granum_macros::{DeviceType, kernel};
 

@@ -3,7 +3,7 @@
 use super::{check_lengths, scan::Lent};
 use crate::array::{Array, View};
 use crate::error::Result;
-use crate::language::{DeviceType, Element, Number};
+use crate::language::{Element, Number};
 use crate::queue::Queue;
 use crate::reducer::Reducer;
 use granum_macros::{DeviceType, device, kernel};

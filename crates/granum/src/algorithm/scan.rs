@@ -3,7 +3,7 @@
 use super::check_lengths;
 use crate::array::{SliceMut, View};
 use crate::error::Result;
-use crate::language::{Body, DeviceType, Element, Kernel};
+use crate::language::{Body, Element, Kernel};
 use crate::queue::Queue;
 use crate::reducer::Reducer;
 use granum_macros::{DeviceType, device, kernel};

@@ -6,7 +6,7 @@ use crate::fork;
 use crate::profile::region_path;
 use crate::settings;
 use crate::sync::lock;
-use granum_ir::print::{Dialect, plain_name};
+use granum_ir::print::plain_name;
 use std::collections::BTreeSet;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -30,14 +30,14 @@ pub(super) fn explain(label: &str, device: &Device, how: impl FnOnce() -> String
     }
 }
 
-/// Saves generated sources, if the user asked. Each name is the label's letters and digits, and a hash of the source.
-pub(super) fn dump(label: &str, sources: impl FnOnce() -> Vec<(Dialect, String)>) -> Result<()> {
+/// Saves generated sources, each with its extension, if the user asked. Each name is the label's letters and digits, and a hash of the source.
+pub(super) fn dump(label: &str, sources: impl FnOnce() -> Vec<(&'static str, String)>) -> Result<()> {
     let Some(folder) = settings::dump_folder() else { return Ok(()) };
     let stem = plain_name(label);
-    sources().into_iter().try_for_each(|(dialect, source)| {
+    sources().into_iter().try_for_each(|(extension, source)| {
         let mut hasher = DefaultHasher::new();
         source.hash(&mut hasher);
-        let path = folder.join(format!("{stem}_{:016x}.{}", hasher.finish(), dialect.extension()));
+        let path = folder.join(format!("{stem}_{:016x}.{extension}", hasher.finish()));
         fs::create_dir_all(&folder).and_then(|()| fs::write(&path, source)).map_err(|error| {
             let problem = format!("GRANUM_DUMP: cannot write {}: {error}", path.display());
             Error::new(ErrorKind::Io, format!("{problem}; name a folder that can be written"))

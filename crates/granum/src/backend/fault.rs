@@ -1,7 +1,8 @@
 //! The texts of a kernel's faults and of a lack of memory, which are the same on every device.
 
 use crate::error::{Error, ErrorKind};
-use granum_ir::ir::{Array, Kernel};
+use granum_ir::ir::{Array, ArrayId, Kernel, Message};
+use granum_ir::source::tree::Stream;
 use std::fmt::{Debug, Display};
 
 pub(crate) const DIVERGENT_BARRIER: &str =
@@ -31,6 +32,30 @@ pub(crate) fn bad_offset_index(label: Option<&str>, words: &[u64]) -> String {
 
 pub(crate) fn bad_slice<T: Display>(label: Option<&str>, [axis, start, end, extent]: [T; 4]) -> String {
     format!("range {start}..{end} is out of bounds for axis {axis} of {}, whose extent is {extent}", name(label))
+}
+
+/// What a site says, given its words and the label of each of the kernel's arrays.
+pub(super) fn text<'a>(message: &Message, words: &[u64], label: impl Fn(ArrayId) -> Option<&'a str>) -> String {
+    match *message {
+        Message::Text(text) => text.into(),
+        Message::Panic(format) | Message::Print(_, format) => format(words),
+        Message::Index { array } => {
+            let (index, shape) = words.split_at(words.len() / 2);
+            bad_index(label(array), index, shape)
+        }
+        Message::OffsetIndex { array } => bad_offset_index(label(array), words),
+        Message::Slice { array } => bad_slice(label(array), [0, 1, 2, 3].map(|k| words[k])),
+        Message::LocalIndex => format!("index out of bounds: the len is {} but the index is {}", words[1], words[0]),
+        Message::DivergentBarrier => DIVERGENT_BARRIER.into(),
+    }
+}
+
+/// Writes the text of a site that prints to its stream.
+pub(super) fn print(message: &Message, text: &str) {
+    match message {
+        Message::Print(Stream::Stdout, _) => print!("{text}"),
+        _ => eprint!("{text}"),
+    }
 }
 
 pub(super) fn failed(label: &str, location: impl Display, what: &str) -> Error {

@@ -39,7 +39,11 @@ pub(crate) trait Joining {
     fn layout(&self) -> Layout;
     unsafe fn set_identity(&self, value: *mut u8);
     unsafe fn join(&self, total: *mut u8, value: *const u8);
-    /// Takes the result of native code.
+    /// Writes the words of a value, which are zero to begin with.
+    unsafe fn encode(&self, value: *const u8, words: &mut [u64]);
+    unsafe fn decode(&self, words: &[u64], value: *mut u8);
+    unsafe fn join_words(&self, total: *mut u8, words: &[u64]);
+    /// Takes the result of the CPU.
     unsafe fn finish(&self, total: *const u8);
     /// Takes the result of a GPU.
     fn receive(&self, words: &[u64]);

@@ -1,5 +1,6 @@
 //! What is kept for each kernel between launches: its IR, its proofs and its compiled variants.
 
+use super::cpu::routines::Routines;
 use super::gpu::Compiled;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fork::{self, ForkSafe};
@@ -16,7 +17,7 @@ const PROOFS: usize = 32;
 
 /// Plans last as long as the process. There is one for each instantiation of a pattern in the program.
 pub(crate) struct Plan {
-    lowered: Result<Kernel, Refusal>,
+    lowered: Result<(Kernel, Routines), Refusal>,
     /// The newest first.
     proofs: ForkSafe<Mutex<VecDeque<Proved>>>,
     pub compiled: Mutex<Vec<Compiled>>,
@@ -45,7 +46,11 @@ impl Plan {
         let _compiling = profile::stopwatch(Activity::Compilation, label);
         // A child that is forked while a thread starts or ends may be unable to start one.
         let _delay = fork::delay();
-        let lowered = super::on_deep_stack(|| lower(&Request { fast_math, ..request() }))?;
+        let lowered = super::on_deep_stack(|| {
+            let kernel = lower(&Request { fast_math, ..request() })?;
+            let routines = Routines::new(&kernel);
+            Ok((kernel, routines))
+        })?;
         let (proofs, compiled, warm_threads, warm_team) = Default::default();
         let mut plans = PLANS.get().write().unwrap_or_else(PoisonError::into_inner);
         let plan = || &*Box::leak(Box::new(Plan { lowered, proofs, compiled, warm_threads, warm_team }));
@@ -54,7 +59,11 @@ impl Plan {
 
     pub fn kernel(&self, label: &str) -> Result<&Kernel> {
         let refused = |refusal| Error::new(ErrorKind::Unsupported, format!("kernel {label:?} cannot run: {refusal}"));
-        self.lowered.as_ref().map_err(refused)
+        self.lowered.as_ref().map(|(kernel, _)| kernel).map_err(refused)
+    }
+
+    pub fn routines(&self) -> &Routines {
+        &self.lowered.as_ref().expect("a launch has a kernel").1
     }
 
     pub fn proof(&'static self, kernel: &Kernel, words: &[u64], domain: &Domain, team_size: usize) -> Arc<Proof> {

@@ -2,7 +2,6 @@
 
 use crate::array::Array;
 use crate::error::Result;
-use crate::language::DeviceType;
 use crate::pattern::{Loan, Owner};
 use crate::queue::Queue;
 use crate::reducer::Sum;

@@ -2,7 +2,7 @@
 
 use crate::array::{Array, Slice, SliceMut};
 use crate::error::Result;
-use crate::language::{DeviceType, Element};
+use crate::language::Element;
 use crate::pattern::{Loan, Owner};
 use crate::queue::Queue;
 use granum_macros::{DeviceType, device};

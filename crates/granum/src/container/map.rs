@@ -2,7 +2,7 @@
 
 use crate::array::{Array, View, cell};
 use crate::error::Result;
-use crate::language::{DeviceType, Element, Integer};
+use crate::language::{Element, Integer};
 use crate::pattern::{Loan, Owner};
 use crate::queue::Queue;
 use crate::reducer::Any;

@@ -2,7 +2,7 @@
 
 use crate::array::{Array, Slice, SliceMut, View};
 use crate::error::Result;
-use crate::language::{Body, DeviceType, Element, Kernel};
+use crate::language::{Body, Element, Kernel};
 use crate::pattern::{Loan, Owner};
 use crate::queue::Queue;
 use crate::reducer::Reducer;

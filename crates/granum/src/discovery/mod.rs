@@ -45,7 +45,7 @@ impl Device {
         match self.0 {
             Kind::Card(api, number) => api.facts(number).name.clone(),
             Kind::Cpu(threads) => Cpu::describe(threads),
-            Kind::Serial => Cpu::describe(Some(1)),
+            Kind::Serial => Cpu::describe_serial(),
             Kind::Check(warp) => format!("an interpreted GPU with warps of {}", warp.unwrap_or(WARP)),
         }
     }
@@ -85,7 +85,7 @@ impl Device {
             Kind::Card(Api::Hip, number) => Gpu::open(self, self.cards(), hip::Stream::new(number)?)?,
             Kind::Card(Api::OpenCl, number) => Gpu::open(self, self.cards(), opencl::Stream::new(number)?)?,
             Kind::Cpu(threads) => Arc::new(Cpu::new(self, threads)?),
-            Kind::Serial => Arc::new(Cpu::new(self, Some(1))?),
+            Kind::Serial => Arc::new(Cpu::serial(self)?),
             Kind::Check(warp) => Gpu::open(self, self.cards(), Check::new(Check::target(warp.unwrap_or(WARP))))?,
         })
     }

@@ -148,6 +148,22 @@ impl<T: DeviceType + Copy, R: Reducer<T>> Joining for Total<T, R> {
         unsafe { *total.cast() = join(&self.reducer, *total.cast::<T>(), *value.cast()) };
     }
 
+    unsafe fn encode(&self, value: *const u8, words: &mut [u64]) {
+        // SAFETY: the caller gives a `T`.
+        unsafe { &*value.cast::<T>() }.encode(words);
+    }
+
+    unsafe fn decode(&self, words: &[u64], value: *mut u8) {
+        // SAFETY: the caller gives room for a `T`.
+        unsafe { value.cast::<T>().write(T::decode(words).expect("lowering admits only values of scalars")) };
+    }
+
+    unsafe fn join_words(&self, total: *mut u8, words: &[u64]) {
+        let value = T::decode(words).expect("lowering admits only values of scalars");
+        // SAFETY: the caller gives a `T`.
+        unsafe { self.join(total, (&raw const value).cast()) };
+    }
+
     unsafe fn finish(&self, total: *const u8) {
         // SAFETY: the caller gives a `T`. The launch borrows the element mutably, and has found it in the host's
         // memory.

@@ -3,6 +3,7 @@
 use super::fold;
 use super::point::{Point, Points};
 use crate::backend::cpu::Part;
+use crate::language::device_type::DeviceType;
 use crate::reducer::Reducer;
 use granum_ir::lower::Index;
 
@@ -10,7 +11,7 @@ use granum_ir::lower::Index;
 pub trait Argument: Sized {
     const KIND: Index;
     fn each(part: &Part, kernel: impl FnMut(Self));
-    fn fold<T: Copy>(part: &Part, reducer: &impl Reducer<T>, kernel: impl FnMut(Self) -> T) -> T;
+    fn fold<T: DeviceType + Copy>(part: &Part, reducer: &impl Reducer<T>, kernel: impl FnMut(Self) -> T) -> T;
 }
 
 impl Part<'_> {
@@ -30,7 +31,7 @@ impl<P: Point> Argument for P {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn fold<T: Copy>(part: &Part, reducer: &impl Reducer<T>, mut kernel: impl FnMut(P) -> T) -> T {
-        fold::in_lanes(&part.points(), reducer, &mut kernel)
+    fn fold<T: DeviceType + Copy>(part: &Part, reducer: &impl Reducer<T>, mut kernel: impl FnMut(P) -> T) -> T {
+        fold::reduce::<false, _, _, _>(&part.points(), reducer, &mut kernel, || {})
     }
 }

@@ -5,10 +5,7 @@
 //! this right for any associative reducer.
 
 use crate::reducer::{Reducer, identity, join};
-
-/// How many values a level takes before it is joined to the next. The last level has no limit.
-const GROUP: u64 = 16;
-const LEVELS: usize = 6;
+use granum_ir::vectorise::grouping::{GROUP, LEVELS};
 
 pub(super) struct Cascade<T> {
     /// The latest values are in the first level. A short series never comes to fill these in.

@@ -183,12 +183,19 @@ impl Argument for Team {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn fold<T: Copy>(part: &Part, reducer: &impl Reducer<T>, mut kernel: impl FnMut(Team) -> T) -> T {
+    fn fold<T: DeviceType + Copy>(part: &Part, reducer: &impl Reducer<T>, mut kernel: impl FnMut(Team) -> T) -> T {
         let mut value = inlined(
             #[inline(always)]
-            |league_rank| Team::run(part, league_rank, &mut kernel),
+            |league_rank| {
+                let own = Team::run(part, league_rank, &mut kernel);
+                Team { league_rank, league_size: part.extents[0] as usize, member: part.member }
+                    .prefix_and_total(reducer, own)
+                    .1
+            },
         );
-        fold::in_order(&part.points(), reducer, identity(reducer), &mut value)
+        let total = fold::in_order(&part.points(), reducer, identity(reducer), &mut value);
+        // Every thread has the total, which must count once.
+        if part.member.is_none_or(|member| member.rank == 0) { total } else { identity(reducer) }
     }
 }
 

@@ -10,6 +10,7 @@ use crate::policy::fold::{self, inlined};
 use crate::policy::point::{Point, Points};
 use crate::reducer::{Any, Reducer, Sum, describe_reducer, identity};
 use granum_ir::source::{Fact, Family, Receiver};
+use granum_ir::vectorise::grouping::POLL_PERIOD;
 use granum_macros::builtin;
 
 impl Team {
@@ -17,7 +18,7 @@ impl Team {
     #[doc(alias("TeamThreadRange", "independentGroupElements"))]
     #[builtin(Team)]
     pub fn threads<R: Ranges>(&self, range: R) -> Nested<R::Index> {
-        Nested { uses_lanes: false, ..self.all_marked_granum_device(range, caller).0 }
+        self.all_marked_granum_device(range, caller).0
     }
 
     /// Shares a range among the lanes of this thread. It orders the thread's own memory, and is never a team barrier.
@@ -25,7 +26,7 @@ impl Team {
     #[doc(alias = "ThreadVectorRange")]
     #[builtin(Team)]
     pub fn lanes<R: Ranges>(&self, range: R) -> Nested<R::Index> {
-        Nested { team: Team { member: None, ..*self }, points: range.points(), uses_lanes: true, waits: false }
+        Nested { team: Team { member: None, ..*self }, points: range.points(), waits: false }
     }
 
     /// Shares a range among the lanes of all threads of the team, under the rules of both [`threads`](Self::threads)
@@ -34,7 +35,7 @@ impl Team {
     #[builtin(Team)]
     pub fn all<R: Ranges>(&self, range: R) -> Nested<R::Index> {
         let (rank, size) = self.rank_and_size();
-        Nested { team: *self, points: range.points().share(rank as u64, size as u64), uses_lanes: true, waits: true }
+        Nested { team: *self, points: range.points().share(rank as u64, size as u64), waits: true }
     }
 
     /// Shares a range among the threads of all teams. No barrier follows.
@@ -54,7 +55,6 @@ pub struct Nested<I: Point> {
     team: Team,
     /// This thread's share.
     points: Points<I>,
-    uses_lanes: bool,
     waits: bool,
 }
 
@@ -123,20 +123,7 @@ impl<I: Point> Nested<I> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     fn fold<T: DeviceType + Copy>(self, reducer: &impl Reducer<T>, mut body: impl FnMut(I) -> T) -> T {
-        let own = match self.uses_lanes {
-            true => fold::in_lanes(&self.points, reducer, &mut body),
-            false => {
-                let mut total = identity(reducer);
-                until_fault(
-                    self.points,
-                    inlined(
-                        #[inline(always)]
-                        |piece| total = fold::in_order(&piece, reducer, total, &mut body),
-                    ),
-                );
-                total
-            }
-        };
+        let own = fold::reduce::<true, _, _, _>(&self.points, reducer, &mut body, Worker::stop_after_fault);
         self.team.prefix_and_total(reducer, own).1
     }
 }
@@ -162,10 +149,9 @@ impl<I: Point> Grid<I> {
 /// Visits a range in pieces, between which the thread stops if another team has had a fault.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn until_fault<I: Point>(points: Points<I>, mut visit: impl FnMut(Points<I>)) {
-    const PIECE: u64 = 1 << 24;
     let mut start = points.positions.start;
     loop {
-        let end = start + (points.positions.end - start).min(PIECE);
+        let end = start + (points.positions.end - start).min(POLL_PERIOD);
         visit(Points { positions: start..end, ..points });
         if end == points.positions.end {
             return;
@@ -220,13 +206,13 @@ impl<I: Point> Simd<I> {
     where
         Sum: Reducer<T>,
     {
-        fold::in_lanes(&self.0, &Sum, &mut body)
+        fold::reduce::<true, _, _, _>(&self.0, &Sum, &mut body, || {})
     }
 
     /// Joins the values of `body`.
     #[builtin(Nested, Fact::Reducer(describe_reducer::<T, R>()))]
     pub fn reduce<T: DeviceType + Copy, R: Reducer<T>>(self, reducer: R, mut body: impl FnMut(I) -> T) -> T {
-        fold::in_lanes(&self.0, &reducer, &mut body)
+        fold::reduce::<true, _, _, _>(&self.0, &reducer, &mut body, || {})
     }
 }
 

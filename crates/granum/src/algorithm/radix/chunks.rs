@@ -3,7 +3,7 @@
 use super::{DIGITS, Pairs, Parts, digit};
 use crate::array::View;
 use crate::error::Result;
-use crate::language::{DeviceType, Element, Number};
+use crate::language::{Element, Number};
 use crate::queue::Queue;
 use granum_macros::{DeviceType, device, kernel};
 use std::ops::Range;

@@ -4,6 +4,7 @@
 //! give the same bits with any number of threads.
 
 use granum_ir::ir::{Domain, Kernel, MAX_RANK};
+use granum_ir::vectorise::machine::MAX_LANES;
 use std::ops::Range;
 
 /// The least work in a block, in statements. It is a few microseconds: less would not repay waking a thread.
@@ -12,6 +13,12 @@ const GRAIN: u64 = 1 << 16;
 const MOST_BLOCKS: u64 = 1024;
 /// A kernel with loops may do any amount of work, so even a small launch of one is cut into this many.
 const BLOCKS_WITH_LOOPS: u64 = 64;
+/// How many blocks there must be before they grow to fill vectors.
+const BLOCKS_FOR_A_THREAD: u64 = 4;
+const BLOCKS_FOR_ANY_MACHINE: u64 = 128;
+/// Fewer indices in a row than this are not worth a vector, in a launch of at least [`LARGE_LAUNCH`].
+const SHORT_ROW: u64 = 4;
+const LARGE_LAUNCH: u64 = 1024;
 /// A block of a scan is read twice, and must stay in the cache meanwhile.
 const SCAN_BLOCK: u64 = 1 << 13;
 /// Longer blocks are a multiple of this, so that they begin on cache lines and vector loops have no tails.
@@ -49,16 +56,30 @@ impl<'a> Blocks<'a> {
         }
         let least = if kernel.analysis.has_loops { BLOCKS_WITH_LOOPS } else { 1 };
         let mut per_block = units.div_ceil((work / GRAIN).clamp(least, MOST_BLOCKS)).max(1);
+        // Blocks hold whole vectors, if that leaves enough of them for the threads.
+        let is_rounded = kernel.body.results.iter().any(|result| result.ty.is_float());
+        let enough = if is_rounded { BLOCKS_FOR_ANY_MACHINE } else { BLOCKS_FOR_A_THREAD * threads as u64 };
+        if tile.is_none() && !kernel.is_team {
+            let lanes = 1 << (units / enough).clamp(1, MAX_LANES as u64).ilog2();
+            per_block = per_block.checked_next_multiple_of(lanes).unwrap_or(per_block);
+        }
         if kernel.output.is_some() && work > GRAIN {
             per_block = per_block.min(SCAN_BLOCK);
         }
         if per_block > 8 * ALIGNMENT {
             per_block = per_block.checked_next_multiple_of(ALIGNMENT).unwrap_or(per_block);
         }
-        if threads == 1 && !kernel.body.results.iter().any(|result| result.ty.is_float()) {
+        if threads == 1 && !is_rounded {
             per_block = units.max(1);
         }
         Blocks { domain, tile, units, per_block, count: units.div_ceil(per_block) }
+    }
+
+    /// Whether most lanes along the fastest axis would be idle. A small launch is not worth a routine of its own.
+    pub fn has_short_rows(&self) -> bool {
+        let row = axes(self.domain).next().map_or(1, |fastest| self.domain.extents[fastest]);
+        self.tile.is_none() && self.count > 1 && self.per_block < SHORT_ROW
+            || row < SHORT_ROW && self.units >= LARGE_LAUNCH
     }
 
     /// Visits the boxes of a block: the first index and the extents of each, and which of its positions are meant.
@@ -100,12 +121,15 @@ fn tile_of(domain: &Domain) -> [u64; MAX_RANK] {
 
 /// A kernel that indexes one array in many places probably comes back to each plane, so large ones are cut into strips.
 fn tile_for_reuse(kernel: &Kernel, domain: &Domain) -> Option<[u64; MAX_RANK]> {
-    let row: u64 = domain.extents[2..domain.rank].iter().product();
-    let is_large = domain.rank > 2 && domain.first_fastest != Some(true) && row * domain.extents[1] >= LARGE_PLANE;
+    let last = domain.rank - 1;
+    let [slowest, second] = if domain.first_fastest == Some(true) { [last, last - 1] } else { [0, 1] };
+    let row: u64 = axes(domain).take(domain.rank - 2).map(|axis| domain.extents[axis]).product();
+    let is_large = domain.rank > 2 && row * domain.extents[second] >= LARGE_PLANE;
     let is_reused = |array| kernel.accesses.iter().filter(|access| access.array == array).count() > 2;
     (is_large && kernel.arrays.ids().any(is_reused)).then(|| {
         let mut tile = domain.extents;
-        (tile[0], tile[1]) = (REUSE_TILE[0], REUSE_TILE[1].div_ceil(row));
+        tile[slowest] = REUSE_TILE[0];
+        tile[second] = REUSE_TILE[1].div_ceil(row);
         tile
     })
 }

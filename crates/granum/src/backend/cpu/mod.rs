@@ -1,9 +1,16 @@
-//! The `cpu` and `serial` devices, which run the code that rustc compiled. A launch returns when it is done.
+//! The `cpu` and `serial` devices. A launch returns when it is done.
+//!
+//! `cpu` runs a *routine* that is generated from the IR. `serial` runs the *native copy* that rustc has compiled, and so
+//! does `cpu` where there is no libLLVM. Both cut a launch into the same blocks, and join their values alike.
 
 mod blocks;
+mod call;
 pub(crate) mod cores;
 pub(crate) mod fiber;
+mod llvm;
 mod pool;
+pub(crate) mod residue;
+pub(crate) mod routines;
 mod run;
 mod threads;
 pub(crate) mod worker;
@@ -17,14 +24,17 @@ use crate::fork;
 use crate::order::Order;
 use crate::profile::{self, Timeline, Work};
 use crate::work::{Memory, Signal};
-use granum_ir::ir::Kernel;
+use granum_ir::ir::{Domain, Kernel};
+use granum_ir::vectorise::variant::Sharing;
+use llvm::Availability;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{ffi::c_void, ops::Range, time::Instant};
 use threads::Workers;
 
 const HEAP: Heap = Heap { zeroed: false };
 
-/// What one call of a kernel's native code does.
+/// What one call of a kernel's code does.
 #[derive(Clone)]
 pub struct Part<'a> {
     /// The first index and the extents of a box.
@@ -44,6 +54,7 @@ pub struct Part<'a> {
 pub(crate) struct Cpu {
     device: Device,
     workers: Workers,
+    code: &'static Availability,
     timeline: Timeline,
 }
 
@@ -68,15 +79,65 @@ pub(crate) fn share(threads: Option<usize>, blocks: u64, task: &(dyn Fn(u64) + S
     Ok(())
 }
 
+fn availability() -> Result<&'static Availability> {
+    llvm::availability(&call::host_functions())
+}
+
+fn count(threads: usize) -> String {
+    format!("{threads} thread{}", if threads == 1 { "" } else { "s" })
+}
+
 impl Cpu {
     pub fn new(device: &Device, threads: Option<usize>) -> Result<Cpu> {
         let workers = Workers::new(threads.map_or_else(threads::default_count, Ok)?)?;
-        Ok(Cpu { device: device.clone(), workers, timeline: Timeline::new(device) })
+        Ok(Cpu { device: device.clone(), workers, code: availability()?, timeline: Timeline::new(device) })
+    }
+
+    pub fn serial(device: &Device) -> Result<Cpu> {
+        Ok(Cpu {
+            device: device.clone(),
+            workers: Workers::new(1)?,
+            code: &Availability::Off,
+            timeline: Timeline::new(device),
+        })
     }
 
     pub fn describe(threads: Option<usize>) -> String {
-        let threads = threads.unwrap_or_else(threads::default_count_or_all);
-        format!("{threads} thread{}", if threads == 1 { "" } else { "s" })
+        let threads = count(threads.unwrap_or_else(threads::default_count_or_all));
+        match availability() {
+            Ok(Availability::Compiler(compiler)) => {
+                let instructions = compiler.machine.instructions.name();
+                format!("{threads} with {instructions}, by LLVM {} in {}", compiler.version, compiler.file.display())
+            }
+            Ok(Availability::Off) => format!("{threads} without vectors, because GRANUM_LLVM is off"),
+            Ok(Availability::Missing(why)) => format!("{threads} without vectors, because {why}"),
+            Err(error) => format!("{threads}, which cannot be used: {error}"),
+        }
+    }
+
+    pub fn describe_serial() -> String {
+        format!("{}, which runs the code that rustc compiled", count(1))
+    }
+
+    /// The routine for a launch, or `None` for the native copy.
+    fn prepare(&self, launch: &Launch, sharing: Sharing) -> Result<Option<&'static routines::Compiled>> {
+        static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+        let Availability::Compiler(compiler) = self.code else {
+            if let Availability::Missing(why) = self.code
+                && !HAS_WARNED.swap(true, Relaxed)
+            {
+                eprintln!(
+                    "granum: kernels on the CPU run without vectors, because {why}. GRANUM_LLVM=off silences this."
+                );
+            }
+            diagnostics::explain(launch.label, &self.device, || {
+                "the native copy, with no lanes and every check".into()
+            });
+            return Ok(None);
+        };
+        let compiled = launch.plan.routines().prepare(compiler, launch, sharing)?;
+        diagnostics::explain(launch.label, &self.device, || compiled.explanation.join("; "));
+        Ok(Some(compiled))
     }
 }
 
@@ -141,19 +202,29 @@ impl Backend for Cpu {
     }
 
     unsafe fn launch(&self, launch: &mut Launch) -> Result<()> {
-        let Launch { label, kernel, domain, .. } = *launch;
+        let Launch { label, plan, kernel, domain, job, .. } = *launch;
         // A kernel that cannot tell the size of its team runs as plain loops.
         let team_size = domain.team_size.filter(|_| kernel.analysis.sees_team_size.is_some()).unwrap_or(1);
         if kernel.is_team {
             fault::scratch_bytes(label, kernel, launch.words, team_size)?;
         }
+        let suits_arrays =
+            || kernel.output.is_none() && plan.routines().traversal.prefers_first_fastest(domain, launch.words);
+        let first_fastest = Some(domain.first_fastest.unwrap_or_else(suits_arrays));
+        let domain = &Domain { first_fastest, team_size: Some(team_size), ..*domain };
+        let launch = &Launch { label, plan, kernel, domain, words: launch.words, job };
+
         let pool = self.workers.pool()?;
         let blocks = blocks::Blocks::new(kernel, domain, team_size, pool.threads());
-        let threads = pool.threads().min(blocks.count as usize).min(fiber::MOST_FIBERS / team_size).max(1);
-        diagnostics::explain(label, &self.device, || "native code".into());
+        let mut threads = pool.threads().min(blocks.count as usize).max(1);
+        let compiled =
+            self.prepare(launch, Sharing { is_alone: threads == 1, has_short_rows: blocks.has_short_rows() })?;
+        if compiled.is_none() {
+            threads = threads.min(fiber::MOST_FIBERS / team_size);
+        }
         let _span = profile::span(self, label, Work::Kernel(kernel));
-        let run = run::Run::new(launch, blocks, team_size);
-        // SAFETY: the caller vouches for the launch.
+        let run = run::Run::new(launch, compiled, blocks, team_size);
+        // SAFETY: the caller vouches for the launch, and the routine is the one for its words and these threads.
         unsafe { run.on(pool, threads) }
     }
 }

@@ -1,12 +1,16 @@
 //! Runs the blocks of a launch, and joins their values.
 
+use super::call::Call;
 use super::pool::Pool;
+use super::routines::Compiled;
 use super::worker::Worker;
 use super::{Part, blocks::Blocks, fiber};
 use crate::backend::{Joining, Launch, fault, unwind};
 use crate::error::{Error, Result};
 use crate::sync::{lock, spin_until};
 use granum_ir::ir::Scalar;
+use granum_ir::vectorise::frame::{LOCK_COUNT, Task};
+use granum_ir::vectorise::machine::MAX_LANES;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
@@ -16,26 +20,38 @@ const PIECE_WORK: u64 = 1 << 24;
 /// However much work an index is guessed to have, pieces grow to this many.
 const LEAST_PIECE: u64 = 64;
 
-/// Cuts a range that is longer than `most`. The first pieces double from one index, because
+/// Cuts a range that is longer than `most`. The first pieces double from one vector, because
 /// the work of an index is only a guess. So a thread goes on after a fault for no longer than it had run before.
-fn pieces(mut rest: Range<u64>, most: u64) -> impl Iterator<Item = Range<u64>> {
+fn pieces(mut rest: Range<u64>, least: u64, most: u64) -> impl Iterator<Item = Range<u64>> {
     let first = rest.start;
     let is_cut = rest.end - first > most;
     std::iter::from_fn(move || {
         let start = rest.start;
-        rest.start = if is_cut { start.saturating_add((start - first).clamp(1, most)).min(rest.end) } else { rest.end };
+        rest.start =
+            if is_cut { start.saturating_add((start - first).clamp(least, most)).min(rest.end) } else { rest.end };
         (start < rest.start).then_some(start..rest.start)
     })
 }
 
+/// Drops the news that another thread has had a fault, which that thread reports.
+fn own_fault(outcome: Result<(), Option<Error>>) -> Result<()> {
+    outcome.err().flatten().map_or(Ok(()), Err)
+}
+
 pub(super) struct Run<'a> {
     launch: &'a Launch<'a>,
+    /// `None` for the native copy.
+    compiled: Option<&'a Compiled>,
     blocks: Blocks<'a>,
     team_size: usize,
     /// A reduction keeps a value for each block here. A scan keeps two for each thread, then the total so far,
     /// then one for each bit of the number of blocks.
     values: *mut u8,
     value_bytes: usize,
+    /// Those of a routine's `Scatter`s.
+    locks: *mut u8,
+    /// Held while a thread joins its copies to the targets of `Scatter`s.
+    merging: Mutex<()>,
     threads: usize,
     has_failed: AtomicBool,
     error: Mutex<Option<Error>>,
@@ -44,14 +60,33 @@ pub(super) struct Run<'a> {
     turn: AtomicU64,
 }
 
+/// What one thread runs the parts of a launch with.
+enum Runner<'a> {
+    Native(&'a Worker),
+    Generated(Call<'a>),
+}
+
 // SAFETY: a job may be shared, and each of the values belongs to one thread at a time.
 unsafe impl Sync for Run<'_> {}
 
 impl<'a> Run<'a> {
-    pub fn new(launch: &'a Launch<'a>, blocks: Blocks<'a>, team_size: usize) -> Self {
+    pub fn new(launch: &'a Launch<'a>, compiled: Option<&'a Compiled>, blocks: Blocks<'a>, team_size: usize) -> Self {
         let value_bytes = launch.job.total().map_or(0, |total| total.layout().size());
-        let ((has_failed, error, ticket, turn), values) = (Default::default(), std::ptr::null_mut());
-        Run { launch, blocks, team_size, values, value_bytes, threads: 1, has_failed, error, ticket, turn }
+        Run {
+            launch,
+            compiled,
+            blocks,
+            team_size,
+            values: std::ptr::null_mut(),
+            value_bytes,
+            locks: std::ptr::null_mut(),
+            merging: Mutex::new(()),
+            threads: 1,
+            has_failed: AtomicBool::new(false),
+            error: Mutex::new(None),
+            ticket: AtomicU64::new(0),
+            turn: AtomicU64::new(0),
+        }
     }
 
     /// # Safety
@@ -67,6 +102,9 @@ impl<'a> Run<'a> {
                 self.values = values.ok_or_else(|| fault::no_room(label, "its partial results"))?;
                 // SAFETY: there is room for this value.
                 unwind::catch(label, || unsafe { total.set_identity(self.total()) })?;
+            }
+            if self.compiled.is_some() && kernel.analysis.scatters && threads > 1 {
+                self.locks = worker.locks(LOCK_COUNT).ok_or_else(|| fault::no_room(label, "its locks"))?;
             }
             match pool.hire(threads, self.blocks.count) {
                 None => self.take_part(worker, 0, true, 0..self.blocks.count),
@@ -114,17 +152,17 @@ impl<'a> Run<'a> {
         let joining = self.launch.job.total();
         worker.begin(is_alone, &self.has_failed);
         let outcome = unwind::catch(self.launch.label, || {
+            let runner = &self.runner(worker)?;
             match joining {
-                Some(joining) if self.launch.kernel.output.is_some() => self.scan(worker, me, joining)?,
+                Some(joining) if self.launch.kernel.output.is_some() => self.scan(runner, me, joining)?,
                 _ => blocks.take_while(|_| !self.has_failed.load(Relaxed)).try_for_each(|block| {
                     let value = self.value(block as usize);
                     // SAFETY: each block has a value, and is taken once.
                     joining.inspect(|joining| unsafe { joining.set_identity(value) });
-                    self.block(worker, block, value, false)
+                    self.block(runner, block, value, false)
                 })?,
             }
-            worker.merge_copies();
-            Ok(())
+            self.merge_copies(runner)
         });
         if let Err(error) = outcome.flatten() {
             // In this order, a thread that the flag stops cannot put its own error first.
@@ -133,20 +171,43 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn block(&self, worker: &Worker, block: u64, total: *mut u8, emits: bool) -> Result<()> {
+    fn runner<'w>(&'w self, worker: &'w Worker) -> Result<Runner<'w>> {
+        let Some(compiled) = self.compiled else { return Ok(Runner::Native(worker)) };
+        let call = Call::new(self.launch, compiled, worker, &self.has_failed)?;
+        call.share_locks(self.locks);
+        if call.has_copies() {
+            // SAFETY: the copies are this thread's own.
+            own_fault(unsafe { call.perform(Task::OpenCopies) })?;
+        }
+        Ok(Runner::Generated(call))
+    }
+
+    fn merge_copies(&self, runner: &Runner) -> Result<()> {
+        match runner {
+            Runner::Native(worker) => worker.merge_copies(),
+            Runner::Generated(call) if call.has_copies() => {
+                let _turn = lock(&self.merging);
+                // SAFETY: the copies are open, and threads reach their targets only here.
+                own_fault(unsafe { call.perform(Task::MergeCopies) })?;
+            }
+            Runner::Generated(_) => {}
+        }
+        Ok(())
+    }
+
+    fn block(&self, runner: &Runner, block: u64, total: *mut u8, emits: bool) -> Result<()> {
         let first_fastest = self.launch.domain.first_fastest == Some(true);
+        let least = if self.launch.kernel.is_team { 1 } else { MAX_LANES as u64 };
         let most = self.longest_piece();
-        // The error is `None` if the fault is another thread's.
         let outcome = self.blocks.boxes(block, |lower, extents, positions| {
-            pieces(positions, most).try_for_each(|positions| {
+            pieces(positions, least, most).try_for_each(|positions| {
                 if self.has_failed.load(Relaxed) {
                     return Err(None);
                 }
-                self.part(worker, Part { lower, extents, positions, first_fastest, total, emits, member: None })
-                    .map_err(Some)
+                self.part(runner, Part { lower, extents, positions, first_fastest, total, emits, member: None })
             })
         });
-        outcome.err().flatten().map_or(Ok(()), Err)
+        own_fault(outcome)
     }
 
     fn longest_piece(&self) -> u64 {
@@ -156,11 +217,17 @@ impl<'a> Run<'a> {
         if kernel.output.is_some() { u64::MAX } else { PIECE_WORK.unbounded_shr(index_work.ilog2()).max(LEAST_PIECE) }
     }
 
-    fn part(&self, worker: &Worker, part: Part) -> Result<()> {
+    /// The error is `None` if the fault is another thread's.
+    fn part(&self, runner: &Runner, part: Part) -> Result<(), Option<Error>> {
+        let worker = match runner {
+            Runner::Native(worker) => worker,
+            // SAFETY: the caller of `on` vouches for the launch, and that of `block` for the total.
+            Runner::Generated(call) => return unsafe { call.run(&part) },
+        };
         // SAFETY: the caller of `on` vouches for the launch, and that of `block` for the total.
         let run = |member| unsafe { self.launch.job.run(&Part { member, ..part.clone() }) };
         if self.team_size > 1 {
-            return fiber::run(worker, self.launch, self.team_size, &|member| run(Some(member)));
+            return fiber::run(worker, self.launch, self.team_size, &|member| run(Some(member))).map_err(Some);
         }
         run(None);
         Ok(())
@@ -191,7 +258,7 @@ impl<'a> Run<'a> {
 
     /// One pass over memory: a thread joins a block's values, waits for the total before it, and goes over the block
     /// again while it is in the cache. Blocks are taken in order, so the one that is waited for is always running.
-    fn scan(&self, worker: &Worker, me: usize, joining: &dyn Joining) -> Result<()> {
+    fn scan(&self, runner: &Runner, me: usize, joining: &dyn Joining) -> Result<()> {
         let (own, before) = (self.value(2 * me), self.value(2 * me + 1));
         loop {
             let block = self.ticket.fetch_add(1, Relaxed);
@@ -200,7 +267,7 @@ impl<'a> Run<'a> {
             } else if block + 1 < self.blocks.count {
                 // SAFETY: the value is this thread's.
                 unsafe { joining.set_identity(own) };
-                self.block(worker, block, own, false)?;
+                self.block(runner, block, own, false)?;
             }
             while !spin_until(|| self.turn.load(Acquire) == block || self.has_failed.load(Relaxed)) {
                 std::thread::yield_now();
@@ -208,7 +275,7 @@ impl<'a> Run<'a> {
             if self.has_failed.load(Relaxed) {
                 return Ok(());
             } else if block + 1 == self.blocks.count {
-                return self.block(worker, block, self.total(), true);
+                return self.block(runner, block, self.total(), true);
             }
             // SAFETY: the total is this thread's until it passes the turn on.
             unsafe {
@@ -216,7 +283,7 @@ impl<'a> Run<'a> {
                 self.extend_total(joining, block, own);
             }
             self.turn.store(block + 1, Release);
-            self.block(worker, block, before, true)?;
+            self.block(runner, block, before, true)?;
         }
     }
 }

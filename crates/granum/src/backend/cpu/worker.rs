@@ -16,6 +16,9 @@ pub(crate) struct Worker {
     /// Whether some thread of the current launch has had a fault.
     has_failed: Cell<Option<NonNull<AtomicBool>>>,
     values: RefCell<Option<HostMemory>>,
+    /// All that a generated routine needs.
+    frame: RefCell<Option<HostMemory>>,
+    locks: RefCell<Option<HostMemory>>,
     #[expect(clippy::vec_box, reason = "a lease points into its block, which must not move when the vector grows")]
     scratch: RefCell<Vec<Box<ScratchBlock>>>,
     copies: RefCell<Vec<PrivateCopy>>,
@@ -110,6 +113,17 @@ impl Worker {
 
     pub(super) fn values(&self, bytes: usize, alignment: usize) -> Option<*mut u8> {
         aligned(&mut self.values.borrow_mut(), bytes, alignment)
+    }
+
+    pub(super) fn frame(&self, bytes: usize) -> Option<*mut u8> {
+        HostMemory::reserve(&mut self.frame.borrow_mut(), bytes)
+    }
+
+    /// This many `u32`s that are zero, for a launch that this thread makes.
+    pub(super) fn locks(&self, count: usize) -> Option<*mut u8> {
+        let bytes = count * size_of::<u32>();
+        // SAFETY: the block has this many bytes, and the last launch that used it is over.
+        HostMemory::reserve(&mut self.locks.borrow_mut(), bytes).inspect(|start| unsafe { start.write_bytes(0, bytes) })
     }
 
     /// Zeroed memory for `holders` threads, each of which releases the lease.

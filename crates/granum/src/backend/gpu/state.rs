@@ -6,10 +6,9 @@ use crate::backend::failure::{Failure, Thread};
 use crate::backend::{Launch, fault, with_room};
 use crate::error::{Error, ErrorKind, Result};
 use crate::work::{Direction, Transfer};
-use granum_ir::ir::{ArrayId, Kernel, Message, Site, SiteId, Table};
+use granum_ir::ir::{Kernel, Site, SiteId};
 use granum_ir::legalise::Geometry;
 use granum_ir::legalise::layout::{END_OF_PRINTS, PRINT_WORDS, report, state, word};
-use granum_ir::source::tree::Stream;
 use std::{ops::Range, sync::Arc};
 
 /// A launch waits once this many are in flight, which bounds the memory that describes them.
@@ -192,7 +191,11 @@ impl State {
             (report::RACE, details) => super::race::error(label, kernel, details, &arrays),
             (site, details) => {
                 let Site { location, message, words } = &kernel.sites[SiteId::new(site as usize)];
-                fault::failed(label, location, &text(message, &details[..*words], &arrays))
+                fault::failed(
+                    label,
+                    location,
+                    &fault::text(message, &details[..*words], |array| arrays[array].as_deref()),
+                )
             }
         }));
         let losers = self.pending.mark_damage(failed, &failure);
@@ -222,11 +225,8 @@ impl State {
         let mut rest = &records[..];
         while let Some(&site) = rest.split_off_first().filter(|&&site| site != END_OF_PRINTS) {
             let Site { message, words, .. } = &kernel.sites[SiteId::new(site as usize)];
-            let line = text(message, rest.split_off(..*words).expect("records are whole"), &Table::new());
-            match message {
-                Message::Print(Stream::Stdout, _) => print!("{line}"),
-                _ => eprint!("{line}"),
-            }
+            let line = fault::text(message, rest.split_off(..*words).expect("records are whole"), |_| None);
+            fault::print(message, &line);
         }
         if dropped > 0 {
             eprintln!(
@@ -234,20 +234,5 @@ impl State {
             );
         }
         Ok(())
-    }
-}
-
-fn text(message: &Message, words: &[u64], arrays: &Table<ArrayId, Option<Arc<str>>>) -> String {
-    match *message {
-        Message::Text(text) => text.into(),
-        Message::Panic(format) | Message::Print(_, format) => format(words),
-        Message::Index { array } => {
-            let (index, shape) = words.split_at(words.len() / 2);
-            fault::bad_index(arrays[array].as_deref(), index, shape)
-        }
-        Message::OffsetIndex { array } => fault::bad_offset_index(arrays[array].as_deref(), words),
-        Message::Slice { array } => fault::bad_slice(arrays[array].as_deref(), [0, 1, 2, 3].map(|k| words[k])),
-        Message::LocalIndex => format!("index out of bounds: the len is {} but the index is {}", words[1], words[0]),
-        Message::DivergentBarrier => fault::DIVERGENT_BARRIER.into(),
     }
 }

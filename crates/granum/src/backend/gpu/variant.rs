@@ -69,7 +69,9 @@ pub(super) fn prepare<D: Driver>(
                 programs.iter().try_for_each(|program| admit(label, name, &target, program))?;
                 diagnostics::dump(label, || {
                     let programs = unwatched();
-                    let sources = |&dialect| programs.iter().map(move |program| (dialect, print(program, dialect)));
+                    let sources = |&dialect: &Dialect| {
+                        programs.iter().map(move |program| (dialect.extension(), print(program, dialect)))
+                    };
                     driver.dialects().iter().flat_map(sources).collect()
                 })?;
                 let copies_words = |dialect: &Dialect| programs.iter().any(|program| dialect.copies_words(program));

@@ -11,7 +11,7 @@ thread_local!(static DITHERS: [Cell<u32>; ENTRIES] = const { [const { Cell::new(
 
 /// What the sum at `at` is owed, now that `addend` has been added to its `old` value: a last place, or zero.
 #[inline(always)]
-pub(super) fn owed(at: *const u8, old: f32, addend: f32) -> f32 {
+pub(crate) fn owed(at: *const u8, old: f32, addend: f32) -> f32 {
     let new = old + addend;
     if !(addend.abs() < SMALL * old.abs() && new.is_finite()) {
         // Adding this changes nothing, not even the sign of a zero.

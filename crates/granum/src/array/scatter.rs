@@ -1,9 +1,8 @@
 //! Reductions into the elements of an array.
 
-mod residue;
-
 use super::layout::dense_strides;
 use super::{View, ViewIndex, cell, raw::Raw};
+use crate::backend::cpu::residue;
 use crate::backend::cpu::worker::{Route, Worker};
 use crate::fork::ForkSafe;
 use crate::language::{DeviceType, Element};

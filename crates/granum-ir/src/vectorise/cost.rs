@@ -1,0 +1,151 @@
+//! A guess at the cycles that statements take, as scalar code or with lanes. Only speed depends on it.
+//!
+//! The figures are reciprocal throughputs, between those of recent processors from Intel and AMD.
+
+use super::access::Pattern;
+use super::machine::Instructions;
+use super::routine::{Op, Parallel, always_faults};
+use super::shape::{Shape, Shapes, UNIFORM};
+use crate::ir::{BinaryOp, Expr, Math, Scalar, Stmt, UnaryOp, Val};
+
+/// How many trips a loop of unknown length is taken to have.
+const ASSUMED_TRIPS: f64 = 16.0;
+/// A branch on data is sometimes mispredicted, which costs some fifteen cycles.
+const UNPREDICTABLE: f64 = 2.0;
+/// A vector runs until its slowest lane is done.
+const IDLING: f64 = 1.3;
+const LOOP: f64 = 0.5;
+
+#[derive(Clone, Copy)]
+pub struct Estimate<'a> {
+    pub instructions: Instructions,
+    /// With one lane, the shapes only tell what is hoisted or folded into an address.
+    pub shapes: &'a Shapes,
+    pub lanes: usize,
+    /// Whether all lanes are active.
+    pub is_full: bool,
+}
+
+impl Estimate<'_> {
+    /// `inner` gives the cost of a parallel loop among the statements.
+    pub fn body(self, body: &[Stmt<Op>], inner: &mut dyn FnMut(&Parallel) -> f64) -> f64 {
+        body.iter().map(|stmt| self.statement(stmt, inner)).sum()
+    }
+
+    fn varies(self, value: Val) -> bool {
+        self.shapes.of(value) != UNIFORM
+    }
+
+    /// The registers that a vector of this type takes.
+    fn registers(self, ty: Scalar) -> f64 {
+        (self.lanes * ty.bytes()).div_ceil(self.instructions.register_bytes()) as f64
+    }
+
+    fn statement(self, stmt: &Stmt<Op>, inner: &mut dyn FnMut(&Parallel) -> f64) -> f64 {
+        let lanes = self.lanes as f64;
+        let masked = Estimate { is_full: false, ..self };
+        match stmt {
+            Stmt::Let(_, Expr::Get(local, at)) | Stmt::Set(local, at, _) => match self.shapes.of(*at) {
+                _ if at.constant().is_some() => 0.1 * self.registers(local.ty),
+                Shape::Linear(0 | 1) => 0.5 * self.registers(local.ty),
+                _ => self.access(Shape::Varying, local.ty, 1, matches!(stmt, Stmt::Set(..))),
+            },
+            Stmt::Let(to, expr) if self.shapes.of(*to) == Shape::Varying => self.arithmetic(to.ty, expr),
+            Stmt::Let(to, expr) if to.ty.is_float() => Estimate { lanes: 1, ..self }.arithmetic(to.ty, expr),
+            Stmt::Let(..) | Stmt::Break(_) => 0.05,
+            Stmt::If(_, then, otherwise) if always_faults(then) && otherwise.is_empty() => 0.5,
+            Stmt::If(condition, then, otherwise) if self.lanes > 1 && self.varies(*condition) => {
+                1.0 + masked.body(then, inner) + masked.body(otherwise, inner)
+            }
+            Stmt::If(condition, then, otherwise) => {
+                let [then, otherwise] = [then, otherwise].map(|arm| self.body(arm, inner));
+                let branch = if self.varies(*condition) { UNPREDICTABLE } else { 0.5 };
+                branch + 0.75 * then.max(otherwise) + 0.25 * then.min(otherwise)
+            }
+            Stmt::For(_, count, body) if self.lanes > 1 && self.varies(*count) => {
+                IDLING * ASSUMED_TRIPS * (1.0 + masked.body(body, inner))
+            }
+            Stmt::For(_, count, body) => {
+                count.constant().map_or(ASSUMED_TRIPS, |trips| trips as f64) * (LOOP + self.body(body, inner))
+            }
+            Stmt::Loop(body) => ASSUMED_TRIPS * (LOOP + self.body(body, inner)),
+            Stmt::Block(label, body) if self.lanes > 1 && self.shapes.is_divergent(*label) => {
+                IDLING * masked.body(body, inner)
+            }
+            Stmt::Block(_, body) => self.body(body, inner),
+            Stmt::Do(Op::Load(values, at)) => self.access(self.shapes.of(at.offset), values[0].ty, values.len(), false),
+            Stmt::Do(Op::Store(at, values)) => self.access(self.shapes.of(at.offset), values[0].ty, values.len(), true),
+            Stmt::Do(Op::EachLane(body)) => {
+                let extraction = if self.lanes > 1 { 2.0 } else { 0.0 };
+                lanes * (extraction + Estimate { lanes: 1, ..self }.body(body, inner))
+            }
+            Stmt::Do(Op::Parallel(parallel)) => inner(parallel),
+            // An atomic takes some twenty cycles with or without lanes, which would only blur the comparison.
+            Stmt::Do(_) => 1.0,
+        }
+    }
+
+    fn arithmetic(self, ty: Scalar, expr: &Expr) -> f64 {
+        use BinaryOp::*;
+        let lanes = self.lanes as f64;
+        let is_scalar = self.lanes == 1;
+        let widest = expr.operands().into_iter().map(|operand| operand.ty).chain([ty]).max_by_key(|ty| ty.bytes());
+        let registers = self.registers(widest.unwrap_or(ty));
+        let has_wide_integers = self.instructions == Instructions::Avx512;
+        let one_by_one = |cycles: f64| if is_scalar { cycles } else { lanes * (cycles + 1.0) };
+        match *expr {
+            Expr::Binary(Div, ..) | Expr::Unary(UnaryOp::Math(Math::Sqrt), _) if ty.is_float() => {
+                (lanes * ty.bytes() as f64 / 5.0).max(4.0)
+            }
+            Expr::Binary(Rem, ..) if ty.is_float() => one_by_one(20.0),
+            Expr::Binary(Div | Rem, _, by) => match by.constant() {
+                None => one_by_one(8.0),
+                Some(by) if by.is_power_of_two() => 0.5 * registers,
+                Some(_) if ty.bytes() == 8 => one_by_one(1.5),
+                Some(_) => 2.0 * registers,
+            },
+            Expr::Binary(MulHigh, ..) if ty.bytes() == 8 => one_by_one(1.0),
+            Expr::Binary(Mul, _, by) if ty.is_integer() && by.constant().is_none_or(|by| by > 64) => {
+                registers * if is_scalar || ty.bytes() < 8 || has_wide_integers { 1.0 } else { 3.0 }
+            }
+            Expr::Cast(from) if from.ty.is_float() != ty.is_float() => {
+                let integer = if ty.is_float() { from.ty } else { ty };
+                if integer.bytes() == 8 && !has_wide_integers { one_by_one(1.0) } else { registers }
+            }
+            Expr::Cast(_) | Expr::Binary(Add | Mul, ..) if is_scalar && !ty.is_float() => 0.15,
+            _ if is_scalar => 0.4,
+            _ => 0.5 * registers,
+        }
+    }
+
+    fn access(self, shape: Shape, ty: Scalar, count: usize, is_store: bool) -> f64 {
+        let lanes = self.lanes as f64;
+        let scalars = count as f64;
+        let each = if is_store { 0.8 } else { 0.5 };
+        if self.lanes == 1 {
+            return scalars * each;
+        }
+        // Without masked moves, each lane takes a branch.
+        let has_masks = match self.instructions {
+            Instructions::Avx512 => true,
+            other => other.has_masked_loads() && ty.bytes() >= 4,
+        };
+        let registers = self.registers(ty);
+        match Pattern::of(shape, ty, count, is_store, self.is_full) {
+            Pattern::Uniform => scalars * each,
+            Pattern::Interleaved(stride)
+                if has_masks || self.is_full && (!is_store || stride.abs() == count as i64) =>
+            {
+                let stride = stride.abs() as f64;
+                registers * (stride + scalars * (stride - 1.0))
+            }
+            Pattern::Rows => {
+                let addresses = if shape == Shape::Varying { 0.7 } else { 0.0 };
+                let pieces = (count / 4 + (count % 4).count_ones() as usize) as f64;
+                lanes * (addresses + 0.9 * pieces) + if count > 1 { 2.0 * scalars * registers } else { 0.0 }
+            }
+            Pattern::Gathered if has_masks && ty.bytes() >= 4 && !is_store => scalars * (1.4 * lanes + 2.0),
+            Pattern::Interleaved(_) | Pattern::Gathered => scalars * lanes * if self.is_full { 2.0 } else { 2.5 },
+        }
+    }
+}

@@ -1,0 +1,294 @@
+//! Scheduling: spells out how one thread of a CPU goes through its part of a launch.
+//!
+//! Ranges become loops, elements become addresses, and reductions become partial results. A loop whose trips are
+//! independent becomes an [`Op::Parallel`], and whether it gets lanes is decided later.
+
+mod atomic;
+mod fold;
+mod memory;
+mod nested;
+mod points;
+mod team;
+
+use super::frame::{self, Task};
+use super::routine::{Address, Memory, Op, Parallel, Purpose};
+use super::variant::Variant;
+use crate::ir::{
+    AccessId, Body, Builder, Effect, Expr, Func, Home, Kernel, Label, Local, LocalId, Position, Scalar, Source, Stmt,
+    Val,
+};
+use points::Points;
+use std::collections::HashMap;
+
+struct Scheduler<'a> {
+    b: &'a Builder<Op>,
+    kernel: &'a Kernel,
+    variant: &'a Variant,
+    /// What stands for each of the kernel's registers, locals and labels.
+    values: HashMap<Val, Val>,
+    locals: HashMap<LocalId, Local>,
+    labels: HashMap<Label, Exit>,
+    /// The access that each located element belongs to.
+    accesses: HashMap<Val, AccessId>,
+    league_rank: Val,
+    team: team::Team,
+}
+
+#[derive(Clone, Copy)]
+enum Exit {
+    Direct(Label),
+    /// The end of a block with a collective in it, which a thread waits for under this code.
+    Deferred(Val),
+}
+
+/// The statements of the routine for a variant of a kernel.
+pub(super) fn schedule(b: &Builder<Op>, kernel: &Kernel, variant: &Variant) -> Body<Op> {
+    let mut scheduler = Scheduler {
+        b,
+        kernel,
+        variant,
+        values: HashMap::new(),
+        locals: HashMap::new(),
+        labels: HashMap::new(),
+        accesses: HashMap::new(),
+        league_rank: Val::size(0),
+        team: team::Team::default(),
+    };
+    if variant.team_size > 1 {
+        // A first attempt finds what each thread must keep from one barrier to the next.
+        b.capture(|| scheduler.tasks());
+        scheduler.locals.clear();
+        scheduler.team.begin_again();
+    }
+    b.capture(|| scheduler.tasks()).0
+}
+
+impl Scheduler<'_> {
+    fn tasks(&mut self) {
+        let b = self.b;
+        let task = self.frame_word(frame::TASK);
+        let is = |wanted: Task| b.is(task, wanted as i128);
+        if self.variant.copied.is_empty() {
+            return self.pattern(is(Task::Total));
+        }
+        b.when(is(Task::OpenCopies), || self.open_copies());
+        b.when(is(Task::MergeCopies), || self.merge_copies());
+        b.when(b.or(is(Task::Run), is(Task::Total)), || self.pattern(is(Task::Total)));
+    }
+
+    fn pattern(&mut self, wants_total: Val) {
+        let b = self.b;
+        let kernel = self.kernel;
+        let points = self.part();
+        let value = &mut |s: &mut Self, index: &[Val]| match kernel.is_team {
+            true => s.team(index[0]),
+            false => s.inline(&kernel.body, index),
+        };
+        let Some(reduction) = &kernel.reduction else {
+            return self.each(&points, &mut |s, index| drop(value(s, index)));
+        };
+        let memory = Memory::Own(kernel.words + frame::TOTAL);
+        let word = |position: usize| Address { memory, offset: Val::size(size_of::<u64>() * position), access: None };
+        let store = |total: Vec<Val>| {
+            for (position, scalar) in total.into_iter().enumerate() {
+                b.effect(Op::Store(word(position), vec![b.to_word(scalar)]));
+            }
+        };
+        if let Some(output) = &kernel.output {
+            let load = |(position, ty)| b.of_word(self.load(Scalar::U64, word(position)), ty);
+            let before: Vec<_> = reduction.types().enumerate().map(load).collect();
+            b.branch(wants_total, |wants_total| {
+                store(self.scan(
+                    &points,
+                    reduction,
+                    &before,
+                    value,
+                    (!wants_total).then_some(&mut |s, inputs| {
+                        s.inline(output, inputs);
+                    }),
+                ));
+            });
+        } else if kernel.is_team {
+            let identity = self.inline(&reduction.identity, &[]);
+            store(self.scan(&points, reduction, &identity, value, None));
+        } else {
+            store(self.reduce(&points, reduction, value));
+        }
+    }
+
+    /// The indices that the frame asks for.
+    fn part(&self) -> Points {
+        let b = self.b;
+        let kernel = self.kernel;
+        let rank = self.variant.rank;
+        let index_type = kernel.body.parameters.first().map_or(Scalar::U64, |index| index.ty);
+        let has_scratch = kernel.arrays.iter().any(|array| matches!(array.home, Home::Scratch { .. }));
+        let purpose = match kernel.is_team {
+            _ if self.variant.has_short_rows => None,
+            // One team after another uses the same scratch.
+            true => (self.variant.team_size == 1 && !has_scratch).then_some(Purpose::Teams),
+            false => Some(Purpose::Axis(if self.variant.first_fastest { 0 } else { rank - 1 })),
+        };
+        Points {
+            lower: (0..rank).map(|axis| b.cast(self.frame_word(frame::LOWER + axis), index_type)).collect(),
+            extents: (0..rank).map(|axis| self.frame_word(frame::EXTENTS + axis)).collect(),
+            positions: Some([frame::START, frame::END].map(|word| self.frame_word(word))),
+            first_fastest: self.variant.first_fastest,
+            purpose,
+            is_nested: false,
+            polls: false,
+        }
+    }
+
+    fn frame_word(&self, word: usize) -> Val {
+        Val::word(Scalar::U64, self.kernel.words + word)
+    }
+
+    fn value(&mut self, value: Val) -> Val {
+        match value.source {
+            Source::Const(_) => value,
+            Source::Word(word) => match self.variant.constants.binary_search_by_key(&word, |known| known.0) {
+                Ok(position) => Val::bits(value.ty, self.variant.constants[position].1),
+                Err(_) => value,
+            },
+            Source::Position(Position::LeagueRank) => self.league_rank,
+            Source::Position(Position::LeagueSize) => self.frame_word(frame::EXTENTS),
+            Source::Position(Position::TeamRank) => self.rank(),
+            Source::Position(_) => Val::size(self.variant.team_size),
+            Source::Register(_) => self.values.get(&value).copied().unwrap_or_else(|| self.recall(value)),
+        }
+    }
+
+    fn all_values(&mut self, values: &[Val]) -> Vec<Val> {
+        values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    fn assign(&mut self, registers: &[Val], values: &[Val]) {
+        for (&register, &value) in registers.iter().zip(values) {
+            self.values.insert(register, value);
+            self.keep(register, value);
+        }
+    }
+
+    /// A local for each of these values, which holds it.
+    fn variables(&self, values: &[Val]) -> Vec<Local> {
+        values.iter().map(|&value| self.b.variable(value)).collect()
+    }
+
+    fn read(&self, locals: &[Local], at: Val) -> Vec<Val> {
+        let at = self.b.cast(at, Scalar::U32);
+        locals.iter().map(|&local| self.b.compute(local.ty, Expr::Get(local, at))).collect()
+    }
+
+    fn write(&self, locals: &[Local], at: Val, values: &[Val]) {
+        let at = self.b.cast(at, Scalar::U32);
+        locals.iter().zip(values).for_each(|(&local, &value)| self.b.push(Stmt::Set(local, at, value)));
+    }
+
+    fn inline(&mut self, function: &Func, arguments: &[Val]) -> Vec<Val> {
+        self.assign(&function.parameters, arguments);
+        self.body(&function.body);
+        self.all_values(&function.results)
+    }
+
+    /// A loop from `start` up to `end`, whose trips are independent if it has a purpose.
+    fn counted(
+        &mut self,
+        [start, end]: [Val; 2],
+        purpose: Option<Purpose>,
+        partials: Option<usize>,
+        body: &mut dyn FnMut(&mut Self, Val),
+    ) {
+        let b = self.b;
+        let Some(purpose) = purpose else {
+            return b.count(b.sub(end, start), |trip| body(self, b.add(start, trip)));
+        };
+        let counter = b.register(Scalar::U64);
+        let (body, ()) = b.capture(|| body(self, counter));
+        let disjoint = if matches!(purpose, Purpose::Axis(_) | Purpose::Teams) { self.disjoint() } else { Vec::new() };
+        let parallel = Parallel { partials, disjoint, ..Parallel::new(counter, start, end, body, purpose) };
+        b.effect(Op::Parallel(Box::new(parallel)));
+    }
+
+    fn body(&mut self, body: &[Stmt<Effect>]) {
+        body.iter().for_each(|stmt| self.statement(stmt));
+    }
+
+    fn statement(&mut self, stmt: &Stmt<Effect>) {
+        let b = self.b;
+        match stmt {
+            Stmt::Let(to, Expr::Get(local, at)) => {
+                let (local, at) = self.slot(*local, *at);
+                self.assign(&[*to], &self.read(&[local], at));
+            }
+            Stmt::Let(to, expr) => {
+                let value = self.computed(to.ty, expr);
+                self.assign(&[*to], &[value]);
+            }
+            Stmt::Set(local, at, value) => {
+                let (local, at) = self.slot(*local, *at);
+                let value = self.value(*value);
+                self.write(&[local], at, &[value]);
+            }
+            Stmt::If(condition, then, otherwise) => {
+                // Both arms are emitted even if the condition has become constant, to define their registers.
+                let condition = self.value(*condition);
+                let [then, otherwise] = [then, otherwise].map(|arm| b.capture(|| self.body(arm)).0);
+                b.push(Stmt::If(condition, then, otherwise));
+            }
+            Stmt::Loop(body) => b.push(Stmt::Loop(b.capture(|| self.body(body)).0)),
+            Stmt::For(counter, count, body) => b.count(self.value(*count), |trip| {
+                self.assign(&[*counter], &[trip]);
+                self.body(body);
+            }),
+            Stmt::Block(label, body) => b.block(|exit| {
+                self.labels.insert(*label, Exit::Direct(exit));
+                self.body(body);
+            }),
+            Stmt::Break(label) => match self.labels[label] {
+                Exit::Direct(exit) => b.push(Stmt::Break(exit)),
+                Exit::Deferred(code) => self.suspend(code),
+            },
+            Stmt::Do(effect) => self.effect(effect),
+        }
+    }
+
+    fn computed(&mut self, ty: Scalar, expr: &Expr) -> Val {
+        let operands = expr.operands();
+        let values: HashMap<_, _> = operands.iter().copied().zip(self.all_values(&operands)).collect();
+        self.b.compute(ty, expr.map(|operand| values[&operand], |local| local))
+    }
+
+    fn effect(&mut self, effect: &Effect) {
+        let b = self.b;
+        match effect {
+            Effect::Locate { element, access, index, shape, root } => {
+                self.check(*access, index, shape);
+                self.locate(*element, *access, root);
+            }
+            Effect::Load(to, cell) => {
+                let from = self.address(cell);
+                self.assign(&[*to], &[self.load(to.ty, from)]);
+            }
+            Effect::Store(cell, value) => b.effect(Op::Store(self.address(cell), vec![self.value(*value)])),
+            Effect::Atomic(to, op, cell, value) => {
+                let old = self.atomic(*op, cell, *value);
+                self.assign(&[*to], &[old]);
+            }
+            Effect::Scatter(cells, reduction) => self.scatter(cells, reduction),
+            Effect::Clear { array, .. } => self.clear(*array),
+            &Effect::Overflow { op, left, right, when, site } => {
+                if self.variant.proof.as_ref().is_none_or(|proof| !proof.cannot_overflow[site]) {
+                    let overflows = b.overflows(op, self.value(left), self.value(right), self.value(when));
+                    b.when(overflows, || b.effect(Op::Fault(site, Vec::new())));
+                }
+            }
+            Effect::Fault { site, words } => b.effect(Op::Fault(*site, self.all_values(words))),
+            Effect::Print { site, words } => b.effect(Op::Print(*site, self.all_values(words))),
+            Effect::Nested(nested) => self.nested(nested),
+            // Those of larger teams are scheduled apart, in `team`.
+            Effect::Barrier { .. } => {}
+            Effect::Collective { exchange, values, results, .. } => self.exchange_alone(exchange, values, results),
+        }
+    }
+}

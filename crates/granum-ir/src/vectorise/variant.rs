@@ -1,0 +1,243 @@
+//! What tells the routines of one kernel apart, and how a launch's numbers decide that.
+
+use crate::ir::{ArrayId, BinaryOp, Domain, Effect, Expr, Home, Kernel, LocalId, MAX_RANK, Stmt, Val, walk_deep};
+use crate::prove::Proof;
+use crate::source::view_words;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// The most elements of a *record*: the innermost axes of an array, as the three components in `x[[i, d]]`. Their
+/// extents and strides become constants, so that loops over them unroll and their loads merge.
+const LARGEST_RECORD: u64 = 64;
+/// The largest stride along the lanes that becomes a constant, where it is not that of a record.
+const LARGEST_STEP: u64 = 4;
+/// A thread's copy of a `Scatter`'s target must stay in the cache to be worth filling and merging.
+const LARGEST_COPY: u64 = 1 << 20;
+
+/// Everything that a routine assumes about its launches.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variant {
+    /// Lets checks go that cannot fail.
+    pub proof: Option<Arc<Proof>>,
+    /// Words that are known, each with its value.
+    pub constants: Vec<(usize, u64)>,
+    pub rank: usize,
+    pub first_fastest: bool,
+    pub team_size: usize,
+    /// Whether one thread runs the whole launch, which makes atomics plain. It is set only if there are any.
+    pub is_alone: bool,
+    /// See [`Sharing`].
+    pub has_short_rows: bool,
+    /// The targets of `Scatter`s of which each thread has a copy.
+    pub copied: Vec<ArrayId>,
+}
+
+/// How the threads divide a launch.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Sharing {
+    pub is_alone: bool,
+    /// Whether a call gets so few indices in a row that most lanes would be idle.
+    pub has_short_rows: bool,
+}
+
+/// What an index is computed from. Bit `k` is axis `k` of the launch, and [`NESTED`] any nested range.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Dependence {
+    /// Those with which it advances in small steps.
+    direct: u16,
+    all: u16,
+}
+
+const NESTED: u16 = 1 << MAX_RANK;
+
+impl Dependence {
+    fn on(bits: u16) -> Dependence {
+        Dependence { direct: bits, all: bits }
+    }
+
+    fn with(self, other: Dependence) -> Dependence {
+        Dependence { direct: self.direct | other.direct, all: self.all | other.all }
+    }
+}
+
+/// How a kernel moves through its arrays, whatever the launch. It is a guess, on which only speed depends.
+pub struct Traversal {
+    views: Vec<View>,
+    /// The captured targets of `Scatter`s.
+    scattered: Vec<ArrayId>,
+    has_atomics: bool,
+}
+
+struct View {
+    first_word: usize,
+    is_written: bool,
+    /// For each axis.
+    indices: Vec<Dependence>,
+}
+
+impl View {
+    fn extent(&self, axis: usize) -> usize {
+        self.first_word + view_words::extent(axis)
+    }
+
+    fn stride(&self, axis: usize) -> usize {
+        self.first_word + view_words::stride(self.indices.len(), axis)
+    }
+
+    /// Grows with the distance in memory from one index of the launch to the next along `axis`.
+    fn cost_along(&self, axis: usize, words: &[u64]) -> u32 {
+        const FAR: u32 = 5;
+        let cost = |(own, index): (usize, &Dependence)| match (index.all >> axis & 1, index.direct >> axis & 1) {
+            (0, _) => 0,
+            (_, 0) => FAR,
+            _ => words[self.stride(own)].max(1).ilog2().min(FAR),
+        };
+        let farthest = self.indices.iter().enumerate().map(cost).max().unwrap_or(0);
+        if self.is_written { 2 * farthest } else { farthest }
+    }
+}
+
+impl Traversal {
+    pub fn of(kernel: &Kernel) -> Traversal {
+        let mut tracer = Tracer::default();
+        let mut indices: Vec<_> = kernel.arrays.iter().map(|array| vec![Dependence::default(); array.rank]).collect();
+        let mut scattered = Vec::new();
+        let mut has_atomics = false;
+        for function in [&kernel.body].into_iter().chain(&kernel.output) {
+            for (axis, &index) in function.parameters.iter().enumerate().take(kernel.body.parameters.len()) {
+                tracer.registers.insert(index, Dependence::on(1 << axis));
+            }
+            walk_deep(&function.body, &mut |stmt| {
+                tracer.trace(stmt);
+                match stmt {
+                    Stmt::Do(Effect::Locate { access, root, .. }) => {
+                        let axes = &mut indices[kernel.accesses[*access].array.index()];
+                        axes.iter_mut().zip(root).for_each(|(axis, &index)| *axis = axis.with(tracer.of(index)));
+                    }
+                    Stmt::Do(Effect::Scatter(cells, _)) => scattered.extend(cells.first().map(|cell| cell.0.array)),
+                    Stmt::Do(Effect::Atomic(..)) => has_atomics = true,
+                    _ => {}
+                }
+            });
+        }
+        scattered.sort_unstable();
+        scattered.dedup();
+        let views = kernel.arrays.iter().zip(indices).filter_map(|(array, indices)| match array.home {
+            Home::Captured(first_word) => Some(View { first_word, is_written: array.written, indices }),
+            Home::Scratch { .. } => None,
+        });
+        Traversal { views: views.collect(), has_atomics: has_atomics || !scattered.is_empty(), scattered }
+    }
+
+    /// Whether the arrays are best passed with the first index of the box varying fastest.
+    pub fn prefers_first_fastest(&self, domain: &Domain, words: &[u64]) -> bool {
+        let cost = |axis| self.views.iter().map(|view| view.cost_along(axis, words)).sum::<u32>();
+        domain.rank > 1 && domain.extents[0] > 1 && cost(0) < cost(domain.rank - 1)
+    }
+
+    /// The words that [`variant`](Self::variant) reads.
+    pub fn words(&self) -> impl Iterator<Item = usize> {
+        self.views.iter().flat_map(|view| view.extent(0)..view.stride(view.indices.len()))
+    }
+
+    /// Without a proof it assumes little, so that a kernel cannot come to have many.
+    pub fn variant(
+        &self,
+        kernel: &Kernel,
+        domain: &Domain,
+        words: &[u64],
+        proof: Option<Arc<Proof>>,
+        Sharing { is_alone, has_short_rows }: Sharing,
+    ) -> Variant {
+        let first_fastest = domain.first_fastest == Some(true);
+        let lanes = NESTED | 1 << if first_fastest { 0 } else { domain.rank - 1 };
+        let mut known = Vec::new();
+        for view in &self.views {
+            let mut axes: Vec<_> = (0..view.indices.len()).collect();
+            axes.sort_by_key(|&axis| (words[view.stride(axis)], words[view.extent(axis)]));
+            known.extend(axes.iter().map(|&axis| view.stride(axis)).filter(|&stride| words[stride] == 1));
+            if let Some(count) = axes.iter().position(|&axis| view.indices[axis].all & lanes != 0)
+                && proof.is_some()
+            {
+                let stride = view.stride(axes[count]);
+                let record = &axes[..count];
+                let is_small = |&axis: &usize| words[view.extent(axis)] <= LARGEST_RECORD;
+                let largest = if record.is_empty() { LARGEST_STEP } else { LARGEST_RECORD };
+                if words[stride] <= largest && record.iter().all(is_small) {
+                    known.push(stride);
+                    known.extend(record.iter().flat_map(|&axis| [view.extent(axis), view.stride(axis)]));
+                }
+            }
+        }
+        known.sort_unstable();
+        known.dedup();
+        let is_copied = |&array: &ArrayId| !is_alone && span(kernel, array, words) <= LARGEST_COPY;
+        Variant {
+            proof,
+            constants: known.into_iter().map(|word| (word, words[word])).collect(),
+            rank: domain.rank,
+            first_fastest,
+            team_size: domain.team_size.unwrap_or(1),
+            is_alone: is_alone && self.has_atomics,
+            has_short_rows,
+            copied: self.scattered.iter().copied().filter(is_copied).collect(),
+        }
+    }
+}
+
+/// The bytes from the first element of a captured view to the end of its last.
+pub fn span(kernel: &Kernel, array: ArrayId, words: &[u64]) -> u64 {
+    let array = &kernel.arrays[array];
+    let Home::Captured(first) = array.home else { unreachable!("only a captured view has strides") };
+    let extent = |axis| words[first + view_words::extent(axis)];
+    if (0..array.rank).any(|axis| extent(axis) == 0) {
+        return 0;
+    }
+    let reach = |axis| (extent(axis) - 1).saturating_mul(words[first + view_words::stride(array.rank, axis)]);
+    (0..array.rank).map(reach).fold(1, u64::saturating_add).saturating_mul(array.element_size as u64)
+}
+
+#[derive(Default)]
+struct Tracer {
+    registers: HashMap<Val, Dependence>,
+    locals: HashMap<LocalId, Dependence>,
+}
+
+impl Tracer {
+    fn of(&self, value: Val) -> Dependence {
+        self.registers.get(&value).copied().unwrap_or_default()
+    }
+
+    fn of_all(&self, values: &[Val]) -> Dependence {
+        values.iter().fold(Dependence::default(), |all, &value| all.with(self.of(value)))
+    }
+
+    fn trace(&mut self, stmt: &Stmt<Effect>) {
+        let scaled = |dependence| Dependence { direct: 0, ..dependence };
+        let (register, dependence) = match *stmt {
+            Stmt::Let(to, Expr::Get(local, _)) => (to, self.locals.get(&local.id).copied().unwrap_or_default()),
+            Stmt::Let(to, Expr::Binary(BinaryOp::Mul, a, b)) if a.constant().or(b.constant()).is_none() => {
+                (to, scaled(self.of_all(&[a, b])))
+            }
+            Stmt::Let(to, ref expr) => (to, self.of_all(&expr.operands())),
+            Stmt::Do(Effect::Locate { element, ref root, .. }) => (element, scaled(self.of_all(root))),
+            Stmt::Do(Effect::Load(to, cell)) => (to, self.of(cell.element)),
+            Stmt::Set(local, _, value) => {
+                let assigned = self.of(value);
+                let held = self.locals.entry(local.id).or_default();
+                *held = held.with(assigned);
+                return;
+            }
+            Stmt::Do(Effect::Nested(ref nested)) => {
+                for function in [&nested.body].into_iter().chain(&nested.output) {
+                    self.registers.insert(function.parameters[nested.lower.len() - 1], Dependence::on(NESTED));
+                }
+                return;
+            }
+            _ => return,
+        };
+        if dependence != Dependence::default() {
+            self.registers.insert(register, dependence);
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Picks the variant of a kernel for a launch, and compiles each variant once.
+
+use super::call::Entry;
+use super::llvm::Compiler;
+use crate::backend::{Launch, diagnostics, on_deep_stack};
+use crate::error::{Error, Result};
+use crate::fork::{self, ForkSafe};
+use crate::profile::{self, Activity};
+use crate::sync::lock;
+use granum_ir::ir::{Domain, Kernel};
+use granum_ir::prove::prove;
+use granum_ir::vectorise::variant::{Sharing, Traversal, Variant};
+use granum_ir::vectorise::{llvm, report, vectorise};
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+/// With this many variants, a kernel's further launches take a general one, which assumes little.
+const SPECIAL_VARIANTS: usize = 16;
+/// How many kinds of launch a kernel remembers.
+const RECENT: usize = 32;
+
+/// What is kept of a kernel for the CPU.
+pub(crate) struct Routines {
+    pub(super) traversal: Traversal,
+    /// Those on which the variant depends.
+    words: Vec<usize>,
+    known: ForkSafe<Mutex<Known>>,
+}
+
+#[derive(Default)]
+struct Known {
+    /// The newest first.
+    recent: VecDeque<Recent>,
+    compiled: Vec<&'static Compiled>,
+}
+
+struct Recent {
+    domain: Domain,
+    sharing: Sharing,
+    words: Vec<u64>,
+    compiled: &'static Compiled,
+}
+
+pub(super) struct Compiled {
+    pub variant: Variant,
+    pub entry: Entry,
+    pub workspace_bytes: usize,
+    /// The most words that a fault or a line to print has.
+    pub message_words: usize,
+    /// For `GRANUM_EXPLAIN`.
+    pub explanation: Vec<String>,
+}
+
+impl Routines {
+    pub fn new(kernel: &Kernel) -> Routines {
+        let traversal = Traversal::of(kernel);
+        let mut words: Vec<_> = traversal.words().chain(kernel.analysis.proof_words.iter().copied()).collect();
+        words.sort_unstable();
+        words.dedup();
+        Routines { traversal, words, known: ForkSafe::default() }
+    }
+
+    /// The routine for a launch whose domain has its order and its team size filled in.
+    pub(super) fn prepare(
+        &'static self,
+        compiler: &Compiler,
+        launch: &Launch,
+        sharing: Sharing,
+    ) -> Result<&'static Compiled> {
+        let Launch { kernel, domain, words, .. } = launch;
+        let relevant = || self.words.iter().map(|&word| words[word]);
+        let mut known = lock(self.known.get());
+        let applies = |old: &&Recent| {
+            old.sharing == sharing && old.domain == **domain && relevant().eq(old.words.iter().copied())
+        };
+        if let Some(old) = known.recent.iter().find(applies) {
+            return Ok(old.compiled);
+        }
+        let find = |variant: &Variant| known.compiled.iter().copied().find(|old| old.variant == *variant);
+        let proof = Arc::new(prove(kernel, words, domain, domain.team_size.unwrap_or(1)));
+        let mut variant = self.traversal.variant(kernel, domain, words, Some(proof), sharing);
+        if known.compiled.len() >= SPECIAL_VARIANTS && find(&variant).is_none() {
+            variant = self.traversal.variant(kernel, domain, words, None, sharing);
+        }
+        let compiled = match find(&variant) {
+            Some(compiled) => compiled,
+            None => *known.compiled.push_mut(Box::leak(Box::new(compile(compiler, launch, variant)?))),
+        };
+        known.recent.truncate(RECENT - 1);
+        known.recent.push_front(Recent { domain: **domain, sharing, words: relevant().collect(), compiled });
+        Ok(compiled)
+    }
+}
+
+fn compile(compiler: &Compiler, &Launch { label, kernel, .. }: &Launch, variant: Variant) -> Result<Compiled> {
+    let _compiling = profile::stopwatch(Activity::Compilation, label);
+    // LLVM has locks of its own.
+    let _delay = fork::delay();
+    on_deep_stack(|| {
+        let (routine, choices) = vectorise(kernel, &variant, compiler.machine);
+        let module = llvm::print(&routine, compiler.machine.instructions);
+        diagnostics::dump(label, || vec![("ll", module.text.clone()), ("s", compiler.assembly(&module.text))])?;
+        let named = |error: Error| Error::new(error.kind(), format!("kernel {label:?} cannot run on the CPU: {error}"));
+        let address = compiler.build(&module.text).map_err(named)?;
+        Ok(Compiled {
+            // SAFETY: this is the type of the function in every module, and its code is never freed.
+            entry: unsafe { std::mem::transmute::<*const (), Entry>(address as *const ()) },
+            workspace_bytes: module.workspace_bytes,
+            message_words: kernel.sites.iter().map(|site| site.words).max().unwrap_or(0),
+            explanation: if diagnostics::is_explaining() {
+                report::explain(kernel, &variant, &routine, &choices)
+            } else {
+                Vec::new()
+            },
+            variant,
+        })
+    })?
+}
