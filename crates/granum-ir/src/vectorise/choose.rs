@@ -41,12 +41,12 @@ pub struct Choice {
     pub lanes: Result<usize, Obstacle>,
 }
 
-/// Every parallel loop that remains has lanes.
-pub fn choose(b: &Builder<Op>, machine: Machine, mut body: Body<Op>) -> (Body<Op>, Vec<Choice>) {
-    let mut chooser = Chooser { b, machine, uses: count_uses(&body), decisions: HashMap::new(), choices: Vec::new() };
+/// Every parallel loop that remains has lanes. Adds to `choices` what has become of each.
+pub fn choose(b: &Builder<Op>, machine: Machine, mut body: Body<Op>, choices: &mut Vec<Choice>) -> Body<Op> {
+    let mut chooser = Chooser { b, machine, uses: count_uses(&body), decisions: HashMap::new(), choices };
     chooser.estimate(&Shapes::default(), 1).body(&body, &mut |parallel| chooser.decide(parallel));
     chooser.apply(&mut body);
-    (body, chooser.choices)
+    body
 }
 
 fn count_uses(body: &[Stmt<Op>]) -> HashMap<LocalId, usize> {
@@ -61,7 +61,7 @@ struct Chooser<'a> {
     uses: HashMap<LocalId, usize>,
     /// By the loop's counter.
     decisions: HashMap<Val, Result<Vectorised, Obstacle>>,
-    choices: Vec<Choice>,
+    choices: &'a mut Vec<Choice>,
 }
 
 struct Vectorised {

@@ -17,28 +17,44 @@ pub mod machine;
 pub mod pass;
 pub mod report;
 pub mod routine;
-mod schedule;
+pub mod schedule;
 mod shape;
+mod text;
 pub mod variant;
+pub mod verify;
 
-use crate::ir::{Builder, Kernel};
+use crate::ir::verify::after;
+use crate::ir::{Body, Builder, Kernel};
 use choose::{Choice, choose};
 use machine::Machine;
-use pass::untangle::untangle;
-use pass::{close::close, dead::remove_dead, expand::Expander, scalars::split_arrays, simplify::simplify};
-use routine::Routine;
+use pass::{close::close, dead::remove_dead, expand::Expander, scalars::split_arrays};
+use pass::{simplify::simplify, untangle::untangle};
+use routine::{Op, Routine};
 use variant::Variant;
 
 /// Also tells what has become of each of the kernel's parallel loops.
 pub fn vectorise(kernel: &Kernel, variant: &Variant, machine: Machine) -> (Routine, Vec<Choice>) {
     let b = &Builder::default();
-    let tidy = |body: Vec<_>, unrolls| remove_dead(simplify(b, &body, unrolls), &|_| false);
     let body = schedule::schedule(b, kernel, variant);
-    let body = tidy(close(b, untangle(body)), true);
-    // Unrolling has left constant indices and jumps in plain view.
-    let body = tidy(close(b, untangle(split_arrays(b, body))), true);
+    let mut routine = Routine { body, kernel_words: kernel.words, constants: Vec::new() };
+    after("schedule", &routine, verify::routine);
+
     let mut expander = Expander::new(b, machine.instructions, kernel.fast_math);
-    let body = tidy(expander.expand(body), false);
-    let (body, choices) = choose(b, machine, body);
-    (Routine { body: tidy(body, false), kernel_words: kernel.words, constants: expander.constants }, choices)
+    let mut choices = Vec::new();
+    let mut run = |name: &str, pass: &mut dyn FnMut(Body<Op>) -> Body<Op>| {
+        routine.body = pass(std::mem::take(&mut routine.body));
+        after(name, &routine, verify::closed_routine);
+    };
+    let tidy = |body: Body<Op>, unrolls| remove_dead(simplify(b, &body, unrolls), &|_| false);
+    run("untangle", &mut |body| close(b, untangle(body)));
+    run("simplify", &mut |body| tidy(body, true));
+    // Unrolling has left constant indices and jumps in plain view.
+    run("scalars", &mut |body| split_arrays(b, body));
+    run("untangle", &mut |body| close(b, untangle(body)));
+    run("simplify", &mut |body| tidy(body, true));
+    run("expand", &mut |body| expander.expand(body));
+    run("simplify", &mut |body| tidy(body, false));
+    // The copies of a loop share their registers until they are simplified.
+    run("choose", &mut |body| tidy(choose(b, machine, body, &mut choices), false));
+    (Routine { constants: expander.constants, ..routine }, choices)
 }

@@ -1,6 +1,7 @@
 //! A kernel as one thread of a CPU runs it: loops over a part of a launch, and raw memory.
 
 use crate::ir::{AccessId, AtomicOp, Body, Expr, Local, LocalId, Location, SiteId, Stmt, Val};
+use std::collections::BTreeSet;
 
 /// One function, which takes the launch's words and a [`frame`](super::frame).
 pub struct Routine {
@@ -132,6 +133,17 @@ impl Parallel {
 }
 
 impl Op {
+    pub fn outputs(&self) -> &[Val] {
+        match self {
+            Op::Load(values, _) => values,
+            Op::Parallel(parallel) => std::slice::from_ref(&parallel.counter),
+            Op::Atomic { old: value, .. } | Op::AtomicLoad(value, _) | Op::Residue { owed: value, .. } => {
+                std::slice::from_ref(value)
+            }
+            _ => &[],
+        }
+    }
+
     pub fn address(&self) -> Option<Address> {
         match *self {
             Op::Load(_, at) | Op::Store(at, _) | Op::AtomicLoad(_, at) | Op::Zero(at, _) => Some(at),
@@ -209,13 +221,8 @@ impl Stmt<Op> {
     /// The registers that the statement assigns, for the statements that follow it or, in a loop, for those inside.
     pub fn outputs(&self) -> &[Val] {
         match self {
-            Stmt::Do(Op::Load(values, _)) => values,
-            Stmt::Do(Op::Parallel(parallel)) => std::slice::from_ref(&parallel.counter),
-            Stmt::Let(value, _)
-            | Stmt::For(value, ..)
-            | Stmt::Do(Op::Atomic { old: value, .. } | Op::AtomicLoad(value, _) | Op::Residue { owed: value, .. }) => {
-                std::slice::from_ref(value)
-            }
+            Stmt::Let(value, _) | Stmt::For(value, ..) => std::slice::from_ref(value),
+            Stmt::Do(op) => op.outputs(),
             _ => &[],
         }
     }
@@ -252,6 +259,23 @@ pub fn visit<'a>(body: &'a [Stmt<Op>], each: &mut impl FnMut(&'a Stmt<Op>)) {
         each(stmt);
         stmt.inner().for_each(|inner| visit(inner, each));
     }
+}
+
+/// The locals that the statements use, in order.
+pub fn locals(body: &[Stmt<Op>]) -> BTreeSet<Local> {
+    let mut locals = BTreeSet::new();
+    visit(body, &mut |stmt| locals.extend(stmt.slot().map(|(local, _)| local)));
+    locals
+}
+
+/// One more than the number of the last register that the statements assign.
+pub fn register_count(body: &[Stmt<Op>]) -> usize {
+    let mut count = 0;
+    visit(body, &mut |stmt| {
+        let registers = stmt.outputs().iter().filter_map(|output| output.register());
+        count = registers.map(|register| register.index() + 1).fold(count, usize::max);
+    });
+    count
 }
 
 /// Whether the test holds for any statement, however deep.

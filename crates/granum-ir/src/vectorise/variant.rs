@@ -140,7 +140,7 @@ impl Traversal {
         self.views.iter().flat_map(|view| view.extent(0)..view.stride(view.indices.len()))
     }
 
-    /// Without a proof it assumes little, so that a kernel cannot come to have many.
+    /// Without a proof it assumes at most that all arrays are contiguous, so that a kernel cannot come to have many.
     pub fn variant(
         &self,
         kernel: &Kernel,
@@ -152,13 +152,11 @@ impl Traversal {
         let first_fastest = domain.first_fastest == Some(true);
         let lanes = NESTED | 1 << if first_fastest { 0 } else { domain.rank - 1 };
         let mut known = Vec::new();
-        for view in &self.views {
+        for view in self.views.iter().filter(|_| proof.is_some()) {
             let mut axes: Vec<_> = (0..view.indices.len()).collect();
             axes.sort_by_key(|&axis| (words[view.stride(axis)], words[view.extent(axis)]));
             known.extend(axes.iter().map(|&axis| view.stride(axis)).filter(|&stride| words[stride] == 1));
-            if let Some(count) = axes.iter().position(|&axis| view.indices[axis].all & lanes != 0)
-                && proof.is_some()
-            {
+            if let Some(count) = axes.iter().position(|&axis| view.indices[axis].all & lanes != 0) {
                 let stride = view.stride(axes[count]);
                 let record = &axes[..count];
                 let is_small = |&axis: &usize| words[view.extent(axis)] <= LARGEST_RECORD;
@@ -167,6 +165,13 @@ impl Traversal {
                     known.push(stride);
                     known.extend(record.iter().flat_map(|&axis| [view.extent(axis), view.stride(axis)]));
                 }
+            }
+        }
+        if proof.is_none() {
+            let fastest = |view: &View| view.stride(if first_fastest { 0 } else { view.indices.len() - 1 });
+            known.extend(self.views.iter().filter(|view| !view.indices.is_empty()).map(fastest));
+            if known.iter().any(|&stride| words[stride] != 1) {
+                known.clear();
             }
         }
         known.sort_unstable();

@@ -34,7 +34,7 @@ fn target(case: &Case) -> Outcome<Target> {
     })
 }
 
-fn domain(case: &Case) -> Outcome<Domain> {
+pub fn domain(case: &Case) -> Outcome<Domain> {
     let axes = |values: Vec<u64>| -> [u64; MAX_RANK] { std::array::from_fn(|axis| *values.get(axis).unwrap_or(&0)) };
     let extents = case.list("extents")?;
     Ok(Domain {

@@ -13,11 +13,14 @@
 mod case;
 mod harness;
 mod legalise;
+mod vectorise;
 mod verifier;
 
 use case::{Case, Outcome};
 use granum_ir::ir::Role;
 use granum_ir::legalise::{atomic, dead_code, offset, parameters, report, residue, roots, table};
+use granum_ir::vectorise::pass::{close::close, dead::remove_dead, scalars::split_arrays};
+use granum_ir::vectorise::pass::{simplify::simplify, untangle::untangle};
 
 /// Turns the input of a case into its output.
 type Pass = fn(&Case) -> Outcome;
@@ -36,6 +39,16 @@ const PASSES: &[(&str, Pass)] = &[
     ("report", |case| case.on_program(report::expand)),
     ("dead_code", |case| case.on_program(dead_code::remove)),
     ("parameters", |case| case.on_program(|program| parameters::list(program, |_| Role::Shared))),
+    ("vectorise", vectorise::whole),
+    ("schedule", vectorise::schedule),
+    ("reject_routine", vectorise::reject),
+    ("untangle", |case| vectorise::on_routine(case, |b, body| close(b, untangle(body)))),
+    ("close", |case| vectorise::on_routine(case, close)),
+    ("simplify", |case| vectorise::on_routine(case, |b, body| simplify(b, &body, !case.flag("rolled")))),
+    ("dead", |case| vectorise::on_routine(case, |_, body| remove_dead(body, &|_| false))),
+    ("scalars", |case| vectorise::on_routine(case, split_arrays)),
+    ("expand", vectorise::expand),
+    ("choose", vectorise::choose),
 ];
 
 #[test]

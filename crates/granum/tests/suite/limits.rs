@@ -102,7 +102,7 @@ fn a_long_array_is_copied_in_a_loop() -> granum::Result<()> {
         let dump = tempfile::tempdir().unwrap();
         Child::new("limits::a_long_array_is_copied_in_a_loop", q).env("GRANUM_DUMP", dump.path()).run();
         let lengths: Vec<_> = dumped(dump.path()).iter().map(|file| file.metadata().unwrap().len()).collect();
-        assert!(lengths.is_empty() == is_cpu(q) && lengths.iter().all(|&bytes| bytes < 100_000), "{lengths:?}");
+        assert!(lengths.is_empty() == is_native(q) && lengths.iter().all(|&bytes| bytes < 100_000), "{lengths:?}");
         Ok(())
     });
     Ok(())

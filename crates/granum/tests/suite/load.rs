@@ -77,7 +77,7 @@ fn launches_with_changing_shapes_take_no_more_memory_and_few_compilations() -> R
         let output = child.env("GRANUM_DUMP", dump.path()).run();
         let programs = dumped(dump.path()).len();
         println!("{} on {}, and {programs} programs", output.lines(">")[0], q.device());
-        assert!(if is_cpu(q) { programs == 0 } else { (3..=3 * 17).contains(&programs) });
+        assert!(if is_native(q) { programs == 0 } else { (3..=3 * 17).contains(&programs) });
         Ok(())
     });
     Ok(())
@@ -101,7 +101,7 @@ fn a_kernel_has_at_most_seventeen_variants() -> Result<()> {
         Child::new("load::a_kernel_has_at_most_seventeen_variants", q).env("GRANUM_DUMP", dump.path()).run();
         let names = dumped(dump.path()).into_iter().map(|file| file.file_name().unwrap().to_owned());
         let variants = names.filter(|name| name.to_string_lossy().starts_with("six")).count();
-        assert_eq!(variants, if is_cpu(q) { 0 } else { 17 });
+        assert_eq!(variants, if is_native(q) { 0 } else { 17 });
         Ok(())
     });
     Ok(())

@@ -44,7 +44,7 @@ fn a_captured_table_is_not_compiled_into_the_kernel() -> Result<()> {
         let dump = tempfile::tempdir().unwrap();
         Child::new("tables::a_captured_table_is_not_compiled_into_the_kernel", q).env("GRANUM_DUMP", dump.path()).run();
         let lengths: Vec<_> = dumped(dump.path()).iter().map(|file| file.metadata().unwrap().len()).collect();
-        assert!(lengths.is_empty() == is_cpu(q) && lengths.iter().all(|&bytes| bytes < 50_000), "{lengths:?}");
+        assert!(lengths.is_empty() == is_native(q) && lengths.iter().all(|&bytes| bytes < 50_000), "{lengths:?}");
         Ok(())
     });
     Ok(())

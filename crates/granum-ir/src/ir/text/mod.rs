@@ -32,6 +32,7 @@ mod program;
 mod statement;
 mod writer;
 
+pub(crate) use operand::{lists, parse_word};
 pub use parser::{ParseError, Parsed, Parser};
 pub use statement::EffectText;
 pub use writer::Writer;

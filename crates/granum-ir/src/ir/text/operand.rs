@@ -20,6 +20,11 @@ pub(super) fn numbered(token: &str, prefix: &str) -> Option<usize> {
     token.strip_prefix(prefix)?.parse::<u32>().ok().map(|number| number as usize)
 }
 
+/// The number of a word of the launch: `w3`.
+pub(crate) fn parse_word(p: &mut Parser) -> Parsed<usize> {
+    p.token_as("a word", |token| numbered(token, "w"))
+}
+
 impl<Id: Handle> Text for Id {
     fn write(&self, w: &mut Writer) {
         w.word(Id::PREFIX).attach(self.index());
@@ -107,6 +112,7 @@ impl Text for Location {
     }
 }
 
+/// Gives vectors of these items the text `[a, b]`.
 macro_rules! lists {
     ($($item:ty),*) => {$(
         impl Text for Vec<$item> {
@@ -121,6 +127,8 @@ macro_rules! lists {
         }
     )*};
 }
+
+pub(crate) use lists;
 
 lists!(Val, usize);
 

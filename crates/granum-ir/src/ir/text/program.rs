@@ -1,15 +1,11 @@
 //! The text of a [`Program`] and its instructions.
 
-use super::operand::{NOWHERE, numbered};
+use super::operand::{NOWHERE, parse_word};
 use super::{EffectText, Parsed, Parser, Text, Writer, keywords};
 use crate::ir::{Address, Base, Fork, Instruction, Origin, Parameter, Program, Pseudo, Role, Split, Usage, Val, Watch};
 
 keywords!(Role, "a role": Value "value", ReadOnly "read_only", Exclusive "exclusive", Shared "shared");
 keywords!(Usage, "a usage": Read "read", Write "write", Atomic "atomic");
-
-fn parse_word(p: &mut Parser) -> Parsed<usize> {
-    p.token_as("a word", |token| numbered(token, "w"))
-}
 
 impl Text for Program {
     fn write(&self, w: &mut Writer) {

@@ -36,6 +36,7 @@ mod statement;
 
 pub use kernel::kernel;
 pub use program::program;
+pub(crate) use statement::atomic;
 pub use statement::{Dominance, Verifier, Verify};
 
 use super::text::{Text, to_text};

@@ -271,7 +271,7 @@ fn binary_takes(op: BinaryOp, ty: Scalar) -> bool {
 }
 
 /// Reads the operands of an atomic operation, and assigns the old value.
-pub(super) fn atomic(v: &mut Verifier, old: Val, op: AtomicOp, value: Val) -> Verified {
+pub(crate) fn atomic(v: &mut Verifier, old: Val, op: AtomicOp, value: Val) -> Verified {
     v.read_as(value, old.ty)?;
     if let AtomicOp::CompareExchange(expected) = op {
         v.read_as(expected, old.ty)?;

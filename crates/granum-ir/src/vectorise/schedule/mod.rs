@@ -42,7 +42,7 @@ enum Exit {
 }
 
 /// The statements of the routine for a variant of a kernel.
-pub(super) fn schedule(b: &Builder<Op>, kernel: &Kernel, variant: &Variant) -> Body<Op> {
+pub fn schedule(b: &Builder<Op>, kernel: &Kernel, variant: &Variant) -> Body<Op> {
     let mut scheduler = Scheduler {
         b,
         kernel,

@@ -17,7 +17,12 @@ use granum::{Result, prelude::*};
 use std::fmt::{Debug, Display};
 use std::ops::Range;
 
-/// Whether the queue runs native code on host threads.
+/// Whether the queue runs the code that rustc has compiled, so that none is generated for it.
+pub fn is_native(q: &Queue) -> bool {
+    is_cpu(q) && !q.device().description().contains("by LLVM")
+}
+
+/// Whether the queue runs on host threads.
 pub fn is_cpu(q: &Queue) -> bool {
     q.device().limits().lanes.is_none()
 }
