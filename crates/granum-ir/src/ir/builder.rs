@@ -106,6 +106,18 @@ impl<E> Builder<E> {
         self.define(ty, None)
     }
 
+    /// As [`Self::register`], with a location of its own.
+    pub fn register_at(&self, ty: Scalar, location: Option<Location>) -> Val {
+        let outer = self.at.replace(location);
+        let register = self.register(ty);
+        self.at.set(outer);
+        register
+    }
+
+    pub fn location(&self, value: Val) -> Option<Location> {
+        self.locations.borrow()[value.register()?]
+    }
+
     fn define(&self, ty: Scalar, definition: Option<Expr>) -> Val {
         let register = self.definitions.borrow_mut().push(definition);
         self.locations.borrow_mut().push(self.at.get());

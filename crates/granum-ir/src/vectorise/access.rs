@@ -1,5 +1,6 @@
 //! The ways in which the lanes of a vector reach memory.
 
+use super::machine::Machine;
 use super::shape::Shape;
 use crate::ir::Scalar;
 
@@ -35,5 +36,10 @@ impl Pattern {
             _ if count > 1 && (is_full || !is_store) => Pattern::Rows,
             _ => Pattern::Gathered,
         }
+    }
+
+    /// What the machine does best for a load of this pattern.
+    pub fn for_load_on(self, machine: Machine) -> Pattern {
+        if self == Pattern::Gathered && !machine.has_fast_gathers { Pattern::Rows } else { self }
     }
 }

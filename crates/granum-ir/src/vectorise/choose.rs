@@ -1,38 +1,22 @@
-//! Chooses which loop of each nest gets lanes, if any, and how many. The choice never changes a result.
+//! Chooses which loop of each nest gets lanes, if any. The choice never changes a result.
 
-use super::cost::Estimate;
-use super::machine::{MAX_LANES, Machine};
-use super::pass::{dead::remove_dead, group::group, simplify::simplify, split::split};
-use super::routine::{Memory, Op, Parallel, Purpose, any, visit};
-use super::shape::{Shape, Shapes, UNIFORM, analyse};
-use crate::ir::{AccessId, BinaryOp, Body, Builder, Expr, LocalId, Scalar, Stmt, Val};
-use std::collections::{HashMap, HashSet};
+use super::cost::{Estimate, LONG, SHORT};
+use super::machine::Machine;
+use super::obstacle::{self, Obstacle, count_statements};
+use super::pass::split::{Split, split};
+use super::pass::{dead::remove_dead, fork::fork_loads, group::group, simplify::simplify};
+use super::routine::{Op, Parallel, Purpose, any, visit};
+use super::shape::{Shapes, analyse};
+use super::width;
+use crate::ir::{BinaryOp, Body, Builder, Expr, LocalId, Stmt, Val};
+use std::collections::HashMap;
 
-/// Lanes must promise to be this much faster, since they take longer to compile and the guess is rough.
+/// Other code must promise to be this much faster, since it takes longer to compile and the guess is rough.
 const MARGIN: f64 = 1.15;
-/// The most bytes of variables that all lanes together may have.
-const MOST_LOCAL_BYTES: usize = 256 << 10;
-/// A longer loop body stays scalar, or it would take many seconds to compile.
-const MOST_STATEMENTS: usize = 12_000;
 /// A longer loop body is compiled only once, with a mask, and not again for whole vectors.
 const MOST_COPIED_STATEMENTS: usize = 3000;
-
-/// Why a parallel loop has no lanes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Obstacle {
-    Prints,
-    ClearsScratch,
-    /// A lane could wait for a lock that another lane holds.
-    MayWait,
-    /// Two trips may update one element, which gives the right answer at least on one thread if they run in turn.
-    MayCollide(Option<AccessId>),
-    TooLarge,
-    Slower,
-    /// A loop inside it has them.
-    InnerIsBetter,
-    /// The machine asks for scalar code.
-    Unwanted,
-}
+/// A longer loop body without lanes is not cut into stretches.
+const MOST_SPLIT_STATEMENTS: usize = 300;
 
 /// What has become of a loop that the kernel spells out.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,10 +25,10 @@ pub struct Choice {
     pub lanes: Result<usize, Obstacle>,
 }
 
-/// Every parallel loop that remains has lanes. Adds to `choices` what has become of each.
+/// Every parallel loop that remains has lanes, or is a general copy. Adds to `choices` what has become of each.
 pub fn choose(b: &Builder<Op>, machine: Machine, mut body: Body<Op>, choices: &mut Vec<Choice>) -> Body<Op> {
     let mut chooser = Chooser { b, machine, uses: count_uses(&body), decisions: HashMap::new(), choices };
-    chooser.estimate(&Shapes::default(), 1).body(&body, &mut |parallel| chooser.decide(parallel));
+    chooser.decide_within(&body);
     chooser.apply(&mut body);
     body
 }
@@ -60,15 +44,39 @@ struct Chooser<'a> {
     machine: Machine,
     uses: HashMap<LocalId, usize>,
     /// By the loop's counter.
-    decisions: HashMap<Val, Result<Vectorised, Obstacle>>,
+    decisions: HashMap<Val, Decision>,
     choices: &'a mut Vec<Choice>,
 }
 
-struct Vectorised {
-    /// What takes the place of the loop.
-    statements: Body<Op>,
+struct Decision {
+    lanes: Result<usize, Obstacle>,
+    way: Way,
+}
+
+/// One way to run a loop.
+struct Way {
+    /// What takes the place of the loop, unless it merely runs in order.
+    statements: Option<Body<Op>>,
     lanes: usize,
-    cycles: f64,
+    /// The cycles before the first trip.
+    setup: f64,
+    /// The cycles of a trip of all lanes, if the loops of unknown length inside it are [`SHORT`], and if they are [`LONG`].
+    trip: [f64; 2],
+}
+
+impl Way {
+    /// `own` and `inner` are the trips that this loop and those inside it are taken to have, where they are unknown.
+    fn cycles(&self, parallel: &Parallel, own: f64, inner: f64) -> f64 {
+        let is_launch = matches!(parallel.purpose, Purpose::Axis(_) | Purpose::Teams);
+        let trips = parallel.trips().map_or(if is_launch { LONG } else { own }, |trips| trips as f64);
+        self.setup + (trips / self.lanes as f64).ceil() * self.trip[usize::from(inner == LONG)]
+    }
+
+    /// Whether it gains on average, and never loses much.
+    fn beats(&self, other: &Way, parallel: &Parallel) -> bool {
+        let ratio = |inner| self.cycles(parallel, LONG, inner) / other.cycles(parallel, LONG, inner);
+        MARGIN * (ratio(SHORT) * ratio(LONG)).sqrt() < 1.0 && ratio(SHORT).max(ratio(LONG)) < MARGIN
+    }
 }
 
 /// A plain loop that does the same.
@@ -90,124 +98,96 @@ fn all_in_order(b: &Builder<Op>, body: &mut Body<Op>) {
     }
 }
 
-fn expected_trips(parallel: &Parallel) -> f64 {
-    parallel.trips().unwrap_or(if matches!(parallel.purpose, Purpose::Nested(_)) { 60 } else { 1000 }) as f64
-}
-
 impl Chooser<'_> {
-    fn estimate<'s>(&self, shapes: &'s Shapes, lanes: usize) -> Estimate<'s> {
-        Estimate { instructions: self.machine.instructions, shapes, lanes, is_full: true }
+    /// Returns whether any loop has got lanes.
+    fn decide_within(&mut self, body: &[Stmt<Op>]) -> bool {
+        let mut has_lanes = false;
+        for stmt in body {
+            let inner_has_lanes = stmt.inner().fold(false, |found, inner| self.decide_within(inner) | found);
+            has_lanes |= inner_has_lanes;
+            if let Stmt::Do(Op::Parallel(parallel)) = stmt {
+                let decision = self.decide(parallel, inner_has_lanes);
+                has_lanes |= decision.lanes.is_ok();
+                self.decisions.insert(parallel.counter, decision);
+            }
+        }
+        has_lanes
     }
 
-    /// Returns the cycles of the better way.
-    fn decide(&mut self, parallel: &Parallel) -> f64 {
+    fn decide(&self, parallel: &Parallel, inner_has_lanes: bool) -> Decision {
         let own_uses = count_uses(&parallel.body);
         let mut private: Vec<_> =
             own_uses.keys().copied().filter(|local| own_uses[local] == self.uses[local]).collect();
         private.sort_unstable();
-        let parallel = Parallel { private, ..parallel.clone() };
+        let parallel = &Parallel { private, ..parallel.clone() };
 
-        let shapes = analyse(&parallel);
-        let mut inner_has_lanes = false;
-        let trip = self.estimate(&shapes, 1).body(&parallel.body, &mut |inner| {
-            let cycles = self.decide(inner);
-            inner_has_lanes |= self.decisions[&inner.counter].is_ok();
-            cycles
-        });
-        let scalar = expected_trips(&parallel) * (0.5 + trip);
-        let is_forced =
-            self.machine.lanes.is_some() || parallel.purpose == Purpose::Upkeep && parallel.trips().is_some();
-        let counter = parallel.counter;
-        let decision = self.vectorise(parallel).and_then(|vectorised| match MARGIN * vectorised.cycles < scalar {
-            false if !is_forced => Err(if inner_has_lanes { Obstacle::InnerIsBetter } else { Obstacle::Slower }),
-            _ => Ok(vectorised),
-        });
-        let cycles = decision.as_ref().map_or(scalar, |vectorised| vectorised.cycles);
-        self.decisions.insert(counter, decision);
-        cycles
+        let plain = self.way(parallel, &analyse(parallel), None);
+        let scalar = self.in_stretches(parallel).filter(|cut| cut.beats(&plain, parallel)).unwrap_or(plain);
+        let is_upkeep = parallel.purpose == Purpose::Upkeep && parallel.trips().is_some();
+        let is_forced = self.machine.lanes.is_some() || is_upkeep;
+        match self.with_lanes(parallel.clone()) {
+            Ok(way) if is_forced || way.beats(&scalar, parallel) => Decision { lanes: Ok(way.lanes), way },
+            Ok(_) if inner_has_lanes => Decision { lanes: Err(Obstacle::InnerIsBetter), way: scalar },
+            other => Decision { lanes: Err(other.err().unwrap_or(Obstacle::Slower)), way: scalar },
+        }
     }
 
-    fn vectorise(&self, mut general: Parallel) -> Result<Vectorised, Obstacle> {
+    /// `usual` is the loop as it mostly runs. With stretches, the other loop is their general copy.
+    fn way(&self, usual: &Parallel, shapes: &Shapes, stretches: Option<(Split, Parallel)>) -> Way {
         let b = self.b;
-        let statements = admit(&general.body)?;
-        let private: HashSet<_> = general.private.iter().copied().collect();
-        let tidy =
-            |body: &Body<Op>, unrolls| remove_dead(simplify(b, body, unrolls), &|local| !private.contains(&local));
+        let estimate =
+            |trips| Estimate { machine: self.machine, shapes, lanes: usual.lanes, is_full: !usual.is_cold, trips };
+        let trip = [SHORT, LONG].map(|trips| {
+            let inner = &mut |inner: &Parallel| self.decisions[&inner.counter].way.cycles(inner, trips, trips);
+            estimate(trips).trip(&usual.body, inner)
+        });
+        let setup = stretches.as_ref().map_or(0.0, |(stretches, _)| stretches.cycles());
+        let emit_usual = |stretch: Parallel| match stretch.lanes {
+            1 => in_order(b, stretch),
+            _ => b.effect(Op::Parallel(Box::new(stretch))),
+        };
+        let statements = match stretches {
+            Some((stretches, general)) => Some(b.capture(|| stretches.emit(b, usual, &general, &emit_usual)).0),
+            None => (usual.lanes > 1).then(|| b.capture(|| emit_usual(usual.clone())).0),
+        };
+        Way { statements, lanes: usual.lanes, setup, trip }
+    }
+
+    fn tidy(&self, parallel: &Parallel, body: &Body<Op>) -> Body<Op> {
+        remove_dead(simplify(self.b, body, true), &|local| parallel.private.binary_search(&local).is_err())
+    }
+
+    /// Without lanes, stretches still take checks and divisions out of a tight loop.
+    fn in_stretches(&self, general: &Parallel) -> Option<Way> {
+        let is_tight = count_statements(&general.body) <= MOST_SPLIT_STATEMENTS && !any(&general.body, &Stmt::is_loop);
+        let (stretches, body) = is_tight.then(|| split(self.b, general))??;
+        let usual = &Parallel { body: self.tidy(general, &body), ..general.clone() };
+        Some(self.way(usual, &analyse(usual), Some((stretches, general.clone()))))
+    }
+
+    fn with_lanes(&self, mut general: Parallel) -> Result<Way, Obstacle> {
+        let b = self.b;
+        obstacle::in_statements(&general)?;
+        general.is_cold = count_statements(&general.body) > MOST_COPIED_STATEMENTS;
         if any(&general.body, &|stmt| matches!(stmt, Stmt::Do(Op::Parallel(_)))) {
             all_in_order(b, &mut general.body);
-            general.body = tidy(&general.body, true);
+            general.body = self.tidy(&general, &general.body);
         }
-        general.is_cold = statements > MOST_COPIED_STATEMENTS;
-        let mut stretches = if general.is_cold { None } else { split(b, &general) };
+        let (stretches, body) = (!general.is_cold).then(|| split(b, &general)).flatten().unzip();
         let mut usual = general.clone();
-        if let Some(stretches) = &stretches {
-            usual.body = tidy(&stretches.body, true);
+        if let Some(body) = body {
+            usual.body = self.tidy(&general, &body);
         }
 
         let shapes = analyse(&usual);
-        if let Some(access) = collision(&usual, &shapes) {
-            return Err(Obstacle::MayCollide(access));
-        }
+        obstacle::in_accesses(b, &usual, &shapes)?;
         group(b, &shapes, &mut usual.body);
+        fork_loads(b, self.machine.instructions, &shapes, &mut usual);
         let shapes = analyse(&usual);
-        let lanes = self.lanes(&usual, &shapes)?;
-        let trip =
-            Estimate { is_full: !usual.is_cold, ..self.estimate(&shapes, lanes) }.body(&usual.body, &mut |_| 0.0);
-        let cycles = (expected_trips(&usual) / lanes as f64).ceil() * (1.0 + trip);
-
-        let (statements, ()) = b.capture(|| match stretches.take() {
-            None => b.effect(Op::Parallel(Box::new(Parallel { lanes, ..usual }))),
-            Some(mut stretches) => {
-                stretches.body = usual.body;
-                stretches.emit(b, &Parallel { lanes, ..general });
-            }
-        });
-        Ok(Vectorised { statements, lanes, cycles })
-    }
-
-    fn lanes(&self, parallel: &Parallel, shapes: &Shapes) -> Result<usize, Obstacle> {
-        let mut bytes_by_size = [0; 4];
-        let mut varying = 0;
-        let mut has_loops = false;
-        let mut gathers = false;
-        let mut local_bytes = HashMap::new();
-        visit(&parallel.body, &mut |stmt| {
-            has_loops |= stmt.is_loop();
-            local_bytes.extend(stmt.slot().map(|(local, _)| (local.id, local.len * local.ty.bytes())));
-            let mut data = stmt.outputs().iter().filter(|&&value| shapes.of(value) == Shape::Varying);
-            if let Stmt::Do(Op::Load(values, at) | Op::Store(at, values)) = stmt {
-                let bytes = values[0].ty.bytes();
-                gathers |=
-                    !matches!(shapes.of(at.offset), Shape::Linear(stride) if stride.unsigned_abs() <= bytes as u64);
-                bytes_by_size[bytes.ilog2() as usize] += bytes;
-            }
-            if let Some(value) = data.next().filter(|value| value.ty != Scalar::Bool) {
-                varying += 1;
-                // Wide integers mostly compute addresses, which say nothing about the data.
-                let bytes = if value.ty.is_integer() && value.ty.bytes() == 8 { 1 } else { value.ty.bytes() };
-                bytes_by_size[value.ty.bytes().ilog2() as usize] += bytes;
-            }
-        });
-        let usual_bytes = 1 << (0..4).max_by_key(|&size| bytes_by_size[size]).expect("there are sizes");
-        // More lanes than a register holds hide the latency of a chain from one trip to the next, while registers last.
-        let registers = match varying {
-            _ if parallel.purpose == Purpose::Upkeep && parallel.trips().is_some() => MAX_LANES,
-            _ if !has_loops && parallel.partials.is_none() => 1,
-            ..=16 if !gathers => 4,
-            ..=64 if has_loops || !gathers => 2,
-            _ => 1,
-        };
-        let wanted = registers * self.machine.instructions.register_bytes() / usual_bytes;
-        let lane_bytes: usize = parallel.private.iter().filter_map(|local| local_bytes.get(local)).sum();
-        let room = MOST_LOCAL_BYTES / lane_bytes.max(1);
-        let trips =
-            parallel.trips().map_or(MAX_LANES, |trips| (trips.min(MAX_LANES as u64) as usize).next_power_of_two());
-        match self.machine.lanes.unwrap_or(wanted).min(trips).min(parallel.partials.unwrap_or(MAX_LANES)) {
-            _ if self.machine.lanes == Some(1) => Err(Obstacle::Unwanted),
-            ..=1 => Err(Obstacle::Slower),
-            lanes if lanes > room => Err(Obstacle::TooLarge),
-            lanes => Ok(lanes),
-        }
+        usual.lanes = width::lanes(self.machine, &usual, &shapes)?;
+        // Only the usual copy of a plain loop is known to have independent trips.
+        general.lanes = if matches!(general.purpose, Purpose::Loop(_)) { 1 } else { usual.lanes };
+        Ok(self.way(&usual, &shapes, stretches.map(|stretches| (stretches, general))))
     }
 
     fn apply(&mut self, body: &mut Body<Op>) {
@@ -218,50 +198,20 @@ impl Chooser<'_> {
                 body.push(stmt);
                 continue;
             };
-            let decision = self.decisions.remove(&parallel.counter).unwrap_or(Err(Obstacle::Slower));
-            let lanes = decision.as_ref().map(|vectorised| vectorised.lanes).map_err(|obstacle| *obstacle);
+            let Decision { lanes, way } = self.decisions.remove(&parallel.counter).expect("each loop has a decision");
             let choice = Choice { purpose: parallel.purpose, lanes };
-            if parallel.purpose != Purpose::Upkeep && !self.choices.contains(&choice) {
+            let is_news = match parallel.purpose {
+                Purpose::Upkeep => false,
+                Purpose::Loop(_) => lanes.is_ok(),
+                _ => true,
+            };
+            if is_news && !self.choices.contains(&choice) {
                 self.choices.push(choice);
             }
-            body.extend(decision.map(|vectorised| vectorised.statements).unwrap_or_else(|_| {
+            body.extend(way.statements.unwrap_or_else(|| {
                 self.apply(&mut parallel.body);
                 b.capture(|| in_order(b, *parallel)).0
             }));
         }
     }
-}
-
-/// Refuses statements that lanes cannot run, and counts the others.
-fn admit(body: &[Stmt<Op>]) -> Result<usize, Obstacle> {
-    let mut statements = 0;
-    let mut obstacle = None;
-    visit(body, &mut |stmt| {
-        statements += 1;
-        obstacle = obstacle.or(match stmt {
-            Stmt::Do(Op::Print(..)) => Some(Obstacle::Prints),
-            Stmt::Do(Op::Zero(..)) => Some(Obstacle::ClearsScratch),
-            Stmt::Loop(inner) if any(inner, &|stmt| matches!(stmt, Stmt::Do(Op::EachLane(_)))) => {
-                Some(Obstacle::MayWait)
-            }
-            _ => (statements > MOST_STATEMENTS).then_some(Obstacle::TooLarge),
-        });
-    });
-    obstacle.map_or(Ok(statements), Err)
-}
-
-/// A store to memory that the loop also reads, at which two lanes may meet.
-fn collision(parallel: &Parallel, shapes: &Shapes) -> Option<Option<AccessId>> {
-    let mut read: HashSet<Memory> = HashSet::new();
-    let mut serial = HashSet::new();
-    let mut suspects = Vec::new();
-    visit(&parallel.body, &mut |stmt| match stmt {
-        Stmt::Do(Op::EachLane(body)) => visit(body, &mut |stmt| _ = serial.insert(std::ptr::from_ref(stmt))),
-        _ if serial.contains(&std::ptr::from_ref(stmt)) => {}
-        Stmt::Do(Op::Load(_, at)) => _ = read.insert(at.memory),
-        Stmt::Do(Op::Store(at, _)) if [UNIFORM, Shape::Varying].contains(&shapes.of(at.offset)) => suspects.push(at),
-        _ => {}
-    });
-    let collides = |memory| read.contains(memory) && !parallel.disjoint.contains(memory);
-    suspects.into_iter().find(|at| collides(&at.memory)).map(|at| at.access)
 }

@@ -3,32 +3,51 @@
 //! The figures are reciprocal throughputs, between those of recent processors from Intel and AMD.
 
 use super::access::Pattern;
-use super::machine::Instructions;
-use super::routine::{Op, Parallel, always_faults};
+use super::machine::{Instructions, Machine};
+use super::routine::{Op, Parallel, always_faults, any};
 use super::shape::{Shape, Shapes, UNIFORM};
 use crate::ir::{BinaryOp, Expr, Math, Scalar, Stmt, UnaryOp, Val};
 
-/// How many trips a loop of unknown length is taken to have.
-const ASSUMED_TRIPS: f64 = 16.0;
+/// A loop of unknown length is judged with both these numbers of trips.
+pub const SHORT: f64 = 8.0;
+pub const LONG: f64 = 4096.0;
+/// From one addition of floats to the next that needs it.
+const LATENCY: f64 = 4.0;
 /// A branch on data is sometimes mispredicted, which costs some fifteen cycles.
 const UNPREDICTABLE: f64 = 2.0;
 /// A vector runs until its slowest lane is done.
 const IDLING: f64 = 1.3;
-const LOOP: f64 = 0.5;
+const LOOP: f64 = 0.4;
 
 #[derive(Clone, Copy)]
 pub struct Estimate<'a> {
-    pub instructions: Instructions,
+    pub machine: Machine,
     /// With one lane, the shapes only tell what is hoisted or folded into an address.
     pub shapes: &'a Shapes,
     pub lanes: usize,
     /// Whether all lanes are active.
     pub is_full: bool,
+    /// Those of a loop of unknown length.
+    pub trips: f64,
 }
 
 impl Estimate<'_> {
-    /// `inner` gives the cost of a parallel loop among the statements.
-    pub fn body(self, body: &[Stmt<Op>], inner: &mut dyn FnMut(&Parallel) -> f64) -> f64 {
+    /// One trip of a loop. `inner` gives the cost of a parallel loop among the statements.
+    pub fn trip(self, body: &[Stmt<Op>], inner: &mut dyn FnMut(&Parallel) -> f64) -> f64 {
+        // The processor overlaps short loops with each other, but a long one waits for a float that it carries.
+        let is_read = |stmt: &Stmt<Op>| matches!(stmt, Stmt::Let(..));
+        let carries = |(position, stmt): (usize, &Stmt<Op>)| {
+            let Some((local, _)) = stmt.slot().filter(|(local, _)| local.len == 1 && local.ty.is_float()) else {
+                return false;
+            };
+            let assigns = |stmt: &Stmt<Op>| matches!(stmt, Stmt::Set(other, ..) if *other == local);
+            is_read(stmt) && any(&body[position..], &assigns)
+        };
+        let cycles = LOOP + self.body(body, inner);
+        if cycles < LATENCY && self.trips == LONG && body.iter().enumerate().any(carries) { LATENCY } else { cycles }
+    }
+
+    fn body(self, body: &[Stmt<Op>], inner: &mut dyn FnMut(&Parallel) -> f64) -> f64 {
         body.iter().map(|stmt| self.statement(stmt, inner)).sum()
     }
 
@@ -38,7 +57,7 @@ impl Estimate<'_> {
 
     /// The registers that a vector of this type takes.
     fn registers(self, ty: Scalar) -> f64 {
-        (self.lanes * ty.bytes()).div_ceil(self.instructions.register_bytes()) as f64
+        (self.lanes * ty.bytes()).div_ceil(self.machine.instructions.register_bytes()) as f64
     }
 
     fn statement(self, stmt: &Stmt<Op>, inner: &mut dyn FnMut(&Parallel) -> f64) -> f64 {
@@ -48,12 +67,20 @@ impl Estimate<'_> {
             Stmt::Let(_, Expr::Get(local, at)) | Stmt::Set(local, at, _) => match self.shapes.of(*at) {
                 _ if at.constant().is_some() => 0.1 * self.registers(local.ty),
                 Shape::Linear(0 | 1) => 0.5 * self.registers(local.ty),
-                _ => self.access(Shape::Varying, local.ty, 1, matches!(stmt, Stmt::Set(..))),
+                _ if self.lanes == 1 => 0.6,
+                _ if matches!(stmt, Stmt::Set(..)) => 2.0 * lanes,
+                _ => self.gather(),
             },
             Stmt::Let(to, expr) if self.shapes.of(*to) == Shape::Varying => self.arithmetic(to.ty, expr),
             Stmt::Let(to, expr) if to.ty.is_float() => Estimate { lanes: 1, ..self }.arithmetic(to.ty, expr),
             Stmt::Let(..) | Stmt::Break(_) => 0.05,
-            Stmt::If(_, then, otherwise) if always_faults(then) && otherwise.is_empty() => 0.5,
+            Stmt::If(_, then, otherwise) if always_faults(then) && otherwise.is_empty() => {
+                if self.lanes > 1 {
+                    1.0
+                } else {
+                    0.3
+                }
+            }
             Stmt::If(condition, then, otherwise) if self.lanes > 1 && self.varies(*condition) => {
                 1.0 + masked.body(then, inner) + masked.body(otherwise, inner)
             }
@@ -63,12 +90,12 @@ impl Estimate<'_> {
                 branch + 0.75 * then.max(otherwise) + 0.25 * then.min(otherwise)
             }
             Stmt::For(_, count, body) if self.lanes > 1 && self.varies(*count) => {
-                IDLING * ASSUMED_TRIPS * (1.0 + masked.body(body, inner))
+                IDLING * self.trips * (LOOP + masked.trip(body, inner))
             }
             Stmt::For(_, count, body) => {
-                count.constant().map_or(ASSUMED_TRIPS, |trips| trips as f64) * (LOOP + self.body(body, inner))
+                count.constant().map_or(self.trips, |trips| trips as f64) * self.trip(body, inner)
             }
-            Stmt::Loop(body) => ASSUMED_TRIPS * (LOOP + self.body(body, inner)),
+            Stmt::Loop(body) => self.trips * self.trip(body, inner),
             Stmt::Block(label, body) if self.lanes > 1 && self.shapes.is_divergent(*label) => {
                 IDLING * masked.body(body, inner)
             }
@@ -91,7 +118,7 @@ impl Estimate<'_> {
         let is_scalar = self.lanes == 1;
         let widest = expr.operands().into_iter().map(|operand| operand.ty).chain([ty]).max_by_key(|ty| ty.bytes());
         let registers = self.registers(widest.unwrap_or(ty));
-        let has_wide_integers = self.instructions == Instructions::Avx512;
+        let has_wide_integers = self.machine.instructions == Instructions::Avx512;
         let one_by_one = |cycles: f64| if is_scalar { cycles } else { lanes * (cycles + 1.0) };
         match *expr {
             Expr::Binary(Div, ..) | Expr::Unary(UnaryOp::Math(Math::Sqrt), _) if ty.is_float() => {
@@ -112,26 +139,29 @@ impl Estimate<'_> {
                 let integer = if ty.is_float() { from.ty } else { ty };
                 if integer.bytes() == 8 && !has_wide_integers { one_by_one(1.0) } else { registers }
             }
-            Expr::Cast(_) | Expr::Binary(Add | Mul, ..) if is_scalar && !ty.is_float() => 0.15,
+            Expr::Cast(_) | Expr::Binary(Add | Mul, ..) if is_scalar && !ty.is_float() => 0.1,
+            _ if is_scalar && ty == Scalar::Bool => 0.1,
+            _ if is_scalar && ty.is_integer() => 0.25,
             _ if is_scalar => 0.4,
             _ => 0.5 * registers,
         }
     }
 
+    fn gather(self) -> f64 {
+        2.0 + self.lanes as f64 * if self.machine.has_fast_gathers { 1.4 } else { 3.5 }
+    }
+
     fn access(self, shape: Shape, ty: Scalar, count: usize, is_store: bool) -> f64 {
         let lanes = self.lanes as f64;
         let scalars = count as f64;
-        let each = if is_store { 0.8 } else { 0.5 };
+        let each = if is_store { 0.6 } else { 0.35 };
         if self.lanes == 1 {
             return scalars * each;
         }
-        // Without masked moves, each lane takes a branch.
-        let has_masks = match self.instructions {
-            Instructions::Avx512 => true,
-            other => other.has_masked_loads() && ty.bytes() >= 4,
-        };
+        let has_masks = self.machine.instructions.has_masked_moves(ty);
         let registers = self.registers(ty);
-        match Pattern::of(shape, ty, count, is_store, self.is_full) {
+        let pattern = Pattern::of(shape, ty, count, is_store, self.is_full);
+        match if is_store { pattern } else { pattern.for_load_on(self.machine) } {
             Pattern::Uniform => scalars * each,
             Pattern::Interleaved(stride)
                 if has_masks || self.is_full && (!is_store || stride.abs() == count as i64) =>
@@ -144,7 +174,7 @@ impl Estimate<'_> {
                 let pieces = (count / 4 + (count % 4).count_ones() as usize) as f64;
                 lanes * (addresses + 0.9 * pieces) + if count > 1 { 2.0 * scalars * registers } else { 0.0 }
             }
-            Pattern::Gathered if has_masks && ty.bytes() >= 4 && !is_store => scalars * (1.4 * lanes + 2.0),
+            Pattern::Gathered if has_masks && ty.bytes() >= 4 && !is_store => scalars * self.gather(),
             Pattern::Interleaved(_) | Pattern::Gathered => scalars * lanes * if self.is_full { 2.0 } else { 2.5 },
         }
     }

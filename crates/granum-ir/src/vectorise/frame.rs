@@ -38,6 +38,7 @@ pub fn own_address(array: ArrayId) -> usize {
 }
 
 /// The length of a frame, for a kernel with this many arrays.
+#[inline]
 pub const fn len(arrays: usize) -> usize {
     ARRAYS + arrays
 }

@@ -1,5 +1,7 @@
 //! What the vectoriser knows about a processor.
 
+use crate::ir::Scalar;
+
 /// The most lanes that a loop can have.
 pub const MAX_LANES: usize = 32;
 
@@ -17,6 +19,8 @@ pub enum Instructions {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Machine {
     pub instructions: Instructions,
+    /// Whether the instruction that gathers beats a load for each lane.
+    pub has_fast_gathers: bool,
     /// Replaces the choice by cost: every outermost loop that can have lanes gets this many.
     pub lanes: Option<usize>,
 }
@@ -43,8 +47,8 @@ impl Instructions {
         self != Instructions::Baseline
     }
 
-    /// Whether a load can leave out some lanes, and can gather. Otherwise each lane takes a branch.
-    pub fn has_masked_loads(self) -> bool {
-        matches!(self, Instructions::Avx512 | Instructions::Avx2)
+    /// Whether a load or a store can leave out some lanes. Otherwise each lane takes a branch.
+    pub fn has_masked_moves(self, ty: Scalar) -> bool {
+        self == Instructions::Avx512 || self == Instructions::Avx2 && ty.bytes() >= 4
     }
 }

@@ -5,7 +5,7 @@
 //! ```
 //!
 //! A *lane* is one trip of a parallel loop, of which a vector holds several. Lanes run the same statements under a
-//! *mask*, as in ISPC. A statement runs only if some lane is active, and an inactive lane neither faults nor has effects.
+//! *mask*, as in ISPC. An inactive lane neither faults nor has effects, and what could do harm runs only if some lane is active.
 
 mod access;
 pub mod choose;
@@ -14,6 +14,7 @@ pub mod frame;
 pub mod grouping;
 pub mod llvm;
 pub mod machine;
+pub mod obstacle;
 pub mod pass;
 pub mod report;
 pub mod routine;
@@ -22,13 +23,14 @@ mod shape;
 mod text;
 pub mod variant;
 pub mod verify;
+mod width;
 
 use crate::ir::verify::after;
 use crate::ir::{Body, Builder, Kernel};
 use choose::{Choice, choose};
 use machine::Machine;
 use pass::{close::close, dead::remove_dead, expand::Expander, scalars::split_arrays};
-use pass::{simplify::simplify, untangle::untangle};
+use pass::{offer::offer_loops, simplify::simplify, untangle::untangle};
 use routine::{Op, Routine};
 use variant::Variant;
 
@@ -53,6 +55,7 @@ pub fn vectorise(kernel: &Kernel, variant: &Variant, machine: Machine) -> (Routi
     run("untangle", &mut |body| close(b, untangle(body)));
     run("simplify", &mut |body| tidy(body, true));
     run("expand", &mut |body| expander.expand(body));
+    run("offer", &mut |body| offer_loops(b, body));
     run("simplify", &mut |body| tidy(body, false));
     // The copies of a loop share their registers until they are simplified.
     run("choose", &mut |body| tidy(choose(b, machine, body, &mut choices), false));

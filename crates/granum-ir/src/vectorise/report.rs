@@ -1,8 +1,9 @@
 //! Tells users what has become of their kernel, from the routine that runs.
 
 use super::access::Pattern;
-use super::choose::{Choice, Obstacle};
-use super::routine::{Op, Purpose, Routine, visit};
+use super::choose::Choice;
+use super::obstacle::Obstacle;
+use super::routine::{Op, Purpose, Routine, visit_lanes};
 use super::shape::{Shape, analyse};
 use super::variant::Variant;
 use crate::ir::{AccessId, Kernel, Location, Message, Stmt};
@@ -44,6 +45,7 @@ fn describe(kernel: &Kernel, choice: &Choice, location: impl Fn(AccessId) -> Loc
     let along = match choice.purpose {
         Purpose::Axis(axis) => format!("along axis {axis} at {}", kernel.start),
         Purpose::Nested(location) => format!("along the range at {location}"),
+        Purpose::Loop(location) => format!("along the loop at {location}"),
         Purpose::Teams => format!("across the teams at {}", kernel.start),
         Purpose::Threads | Purpose::Upkeep => format!("across a team's threads at {}", kernel.start),
     };
@@ -55,9 +57,10 @@ fn describe(kernel: &Kernel, choice: &Choice, location: impl Fn(AccessId) -> Loc
         Err(Obstacle::MayCollide(access)) => {
             format!("two indices may update one element at {}", access.map_or(kernel.start, location))
         }
+        Err(Obstacle::Ordered) => "one index may leave a variable to the next".into(),
         Err(Obstacle::TooLarge) => "its code or its variables are too large".into(),
         Err(Obstacle::Slower) => "scalar code is expected to be as fast".into(),
-        Err(Obstacle::InnerIsBetter) => "a range inside it has them".into(),
+        Err(Obstacle::InnerIsBetter) => "a loop inside it has them".into(),
         Err(Obstacle::Unwanted) => "GRANUM_LANES is 1".into(),
     };
     format!("no lanes {along}, because {reason}")
@@ -99,7 +102,7 @@ impl Findings {
                 }
                 Stmt::Do(Op::Parallel(parallel)) => {
                     let shapes = analyse(parallel);
-                    visit(&parallel.body, &mut |stmt| {
+                    visit_lanes(&parallel.body, &mut |stmt| {
                         if let Stmt::Do(op @ (Op::Load(values, at) | Op::Store(at, values))) = stmt {
                             let is_store = matches!(op, Op::Store(..));
                             let shape = shapes.of(at.offset);

@@ -75,7 +75,7 @@ pub enum Op {
     EachLane(Body<Op>),
 }
 
-/// A loop whose trips may run at the same time.
+/// A loop whose trips may run at the same time. For a [`Purpose::Loop`] that is sure only once it has lanes.
 #[derive(Clone, Debug)]
 pub struct Parallel {
     /// Runs from `start` up to `end`, which is not less. All three are `u64`.
@@ -89,9 +89,9 @@ pub struct Parallel {
     pub partials: Option<usize>,
     /// Memory in which no two trips reach one element, by the prover's word.
     pub disjoint: Vec<Memory>,
-    /// How many trips run at once. It is 1 until the lanes have been chosen.
+    /// How many trips run at once. With 1 they run in order, as they do until the lanes have been chosen.
     pub lanes: usize,
-    /// The locals that each trip has for itself. They too are found when the lanes are chosen.
+    /// The locals that each trip has for itself, in order. They too are found when the lanes are chosen.
     pub private: Vec<LocalId>,
     /// Whether the loop runs so seldom that it needs no separate code for whole vectors.
     pub is_cold: bool,
@@ -104,6 +104,8 @@ pub enum Purpose {
     Axis(usize),
     /// The range at this line.
     Nested(Location),
+    /// The plain `for` at this line.
+    Loop(Location),
     Teams,
     Threads,
     /// Something that the kernel does not spell out.
@@ -258,6 +260,14 @@ pub fn visit<'a>(body: &'a [Stmt<Op>], each: &mut impl FnMut(&'a Stmt<Op>)) {
     for stmt in body {
         each(stmt);
         stmt.inner().for_each(|inner| visit(inner, each));
+    }
+}
+
+/// As [`visit`], but leaves out what runs for one lane at a time.
+pub fn visit_lanes<'a>(body: &'a [Stmt<Op>], each: &mut impl FnMut(&'a Stmt<Op>)) {
+    for stmt in body.iter().filter(|stmt| !matches!(stmt, Stmt::Do(Op::EachLane(_)))) {
+        each(stmt);
+        stmt.inner().for_each(|inner| visit_lanes(inner, each));
     }
 }
 

@@ -73,6 +73,7 @@ impl Text for Purpose {
         match self {
             Purpose::Axis(axis) => w.field("axis", axis),
             Purpose::Nested(location) => w.field("range", location),
+            Purpose::Loop(location) => w.field("loop", location),
             Purpose::Teams => w.word("teams"),
             Purpose::Threads => w.word("threads"),
             Purpose::Upkeep => w.word("upkeep"),
@@ -83,6 +84,7 @@ impl Text for Purpose {
         Ok(match p.token_as("a purpose", Some)? {
             "axis" => Purpose::Axis(p.take()?),
             "range" => Purpose::Nested(p.take()?),
+            "loop" => Purpose::Loop(p.take()?),
             "teams" => Purpose::Teams,
             "threads" => Purpose::Threads,
             "upkeep" => Purpose::Upkeep,

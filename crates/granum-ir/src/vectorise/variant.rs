@@ -1,6 +1,8 @@
 //! What tells the routines of one kernel apart, and how a launch's numbers decide that.
 
-use crate::ir::{ArrayId, BinaryOp, Domain, Effect, Expr, Home, Kernel, LocalId, MAX_RANK, Stmt, Val, walk_deep};
+use crate::ir::{
+    ArrayId, BinaryOp, Domain, Effect, Expr, Home, Kernel, LocalId, MAX_RANK, Source, Stmt, Val, walk_deep,
+};
 use crate::prove::Proof;
 use crate::source::view_words;
 use std::collections::HashMap;
@@ -11,6 +13,9 @@ use std::sync::Arc;
 const LARGEST_RECORD: u64 = 64;
 /// The largest stride along the lanes that becomes a constant, where it is not that of a record.
 const LARGEST_STEP: u64 = 4;
+/// A word that chooses becomes a constant up to this value, if the choice is this few steps from it.
+const LARGEST_SELECTOR: u64 = 3;
+const SELECTOR_DEPTH: usize = 4;
 /// A thread's copy of a `Scatter`'s target must stay in the cache to be worth filling and merging.
 const LARGEST_COPY: u64 = 1 << 20;
 
@@ -66,6 +71,8 @@ pub struct Traversal {
     /// The captured targets of `Scatter`s.
     scattered: Vec<ArrayId>,
     has_atomics: bool,
+    /// The words that choose an element of a local array or one of several values, as an axis does in `at[axis] += 1`.
+    selectors: Vec<usize>,
 }
 
 struct View {
@@ -103,6 +110,7 @@ impl Traversal {
         let mut indices: Vec<_> = kernel.arrays.iter().map(|array| vec![Dependence::default(); array.rank]).collect();
         let mut scattered = Vec::new();
         let mut has_atomics = false;
+        let mut selectors = Vec::new();
         for function in [&kernel.body].into_iter().chain(&kernel.output) {
             for (axis, &index) in function.parameters.iter().enumerate().take(kernel.body.parameters.len()) {
                 tracer.registers.insert(index, Dependence::on(1 << axis));
@@ -116,17 +124,22 @@ impl Traversal {
                     }
                     Stmt::Do(Effect::Scatter(cells, _)) => scattered.extend(cells.first().map(|cell| cell.0.array)),
                     Stmt::Do(Effect::Atomic(..)) => has_atomics = true,
+                    Stmt::Let(_, Expr::Get(_, at) | Expr::Pick(at, _)) | Stmt::Set(_, at, _) => {
+                        selectors.extend(words_of(kernel, *at, SELECTOR_DEPTH).into_iter().flatten());
+                    }
                     _ => {}
                 }
             });
         }
         scattered.sort_unstable();
         scattered.dedup();
+        selectors.sort_unstable();
+        selectors.dedup();
         let views = kernel.arrays.iter().zip(indices).filter_map(|(array, indices)| match array.home {
             Home::Captured(first_word) => Some(View { first_word, is_written: array.written, indices }),
             Home::Scratch { .. } => None,
         });
-        Traversal { views: views.collect(), has_atomics: has_atomics || !scattered.is_empty(), scattered }
+        Traversal { views: views.collect(), has_atomics: has_atomics || !scattered.is_empty(), scattered, selectors }
     }
 
     /// Whether the arrays are best passed with the first index of the box varying fastest.
@@ -137,7 +150,8 @@ impl Traversal {
 
     /// The words that [`variant`](Self::variant) reads.
     pub fn words(&self) -> impl Iterator<Item = usize> {
-        self.views.iter().flat_map(|view| view.extent(0)..view.stride(view.indices.len()))
+        let shapes = self.views.iter().flat_map(|view| view.extent(0)..view.stride(view.indices.len()));
+        shapes.chain(self.selectors.iter().copied())
     }
 
     /// Without a proof it assumes at most that all arrays are contiguous, so that a kernel cannot come to have many.
@@ -173,6 +187,8 @@ impl Traversal {
             if known.iter().any(|&stride| words[stride] != 1) {
                 known.clear();
             }
+        } else {
+            known.extend(self.selectors.iter().filter(|&&word| words[word] <= LARGEST_SELECTOR));
         }
         known.sort_unstable();
         known.dedup();
@@ -186,6 +202,21 @@ impl Traversal {
             is_alone: is_alone && self.has_atomics,
             has_short_rows,
             copied: self.scattered.iter().copied().filter(is_copied).collect(),
+        }
+    }
+}
+
+/// The words that a value is computed from, unless it takes anything else, or more than `depth` steps.
+fn words_of(kernel: &Kernel, value: Val, depth: usize) -> Option<Vec<usize>> {
+    match value.source {
+        Source::Const(_) => Some(Vec::new()),
+        Source::Word(word) => Some(vec![word]),
+        Source::Position(_) => None,
+        Source::Register(register) => {
+            let expr =
+                kernel.definitions[register].as_ref().filter(|expr| !matches!(expr, Expr::Get(..) | Expr::Pick(..)))?;
+            let words = expr.operands().into_iter().map(|operand| words_of(kernel, operand, depth.checked_sub(1)?));
+            Some(words.collect::<Option<Vec<_>>>()?.concat())
         }
     }
 }

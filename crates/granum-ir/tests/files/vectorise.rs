@@ -22,7 +22,11 @@ use std::sync::Arc;
 fn machine(case: &Case) -> Outcome<Machine> {
     let named =
         [("avx2", Instructions::Avx2), ("neon", Instructions::Neon)].into_iter().find(|(name, _)| case.flag(name));
-    Ok(Machine { instructions: named.map_or(Instructions::Avx512, |named| named.1), lanes: case.option("width")? })
+    Ok(Machine {
+        instructions: named.map_or(Instructions::Avx512, |named| named.1),
+        has_fast_gathers: true,
+        lanes: case.option("width")?,
+    })
 }
 
 fn launch(case: &Case) -> Outcome<(Kernel, Variant)> {

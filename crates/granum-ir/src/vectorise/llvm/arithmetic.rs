@@ -88,7 +88,7 @@ impl Printer<'_> {
 
     /// The same instruction serves any number of lanes, so they all get the same estimate.
     fn estimate_inverse_root(&mut self, ty: Type, a: &str) -> String {
-        let register = Type { lanes: self.instructions.register_bytes() / ty.scalar.bytes(), ..ty };
+        let register = Type { lanes: self.machine.instructions.register_bytes() / ty.scalar.bytes(), ..ty };
         let mask = format!("i{}", register.lanes);
         let estimate = |p: &mut Self, first: usize| {
             let part = match ty.lanes {
@@ -96,7 +96,7 @@ impl Printer<'_> {
                 lanes => p.shuffle(ty, a, "poison", (first..first + register.lanes).map(|lane| Some(lane % lanes))),
             };
             let masked: [(&dyn Display, &str); 3] = [(&register, &part), (&register, "zeroinitializer"), (&mask, "-1")];
-            let call = match (p.instructions, ty.scalar) {
+            let call = match (p.machine.instructions, ty.scalar) {
                 (Instructions::Avx512, Scalar::F32) => p.call(register, "llvm.x86.avx512.rsqrt14.ps.512", &masked),
                 (Instructions::Avx512, _) => p.call(register, "llvm.x86.avx512.rsqrt14.pd.512", &masked),
                 _ => p.call(register, "llvm.x86.avx.rsqrt.ps.256", &masked[..1]),

@@ -6,10 +6,12 @@
 
 use super::{Printer, Type, emit, value};
 use crate::ir::{Label, Scalar, Stmt, Val};
+use crate::vectorise::access::Pattern;
 use crate::vectorise::frame;
+use crate::vectorise::pass::simplify::can_speculate;
 use crate::vectorise::routine::{Op, Parallel, always_faults, visit};
 use crate::vectorise::shape::{Shape, UNIFORM, analyse};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 #[derive(Default)]
 pub(super) struct Flow {
@@ -31,6 +33,8 @@ enum Exit {
     Masked(String),
 }
 
+/// An arm of up to this many instructions is run without asking whether any lane takes it, which is hard to predict.
+const UNGUARDED_WORK: usize = 12;
 /// The metadata for a branch that is hardly ever taken.
 const UNLIKELY: &str = ", !prof !2";
 
@@ -212,12 +216,34 @@ impl Printer<'_> {
                     p.note_leaving(*label, &own);
                     continue;
                 }
+                if p.work_without_lanes(arm).is_some_and(|work| work <= UNGUARDED_WORK) {
+                    p.set_mask(&own);
+                    p.flow.is_masked = true;
+                    p.body(arm);
+                    continue;
+                }
                 p.until_empty(|p, end| {
                     p.restrict(&own, end);
                     p.body(arm);
                 });
             }
         });
+    }
+
+    /// Roughly the instructions of statements that do no harm if no lane is active.
+    fn work_without_lanes(&self, body: &[Stmt<Op>]) -> Option<usize> {
+        let work = |stmt: &Stmt<Op>| match *stmt {
+            Stmt::Let(to, _) => can_speculate(stmt).then_some(usize::from(self.shape(to) == Shape::Varying)),
+            Stmt::Set(local, ..) => (can_speculate(stmt) && self.locals.is_private(local)).then_some(1),
+            Stmt::Do(Op::Load(ref values, at) | Op::Store(at, ref values)) => {
+                let ty = values[0].ty;
+                let is_dense =
+                    Pattern::of(self.shape(at.offset), ty, values.len(), true, false) == Pattern::Interleaved(1);
+                (is_dense && self.machine.instructions.has_masked_moves(ty)).then_some(2)
+            }
+            _ => None,
+        };
+        body.iter().map(work).sum()
     }
 
     /// A branch that all lanes take together.
@@ -329,6 +355,13 @@ impl Printer<'_> {
         if self.lanes == 1 || self.lane.is_some() {
             return self.body(body);
         }
+        let mut inputs = BTreeSet::new();
+        visit(body, &mut |stmt| inputs.extend(stmt.inputs()));
+        inputs.retain(|&input| self.shape(input) == Shape::Varying);
+        self.with_spilled(inputs, |p| p.lane_by_lane(body));
+    }
+
+    fn lane_by_lane(&mut self, body: &[Stmt<Op>]) {
         let word = Type::of(Scalar::U64);
         let end = self.label();
         let mask = self.mask();
@@ -358,6 +391,9 @@ impl Printer<'_> {
     pub(super) fn parallel(&mut self, parallel: &Parallel) {
         let lanes = parallel.lanes;
         let word = Type::of(Scalar::U64);
+        if lanes == 1 {
+            return self.in_order(parallel);
+        }
         self.lanes = lanes;
         self.shapes = analyse(parallel);
         self.flow.mask = self.variable(self.mask_type(), "zeroinitializer");
@@ -402,6 +438,18 @@ impl Printer<'_> {
         self.lanes = 1;
         self.shapes = Default::default();
         self.flow.is_masked = false;
+    }
+
+    fn in_order(&mut self, parallel: &Parallel) {
+        let [start, end] = [parallel.start, parallel.end].map(|bound| self.scalar(bound));
+        let done = self.label();
+        self.count_from(Type::of(Scalar::U64), &start, 1, "", |p, trip| {
+            let goes_on = value!(p, "icmp ne i64 {trip}, {end}");
+            p.jump_unless(&goes_on, &done);
+            p.registers.insert(parallel.counter, trip.into());
+            p.body(&parallel.body);
+        });
+        self.fall_into(&done);
     }
 
     /// Runs whole vectors from the position in `next`, unless that is before `start`, and then jumps to `exit`.

@@ -41,6 +41,10 @@ impl Locals {
         self.spanning_counter = (parallel.partials == Some(parallel.lanes)).then_some(parallel.counter);
     }
 
+    pub fn is_private(&self, local: Local) -> bool {
+        self.private.contains_key(&local.id)
+    }
+
     pub fn end_trip(&mut self) {
         self.private.clear();
         self.spanning_counter = None;
@@ -119,7 +123,7 @@ impl Printer<'_> {
     fn is_contiguous(&self, local: Local, storage: &Storage, at: Val) -> bool {
         match self.shape(at) {
             UNIFORM => storage.ty.lanes > 1,
-            shape => shape == Shape::Linear(1) && local.len > 1 && !self.locals.private.contains_key(&local.id),
+            shape => shape == Shape::Linear(1) && local.len > 1 && !self.locals.is_private(local),
         }
     }
 

@@ -59,7 +59,7 @@ impl Printer<'_> {
         if ty == ty.stored() { name } else { value!(self, "zext {ty} {name} to {}", ty.stored()) }
     }
 
-    fn plain_load(&mut self, ty: Type, pointer: &str, class: &str) -> String {
+    pub(super) fn plain_load(&mut self, ty: Type, pointer: &str, class: &str) -> String {
         value!(self, "load {ty}, ptr {pointer}, align {}{class}", ty.scalar.bytes())
     }
 
@@ -70,6 +70,7 @@ impl Printer<'_> {
     pub(super) fn load(&mut self, to: &[Val], from: Address) {
         let scalar = to[0].ty;
         let pattern = Pattern::of(self.shape(from.offset), scalar, to.len(), false, !self.is_masked());
+        let pattern = pattern.for_load_on(self.machine);
         let ty = if pattern == Pattern::Uniform { Type::of(scalar) } else { self.wide(scalar) };
         let site = Site { ty: ty.stored(), count: to.len(), at: from, class: self.class_of(from.memory) };
         let loaded: Vec<_> = match pattern {
@@ -243,6 +244,12 @@ impl Printer<'_> {
                 .map(|lane| self.displaced(&first, Scalar::U8, stride.wrapping_mul(lane as i64)))
                 .collect();
         }
+        let offsets = self.recomputed(offset).unwrap_or_else(|| self.extracted(offset));
+        let base = self.base(site.at.memory);
+        offsets.iter().map(|offset| value!(self, "getelementptr i8, ptr {base}, i64 {offset}")).collect()
+    }
+
+    fn extracted(&mut self, offset: Val) -> Vec<String> {
         let ty = self.wide(Scalar::U64);
         let mut offsets = self.vector(offset);
         if self.is_masked() {
@@ -252,12 +259,7 @@ impl Printer<'_> {
             let mask = self.mask();
             offsets = value!(self, "select {} {mask}, {ty} {offsets}, {ty} {valid}", ty.with(Scalar::Bool));
         }
-        let base = self.base(site.at.memory);
-        let pointer = |lane| {
-            let offset = value!(self, "extractelement {ty} {offsets}, i64 {lane}");
-            value!(self, "getelementptr i8, ptr {base}, i64 {offset}")
-        };
-        (0..ty.lanes).map(pointer).collect()
+        (0..ty.lanes).map(|lane| self.slice(ty, &offsets, lane, 1)).collect()
     }
 
     /// Cuts the fields into runs whose length is a power of two: the first of each, and the type of a lane's part.

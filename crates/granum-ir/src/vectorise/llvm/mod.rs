@@ -5,13 +5,14 @@
 
 mod arithmetic;
 mod control;
+mod lane;
 mod local;
 mod memory;
 mod shuffle;
 
 use super::frame;
-use super::machine::Instructions;
-use super::routine::{Memory, Op, Routine};
+use super::machine::Machine;
+use super::routine::{Memory, Op, Purpose, Routine, any};
 use super::shape::{Shape, Shapes, UNIFORM};
 use crate::ir::{AtomicOp, Scalar, SiteId, Source, Stmt, Val};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -28,6 +29,8 @@ pub struct Module {
     pub text: String,
     /// What the routine needs at [`frame::WORKSPACE`].
     pub workspace_bytes: usize,
+    /// Whether LLVM should merge neighbouring scalar operations. Among lanes, that would undo what was chosen for them.
+    pub wants_merging: bool,
 }
 
 /// A type of LLVM's: a scalar, or a vector if it has several lanes.
@@ -94,7 +97,7 @@ impl Display for Type {
 
 struct Printer<'a> {
     routine: &'a Routine,
-    instructions: Instructions,
+    machine: Machine,
     /// The first block, which has the `alloca`s and loads the words.
     entry: String,
     code: String,
@@ -112,6 +115,7 @@ struct Printer<'a> {
     lanes: usize,
     /// The lane that runs, where they run one at a time.
     lane: Option<String>,
+    lane_values: lane::LaneValues,
 }
 
 /// Appends an instruction that has a result, and returns its name.
@@ -140,10 +144,10 @@ const FIXED_METADATA: &str = r#"!0 = !{}
 "#;
 const FIRST_FREE_METADATA: usize = 5;
 
-pub fn print(routine: &Routine, instructions: Instructions) -> Module {
+pub fn print(routine: &Routine, machine: Machine) -> Module {
     let mut printer = Printer {
         routine,
-        instructions,
+        machine,
         entry: String::new(),
         code: String::new(),
         declarations: BTreeSet::new(),
@@ -156,9 +160,15 @@ pub fn print(routine: &Routine, instructions: Instructions) -> Module {
         shapes: Shapes::default(),
         lanes: 1,
         lane: None,
+        lane_values: lane::LaneValues::default(),
     };
     printer.body(&routine.body);
-    Module { text: printer.module().expect("a string takes any text"), workspace_bytes: printer.locals.workspace_bytes }
+    let has_lanes = |stmt: &Stmt<Op>| matches!(stmt, Stmt::Do(Op::Parallel(parallel)) if parallel.lanes > 1 && parallel.purpose != Purpose::Upkeep);
+    Module {
+        text: printer.module().expect("a string takes any text"),
+        workspace_bytes: printer.locals.workspace_bytes,
+        wants_merging: !any(&routine.body, &has_lanes),
+    }
 }
 
 impl Printer<'_> {
@@ -171,7 +181,7 @@ impl Printer<'_> {
         writeln!(text, "define i64 @{ENTRY}(ptr noalias readonly %words, ptr noalias readonly %frame) #0 {{")?;
         writeln!(text, "entry:\n{entry}  br label %start\nstart:\n{code}  ret i64 {}\n}}\n", frame::DONE)?;
         self.declarations.iter().try_for_each(|declaration| writeln!(text, "{declaration}"))?;
-        let bits = 8 * self.instructions.register_bytes();
+        let bits = 8 * self.machine.instructions.register_bytes();
         let attributes =
             format!(r#""probe-stack"="inline-asm" "prefer-vector-width"="{bits}" "min-legal-vector-width"="{bits}""#);
         writeln!(text, "\nattributes #0 = {{ nounwind {attributes} }}\n\n{FIXED_METADATA}")?;
@@ -265,19 +275,8 @@ impl Printer<'_> {
         };
         match (self.lane.clone(), self.shapes.of(value)) {
             (None, _) | (_, UNIFORM) => name,
-            (Some(lane), shape) => self.in_lane(value.ty, shape, &name, &lane),
+            (Some(lane), _) => self.of_lane(value, &name, &lane),
         }
-    }
-
-    /// One lane, whose number is an `i64`, of a vector or of a linear value.
-    fn in_lane(&mut self, scalar: Scalar, shape: Shape, name: &str, lane: &str) -> String {
-        let ty = Type::of(scalar);
-        let Shape::Linear(stride) = shape else {
-            return value!(self, "extractelement {} {name}, i64 {lane}", self.wide(scalar));
-        };
-        let lane = self.resize(Type::of(Scalar::U64), lane.into(), scalar);
-        let advance = value!(self, "mul {ty} {lane}, {stride}");
-        value!(self, "add {ty} {name}, {advance}")
     }
 
     fn vector(&mut self, value: Val) -> String {
@@ -306,7 +305,10 @@ impl Printer<'_> {
     }
 
     fn body(&mut self, body: &[Stmt<Op>]) {
-        body.iter().for_each(|stmt| self.statement(stmt));
+        for stmt in body {
+            self.statement(stmt);
+            self.note_recipe(stmt);
+        }
     }
 
     fn statement(&mut self, stmt: &Stmt<Op>) {

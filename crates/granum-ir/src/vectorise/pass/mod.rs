@@ -3,7 +3,9 @@
 pub mod close;
 pub mod dead;
 pub mod expand;
+pub mod fork;
 pub mod group;
+pub mod offer;
 pub mod scalars;
 mod scoped;
 pub mod simplify;

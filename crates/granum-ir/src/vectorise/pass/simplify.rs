@@ -5,7 +5,7 @@
 //! the stride of an access. Sums of integers end up as a variable part plus a constant, so neighbours share that part.
 
 use super::scoped::ScopedMap;
-use crate::ir::{BinaryOp, Body, Builder, Expr, Label, Local, LocalId, Scalar, Stmt, UnaryOp, Val};
+use crate::ir::{BinaryOp, Body, Builder, Expr, Label, Local, LocalId, Math, Scalar, Stmt, UnaryOp, Val};
 use crate::vectorise::routine::{Memory, Op, Parallel, any, diverges, visit};
 use std::collections::HashMap;
 
@@ -81,9 +81,12 @@ fn weight(body: &[Stmt<Op>]) -> u64 {
     body.iter().map(of_one).fold(0, u64::saturating_add).min(u32::MAX.into())
 }
 
-/// Whether a statement may run on lanes that would not have reached it, once its assignment is made conditional.
-fn can_speculate(stmt: &Stmt<Op>) -> bool {
+/// Whether a statement may run on lanes that would not have reached it, once its assignment is made conditional. A
+/// division or a root is worth a branch.
+pub fn can_speculate(stmt: &Stmt<Op>) -> bool {
     match stmt {
+        Stmt::Let(to, Expr::Binary(BinaryOp::Div | BinaryOp::Rem, ..)) if to.ty.is_float() => false,
+        Stmt::Let(_, Expr::Unary(UnaryOp::Math(Math::Sqrt), _)) => false,
         // Lowering has masked the amount.
         Stmt::Let(_, Expr::Binary(BinaryOp::Shl | BinaryOp::Shr, ..)) => true,
         Stmt::Let(_, expr) => expr.is_defined(Val::constant),
@@ -99,7 +102,7 @@ impl Simplifier<'_> {
     }
 
     fn define(&mut self, old: Val) -> Val {
-        let new = self.b.register(old.ty);
+        let new = self.b.register_at(old.ty, self.b.location(old));
         self.values.insert(old, new);
         new
     }

@@ -29,8 +29,6 @@ pub struct Split {
     length: Val,
     is_regular: Val,
     may_be_short: bool,
-    /// The body for a regular stretch.
-    pub body: Body<Op>,
 }
 
 /// Within a stretch, a value is `start` plus `stride` for each trip, modulo its type.
@@ -59,8 +57,8 @@ struct Splitter<'a> {
     depth: usize,
 }
 
-/// `None` if there is nothing to gain.
-pub fn split(b: &Builder<Op>, parallel: &Parallel) -> Option<Split> {
+/// Also returns the body for a regular stretch. `None` if there is nothing to gain.
+pub fn split(b: &Builder<Op>, parallel: &Parallel) -> Option<(Split, Body<Op>)> {
     let mut inside = HashMap::new();
     visit(&parallel.body, &mut |stmt| {
         let expr = if let Stmt::Let(_, expr) = stmt { Some(expr) } else { None };
@@ -89,14 +87,19 @@ pub fn split(b: &Builder<Op>, parallel: &Parallel) -> Option<Split> {
     (splitter.cuts > 0).then(|| {
         let (body, ()) =
             b.capture(|| splitter.rewrite(&parallel.body, b.sub(parallel.counter, first), &mut HashMap::new()));
-        Split { prologue, first, length, is_regular, may_be_short: splitter.may_be_short, body }
+        (Split { prologue, first, length, is_regular, may_be_short: splitter.may_be_short }, body)
     })
 }
 
 impl Split {
+    /// A guess at the time to begin a stretch.
+    pub fn cycles(&self) -> f64 {
+        2.0 + 0.2 * self.prologue.len() as f64
+    }
+
     /// Emits the loop over the stretches. `general` is the loop as it was.
-    pub fn emit(self, b: &Builder<Op>, general: &Parallel) {
-        let Split { prologue, first, mut length, mut is_regular, may_be_short, body } = self;
+    pub fn emit(self, b: &Builder<Op>, usual: &Parallel, general: &Parallel, emit_usual: &dyn Fn(Parallel)) {
+        let Split { prologue, first, mut length, mut is_regular, may_be_short } = self;
         let next = b.variable(general.start);
         let short_stretches = b.variable(Val::u32(0));
         b.repeat(|done| {
@@ -112,10 +115,11 @@ impl Split {
                 is_regular = b.and(is_regular, b.not(is_burst));
             }
             let end = b.add(first, length);
-            b.branch(is_regular, |is_regular| {
-                let body = if is_regular { &body } else { &general.body }.clone();
-                let stretch = Parallel { start: first, end, body, is_cold: !is_regular, ..general.clone() };
-                b.effect(Op::Parallel(Box::new(stretch)));
+            b.branch(is_regular, |is_regular| match is_regular {
+                true => emit_usual(Parallel { start: first, end, ..usual.clone() }),
+                false => {
+                    b.effect(Op::Parallel(Box::new(Parallel { start: first, end, is_cold: true, ..general.clone() })))
+                }
             });
             b.set(next, end);
         });

@@ -15,7 +15,7 @@ use super::routine::{Address, Memory, Op, Parallel, Purpose};
 use super::variant::Variant;
 use crate::ir::{
     AccessId, Body, Builder, Effect, Expr, Func, Home, Kernel, Label, Local, LocalId, Position, Scalar, Source, Stmt,
-    Val,
+    Val, walk_deep,
 };
 use points::Points;
 use std::collections::HashMap;
@@ -28,6 +28,8 @@ struct Scheduler<'a> {
     values: HashMap<Val, Val>,
     locals: HashMap<LocalId, Local>,
     labels: HashMap<Label, Exit>,
+    /// How many statements of the kernel use each local.
+    uses: HashMap<LocalId, usize>,
     /// The access that each located element belongs to.
     accesses: HashMap<Val, AccessId>,
     league_rank: Val,
@@ -50,6 +52,7 @@ pub fn schedule(b: &Builder<Op>, kernel: &Kernel, variant: &Variant) -> Body<Op>
         values: HashMap::new(),
         locals: HashMap::new(),
         labels: HashMap::new(),
+        uses: count_uses(kernel.functions()),
         accesses: HashMap::new(),
         league_rank: Val::size(0),
         team: team::Team::default(),
@@ -61,6 +64,18 @@ pub fn schedule(b: &Builder<Op>, kernel: &Kernel, variant: &Variant) -> Body<Op>
         scheduler.team.begin_again();
     }
     b.capture(|| scheduler.tasks()).0
+}
+
+fn count_uses<'f>(functions: impl IntoIterator<Item = &'f Func>) -> HashMap<LocalId, usize> {
+    let mut uses = HashMap::new();
+    for function in functions {
+        walk_deep(&function.body, &mut |stmt| {
+            if let Stmt::Set(local, ..) | Stmt::Let(_, Expr::Get(local, _)) = stmt {
+                *uses.entry(local.id).or_default() += 1;
+            }
+        });
+    }
+    uses
 }
 
 impl Scheduler<'_> {
@@ -188,7 +203,18 @@ impl Scheduler<'_> {
     fn inline(&mut self, function: &Func, arguments: &[Val]) -> Vec<Val> {
         self.assign(&function.parameters, arguments);
         self.body(&function.body);
+        // Each copy gets locals of its own, so that they are private to the loop that it is in.
+        for local in self.own_locals(function) {
+            self.locals.remove(&local);
+            self.team.forget(local);
+        }
         self.all_values(&function.results)
+    }
+
+    /// The locals that nothing outside the function uses.
+    fn own_locals(&self, function: &Func) -> Vec<LocalId> {
+        let uses = count_uses([function]);
+        uses.keys().copied().filter(|local| uses[local] == self.uses[local]).collect()
     }
 
     /// A loop from `start` up to `end`, whose trips are independent if it has a purpose.
@@ -237,10 +263,15 @@ impl Scheduler<'_> {
                 b.push(Stmt::If(condition, then, otherwise));
             }
             Stmt::Loop(body) => b.push(Stmt::Loop(b.capture(|| self.body(body)).0)),
-            Stmt::For(counter, count, body) => b.count(self.value(*count), |trip| {
-                self.assign(&[*counter], &[trip]);
-                self.body(body);
-            }),
+            Stmt::For(counter, count, body) => {
+                let count = self.value(*count);
+                let trip = b.register_at(count.ty, self.kernel.location(stmt));
+                let (body, ()) = b.capture(|| {
+                    self.assign(&[*counter], &[trip]);
+                    self.body(body);
+                });
+                b.push(Stmt::For(trip, count, body));
+            }
             Stmt::Block(label, body) => b.block(|exit| {
                 self.labels.insert(*label, Exit::Direct(exit));
                 self.body(body);

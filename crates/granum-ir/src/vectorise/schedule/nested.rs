@@ -2,10 +2,9 @@
 
 use super::Scheduler;
 use super::points::Points;
-use crate::ir::{Effect, Exchange, Expr, Home, Level, Nested, Stmt, Val, walk_deep};
+use crate::ir::{Effect, Exchange, Home, Level, Nested, Stmt, Val, walk_deep};
 use crate::vectorise::frame;
 use crate::vectorise::routine::{Op, Purpose};
-use std::collections::HashSet;
 
 impl Scheduler<'_> {
     /// The indices of a nested range that this team has, and of those the share of one thread in `threads`.
@@ -32,23 +31,14 @@ impl Scheduler<'_> {
     /// Whether one index may leave something to the next that its thread takes: in a variable, or in thread scratch.
     fn carries_state(&self, nested: &Nested) -> bool {
         let is_per_thread = |array| matches!(self.kernel.arrays[array].home, Home::Scratch { per_thread: true, .. });
-        let mut assigned = HashSet::new();
-        let mut uses_inside = 0;
-        let mut writes_scratch = false;
-        let local_of = |stmt: &Stmt<Effect>| match *stmt {
-            Stmt::Set(local, ..) | Stmt::Let(_, Expr::Get(local, _)) => Some(local.id),
-            _ => None,
-        };
+        let own = self.own_locals(&nested.body);
+        let mut carries = false;
         walk_deep(&nested.body.body, &mut |stmt| match *stmt {
-            Stmt::Set(local, ..) => _ = assigned.insert(local.id),
-            Stmt::Do(Effect::Store(cell, _)) => writes_scratch |= is_per_thread(cell.array),
+            Stmt::Set(local, ..) => carries |= !own.contains(&local.id),
+            Stmt::Do(Effect::Store(cell, _)) => carries |= is_per_thread(cell.array),
             _ => {}
         });
-        let is_use = |stmt: &Stmt<Effect>| usize::from(local_of(stmt).is_some_and(|local| assigned.contains(&local)));
-        walk_deep(&nested.body.body, &mut |stmt| uses_inside += is_use(stmt));
-        let mut uses = 0;
-        self.kernel.functions().for_each(|function| walk_deep(&function.body, &mut |stmt| uses += is_use(stmt)));
-        writes_scratch || uses > uses_inside
+        carries
     }
 
     /// A nested range that needs no other thread.

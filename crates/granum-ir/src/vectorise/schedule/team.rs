@@ -46,6 +46,10 @@ struct Segment {
 }
 
 impl Team {
+    pub fn forget(&mut self, local: LocalId) {
+        self.first_use.remove(&local);
+    }
+
     /// Keeps only what has been found to outlast a segment.
     pub fn begin_again(&mut self) {
         *self = Team {

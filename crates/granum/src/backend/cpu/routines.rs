@@ -98,10 +98,10 @@ fn compile(compiler: &Compiler, &Launch { label, kernel, .. }: &Launch, variant:
     let _delay = fork::delay();
     on_deep_stack(|| {
         let (routine, choices) = vectorise(kernel, &variant, compiler.machine);
-        let module = llvm::print(&routine, compiler.machine.instructions);
-        diagnostics::dump(label, || vec![("ll", module.text.clone()), ("s", compiler.assembly(&module.text))])?;
+        let module = llvm::print(&routine, compiler.machine);
+        diagnostics::dump(label, || vec![("ll", module.text.clone()), ("s", compiler.assembly(&module))])?;
         let named = |error: Error| Error::new(error.kind(), format!("kernel {label:?} cannot run on the CPU: {error}"));
-        let address = compiler.build(&module.text).map_err(named)?;
+        let address = compiler.build(&module).map_err(named)?;
         Ok(Compiled {
             // SAFETY: this is the type of the function in every module, and its code is never freed.
             entry: unsafe { std::mem::transmute::<*const (), Entry>(address as *const ()) },

@@ -1,6 +1,7 @@
 //! From LLVM's text to an object file.
 
 use super::api::{self, Api, Handle};
+use granum_ir::vectorise::llvm::Module;
 use std::ffi::{CString, c_int};
 use std::ptr::null_mut;
 
@@ -26,7 +27,7 @@ impl Drop for Owned {
 }
 
 /// `kind` is [`api::OBJECT`] or [`api::ASSEMBLY`]. Nothing is shared between calls, so threads can compile at once.
-pub(super) fn compile(llvm: &Api, target: &Target, text: &str, kind: c_int) -> Result<Vec<u8>, String> {
+pub(super) fn compile(llvm: &Api, target: &Target, source: &Module, kind: c_int) -> Result<Vec<u8>, String> {
     let Target { triple, cpu, features, is_scattered } = target;
     let (relocation, model) =
         if *is_scattered { (api::STATIC, api::LARGE_MODEL) } else { (api::POSITION_INDEPENDENT, api::SMALL_MODEL) };
@@ -42,7 +43,7 @@ pub(super) fn compile(llvm: &Api, target: &Target, text: &str, kind: c_int) -> R
         let machine = Owned(machine, llvm.DisposeTargetMachine);
         let context = Owned((llvm.ContextCreate)(), llvm.ContextDispose);
         llvm.attempt(|message| {
-            (llvm.ParseIRInContext)(context.0, llvm.buffer(text.as_bytes()), &raw mut module, message)
+            (llvm.ParseIRInContext)(context.0, llvm.buffer(source.text.as_bytes()), &raw mut module, message)
         })?;
         llvm.attempt(|message| (llvm.VerifyModule)(module, api::RETURN_STATUS, message))?;
 
@@ -50,7 +51,7 @@ pub(super) fn compile(llvm: &Api, target: &Target, text: &str, kind: c_int) -> R
         (llvm.SetModuleDataLayout)(module, layout.0);
         (llvm.SetTarget)(module, triple);
         let options = Owned((llvm.CreatePassBuilderOptions)(), llvm.DisposePassBuilderOptions);
-        (llvm.PassBuilderOptionsSetSLPVectorization)(options.0, 1);
+        (llvm.PassBuilderOptionsSetSLPVectorization)(options.0, source.wants_merging.into());
         llvm.check((llvm.RunPasses)(module, c"default<O2>".as_ptr(), machine.0, options.0))?;
 
         llvm.attempt(|message| {

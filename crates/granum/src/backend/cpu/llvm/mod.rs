@@ -15,7 +15,7 @@ use crate::settings::{self, LlvmChoice};
 use crate::sync::lock;
 use api::Api;
 use compile::{Target, compile};
-use granum_ir::vectorise::llvm::ENTRY;
+use granum_ir::vectorise::llvm::{ENTRY, Module};
 use granum_ir::vectorise::machine::{Instructions, Machine};
 use libloading::Library;
 use link::Linker;
@@ -59,7 +59,8 @@ pub(super) fn availability(host: &[(&'static str, *const ())]) -> Result<&'stati
 }
 
 fn look(host: &[(&'static str, *const ())]) -> Result<Availability> {
-    let machine = Machine { instructions: instructions(settings::instructions()?)?, lanes: settings::lanes()? };
+    let instructions = instructions(settings::instructions()?)?;
+    let machine = Machine { instructions, has_fast_gathers: has_fast_gathers(instructions), lanes: settings::lanes()? };
     let accept = |library| Compiler::new(library, machine, host).map(Box::new).map(Availability::Compiler);
     match settings::llvm() {
         LlvmChoice::Off => Ok(Availability::Off),
@@ -92,6 +93,18 @@ fn supported() -> Vec<Instructions> {
     }
     supported.push(if cfg!(target_arch = "aarch64") { Instructions::Neon } else { Instructions::Baseline });
     supported
+}
+
+/// Gathers take several times as long as plain loads on AMD's processors, and on Intel's before 2021, since their
+/// microcode guards against Downfall. The instruction `serialize` marks the later ones.
+fn has_fast_gathers(instructions: Instructions) -> bool {
+    let is_recent_intel = cfg_select! {
+        target_arch = "x86_64" => std::arch::x86_64::__cpuid_count(7, 0).edx >> 14 & 1 == 1,
+        _ => false,
+    };
+    // Code for a lesser processor than this one is not tuned for it, so tests reach both kinds of load.
+    let is_generic = instructions != supported()[0];
+    matches!(instructions, Instructions::Avx512 | Instructions::Avx2) && (is_recent_intel || is_generic)
 }
 
 fn instructions(requested: Option<Instructions>) -> Result<Instructions> {
@@ -136,19 +149,20 @@ impl Compiler {
     }
 
     /// The address of the function in a module, which comes from the disk cache if it is there. The caller must delay forks.
-    pub fn build(&self, text: &str) -> Result<u64> {
+    pub fn build(&self, module: &Module) -> Result<u64> {
+        let text = &module.text;
         let name = format!("kernel_{:016x}{:016x}", hash(&(0, text)), hash(&(1, text)));
         if let Some(address) = lock(&self.linker).find(&name) {
             return Ok(address);
         }
-        let text = text.replace(ENTRY, &name);
+        let module = Module { text: text.replace(ENTRY, &name), ..*module };
         let link = |object: &[u8]| lock(&self.linker).link(&self.llvm, &name, object);
-        let entry = Entry::new(&format!("LLVM {} {:?} {:?}", self.version, self.file, self.target), &text);
+        let entry = Entry::new(&format!("LLVM {} {:?} {:?}", self.version, self.file, self.target), &module.text);
         entry.load_or_else(
             |object| link(object).ok(),
             || {
-                let object =
-                    compile(&self.llvm, &self.target, &text, api::OBJECT).map_err(|problem| self.failure(&problem))?;
+                let object = compile(&self.llvm, &self.target, &module, api::OBJECT)
+                    .map_err(|problem| self.failure(&problem))?;
                 let address = link(&object).map_err(|problem| self.failure(&problem))?;
                 entry.write(|| Some(object));
                 Ok(address)
@@ -157,8 +171,8 @@ impl Compiler {
     }
 
     /// What the module compiles to, for people to read.
-    pub fn assembly(&self, text: &str) -> String {
-        let assembly = compile(&self.llvm, &self.target, text, api::ASSEMBLY);
+    pub fn assembly(&self, module: &Module) -> String {
+        let assembly = compile(&self.llvm, &self.target, module, api::ASSEMBLY);
         assembly.map_or_else(|problem| problem, |bytes| String::from_utf8_lossy(&bytes).into_owned())
     }
 

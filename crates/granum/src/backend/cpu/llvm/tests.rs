@@ -23,8 +23,9 @@ fn the_dumped_modules_compile_for_neon() {
     for path in modules {
         let text = std::fs::read_to_string(&path).unwrap();
         if !text.contains("@llvm.x86") {
+            let module = Module { text, workspace_bytes: 0, wants_merging: false };
             let assembly =
-                compile(&llvm, &target, &text, api::ASSEMBLY).unwrap_or_else(|why| panic!("{path:?}: {why}"));
+                compile(&llvm, &target, &module, api::ASSEMBLY).unwrap_or_else(|why| panic!("{path:?}: {why}"));
             with_vectors += usize::from(String::from_utf8_lossy(&assembly).contains(".2d"));
         }
     }
