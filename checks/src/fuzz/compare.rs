@@ -34,7 +34,7 @@ thread_local!(static MAY_PANIC: Cell<bool> = const { Cell::new(false) });
 pub fn main(cases: &[Case]) -> ExitCode {
     let report = panic::take_hook();
     panic::set_hook(Box::new(move |info| _ = (!MAY_PANIC.get()).then(|| report(info))));
-    let devices = env::var("GRANUM_TEST_DEVICES").unwrap_or("cpu,check".into());
+    let devices = env::var("GRANUM_TEST_DEVICES").unwrap_or("serial,cpu,check".into());
     let open = |name: &str| Queue::new(&name.parse()?);
     let queues: Vec<_> = devices.split(',').map(|name| open(name).expect("GRANUM_TEST_DEVICES")).collect();
     let mut status = ExitCode::SUCCESS;

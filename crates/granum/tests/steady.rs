@@ -2,6 +2,7 @@
 //!
 //! Both are properties of the whole process, so this binary holds one test.
 
+#[allow(dead_code, reason = "the suite uses the rest")]
 #[path = "suite/support/devices.rs"]
 mod devices;
 

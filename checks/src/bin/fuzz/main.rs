@@ -25,6 +25,9 @@ struct Options {
     /// rustc's level of optimisation for the kernels. Level 0 builds sooner.
     #[arg(long, default_value_t = 3)]
     opt_level: u8,
+    /// Runs each kernel again on `cpu` with each of these numbers of lanes.
+    #[arg(long, value_delimiter = ',', default_value = "1,2,4,8,16,32")]
+    lanes: Vec<usize>,
     /// Also copies the programs to this folder, to run them on another machine.
     #[arg(long)]
     keep: Option<PathBuf>,
@@ -34,13 +37,14 @@ struct Options {
 }
 
 fn main() -> io::Result<ExitCode> {
-    let Options { count, first, opt_level, keep, verbose } = Options::parse();
+    let Options { count, first, opt_level, lanes, keep, verbose } = Options::parse();
     let seeds: Vec<_> = (first..first + count).collect();
     let mut tally = Tally::new(verbose);
     for round in seeds.chunks(SEEDS_IN_ROUND * thread::available_parallelism()?.get()) {
         let sources: Vec<_> = round.iter().map(|&seed| Source::new(seed)).collect();
         for program in Builder::new(opt_level).build(&sources, &mut tally)? {
             tally.run(&program.file, &program.kernels)?;
+            lanes.iter().try_for_each(|&lanes| tally.run_with_lanes(&program.file, lanes))?;
             if let Some(folder) = &keep {
                 fs::create_dir_all(folder)?;
                 fs::copy(&program.file, folder.join(format!("kernels{}", program.kernels[0].seed)))?;

@@ -19,6 +19,7 @@ pub struct Tally {
     is_verbose: bool,
     /// For each hazard, or `None` for the benign kernels, how many got each verdict.
     counts: BTreeMap<Option<&'static str>, [usize; 4]>,
+    has_failed_with_lanes: bool,
 }
 
 impl Tally {
@@ -59,6 +60,18 @@ impl Tally {
         Ok(())
     }
 
+    pub fn run_with_lanes(&mut self, program: &Path, lanes: usize) -> io::Result<()> {
+        let settings = [("GRANUM_TEST_DEVICES", "cpu"), ("GRANUM_LANES", &lanes.to_string())];
+        let output = Command::new(program).envs(settings).output()?;
+        if !output.status.success() {
+            self.has_failed_with_lanes = true;
+            println!("FAILED with GRANUM_LANES={lanes}: {} ended with {}", program.display(), output.status);
+            let text = String::from_utf8_lossy(&output.stdout);
+            text.lines().filter(|line| line.starts_with("FAILED")).for_each(|line| println!("{line}"));
+        }
+        Ok(())
+    }
+
     pub fn count(&self, hazard: Option<&'static str>, verdict: Verdict) -> usize {
         self.counts.get(&hazard).map_or(0, |counts| counts[verdict as usize])
     }
@@ -88,7 +101,7 @@ impl Tally {
         for (_, gap) in &gaps {
             println!("FAILED: {gap}");
         }
-        failed == 0 && gaps.is_empty()
+        failed == 0 && !self.has_failed_with_lanes && gaps.is_empty()
     }
 }
 

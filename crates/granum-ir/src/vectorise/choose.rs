@@ -182,7 +182,7 @@ impl Chooser<'_> {
         let shapes = analyse(&usual);
         obstacle::in_accesses(b, &usual, &shapes)?;
         group(b, &shapes, &mut usual.body);
-        fork_loads(b, self.machine.instructions, &shapes, &mut usual);
+        fork_loads(b, self.machine.instructions, &analyse(&usual), &mut usual);
         let shapes = analyse(&usual);
         usual.lanes = width::lanes(self.machine, &usual, &shapes)?;
         // Only the usual copy of a plain loop is known to have independent trips.

@@ -38,10 +38,13 @@ use variant::Variant;
 pub fn vectorise(kernel: &Kernel, variant: &Variant, machine: Machine) -> (Routine, Vec<Choice>) {
     let b = &Builder::default();
     let body = schedule::schedule(b, kernel, variant);
-    let mut routine = Routine { body, kernel_words: kernel.words, constants: Vec::new() };
-    after("schedule", &routine, verify::routine);
+    run_passes(b, Routine { body, kernel_words: kernel.words, constants: Vec::new() }, machine, kernel.fast_math)
+}
 
-    let mut expander = Expander::new(b, machine.instructions, kernel.fast_math);
+/// All that follows scheduling. `b` must have built the routine.
+pub fn run_passes(b: &Builder<Op>, mut routine: Routine, machine: Machine, fast_math: bool) -> (Routine, Vec<Choice>) {
+    after("schedule", &routine, verify::routine);
+    let mut expander = Expander::new(b, machine.instructions, fast_math);
     let mut choices = Vec::new();
     let mut run = |name: &str, pass: &mut dyn FnMut(Body<Op>) -> Body<Op>| {
         routine.body = pass(std::mem::take(&mut routine.body));

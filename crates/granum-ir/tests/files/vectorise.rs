@@ -17,6 +17,7 @@ use granum_ir::vectorise::pass::{dead::remove_dead, expand::Expander, simplify::
 use granum_ir::vectorise::routine::{Op, Routine, locals, register_count, visit};
 use granum_ir::vectorise::variant::{Sharing, Traversal, Variant};
 use granum_ir::vectorise::{self, report, vectorise, verify};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 fn machine(case: &Case) -> Outcome<Machine> {
@@ -55,17 +56,38 @@ fn builder_after(body: &[Stmt<Op>]) -> Builder<Op> {
     b
 }
 
+/// Numbers registers, locals and labels in the order of the text, so that it does not show what a pass has thrown away.
+fn renumber(text: String) -> String {
+    let mut names: HashMap<char, Vec<&str>> = HashMap::new();
+    let is_separator = |letter: char| !letter.is_ascii_alphanumeric();
+    let mut renumbered = String::new();
+    for piece in text.split_inclusive(is_separator) {
+        let name = piece.trim_end_matches(is_separator);
+        let Some(prefix) =
+            name.chars().next().filter(|&prefix| "rlb".contains(prefix) && name[1..].parse::<u32>().is_ok())
+        else {
+            renumbered += piece;
+            continue;
+        };
+        let seen = names.entry(prefix).or_default();
+        let number = seen.iter().position(|&other| other == name).unwrap_or(seen.len());
+        seen.extend((number == seen.len()).then_some(name));
+        renumbered += &format!("{prefix}{number}{}", &piece[name.len()..]);
+    }
+    renumbered
+}
+
 pub fn on_routine(case: &Case, pass: impl FnOnce(&Builder<Op>, Body<Op>) -> Body<Op>) -> Outcome {
     let routine: Routine = case.parse(verify::routine)?;
     let body = pass(&builder_after(&routine.body), routine.body);
-    show(&Routine { body, ..routine }, verify::closed_routine)
+    show(&Routine { body, ..routine }, verify::closed_routine).map(renumber)
 }
 
 /// The first pass, without its dead code.
 pub fn schedule(case: &Case) -> Outcome {
     let (kernel, variant) = launch(case)?;
     let body = remove_dead(vectorise::schedule::schedule(&Builder::default(), &kernel, &variant), &|_| false);
-    show(&Routine { body, kernel_words: kernel.words, constants: Vec::new() }, verify::routine)
+    show(&Routine { body, kernel_words: kernel.words, constants: Vec::new() }, verify::routine).map(renumber)
 }
 
 pub fn expand(case: &Case) -> Outcome {
@@ -74,7 +96,7 @@ pub fn expand(case: &Case) -> Outcome {
     let mut expander = Expander::new(b, machine(case)?.instructions, case.flag("fast_math"));
     // Simplifying tells the builder how each register is defined.
     let body = remove_dead(expander.expand(simplify(b, &routine.body, false)), &|_| false);
-    show(&Routine { body, constants: expander.constants, ..routine }, verify::closed_routine)
+    show(&Routine { body, constants: expander.constants, ..routine }, verify::closed_routine).map(renumber)
 }
 
 /// The choice of lanes, with the passes `split` and `group` that it runs on each loop. The choices follow as comments.
@@ -93,7 +115,7 @@ pub fn whole(case: &Case) -> Outcome {
     let (kernel, variant) = launch(case)?;
     let (routine, choices) = vectorise(&kernel, &variant, machine(case)?);
     show(&routine, verify::closed_routine)?;
-    Ok(report::explain(&kernel, &variant, &routine, &choices).join("\n"))
+    Ok(report::explain(&kernel, kernel.start, &variant, &routine, &choices).join("\n"))
 }
 
 /// The output is the violation.

@@ -11,6 +11,7 @@ mod child;
 mod devices;
 
 mod fork;
+mod llvm;
 mod settings;
 mod threads;
 

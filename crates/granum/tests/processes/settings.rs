@@ -1,7 +1,7 @@
 //! The `GRANUM_*` variables, as people type them.
 
 use crate::child::{Output, child_argument};
-use crate::devices::{each_device, is_check};
+use crate::devices::{each_device, is_check, is_native};
 use crate::rerun;
 use granum::{Result, prelude::*};
 use std::{env, fs};
@@ -95,7 +95,7 @@ fn the_cache_is_off_in_any_letter_case() {
     }
     each_device(|q| {
         let device = q.device().to_string();
-        if q.device().limits().lanes.is_none() || is_check(q) {
+        if is_native(q) || is_check(q) {
             println!("skipped on {device}: it compiles no kernels");
             return Ok(());
         }

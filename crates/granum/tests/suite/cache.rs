@@ -30,7 +30,7 @@ fn the_cache_changes_nothing_but_the_time() -> Result<()> {
         return Ok(());
     }
     each_device(|q| {
-        if is_cpu(q) || is_check(q) {
+        if is_native(q) || is_check(q) {
             println!("skipped on {}: it compiles no kernels", q.device());
             return Ok(());
         }

@@ -1,7 +1,7 @@
 //! Granum's behaviour through its public API. Each test is written once and runs on every device.
 //!
 //! `GRANUM_TEST_DEVICES=cuda:0,check` chooses the devices, and one that is missing fails. The default is
-//! `Device::all()`, `cpu:3` and `check:4`.
+//! `Device::all()`, `cpu:3` and `check:4`, with only some of the tests for OpenCL on a CPU.
 //!
 //! Every `kernel!` costs build time, so one kernel usually checks several things.
 
@@ -45,3 +45,4 @@ mod support;
 mod tables;
 mod teams;
 mod tools;
+mod vectors;

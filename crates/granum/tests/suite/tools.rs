@@ -164,9 +164,12 @@ fn granum_dump_writes_the_source_into_its_folder_whatever_the_label() -> Result<
     let root = tempfile::tempdir().unwrap();
     let (dump, absolute) = (root.path().join("outer/inner/dump"), root.path().join("absolute").display().to_string());
     each_device(|q| {
-        if is_cpu(q) {
+        if is_native(q) {
+            println!("skipped on {}: it generates no code", q.device());
             return Ok(());
         }
+        let (extensions, mark) =
+            if is_cpu(q) { (&["ll", "s"][..], "granum_routine") } else { (&["cu", "hip", "cl"][..], "__global") };
         for label in ["plain", "../../up", &absolute, "", &"long ".repeat(100), "*/ \"größe\" \\\n#error broken\n"] {
             let child = Child::new("tools::granum_dump_writes_the_source_into_its_folder_whatever_the_label", q);
             child.argument(label).env("GRANUM_DUMP", &dump).run();
@@ -175,8 +178,8 @@ fn granum_dump_writes_the_source_into_its_folder_whatever_the_label() -> Result<
             assert!(!files.is_empty(), "{label:?}");
             for source in files {
                 let text = fs::read_to_string(&source).unwrap();
-                assert!(["cu", "hip", "cl"].map(AsRef::as_ref).contains(&source.extension().unwrap()), "{source:?}");
-                assert!(text.contains("__global") && !text.contains("\n#error broken"), "{label:?}: {text}");
+                assert!(extensions.contains(&source.extension().unwrap().to_str().unwrap()), "{source:?}");
+                assert!(text.contains(mark) && !text.contains("\n#error broken"), "{label:?}: {text}");
             }
             fs::remove_dir_all(&dump).unwrap();
         }

@@ -136,7 +136,7 @@ impl Cpu {
             return Ok(None);
         };
         let compiled = launch.plan.routines().prepare(compiler, launch, sharing)?;
-        diagnostics::explain(launch.label, &self.device, || compiled.explanation.join("; "));
+        diagnostics::explain(launch.label, &self.device, || compiled.explanation.join("\n    "));
         Ok(Some(compiled))
     }
 }

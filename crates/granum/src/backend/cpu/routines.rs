@@ -7,11 +7,12 @@ use crate::error::{Error, Result};
 use crate::fork::{self, ForkSafe};
 use crate::profile::{self, Activity};
 use crate::sync::lock;
-use granum_ir::ir::{Domain, Kernel};
+use granum_ir::ir::{Domain, Kernel, Location};
 use granum_ir::prove::prove;
 use granum_ir::vectorise::variant::{Sharing, Traversal, Variant};
 use granum_ir::vectorise::{llvm, report, vectorise};
 use std::collections::VecDeque;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 /// With this many variants, a kernel's further launches take a general one, which assumes little.
@@ -92,6 +93,13 @@ impl Routines {
     }
 }
 
+/// Where the kernel begins, or the user's part of it if the library has wrapped that, as `Array::from_fn` does.
+fn users_line(kernel: &Kernel) -> Location {
+    let library = Path::new(file!()).ancestors().nth(3).expect("this file is in `src/backend/cpu`");
+    let mut lines = [&kernel.start].into_iter().chain(kernel.locations.iter().flatten());
+    *lines.find(|line| !Path::new(line.file).starts_with(library)).unwrap_or(&kernel.start)
+}
+
 fn compile(compiler: &Compiler, &Launch { label, kernel, .. }: &Launch, variant: Variant) -> Result<Compiled> {
     let _compiling = profile::stopwatch(Activity::Compilation, label);
     // LLVM has locks of its own.
@@ -108,7 +116,7 @@ fn compile(compiler: &Compiler, &Launch { label, kernel, .. }: &Launch, variant:
             workspace_bytes: module.workspace_bytes,
             message_words: kernel.sites.iter().map(|site| site.words).max().unwrap_or(0),
             explanation: if diagnostics::is_explaining() {
-                report::explain(kernel, &variant, &routine, &choices)
+                report::explain(kernel, users_line(kernel), &variant, &routine, &choices)
             } else {
                 Vec::new()
             },

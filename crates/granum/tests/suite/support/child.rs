@@ -30,6 +30,17 @@ impl Child {
         Self(command).argument("none").env("GRANUM_DEVICE", q.device().to_string())
     }
 
+    /// Runs a copy of the test binary instead.
+    #[allow(dead_code, reason = "the tests of processes use it")]
+    pub fn program(self, copy: &Path) -> Self {
+        let mut command = Command::new(copy);
+        command.args(self.0.get_args());
+        self.0.get_envs().fold(Self(command), |child, (name, value)| match value {
+            Some(value) => child.env(name.to_str().unwrap(), value),
+            None => child.without(name.to_str().unwrap()),
+        })
+    }
+
     pub fn argument(self, argument: &str) -> Self {
         self.env(ARGUMENT, argument)
     }

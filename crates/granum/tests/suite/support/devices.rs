@@ -13,11 +13,30 @@ pub fn is_check(q: &Queue) -> bool {
     q.device().to_string().starts_with("check")
 }
 
+/// Whether the queue runs the code that rustc has compiled, so that none is generated for it.
+pub fn is_native(q: &Queue) -> bool {
+    q.device().limits().lanes.is_none() && !q.device().description().contains("by LLVM")
+}
+
 fn device_names() -> Vec<String> {
     match std::env::var("GRANUM_TEST_DEVICES") {
         Ok(list) => list.split(',').map(|name| name.trim().to_owned()).collect(),
-        Err(_) => Device::all().iter().map(Device::to_string).chain(["cpu:3".into(), "check:4".into()]).collect(),
+        Err(_) => {
+            let found = Device::all().into_iter().filter(has_turn).map(|device| device.to_string());
+            found.chain(["cpu:3".into(), "check:4".into()]).collect()
+        }
     }
+}
+
+/// OpenCL on a CPU takes a second to compile a kernel. Unless it is asked for by name, it gets one test in sixteen.
+fn has_turn(device: &Device) -> bool {
+    let is_slow = device.to_string().starts_with("opencl") && !device.is_gpu();
+    let lot: usize = std::thread::current().name().unwrap_or_default().bytes().map(usize::from).sum();
+    let has_turn = !is_slow || lot.is_multiple_of(16);
+    if !has_turn {
+        println!("skipped on {device}, which compiles slowly; GRANUM_TEST_DEVICES={device} runs every test there");
+    }
+    has_turn
 }
 
 /// Runs `test`, and describes its error or panic.

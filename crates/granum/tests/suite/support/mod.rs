@@ -7,7 +7,7 @@ mod random;
 mod reference;
 
 pub use child::*;
-pub use devices::{each_device, is_check, open};
+pub use devices::{each_device, is_check, is_native, open};
 pub use errors::{Source, assert_invalid, error_of, panics, wait_for_error};
 pub use random::Random;
 pub(crate) use reference::{agree, agree_with_items, compare, twice};
@@ -16,11 +16,6 @@ pub use reference::{assert_agreement, same_bits};
 use granum::{Result, prelude::*};
 use std::fmt::{Debug, Display};
 use std::ops::Range;
-
-/// Whether the queue runs the code that rustc has compiled, so that none is generated for it.
-pub fn is_native(q: &Queue) -> bool {
-    is_cpu(q) && !q.device().description().contains("by LLVM")
-}
 
 /// Whether the queue runs on host threads.
 pub fn is_cpu(q: &Queue) -> bool {

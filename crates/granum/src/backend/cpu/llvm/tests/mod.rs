@@ -1,3 +1,10 @@
+#[cfg(unix)]
+mod generate;
+#[cfg(unix)]
+mod lanes;
+#[cfg(unix)]
+mod oracle;
+
 use super::*;
 
 /// The modules that the suite has left in `GRANUM_DUMP` were made for this processor. Those without one of its own
