@@ -138,7 +138,10 @@ impl Chooser<'_> {
         let estimate =
             |trips| Estimate { machine: self.machine, shapes, lanes: usual.lanes, is_full: !usual.is_cold, trips };
         let trip = [SHORT, LONG].map(|trips| {
-            let inner = &mut |inner: &Parallel| self.decisions[&inner.counter].way.cycles(inner, trips, trips);
+            let inner = &|inner: &Parallel| {
+                let way = &self.decisions[&inner.counter].way;
+                way.statements.is_some().then(|| way.cycles(inner, trips, trips))
+            };
             estimate(trips).trip(&usual.body, inner)
         });
         let setup = stretches.as_ref().map_or(0.0, |(stretches, _)| stretches.cycles());

@@ -19,6 +19,9 @@ const UNPREDICTABLE: f64 = 2.0;
 const IDLING: f64 = 1.3;
 const LOOP: f64 = 0.4;
 
+/// Gives the cycles of a parallel loop among the statements, unless it is to run as a plain one.
+type Inner<'a> = &'a dyn Fn(&Parallel) -> Option<f64>;
+
 #[derive(Clone, Copy)]
 pub struct Estimate<'a> {
     pub machine: Machine,
@@ -32,8 +35,8 @@ pub struct Estimate<'a> {
 }
 
 impl Estimate<'_> {
-    /// One trip of a loop. `inner` gives the cost of a parallel loop among the statements.
-    pub fn trip(self, body: &[Stmt<Op>], inner: &mut dyn FnMut(&Parallel) -> f64) -> f64 {
+    /// One trip of a loop.
+    pub fn trip(self, body: &[Stmt<Op>], inner: Inner) -> f64 {
         // The processor overlaps short loops with each other, but a long one waits for a float that it carries.
         let is_read = |stmt: &Stmt<Op>| matches!(stmt, Stmt::Let(..));
         let carries = |(position, stmt): (usize, &Stmt<Op>)| {
@@ -47,7 +50,7 @@ impl Estimate<'_> {
         if cycles < LATENCY && self.trips == LONG && body.iter().enumerate().any(carries) { LATENCY } else { cycles }
     }
 
-    fn body(self, body: &[Stmt<Op>], inner: &mut dyn FnMut(&Parallel) -> f64) -> f64 {
+    fn body(self, body: &[Stmt<Op>], inner: Inner) -> f64 {
         body.iter().map(|stmt| self.statement(stmt, inner)).sum()
     }
 
@@ -60,7 +63,7 @@ impl Estimate<'_> {
         (self.lanes * ty.bytes()).div_ceil(self.machine.instructions.register_bytes()) as f64
     }
 
-    fn statement(self, stmt: &Stmt<Op>, inner: &mut dyn FnMut(&Parallel) -> f64) -> f64 {
+    fn statement(self, stmt: &Stmt<Op>, inner: Inner) -> f64 {
         let lanes = self.lanes as f64;
         let masked = Estimate { is_full: false, ..self };
         match stmt {
@@ -84,6 +87,9 @@ impl Estimate<'_> {
             Stmt::If(condition, then, otherwise) if self.lanes > 1 && self.varies(*condition) => {
                 1.0 + masked.body(then, inner) + masked.body(otherwise, inner)
             }
+            Stmt::If(condition, then, otherwise) if self.shapes.holds_once(*condition) => {
+                0.5 + self.body(then, inner) / SHORT + self.body(otherwise, inner)
+            }
             Stmt::If(condition, then, otherwise) => {
                 let [then, otherwise] = [then, otherwise].map(|arm| self.body(arm, inner));
                 let branch = if self.varies(*condition) { UNPREDICTABLE } else { 0.5 };
@@ -106,7 +112,9 @@ impl Estimate<'_> {
                 let extraction = if self.lanes > 1 { 2.0 } else { 0.0 };
                 lanes * (extraction + Estimate { lanes: 1, ..self }.body(body, inner))
             }
-            Stmt::Do(Op::Parallel(parallel)) => inner(parallel),
+            Stmt::Do(Op::Parallel(parallel)) => inner(parallel).unwrap_or_else(|| {
+                parallel.trips().map_or(self.trips, |trips| trips as f64) * self.trip(&parallel.body, inner)
+            }),
             // An atomic takes some twenty cycles with or without lanes, which would only blur the comparison.
             Stmt::Do(_) => 1.0,
         }

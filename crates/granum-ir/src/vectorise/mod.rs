@@ -30,7 +30,7 @@ use crate::ir::{Body, Builder, Kernel};
 use choose::{Choice, choose};
 use machine::Machine;
 use pass::{close::close, dead::remove_dead, expand::Expander, scalars::split_arrays};
-use pass::{offer::offer_loops, simplify::simplify, untangle::untangle};
+use pass::{offer::offer_loops, simplify::simplify, sink::sink_stores, untangle::untangle};
 use routine::{Op, Routine};
 use variant::Variant;
 
@@ -57,6 +57,7 @@ pub fn run_passes(b: &Builder<Op>, mut routine: Routine, machine: Machine, fast_
     run("scalars", &mut |body| split_arrays(b, body));
     run("untangle", &mut |body| close(b, untangle(body)));
     run("simplify", &mut |body| tidy(body, true));
+    run("sink", &mut |body| tidy(sink_stores(b, body), false));
     run("expand", &mut |body| expander.expand(body));
     run("offer", &mut |body| offer_loops(b, body));
     run("simplify", &mut |body| tidy(body, false));

@@ -27,6 +27,8 @@ pub struct Shapes {
     divergent_blocks: HashSet<Label>,
     /// The addresses of the assignments that must leave the inactive lanes as they are.
     blended: HashSet<*const Stmt<Op>>,
+    /// Conditions such as `i == wanted`, which hold in at most one lane.
+    rare: HashSet<Val>,
 }
 
 impl Shapes {
@@ -36,6 +38,10 @@ impl Shapes {
 
     pub fn of_local(&self, local: Local) -> Shape {
         self.locals.get(&local.id).copied().unwrap_or(UNIFORM)
+    }
+
+    pub fn holds_once(&self, condition: Val) -> bool {
+        self.rare.contains(&condition)
     }
 
     pub fn is_divergent(&self, block: Label) -> bool {
@@ -127,7 +133,17 @@ impl Analysis<'_> {
             _ => false,
         };
         match stmt {
-            Stmt::Let(to, expr) if !is_serial => _ = self.shapes.registers.insert(*to, self.shape(*to, expr)),
+            Stmt::Let(to, expr) if !is_serial => {
+                self.shapes.registers.insert(*to, self.shape(*to, expr));
+                let is_rare = match *expr {
+                    Expr::Binary(BinaryOp::Eq, a, b) => {
+                        matches!([a, b].map(|operand| self.shapes.of(operand)), [Shape::Linear(a), Shape::Linear(b)] if a != b)
+                    }
+                    Expr::Binary(BinaryOp::And, a, b) => self.shapes.holds_once(a) || self.shapes.holds_once(b),
+                    _ => false,
+                };
+                self.shapes.rare.extend(is_rare.then_some(*to));
+            }
             Stmt::Do(Op::Load(values, at)) if varies(at.offset) => {
                 self.shapes.registers.extend(values.iter().map(|&value| (value, Shape::Varying)));
             }

@@ -37,6 +37,7 @@ pub fn lanes(machine: Machine, parallel: &Parallel, shapes: &Shapes) -> Result<u
     // More lanes than a register holds hide the latency of a chain from one trip to the next, while registers last.
     let registers = match varying {
         _ if parallel.purpose == Purpose::Upkeep && parallel.trips().is_some() => MAX_LANES,
+        ..=128 if !has_loops && !gathers && parallel.trips().is_some() => 4,
         _ if !has_loops && parallel.partials.is_none() => 1,
         ..=16 if !gathers => 4,
         ..=64 if has_loops || !gathers => 2,

@@ -20,7 +20,7 @@ use case::{Case, Outcome};
 use granum_ir::ir::Role;
 use granum_ir::legalise::{atomic, dead_code, offset, parameters, report, residue, roots, table};
 use granum_ir::vectorise::pass::{close::close, dead::remove_dead, scalars::split_arrays};
-use granum_ir::vectorise::pass::{simplify::simplify, untangle::untangle};
+use granum_ir::vectorise::pass::{simplify::simplify, sink::sink_stores, untangle::untangle};
 
 /// Turns the input of a case into its output.
 type Pass = fn(&Case) -> Outcome;
@@ -47,6 +47,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("simplify", |case| vectorise::on_routine(case, |b, body| simplify(b, &body, !case.flag("rolled")))),
     ("dead", |case| vectorise::on_routine(case, |_, body| remove_dead(body, &|_| false))),
     ("scalars", |case| vectorise::on_routine(case, split_arrays)),
+    ("sink", |case| vectorise::on_routine(case, |b, body| sink_stores(b, simplify(b, &body, false)))),
     ("expand", vectorise::expand),
     ("choose", vectorise::choose),
 ];

@@ -52,7 +52,7 @@ impl<'a, T: Element, const K: usize> Located<'a, [T; K]> {
     }
 }
 
-/// [`Located::device_field`] for an item of a local array.
+/// `Located::device_field` for an item of a local array.
 pub trait Fields<'a, T: 'a> {
     /// Applies `field`.
     fn device_field<F: ?Sized>(self, field: impl FnOnce(&'a T) -> &'a F) -> &'a F;

@@ -7,7 +7,6 @@ mod host;
 pub(crate) mod route;
 mod streaming;
 
-use super::kernel;
 use crate::array::allocation::Allocation;
 use crate::array::layout::{checked_len, dense_strides};
 use crate::array::raw::{self, Raw, Space};
@@ -19,6 +18,7 @@ use crate::language::Element;
 use crate::order::Order;
 use crate::queue::Queue;
 use engine::End;
+use granum_macros::kernel;
 use route::{Axis, Route};
 
 impl Queue {

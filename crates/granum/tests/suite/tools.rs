@@ -169,7 +169,7 @@ fn granum_dump_writes_the_source_into_its_folder_whatever_the_label() -> Result<
             return Ok(());
         }
         let (extensions, mark) =
-            if is_cpu(q) { (&["ll", "s"][..], "granum_routine") } else { (&["cu", "hip", "cl"][..], "__global") };
+            if is_cpu(q) { (&["ir", "ll", "s"][..], "routine") } else { (&["cu", "hip", "cl"][..], "__global") };
         for label in ["plain", "../../up", &absolute, "", &"long ".repeat(100), "*/ \"größe\" \\\n#error broken\n"] {
             let child = Child::new("tools::granum_dump_writes_the_source_into_its_folder_whatever_the_label", q);
             child.argument(label).env("GRANUM_DUMP", &dump).run();

@@ -116,7 +116,7 @@ fn granum_explain_tells_the_lanes_the_gathers_and_the_checks() -> Result<()> {
     if child_argument().is_some() {
         let q = Queue::auto()?;
         let n = 1000;
-        let index = Array::from_fn(&q, "index", [n], kernel!(|[i]| i))?; // site: made
+        let index = Array::from_fn(&q, "index", [n], kernel!(|[i]| i ^ 1))?; // site: made
         let x = Array::full(&q, "x", column_major([n, 2]), 1.0)?;
         let mut y = Array::<f64, 2>::zeros(&q, "y", column_major([n, 2]))?;
         q.parallel_for("plain", y.indices(), kernel!(|at| y[at] += x[at]))?; // site: plain

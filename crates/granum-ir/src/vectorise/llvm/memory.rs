@@ -10,6 +10,9 @@ use std::fmt::Display;
 /// The most scalars that a lane loads or stores at once. Transposing more takes more shuffles for each.
 const ROW: usize = 4;
 
+/// For each place of a vector in memory, the field and the lane that it belongs to.
+type Owners = Vec<Option<(usize, usize)>>;
+
 /// An access of the lanes to adjacent scalars.
 struct Site {
     /// That of the vector of one of the scalars, in memory.
@@ -169,9 +172,8 @@ impl Printer<'_> {
         emit!(self, "{call}{class}");
     }
 
-    /// The memory of an interleaved access is `|stride|` vectors. For each, this gives its address, and for each of its
-    /// places the field and the lane that it belongs to.
-    fn pieces(&mut self, site: &Site, stride: i64) -> Vec<(String, Vec<Option<(usize, usize)>>)> {
+    /// The memory of an interleaved access is `|stride|` vectors. For each, this gives its address and its owners.
+    fn pieces(&mut self, site: &Site, stride: i64) -> Vec<(String, Owners)> {
         let lanes = self.lanes;
         let step = stride.unsigned_abs() as usize;
         let first = self.pointer(site.at);

@@ -8,6 +8,7 @@ mod control;
 mod lane;
 mod local;
 mod memory;
+mod parallel;
 mod shuffle;
 
 use super::frame;

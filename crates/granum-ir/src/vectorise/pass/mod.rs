@@ -9,5 +9,6 @@ pub mod offer;
 pub mod scalars;
 mod scoped;
 pub mod simplify;
+pub mod sink;
 pub mod split;
 pub mod untangle;

@@ -4,10 +4,11 @@
 //! a few places. Before each stretch, scalar code computes these values at its start, and how far it is to the next such
 //! place. Within the stretch, accesses are then contiguous, and divisions, edge tests and bounds checks are gone.
 //!
-//! A stretch that does not fit the pattern runs a *general* copy of the loop, which has not been changed.
+//! A stretch that does not fit the pattern runs a *general* copy of the loop, which has not been changed. A loop inside
+//! the kernel may be short. If it has only checks to take out, it is one stretch, and runs one copy or the other.
 
 use crate::ir::{BinaryOp, Body, Builder, Expr, Scalar, Stmt, UnaryOp, Val};
-use crate::vectorise::routine::{Op, Parallel, always_faults, visit};
+use crate::vectorise::routine::{Op, Parallel, Purpose, always_faults, visit};
 use std::collections::{HashMap, HashSet};
 
 /// A value that changes faster than this from one trip to the next would leave only short stretches.
@@ -29,6 +30,7 @@ pub struct Split {
     length: Val,
     is_regular: Val,
     may_be_short: bool,
+    is_one_stretch: bool,
 }
 
 /// Within a stretch, a value is `start` plus `stride` for each trip, modulo its type.
@@ -49,6 +51,12 @@ struct Splitter<'a> {
     /// One less than the length of the stretch, so that it cannot overflow.
     last: Val,
     cuts: usize,
+    /// The conditions that only decide on a fault.
+    checks: HashSet<Val>,
+    /// Those without which a stretch is not regular, such as `index < extent`.
+    required: HashSet<Val>,
+    /// Whether a stretch may end for another reason than a fault or an integer that wraps.
+    has_edges: bool,
     /// Holds unless a check that has been taken out fails.
     passes_checks: Val,
     /// Holds if the lines are right beyond the first trip.
@@ -74,6 +82,9 @@ pub fn split(b: &Builder<Op>, parallel: &Parallel) -> Option<(Split, Body<Op>)> 
             explored: HashSet::new(),
             last: b.sub(b.sub(parallel.end, first), first.like(1)),
             cuts: 0,
+            checks: HashSet::new(),
+            required: HashSet::new(),
+            has_edges: false,
             passes_checks: Val::TRUE,
             goes_straight: Val::TRUE,
             may_be_short: false,
@@ -84,10 +95,11 @@ pub fn split(b: &Builder<Op>, parallel: &Parallel) -> Option<(Split, Body<Op>)> 
         let length = b.add(splitter.last, first.like(1));
         (splitter, length, is_regular)
     });
+    let is_one_stretch = !splitter.has_edges && matches!(parallel.purpose, Purpose::Nested(_) | Purpose::Loop(_));
     (splitter.cuts > 0).then(|| {
         let (body, ()) =
             b.capture(|| splitter.rewrite(&parallel.body, b.sub(parallel.counter, first), &mut HashMap::new()));
-        (Split { prologue, first, length, is_regular, may_be_short: splitter.may_be_short }, body)
+        (Split { prologue, first, length, is_regular, may_be_short: splitter.may_be_short, is_one_stretch }, body)
     })
 }
 
@@ -99,7 +111,19 @@ impl Split {
 
     /// Emits the loop over the stretches. `general` is the loop as it was.
     pub fn emit(self, b: &Builder<Op>, usual: &Parallel, general: &Parallel, emit_usual: &dyn Fn(Parallel)) {
-        let Split { prologue, first, mut length, mut is_regular, may_be_short } = self;
+        let Split { prologue, first, mut length, mut is_regular, may_be_short, is_one_stretch } = self;
+        let emit_stretch = |is_regular, start, end| {
+            b.branch(is_regular, |is_regular| match is_regular {
+                true => emit_usual(Parallel { start, end, ..usual.clone() }),
+                false => b.effect(Op::Parallel(Box::new(Parallel { start, end, is_cold: true, ..general.clone() }))),
+            });
+        };
+        if is_one_stretch {
+            b.push(Stmt::Let(first, Expr::Cast(general.start)));
+            b.splice(prologue);
+            let is_whole = b.eq(b.add(first, length), general.end);
+            return emit_stretch(b.and(is_regular, is_whole), general.start, general.end);
+        }
         let next = b.variable(general.start);
         let short_stretches = b.variable(Val::u32(0));
         b.repeat(|done| {
@@ -115,12 +139,7 @@ impl Split {
                 is_regular = b.and(is_regular, b.not(is_burst));
             }
             let end = b.add(first, length);
-            b.branch(is_regular, |is_regular| match is_regular {
-                true => emit_usual(Parallel { start: first, end, ..usual.clone() }),
-                false => {
-                    b.effect(Op::Parallel(Box::new(Parallel { start: first, end, is_cold: true, ..general.clone() })))
-                }
-            });
+            emit_stretch(is_regular, first, end);
             b.set(next, end);
         });
     }
@@ -155,8 +174,16 @@ impl Splitter<'_> {
     fn look_at(&mut self, stmt: &Stmt<Op>) {
         match stmt {
             Stmt::If(condition, then, otherwise) => {
-                self.explore(*condition);
                 let fails = [then, otherwise].map(|arm| always_faults(arm));
+                if fails[0] != fails[1] {
+                    self.note_check(*condition);
+                }
+                if let (Some(Some(Expr::Unary(UnaryOp::Not, required))), [true, false]) =
+                    (self.inside.get(condition), fails)
+                {
+                    self.required.insert(*required);
+                }
+                self.explore(*condition);
                 if let Some(Line { start, .. }) = self.line(*condition)
                     && fails[0] != fails[1]
                     && self.inside.contains_key(condition)
@@ -170,6 +197,15 @@ impl Splitter<'_> {
             Stmt::For(_, count, _) => self.explore(*count),
             Stmt::Do(Op::Load(_, at) | Op::Store(at, _)) => self.explore(at.offset),
             _ => {}
+        }
+    }
+
+    fn note_check(&mut self, condition: Val) {
+        let mut pending = vec![condition];
+        while let Some(value) = pending.pop() {
+            if value.ty == Scalar::Bool && self.checks.insert(value) {
+                pending.extend(self.inside.get(&value).copied().flatten().into_iter().flat_map(Expr::operands));
+            }
         }
     }
 
@@ -204,8 +240,9 @@ impl Splitter<'_> {
             Some(stride) => stride,
             None if lines.values().any(|line| line.stride.unsigned_abs() > STEEPEST) => return None,
             None => {
-                let stride = self.cut(value.ty, expr, &lines)?;
+                let stride = self.cut(value, expr, &lines)?;
                 self.cuts += 1;
+                self.has_edges |= !matches!(expr, Expr::Cast(_)) && !self.checks.contains(&value);
                 stride
             }
         };
@@ -228,14 +265,24 @@ impl Splitter<'_> {
     }
 
     /// Ends the stretch before the expression stops being linear, and returns its stride until then.
-    fn cut(&mut self, ty: Scalar, expr: &Expr, lines: &HashMap<Val, Line>) -> Option<i64> {
+    fn cut(&mut self, value: Val, expr: &Expr, lines: &HashMap<Val, Line>) -> Option<i64> {
         use BinaryOp::*;
         let b = self.b;
+        let ty = value.ty;
         let line = |operand: Val| lines[&operand];
         match *expr {
             Expr::Cast(narrow) if ty.is_integer() && narrow.ty.bytes() > 1 => {
                 self.stop_before_wrap(line(narrow));
                 Some(line(narrow).stride)
+            }
+            // If this does not hold at the start, the general copy runs, and may go any distance.
+            Expr::Binary(Lt, index, end)
+                if self.required.contains(&value) && line(index).stride > 0 && line(end).stride == 0 =>
+            {
+                self.passes_checks = b.and(self.passes_checks, b.lt(line(index).start, line(end).start));
+                let gap = b.sub(self.height(line(end).start), self.height(line(index).start));
+                self.stop_within(b.sub(gap, gap.like(1)), line(index).stride);
+                Some(0)
             }
             Expr::Binary(Lt, low, high) | Expr::Binary(Le, high, low) => {
                 self.stop_before_crossing(line(low), line(high));

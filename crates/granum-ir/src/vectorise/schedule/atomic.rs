@@ -182,7 +182,7 @@ impl<'a> Scheduler<'a> {
     fn each_copied_element(
         &mut self,
         purpose: Option<Purpose>,
-        visit: &mut dyn FnMut(&mut Self, ArrayId, &[Val], &Reduction),
+        visit: &mut impl FnMut(&mut Self, ArrayId, &[Val], &Reduction),
     ) {
         let b = self.b;
         for &id in &self.variant.copied {

@@ -55,9 +55,14 @@ impl<'a> Blocks<'a> {
             return Blocks { domain, tile, units, per_block: units.max(1), count: units.min(1) };
         }
         let least = if kernel.analysis.has_loops { BLOCKS_WITH_LOOPS } else { 1 };
-        let mut per_block = units.div_ceil((work / GRAIN).clamp(least, MOST_BLOCKS)).max(1);
-        // Blocks hold whole vectors, if that leaves enough of them for the threads.
         let is_rounded = kernel.body.results.iter().any(|result| result.ty.is_float());
+        // With equal shares, a thread gets the same indices in one launch after another, and finds them in its cache.
+        let wanted = match (work / GRAIN).clamp(least, MOST_BLOCKS) {
+            wanted if is_rounded || 2 * wanted <= threads as u64 => wanted.next_power_of_two(),
+            wanted => wanted.next_multiple_of(threads as u64),
+        };
+        let mut per_block = units.div_ceil(wanted).max(1);
+        // Blocks hold whole vectors, if that leaves enough of them for the threads.
         let enough = if is_rounded { BLOCKS_FOR_ANY_MACHINE } else { BLOCKS_FOR_A_THREAD * threads as u64 };
         if tile.is_none() && !kernel.is_team {
             let lanes = 1 << (units / enough).clamp(1, MAX_LANES as u64).ilog2();

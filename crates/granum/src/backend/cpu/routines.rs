@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::fork::{self, ForkSafe};
 use crate::profile::{self, Activity};
 use crate::sync::lock;
+use granum_ir::ir::text::to_text;
 use granum_ir::ir::{Domain, Kernel, Location};
 use granum_ir::prove::prove;
 use granum_ir::vectorise::variant::{Sharing, Traversal, Variant};
@@ -107,7 +108,9 @@ fn compile(compiler: &Compiler, &Launch { label, kernel, .. }: &Launch, variant:
     on_deep_stack(|| {
         let (routine, choices) = vectorise(kernel, &variant, compiler.machine);
         let module = llvm::print(&routine, compiler.machine);
-        diagnostics::dump(label, || vec![("ll", module.text.clone()), ("s", compiler.assembly(&module))])?;
+        diagnostics::dump(label, || {
+            vec![("ir", to_text(&routine)), ("ll", module.text.clone()), ("s", compiler.assembly(&module))]
+        })?;
         let named = |error: Error| Error::new(error.kind(), format!("kernel {label:?} cannot run on the CPU: {error}"));
         let address = compiler.build(&module).map_err(named)?;
         Ok(Compiled {

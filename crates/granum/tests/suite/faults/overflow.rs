@@ -106,6 +106,7 @@ fn methods_that_inherit_the_checks_overflow_as_in_rust() {
 }
 
 #[test]
+#[expect(clippy::manual_abs_diff, reason = "the arms are the point")]
 fn an_arm_that_is_not_taken_does_not_overflow() {
     each_device(|q| {
         let kernel = kernel!(|(operation, a, b): (u8, u8, u8)| {

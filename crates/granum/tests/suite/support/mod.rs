@@ -62,8 +62,9 @@ pub fn upload<T: Element>(q: &Queue, label: &str, data: &[T]) -> Result<Array<T,
     Array::from_slice(q, label, [data.len()], data)
 }
 
+/// A launch that cannot fault, in any build.
 pub fn increment(q: &Queue, x: &mut View<u32, 1>) -> Result<()> {
-    q.parallel_for("increment", 0..x.len(), kernel!(|i| x[i] += 1))
+    q.parallel_for("increment", 0..x.len(), kernel!(|i| x[i] = x[i].wrapping_add(1)))
 }
 
 /// A launch that may write all of `x`, and faults.

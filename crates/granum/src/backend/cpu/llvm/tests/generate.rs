@@ -185,7 +185,7 @@ impl Generator<'_> {
         let run =
             |g: &mut Self, first| (0..count).for_each(|k| access(g, g.element(memory, b.add(first, Val::size(k)))));
         match self.random.u8(..8) {
-            0 => self.fault_unless(b.lt(first, limit), first),
+            0 | 3 => self.fault_unless(b.lt(first, limit), first),
             1 => first = b.rem(first, limit),
             2 => first = b.min(first, b.sub(limit, Val::size(1))),
             _ => return b.when(b.lt(first, limit), || self.scoped(|g| run(g, first))),
@@ -273,6 +273,13 @@ impl Generator<'_> {
             }
             17 | 18 => b.leave_if(self.condition(), self.exits[self.random.usize(..self.exits.len())]),
             19 | 20 => b.branch(self.condition(), |_| self.statements()),
+            21 if self.random.bool() => {
+                let number = Val::size(self.random.usize(..self.cells));
+                b.branch(self.condition(), |_| {
+                    self.statements();
+                    self.store(self.cell(number));
+                });
+            }
             21 => b.when(self.condition(), || self.statements()),
             _ => self.repetition(),
         }

@@ -84,9 +84,8 @@ fn random_routines_agree_with_an_interpreter() {
             let mut words: [u64; word::PARAMETERS.end] = std::array::from_fn(|_| awkward(len, random));
             words[word::LEN] = len as u64;
             words[word::TRIPS] = random.usize(..=MOST_TRIPS) as u64;
-            let expected = Oracle::run(&body, &words, input, output);
+            let Oracle { output: expected, faults, .. } = Oracle::run(&body, &words, input, output);
 
-            let mut words = words;
             let mut message = 0;
             let mut frame = [0; frame::len(0)];
             words[word::INPUT] = input.as_ptr() as u64;
@@ -95,8 +94,8 @@ fn random_routines_agree_with_an_interpreter() {
             // SAFETY: the routine has only these words and small locals, and the oracle has stayed within the arrays.
             let status = unsafe { entry(words.as_ptr(), frame.as_ptr()) };
             let is_right = match status {
-                frame::DONE => expected.faults.is_empty() && *output == expected.output,
-                _ => expected.faults.contains(&(SiteId::new(status as usize - 1), message)),
+                frame::DONE => faults.is_empty() && *output == expected,
+                _ => faults.contains(&(SiteId::new(status as usize - 1), message)),
             };
             assert!(is_right, "seed {seed} returns {status} for the words {words:?}\n{}", to_text(&routine()));
             seen[2 + usize::from(status == frame::DONE)] += 1;
