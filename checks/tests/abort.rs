@@ -1,4 +1,4 @@
-//! With `panic = "abort"`, a fault on the CPU ends the process with its message, and other devices return it.
+//! With `panic = "abort"`, a fault in the native copy ends the process with its message, and other devices return it.
 
 use granum_checks::Project;
 
@@ -16,10 +16,10 @@ fn main() -> granum::Result<()> {
 }"#;
 
 #[test]
-fn a_fault_aborts_on_the_cpu_alone_and_says_why() {
+fn a_fault_aborts_in_the_native_copy_alone_and_says_why() {
     let project = Project::new("abort", &[("granum", "crates/granum")], "[profile.dev]\npanic = \"abort\"");
     project.write("src/main.rs", PROGRAM);
-    for (device, survives) in [("serial", false), ("cpu:3", false), ("check", true)] {
+    for (device, survives) in [("serial", false), ("cpu:3", true), ("check", true)] {
         let output = project.cargo(&["run", "--quiet"]).env("GRANUM_DEVICE", device).output().expect("cargo starts");
         let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         assert!(stdout.starts_with("8\n") && output.status.success() == survives, "{device}: {stdout}{stderr}");

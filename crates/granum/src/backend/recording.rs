@@ -89,7 +89,7 @@ impl Step {
                 view[view_words::ORIGIN] = found.to.origin as u64;
             }
         }
-        // Native code uses the saved copy, and the prover uses the words. Memory safety needs the two to agree.
+        // The native copy uses the saved captures, and generated code uses the words. Both must reach the same arrays.
         let saved = self.saved.0.redirected(redirections);
         let mut encoded = vec![0; words.len()];
         let mut encode = |job: &dyn Job| {

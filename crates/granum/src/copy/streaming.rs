@@ -1,9 +1,6 @@
 //! Copies with stores that pass the cache by, so that the target's old contents need not be read first.
 //!
 //! The system's `memcpy` does so too, but only if one call is larger than the cache, and ours are shared among threads.
-//!
-//! Kernels do not stream: stable Rust cannot mark a store so and still vectorise the loop, and going through a buffer
-//! needs pointers outside their arrays, for a gain of 0 to 30%.
 
 use std::ptr::copy_nonoverlapping;
 

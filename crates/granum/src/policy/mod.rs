@@ -153,7 +153,7 @@ impl<I: Integer, const N: usize> MdRange<I, N> {
         MdRange { tile: Some(tile), ..self }
     }
 
-    /// Sets which index varies fastest.
+    /// Sets which index varies fastest. By default, the device chooses the one that suits the arrays.
     pub fn order(self, order: Order) -> Self {
         MdRange { order: Some(order), ..self }
     }

@@ -1,4 +1,4 @@
-//! How the CPU goes through a range or a box: row by row, so that the inner loop can be vectorised.
+//! How the native copy goes through a range or a box: row by row, as generated code does.
 
 use crate::language::device_type::array_of;
 use crate::language::{DeviceType, Integer};

@@ -120,7 +120,7 @@ impl Queue {
         &*self.0.backend
     }
 
-    /// Whether kernels run as native code, in the host's memory.
+    /// Whether kernels run on the host's threads, in its memory.
     pub(crate) fn is_host(&self) -> bool {
         self.backend().link().is_none()
     }

@@ -163,8 +163,8 @@ fn until_fault<I: Point>(points: Points<I>, mut visit: impl FnMut(Points<I>)) {
 
 /// A reduction inside one thread whose order is left free: SIMD on a CPU, and a plain loop on a GPU.
 ///
-/// A `for` loop that adds floats must keep its order, and so cannot be vectorised. The closure may not assign to
-/// outer variables.
+/// A `for` loop that adds floats must keep its order, so its trips cannot share a vector. The closure may not assign
+/// to outer variables.
 ///
 /// ```
 /// # use granum::prelude::*;
