@@ -44,8 +44,9 @@ pub fn twin(arguments: &Arguments, Declaration(visibility, function): &Declarati
 }
 
 pub fn method(arguments: &Arguments, ImplItemFn { attrs, vis, mut sig, block, .. }: ImplItemFn) -> TokenStream {
-    let (rt, twin, twin_name) =
-        (runtime(Span::call_site()), twin_of(arguments, &vis, &sig, Some(&block)), twin_name(&sig.ident));
+    let rt = runtime(Span::call_site());
+    let twin = twin_of(arguments, &vis, &sig, Some(&block));
+    let twin_name = twin_name(&sig.ident);
     let value = |input: &mut FnArg| match input {
         FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
         FnArg::Typed(typed) => {
@@ -70,7 +71,9 @@ fn twin_of(arguments: &Arguments, visibility: &Visibility, original: &Signature,
     let description = twin::method_description(twin::Owner::Type, &passing);
     let signature = twin::signature(original, twin_name(&original.ident), &caller, description);
     let Some(Block { stmts, .. }) = body else { return quote!(#signature;) };
-    let (rt, inline, receiver) = (runtime(Span::call_site()), inline(), twin::receiver(original));
+    let rt = runtime(Span::call_site());
+    let inline = inline();
+    let receiver = twin::receiver(original);
     let name = original.ident.to_string();
     // `std` takes its overflow checks from the crate that compiles the twin, which must be the caller's.
     let local = quote!(#[cfg_attr(debug_assertions, inline)]);

@@ -55,15 +55,19 @@ fn bounded(input: &DeriveInput, cases: &[Case], bound: TokenStream) -> Generics 
 }
 
 pub fn device_type(input: &DeriveInput) -> Result<TokenStream> {
-    let (rt, cases, name) = (runtime(Span::call_site()), cases(input)?, &input.ident);
+    let rt = runtime(Span::call_site());
+    let cases = cases(input)?;
+    let name = &input.ident;
     let granum = library(Span::call_site());
-    let (device_type, words) = (quote!(#granum::DeviceType), hidden("words"));
+    let device_type = quote!(#granum::DeviceType);
+    let words = hidden("words");
     let is_enum = cases[0].variant.is_some();
     let mut offset = quote!(#is_enum as usize);
     let [mut flat, mut flatten, mut bind, mut records, mut encode, mut decode] = std::array::from_fn(|_| Vec::new());
     for (tag, Case { variant, fields }) in (0u64..).zip(&cases) {
         let path = variant.map_or(quote!(Self), |variant| quote!(Self::#variant));
-        let (case, members) = (format_ident!("Case{tag}"), fields.members().collect::<Vec<_>>());
+        let case = format_ident!("Case{tag}");
+        let members = fields.members().collect::<Vec<_>>();
         let values: Vec<_> = (0..members.len()).map(|k| hidden(format_args!("field{k}"))).collect();
         let types: Vec<&Type> = fields.iter().map(|field| &field.ty).collect();
         let next = |ty: &&Type| {
@@ -71,7 +75,8 @@ pub fn device_type(input: &DeriveInput) -> Result<TokenStream> {
             std::mem::replace(&mut offset, end)
         };
         let starts: Vec<_> = types.iter().map(next).collect();
-        let (pattern, labels) = (quote!(#path { #(#members: #values),* }), members.iter().map(member_name));
+        let pattern = quote!(#path { #(#members: #values),* });
+        let labels = members.iter().map(member_name);
         let offsets =
             members.iter().map(|m| if is_enum { quote!(0) } else { quote!(::core::mem::offset_of!(Self, #m)) });
         let record = quote!(#rt::record([#((#labels, #offsets, <#types as #device_type>::ty())),*]));
@@ -96,11 +101,14 @@ pub fn device_type(input: &DeriveInput) -> Result<TokenStream> {
     let derived = Derived::of(input);
     let (discriminants, equality) = without_fields(input, &cases, &derived).unwrap_or_default();
     let cloning = cloning(&cases, &derived);
-    let (all, quiet, copy) = (bounded(input, &cases, device_type.clone()), quiet(), hidden("flat"));
+    let all = bounded(input, &cases, device_type.clone());
+    let quiet = quiet();
+    let copy = hidden("flat");
     let (generics, arguments, bounds) = all.split_for_impl();
     // Lowering would see neither `deref` nor `drop`, so a type that has them gets conflicting implementations.
     let conflicts = ["Deref", "Drop"].map(|forbidden| {
-        let (rule, forbidden) = (format_ident!("DeviceTypesMustNotImplement{forbidden}"), format_ident!("{forbidden}"));
+        let rule = format_ident!("DeviceTypesMustNotImplement{forbidden}");
+        let forbidden = format_ident!("{forbidden}");
         quote_spanned! {name.span()=>
             trait #rule {}
             impl<T: ::core::ops::#forbidden> #rule for T {}
@@ -180,14 +188,18 @@ pub fn element(input: &DeriveInput) -> Result<TokenStream> {
     // A data race could tear an enum, so the error comes where one is stored.
     let Data::Struct(data) = &input.data else { return device_type(input) };
     let granum = library(Span::call_site());
-    let (rt, element, name) = (runtime(Span::call_site()), quote!(#granum::Element), &input.ident);
+    let rt = runtime(Span::call_site());
+    let element = quote!(#granum::Element);
+    let name = &input.ident;
     let mut all = bounded(input, &cases(input)?, element.clone());
     all.make_where_clause()
         .predicates
         .push(syn::parse_quote_spanned!(name.span()=> Self: ::core::marker::Copy + 'static));
     let (generics, arguments, bounds) = all.split_for_impl();
     let (members, types): (Vec<_>, Vec<_>) = data.fields.members().zip(data.fields.iter().map(|f| &f.ty)).unzip();
-    let (device_type, at, visit) = (device_type(input)?, hidden("at"), hidden("visit"));
+    let device_type = device_type(input)?;
+    let at = hidden("at");
+    let visit = hidden("visit");
     Ok(quote! {
         #device_type
         #[diagnostic::do_not_recommend]

@@ -57,9 +57,11 @@ fn marker() -> TokenStream {
 }
 
 fn free_function(function: &ItemFn) -> Result<TokenStream> {
-    let (visibility, name) = (&function.vis, &function.sig.ident);
+    let visibility = &function.vis;
+    let name = &function.sig.ident;
     let (twin, opaque) = twin::free_function(&function.sig, &function.block)?;
-    let (attributes, inline) = (attribute::of_twin(&function.attrs), inline());
+    let attributes = attribute::of_twin(&function.attrs);
+    let inline = inline();
     // A braced struct lives in the type namespace alone, so `use` imports it along with the function.
     Ok(quote! {
         #function
@@ -87,7 +89,9 @@ fn twin_of_method(
     body: &Block,
     owner: Owner,
 ) -> Result<TokenStream> {
-    let (attributes, inline, twin) = (attribute::of_twin(attrs), inline(), twin::method(signature, Some(body), owner)?);
+    let attributes = attribute::of_twin(attrs);
+    let inline = inline();
+    let twin = twin::method(signature, Some(body), owner)?;
     Ok(quote!(#attributes #inline #visibility #twin))
 }
 
@@ -99,7 +103,8 @@ fn trait_definition(mut definition: ItemTrait, owner: Owner) -> Result<TokenStre
         if let TraitItem::Fn(mut method) = item {
             method.sig.generics.make_where_clause().predicates.push(parse_quote!(Self: Sized));
             let twin = twin::method(&method.sig, method.default.as_ref(), owner)?;
-            let (attributes, inline) = (attribute::of_twin(&method.attrs), method.default.is_some().then(inline));
+            let attributes = attribute::of_twin(&method.attrs);
+            let inline = method.default.is_some().then(inline);
             definition.items.push(TraitItem::Verbatim(quote!(#attributes #inline #twin)));
         }
     }
@@ -130,7 +135,8 @@ fn impl_block(mut block: ItemImpl, owner: Owner) -> Result<TokenStream> {
 /// The traits of `std` cannot take twins, so an operator runs the twin's body itself, as called by the host, and a
 /// second `impl` describes it. `name` is `None` for `PartialEq`.
 fn operator(name: Option<Ident>, mut block: ItemImpl) -> Result<TokenStream> {
-    let (mut methods, mut output) = (Vec::new(), None);
+    let mut methods = Vec::new();
+    let mut output = None;
     for item in &mut block.items {
         match item {
             ImplItem::Fn(method) => methods.push(method),
@@ -149,9 +155,15 @@ fn operator(name: Option<Ident>, mut block: ItemImpl) -> Result<TokenStream> {
     }
     let output = output.unwrap_or(twin::output(&method.sig));
     let (function, describe) = twin::translate(&method.sig, &method.block, &output)?;
-    let (rt, quiet, slots) = (runtime(Span::call_site()), quiet(), (0..).map(parameter_slot));
-    let (untouched, run, caller, describer) = (&method.block, &function.run, hidden("caller"), hidden("describer"));
-    let (result, scope) = (twin::output(&method.sig), &function.scope);
+    let rt = runtime(Span::call_site());
+    let quiet = quiet();
+    let slots = (0..).map(parameter_slot);
+    let untouched = &method.block;
+    let run = &function.run;
+    let caller = hidden("caller");
+    let describer = hidden("describer");
+    let result = twin::output(&method.sig);
+    let scope = &function.scope;
     method.block = parse_quote!({
         #[allow(unreachable_code, unused_braces, clippy::needless_return)]
         if false {

@@ -40,19 +40,26 @@ pub fn expand(Input { fast_math, mut closure }: Input) -> Result<TokenStream> {
     let (walk, function) = translate(Walk::in_kernel(survey.shortest_captures()))?;
 
     let rt = runtime(Span::call_site());
-    let (mut captures, mut unpack) = (quote!(()), quote!(()));
+    let mut captures = quote!(());
+    let mut unpack = quote!(());
     for (position, path) in walk.captures().enumerate().rev() {
-        let (name, at) = (Walk::capture_name(position), runtime(start(path)));
+        let name = Walk::capture_name(position);
+        let at = runtime(start(path));
         let owners = check_owners(path);
         captures = quote_spanned!(start(path)=> #at::borrow({ #owners &#path }, #captures));
         unpack = quote!((#name, #unpack));
     }
     let [all, argument, output, caller] = ["captures", "argument", "output", "caller"].map(hidden);
-    let (run_parameter, witness_parameter) = (&closure.inputs[0], &function.parameters[0]);
-    let (run, witness, result) = (&function.run, &function.witness, &closure.output);
+    let run_parameter = &closure.inputs[0];
+    let witness_parameter = &function.parameters[0];
+    let run = &function.run;
+    let witness = &function.witness;
+    let result = &closure.output;
     let witness = quote!(let #unpack = #all.get(); let #witness_parameter = #argument.get(); #witness);
     let describe = walk.describe(&function, quote!(Value), quote!(#output), witness);
-    let (quiet, inline, scope) = (quiet(), inline(), &function.scope);
+    let quiet = quiet();
+    let inline = inline();
+    let scope = &function.scope;
     let run = quote!(#quiet #inline |#unpack, #run_parameter, #caller| #result { #scope #run });
 
     borrow_whole(&mut closure, walk.captures());
@@ -97,7 +104,8 @@ fn borrow_whole<'a>(closure: &mut ExprClosure, captures: impl Iterator<Item = &'
 /// Statements that compile only if no step of the path goes through a user's `DerefMut`.
 fn check_owners(path: &Expr) -> TokenStream {
     let Expr::Field(syn::ExprField { base, .. }) = crate::syntax::peeled(path) else { return quote!() };
-    let (rt, earlier) = (runtime(start(base)), check_owners(base));
+    let rt = runtime(start(base));
+    let earlier = check_owners(base);
     // Code that is never reached borrows nothing, so another field of the owner may be borrowed meanwhile.
     let quiet = quiet();
     quote_spanned!(start(base)=> #earlier #quiet if false {

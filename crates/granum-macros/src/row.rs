@@ -15,7 +15,9 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
             ));
         }
     };
-    let (granum, rt, name) = (library(Span::call_site()), runtime(Span::call_site()), &input.ident);
+    let granum = library(Span::call_site());
+    let rt = runtime(Span::call_site());
+    let name = &input.ident;
     let (members, types): (Vec<_>, Vec<_>) = fields.members().zip(fields.iter().map(|field| &field.ty)).unzip();
 
     let mut own = input.generics.clone();
@@ -32,7 +34,8 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let [shared, unique] = ["Columns", "ColumnsMut"].map(|suffix| format_ident!("{name}{suffix}"));
     let structs = [(&shared, quote!(Column), quote!(Clone, Copy,)), (&unique, quote!(ColumnMut), quote!())].map(
         |(columns, alias, derives)| {
-            let (visibility, bounds) = (&input.vis, &borrowed.where_clause);
+            let visibility = &input.vis;
+            let bounds = &borrowed.where_clause;
             let declared = fields.iter().map(|syn::Field { vis, ident, colon_token, ty, .. }| {
                 quote!(#[doc = "The column of the field of this name."] #vis #ident #colon_token #rt::#alias<'granum, #ty>)
             });

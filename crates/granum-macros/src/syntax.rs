@@ -143,7 +143,8 @@ impl VisitMut for KeepGrouping {
         if let Expr::Group(group) = expr
             && !matches!(*group.expr, Expr::Path(_) | Expr::Lit(_) | Expr::Block(_) | Expr::Paren(_))
         {
-            let (attrs, inner) = (group.attrs.clone(), group.expr.clone());
+            let attrs = group.attrs.clone();
+            let inner = group.expr.clone();
             *expr = Expr::Paren(syn::ExprParen { attrs, paren_token: Default::default(), expr: inner });
         }
     }

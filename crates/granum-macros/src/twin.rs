@@ -39,7 +39,8 @@ pub fn passing(signature: &Signature) -> Ident {
 
 /// The twin's signature, in which `caller` names the added parameter.
 pub fn signature(original: &Signature, name: Ident, caller: &Ident, description: TokenStream) -> Signature {
-    let (rt, output) = (runtime(Span::call_site()), output(original));
+    let rt = runtime(Span::call_site());
+    let output = output(original);
     let mut signature = Signature { ident: name, constness: None, ..original.clone() };
     signature.inputs.push(parse_quote!(#caller: #rt::Caller));
     signature.output = parse_quote!(-> #rt::Call<#output, #description>);
@@ -77,14 +78,18 @@ pub fn method(original: &Signature, body: Option<&Block>, owner: Owner) -> Resul
 /// It also takes the function that the caller named, to confirm that it is its own. A bound on that argument lets rustc
 /// infer the function's generics, and must name each `impl Trait` to do so.
 pub fn free_function(original: &Signature, body: &Block) -> Result<(TokenStream, Vec<Ident>)> {
-    let (rt, mut named, mut opaque) = (runtime(Span::call_site()), original.clone(), NameOpaqueTypes::default());
+    let rt = runtime(Span::call_site());
+    let mut named = original.clone();
+    let mut opaque = NameOpaqueTypes::default();
     named.inputs.iter_mut().for_each(|input| opaque.visit_fn_arg_mut(input));
     let name = Ident::new("twin", original.ident.span());
     let mut signature = signature(&named, name, &hidden("caller"), quote!(impl #rt::Describe));
     signature.generics.make_where_clause().predicates.extend(std::mem::take(&mut opaque.bounds));
     opaque.visit_return_type_mut(&mut named.output);
-    let (types, result) = (named.inputs.iter().map(input_type), &named.output);
-    let (argument, own) = (hidden(format_args!("argument{}", original.inputs.len())), hidden("own"));
+    let types = named.inputs.iter().map(input_type);
+    let result = &named.output;
+    let argument = hidden(format_args!("argument{}", original.inputs.len()));
+    let own = hidden("own");
     signature.inputs.push(parse_quote!(#argument: impl ::core::ops::FnOnce(#(#types),*) #result));
 
     let (function, describe) = translate(original, body, &output(original))?;
@@ -93,7 +98,8 @@ pub fn free_function(original: &Signature, body: &Block) -> Result<(TokenStream,
         GenericParam::Const(parameter) => Some(&parameter.ident),
         GenericParam::Lifetime(_) => None,
     });
-    let (name, slots) = (&original.ident, (0..original.inputs.len()).map(parameter_slot));
+    let name = &original.ident;
+    let slots = (0..original.inputs.len()).map(parameter_slot);
     let callers = parameter_slot(original.inputs.len() + 1);
     let describer = quote!(move || {
         let #own = #name::<#(#generics),*>;
@@ -143,13 +149,16 @@ fn receiver_type(receiver: &syn::Receiver) -> Type {
 
 /// The first `count` parameters are the function's own.
 fn assemble(mut signature: Signature, count: usize, function: &Function, description: TokenStream) -> TokenStream {
-    let (rt, mut slots, mut patterns) = (runtime(Span::call_site()), quote!(), quote!());
+    let rt = runtime(Span::call_site());
+    let mut slots = quote!();
+    let mut patterns = quote!();
     for (position, input) in signature.inputs.iter_mut().enumerate() {
         let value = match input {
             FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
             FnArg::Typed(typed) if position >= count => typed.pat.to_token_stream(),
             FnArg::Typed(typed) => {
-                let (value, pattern) = (hidden(format_args!("argument{position}")), &typed.pat);
+                let value = hidden(format_args!("argument{position}"));
+                let pattern = &typed.pat;
                 patterns.extend(quote!(let #pattern = #value;));
                 *typed.pat = parse_quote!(#value);
                 value.to_token_stream()
@@ -202,7 +211,9 @@ pub fn translate(signature: &Signature, body: &Block, output: &Type) -> Result<(
     let function = walk.function(signature.ident.span(), &patterns, &body)?;
 
     let rt = runtime(Span::call_site());
-    let (parameters, slots, witness) = (&function.parameters, (0..).map(parameter_slot), &function.witness);
+    let parameters = &function.parameters;
+    let slots = (0..).map(parameter_slot);
+    let witness = &function.witness;
     let witness = quote!(#(let #parameters = #slots.get();)* #witness);
     let output =
         if matches!(output, Type::ImplTrait(_)) { quote!(#rt::slot()) } else { quote!(#rt::slot::<#output>()) };

@@ -95,7 +95,8 @@ impl Channel {
     /// # Safety
     /// All ranks must be about to call this, with one type.
     unsafe fn collect<V: Copy>(&self, mine: V) -> Vec<V> {
-        let (mut all, mut requests) = (Vec::<V>::with_capacity(self.size()), Requests::default());
+        let mut all = Vec::<V>::with_capacity(self.size());
+        let mut requests = Requests::default();
         // SAFETY: both outlast the wait, after which each rank's value is there.
         unsafe {
             self.start_all_gather(Span::new(&mine, 1), all.as_mut_ptr().cast(), &mut requests);

@@ -20,7 +20,8 @@ impl Comm {
     /// Copies the view of the rank `root` to those of the others.
     #[doc(alias = "MPI_Bcast")]
     pub fn broadcast<T: Element, const N: usize>(&self, root: usize, view: &mut View<T, N>) -> Result<()> {
-        let (_region, is_root) = (region("broadcast"), self.rank() == root);
+        let _region = region("broadcast");
+        let is_root = self.rank() == root;
         let signature =
             Signature::of::<T>(format_args!("`broadcast` from rank {root} of the shape {:?}", view.shape()));
         // SAFETY: the buffer is read after the broadcast.
@@ -39,7 +40,8 @@ impl Comm {
     #[doc(alias = "MPI_Gather", alias = "MPI_Gatherv")]
     pub fn gather<T: Element, const N: usize>(&self, root: usize, view: &View<T, N>) -> Result<Option<Array<T, N>>> {
         const { assert!(N > 0, "a view of rank 0 has no axis to gather along; use `all_gather_value`") };
-        let (_region, mut shape) = (region("gather"), view.shape());
+        let _region = region("gather");
+        let mut shape = view.shape();
         let rest: String = shape[1..].iter().map(|extent| format!(", {extent}")).collect();
         let signature = Signature::of::<T>(format_args!("`gather` to rank {root} of the shape [_{rest}]"));
         let prepared = self.staging.lend(view).map(|lent| (lent, [shape[0], view.len()]));
@@ -54,7 +56,8 @@ impl Comm {
             Ok((unsafe { self.staging.room(self.queue(), view.label(), whole.len()) }?, whole))
         });
         let room = self.collectives.agree(signature, room.transpose())?;
-        let (mut requests, mut first) = (Requests::default(), 0);
+        let mut requests = Requests::default();
+        let mut first = 0;
         // SAFETY: each rank has told its size, and the spans outlast the wait.
         unsafe {
             if let Some(((all, _), _)) = &room {
@@ -72,7 +75,8 @@ impl Comm {
     /// The values of all ranks, in the order of the ranks.
     #[doc(alias = "MPI_Allgather")]
     pub fn all_gather_value<T: Element>(&self, value: T) -> Result<Vec<T>> {
-        let (_region, signature) = (region("all_gather"), Signature::of::<T>(format_args!("`all_gather_value`")));
+        let _region = region("all_gather");
+        let signature = Signature::of::<T>(format_args!("`all_gather_value`"));
         self.collectives.share(signature, Ok(((), value))).map(|((), values)| values)
     }
 }

@@ -58,7 +58,8 @@ pub fn check_alike(choices: impl Iterator<Item = Choice>) -> Result<()> {
 /// A core counts for each of its users in equal parts. Workers spin, so more threads than cores would be very slow.
 fn threads(mine: &Users, users: &Users, available: usize, ranks: usize) -> usize {
     let parts = mine.iter().zip(users).filter(|(is_mine, _)| **is_mine == 1).map(|(_, &users)| 1.0 / f64::from(users));
-    let (cores, share) = (parts.clone().count(), (parts.sum::<f64>() + 1e-6) as usize);
+    let cores = parts.clone().count();
+    let share = (parts.sum::<f64>() + 1e-6) as usize;
     let threads = match cores {
         0 => available / ranks,
         // A container's quota, which the ranks share.

@@ -18,7 +18,8 @@ impl Comm {
     /// Sends the view's elements to a rank. This may wait until that rank receives them.
     #[doc(alias = "MPI_Send")]
     pub fn send<T: Element, const N: usize>(&self, to: usize, tag: u16, view: &View<T, N>) -> Result<()> {
-        let (_region, to) = (region("send"), self.address(to, tag)?);
+        let _region = region("send");
+        let to = self.address(to, tag)?;
         let (span, _buffer) = self.staging.lend(view)?;
         self.count_send(to);
         // SAFETY: the borrow and the buffer outlast the wait.
@@ -32,7 +33,8 @@ impl Comm {
     /// Also if the message has another shape or element type. It is then discarded, and the view is unchanged.
     #[doc(alias = "MPI_Recv")]
     pub fn receive<T: Element, const N: usize>(&self, from: usize, tag: u16, view: &mut View<T, N>) -> Result<()> {
-        let (_region, from) = (region("receive"), self.address(from, tag)?);
+        let _region = region("receive");
+        let from = self.address(from, tag)?;
         // SAFETY: the buffer is read only if the wait succeeds. It and the borrow outlast that.
         let (transfer, buffer) = unsafe {
             let (span, buffer) = self.staging.lend_mut(view)?;
@@ -50,7 +52,8 @@ impl Comm {
         tag: u16,
         view: &View<T, N>,
     ) -> Result<PendingSend<'_>> {
-        let (_region, to) = (region("send"), self.address(to, tag)?);
+        let _region = region("send");
+        let to = self.address(to, tag)?;
         let buffer = self.staging.pack(view)?;
         let span = self.staging.source(&buffer)?;
         self.count_send(to);
@@ -107,7 +110,8 @@ fn complete<T: Element, const N: usize>(
     buffer: Option<&Array<T, 1>>,
 ) -> Result<()> {
     transfer.wait().map_err(|sent| {
-        let (label, expected) = (view.label(), signature(view));
+        let label = view.label();
+        let expected = signature(view);
         let problem = format!("the message from rank {peer} with tag {tag} has {sent}, but {label:?} has {expected}");
         invalid(format!("{problem}; receive into a view like the one that was sent"))
     })?;

@@ -108,7 +108,9 @@ impl Transfer {
 
 impl State {
     fn new(mail: &Rc<Mail>, address: Address, header: Header, owner: Option<Rc<dyn Any>>) -> State {
-        let (mail, header, requests) = (mail.clone(), Box::into_raw(Box::new(header)), Requests::default());
+        let mail = mail.clone();
+        let header = Box::into_raw(Box::new(header));
+        let requests = Requests::default();
         State { mail, address, requests, header, awaited: None, unexpected: None, is_done: false, owner }
     }
 

@@ -24,11 +24,15 @@ impl Comm {
         view: &mut View<T, N>,
     ) -> Result<()> {
         let _region = region("all_reduce");
-        let (by, shape) = (type_name_of_val(&reducer), view.shape());
+        let by = type_name_of_val(&reducer);
+        let shape = view.shape();
         let signature = Signature::of::<T>(format_args!("`all_reduce` by `{by}` of the shape {shape:?}"));
-        let (channel, staging, q, label) =
-            (&self.collectives, &self.staging, self.staging.queue_near(view), view.label());
-        let (len, ranks) = (view.len(), self.size());
+        let channel = &self.collectives;
+        let staging = &self.staging;
+        let q = self.staging.queue_near(view);
+        let label = view.label();
+        let len = view.len();
+        let ranks = self.size();
         // Otherwise each rank joins one share of the elements.
         let joins_all = (len * size_of::<T>()).saturating_mul(ranks) <= SMALL;
         let share = if joins_all { len } else { len.div_ceil(ranks) };
@@ -86,8 +90,8 @@ impl Comm {
         // A reducer with fields may hold arrays, which only a kernel on their device can read.
         let q = if size_of_val(&reducer) == 0 { &self.staging.host } else { self.queue() };
         let ((), values) = self.collectives.share(signature, mine.and_then(|value| Ok((q.fence()?, value))))?;
-        let (parts, mut joined) =
-            (Array::from_slice(q, name, [values.len(), 1], &values)?, Array::zeros(q, name, [1])?);
+        let parts = Array::from_slice(q, name, [values.len(), 1], &values)?;
+        let mut joined = Array::zeros(q, name, [1])?;
         join(q, &reducer, &parts, &mut joined, 1)?;
         joined.slice(0).get()
     }

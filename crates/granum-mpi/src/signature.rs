@@ -35,7 +35,8 @@ impl Signature {
     }
 
     fn with_remark(text: Arguments, remark: Arguments) -> Signature {
-        let (text, mut signature) = (text.to_string(), Signature::BLANK);
+        let text = text.to_string();
+        let mut signature = Signature::BLANK;
         write!(&mut signature.text[..], "{text}{remark}").ok();
         Signature { hash: hash_of(text).max(1), ..signature }
     }

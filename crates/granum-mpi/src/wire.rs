@@ -46,9 +46,11 @@ impl Extent {
         if let Ok(count) = c_int::try_from(bytes) {
             return Extent { count, datatype: None };
         }
-        let (byte, rest) = (u8::equivalent_datatype(), bytes % CHUNK);
+        let byte = u8::equivalent_datatype();
+        let rest = bytes % CHUNK;
         let chunk = UserDatatype::contiguous(CHUNK as c_int, &byte);
-        let (counts, offsets) = ([bytes / CHUNK, rest].map(|count| count as c_int), [0, (bytes - rest) as Address]);
+        let counts = [bytes / CHUNK, rest].map(|count| count as c_int);
+        let offsets = [0, (bytes - rest) as Address];
         let types: [UncommittedDatatypeRef; 2] = [(&chunk).into(), byte.into()];
         Extent { count: 1, datatype: Some(UserDatatype::structured(&counts, &offsets, &types)) }
     }
@@ -122,7 +124,9 @@ pub struct Channel(SimpleCommunicator);
 #[allow(clippy::missing_safety_doc, reason = "they share one")]
 impl Channel {
     pub unsafe fn start_send(&self, to: usize, tag: u16, start: *mut u8, extent: &Extent, requests: &mut Requests) {
-        let (count, datatype, raw) = (extent.count, extent.datatype(), self.0.as_raw());
+        let count = extent.count;
+        let datatype = extent.datatype();
+        let raw = self.0.as_raw();
         // SAFETY: as the caller promises.
         unsafe { ffi::MPI_Isend(start.cast(), count, datatype, to as c_int, tag.into(), raw, requests.room()) };
     }
@@ -135,7 +139,9 @@ impl Channel {
         extent: &Extent,
         requests: &mut Requests,
     ) {
-        let (count, datatype, raw) = (extent.count, extent.datatype(), self.0.as_raw());
+        let count = extent.count;
+        let datatype = extent.datatype();
+        let raw = self.0.as_raw();
         // SAFETY: as the caller promises.
         unsafe { ffi::MPI_Irecv(start.cast(), count, datatype, from as c_int, tag.into(), raw, requests.room()) };
     }
@@ -153,8 +159,11 @@ impl Channel {
     /// `all` has room for `mine` from each rank.
     pub unsafe fn start_all_gather(&self, mine: Span, all: *mut u8, requests: &mut Requests) {
         let extent = Extent::contiguous(mine.bytes);
-        let (count, datatype, raw) = (extent.count, extent.datatype(), self.0.as_raw());
-        let (mine, all) = (mine.start.cast(), all.cast());
+        let count = extent.count;
+        let datatype = extent.datatype();
+        let raw = self.0.as_raw();
+        let mine = mine.start.cast();
+        let all = all.cast();
         // SAFETY: as the caller promises.
         unsafe { ffi::MPI_Iallgather(mine, count, datatype, all, count, datatype, raw, requests.room()) };
     }
@@ -175,7 +184,8 @@ impl Channel {
 
     unsafe fn between_all(&self, collective: BetweenAll, from: Span, to: Span) {
         let extent = Extent::contiguous(to.bytes / self.size());
-        let (count, datatype) = (extent.count, extent.datatype());
+        let count = extent.count;
+        let datatype = extent.datatype();
         // SAFETY: as the caller promises.
         unsafe { collective(from.start.cast(), count, datatype, to.start.cast(), count, datatype, self.0.as_raw()) };
     }

@@ -57,7 +57,8 @@ impl Lowerer<'_> {
             Expr::Call(line, fact, arguments) => self.call(line, fact, arguments, false),
             Expr::Method(line, fact, arguments) => self.call(line, fact, arguments, true),
             Expr::Apply(line, closure, arguments) => {
-                let (closure, arguments) = (self.value(closure)?, self.values(arguments)?);
+                let closure = self.value(closure)?;
+                let arguments = self.values(arguments)?;
                 self.go_to(line);
                 self.apply(&closure, &arguments)
             }
@@ -119,7 +120,8 @@ impl Lowerer<'_> {
                 self.field(base, name)
             }
             Expr::Index(line, base, index) => {
-                let (base, index) = (self.place(base)?, self.value(index)?);
+                let base = self.place(base)?;
+                let index = self.value(index)?;
                 self.go_to(line);
                 self.index(base, index)
             }
@@ -193,7 +195,8 @@ impl Lowerer<'_> {
     }
 
     fn repeat(&mut self, item: &Expr, len: FactId) -> Lowered {
-        let (item, len) = (self.value(item)?, self.constant(len));
+        let item = self.value(item)?;
+        let len = self.constant(len);
         let len = self.scalar(len)?.constant().unwrap_or_default() as usize;
         match len.saturating_mul(item.bytes().max(1)) {
             bytes @ ..=MAX_LOCAL_BYTES => self.copy_bytes(bytes).map(|()| Value::array(vec![item; len])),

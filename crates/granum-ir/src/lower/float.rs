@@ -6,7 +6,9 @@ use crate::ir::{BinaryOp, Expr, Math, Scalar, UnaryOp, Val};
 
 impl Lowerer<'_> {
     pub(super) fn float_method(&mut self, name: &str, x: Val, y: Val, z: Val) -> Value {
-        let (b, zero, one) = (self.b, x.like(0), x.like(1));
+        let b = self.b;
+        let zero = x.like(0);
+        let one = x.like(1);
         let math = |function, x| b.unary(UnaryOp::Math(function), x);
         let constant = |single: f32, double: f64| {
             Val::bits(x.ty, if x.ty == Scalar::F32 { single.to_bits().into() } else { double.to_bits() })

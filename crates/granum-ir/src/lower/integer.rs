@@ -110,7 +110,8 @@ impl Lowerer<'_> {
             ("trailing", "zeros") => bits(UnaryOp::CountOnes, b.and(b.not(x), b.sub(x, one))),
             ("reverse", "bits") => b.cast(b.unary(UnaryOp::ReverseBits, b.cast(x, unsigned)), x.ty),
             ("rotate", side) => {
-                let (u, left) = (b.cast(x, unsigned), if side == "left" { y } else { b.neg(y) });
+                let u = b.cast(x, unsigned);
+                let left = if side == "left" { y } else { b.neg(y) };
                 b.cast(b.or(b.shl(u, self.shift(u, left)), b.shr(u, self.shift(u, b.neg(left)))), x.ty)
             }
             ("swap", "bytes") => (0..x.ty.bytes() as i128).fold(zero, |swapped, k| {
@@ -165,7 +166,8 @@ impl Lowerer<'_> {
 
     /// The root in `f64` is off by at most one.
     fn square_root(&self, x: Val) -> Val {
-        let (b, greatest) = (self.b, x.like(u32::MAX.into()));
+        let b = self.b;
+        let greatest = x.like(u32::MAX.into());
         let guess = b.min(b.cast(b.unary(UnaryOp::Math(Math::Sqrt), b.cast(x, Scalar::F64)), x.ty), greatest);
         let root = b.sub(guess, b.cast(b.lt(x, b.mul(guess, guess)), x.ty));
         let next = b.min(b.add(root, x.like(1)), greatest);

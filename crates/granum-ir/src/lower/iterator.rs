@@ -48,7 +48,8 @@ impl Lowerer<'_> {
     pub(super) fn iterator(&mut self, value: Value) -> Lowered<Rc<Iter>> {
         let b = self.b;
         let place = Place::Value(value.clone());
-        let (borrowed, place) = (place.holds_reference(), place.target());
+        let borrowed = place.holds_reference();
+        let place = place.target();
         let (inhabited, last, may_have_all_positions, items) = match (value, self.layout(&place)?) {
             (Value::Iter(iter), _) => return Ok(iter),
             (_, Some((Kind::Array, names))) => {

@@ -7,7 +7,8 @@ use crate::source::{Fact, Kind};
 
 impl Lowerer<'_> {
     pub(super) fn library_function(&mut self, name: &str, facts: &[Fact], arguments: &[Value]) -> Lowered {
-        let (b, first) = (self.b, arguments[0].clone());
+        let b = self.b;
+        let first = arguments[0].clone();
         let place = Place::Value(first.clone()).target();
         match (name, self.layout(&place)?) {
             ("include_nan", _) => {
@@ -19,12 +20,14 @@ impl Lowerer<'_> {
             ("swap", Some((Kind::Array, _))) if arguments.len() == 3 => {
                 let first = self.index(place.clone(), arguments[1].clone())?;
                 let second = self.index(place, arguments[2].clone())?;
-                let (old_first, old_second) = (self.read(&first)?, self.read(&second)?);
+                let old_first = self.read(&first)?;
+                let old_second = self.read(&second)?;
                 self.write(&first, old_second)?;
                 self.write(&second, old_first).map(|()| Value::unit())
             }
             ("replace" | "swap", _) => {
-                let (old, other) = (self.read(&place)?, Place::Value(arguments[1].clone()).target());
+                let old = self.read(&place)?;
+                let other = Place::Value(arguments[1].clone()).target();
                 let new = self.read(&other)?;
                 self.write(&place, new)?;
                 if name == "swap" { self.write(&other, old).map(|()| Value::unit()) } else { Ok(old) }

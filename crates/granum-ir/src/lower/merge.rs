@@ -131,7 +131,8 @@ impl Lowerer<'_> {
 
     /// A block that [`Self::leave`] can end early, given the number that `body` receives.
     pub(super) fn breakable(&mut self, body: impl FnOnce(&mut Self, usize) -> Lowered) -> Lowered {
-        let (b, exit) = (self.b, self.exits.len());
+        let b = self.b;
+        let exit = self.exits.len();
         self.exits.push(Exit { label: b.label(), arrivals: Vec::new() });
         let (mut statements, result) = b.capture(|| {
             let value = body(self, exit)?;

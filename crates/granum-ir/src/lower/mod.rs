@@ -340,7 +340,8 @@ impl Lowerer<'_> {
     /// Faults unless the condition holds.
     fn check(&mut self, condition: Val, message: Message, words: &[Val]) -> Lowered<()> {
         if condition != Val::TRUE {
-            let (b, site) = (self.b, self.site(message, words.len()));
+            let b = self.b;
+            let site = self.site(message, words.len());
             b.when(b.not(condition), || b.effect(Effect::Fault { site, words: words.to_vec() }));
         }
         if condition == Val::FALSE { Err(Stop::Diverged) } else { Ok(()) }

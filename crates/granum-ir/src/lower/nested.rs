@@ -67,7 +67,8 @@ impl Lowerer<'_> {
         reduction: Option<(Reduction, &Type)>,
         output: Option<&Value>,
     ) -> Lowered {
-        let (b, level) = (self.b, spread.level);
+        let b = self.b;
+        let level = spread.level;
         let site = match level {
             Level::Lanes if self.scope.in_lanes => {
                 return self.refuse("a lanes loop cannot stand inside another, or inside `all` or `simd`; use `for`");
@@ -109,7 +110,8 @@ impl Lowerer<'_> {
     }
 
     fn inner_scope(&self, level: Level) -> Scope {
-        let (locals, mut scope) = (self.b.local_count(), Scope { apart: Some("a nested range"), ..self.scope });
+        let locals = self.b.local_count();
+        let mut scope = Scope { apart: Some("a nested range"), ..self.scope };
         if matches!(level, Level::Threads | Level::All | Level::Grid) {
             (scope.shared_out, scope.outer_locals) = (true, locals);
         }

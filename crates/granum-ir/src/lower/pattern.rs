@@ -63,7 +63,9 @@ impl Lowerer<'_> {
                 let mut bound = |bound: &Option<Literal>| {
                     bound.as_ref().map(|end| self.literal(end, &value).and_then(|end| self.scalar(end))).transpose()
                 };
-                let (start, end, value) = (bound(start)?, bound(end)?, self.scalar(value)?);
+                let start = bound(start)?;
+                let end = bound(end)?;
+                let value = self.scalar(value)?;
                 let below = end.map(|end| if inclusive { b.le(value, end) } else { b.lt(value, end) });
                 Ok(b.all(start.map(|start| b.le(start, value)).into_iter().chain(below)))
             }
@@ -148,7 +150,8 @@ impl Lowerer<'_> {
             Literal::Named(fact) => self.constant(fact),
         };
         // rustc assumes that a value which has matched one of the two zeros cannot match the other, although it does.
-        let (b, parts) = (self.b, self.flatten(value.clone())?);
+        let b = self.b;
+        let parts = self.flatten(value.clone())?;
         if parts.iter().any(|part| part.ty.is_float() && *part == b.neg(Val::bits(part.ty, 0))) {
             return self.refuse("a pattern cannot hold `-0.0`; write `0.0`, which matches both zeros");
         }

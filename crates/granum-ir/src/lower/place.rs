@@ -120,7 +120,8 @@ impl Lowerer<'_> {
 
     /// The part of an aggregate at a position that is in range, and constant unless the aggregate is an array.
     pub(super) fn part(&mut self, place: &Place, position: Val) -> Place {
-        let (b, constant) = (self.b, position.constant().map(|k| k as usize));
+        let b = self.b;
+        let constant = position.constant().map(|k| k as usize);
         match place {
             Place::Value(aggregate @ Value::Aggregate(_, fields)) => match constant {
                 Some(k) => Place::Value(fields[k].1.clone()),
@@ -157,7 +158,8 @@ impl Lowerer<'_> {
     pub(super) fn index(&mut self, place: Place, index: Value) -> Lowered<Place> {
         let place = place.target();
         if let Some((Kind::Array, names)) = self.layout(&place)? {
-            let (index, len) = (self.scalar(index)?, Val::size(names.len()));
+            let index = self.scalar(index)?;
+            let len = Val::size(names.len());
             let in_range = if names.is_empty() { Val::FALSE } else { self.b.lt(index, len) };
             self.check(in_range, Message::LocalIndex, &[index, len])?;
             return Ok(self.part(&place, index));

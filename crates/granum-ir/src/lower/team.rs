@@ -8,7 +8,8 @@ use std::rc::Rc;
 
 impl Lowerer<'_> {
     pub(super) fn team_method(&mut self, name: &str, facts: &[Fact], arguments: &[Value]) -> Lowered {
-        let (b, rank) = (self.b, position(Position::TeamRank));
+        let b = self.b;
+        let rank = position(Position::TeamRank);
         if matches!(name, "rank" | "size" | "is_first" | "once" | "reduce" | "scan" | "broadcast" | "thread_scratch") {
             self.notice_team_size();
         }
@@ -69,7 +70,8 @@ impl Lowerer<'_> {
 
     fn collective(&mut self, exchange: Exchange, value: Value, ty: &Type) -> Lowered {
         let results: Vec<_> = self.scalars_of(ty)?.into_iter().map(|ty| self.b.register(ty)).collect();
-        let (values, site) = (self.flatten(value)?, self.meeting()?);
+        let values = self.flatten(value)?;
+        let site = self.meeting()?;
         if !matches!(exchange, Exchange::Scan(_)) {
             self.team_wide.extend(&results);
         }
@@ -81,7 +83,8 @@ impl Lowerer<'_> {
     /// The functions of a reducer whose own value is `state`.
     pub(super) fn reduction(&mut self, state: Value, reducer: &Reducer) -> Lowered<Reduction> {
         let scalars = self.scalars_of(&reducer.value)?;
-        let (what, frozen_locals) = (Some("a reducer"), self.b.local_count());
+        let what = Some("a reducer");
+        let frozen_locals = self.b.local_count();
         let scope = Scope { apart: what, pure: what, in_lanes: true, frozen_locals, ..self.scope };
         let identity =
             self.function(scope, &[], &scalars, |l, _| l.invoke((reducer.identity)(), vec![state.clone()]))?;

@@ -76,7 +76,8 @@ impl Lowerer<'_> {
 
     /// An element of an `OffsetArray`, which is a struct of a view and the index at which that starts.
     pub(super) fn offset_element(&mut self, array: &Value, index: &[Val]) -> Lowered<Place> {
-        let (b, parts) = (self.b, array.parts().collect::<Vec<_>>());
+        let b = self.b;
+        let parts = array.parts().collect::<Vec<_>>();
         let [Value::View(view), starts] = parts[..] else { unreachable!("no other struct can be indexed") };
         let starts = self.flatten(starts.clone())?;
         let position = index.iter().zip(&starts).map(|(&index, &start)| b.cast(b.sub(index, start), Scalar::U64));
@@ -121,7 +122,8 @@ impl Lowerer<'_> {
             Value::View(view) => view,
             Value::Scatter(scatter) => {
                 let reduction = self.reduction(scatter.1.clone(), &scatter.2)?;
-                let (cells, values) = (self.cells(&scatter.0, &arguments[0])?, self.flatten(arguments[1].clone())?);
+                let cells = self.cells(&scatter.0, &arguments[0])?;
+                let values = self.flatten(arguments[1].clone())?;
                 b.effect(Effect::Scatter(cells.into_iter().zip(values).collect(), reduction));
                 return Ok(Value::unit());
             }

@@ -36,7 +36,8 @@ impl Digits {
     /// Makes the digits the first variables. Returns them with their ranges, and the distance of the index from the
     /// first on each axis.
     pub fn declare(&self, known: &mut Knowledge) -> (Vec<(usize, Interval)>, Vec<Linear>) {
-        let (mut owners, mut indices) = (Vec::new(), Vec::<Linear>::new());
+        let mut owners = Vec::new();
+        let mut indices = Vec::<Linear>::new();
         for (variable, &Digit { axis, weight, count }) in self.0.iter().enumerate() {
             let range = (0, count - 1);
             known.fresh(range);

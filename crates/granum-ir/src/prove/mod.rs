@@ -230,7 +230,8 @@ impl Prover<'_> {
             let ranges: Option<Vec<_>> = (nested.lower.iter().zip(&nested.counts))
                 .map(|(&lower, &count)| constant(p, lower).zip(constant(p, count)).map(|(at, n)| (at, at + n - 1)))
                 .collect();
-            let (mut trips, mut positions) = (Some(1i128), Vec::new());
+            let mut trips = Some(1i128);
+            let mut positions = Vec::new();
             for ((&lower, &count), &index) in nested.lower.iter().zip(&nested.counts).zip(&function.parameters) {
                 let (position, (_, most)) = p.counter(count);
                 if let Some(form) = p.exact(lower).plus(1, &position) {
@@ -258,7 +259,8 @@ impl Prover<'_> {
         self.scoped(|p| {
             let mut in_bounds = true;
             for (&index, &extent) in index.iter().zip(shape) {
-                let (index, extent) = (p.exact(index), p.exact(extent));
+                let index = p.exact(index);
+                let extent = p.exact(extent);
                 in_bounds &= p.unreachable || p.known.is_ordered(&index, 1, &extent);
                 // Only an index that passes its check touches memory.
                 p.known.order(&index, 1, &extent);

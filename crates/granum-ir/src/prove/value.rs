@@ -124,12 +124,14 @@ impl Prover<'_> {
             Add | Sub => self.congruent(a).plus(if op == Add { 1 } else { -1 }, &self.congruent(b)),
             Shl => self.congruent(a).times(power(self.exact(b))?),
             Mul => {
-                let (x, y) = (self.congruent(a), self.congruent(b));
+                let x = self.congruent(a);
+                let y = self.congruent(b);
                 match (x.as_constant(), y.as_constant()) {
                     (Some(factor), _) => y.times(factor),
                     (_, Some(factor)) => x.times(factor),
                     _ => {
-                        let (x, y) = (self.bounded(a)?.1, self.bounded(b)?.1);
+                        let x = self.bounded(a)?.1;
+                        let y = self.bounded(b)?.1;
                         let product = (x.0.checked_mul(y.0)?, x.1.checked_mul(y.1)?);
                         (x.0 >= 0 && y.0 >= 0).then(|| self.known.fresh(product))
                     }
@@ -230,7 +232,8 @@ impl Prover<'_> {
                     p.assume(b, holds);
                 }
                 Expr::Binary(op @ (Eq | Ne | Lt | Le), a, b) if a.ty.is_integer() => {
-                    let (a, b) = (p.exact(a), p.exact(b));
+                    let a = p.exact(a);
+                    let b = p.exact(b);
                     match (op, holds) {
                         (Lt | Le, true) => p.learn(&a, (op == Lt).into(), &b),
                         (Lt | Le, false) => p.learn(&b, (op == Le).into(), &a),

@@ -49,7 +49,8 @@ impl Callee<'_> {
 impl Walk {
     /// Imports the library's twins. The trait never applies, and words the error for a method that has no twin.
     pub(super) fn scope(&self) -> TokenStream {
-        let (rt, methods) = (runtime(Span::call_site()), &self.methods);
+        let rt = runtime(Span::call_site());
+        let methods = &self.methods;
         let explanation = quote! {
             trait MarkedForGranum { #(fn #methods(&mut self) {})* }
             impl<T: #rt::DeviceFunction + ?::core::marker::Sized> MarkedForGranum for T {}
@@ -71,17 +72,21 @@ impl Walk {
         let mut out = self.invoke(&call.method, Callee::Method(call, receiver), &call.args)?;
         if let Some(indices) = indices {
             // The statement ends the hold on the element, which stores what the method changed.
-            let (span, result, run) = (call.method.span(), self.temporary(), out.run);
+            let span = call.method.span();
+            let result = self.temporary();
+            let run = out.run;
             out.run = parenthesised(span, quote_spanned!(span=> { #indices let #result = #run; #result }));
         }
         Ok(reborrowed(&call.method, out))
     }
 
     pub(super) fn call(&mut self, call: &ExprCall) -> Result<Out> {
-        let (span, is_variable) = (call.paren_token.span.join(), self.variable(&call.func)?.is_some());
+        let span = call.paren_token.span.join();
+        let is_variable = self.variable(&call.func)?.is_some();
         let applied = |callee: [&TokenStream; 2], arguments: &[Out]| {
             both(|copy| {
-                let (callee, arguments) = (callee[copy], copies(arguments, copy));
+                let callee = callee[copy];
+                let arguments = copies(arguments, copy);
                 let arguments = parenthesised(span, quote!(#(#arguments),*));
                 quote!(#callee #arguments)
             })
@@ -89,8 +94,11 @@ impl Walk {
         let path = match peeled(&call.func) {
             Expr::Path(path) if !is_variable => path,
             _ => {
-                let (closure, arguments) = (self.expr(&call.func)?, self.exprs(&call.args)?);
-                let (line, tree, trees) = (line(span), &closure.tree, trees(&arguments));
+                let closure = self.expr(&call.func)?;
+                let arguments = self.exprs(&call.args)?;
+                let line = line(span);
+                let tree = &closure.tree;
+                let trees = trees(&arguments);
                 return Ok(Out::new(applied(closure.copies(), &arguments), quote!(Expr::Apply(#line, &#tree, #trees))));
             }
         };
@@ -220,7 +228,8 @@ fn reborrowed(method: &Ident, out: Out) -> Out {
     if method != "scalars_mut" {
         return out;
     }
-    let (span, tree) = (method.span(), &out.tree);
+    let span = method.span();
+    let tree = &out.tree;
     let copies = out.copies().map(|call| parenthesised(span, quote_spanned!(span=> &mut *#call)));
     Out::new(copies, quote!(Expr::BorrowMut(&Expr::Deref(&#tree))))
 }
@@ -244,8 +253,11 @@ fn is_associated(path: &ExprPath) -> bool {
 fn twin_of_free_function(path: &ExprPath) -> TokenStream {
     let mut twin = path.clone();
     let last = twin.path.segments.last_mut().expect("a path has a segment");
-    let (name, generics) = (last.ident.clone(), std::mem::take(&mut last.arguments));
-    let (span, rt, alias) = (name.span(), runtime(name.span()), Ident::new("__granum_callee", name.span()));
+    let name = last.ident.clone();
+    let generics = std::mem::take(&mut last.arguments);
+    let span = name.span();
+    let rt = runtime(name.span());
+    let alias = Ident::new("__granum_callee", name.span());
     let default =
         if is_among(&name, LIBRARY) { quote_spanned!(span=> library::#name) } else { quote_spanned!(span=> Unmarked) };
     // An import cannot name a variable, such as a captured closure, so this hides any and gives the import a function.

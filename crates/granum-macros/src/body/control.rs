@@ -48,7 +48,9 @@ impl Walk {
             }
             Expr::While(syn::ExprWhile { label, while_token, cond, body, .. }) => {
                 self.labelled(label, true, |walk, target, label| {
-                    let (condition, body, unit) = (walk.expr(cond)?, walk.block(body)?, unit_tree());
+                    let condition = walk.expr(cond)?;
+                    let body = walk.block(body)?;
+                    let unit = unit_tree();
                     Ok(assemble!(
                         [label, condition, body],
                         (#label #while_token #condition #body),
@@ -57,9 +59,11 @@ impl Walk {
                 })
             }
             Expr::ForLoop(syn::ExprForLoop { label, for_token, pat, expr, body, .. }) => {
-                let (items, line) = (self.expr(expr)?, line(for_token.span));
+                let items = self.expr(expr)?;
+                let line = line(for_token.span);
                 self.labelled(label, true, |walk, target, label| {
-                    let (pattern, body) = (walk.parameter(pat)?, walk.block(body)?);
+                    let pattern = walk.parameter(pat)?;
+                    let body = walk.block(body)?;
                     Ok(assemble!(
                         [label, pattern, items, body],
                         (#label #for_token #pattern in #items #body),
@@ -109,12 +113,14 @@ impl Walk {
 
     fn arm(&mut self, arm: &Arm) -> Result<Out> {
         let syn::Pat::Guard(syn::PatGuard { pat, if_token, guard, .. }) = &arm.pat else {
-            let (pattern, body) = (self.pattern(&arm.pat)?, self.own_statement(&arm.body)?);
+            let pattern = self.pattern(&arm.pat)?;
+            let body = self.own_statement(&arm.body)?;
             return Ok(
                 assemble!([pattern, body], (#pattern => #body,), (Arm { pattern: #pattern, guard: None, body: #body })),
             );
         };
-        let (depth, pattern) = (self.variables.len(), self.pattern(pat)?);
+        let depth = self.variables.len();
+        let pattern = self.pattern(pat)?;
         if self.variables.len() > depth && super::pattern::has_alternative_bindings(pat) {
             // Rust would try the guard again with the variables of each alternative that matches.
             return Err(Error::new_spanned(
@@ -141,7 +147,8 @@ impl Walk {
     fn exit(&mut self, ExprReturn { return_token, expr, .. }: &ExprReturn) -> Result<Out> {
         let mut value = self.optional(expr.as_deref())?.unwrap_or_else(nothing);
         if !self.is_kernel && self.functions.len() == 1 {
-            let (rt, describer) = (runtime(return_token.span), hidden("describer"));
+            let rt = runtime(return_token.span);
+            let describer = hidden("describer");
             let result = if expr.is_some() { value.run } else { quote!(()) };
             value.run = quote!(#rt::Call(#result, #describer));
         }
@@ -150,7 +157,9 @@ impl Walk {
     }
 
     fn block(&mut self, block: &Block) -> Result<Out> {
-        let (mut parts, mut statements, mut value) = (Vec::new(), Vec::new(), nothing());
+        let mut parts = Vec::new();
+        let mut statements = Vec::new();
+        let mut value = nothing();
         self.check_items(block)?;
         // An import may give a confirmed name another meaning.
         let has_items = block.stmts.iter().any(|statement| matches!(statement, Stmt::Item(_)));
@@ -158,7 +167,8 @@ impl Walk {
         self.scoped(|walk| {
             for (position, statement) in block.stmts.iter().enumerate() {
                 let (mut out, prelude) = walk.in_statement(|walk| walk.statement(statement))?;
-                let (line, tree) = (line(start(statement)), &out.tree);
+                let line = line(start(statement));
+                let tree = &out.tree;
                 let semicolon = match statement {
                     Stmt::Expr(_, semicolon) | Stmt::Macro(syn::StmtMacro { semi_token: semicolon, .. }) => {
                         if semicolon.is_none() && position + 1 == block.stmts.len() {
@@ -209,9 +219,11 @@ impl Walk {
     }
 
     fn local(&mut self, Local { let_token, pat, init, .. }: &Local) -> Result<Out> {
-        let (depth, line) = (self.variables.len(), line(let_token.span));
+        let depth = self.variables.len();
+        let line = line(let_token.span);
         let Some(init) = init else {
-            let (pattern, variables) = (self.parameter(pat)?, self.declared_since(depth));
+            let pattern = self.parameter(pat)?;
+            let variables = self.declared_since(depth);
             let copies = pattern.copies().map(|pattern| quote!(#let_token #pattern));
             return Ok(Out::new(copies, quote!(Stmt::Declare(&[#(#variables),*]))));
         };

@@ -27,13 +27,15 @@ pub(super) fn matches(call: &Macro) -> Result<Expr> {
 
 /// `(a, b) = value`, as Rust defines it: a `let` of new variables, then one assignment for each.
 pub(super) fn destructuring(assignment: &ExprAssign, fresh: &mut dyn FnMut() -> Ident) -> Option<Expr> {
-    let (target, value) = (peeled(&assignment.left), &assignment.right);
+    let target = peeled(&assignment.left);
+    let value = &assignment.right;
     if !matches!(target, Expr::Tuple(_) | Expr::Array(_) | Expr::Struct(_) | Expr::Call(_) | Expr::Infer(_)) {
         return None;
     }
     let mut assignments = Vec::new();
     let pattern = as_pattern(target, &mut |place| {
-        let (variable, equals) = (fresh(), assignment.eq_token);
+        let variable = fresh();
+        let equals = assignment.eq_token;
         assignments.push(quote!(#place #equals #variable;));
         variable
     });

@@ -32,7 +32,8 @@ impl Walk {
                 Ok(Out { witness: self.either(out.witness.clone(), expr), ..out })
             }
             Expr::Reference(reference) => {
-                let (and, mutability) = (reference.and_token, reference.mutability);
+                let and = reference.and_token;
+                let mutability = reference.mutability;
                 let Out { run, witness, tree, .. } =
                     self.place(&reference.expr, if mutability.is_some() { Use::Change } else { Use::Read })?;
                 let kind = if mutability.is_some() { quote!(BorrowMut) } else { quote!(Borrow) };
@@ -42,27 +43,35 @@ impl Walk {
             Expr::Binary(binary) => self.binary(binary),
             Expr::Assign(assignment) => self.assignment(assignment),
             Expr::Cast(cast) => {
-                let (span, keyword, ty, mut operand) = (start(expr), cast.as_token, &cast.ty, self.expr(&cast.expr)?);
+                let span = start(expr);
+                let keyword = cast.as_token;
+                let ty = &cast.ty;
+                let mut operand = self.expr(&cast.expr)?;
                 let from = self.operand_type(span, &cast.expr, &mut operand);
                 let mut out = Out::new(operand.copies().map(|copy| quote!(#copy #keyword #ty)), quote!());
                 let to = self.probe(span, &mut out);
-                let (fact, tree) = (self.fact(span, "cast", quote!(#from, #to)), operand.tree);
+                let fact = self.fact(span, "cast", quote!(#from, #to));
+                let tree = operand.tree;
                 Ok(Out { tree: quote!(Expr::Cast(#fact, &#tree)), ..out })
             }
             Expr::Tuple(tuple) => self.list(&tuple.elems, Delimiter::Parenthesis, tuple.paren_token.span.join()),
             Expr::Array(array) => self.list(&array.elems, Delimiter::Bracket, array.bracket_token.span.join()),
             Expr::Repeat(repeat) => {
-                let (span, len, item) = (repeat.bracket_token.span.join(), &repeat.len, self.expr(&repeat.expr)?);
+                let span = repeat.bracket_token.span.join();
+                let len = &repeat.len;
+                let item = self.expr(&repeat.expr)?;
                 let copies = item.copies().map(|item| delimited(Delimiter::Bracket, span, quote!(#item; #len)));
                 let mut out = Out::new(copies, quote!());
                 let slot = self.probe(span, &mut out);
-                let (fact, tree) = (self.fact(span, "length", quote!(#slot)), item.tree);
+                let fact = self.fact(span, "length", quote!(#slot));
+                let tree = item.tree;
                 Ok(Out { tree: quote!(Expr::Repeat(&#tree, #fact)), ..out })
             }
             Expr::Struct(literal) => self.struct_literal(literal),
             Expr::Range(range) => {
                 let bounds = [self.optional(range.start.as_deref())?, self.optional(range.end.as_deref())?];
-                let (limits, is_closed) = (range.limits, matches!(range.limits, syn::RangeLimits::Closed(_)));
+                let limits = range.limits;
+                let is_closed = matches!(range.limits, syn::RangeLimits::Closed(_));
                 let copies = both(|copy| {
                     let [start, end] = bounds.each_ref().map(|bound| bound.as_ref().map(|out| out.copies()[copy]));
                     quote!(#start #limits #end)
@@ -75,7 +84,8 @@ impl Walk {
             Expr::Closure(closure) => self.closure(closure),
             Expr::Macro(call) => self.macro_call(&call.mac),
             Expr::Try(attempt) => {
-                let (span, mut option) = (attempt.question_token.span, self.expr(&attempt.expr)?);
+                let span = attempt.question_token.span;
+                let mut option = self.expr(&attempt.expr)?;
                 let rt = runtime(span);
                 [option.run, option.witness] =
                     option.copies().map(|copy| quote_spanned!(span=> #rt::Optional::into_option(#copy)));
@@ -102,8 +112,8 @@ impl Walk {
             let items = copies(&items, copy);
             delimited(delimiter, span, quote!(#(#items,)*))
         });
-        let (kind, trees) =
-            (if delimiter == Delimiter::Bracket { quote!(Array) } else { quote!(Tuple) }, trees(&items));
+        let kind = if delimiter == Delimiter::Bracket { quote!(Array) } else { quote!(Tuple) };
+        let trees = trees(&items);
         Ok(Out::new(list, quote!(Expr::#kind(#trees))))
     }
 
@@ -117,8 +127,9 @@ impl Walk {
         let base = self.optional(literal.rest.as_deref())?;
         let members = || literal.fields.iter().map(|field| &field.member);
         let built = both(|copy| {
-            let (members, values, base) =
-                (members(), copies(&values, copy), base.as_ref().map(|out| out.copies()[copy]));
+            let members = members();
+            let values = copies(&values, copy);
+            let base = base.as_ref().map(|out| out.copies()[copy]);
             let fields = quote!(#(#members: #values,)* #dots #base);
             let fields = delimited(Delimiter::Brace, literal.brace_token.span.join(), fields);
             quote!(#path #fields)
@@ -136,30 +147,38 @@ impl Walk {
         values: &[Out],
         base: Option<&Out>,
     ) -> Out {
-        let (span, mut out) = (start(path), Out::new(built, quote!()));
+        let span = start(path);
+        let mut out = Out::new(built, quote!());
         let slot = self.probe(span, &mut out);
         // Only a constructor can also be a pattern, so a function with a capital letter is an error.
         self.before_statement(quote_spanned!(span=> if let #path #fields = #slot.get() {}));
         self.before_statement(confirm_enum(path, quote!(#slot.get())));
-        let (fact, trees) = (self.fact(span, "type_of", quote!(#slot)), values.iter().map(|value| &value.tree));
-        let (name, base) = (variant_name(path), optional_tree(base));
+        let fact = self.fact(span, "type_of", quote!(#slot));
+        let trees = values.iter().map(|value| &value.tree);
+        let name = variant_name(path);
+        let base = optional_tree(base);
         Out { tree: quote!(Expr::Construct(#fact, #name, &[#((#members, #trees)),*], #base)), ..out }
     }
 
     fn unary(&mut self, unary: &ExprUnary) -> Result<Out> {
-        let (operator, span, mut operand) = (unary.op, start(unary), self.expr(&unary.expr)?);
+        let operator = unary.op;
+        let span = start(unary);
+        let mut operand = self.expr(&unary.expr)?;
         let name = if matches!(operator, UnOp::Neg(_)) { "Neg" } else { "Not" };
         // rustc expects the operand to have the type of the result, and a probe around it would insist on that.
         operand.slot = None;
         let slot = self.operand_type(span, &unary.expr, &mut operand);
-        let (fact, name) = (self.operator_fact(span, name, &slot, &slot), format_ident!("{name}"));
-        let (line, tree) = (line(span), &operand.tree);
+        let fact = self.operator_fact(span, name, &slot, &slot);
+        let name = format_ident!("{name}");
+        let line = line(span);
+        let tree = &operand.tree;
         let tree = quote!(Expr::Unary(#line, Operator::#name, #fact, &#tree));
         Ok(Out::new(operand.copies().map(|copy| quote!(#operator #copy)), tree))
     }
 
     fn operator_fact(&mut self, span: Span, name: &str, left: &Ident, right: &Ident) -> usize {
-        let (rt, marker) = (runtime(span), Ident::new(name, span));
+        let rt = runtime(span);
+        let marker = Ident::new(name, span);
         match name {
             "Eq" | "Ne" => self.fact(span, "equality", quote_spanned!(span=> #left.and(#right).0)),
             _ => self.fact(span, "operator", quote!(#rt::op::#marker, #left, #right)),
@@ -167,21 +186,27 @@ impl Walk {
     }
 
     fn binary(&mut self, binary: &ExprBinary) -> Result<Out> {
-        let (operator, span) = (binary.op, start(&binary.op));
+        let operator = binary.op;
+        let span = start(&binary.op);
         let Some((name, assigns)) = operator_name(operator) else {
             return unsupported(operator, "this operator", "call a method instead");
         };
         let (mut left, indices) =
             if assigns { self.target_place(&binary.left, Use::Change)? } else { (self.expr(&binary.left)?, None) };
-        let (mut right, variant, line) = (self.expr(&binary.right)?, format_ident!("{name}"), line(span));
+        let mut right = self.expr(&binary.right)?;
+        let variant = format_ident!("{name}");
+        let line = line(span);
         let tree = if !matches!(name, "And" | "Or") {
             let slots = [self.peek(start(&binary.left), &mut left), self.peek(span, &mut right)];
             let marker = if assigns { format!("{name}Assign") } else { name.into() };
             let fact = self.operator_fact(span, &marker, &slots[0], &slots[1]);
-            let (kind, left, right) = (if assigns { quote!(Update) } else { quote!(Binary) }, &left.tree, &right.tree);
+            let kind = if assigns { quote!(Update) } else { quote!(Binary) };
+            let left = &left.tree;
+            let right = &right.tree;
             quote!(Expr::#kind(#line, Operator::#variant, #fact, &#left, &#right))
         } else {
-            let (left, right) = (&left.tree, &right.tree);
+            let left = &left.tree;
+            let right = &right.tree;
             quote!(Expr::#variant(&#left, &#right))
         };
         Ok(Out::new(self.infix(&left, operator, &right, indices), tree))
@@ -193,7 +218,9 @@ impl Walk {
         }
         let ((target, indices), value) =
             (self.target_place(&assignment.left, Use::Replace)?, self.expr(&assignment.right)?);
-        let (line, left, right) = (line(assignment.eq_token.span), &target.tree, &value.tree);
+        let line = line(assignment.eq_token.span);
+        let left = &target.tree;
+        let right = &value.tree;
         Ok(Out::new(
             self.infix(&target, assignment.eq_token, &value, indices),
             quote!(Expr::Assign(#line, &#left, &#right)),
@@ -210,11 +237,15 @@ impl Walk {
         indices: Option<TokenStream>,
     ) -> [TokenStream; 2] {
         let [run, witness] = both(|copy| {
-            let (left, right) = (left.copies()[copy], right.copies()[copy]);
+            let left = left.copies()[copy];
+            let right = right.copies()[copy];
             quote!(#left #operator #right)
         });
         let Some(indices) = indices else { return [run, witness] };
-        let (span, value, target, source) = (start(&operator), self.temporary(), &left.run, &right.run);
+        let span = start(&operator);
+        let value = self.temporary();
+        let target = &left.run;
+        let source = &right.run;
         [
             parenthesised(span, quote_spanned!(span=> { let #value = #source; #indices #target #operator #value; })),
             witness,

@@ -55,8 +55,8 @@ fn confirm_enums(tree: &UseTree, before: TokenStream) -> TokenStream {
             let has_glob = |tree: &UseTree| matches!(tree, UseTree::Glob(_));
             let is_globbed =
                 has_glob(tree) || matches!(&**tree, UseTree::Group(group) if group.items.iter().any(has_glob));
-            let (own, inner) =
-                (is_globbed.then(|| quote!(let _: &#before #ident;)), confirm_enums(tree, quote!(#before #ident::)));
+            let own = is_globbed.then(|| quote!(let _: &#before #ident;));
+            let inner = confirm_enums(tree, quote!(#before #ident::));
             quote!(#own #inner)
         }
         UseTree::Group(group) => group.items.iter().map(|tree| confirm_enums(tree, before.clone())).collect(),

@@ -56,7 +56,8 @@ impl Message {
 
     /// The arguments of `format!`, with these values.
     fn with(&self, values: impl Iterator<Item = impl ToTokens>) -> TokenStream {
-        let (format, names) = (LitStr::new(&self.format, self.span), self.arguments.iter().map(|(name, _)| name));
+        let format = LitStr::new(&self.format, self.span);
+        let names = self.arguments.iter().map(|(name, _)| name);
         let arguments = names.zip(values).map(|(name, value)| match name {
             Some(name) => quote!(#name = #value),
             None => quote!(#value),
@@ -79,7 +80,8 @@ fn prepare(expr: &mut Expr) -> Result<()> {
 
 /// The names that a format string uses, as values, widths or precisions.
 fn names_in(format: &str) -> Vec<Ident> {
-    let (format, mut names) = (format.replace("{{", ""), Vec::new());
+    let format = format.replace("{{", "");
+    let mut names = Vec::new();
     for placeholder in format.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)) {
         let (value, style) = placeholder.split_once(':').unwrap_or((placeholder, ""));
         let counts = style.rsplit('$').skip(1).filter_map(|before| {
@@ -93,7 +95,8 @@ fn names_in(format: &str) -> Vec<Ident> {
 
 impl Walk {
     pub(super) fn macro_call(&mut self, call: &Macro) -> Result<Out> {
-        let (name, span) = (last_name(&call.path), start(call));
+        let name = last_name(&call.path);
+        let span = start(call);
         let arguments = || {
             let mut arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)?;
             arguments.iter_mut().try_for_each(prepare)?;
@@ -148,7 +151,8 @@ impl Walk {
                 let operator = if name == "assert_eq" { quote_spanned!(span=> ==) } else { quote_spanned!(span=> !=) };
                 let mut message =
                     Message::parse(rest, span)?.after(&format!("assertion `left {operator} right` failed"));
-                let (left, right) = (self.temporary(), self.temporary());
+                let left = self.temporary();
+                let right = self.temporary();
                 message.format += &format!("\n  left: {{{left}:?}}\n right: {{{right}:?}}");
                 message.arguments.extend([&left, &right].map(|side| (Some(side.clone()), parse_quote!(#side))));
                 let panic = message.panic(span);
@@ -164,7 +168,10 @@ impl Walk {
     fn message(&mut self, span: Span, name: &str, message: &Message) -> Result<Out> {
         let mut values = self.exprs(message.arguments.iter().map(|(_, value)| value))?;
         let slots: Vec<_> = values.iter_mut().map(|value| self.peek(span, value)).collect();
-        let (rt, words, line, trees) = (runtime(span), hidden("words"), line(span), trees(&values));
+        let rt = runtime(span);
+        let words = hidden("words");
+        let line = line(span);
+        let trees = trees(&values);
         let names: Vec<_> = slots.iter().map(|_| self.temporary()).collect();
         let decoded = message.with(names.iter());
         let formatter = quote!(move |#words| {
@@ -173,8 +180,8 @@ impl Walk {
         });
         let fact = self.fact(span, "format", quote!(&[#(#rt::fact::is_printable(#slots)),*], #formatter));
 
-        let (to_run, to_witness) =
-            (message.with(values.iter().map(|value| &value.run)), values.iter().map(|v| &v.witness));
+        let to_run = message.with(values.iter().map(|value| &value.run));
+        let to_witness = values.iter().map(|v| &v.witness);
         let (end, tree) = match name {
             "print" => (quote!(), quote!(Expr::Print(#line, Stream::Stdout, #fact, #trees))),
             "eprint" => (quote!(), quote!(Expr::Print(#line, Stream::Stderr, #fact, #trees))),

@@ -93,7 +93,8 @@ impl Walk {
 
     /// The capture that `expr` is, if it is one and no shorter path is captured.
     pub(super) fn capture(&mut self, expr: &Expr) -> Result<Option<Out>> {
-        let (mut root, mut fields) = (expr, Vec::new());
+        let mut root = expr;
+        let mut fields = Vec::new();
         while let Expr::Field(field) = peeled(root) {
             fields.insert(0, member_name(&field.member));
             root = &field.base;
@@ -119,7 +120,8 @@ impl Walk {
             self.captures.len() - 1
         });
         self.used_captures.push(position);
-        let (span, mut name) = (start(expr), Walk::capture_name(position));
+        let span = start(expr);
+        let mut name = Walk::capture_name(position);
         name.set_span(name.span().located_at(span));
         let copy = parenthesised(span, quote_spanned!(span=> *#name));
         Ok(Some(Out::new([copy.clone(), copy], quote!(Expr::Capture(#position)))))

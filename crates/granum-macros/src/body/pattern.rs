@@ -102,7 +102,8 @@ impl Walk {
                     Some(bound) => self.bound(bound).map(|literal| quote!(Some(#literal))),
                     None => Ok(quote!(None)),
                 };
-                let (start, end) = (bound(&range.start)?, bound(&range.end)?);
+                let start = bound(&range.start)?;
+                let end = bound(&range.end)?;
                 let is_closed = matches!(range.limits, syn::RangeLimits::Closed(_));
                 (pattern.to_token_stream(), quote!(Pat::Range(#start, #end, #is_closed)))
             }
@@ -125,7 +126,8 @@ impl Walk {
             Pat::Struct(syn::PatStruct { qself: None, path, fields, rest, .. }) => {
                 let (witnesses, trees) = self.spell_all(fields.iter().map(|field| &*field.pat), context)?;
                 let members = fields.iter().map(|field| &field.member);
-                let (name, labels) = (variant_name(path), members.clone().map(member_name));
+                let name = variant_name(path);
+                let labels = members.clone().map(member_name);
                 (
                     quote!(#path { #(#members: #witnesses,)* #rest }),
                     quote!(Pat::Fields(#name, &[#((#labels, #trees)),*])),
@@ -152,7 +154,8 @@ impl Walk {
             (None, Some(_)) => quote!(Mutable),
             (None, None) => quote!(Value),
         };
-        let (variable, name) = (self.declare(ident, context.depth), witness_name(ident));
+        let variable = self.declare(ident, context.depth);
+        let name = witness_name(ident);
         let (inner, tree) = match subpat {
             Some((_, inner)) => self.spell(inner, context)?,
             None => (quote!(_), quote!(Pat::Wild)),
@@ -187,7 +190,8 @@ impl Walk {
         let Expr::Lit(syn::ExprLit { lit, .. }) = magnitude else { return Ok(self.constant_in_pattern(expr)) };
         let float = |digits: &str| match (digits.parse::<f32>(), digits.parse::<f64>()) {
             (Ok(single), Ok(double)) => {
-                let (single, double) = (single.to_bits(), double.to_bits());
+                let single = single.to_bits();
+                let double = double.to_bits();
                 let single = quote!(#sign ::core::primitive::f32::from_bits(#single));
                 let double = quote!(#sign ::core::primitive::f64::from_bits(#double));
                 Ok(quote!(Literal::Float(#single, #double)))

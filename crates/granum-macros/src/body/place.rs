@@ -63,7 +63,8 @@ impl Walk {
             }
             Expr::Unary(ExprUnary { op: star @ UnOp::Deref(_), expr: inner, .. }) => {
                 let reference = self.place(inner, of_whole)?;
-                let (copies, tree) = (reference.copies().map(|copy| quote!(#star #copy)), &reference.tree);
+                let copies = reference.copies().map(|copy| quote!(#star #copy));
+                let tree = &reference.tree;
                 Ok(Out::new(copies, quote!(Expr::Deref(&#tree))))
             }
             Expr::Index(element) if matches!(peeled(&element.index), Expr::Range(_)) => {
@@ -83,7 +84,8 @@ impl Walk {
         let mut holds = self.holds.take();
         let mut index = self.expr(&element.index)?;
         if let Some(holds) = holds.as_mut().filter(|_| has_index(&element.expr) && base.located.is_none()) {
-            let (name, mutability) = (self.temporary(), (usage != Use::Read).then(|| quote!(mut)));
+            let name = self.temporary();
+            let mutability = (usage != Use::Read).then(|| quote!(mut));
             let outer = std::mem::replace(&mut base.run, parenthesised(span, quote_spanned!(span=> *#name)));
             holds.extend(quote_spanned!(span=> let #name = &#mutability #outer;));
         }

@@ -32,7 +32,8 @@ impl Walk {
         if slots.is_empty() {
             return Ok((out, prelude));
         }
-        let (rt, group) = (runtime(Span::call_site()), hidden(format_args!("group{}", self.number())));
+        let rt = runtime(Span::call_site());
+        let group = hidden(format_args!("group{}", self.number()));
         let fresh = slots.iter().map(|_| quote!(#rt::slot()));
         let prelude = quote!(let (#(#slots,)*) = #rt::probe(#group, (#(#fresh,)*)); #prelude);
         self.slots.groups.push((group, slots));
@@ -60,7 +61,9 @@ impl Walk {
 
     /// Ties a new slot to the type of a value. The type that the context expects still reaches the expression.
     pub(super) fn probe(&mut self, span: Span, out: &mut Out) -> Ident {
-        let (rt, slot, witness) = (runtime(span), self.slot(span), &out.witness);
+        let rt = runtime(span);
+        let slot = self.slot(span);
+        let witness = &out.witness;
         (out.witness, out.slot) = (quote_spanned!(span=> #rt::probe(#slot, #witness)), Some(slot.clone()));
         slot
     }
@@ -85,7 +88,9 @@ impl Walk {
     /// Ties a slot to the type of an operand, which is not moved and stays a place.
     pub(super) fn peek(&mut self, span: Span, out: &mut Out) -> Ident {
         out.slot.clone().unwrap_or_else(|| {
-            let (rt, slot, witness) = (runtime(span), self.slot(span), &out.witness);
+            let rt = runtime(span);
+            let slot = self.slot(span);
+            let witness = &out.witness;
             out.witness = parenthesised(span, quote_spanned!(span=> *#rt::peek(#slot, &(#witness))));
             slot
         })
@@ -104,7 +109,8 @@ impl Walk {
     /// confirms that it is not a variable.
     pub(super) fn constant(&mut self, constant: &impl ToTokens) -> (TokenStream, usize) {
         let span = start(constant);
-        let (rt, slot) = (runtime(span), self.slot(span));
+        let rt = runtime(span);
+        let slot = self.slot(span);
         let witness = quote_spanned!(span=> #rt::named(#slot, || const { #constant }).0);
         (witness, self.fact(span, "constant", quote!(#slot)))
     }
@@ -117,7 +123,9 @@ impl Walk {
         output: TokenStream,
         witness: TokenStream,
     ) -> TokenStream {
-        let (rt, facts, tree) = (runtime(Span::call_site()), &self.slots.facts, &function.tree);
+        let rt = runtime(Span::call_site());
+        let facts = &self.slots.facts;
+        let tree = &function.tree;
         let groups = self.slots.groups.iter().map(|(group, _)| group);
         let groups: Vec<_> = groups.collect();
         let fresh = groups.iter().map(|_| quote!(#rt::slot()));

@@ -99,14 +99,16 @@ impl<const N: usize> Blocks<N> {
 
     /// The cells of one block along an axis.
     pub(super) fn span(&self, axis: usize, block: usize) -> Range<usize> {
-        let (short, long_blocks) = (self.shape[axis] / self.ranks[axis], self.shape[axis] % self.ranks[axis]);
+        let short = self.shape[axis] / self.ranks[axis];
+        let long_blocks = self.shape[axis] % self.ranks[axis];
         let start = |block: usize| block * short + block.min(long_blocks);
         start(block)..start(block + 1)
     }
 
     /// The block along an axis that has a cell.
     pub(super) fn owner(&self, axis: usize, cell: usize) -> usize {
-        let (short, long_blocks) = (self.shape[axis] / self.ranks[axis], self.shape[axis] % self.ranks[axis]);
+        let short = self.shape[axis] / self.ranks[axis];
+        let long_blocks = self.shape[axis] % self.ranks[axis];
         if cell < long_blocks * (short + 1) { cell / (short + 1) } else { (cell - long_blocks) / short }
     }
 

@@ -62,7 +62,8 @@ impl Drop for Flight {
 impl<T: Element, const N: usize> Halo<T, N> {
     pub fn new(comm: &Comm, blocks: &Blocks<N>, local: &View<T, N>) -> Result<Self> {
         let label = &format!("halo of {}", local.label());
-        let (rank, sheets) = (comm.rank(), Sheets::of::<T>(*blocks, comm.order));
+        let rank = comm.rank();
+        let sheets = Sheets::of::<T>(*blocks, comm.order);
         let messages = |routes: Routes<N>| -> Messages<N> {
             let split = |boxes| if let Some(sheets) = &sheets { sheets.messages(boxes) } else { vec![boxes] };
             routes.into_iter().flat_map(|(peer, boxes)| repeat(peer).zip(split(boxes))).collect()
@@ -102,7 +103,8 @@ impl<T: Element, const N: usize> Halo<T, N> {
         local: &mut OffsetArray<T, N>,
         meanwhile: Option<&mut Meanwhile<T, N>>,
     ) -> Result<()> {
-        let (q, staging) = (comm.queue(), &comm.staging);
+        let q = comm.queue();
+        let staging = &comm.staging;
         let Halo { packed: [outgoing, incoming], direct: [direct_out, direct_in], detour, .. } = self;
         let ([own, own_ghosts], (kept, room)) = (&self.own, &mut self.kept);
         // Whole rows take the ghosts at their ends along.
@@ -115,7 +117,8 @@ impl<T: Element, const N: usize> Halo<T, N> {
         let target = |batch: &mut Batch<T, N>| batch.span(|buffer| unsafe { staging.target(buffer) });
         let (target, detour_target) = (target(incoming)?, if meanwhile.is_some() { target(detour)? } else { None });
 
-        let (mut flight, start) = (Flight(Requests::default()), local.array_mut().as_ptr().cast_mut().cast());
+        let mut flight = Flight(Requests::default());
+        let start = local.array_mut().as_ptr().cast_mut().cast();
         // SAFETY: the flight ends within the borrows. Until then what is sent is only read, and each cell received
         // has one writer. Both ends of a message derive its size from blocks that they have agreed on.
         unsafe {

@@ -102,14 +102,16 @@ impl<'c, T: Element, const N: usize> DistributedArray<'c, T, N> {
     }
 
     fn check_local(&self) -> Result<()> {
-        let (array, device) = (self.local.array(), self.comm.queue().device());
+        let array = self.local.array();
+        let device = self.comm.queue().device();
         let actual = (self.local.indices(), array.strides());
         if actual == self.geometry && array.device() == device {
             return Ok(());
         }
         let describe =
             |(indices, strides): &_, device| format!("the indices {indices:?} and strides {strides:?} on {device}");
-        let (actual, expected) = (describe(&actual, array.device()), describe(&self.geometry, device));
+        let actual = describe(&actual, array.device());
+        let expected = describe(&self.geometry, device);
         Err(invalid(format!(
             "the local array {:?} has {actual}, but was made with {expected}; copy into it instead of replacing it",
             array.label()

@@ -40,7 +40,8 @@ impl<const N: usize> Blocks<N> {
 
     /// `end` gives the other block, and the cells in this one.
     fn routes(&self, axes: [Vec<Stretch>; N], end: impl Fn(&Stretch) -> (usize, Range<usize>)) -> Routes<N> {
-        let (mut routes, counts) = (Routes::new(), axes.each_ref().map(Vec::len));
+        let mut routes = Routes::new();
+        let counts = axes.each_ref().map(Vec::len);
         for number in 0..counts.iter().product() {
             let position = position_in(counts, number);
             let sides: [_; N] = from_fn(|axis| &axes[axis][position[axis]]);
@@ -55,15 +56,19 @@ impl<const N: usize> Blocks<N> {
 
     /// All of a block's local array along an axis, but for what is beyond an end that is not periodic.
     fn stretches(&self, axis: usize, holder: usize) -> Vec<Stretch> {
-        let (span, ghosts, extent) = (self.span(axis, holder), self.ghosts[axis], self.shape[axis]);
-        let (first, last) = (span.start as isize - ghosts as isize, (span.end + ghosts) as isize);
+        let span = self.span(axis, holder);
+        let ghosts = self.ghosts[axis];
+        let extent = self.shape[axis];
+        let first = span.start as isize - ghosts as isize;
+        let last = (span.end + ghosts) as isize;
         let mut left = if self.periodic[axis] { first..last } else { first.max(0)..last.min(extent as isize) };
         let mut stretches = Vec::new();
         while !left.is_empty() {
             let cell = left.start.rem_euclid(extent as isize) as usize;
             let owner = self.owner(axis, cell);
             let source = self.span(axis, owner);
-            let (held, owned) = (left.start.abs_diff(first), cell - source.start + ghosts);
+            let held = left.start.abs_diff(first);
+            let owned = cell - source.start + ghosts;
             let len = left.len().min(source.end - cell);
             stretches.push(Stretch { holder, held: held..held + len, owner, owned: owned..owned + len });
             left.start += len as isize;

@@ -60,7 +60,9 @@ impl<T: Element, const N: usize> DistributedArray<'_, T, N> {
 
     /// The rim has the cells near the sides beyond which another rank's may lie. Its slower axes get the larger boxes.
     fn interior_and_rim(&self) -> (Cells<N>, Vec<Cells<N>>) {
-        let (blocks, mut interior, mut rim) = (&self.blocks, self.owned(), Vec::new());
+        let blocks = &self.blocks;
+        let mut interior = self.owned();
+        let mut rim = Vec::new();
         let axes = (0..N).map(|step| if self.comm.order == Order::Left { N - 1 - step } else { step });
         for axis in axes.filter(|&axis| blocks.ranks[axis] > 1) {
             let Range { start, end } = interior[axis];

@@ -37,7 +37,8 @@ impl<const N: usize> Packing<N> {
     pub fn new<'a>(q: &Queue, label: &str, boxes: impl Iterator<Item = &'a Cells<N>>, order: Order) -> Result<Self> {
         let mut len = 0;
         let place = |cells: &Cells<N>| {
-            let (start, shape) = (cells.each_ref().map(|range| range.start), cells.each_ref().map(|range| range.len()));
+            let start = cells.each_ref().map(|range| range.start);
+            let shape = cells.each_ref().map(|range| range.len());
             let faster = |axis: usize| if order == Order::Left { &shape[..axis] } else { &shape[axis + 1..] };
             let placed = Placed { start, shape, first: len, strides: from_fn(|axis| faster(axis).iter().product()) };
             len += len_of(cells);

@@ -44,7 +44,8 @@ impl<const N: usize> Sheets<N> {
 
     /// The ghosts that hold the boundary conditions of `rank`, and that whole rows overwrite.
     pub fn overwritten(&self, rank: usize) -> Vec<Cells<N>> {
-        let (cells, ghosts) = (self.blocks.shape[N - 1], self.blocks.ghosts[N - 1]);
+        let cells = self.blocks.shape[N - 1];
+        let ghosts = self.blocks.ghosts[N - 1];
         if self.blocks.periodic[N - 1] || ghosts == 0 {
             return Vec::new();
         }

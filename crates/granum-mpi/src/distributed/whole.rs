@@ -17,7 +17,9 @@ impl<T: Element, const N: usize> DistributedArray<'_, T, N> {
     /// Gives the rank `root` the whole array, without ghost cells, in a new row-major array in the host's memory. The
     /// others get `None`.
     pub fn gather(&self, root: usize) -> Result<Option<Array<T, N>>> {
-        let (_region, comm, label) = (region("gather"), self.comm, self.local.array().label());
+        let _region = region("gather");
+        let comm = self.comm;
+        let label = self.local.array().label();
         let prepare = || {
             self.check_local()?;
             let mine = comm.staging.pack(&self.local.array().slice(self.block()))?;
@@ -48,7 +50,9 @@ impl<T: Element, const N: usize> DistributedArray<'_, T, N> {
     /// # Errors
     /// Also if the root has no view, or one of another shape.
     pub fn scatter(&mut self, root: usize, whole: Option<&View<T, N>>) -> Result<()> {
-        let (_region, comm, label) = (region("scatter"), self.comm, self.local.array().label());
+        let _region = region("scatter");
+        let comm = self.comm;
+        let label = self.local.array().label();
         let prepare = || {
             // A fault would skip the unpacking, when the others can no longer be told.
             self.check_local().and_then(|()| comm.queue().fence())?;
@@ -64,7 +68,8 @@ impl<T: Element, const N: usize> DistributedArray<'_, T, N> {
         unsafe { comm.collectives.start_receive_span(root, 0, target, &mut receiving) };
         if let Some((whole, mut buffer)) = whole {
             for (rank, cells, span) in self.blocks_in(&buffer) {
-                let (block, mut sending) = (whole.slice(cells), Requests::default());
+                let block = whole.slice(cells);
+                let mut sending = Requests::default();
                 or_abort(reshape_mut(&mut buffer, 0, block.shape(), Order::Right).copy_from(&block));
                 // SAFETY: as above.
                 unsafe { comm.collectives.start_send_span(rank, 0, span, &mut sending) };
@@ -77,13 +82,15 @@ impl<T: Element, const N: usize> DistributedArray<'_, T, N> {
     }
 
     fn signature(&self, call: &str, root: usize) -> Signature {
-        let (shape, ranks) = (self.shape(), self.ranks());
+        let shape = self.shape();
+        let ranks = self.ranks();
         Signature::of::<T>(format_args!("`{call}` with the root {root} of the shape {shape:?} in {ranks:?} blocks"))
     }
 
     /// Also collects the faults of the work on it, while the other ranks can still be told.
     fn check_whole<'a>(&self, whole: Option<&'a View<T, N>>) -> Result<&'a View<T, N>> {
-        let (label, shape) = (self.local.array().label(), self.shape());
+        let label = self.local.array().label();
+        let shape = self.shape();
         let problem = match whole {
             Some(whole) if whole.shape() == shape => {
                 return self.comm.staging.queue_near(whole).fence().map(|()| whole);
@@ -96,7 +103,8 @@ impl<T: Element, const N: usize> DistributedArray<'_, T, N> {
 
     /// The positions of the owned cells in the local array.
     fn block(&self) -> [Range<usize>; N] {
-        let (cells, ghosts) = (self.blocks.cells_of(self.comm.rank()), self.blocks.ghosts);
+        let cells = self.blocks.cells_of(self.comm.rank());
+        let ghosts = self.blocks.ghosts;
         from_fn(|axis| ghosts[axis]..ghosts[axis] + cells[axis].len())
     }
 
@@ -108,7 +116,8 @@ impl<T: Element, const N: usize> DistributedArray<'_, T, N> {
 
     /// Each rank, its cells, and the part of [`room`](Self::room) that they fill.
     fn blocks_in(&self, room: &Array<T, 1>) -> impl Iterator<Item = (usize, [Range<usize>; N], Span)> + use<T, N> {
-        let (blocks, room) = (self.blocks, Span::new(room.as_ptr(), room.len()));
+        let blocks = self.blocks;
+        let room = Span::new(room.as_ptr(), room.len());
         (0..self.comm.size()).map(move |rank| {
             let cells = blocks.cells_of(rank);
             (rank, cells.clone(), room.part(0, len_of(&cells) * size_of::<T>()))

@@ -50,7 +50,8 @@ impl Queue {
             let problem = format!("{label:?} cannot have {items} items in {bins} bins");
             return Err(Error::invalid(format!("{problem}: the limit of each is {}; use `sort_by_key`", u32::MAX)));
         }
-        let (mut keys, mut order) = (Array::unwritten(self, label, [items])?, Array::unwritten(self, label, [items])?);
+        let mut keys = Array::unwritten(self, label, [items])?;
+        let mut order = Array::unwritten(self, label, [items])?;
         let classify = kernel!(|i: usize| {
             let bin = key.call(i);
             assert!(bin < bins, "item {i} has the key {bin}, and there are {bins} bins; keep the keys below that");

@@ -54,7 +54,8 @@ impl Queue {
         values: &View<T, 1>,
     ) -> Result<(Array<K, 1>, Array<T, 1>)> {
         check_lengths("reduce by key", keys, values)?;
-        let (len, by_runs) = (keys.len(), ByRuns(reducer));
+        let len = keys.len();
+        let by_runs = ByRuns(reducer);
         let runs = self.count(label, 0..len, kernel!(|i| begins_run(keys, i)))?;
         let mut firsts = Array::unwritten(self, label, [runs])?;
         let joins = Array::filled(self, label, [runs], |joins| {

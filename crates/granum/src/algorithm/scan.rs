@@ -70,7 +70,8 @@ impl Queue {
     /// Replaces each element with the join of those before it. A spare element at the end receives the total.
     pub fn scan_in_place<T: Element>(&self, reducer: impl Reducer<T>, values: &mut View<T, 1>) -> Result<()> {
         let [from, mut to] = [SliceMut::new(values.raw), SliceMut::new(values.raw)];
-        let (input, output) = (kernel!(|i: usize| from[i]), kernel!(|i: usize, before: T| to[i] = before));
+        let input = kernel!(|i: usize| from[i]);
+        let output = kernel!(|i: usize, before: T| to[i] = before);
         // SAFETY: each kernel captures only its name for `values`, and uses element `i` alone.
         unsafe { self.scan_only::<true, T>("scan", values.len(), reducer, input, output) }
     }
@@ -78,7 +79,8 @@ impl Queue {
     /// Replaces each element with the join of those up to and including it.
     pub fn inclusive_scan_in_place<T: Element>(&self, reducer: impl Reducer<T>, values: &mut View<T, 1>) -> Result<()> {
         let [from, mut to] = [(); 2].map(|()| Inclusive { values: SliceMut::new(values.raw), reducer: &reducer });
-        let (input, output) = (kernel!(|i: usize| from.get(i)), kernel!(|i: usize, before: T| to.join(i, before)));
+        let input = kernel!(|i: usize| from.get(i));
+        let output = kernel!(|i: usize, before: T| to.join(i, before));
         // SAFETY: each kernel captures only its copy of the struct, and uses element `i` alone.
         unsafe { self.scan_only::<true, T>("scan", values.len(), Lent(&reducer), input, output) }
     }

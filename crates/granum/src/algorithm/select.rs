@@ -27,7 +27,8 @@ impl Marks {
 
     /// The marked elements, and after them the others if `len` has room for them.
     fn gather<T: Element>(&self, q: &Queue, label: &str, from: &View<T, 1>, len: usize) -> Result<Array<T, 1>> {
-        let (is_marked, count) = (&self.is_marked, self.count);
+        let is_marked = &self.is_marked;
+        let count = self.count;
         Array::filled(q, label, [len], |to| {
             let place = kernel!(|i: usize, before: usize| {
                 let at = if is_marked[i] == 1 { before } else { count + (i - before) };
@@ -81,7 +82,8 @@ impl Queue {
 
     /// Reverses the order of the elements. It does not wait.
     pub fn reverse<T: Element>(&self, values: &mut View<T, 1>) -> Result<()> {
-        let (half, last) = (values.len() / 2, values.len().div_ceil(2).saturating_sub(1));
+        let half = values.len() / 2;
+        let last = values.len().div_ceil(2).saturating_sub(1);
         let (mut low, mut high) = values.split_at_mut(0, half);
         let exchange = kernel!(|i: usize| std::mem::swap(&mut low[i], &mut high[last - i]));
         self.parallel_for("reverse", 0..half, exchange)

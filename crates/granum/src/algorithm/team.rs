@@ -45,9 +45,11 @@ impl Team {
 /// A bitonic network whose comparisons all point one way, so that missing elements can count as the greatest.
 #[device]
 fn sort_by_network<T: Element>(team: &Team, values: &mut View<T, 1>, is_less: impl Fn(T, T) -> bool) {
-    let (len, mut width) = (values.len(), 1);
+    let len = values.len();
+    let mut width = 1;
     while width < len {
-        let (mut distance, mut flipped) = (width, 2 * width - 1);
+        let mut distance = width;
+        let mut flipped = 2 * width - 1;
         while distance > 0 {
             team.threads(0..len.next_power_of_two() / 2).for_each(|pair| {
                 let low = pair + (pair & !(distance - 1));

@@ -127,7 +127,9 @@ impl Allocation {
 
     /// Says why `queue` cannot use the allocation, if it cannot.
     pub(crate) fn obstacle(&self, queue: &Queue) -> Option<String> {
-        let (label, ours, theirs) = (&self.label, self.queue.device(), queue.device());
+        let label = &self.label;
+        let ours = self.queue.device();
+        let theirs = queue.device();
         (!queue.shares_memory_with(&self.queue))
             .then(|| format!("{label:?} is on {ours}, not on {theirs}; copy it there with `copy_from`"))
     }
@@ -233,7 +235,8 @@ impl Drop for Allocation {
     /// Only a lost device or a fork makes a step fail. The memory is then left alone, and the queue's next wait reports the loss.
     fn drop(&mut self) {
         let mut state = std::mem::take(self.state.get_mut().unwrap_or_else(PoisonError::into_inner));
-        let (queue, backend) = (&self.queue, self.queue.backend());
+        let queue = &self.queue;
+        let backend = self.queue.backend();
         let mut release = || -> Result<()> {
             queue.device().refuse_inherited()?;
             if self.is_foreign {

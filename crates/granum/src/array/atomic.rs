@@ -33,7 +33,8 @@ impl<T: Element, const N: usize> View<T, N> {
         cell::assemble(
             #[inline(always)]
             |offset, scalar| {
-                let (at, bits) = (element.wrapping_add(offset), cell::part(&value, offset, scalar));
+                let at = element.wrapping_add(offset);
+                let bits = cell::part(&value, offset, scalar);
                 let sign = 1 << (scalar.width() - 1);
                 let bits = match (negate, scalar.is_float()) {
                     (false, _) => bits,

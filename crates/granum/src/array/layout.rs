@@ -48,7 +48,8 @@ impl<const N: usize> IntoLayout<N> for Layout<N> {
 /// The strides of elements without gaps. They wrap only for a shape that is empty or too large to allocate.
 #[inline(always)]
 pub(crate) fn dense_strides<const N: usize>(shape: [usize; N], order: Order) -> [usize; N] {
-    let (mut strides, mut stride) = ([0; N], 1usize);
+    let mut strides = [0; N];
+    let mut stride = 1usize;
     for step in 0..N {
         let axis = if order == Order::Left { step } else { N - 1 - step };
         (strides[axis], stride) = (stride, stride.wrapping_mul(shape[axis]));

@@ -51,7 +51,8 @@ impl<T: Element, const N: usize> Array<T, N> {
         const { assert!(N <= MAX_RANK, "the rank of an array is at most 8") };
         check_alignment::<T>();
         let allocation = allocate(bytes(label, &shape, size_of::<T>())?)?;
-        let (start, order) = (allocation.address as *mut T, order.unwrap_or(q.backend().order()));
+        let start = allocation.address as *mut T;
+        let order = order.unwrap_or(q.backend().order());
         let strides = dense_strides(shape, order);
         let origin = allocation.into_origin(Form::of::<Self>(&shape, order));
         Ok(Array { raw: Raw { start, shape, strides, origin, space: Space::Device }, order })

@@ -200,7 +200,8 @@ unsafe impl<T: Element, R: Reducer<T>, const N: usize> DeviceType for Scatter<'_
     }
 
     fn ty() -> Type {
-        let (target, state) = (Box::new(Raw::<T, N>::ty()), Box::new(R::ty()));
+        let target = Box::new(Raw::<T, N>::ty());
+        let state = Box::new(R::ty());
         Type::Scatter { target, state, reducer: Box::new(describe_reducer::<T, R>()) }
     }
 

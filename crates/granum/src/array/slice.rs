@@ -87,7 +87,8 @@ impl<T: Element, const N: usize> View<T, N> {
     pub fn split_at_mut(&mut self, axis: usize, at: usize) -> (SliceMut<'_, T, N>, SliceMut<'_, T, N>) {
         assert!(axis < N, "axis {axis} is out of bounds for {:?}, whose rank is {N}", self.label());
         self.raw.note_variable();
-        let (mut low, mut high) = ([(..).selector(); N], [(..).selector(); N]);
+        let mut low = [(..).selector(); N];
+        let mut high = [(..).selector(); N];
         (low[axis], high[axis]) = ((..at).selector(), (at..).selector());
         (SliceMut::new(self.raw.select(low)), SliceMut::new(self.raw.select(high)))
     }
@@ -102,7 +103,8 @@ impl<T, const N: usize> Raw<T, N> {
             Raw { start: self.start, shape: [0; M], strides: [0; M], origin: self.origin, space: self.space };
         let mut kept = 0;
         for (axis, Selector { start, end, step, is_closed, keeps_axis }) in selectors.into_iter().enumerate() {
-            let (extent, stride) = (self.shape[axis], self.strides[axis]);
+            let extent = self.shape[axis];
+            let stride = self.strides[axis];
             let limit = end.unwrap_or(extent);
             let end = limit.wrapping_add(is_closed.into());
             if start > end || if is_closed { limit >= extent } else { limit > extent } {

@@ -61,7 +61,8 @@ impl Stamp {
 
 impl Users {
     pub fn record(&mut self, work: &mut Work, writes: bool) {
-        let (queue, stamp) = (work.queue, &mut work.stamp);
+        let queue = work.queue;
+        let stamp = &mut work.stamp;
         let has_moved = self.last_queue.replace(queue.id()).is_some_and(|last| last != queue.id());
         self.signals_due = if has_moved { SIGNALLED_USES } else { self.signals_due.saturating_sub(1) };
         if stamp.is_done(queue) {

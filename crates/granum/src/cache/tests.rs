@@ -38,10 +38,12 @@ fn compilations(folder: &Folder, time: Duration) -> usize {
 fn only_a_whole_file_with_the_same_key_is_read() {
     let parent = tempfile::tempdir().unwrap();
     let folder = Folder::new(parent.path(), MOST_BYTES);
-    let (ours, other) = (entry(&folder, "driver 1"), entry(&folder, "driver 2"));
+    let ours = entry(&folder, "driver 1");
+    let other = entry(&folder, "driver 2");
     assert_eq!(ours.read(), None);
     ours.write(|| Some(b"machine code".into()));
-    let (path, whole) = (ours.path(&folder), fs::read(ours.path(&folder)).unwrap());
+    let path = ours.path(&folder);
+    let whole = fs::read(ours.path(&folder)).unwrap();
     for at in 0..whole.len() {
         let mut changed = whole.clone();
         changed[at] ^= 1;

@@ -83,7 +83,8 @@ impl<K: Integer, V: Element> HashMap<K, V> {
     /// Makes room for at least `capacity` keys, which may change their slots. If this fails, the map stays as it was.
     pub fn grow(&mut self, mut capacity: usize) -> Result<()> {
         while capacity > self.capacity() {
-            let (q, label) = (self.keys.queue(), self.keys.label());
+            let q = self.keys.queue();
+            let label = self.keys.label();
             let mut larger = HashMap::new(q, label, capacity)?;
             let is_refused = kernel!(|slot: usize| {
                 self.key(slot).is_some_and(|key| larger.insert(key, self.values[slot]) == Insertion::Full)
@@ -137,7 +138,8 @@ impl<K: Integer, V: Element> HashMap<K, V> {
 
     /// Adds the key and writes no value. A new key's is zero, so threads can accumulate in it with atomics.
     pub fn claim(&mut self, key: K) -> Insertion {
-        let (places, mark) = (self.places(key), if key == K::ZERO { K::ONE } else { key });
+        let places = self.places(key);
+        let mark = if key == K::ZERO { K::ONE } else { key };
         for probe in 0..places.count {
             let slot = places.slot(probe);
             match self.keys.atomic_compare_exchange(slot, K::ZERO, mark) {

@@ -99,7 +99,8 @@ impl<T: Element, const N: usize> OffsetArray<T, N> {
     #[inline(always)]
     #[track_caller]
     fn position(&self, index: impl OffsetIndex<N>) -> [usize; N] {
-        let (index, shape) = (index.coordinates(), self.array.shape());
+        let index = index.coordinates();
+        let shape = self.array.shape();
         let position = array_of(|axis| index[axis].wrapping_sub(self.starts[axis]) as usize);
         if (0..N).any(|axis| position[axis] >= shape[axis]) {
             let starts = self.starts.map(|start| start as usize);

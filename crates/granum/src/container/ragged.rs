@@ -63,7 +63,8 @@ impl<T: Element> Ragged<T> {
 
     /// A copy of these rows.
     pub fn from_rows(q: &Queue, label: &str, rows: &[impl AsRef<[T]>]) -> Result<Self> {
-        let (mut offsets, mut values) = (vec![0], Vec::new());
+        let mut offsets = vec![0];
+        let mut values = Vec::new();
         for row in rows {
             values.extend_from_slice(row.as_ref());
             offsets.push(values.len());

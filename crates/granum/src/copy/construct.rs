@@ -48,7 +48,8 @@ impl<T: Element, const N: usize> Array<T, N> {
         mut kernel: Kernel<[usize; N], T, impl Body<[usize; N], T>>,
     ) -> Result<Self> {
         Self::filled(q, label, shape, |array| {
-            let (indices, fast_math) = (array.indices(), kernel.has_fast_math());
+            let indices = array.indices();
+            let fast_math = kernel.has_fast_math();
             if const { N == 0 } {
                 q.for_each(label, 0..1, fast_math, kernel!(|_| array[[0; N]] = kernel.call([0; N])))
             } else {
@@ -85,7 +86,8 @@ impl<T: Element, const N: usize> Array<T, N> {
         if shape == self.shape() {
             return Ok(());
         }
-        let (q, common) = (&self.allocation().queue, std::array::from_fn(|axis| shape[axis].min(self.extent(axis))));
+        let q = &self.allocation().queue;
+        let common = std::array::from_fn(|axis| shape[axis].min(self.extent(axis)));
         let resized = Self::allocate(q, self.label(), Layout { shape, order: Some(self.order) }, common != shape)?;
         // SAFETY: both arrays have the common shape, and the new one is nobody else's.
         unsafe { Raw { shape: common, ..resized.raw }.copy_from(q, &Raw { shape: common, ..self.raw })? };

@@ -66,7 +66,8 @@ unsafe fn in_units<U: Element>(q: &Queue, ends: Ends, route: Route) -> Result<()
     macro_rules! with_rank {
         ($rank:literal) => {{
             let [mut to, from] = views::<U, $rank>(ends, &route, &axes);
-            let (to, from) = (View::of_mut(&mut to), View::of(&from));
+            let to = View::of_mut(&mut to);
+            let from = View::of(&from);
             if $rank > 1 && is_tiled && q.backend().largest_team() >= TILE_THREADS {
                 transpose(q, to, from)
             } else {
@@ -112,14 +113,16 @@ fn transpose<U: Element, const N: usize>(q: &Queue, to: &mut View<U, N>, from: &
     let counts: [usize; N] = from_fn(|axis| if axis < 2 { shape[axis].div_ceil(Tile::<U>::EDGE) } else { shape[axis] });
     let periods: [usize; N] = from_fn(|axis| counts[..axis].iter().product());
     let kernel = kernel!(|team: Team| {
-        let (edge, rows) = (Tile::<U>::EDGE, TILE_THREADS / Tile::<U>::EDGE);
+        let edge = Tile::<U>::EDGE;
+        let rows = TILE_THREADS / Tile::<U>::EDGE;
         // The extra column spreads each column over the banks of the chip's memory.
         let mut tile = team.scratch::<U, 2>([edge, edge + 1]);
         let number: [usize; N] = from_fn(|axis| team.league_rank() / periods[axis] % counts[axis]);
         let index = |a: usize, b: usize| -> [usize; N] {
             from_fn(|axis| if axis < 2 { number[axis] * edge + if axis == 0 { a } else { b } } else { number[axis] })
         };
-        let (column, row) = (team.rank() % edge, team.rank() / edge);
+        let column = team.rank() % edge;
+        let row = team.rank() / edge;
         for step in 0..edge / rows {
             // Without a branch, all of a thread's loads are in flight at once.
             let at = index(step * rows + row, column);

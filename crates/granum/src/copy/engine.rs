@@ -81,7 +81,8 @@ fn through_host(label: &str, route: Route, like: usize, steps: impl FnOnce(Route
 /// # Safety
 /// As for [`copy`].
 unsafe fn cross(q: &Queue, allocation: &Allocation, far: usize, route: Route) -> Result<()> {
-    let (near, label) = (1 - far, &*allocation.label);
+    let near = 1 - far;
+    let label = &*allocation.label;
     // SAFETY: each step is a part of the route, or has a buffer in place of one end. Those on the host wait.
     unsafe {
         if route.axes().is_empty() {

@@ -33,7 +33,8 @@ pub(super) unsafe fn copy(q: &Queue, label: &str, route: Route) -> Result<()> {
 
 /// Leaves the fastest axis of each end whole for as long as possible, and then cuts the longer.
 fn axis_to_cut(route: &Route) -> Option<usize> {
-    let (axes, across) = (route.axes(), route.fastest(FROM)?);
+    let axes = route.axes();
+    let across = route.fastest(FROM)?;
     let longer = if axes[0].extent > axes[across].extent { 0 } else { across };
     (1..axes.len()).rfind(|&axis| axis != across).or(Some(longer))
 }
@@ -74,7 +75,8 @@ fn each_run(route: &Route, visit: impl Fn(*const u8, *mut u8)) {
                 for b in (first_b..across.extent).take(tile[1]) {
                     let at =
                         |end: usize| (starts[end] + b * across.strides[end] + first_a * along.strides[end]) as *mut u8;
-                    let (to, from) = (at(TO), at(FROM));
+                    let to = at(TO);
+                    let from = at(FROM);
                     for a in 0..tile[0].min(along.extent - first_a) {
                         visit(from.wrapping_add(a * along.strides[FROM]), to.wrapping_add(a * along.strides[TO]));
                     }

@@ -84,8 +84,10 @@ impl<T: Element, const N: usize> View<T, N> {
     /// If a selection is out of bounds.
     #[track_caller]
     pub fn copy_within<const M: usize>(&mut self, from: impl Selection<N, M>, to: impl Selection<N, M>) -> Result<()> {
-        let (q, selectors) = (self.queue(), [to.selectors(), from.selectors()]);
-        let (to, from) = (self.raw.select::<M>(selectors[0]), self.raw.select::<M>(selectors[1]));
+        let q = self.queue();
+        let selectors = [to.selectors(), from.selectors()];
+        let to = self.raw.select::<M>(selectors[0]);
+        let from = self.raw.select::<M>(selectors[1]);
         check_shapes((self.label(), &to.shape), (self.label(), &from.shape))?;
         if (0..N).any(|axis| selectors[0][axis].misses(selectors[1][axis], self.extent(axis))) {
             // SAFETY: the parts have one shape and no element in common, and the view is borrowed mutably.

@@ -84,7 +84,8 @@ impl Route {
 
     /// The part of the route that has these positions of an axis.
     pub(super) fn part(&self, axis: usize, positions: std::ops::Range<usize>) -> Route {
-        let (mut axes, strides) = (self.axes, self.axes[axis].strides);
+        let mut axes = self.axes;
+        let strides = self.axes[axis].strides;
         axes[axis].extent = positions.len();
         Route::new([TO, FROM].map(|end| self.starts[end] + (positions.start * strides[end]) as u64), self.run, &axes)
     }
@@ -101,9 +102,11 @@ impl Route {
 
     /// The routes to and from a buffer without gaps, which has the order of one end.
     pub(super) fn through(&self, buffer: u64, like: usize) -> [Route; 2] {
-        let (mut axes, mut stride) = (self.axes, self.run);
+        let mut axes = self.axes;
+        let mut stride = self.run;
         axes.sort_unstable_by_key(|axis| axis.strides[like]);
-        let (mut inward, mut outward) = (axes, axes);
+        let mut inward = axes;
+        let mut outward = axes;
         for (inward, outward) in inward.iter_mut().zip(&mut outward) {
             (inward.strides[TO], outward.strides[FROM]) = (stride, stride);
             stride *= inward.extent;

@@ -55,7 +55,8 @@ mod tests {
     fn a_run_with_any_alignment_is_copied_and_nothing_else() {
         let source: Vec<u8> = (0..LEAST + 200).map(|at| (at % 251) as u8).collect();
         for (start, extra) in (0..65).flat_map(|start| [0, 1, 63, 64].map(|extra| (start, extra))) {
-            let (mut target, run) = (vec![255; source.len()], &source[3..][..LEAST + extra]);
+            let mut target = vec![255; source.len()];
+            let run = &source[3..][..LEAST + extra];
             let mut expected = target.clone();
             expected[start..][..run.len()].copy_from_slice(run);
             // SAFETY: the run fits.

@@ -84,7 +84,8 @@ impl<T: Number> Rules<T, Self> for Complex<T> {
     }
 
     fn over(self, right: Self) -> Self {
-        let (re, im) = (self.re * right.re + self.im * right.im, self.im * right.re - self.re * right.im);
+        let re = self.re * right.re + self.im * right.im;
+        let im = self.im * right.re - self.re * right.im;
         Complex { re, im }.unscale(right.norm_sqr())
     }
 }
@@ -310,7 +311,8 @@ twins!(ComplexFloatTwins<T: Real> {
     }
 
     fn exp(self) -> Self {
-        let (radius, has_angle) = (self.re.exp(), self.im.is_finite());
+        let radius = self.re.exp();
+        let has_angle = self.im.is_finite();
         // The polar form would multiply zero by infinity or NaN in these cases.
         match (self.re.is_infinite(), has_angle) {
             (true, false) => Complex { re: radius, im: if radius == T::ZERO { radius } else { self.im * T::ZERO } },
@@ -320,7 +322,8 @@ twins!(ComplexFloatTwins<T: Real> {
     }
 
     fn sqrt(self) -> Self {
-        let (half, root) = (T::of(0.5), self.re.abs().sqrt());
+        let half = T::of(0.5);
+        let root = self.re.abs().sqrt();
         // On the axes the result needs no angle, and the sign of a zero picks the side of the cut.
         let (re, im) = match (self.re == T::ZERO, self.im == T::ZERO) {
             (_, true) if self.re.is_sign_positive() => (root, T::ZERO),

@@ -71,7 +71,8 @@ where
     }
 
     fn too_long(&self) -> Error {
-        let (label, shape) = (self.label(), self.shape());
+        let label = self.label();
+        let shape = self.shape();
         Error::invalid(format!("`ndarray` cannot count the shape {shape:?} of {label:?} in an `isize`; slice it"))
     }
 

@@ -262,7 +262,9 @@ where
     unsafe fn run(&self, part: &Part) {
         bind!(inputs = self.input);
         bind!(outputs = self.output);
-        let (points, reducer, total) = (part.points(), &self.total.reducer, part.total.cast::<K::Output>());
+        let points = part.points();
+        let reducer = &self.total.reducer;
+        let total = part.total.cast::<K::Output>();
         let input = &mut inlined(
             #[inline(always)]
             |at| K::run(&mut inputs, at, Caller::Kernel),

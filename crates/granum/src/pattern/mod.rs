@@ -174,7 +174,8 @@ impl Queue {
         T: DeviceType + Copy,
     {
         let fast_math = input.has_fast_math() && output.has_fast_math();
-        let (input, output) = (input.captured(), output.captured());
+        let input = input.captured();
+        let output = output.captured();
         let job = Scan::<B::Code, O::Code, R, V, IN_PLACE> { input, output, total, target };
         self.launch(label, range.domain(), fast_math, &job)
     }

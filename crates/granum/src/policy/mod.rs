@@ -117,7 +117,8 @@ impl<I: Integer> Policy for RangeInclusive<I> {
     type Index = I;
 
     fn domain(self) -> Result<Described, String> {
-        let (start, end) = (*self.start(), *self.end());
+        let start = *self.start();
+        let end = *self.end();
         let count = if self.is_empty() { Some(0) } else { distance(start, end).checked_add(1) };
         describe(&[start.to_word()], &[count.ok_or_else(|| too_many(format_args!("the bounds {self:?}")))?])
             .map(Described)

@@ -48,7 +48,8 @@ impl<P: Point> Points<P> {
     /// One of `parts` consecutive shares, which differ in length by at most one.
     #[inline(always)]
     pub(crate) fn share(self, part: u64, parts: u64) -> Self {
-        let (each, spare) = (self.len() / parts, self.len() % parts);
+        let each = self.len() / parts;
+        let spare = self.len() % parts;
         let start = self.positions.start + part * each + part.min(spare);
         Points { positions: start..start + each + u64::from(part < spare), ..self }
     }
@@ -162,7 +163,9 @@ impl<I: Integer, const N: usize> Point for [I; N] {
         // `radix` and `digits` list the axes from the fastest to the slowest.
         let flip = |k: usize| if points.first_fastest { k } else { N - 1 - k };
         let radix: [u64; N] = array_of(|k| points.extents[flip(k)]);
-        let (mut before, mut left, mut digits) = (points.positions.start, points.len(), [0; N]);
+        let mut before = points.positions.start;
+        let mut left = points.len();
+        let mut digits = [0; N];
         if before != 0 && left != 0 {
             digits = array_of(|k| {
                 let digit = before % radix[k];

@@ -92,7 +92,8 @@ pub(super) struct Record<'a> {
 
 impl Record<'_> {
     pub fn submit(&self) {
-        let (recorder, activity) = (&mut *lock(RECORDER.get()), self.activity);
+        let recorder = &mut *lock(RECORDER.get());
+        let activity = self.activity;
         for totals in recorder.profilers.values_mut().filter(|totals| totals.since <= self.queued) {
             let entries = totals.entries.entry(activity).or_default();
             let entry = match entries.get_mut(self.label) {
@@ -113,7 +114,8 @@ pub(crate) struct Stopwatch<'a>(Record<'a>);
 impl<'a> Stopwatch<'a> {
     /// `queue` is the one that the thread works for, if any.
     pub(super) fn start(activity: Activity, label: &'a str, bytes: usize, queue: Option<&'a Timeline>) -> Self {
-        let (track, start) = (Track::of_this_thread(queue), Instant::now());
+        let track = Track::of_this_thread(queue);
+        let start = Instant::now();
         Stopwatch(Record { activity, label, bytes, track, queued: start, start, duration: Duration::ZERO })
     }
 

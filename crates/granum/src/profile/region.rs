@@ -76,7 +76,9 @@ impl Drop for Region {
 impl Drop for Open {
     fn drop(&mut self) {
         if let Some((track, start)) = self.timed.take() {
-            let (activity, label, duration) = (Activity::Region, &*self.name, start.elapsed());
+            let activity = Activity::Region;
+            let label = &*self.name;
+            let duration = start.elapsed();
             Record { activity, label, bytes: 0, track, queued: start, start, duration }.submit();
         }
         nvtx::pop();

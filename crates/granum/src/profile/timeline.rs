@@ -72,7 +72,9 @@ impl Timeline {
         label: &str,
         bytes: usize,
     ) -> Option<Interval<'a>> {
-        let (state, label, queued) = (lock(&self.state), label.into(), Instant::now());
+        let state = lock(&self.state);
+        let label = label.into();
+        let queued = Instant::now();
         // Signals take the device's time too, so work that is queued right behind other work starts at the end of that.
         let start = match state.unread.back() {
             Some((_, end)) if state.ticket == queue.last_ticket() && !end.is_done().ok()? => end.clone(),
@@ -90,7 +92,8 @@ impl Timeline {
         while state.unread.front().map_or(Ok(false), |(_, end)| is_over(&**end))? {
             let (begun, end) = state.unread.pop_front().expect("there is a first");
             let Begun { activity, ref label, bytes, queued, .. } = begun;
-            let (mut start, duration) = (queued, end.time_since(&*begun.start)?);
+            let mut start = queued;
+            let duration = end.time_since(&*begun.start)?;
             if let Some((signal, time)) = &mut state.anchor {
                 start = *time + begun.start.time_since(&**signal)?;
                 (*signal, *time) = (end, start + duration);

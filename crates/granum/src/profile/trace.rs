@@ -63,7 +63,8 @@ impl Trace {
 
     /// `fields` and `details` are the insides of JSON objects.
     fn event(&mut self, name: &str, fields: fmt::Arguments, details: fmt::Arguments) {
-        let (process, name) = (process::id(), escape(name));
+        let process = process::id();
+        let name = escape(name);
         let write = |file: &mut BufWriter<File>| {
             write!(file, ",\n{{\"pid\":{process},\"name\":\"{name}\",{fields},\"args\":{{{details}}}}}")
         };
@@ -86,7 +87,8 @@ impl Trace {
     }
 
     pub fn slice(&mut self, &Record { activity, label, bytes, ref track, start, duration, .. }: &Record) {
-        let (track, category) = (self.number(track), activity.name());
+        let track = self.number(track);
+        let category = activity.name();
         let [start, duration] = [start - self.origin, duration].map(microseconds);
         let fields = format_args!(r#""ph":"X","cat":"{category}","tid":{track},"ts":{start},"dur":{duration}"#);
         let size = format_args!(r#""bytes":{bytes}"#);
@@ -94,7 +96,8 @@ impl Trace {
     }
 
     pub fn memory(&mut self, device: &Device, in_use: usize) {
-        let (name, now) = (format!("arrays on {device}"), microseconds(self.origin.elapsed()));
+        let name = format!("arrays on {device}");
+        let now = microseconds(self.origin.elapsed());
         self.event(&name, format_args!(r#""ph":"C","ts":{now}"#), format_args!(r#""bytes":{in_use}"#));
     }
 

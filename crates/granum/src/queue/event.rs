@@ -49,7 +49,8 @@ impl Event {
     /// If the events are of different devices, or as [`wait`](Self::wait).
     pub fn duration_since(&self, earlier: &Event) -> Result<Duration> {
         if !self.queue.shares_memory_with(&earlier.queue) {
-            let (start, end) = (earlier.queue.device(), self.queue.device());
+            let start = earlier.queue.device();
+            let end = self.queue.device();
             return Err(Error::invalid(format!(
                 "an event on {start} and one on {end} have no clock in common; record both on one device"
             )));

@@ -56,7 +56,8 @@ impl Queue {
 impl MemoryPool {
     /// The figures at this moment. On a GPU, a dropped array may count as `cached` only after the next wait.
     pub fn stats(&self) -> Result<PoolStats> {
-        let (ledger, backend) = (self.0.ledger(), self.0.backend());
+        let ledger = self.0.ledger();
+        let backend = self.0.backend();
         Ok(PoolStats {
             in_use: ledger.in_use.load(Relaxed),
             peak: ledger.peak.load(Relaxed),
@@ -101,7 +102,8 @@ impl Ledger {
 impl Queue {
     /// The address of new memory for the array `label`.
     pub(crate) fn allocate(&self, label: &str, bytes: usize, zeroed: bool) -> Result<u64> {
-        let (ledger, device) = (self.ledger(), self.device());
+        let ledger = self.ledger();
+        let device = self.device();
         let limit = ledger.limit.load(Relaxed);
         let add = |in_use: usize| in_use.checked_add(bytes).filter(|&total| total <= limit);
         let before = ledger.in_use.try_update(Relaxed, Relaxed, add).map_err(|in_use| match limit {

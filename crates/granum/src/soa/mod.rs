@@ -116,7 +116,8 @@ impl<R: Row, S: Element> Soa<R, S> {
         if rows == self.len() {
             return Ok(());
         }
-        let (q, common) = (&self.allocation().queue, rows.min(self.len()));
+        let q = &self.allocation().queue;
+        let common = rows.min(self.len());
         let allocation = Allocation::new(q, self.label(), Self::bytes(self.label(), rows)?, rows > common)?;
         let resized = Self::around(allocation, rows);
         for (number, field) in R::FIELDS.iter().enumerate() {
@@ -137,7 +138,8 @@ impl<R: Row, S: Element> Soa<R, S> {
 
     /// The rows, copied through the host's copy.
     pub fn to_vec(&self) -> Result<Vec<R>> {
-        let (host, mut rows) = (self.host()?, room_for(self.label(), self.len())?);
+        let host = self.host()?;
+        let mut rows = room_for(self.label(), self.len())?;
         rows.extend((0..host.len()).map(|row| host.get(row)));
         Ok(rows)
     }

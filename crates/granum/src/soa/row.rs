@@ -110,7 +110,8 @@ fn spread<F: Element, const N: usize>(
     Raw { start, shape: [rows], origin, space, .. }: Raw<F::Leaf, 1>,
 ) -> Raw<F::Leaf, N> {
     let shape: [usize; N] = array_of(|axis| if axis == N - 1 { rows } else { F::level_len(axis) });
-    let (mut strides, mut stride) = ([1; N], FieldLayout::of::<F>().stride(rows));
+    let mut strides = [1; N];
+    let mut stride = FieldLayout::of::<F>().stride(rows);
     for axis in (0..N - 1).rev() {
         (strides[axis], stride) = (stride, stride.wrapping_mul(shape[axis]));
     }

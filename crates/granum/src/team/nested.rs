@@ -109,7 +109,8 @@ impl<I: Point> Nested<I> {
         mut input: impl FnMut(I) -> T,
         output: impl FnMut(I, T),
     ) -> T {
-        let (mut before, mut total) = (identity(&reducer), None);
+        let mut before = identity(&reducer);
+        let mut total = None;
         if self.team.member.is_some() {
             let own = fold::in_order(&self.points, &reducer, before, &mut input);
             let (prefix, all) = self.team.prefix_and_total(&reducer, own);
@@ -190,7 +191,8 @@ impl simd {
         _: Caller,
         named: impl FnOnce(R) -> Simd<R::Index>,
     ) -> Call<Simd<R::Index>, impl Describe> {
-        let (named, def) = (witness::slot_of(&named), || witness::builtin(Family::Nested, "simd", Receiver::Value, []));
+        let named = witness::slot_of(&named);
+        let def = || witness::builtin(Family::Nested, "simd", Receiver::Value, []);
         Call(Simd(range.points()), move || witness::function(named, simd::<R>, def()))
     }
 }

@@ -43,8 +43,10 @@ struct Thread<'a> {
 impl Trace {
     pub fn of(launch: &Launch, seed: u64) -> Trace {
         let Launch { kernel, domain, team_size, .. } = launch;
-        let (registers, locals) = (Table::filled(0, kernel.definitions.len()), Table::filled(0, kernel.locals.len()));
-        let (data, trace) = (fastrand::Rng::with_seed(seed), Trace::default());
+        let registers = Table::filled(0, kernel.definitions.len());
+        let locals = Table::filled(0, kernel.locals.len());
+        let data = fastrand::Rng::with_seed(seed);
+        let trace = Trace::default();
         let mut thread = Thread { launch, owner: 0, rank: 0, registers, locals, data, trace };
         for owner in 0..domain.count().unwrap() {
             for rank in 0..*team_size as u64 {

@@ -32,10 +32,12 @@ struct Generator<'a> {
 }
 
 pub(super) fn launch(seed: u64) -> Launch {
-    let (b, mut random) = (Builder::default(), fastrand::Rng::with_seed(seed));
+    let b = Builder::default();
+    let mut random = fastrand::Rng::with_seed(seed);
     let is_team = random.u8(..3) == 0;
     let mut domain = Domain { rank: if is_team { 1 } else { random.usize(1..3) }, ..Domain::default() };
-    let (ty, team_size) = (random.choice([I8, U8, U64]).unwrap(), if is_team { random.usize(1..4) } else { 1 });
+    let ty = random.choice([I8, U8, U64]).unwrap();
+    let team_size = if is_team { random.usize(1..4) } else { 1 };
     for axis in 0..domain.rank {
         let lower = if is_team { 0 } else { random.choice([0, 0, 1, 120, if ty == I8 { -2 } else { 248 }]).unwrap() };
         (domain.lower[axis], domain.extents[axis]) = (lower as u64, random.u64(1..7));
@@ -109,7 +111,8 @@ impl Generator<'_> {
     }
 
     fn integer(&mut self, ty: Scalar, depth: usize) -> Val {
-        let (b, inner) = (self.b, |g: &mut Self| g.integer(ty, depth - 1));
+        let b = self.b;
+        let inner = |g: &mut Self| g.integer(ty, depth - 1);
         match self.random.u8(..if depth == 0 { 6 } else { 26 }) {
             0 | 1 => Val::number(ty, self.pick(&[0, 1, 1, 2, 3, 4, 7, 16, 100, -1, -3])),
             2 => b.cast(*self.values.last().unwrap(), ty),
@@ -121,7 +124,8 @@ impl Generator<'_> {
             10 | 11 => b.select(self.condition(depth - 1), inner(self), inner(self)),
             12..=14 => b.binary(self.pick(&[Div, Rem, Shl, Shr]), inner(self), Val::number(ty, self.random.i128(1..7))),
             15 => {
-                let (dividend, divisor) = (inner(self), inner(self));
+                let dividend = inner(self);
+                let divisor = inner(self);
                 self.fault_if(b.or(b.is(divisor, 0), b.and(b.is(divisor, -1), b.is(dividend, ty.min()))));
                 b.binary(self.pick(&[Div, Rem]), dividend, divisor)
             }
@@ -150,7 +154,8 @@ impl Generator<'_> {
             0 if depth > 0 => self.b.binary(self.pick(&[And, Or]), self.condition(depth - 1), self.condition(0)),
             1 => self.b.not(self.condition(depth)),
             _ => {
-                let (ty, op) = (self.ty(), self.pick(&[Eq, Ne, Lt, Lt, Le]));
+                let ty = self.ty();
+                let op = self.pick(&[Eq, Ne, Lt, Lt, Le]);
                 let sides = [self.integer(ty, depth), self.integer(ty, 0)];
                 let first = self.random.usize(..2);
                 self.b.binary(op, sides[first], sides[1 - first])
@@ -160,7 +165,8 @@ impl Generator<'_> {
 
     /// Often a multiple of each owner plus a little, which is where proofs about races are close.
     fn index(&mut self) -> Val {
-        let (b, ty) = (self.b, self.ty());
+        let b = self.b;
+        let ty = self.ty();
         if self.random.bool() {
             return b.cast(self.integer(ty, 2), U64);
         }
@@ -168,7 +174,8 @@ impl Generator<'_> {
         let mut sum = b.rem(self.integer(ty, 0), spread);
         for mut owner in self.owners.clone() {
             if let Some(radix) = self.radix.map(|radix| owner.like(radix)) {
-                let (high, low) = (b.div(owner, radix), b.rem(owner, radix));
+                let high = b.div(owner, radix);
+                let low = b.rem(owner, radix);
                 owner = self.pick(&[high, high, low, low, b.add(high, b.mul(low, owner.like(2)))]);
             }
             sum = b.add(sum, b.mul(b.cast(owner, ty), Val::number(ty, self.pick(&[0, 1, 1, 2, 3, 6, -1, 128]))));
@@ -207,17 +214,19 @@ impl Generator<'_> {
 
     /// The first integer of a random range, and its length.
     fn range(&mut self) -> (Val, Val) {
-        let (b, ty, depth) = (self.b, self.ty(), self.random.usize(..2));
-        let (start, end) =
-            (if self.random.bool() { Val::number(ty, 0) } else { self.integer(ty, depth) }, self.integer(ty, depth));
+        let b = self.b;
+        let ty = self.ty();
+        let depth = self.random.usize(..2);
+        let start = if self.random.bool() { Val::number(ty, 0) } else { self.integer(ty, depth) };
+        let end = self.integer(ty, depth);
         let last = b.to_word(b.sub(b.sub(end, start), start.like(1)));
         (start, b.select(b.lt(start, end), b.add(last, Val::size(1)), Val::size(0)))
     }
 
     fn nested(&mut self, depth: usize) {
         let shares = self.may_share && self.random.u8(..4) > 0;
-        let (b, level) =
-            (self.b, if shares { self.pick(&[Level::Grid, Level::Grid, Level::Threads]) } else { Level::Simd });
+        let b = self.b;
+        let level = if shares { self.pick(&[Level::Grid, Level::Grid, Level::Threads]) } else { Level::Simd };
         let (lower, counts): (Vec<_>, Vec<_>) = (0..self.pick(&[1, 1, 2])).map(|_| self.range()).unzip();
         if level == Level::Grid && self.random.u8(..4) == 0 {
             // The same body over a shorter range gives an element to another team.
@@ -237,7 +246,8 @@ impl Generator<'_> {
         }
         let body = self.with(&parameters, |g| b.capture(|| g.block(depth)).0);
         (self.owners, self.exits, self.may_share) = outer;
-        let (body, results) = (Func { parameters, body, results: Vec::new() }, Vec::new());
+        let body = Func { parameters, body, results: Vec::new() };
+        let results = Vec::new();
         let nested =
             Nested { site: SiteId::new(0), level, lower, counts, body, reduction: None, output: None, results };
         b.effect(Effect::Nested(Box::new(nested)));
@@ -261,7 +271,8 @@ impl Generator<'_> {
 
     fn statements(&mut self, depth: usize) {
         let Some(depth) = depth.checked_sub(1) else { return self.access() };
-        let (b, ty) = (self.b, self.ty());
+        let b = self.b;
+        let ty = self.ty();
         match self.random.u8(..14) {
             0 | 1 => return self.access(),
             2 => self.access(),
@@ -288,7 +299,8 @@ impl Generator<'_> {
             }
             11 => {
                 // A `while` loop over a variable, about which the prover knows only what the body tests.
-                let (variable, turns) = (b.variable(self.integer(ty, 0)), b.variable(Val::u32(0)));
+                let variable = b.variable(self.integer(ty, 0));
+                let turns = b.variable(Val::u32(0));
                 return b.repeat(|exit| {
                     b.leave_if(b.is(b.get(turns), 3), exit);
                     b.set(turns, b.add(b.get(turns), Val::u32(1)));
@@ -300,8 +312,8 @@ impl Generator<'_> {
                 });
             }
             12 => {
-                let (loaded, cell) =
-                    (b.register(ty), Cell { array: ArrayId::new(0), element: Val::size(0), offset: Val::size(0) });
+                let loaded = b.register(ty);
+                let cell = Cell { array: ArrayId::new(0), element: Val::size(0), offset: Val::size(0) };
                 b.effect(Effect::Load(loaded, cell));
                 return self.with(&[loaded], |g| g.statements(depth));
             }

@@ -19,7 +19,8 @@ struct Launch {
 
 /// A launch in which each captured extent is just enough for the indices, or one too few.
 fn tight_launch(seed: u64) -> Launch {
-    let (mut launch, mut random) = (generate::launch(seed), fastrand::Rng::with_seed(!seed));
+    let mut launch = generate::launch(seed);
+    let mut random = fastrand::Rng::with_seed(!seed);
     let mut greatest = HashMap::new();
     for visit in Trace::of(&launch, seed).visits {
         for (axis, index) in visit.index.into_iter().enumerate() {
@@ -39,7 +40,8 @@ fn tight_launch(seed: u64) -> Launch {
 /// for a check for overflow that applied.
 fn check(seed: u64) -> [bool; 3] {
     let launch @ Launch { kernel, words, domain, team_size } = &tight_launch(seed);
-    let (proof, trace) = (prove(kernel, words, domain, *team_size), Trace::of(launch, seed));
+    let proof = prove(kernel, words, domain, *team_size);
+    let trace = Trace::of(launch, seed);
     let mut owners = HashMap::new();
     for visit in &trace.visits {
         let access = &kernel.accesses[visit.access];

@@ -99,11 +99,13 @@ impl Queue {
 }
 
 fn sort<P: Parts, K: Number, V: Element>(q: &Queue, (keys, values): Pairs<K, V>, bits: u32) -> Result<()> {
-    let (len, passes) = (keys.len(), bits.div_ceil(DIGIT_BITS));
+    let len = keys.len();
+    let passes = bits.div_ceil(DIGIT_BITS);
     let parts = P::new(len);
     let mut table = Array::unwritten(q, "sort", [DIGITS * parts.parts()])?;
     let mut spare = (Array::unwritten(q, keys.label(), [len])?, Array::unwritten(q, values.label(), [len])?);
-    let (mut from, mut to) = ((keys, values), (&mut *spare.0, &mut *spare.1));
+    let mut from = (keys, values);
+    let mut to = (&mut *spare.0, &mut *spare.1);
     for shift in (0..passes).map(|pass| pass * DIGIT_BITS) {
         parts.count(q, &mut table, from.0, shift)?;
         q.scan_in_place(Sum, &mut table)?;

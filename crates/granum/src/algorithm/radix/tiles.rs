@@ -65,7 +65,8 @@ impl<const KEYS: usize> Parts for Tiles<KEYS> {
         let kernel = kernel!(|team: Team| {
             let mut seen = team.scratch::<u32, 1>([DIGITS]);
             // Going backwards leaves the first keys in the cache, where `distribute` begins.
-            let (me, tile) = (team.rank(), team.league_size() - 1 - team.league_rank());
+            let me = team.rank();
+            let tile = team.league_size() - 1 - team.league_rank();
             // The filling counts too. It is behind all keys in the table, so it moves none.
             let own = load::<K, KEYS>(keys, tile * THREADS * KEYS + me, THREADS);
             unrolled::<KEYS>(|k| _ = seen.atomic_add(digit(own[k], shift), 1));
@@ -92,8 +93,10 @@ impl<const KEYS: usize> Parts for Tiles<KEYS> {
             let mut origins = team.scratch::<u16, 1>([if V::WORDS > 0 { THREADS * KEYS } else { 0 }]);
             // What takes a key from its position in the sorted tile to its place.
             let mut leaps = team.scratch::<usize, 1>([DIGITS]);
-            let (me, start) = (team.rank(), team.league_rank() * THREADS * KEYS);
-            let (own_tallies, first) = (me / GROUP * (DIGITS + 1), me / GROUP * GROUP * KEYS + me % GROUP);
+            let me = team.rank();
+            let start = team.league_rank() * THREADS * KEYS;
+            let own_tallies = me / GROUP * (DIGITS + 1);
+            let first = me / GROUP * GROUP * KEYS + me % GROUP;
             let place = table[me * team.league_size() + team.league_rank()];
             let own = load::<K, KEYS>(keys, start + first, GROUP);
             unrolled::<KEYS>(|k| _ = tallies.atomic_add(own_tallies + digit(own[k], same_shift), 1));
@@ -110,7 +113,8 @@ impl<const KEYS: usize> Parts for Tiles<KEYS> {
                 }
             });
             team.barrier();
-            let (len, last) = ((keys.len() - start).min(THREADS * KEYS) as u32, keys.len() - 1);
+            let len = (keys.len() - start).min(THREADS * KEYS) as u32;
+            let last = keys.len() - 1;
             for batch in 0..KEYS / BATCH {
                 let at = |k: usize| (batch * BATCH + k) * THREADS + me;
                 let moved: [K; BATCH] = from_fn(|k| sorted[at(k)]);
@@ -137,7 +141,8 @@ impl<const KEYS: usize> Parts for Tiles<KEYS> {
 /// One round: the position of this thread's key, whose tally is at `spot`.
 #[device]
 fn next_position(team: Team, tallies: &mut View<u32, 1>, spot: usize) -> u32 {
-    let (bit, before) = (1u32 << (team.rank() % GROUP), tallies[spot]);
+    let bit = 1u32 << (team.rank() % GROUP);
+    let before = tallies[spot];
     team.barrier();
     tallies.atomic_add(spot, 1 + (bit << HALF));
     team.barrier();

@@ -105,7 +105,8 @@ impl Machine {
             Work::Free(address) => self.memory.free(address),
             Work::Zero { address, bytes } => self.bytes(address, bytes)?.fill(0),
             Work::Transfer(Transfer { direction, device, host, bytes }) => {
-                let (device, host) = (self.bytes(device, bytes)?.as_mut_ptr(), host as *mut u8);
+                let device = self.bytes(device, bytes)?.as_mut_ptr();
+                let host = host as *mut u8;
                 // SAFETY: whoever queued the transfer keeps the host's range valid until it is done.
                 unsafe {
                     match direction {

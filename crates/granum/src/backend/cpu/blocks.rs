@@ -93,11 +93,13 @@ impl<'a> Blocks<'a> {
         block: u64,
         mut visit: impl FnMut(&[u64; MAX_RANK], &[u64; MAX_RANK], Range<u64>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (domain, start) = (self.domain, block * self.per_block);
+        let domain = self.domain;
+        let start = block * self.per_block;
         let mut units = start..start + self.per_block.min(self.units - start);
         let Some(tile) = self.tile else { return visit(&domain.lower, &domain.extents, units) };
         units.try_for_each(|mut number| {
-            let (mut lower, mut extents) = (domain.lower, domain.extents);
+            let mut lower = domain.lower;
+            let mut extents = domain.extents;
             for axis in axes(domain) {
                 let tiles = extents[axis].div_ceil(tile[axis]);
                 let offset = number % tiles * tile[axis];

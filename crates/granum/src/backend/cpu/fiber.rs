@@ -72,7 +72,8 @@ impl Member {
         lead: impl FnOnce(&Values<V>),
     ) -> V {
         // SAFETY: `run` keeps the list alive for as long as the fibers.
-        let (values, own) = (unsafe { &*self.values }, &raw mut value);
+        let values = unsafe { &*self.values };
+        let own = &raw mut value;
         values[self.rank].set(own.cast());
         self.meet(Meeting { location: Some(Location::caller()), kind, ty: T::ty });
         if self.rank == 0 {

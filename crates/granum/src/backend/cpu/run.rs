@@ -259,7 +259,8 @@ impl<'a> Run<'a> {
     /// One pass over memory: a thread joins a block's values, waits for the total before it, and goes over the block
     /// again while it is in the cache. Blocks are taken in order, so the one that is waited for is always running.
     fn scan(&self, runner: &Runner, me: usize, joining: &dyn Joining) -> Result<()> {
-        let (own, before) = (self.value(2 * me), self.value(2 * me + 1));
+        let own = self.value(2 * me);
+        let before = self.value(2 * me + 1);
         loop {
             let block = self.ticket.fetch_add(1, Relaxed);
             if block >= self.blocks.count {

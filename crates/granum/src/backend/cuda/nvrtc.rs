@@ -23,7 +23,8 @@ functions! {
 fn architectures(library: &'static Library) -> Option<Vec<c_int>> {
     // SAFETY: the table follows `nvrtc.h`. NVRTC writes the count, and then that many numbers.
     unsafe {
-        let (api, mut count) = (Api::load(library, str::to_owned)?, 0);
+        let api = Api::load(library, str::to_owned)?;
+        let mut count = 0;
         (api.nvrtcGetNumSupportedArchs)(&mut count);
         let mut known = vec![0; count as usize];
         (count > 0 && (api.nvrtcGetSupportedArchs)(known.as_mut_ptr()) == 0).then_some(known)

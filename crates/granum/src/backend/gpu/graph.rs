@@ -61,8 +61,11 @@ impl<D: Driver> Gpu<D> {
     /// # Safety
     /// As for [`Recording::each`].
     unsafe fn freeze(&self, state: &mut State, recording: &mut Recording) -> Result<Frozen<D>> {
-        let (buffers, mut nodes, mut log) = (state.buffers(), Vec::new(), Log::default());
-        let (mut can_fault, mut needs_host) = (false, false);
+        let buffers = state.buffers();
+        let mut nodes = Vec::new();
+        let mut log = Log::default();
+        let mut can_fault = false;
+        let mut needs_host = false;
         let add = |launch: &mut Launch| {
             let (geometry, modules) = variant::prepare(&self.driver, &self.device, launch)?;
             diagnostics::explain(launch.label, &self.device, || variant::describe(launch, &geometry));

@@ -101,7 +101,9 @@ impl Rtc {
 
     fn compile(&self, source: &str, options: &[&str]) -> Result<Vec<u8>> {
         let text = |text: &str| CString::new(text).expect("sources and options have no NUL");
-        let (api, source, options) = (&self.api, text(source), options.iter().copied().map(text).collect::<Vec<_>>());
+        let api = &self.api;
+        let source = text(source);
+        let options = options.iter().copied().map(text).collect::<Vec<_>>();
         let pointers: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
         let checked = |status| if status == 0 { Ok(()) } else { Err(status) };
         let mut program = null_mut();
@@ -148,7 +150,8 @@ pub(super) mod tests {
 
     /// Compiles the sources of its dialect in the folder that `GRANUM_DUMP` names, and that are for this warp.
     pub(crate) fn compile_dump(rtc: &Rtc, warp: usize, options: &[&str]) {
-        let (prelude, entry) = (rtc.dialect.prelude(), ENTRY.to_str().unwrap());
+        let prelude = rtc.dialect.prelude();
+        let entry = ENTRY.to_str().unwrap();
         assert!(rtc.compile_text("not C++", false, options).is_err());
         let folder = fs::read_dir(crate::settings::dump_folder().expect("GRANUM_DUMP is set")).unwrap();
         let is_ours = |path: &std::path::PathBuf| path.extension().is_some_and(|end| end == rtc.dialect.extension());
@@ -160,7 +163,8 @@ pub(super) mod tests {
         assert!(!rtc.compile_text(&sources[0].0, true, options).unwrap().is_empty());
         for batch in sources.chunks(BATCH) {
             let kernels = batch.iter().enumerate().map(|(number, (source, file))| {
-                let (kernel, name) = (source.strip_prefix(prelude).unwrap(), file.file_name().unwrap());
+                let kernel = source.strip_prefix(prelude).unwrap();
+                let name = file.file_name().unwrap();
                 format!("#define {entry} kernel{number}\n#line 1 {name:?}\n{kernel}#undef {entry}\n#undef THREADS\n")
             });
             let code = rtc.compile_text(&(prelude.to_owned() + &kernels.collect::<String>()), false, options).unwrap();

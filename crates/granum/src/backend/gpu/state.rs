@@ -100,7 +100,8 @@ impl State {
 
     /// Sets the launch's words that hold the addresses of this state.
     pub fn provide(&mut self, driver: &impl Driver, launch: &mut Launch, geometry: &Geometry) -> Result<()> {
-        let (kernel, bytes) = (launch.kernel, geometry.work_bytes as usize);
+        let kernel = launch.kernel;
+        let bytes = geometry.work_bytes as usize;
         let no_room = |what| fault::no_room(launch.label, what);
         let work = self.work.reserve(driver, bytes)?;
         let work =
@@ -209,7 +210,9 @@ impl State {
     pub fn print(&mut self, driver: &impl Driver, Launch { label, kernel, .. }: &Launch) -> Result<()> {
         let fetch = |device: u64, count: usize| {
             let mut words = vec![0u64; count];
-            let (direction, host, bytes) = (Direction::Download, words.as_mut_ptr() as u64, 8 * count);
+            let direction = Direction::Download;
+            let host = words.as_mut_ptr() as u64;
+            let bytes = 8 * count;
             // SAFETY: the callers stay within the device's buffers, and `words` lasts until the copy is done.
             unsafe { driver.transfer(Transfer { direction, device, host, bytes }) }
                 .and_then(|()| driver.synchronise())
@@ -220,7 +223,8 @@ impl State {
             // SAFETY: the counter is a word of the shared memory.
             unsafe { driver.zero(self.shared.address + offset as u64, 8) }.map(|()| value)
         };
-        let (printed, dropped) = (counter(state::PRINTED)?, counter(state::DROPPED)?);
+        let printed = counter(state::PRINTED)?;
+        let dropped = counter(state::DROPPED)?;
         let records = fetch(self.prints.address, (printed as usize).min(PRINT_WORDS + 1))?;
         let mut rest = &records[..];
         while let Some(&site) = rest.split_off_first().filter(|&&site| site != END_OF_PRINTS) {

@@ -38,7 +38,11 @@ pub(super) fn prepare<D: Driver>(
     launch: &mut Launch,
 ) -> Result<(Geometry, &'static Modules<D>)> {
     let (Launch { label, plan, kernel, domain, .. }, target) = (&*launch, driver.target());
-    let (label, plan, kernel, domain, device) = (*label, *plan, *kernel, *domain, driver.memory());
+    let label = *label;
+    let plan = *plan;
+    let kernel = *kernel;
+    let domain = *domain;
+    let device = driver.memory();
     if let Some(size) = domain.team_size.filter(|&size| size > target.most_threads) {
         let limit = format!("use a size from 1 to {}, which is the most that {name} has", target.most_threads);
         return Err(Error::invalid(format!("kernel {label:?} cannot run: its teams have {size} threads; {limit}")));
@@ -88,7 +92,8 @@ pub(super) fn prepare<D: Driver>(
             };
             let _compiling = profile::stopwatch(Activity::Compilation, label);
             let modules = Box::leak(Box::new(on_deep_stack(build)??));
-            let (variant, label) = (geometry.variant.clone(), shown.map(String::from));
+            let variant = geometry.variant.clone();
+            let label = shown.map(String::from);
             compiled.push_mut(Compiled { device, variant, label, modules }).modules
         }
     };
@@ -97,7 +102,8 @@ pub(super) fn prepare<D: Driver>(
 
 /// Refuses a program that needs more than the device has.
 fn admit(label: &str, device: &Device, target: &Target, program: &Program) -> Result<()> {
-    let (bytes, most) = (program.local_bytes(), target.local_bytes);
+    let bytes = program.local_bytes();
+    let most = target.local_bytes;
     if bytes > most {
         let problem = format!("kernel {label:?} has {bytes} bytes of variables, and {device} allows {most}");
         return Err(Error::new(ErrorKind::Unsupported, format!("{problem}; put large arrays in `thread_scratch`")));

@@ -40,7 +40,8 @@ impl Signal for Event {
     }
 
     fn seconds_since(&self, earlier: &dyn Signal) -> Result<f64> {
-        let (start, mut milliseconds) = (earlier.of_kind::<Event>().handle, 0.0);
+        let start = earlier.of_kind::<Event>().handle;
+        let mut milliseconds = 0.0;
         // SAFETY: both events are valid, and the runtime writes the time.
         self.context.call(|hip| unsafe { (hip.hipEventElapsedTime)(&mut milliseconds, start, self.handle) })?;
         Ok(f64::from(milliseconds) / 1e3)

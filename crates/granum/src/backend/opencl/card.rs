@@ -95,7 +95,9 @@ fn fence_option(device: &Device, has: impl Fn(&str) -> bool) -> opencl3::Result<
 impl Card {
     /// The outer error is the driver's, and the inner one says why the device cannot be used.
     fn new(device: Device, platform: usize) -> opencl3::Result<Result<Card>> {
-        let (name, extensions, level) = (device.name()?, device.extensions()?, device.version()?);
+        let name = device.name()?;
+        let extensions = device.extensions()?;
+        let level = device.version()?;
         let has = |wanted: &str| extensions.split(' ').any(|extension| extension == wanted);
         let is_usable = version(&level) >= 1.2
             && device.profile()? == "FULL_PROFILE"
@@ -108,7 +110,8 @@ impl Card {
                 "{name} has {level}, and Granum needs {needs}; install a newer driver"
             ))));
         }
-        let (single, fence) = (device.single_fp_config()?, fence_option(&device, has)?);
+        let single = device.single_fp_config()?;
+        let fence = fence_option(&device, has)?;
         let features = [
             (Feature::F64, has("cl_khr_fp64")),
             (Feature::Atomics64, has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics")),

@@ -71,7 +71,8 @@ impl Context {
 
     /// The buffer of an address and the offset in it. An empty view may have an address outside all, and gets null.
     pub fn locate(&self, address: u64) -> (cl_mem, usize) {
-        let (slot, offset) = ((address >> OFFSET_BITS).wrapping_sub(1), address & ((1 << OFFSET_BITS) - 1));
+        let slot = (address >> OFFSET_BITS).wrapping_sub(1);
+        let offset = address & ((1 << OFFSET_BITS) - 1);
         let buffers = lock(&self.buffers);
         let buffer = buffers.slots.get(slot as usize).and_then(Option::as_ref);
         (buffer.map_or(null_mut(), Buffer::get), offset as usize)
@@ -110,7 +111,8 @@ impl Source for Context {
         if CARDS.refuse_inherited().is_err() {
             return;
         }
-        let (mut buffers, slot) = (lock(&self.buffers), (address >> OFFSET_BITS) as usize - 1);
+        let mut buffers = lock(&self.buffers);
+        let slot = (address >> OFFSET_BITS) as usize - 1;
         buffers.slots[slot] = None;
         buffers.vacant.push(slot);
         buffers.free_bytes += bytes;

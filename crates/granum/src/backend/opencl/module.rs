@@ -68,7 +68,9 @@ impl Module {
         words: &[u64],
         geometry: &Geometry,
     ) -> Result<()> {
-        let (kernel, all, mut position) = (lock(&self.kernel), geometry.blocks as usize * self.threads, 1..);
+        let kernel = lock(&self.kernel);
+        let all = geometry.blocks as usize * self.threads;
+        let mut position = 1..;
         // SAFETY: these are the parameters that the printer declares, and the caller vouches for the words.
         let launched = (|| unsafe {
             kernel.set_arg_local_buffer(0, geometry.chip_bytes.max(16))?;
@@ -91,7 +93,8 @@ impl Module {
 
 /// Takes the machine code from the disk cache if it can.
 fn build(card: &Card, context: &Context, source: &str, name: &CStr, options: &str) -> Result<Kernel> {
-    let (device, entry) = (card.device.id(), Entry::new(&format!("{} {options}", card.identity), source));
+    let device = card.device.id();
+    let entry = Entry::new(&format!("{} {options}", card.identity), source);
     let kernel_of = |program: &program::Program| Kernel::create(program, &name.to_string_lossy());
     let load = |code: &[u8]| {
         kernel_of(&program::Program::create_and_build_from_binary(&context.raw, &[code], options).ok()?).ok()

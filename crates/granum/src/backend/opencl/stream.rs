@@ -159,13 +159,15 @@ impl Driver for Stream {
         mailboxes.have_changed |= mailboxes.copies.iter().any(|copy| copy.device == address);
         let filled = bytes.min(LONGEST_FILL);
         // Drivers fill faster with a long pattern, whose length must divide the range.
-        let (pattern, length) = (zeroes.as_ptr().cast(), 1 << (offset | filled | zeroes.len()).trailing_zeros());
+        let pattern = zeroes.as_ptr().cast();
+        let length = 1 << (offset | filled | zeroes.len()).trailing_zeros();
         // SAFETY: the caller gives a valid range, and the driver copies the pattern.
         self.submit(unsafe {
             command::enqueue_fill_buffer(queue, buffer, pattern, length, offset, filled, 0, null())
         })?;
         (filled..bytes).step_by(filled).try_for_each(|done| {
-            let (to, count) = (offset + done, filled.min(bytes - done));
+            let to = offset + done;
+            let count = filled.min(bytes - done);
             // SAFETY: both ends lie in the range, and do not overlap.
             self.submit(unsafe { command::enqueue_copy_buffer(queue, buffer, buffer, offset, to, count, 0, null()) })
         })

@@ -59,14 +59,16 @@ impl<T: NpyElement, const N: usize> Array<T, N> {
             Problem::Invalid(problem) => invalid(problem),
         })?;
 
-        let (found, order) = (file.shape(), if file.order() == npyz::Order::C { Order::Right } else { Order::Left });
+        let found = file.shape();
+        let order = if file.order() == npyz::Order::C { Order::Right } else { Order::Left };
         let shape = <[u64; N]>::try_from(found).map(|shape| shape.map(|extent| extent as usize)).map_err(|_| {
             let rank = found.len();
             invalid(format!("its shape is {found:?}, but {label:?} has rank {N}; read it as an array of rank {rank}"))
         })?;
         let len = checked_len(&shape).ok_or_else(|| invalid(format!("its shape {shape:?} has over 2^64 elements")))?;
         let values = file.try_data::<T::As>().map_err(|file| {
-            let (found, wanted) = (file.dtype().descr(), T::As::default_dtype().descr());
+            let found = file.dtype().descr();
+            let wanted = T::As::default_dtype().descr();
             let remedy = "read it as the type that it has, or convert it with NumPy's `astype`";
             invalid(format!("it holds {found}, but {label:?} holds {}, which is {wanted}; {remedy}", type_name::<T>()))
         })?;
@@ -88,7 +90,9 @@ impl<T: NpyElement, const N: usize> View<T, N> {
     /// # Errors
     /// If work on the array failed, or [`Io`](ErrorKind::Io) if the file cannot be written. An old file is then intact.
     pub fn write_npy(&self, path: impl AsRef<Path>) -> Result<()> {
-        let (path, data, shape) = (path.as_ref(), self.to_vec()?, self.shape().map(|extent| extent as u64));
+        let path = path.as_ref();
+        let data = self.to_vec()?;
+        let shape = self.shape().map(|extent| extent as u64);
         // SAFETY: the two types have the same bits.
         let data = unsafe { std::slice::from_raw_parts(data.as_ptr().cast::<T::As>(), data.len()) };
         let write = |file: &File| {

@@ -95,7 +95,8 @@ impl Graph {
     ) -> Result<()> {
         let fast_math = kernel.has_fast_math();
         self.record(label, policy.domain(), fast_math, (reducer, result, kernel), |(reducer, target, kernel), visit| {
-            let (total, kernel) = (&total(reducer, target), kernel.captured());
+            let total = &total(reducer, target);
+            let kernel = kernel.captured();
             visit(&Reduce::<B::Code, R, &mut View<T, 0>> { kernel, total, target })
         })
     }
@@ -110,9 +111,12 @@ impl Graph {
         input: Kernel<I, T, B>,
         output: Kernel<(I, T), (), O>,
     ) -> Result<()> {
-        let (fast_math, parts) = (input.has_fast_math() && output.has_fast_math(), (reducer, total, input, output));
+        let fast_math = input.has_fast_math() && output.has_fast_math();
+        let parts = (reducer, total, input, output);
         self.record(label, range.domain(), fast_math, parts, |(reducer, target, input, output), visit| {
-            let (total, input, output) = (&self::total(reducer, target), input.captured(), output.captured());
+            let total = &self::total(reducer, target);
+            let input = input.captured();
+            let output = output.captured();
             visit(&Scan::<B::Code, O::Code, R, &mut View<T, 0>> { input, output, total, target })
         })
     }
@@ -126,7 +130,8 @@ impl Graph {
         mut parts: A,
         job: fn(&mut A, Visit) -> Result<()>,
     ) -> Result<()> {
-        let (mut saved, mut domain) = (Some(Saved::new(&parts, job)), Some(domain));
+        let mut saved = Some(Saved::new(&parts, job));
+        let mut domain = Some(domain);
         job(&mut parts, &mut |job| {
             self.queue.prepare(label, domain.take().expect("there is one job"), fast_math, job, &mut |launch| {
                 let mut uses: Vec<_> = launch.uses().map(|view| (view.allocation, view.writes)).collect();

@@ -185,7 +185,8 @@ impl Slots {
             let holder = holders[position].replace(slot);
             let conflict = holder.map(|holder| format!("it stands for {:?} too", holder.label));
             if let Some(obstacle) = conflict.or_else(|| slot.obstacle(queue, loan, loans)) {
-                let (new, old) = (&loan.allocation.label, &slot.label);
+                let new = &loan.allocation.label;
+                let old = &slot.label;
                 let problem = format!("{new:?} cannot take the place that {old:?} had when the graph was recorded");
                 return Err(Error::invalid(format!(
                     "{problem}: {obstacle}; pass a like array, or record the graph again"
