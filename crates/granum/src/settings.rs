@@ -160,7 +160,10 @@ pub(crate) fn lanes() -> Result<Option<usize>> {
             "GRANUM_LANES is {text:?}; use a power of two from 1 to {MAX_LANES}, or `auto`"
         ))),
     };
-    choice("GRANUM_LANES").map(parse).transpose()
+    match Value::of("GRANUM_LANES") {
+        Value::Off => Ok(Some(1)),
+        _ => choice("GRANUM_LANES").map(parse).transpose(),
+    }
 }
 
 /// The vector instructions that `GRANUM_INSTRUCTIONS` limits the CPU's code to.

@@ -1,6 +1,6 @@
 //! Chooses which loop of each nest gets lanes, if any. The choice never changes a result.
 
-use super::cost::{Estimate, LONG, SHORT};
+use super::cost::{Estimate, LONG, SHORT, lanes_from_llvm, stall};
 use super::machine::Machine;
 use super::obstacle::{self, Obstacle, count_statements};
 use super::pass::split::{Split, split};
@@ -58,6 +58,8 @@ struct Way {
     /// What takes the place of the loop, unless it merely runs in order.
     statements: Option<Body<Op>>,
     lanes: usize,
+    /// Whether it costs what a plain loop of its statements does.
+    is_plain: bool,
     /// The cycles before the first trip.
     setup: f64,
     /// The cycles of a trip of all lanes, if the loops of unknown length inside it are [`SHORT`], and if they are [`LONG`].
@@ -137,12 +139,19 @@ impl Chooser<'_> {
         let b = self.b;
         let estimate =
             |trips| Estimate { machine: self.machine, shapes, lanes: usual.lanes, is_full: !usual.is_cold, trips };
+        let is_left_to_llvm = usual.lanes == 1 && matches!(usual.purpose, Purpose::Loop(_));
+        let from_llvm = is_left_to_llvm.then(|| lanes_from_llvm(self.machine, usual, shapes)).flatten();
         let trip = [SHORT, LONG].map(|trips| {
             let inner = &|inner: &Parallel| {
                 let way = &self.decisions[&inner.counter].way;
-                way.statements.is_some().then(|| way.cycles(inner, trips, trips))
+                (!way.is_plain).then(|| way.cycles(inner, trips, trips))
             };
-            estimate(trips).trip(&usual.body, inner)
+            match from_llvm {
+                Some(lanes) if trips == LONG => {
+                    Estimate { lanes, ..estimate(trips) }.trip(&usual.body, inner) / lanes as f64
+                }
+                _ => estimate(trips).trip(&usual.body, inner) + stall(b, usual, shapes),
+            }
         });
         let setup = stretches.as_ref().map_or(0.0, |(stretches, _)| stretches.cycles());
         let emit_usual = |stretch: Parallel| match stretch.lanes {
@@ -153,7 +162,7 @@ impl Chooser<'_> {
             Some((stretches, general)) => Some(b.capture(|| stretches.emit(b, usual, &general, &emit_usual)).0),
             None => (usual.lanes > 1).then(|| b.capture(|| emit_usual(usual.clone())).0),
         };
-        Way { statements, lanes: usual.lanes, setup, trip }
+        Way { is_plain: statements.is_none() && from_llvm.is_none(), statements, lanes: usual.lanes, setup, trip }
     }
 
     fn tidy(&self, parallel: &Parallel, body: &Body<Op>) -> Body<Op> {

@@ -4,9 +4,10 @@
 
 use super::access::Pattern;
 use super::machine::{Instructions, Machine};
-use super::routine::{Op, Parallel, always_faults, any};
+use super::pass::simplify::split_constant;
+use super::routine::{Memory, Op, Parallel, always_faults, any, visit_lanes};
 use super::shape::{Shape, Shapes, UNIFORM};
-use crate::ir::{BinaryOp, Expr, Math, Scalar, Stmt, UnaryOp, Val};
+use crate::ir::{BinaryOp, Builder, Expr, Math, Scalar, Stmt, UnaryOp, Val};
 
 /// A loop of unknown length is judged with both these numbers of trips.
 pub const SHORT: f64 = 8.0;
@@ -17,6 +18,8 @@ const LATENCY: f64 = 4.0;
 const UNPREDICTABLE: f64 = 2.0;
 /// A vector runs until its slowest lane is done.
 const IDLING: f64 = 1.3;
+/// For a store to reach the cache, so that a load that overlaps it can go on.
+const STALL: f64 = 40.0;
 const LOOP: f64 = 0.4;
 
 /// Gives the cycles of a parallel loop among the statements, unless it is to run as a plain one.
@@ -77,12 +80,9 @@ impl Estimate<'_> {
             Stmt::Let(to, expr) if self.shapes.of(*to) == Shape::Varying => self.arithmetic(to.ty, expr),
             Stmt::Let(to, expr) if to.ty.is_float() => Estimate { lanes: 1, ..self }.arithmetic(to.ty, expr),
             Stmt::Let(..) | Stmt::Break(_) => 0.05,
-            Stmt::If(_, then, otherwise) if always_faults(then) && otherwise.is_empty() => {
-                if self.lanes > 1 {
-                    1.0
-                } else {
-                    0.3
-                }
+            Stmt::If(_, then, otherwise) if always_faults(then) || matches!(then[..], [Stmt::Do(Op::Rare), ..]) => {
+                let test = if self.lanes > 1 { 1.0 } else { 0.3 };
+                test + self.body(otherwise, inner)
             }
             Stmt::If(condition, then, otherwise) if self.lanes > 1 && self.varies(*condition) => {
                 1.0 + masked.body(then, inner) + masked.body(otherwise, inner)
@@ -186,4 +186,67 @@ impl Estimate<'_> {
             Pattern::Interleaved(_) | Pattern::Gathered => scalars * lanes * if self.is_full { 2.0 } else { 2.5 },
         }
     }
+}
+
+/// The lanes that LLVM's own vectoriser is likely to give a plain loop that only counts, sums or searches integers.
+pub fn lanes_from_llvm(machine: Machine, parallel: &Parallel, shapes: &Shapes) -> Option<usize> {
+    let mut widest = 1;
+    let is_simple = |stmt: &Stmt<Op>| match stmt {
+        Stmt::Set(local, ..) | Stmt::Let(_, Expr::Get(local, _)) => {
+            widest = widest.max(local.ty.bytes());
+            local.len == 1 && (local.ty.is_integer() || !matches!(stmt, Stmt::Set(..)))
+        }
+        // A product suggests a hash or a generator, in which each trip needs the last.
+        Stmt::Let(to, Expr::Binary(BinaryOp::Mul | BinaryOp::Div | BinaryOp::Rem, ..)) if to.ty.is_integer() => {
+            shapes.of(*to) != Shape::Varying
+        }
+        Stmt::Let(..) => true,
+        Stmt::Do(Op::Load(values, at)) => {
+            widest = widest.max(values[0].ty.bytes());
+            [UNIFORM, Shape::Linear(values[0].ty.bytes() as i64)].contains(&shapes.of(at.offset))
+        }
+        _ => false,
+    };
+    let loads_row = |stmt: &Stmt<Op>| matches!(stmt, Stmt::Do(Op::Load(_, at)) if shapes.of(at.offset) != UNIFORM);
+    let is_likely = any(&parallel.body, &loads_row) && parallel.body.iter().all(is_simple);
+    is_likely.then(|| machine.instructions.register_bytes() / widest)
+}
+
+/// The wait of vectors that load what has just been stored in part, which the processor cannot pass on. That happens from
+/// one trip to the next in a red-black sweep, and within one if the fields of a record are updated one by one.
+pub fn stall(b: &Builder<Op>, parallel: &Parallel, shapes: &Shapes) -> f64 {
+    let mut accesses = Vec::new();
+    visit_lanes(&parallel.body, &mut |stmt| {
+        if let Stmt::Do(op @ (Op::Load(values, at) | Op::Store(at, values))) = stmt
+            && let Pattern::Interleaved(stride) =
+                Pattern::of(shapes.of(at.offset), values[0].ty, values.len(), true, true)
+            && at.memory.is_written()
+        {
+            let (base, start) = split_constant(b, at.offset);
+            let has_gaps = stride.unsigned_abs() > values.len() as u64;
+            accesses.push(DenseAccess {
+                row: (at.memory, base),
+                start,
+                is_store: matches!(op, Op::Store(..)),
+                has_gaps,
+            });
+        }
+    });
+    let is_stalled = |(position, load): &(usize, &DenseAccess)| {
+        let mut stores = accesses.iter().enumerate().filter(|(_, store)| store.is_store && store.row == load.row);
+        stores.any(|(earlier, store)| match store.has_gaps {
+            true => earlier < *position,
+            false => (1..64).contains(&store.start.wrapping_sub(load.start)) && !load.has_gaps,
+        })
+    };
+    let loads = accesses.iter().enumerate().filter(|(_, access)| !access.is_store && parallel.lanes > 1);
+    STALL * loads.filter(is_stalled).count() as f64
+}
+
+struct DenseAccess {
+    /// The memory, and the variable part of the offset.
+    row: (Memory, Val),
+    start: u64,
+    is_store: bool,
+    has_gaps: bool,
 }

@@ -22,7 +22,10 @@ pub fn explain(
     if kernel.output.is_some() {
         lines.insert(0, "no lanes along the scan, because each prefix needs the one before".into());
     } else if variant.has_short_rows {
-        lines.insert(0, "no lanes along the launch, because a thread gets too few indices in a row".into());
+        lines.insert(
+            0,
+            format!("no lanes along the launch at {start}, because a thread gets under four indices in a row"),
+        );
     } else if lines.is_empty() {
         lines.push("no lanes, because its loops must run in order".into());
     }

@@ -70,6 +70,8 @@ pub enum Op {
     Print(SiteId, Vec<Val>),
     /// Ends the routine if another thread has had a fault.
     Poll,
+    /// Does nothing. It begins an arm that is hardly ever taken.
+    Rare,
     Parallel(Box<Parallel>),
     /// Runs the statements for one active lane after another. No jump leaves them.
     EachLane(Body<Op>),
@@ -189,7 +191,7 @@ impl Stmt<Op> {
             Op::Atomic { value, .. } | Op::Zero(_, value) => vec![value],
             Op::Residue { old, addend, .. } => vec![old, addend],
             Op::Parallel(ref parallel) => vec![parallel.start, parallel.end],
-            Op::Load(..) | Op::AtomicLoad(..) | Op::Fence | Op::Poll | Op::EachLane(_) => Vec::new(),
+            Op::Load(..) | Op::AtomicLoad(..) | Op::Fence | Op::Poll | Op::Rare | Op::EachLane(_) => Vec::new(),
         };
         inputs.extend(op.address().map(|address| address.offset));
         inputs
@@ -216,7 +218,10 @@ impl Stmt<Op> {
             }
             Stmt::Do(Op::Fault(_, words) | Op::Print(_, words)) => words.iter_mut().for_each(replace),
             Stmt::Do(Op::Parallel(parallel)) => [&mut parallel.start, &mut parallel.end].into_iter().for_each(replace),
-            Stmt::Do(Op::Fence | Op::Poll | Op::EachLane(_)) | Stmt::Loop(_) | Stmt::Block(..) | Stmt::Break(_) => {}
+            Stmt::Do(Op::Fence | Op::Poll | Op::Rare | Op::EachLane(_))
+            | Stmt::Loop(_)
+            | Stmt::Block(..)
+            | Stmt::Break(_) => {}
         }
     }
 

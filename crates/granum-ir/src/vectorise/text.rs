@@ -134,6 +134,7 @@ impl EffectText for Op {
             Op::Fault(site, words) => w.field("fault", site).put(words),
             Op::Print(site, words) => w.field("print", site).put(words),
             Op::Poll => w.word("poll"),
+            Op::Rare => w.word("rare"),
             Op::Parallel(parallel) => w.field("parallel", &**parallel),
             Op::EachLane(body) => w.field("each_lane", body),
         };
@@ -152,6 +153,7 @@ impl EffectText for Op {
             "fault" => Op::Fault(p.take()?, p.take()?),
             "print" => Op::Print(p.take()?, p.take()?),
             "poll" => Op::Poll,
+            "rare" => Op::Rare,
             "parallel" => Op::Parallel(Box::new(p.take()?)),
             "each_lane" => Op::EachLane(p.take()?),
             _ => return Ok(None),

@@ -33,6 +33,7 @@ pub struct Variant {
     pub is_alone: bool,
     /// See [`Sharing`].
     pub has_short_rows: bool,
+    pub unrolled_row: Option<Row>,
     /// The targets of `Scatter`s of which each thread has a copy.
     pub copied: Vec<ArrayId>,
 }
@@ -43,6 +44,15 @@ pub struct Sharing {
     pub is_alone: bool,
     /// Whether a call gets so few indices in a row that most lanes would be idle.
     pub has_short_rows: bool,
+    /// A fastest axis that is so short that each position runs all of it. The lanes then go along the next.
+    pub unrolled_row: Option<Row>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Row {
+    /// The bits of the first index.
+    pub lower: u64,
+    pub extent: u64,
 }
 
 /// What an index is computed from. Bit `k` is axis `k` of the launch, and [`NESTED`] any nested range.
@@ -161,10 +171,10 @@ impl Traversal {
         domain: &Domain,
         words: &[u64],
         proof: Option<Arc<Proof>>,
-        Sharing { is_alone, has_short_rows }: Sharing,
+        Sharing { is_alone, has_short_rows, unrolled_row }: Sharing,
     ) -> Variant {
         let first_fastest = domain.first_fastest == Some(true);
-        let lanes = NESTED | 1 << if first_fastest { 0 } else { domain.rank - 1 };
+        let lanes = NESTED | 1 << lane_axis(domain.rank, first_fastest, unrolled_row);
         let mut known = Vec::new();
         for view in self.views.iter().filter(|_| proof.is_some()) {
             let mut axes: Vec<_> = (0..view.indices.len()).collect();
@@ -201,9 +211,16 @@ impl Traversal {
             team_size: domain.team_size.unwrap_or(1),
             is_alone: is_alone && self.has_atomics,
             has_short_rows,
+            unrolled_row,
             copied: self.scattered.iter().copied().filter(is_copied).collect(),
         }
     }
+}
+
+/// The axis of a launch that may get lanes.
+pub fn lane_axis(rank: usize, first_fastest: bool, unrolled_row: Option<Row>) -> usize {
+    let skipped = usize::from(unrolled_row.is_some());
+    if first_fastest { skipped } else { rank - 1 - skipped }
 }
 
 /// The words that a value is computed from, unless it takes anything else, or more than `depth` steps.

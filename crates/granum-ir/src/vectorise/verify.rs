@@ -75,7 +75,7 @@ impl Verify for Op {
                 v.assign(owed)
             }
             Op::Fault(_, ref words) | Op::Print(_, ref words) => v.read_all(words),
-            Op::Fence | Op::Poll => Ok(()),
+            Op::Fence | Op::Poll | Op::Rare => Ok(()),
             Op::Parallel(ref parallel) => {
                 let lanes = parallel.lanes;
                 let most = if around.has_lanes { 1 } else { parallel.partials.unwrap_or(MAX_LANES) };

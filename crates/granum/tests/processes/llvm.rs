@@ -58,7 +58,7 @@ fn sums_have_the_same_bits_with_any_lanes_and_without_the_library() {
         return;
     }
     let serial = child().env("GRANUM_DEVICE", "serial").run();
-    let lanes = ["auto", "1", "2", "8", " 32\r"].map(|lanes| ("GRANUM_LANES", lanes));
+    let lanes = ["auto", "off", "2", "8", " 32\r"].map(|lanes| ("GRANUM_LANES", lanes));
     let lesser = ("GRANUM_INSTRUCTIONS", if cfg!(target_arch = "x86_64") { "SSE2" } else { "Neon" });
     for (variable, value) in lanes.into_iter().chain([lesser, ("GRANUM_LLVM", "Off"), ("GRANUM_DEVICE", "cpu:1")]) {
         assert_eq!(child().env(variable, value).run().lines("> sums"), serial.lines("> sums"), "{variable}={value}");

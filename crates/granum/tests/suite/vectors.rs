@@ -37,6 +37,20 @@ fn edges_and_remainders_are_right_for_any_size() {
 }
 
 #[test]
+fn a_long_box_with_a_very_short_axis_is_visited_once() {
+    each_device(|q| {
+        for short in [0..1, 0..3, 1..5, -1..2, 0..5] {
+            assert_box_is_visited(q, [-7..1030, short.clone()], None, false);
+            assert_box_is_visited(q, [short.clone(), 0..35, 2..33], None, true);
+        }
+        let mut x = Array::from_fn(q, "x", row_major([700, 3]), kernel!(|[i, d]| 3 * i + d))?;
+        q.parallel_for("double", x.indices(), kernel!(|at| x[at] += x[at]))?;
+        assert_holds(&x, &table(2100, |k| 2 * k));
+        Ok(())
+    });
+}
+
+#[test]
 fn a_plain_loop_sees_what_its_earlier_trips_have_stored() {
     each_device(|q| {
         for distance in [0, 1, 3, 40] {
@@ -141,7 +155,11 @@ fn granum_explain_tells_the_lanes_the_gathers_and_the_checks() -> Result<()> {
             ("print", format!("no lanes along axis 0 at {print}, because it prints")),
         ];
         for (label, how) in expected {
-            let how = if is_native(q) { "the native copy, with no lanes and every check" } else { &how };
+            let how = if is_native(q) {
+                "the native copy, which rustc has compiled, with no lanes and every check"
+            } else {
+                &how
+            };
             assert!(report.contains(&format!("{label:?} on {}: {how}\n", q.device())), "{how}\nis not in\n{report}");
         }
         Ok(())

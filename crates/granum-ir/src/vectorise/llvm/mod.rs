@@ -343,6 +343,7 @@ impl Printer<'_> {
                     value!(self, "load atomic {}, ptr {pointer} monotonic, align {}", Type::of(to.ty), to.ty.bytes());
                 self.registers.insert(*to, name);
             }
+            Op::Rare => {}
             Op::Fence => self.line("fence acq_rel"),
             Op::Zero(at, bytes) => {
                 let pointer = self.pointer(*at);

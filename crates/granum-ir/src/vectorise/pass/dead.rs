@@ -34,6 +34,7 @@ impl Live<'_> {
             }
             Stmt::Set(local, ..) => self.locals.contains(&local.id) || (self.is_read_later)(local.id),
             Stmt::If(..) | Stmt::For(..) | Stmt::Block(..) | Stmt::Do(Op::Parallel(_) | Op::EachLane(_)) => holds_live,
+            Stmt::Do(Op::Rare) => false,
             _ => true,
         }
     }
@@ -57,7 +58,8 @@ impl Live<'_> {
     fn sweep(&self, body: &mut Body<Op>) {
         body.retain_mut(|stmt| {
             stmt.inner_mut().into_iter().for_each(|inner| self.sweep(inner));
-            self.is_needed(stmt, stmt.inner().any(|inner| !inner.is_empty()))
+            let is_mark = |stmt: &Stmt<Op>| matches!(stmt, Stmt::Do(Op::Rare));
+            is_mark(stmt) || self.is_needed(stmt, !stmt.inner().flatten().all(is_mark))
         });
     }
 }

@@ -52,7 +52,13 @@ impl<'a> Expander<'a> {
         match expr.map(|operand| self.value(operand), |local| local) {
             Expr::Pick(at, options) => Some(self.pick(ty, at, options)),
             renamed if !renamed.is_exact() => {
-                let (formula, result) = self.b.capture(|| elementary::expand(self.b, ty, &renamed));
+                let (mut formula, result) = self.b.capture(|| elementary::expand(self.b, ty, &renamed));
+                // A formula branches only for extreme arguments.
+                for stmt in &mut formula {
+                    if let Stmt::If(_, extreme, _) = stmt {
+                        extreme.insert(0, Stmt::Do(Op::Rare));
+                    }
+                }
                 // A formula may have picks, and relies on each of its roundings.
                 let fast_math = std::mem::take(&mut self.fast_math);
                 self.b.splice(self.expand(formula));

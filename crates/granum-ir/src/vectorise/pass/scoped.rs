@@ -1,7 +1,7 @@
 //! A map that can return to an earlier state, for what is known within a branch.
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use std::ops::{RangeBounds, RangeInclusive};
 
 pub(super) struct ScopedMap<K, V> {
     entries: BTreeMap<K, V>,
@@ -26,7 +26,11 @@ impl<K: Ord + Clone, V: Copy> ScopedMap<K, V> {
     }
 
     pub fn remove_range(&mut self, keys: RangeInclusive<K>) {
-        self.changes.extend(self.entries.extract_if(keys, |_, _| true).map(|(key, value)| (key, Some(value))));
+        self.remove_if(keys, |_| true);
+    }
+
+    pub fn remove_if(&mut self, keys: impl RangeBounds<K>, goes: impl Fn(&K) -> bool) {
+        self.changes.extend(self.entries.extract_if(keys, |key, _| goes(key)).map(|(key, value)| (key, Some(value))));
     }
 
     pub fn mark(&self) -> usize {

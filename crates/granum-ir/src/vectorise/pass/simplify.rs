@@ -1,4 +1,4 @@
-//! Unrolls short loops, forwards variables to their readers, merges equal expressions, and turns small branches into
+//! Unrolls short loops, forwards variables and stores to their readers, merges equal expressions, and turns small branches into
 //! selects.
 //!
 //! LLVM would do all this too, but too late: the vectoriser must see through `for d in 0..3` or an index helper to find
@@ -6,7 +6,7 @@
 
 use super::scoped::ScopedMap;
 use crate::ir::{BinaryOp, Body, Builder, Expr, Label, Local, LocalId, Math, Scalar, Stmt, UnaryOp, Val};
-use crate::vectorise::routine::{Memory, Op, Parallel, any, diverges, visit};
+use crate::vectorise::routine::{Address, Memory, Op, Parallel, any, diverges, visit};
 use std::collections::HashMap;
 
 /// A loop is unrolled if it has no more trips than this, and no more [`weight`] in all.
@@ -25,6 +25,7 @@ pub fn simplify(b: &Builder<Op>, body: &[Stmt<Op>], unrolls: bool) -> Body<Op> {
         labels: HashMap::new(),
         computed: ScopedMap::default(),
         slots: ScopedMap::default(),
+        cells: ScopedMap::default(),
         unroll_until: if unrolls { b.statements() + UNROLLING_BUDGET } else { 0 },
     };
     b.capture(|| simplifier.body(body)).0
@@ -54,7 +55,25 @@ struct Simplifier<'a> {
     computed: ScopedMap<Known, Val>,
     /// What the elements of locals hold.
     slots: ScopedMap<(LocalId, u64), Val>,
+    /// What written memory holds, as far as this thread can tell. Another thread's store would be a race.
+    cells: ScopedMap<Cell, Val>,
     unroll_until: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Cell {
+    memory: Memory,
+    /// The offset, in its variable and its constant part.
+    base: Val,
+    start: u64,
+    ty: Scalar,
+}
+
+impl Cell {
+    fn may_overlap(&self, other: &Cell) -> bool {
+        let reaches = |first: &Cell, second: &Cell| second.start.wrapping_sub(first.start) < first.ty.bytes() as u64;
+        self.memory == other.memory && (self.base != other.base || reaches(self, other) || reaches(other, self))
+    }
 }
 
 /// Roughly the size of the code. Most arithmetic on integers computes indices, and folds away.
@@ -109,11 +128,20 @@ impl Simplifier<'_> {
 
     /// Returns the statements that `emit` makes, and forgets all that it learns.
     fn scoped(&mut self, emit: impl FnOnce(&mut Self)) -> Body<Op> {
-        let marks = (self.computed.mark(), self.slots.mark());
+        let marks = self.marks();
         let (body, ()) = self.b.capture(|| emit(self));
-        self.computed.roll_back(marks.0);
-        self.slots.roll_back(marks.1);
+        self.roll_back(marks);
         body
+    }
+
+    fn marks(&self) -> [usize; 3] {
+        [self.computed.mark(), self.slots.mark(), self.cells.mark()]
+    }
+
+    fn roll_back(&mut self, [computed, slots, cells]: [usize; 3]) {
+        self.computed.roll_back(computed);
+        self.slots.roll_back(slots);
+        self.cells.roll_back(cells);
     }
 
     fn body(&mut self, body: &[Stmt<Op>]) {
@@ -125,12 +153,14 @@ impl Simplifier<'_> {
         }
     }
 
-    /// Forgets the elements of locals that some statements may assign.
+    /// Forgets the elements of locals and of memory that some statements may assign.
     fn forget_assigned(&mut self, body: &[Stmt<Op>]) {
         visit(body, &mut |stmt| {
             if let Stmt::Set(local, at, _) = *stmt {
                 let (first, last) = at.constant().map_or((0, u64::MAX), |at| (at, at));
                 self.slots.remove_range((local.id, first)..=(local.id, last));
+            } else if let Stmt::Do(op @ (Op::Store(..) | Op::Atomic { .. } | Op::Zero(..) | Op::Fence)) = stmt {
+                self.cells.remove_if(.., |cell| op.address().is_none_or(|at| at.memory == cell.memory));
             }
         });
     }
@@ -168,14 +198,34 @@ impl Simplifier<'_> {
                     b.effect(Op::Parallel(Box::new(Parallel { counter, start, end, body, ..(**old).clone() })));
                 }
             }
-            Stmt::Do(Op::Load(to, from)) if to.len() == 1 && !from.memory.is_written() => {
+            Stmt::Do(Op::Load(to, from)) if to.len() == 1 && from.memory.is_written() => {
+                let cell = self.cell(from, to[0].ty);
+                let value = self.cells.get(&cell).unwrap_or_else(|| self.copy(stmt)[0]);
+                self.cells.insert(cell, value);
+                self.values.insert(to[0], value);
+            }
+            Stmt::Do(Op::Store(to, values)) if values.len() == 1 => {
+                let cell = self.cell(to, values[0].ty);
+                self.cells.remove_if(.., |other| other.may_overlap(&cell));
+                self.cells.insert(cell, self.value(values[0]));
+                self.copy(stmt);
+            }
+            Stmt::Do(Op::Load(to, from)) if to.len() == 1 => {
                 let loaded = Known::Loaded(to[0].ty, from.memory, self.value(from.offset));
                 let value = self.computed.get(&loaded).unwrap_or_else(|| self.copy(stmt)[0]);
                 self.computed.insert(loaded, value);
                 self.values.insert(to[0], value);
             }
-            Stmt::Do(_) => drop(self.copy(stmt)),
+            Stmt::Do(_) => {
+                self.forget_assigned(std::slice::from_ref(stmt));
+                self.copy(stmt);
+            }
         }
+    }
+
+    fn cell(&self, at: &Address, ty: Scalar) -> Cell {
+        let (base, start) = split_constant(self.b, self.value(at.offset));
+        Cell { memory: at.memory, base, start, ty }
     }
 
     /// Emits a statement that holds no others as it is, and returns its outputs.
@@ -332,13 +382,12 @@ impl Simplifier<'_> {
         let b = self.b;
         let label = b.label();
         self.labels.insert(old, label);
-        let marks = (self.computed.mark(), self.slots.mark());
+        let marks = self.marks();
         let (inner, ()) = b.capture(|| self.body(body));
         if !any(&inner, &|stmt| matches!(stmt, Stmt::Break(target) if *target == label)) {
             return b.splice(inner);
         }
-        self.computed.roll_back(marks.0);
-        self.slots.roll_back(marks.1);
+        self.roll_back(marks);
         self.forget_assigned(&inner);
         b.push(Stmt::Block(label, inner));
     }

@@ -12,7 +12,7 @@ mod team;
 
 use super::frame::{self, Task};
 use super::routine::{Address, Memory, Op, Parallel, Purpose};
-use super::variant::Variant;
+use super::variant::{Row, Variant, lane_axis};
 use crate::ir::{
     AccessId, Body, Builder, Effect, Expr, Func, Home, Kernel, Label, Local, LocalId, Position, Scalar, Source, Stmt,
     Val, walk_deep,
@@ -99,6 +99,9 @@ impl Scheduler<'_> {
             true => s.team(index[0]),
             false => s.inline(&kernel.body, index),
         };
+        if let Some(row) = self.variant.unrolled_row {
+            return self.each_row(points, row);
+        }
         let Some(reduction) = &kernel.reduction else {
             return self.each(&points, &mut |s, index| drop(value(s, index)));
         };
@@ -131,6 +134,22 @@ impl Scheduler<'_> {
         }
     }
 
+    /// The frame's box has one position for each whole row.
+    fn each_row(&mut self, mut points: Points, row: Row) {
+        let b = self.b;
+        let kernel = self.kernel;
+        let fastest = if points.first_fastest { 0 } else { points.lower.len() - 1 };
+        let lower = Val::bits(points.lower.remove(fastest).ty, row.lower);
+        points.extents.remove(fastest);
+        self.each(&points, &mut |s, outer| {
+            b.count(Val::bits(Scalar::U64, row.extent), |step| {
+                let mut index = outer.to_vec();
+                index.insert(fastest, b.add(lower, b.cast(step, lower.ty)));
+                s.inline(&kernel.body, &index);
+            });
+        });
+    }
+
     /// The indices that the frame asks for.
     fn part(&self) -> Points {
         let b = self.b;
@@ -142,7 +161,7 @@ impl Scheduler<'_> {
             _ if self.variant.has_short_rows => None,
             // One team after another uses the same scratch.
             true => (self.variant.team_size == 1 && !has_scratch).then_some(Purpose::Teams),
-            false => Some(Purpose::Axis(if self.variant.first_fastest { 0 } else { rank - 1 })),
+            false => Some(Purpose::Axis(lane_axis(rank, self.variant.first_fastest, self.variant.unrolled_row))),
         };
         Points {
             lower: (0..rank).map(|axis| b.cast(self.frame_word(frame::LOWER + axis), index_type)).collect(),

@@ -5,6 +5,7 @@
 
 use granum_ir::ir::{Domain, Kernel, MAX_RANK};
 use granum_ir::vectorise::machine::MAX_LANES;
+use granum_ir::vectorise::variant::{Row, lane_axis};
 use std::ops::Range;
 
 /// The least work in a block, in statements. It is a few microseconds: less would not repay waking a thread.
@@ -40,7 +41,8 @@ pub(super) struct Blocks<'a> {
 }
 
 impl<'a> Blocks<'a> {
-    pub fn new(kernel: &Kernel, domain: &'a Domain, team_size: usize, threads: usize) -> Self {
+    /// `repeats` is how often the kernel runs for each index: for each thread of a team, or along an unrolled row.
+    pub fn new(kernel: &Kernel, domain: &'a Domain, repeats: usize, threads: usize) -> Self {
         let indices = domain.count().expect("the policy checked it");
         let tile = match domain.tile[0] {
             _ if indices == 0 || domain.rank < 2 => None,
@@ -49,7 +51,7 @@ impl<'a> Blocks<'a> {
         };
         let units =
             tile.map_or(indices, |tile| axes(domain).map(|axis| domain.extents[axis].div_ceil(tile[axis])).product());
-        let work = indices.saturating_mul(kernel.analysis.cost).saturating_mul(team_size as u64);
+        let work = indices.saturating_mul(kernel.analysis.cost).saturating_mul(repeats as u64);
         if work <= GRAIN && !kernel.analysis.has_loops {
             // The divisions below would be a good part of such a short launch.
             return Blocks { domain, tile, units, per_block: units.max(1), count: units.min(1) };
@@ -80,9 +82,10 @@ impl<'a> Blocks<'a> {
         Blocks { domain, tile, units, per_block, count: units.div_ceil(per_block) }
     }
 
-    /// Whether most lanes along the fastest axis would be idle. A small launch is not worth a routine of its own.
-    pub fn has_short_rows(&self) -> bool {
-        let row = axes(self.domain).next().map_or(1, |fastest| self.domain.extents[fastest]);
+    /// Whether most lanes would be idle. A small launch is not worth a routine of its own.
+    pub fn has_short_rows(&self, unrolled_row: Option<Row>) -> bool {
+        let row =
+            self.domain.extents[lane_axis(self.domain.rank, self.domain.first_fastest == Some(true), unrolled_row)];
         self.tile.is_none() && self.count > 1 && self.per_block < SHORT_ROW
             || row < SHORT_ROW && self.units >= LARGE_LAUNCH
     }
@@ -110,6 +113,19 @@ impl<'a> Blocks<'a> {
             visit(&lower, &extents, 0..extents[..domain.rank].iter().product())
         })
     }
+}
+
+/// Takes a very short fastest axis out of a large box, as the components out of `[0..n, 0..3]`. A reduction keeps it,
+/// since its order depends on the rows.
+pub(super) fn without_short_row(kernel: &Kernel, domain: &Domain) -> Option<(Domain, Row)> {
+    let fastest =
+        axes(domain).next().filter(|_| domain.rank > 1 && kernel.reduction.is_none() && domain.tile[0] == 0)?;
+    let row = Row { lower: domain.lower[fastest], extent: domain.extents[fastest] };
+    (row.lower <= SHORT_ROW && row.extent <= SHORT_ROW && domain.count()? >= LARGE_LAUNCH).then(|| {
+        let mut rows = *domain;
+        rows.extents[fastest] = 1;
+        (rows, row)
+    })
 }
 
 /// The axes, fastest first.

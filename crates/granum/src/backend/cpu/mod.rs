@@ -131,7 +131,7 @@ impl Cpu {
                 );
             }
             diagnostics::explain(launch.label, &self.device, || {
-                "the native copy, with no lanes and every check".into()
+                "the native copy, which rustc has compiled, with no lanes and every check".into()
             });
             return Ok(None);
         };
@@ -215,10 +215,16 @@ impl Backend for Cpu {
         let launch = &Launch { label, plan, kernel, domain, words: launch.words, job };
 
         let pool = self.workers.pool()?;
-        let blocks = blocks::Blocks::new(kernel, domain, team_size, pool.threads());
+        let generates_code = matches!(self.code, Availability::Compiler(_));
+        let rows = generates_code.then(|| blocks::without_short_row(kernel, domain)).flatten();
+        let blocks = match &rows {
+            Some((rows, row)) => blocks::Blocks::new(kernel, rows, row.extent as usize, pool.threads()),
+            None => blocks::Blocks::new(kernel, domain, team_size, pool.threads()),
+        };
         let mut threads = pool.threads().min(blocks.count as usize).max(1);
-        let compiled =
-            self.prepare(launch, Sharing { is_alone: threads == 1, has_short_rows: blocks.has_short_rows() })?;
+        let unrolled_row = rows.as_ref().map(|(_, row)| *row);
+        let has_short_rows = blocks.has_short_rows(unrolled_row);
+        let compiled = self.prepare(launch, Sharing { is_alone: threads == 1, has_short_rows, unrolled_row })?;
         if compiled.is_none() {
             threads = threads.min(fiber::MOST_FIBERS / team_size);
         }

@@ -113,16 +113,17 @@ fn compile(compiler: &Compiler, &Launch { label, kernel, .. }: &Launch, variant:
         })?;
         let named = |error: Error| Error::new(error.kind(), format!("kernel {label:?} cannot run on the CPU: {error}"));
         let address = compiler.build(&module).map_err(named)?;
+        let mut explanation = Vec::new();
+        if diagnostics::is_explaining() {
+            explanation = report::explain(kernel, users_line(kernel), &variant, &routine, &choices);
+            explanation.extend(compiler.vectorises(&module).then(|| "LLVM has vectorised a loop without lanes".into()));
+        }
         Ok(Compiled {
             // SAFETY: this is the type of the function in every module, and its code is never freed.
             entry: unsafe { std::mem::transmute::<*const (), Entry>(address as *const ()) },
             workspace_bytes: module.workspace_bytes,
             message_words: kernel.sites.iter().map(|site| site.words).max().unwrap_or(0),
-            explanation: if diagnostics::is_explaining() {
-                report::explain(kernel, users_line(kernel), &variant, &routine, &choices)
-            } else {
-                Vec::new()
-            },
+            explanation,
             variant,
         })
     })?

@@ -55,6 +55,7 @@ functions! {
         fn PassBuilderOptionsSetSLPVectorization(options: Handle, is_on: c_int) -> ();
         fn DisposePassBuilderOptions(options: Handle) -> ();
         fn RunPasses(module: Handle, passes: Text, machine: Handle, options: Handle) -> Handle;
+        fn PrintModuleToString(module: Handle) -> *mut c_char;
         fn TargetMachineEmitToMemoryBuffer(
             machine: Handle, module: Handle, kind: c_int, message: *mut *mut c_char, buffer: *mut Handle
         ) -> c_int;

@@ -28,12 +28,33 @@ impl Drop for Owned {
 
 /// `kind` is [`api::OBJECT`] or [`api::ASSEMBLY`]. Nothing is shared between calls, so threads can compile at once.
 pub(super) fn compile(llvm: &Api, target: &Target, source: &Module, kind: c_int) -> Result<Vec<u8>, String> {
+    let mut code = null_mut();
+    // SAFETY: the machine and the module are alive, and the new buffer is until its bytes have been copied.
+    optimise(llvm, target, source, |machine, module| unsafe {
+        llvm.attempt(|message| (llvm.TargetMachineEmitToMemoryBuffer)(machine, module, kind, message, &raw mut code))?;
+        let code = Owned(code, llvm.DisposeMemoryBuffer);
+        Ok(std::slice::from_raw_parts((llvm.GetBufferStart)(code.0), (llvm.GetBufferSize)(code.0)).to_vec())
+    })
+}
+
+/// The text of the module after LLVM's passes.
+pub(super) fn optimised_text(llvm: &Api, target: &Target, source: &Module) -> Result<String, String> {
+    // SAFETY: the module is alive, and the string is new.
+    optimise(llvm, target, source, |_, module| Ok(unsafe { llvm.message((llvm.PrintModuleToString)(module)) }))
+}
+
+/// Lends `finish` the target machine and the optimised module.
+fn optimise<R>(
+    llvm: &Api,
+    target: &Target,
+    source: &Module,
+    finish: impl FnOnce(Handle, Handle) -> Result<R, String>,
+) -> Result<R, String> {
     let Target { triple, cpu, features, is_scattered } = target;
     let (relocation, model) =
         if *is_scattered { (api::STATIC, api::LARGE_MODEL) } else { (api::POSITION_INDEPENDENT, api::SMALL_MODEL) };
     let mut architecture = null_mut();
     let mut module = null_mut();
-    let mut code = null_mut();
     // SAFETY: each call gets live objects of the kinds that it takes. The parser frees its buffer, and the context its
     // module. The module is verified before any pass relies on it.
     unsafe {
@@ -54,10 +75,6 @@ pub(super) fn compile(llvm: &Api, target: &Target, source: &Module, kind: c_int)
         (llvm.PassBuilderOptionsSetSLPVectorization)(options.0, source.wants_merging.into());
         llvm.check((llvm.RunPasses)(module, c"default<O2>".as_ptr(), machine.0, options.0))?;
 
-        llvm.attempt(|message| {
-            (llvm.TargetMachineEmitToMemoryBuffer)(machine.0, module, kind, message, &raw mut code)
-        })?;
-        let code = Owned(code, llvm.DisposeMemoryBuffer);
-        Ok(std::slice::from_raw_parts((llvm.GetBufferStart)(code.0), (llvm.GetBufferSize)(code.0)).to_vec())
+        finish(machine.0, module)
     }
 }

@@ -14,7 +14,7 @@ use crate::loader::{Missing, file_of};
 use crate::settings::{self, LlvmChoice};
 use crate::sync::lock;
 use api::Api;
-use compile::{Target, compile};
+use compile::{Target, compile, optimised_text};
 use granum_ir::vectorise::llvm::{ENTRY, Module};
 use granum_ir::vectorise::machine::{Instructions, Machine};
 use libloading::Library;
@@ -174,6 +174,11 @@ impl Compiler {
     pub fn assembly(&self, module: &Module) -> String {
         let assembly = compile(&self.llvm, &self.target, module, api::ASSEMBLY);
         assembly.map_or_else(|problem| problem, |bytes| String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// Whether LLVM's own vectoriser takes one of the loops that have no lanes.
+    pub fn vectorises(&self, module: &Module) -> bool {
+        optimised_text(&self.llvm, &self.target, module).is_ok_and(|text| text.contains("\nvector.body"))
     }
 
     fn failure(&self, problem: &str) -> Error {
