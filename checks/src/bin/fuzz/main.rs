@@ -26,7 +26,7 @@ struct Options {
     #[arg(long, default_value_t = 3)]
     opt_level: u8,
     /// Runs each kernel again on `cpu` with each of these numbers of lanes.
-    #[arg(long, value_delimiter = ',', default_value = "1,2,4,8,16,32")]
+    #[arg(long, num_args = 0.., value_delimiter = ',', default_value = "1,2,4,8,16,32")]
     lanes: Vec<usize>,
     /// Also copies the programs to this folder, to run them on another machine.
     #[arg(long)]
