@@ -71,13 +71,15 @@ impl Routines {
     ) -> Result<&'static Compiled> {
         let Launch { kernel, domain, words, .. } = launch;
         let relevant = || self.words.iter().map(|&word| words[word]);
-        let mut known = lock(self.known.get());
         let applies = |old: &&Recent| {
             old.sharing == sharing && old.domain == **domain && relevant().eq(old.words.iter().copied())
         };
-        if let Some(old) = known.recent.iter().find(applies) {
+        if let Some(old) = lock(self.known.get()).recent.iter().find(applies) {
             return Ok(old.compiled);
         }
+        // LLVM has locks of its own. The delay comes before our lock, which is the order in which a fork takes them.
+        let _delay = fork::delay();
+        let mut known = lock(self.known.get());
         let find = |variant: &Variant| known.compiled.iter().copied().find(|old| old.variant == *variant);
         let proof = Arc::new(prove(kernel, words, domain, domain.team_size.unwrap_or(1)));
         let mut variant = self.traversal.variant(kernel, domain, words, Some(proof), sharing);
@@ -101,10 +103,9 @@ fn users_line(kernel: &Kernel) -> Location {
     *lines.find(|line| !Path::new(line.file).starts_with(library)).unwrap_or(&kernel.start)
 }
 
+/// The caller must delay forks.
 fn compile(compiler: &Compiler, &Launch { label, kernel, .. }: &Launch, variant: Variant) -> Result<Compiled> {
     let _compiling = profile::stopwatch(Activity::Compilation, label);
-    // LLVM has locks of its own.
-    let _delay = fork::delay();
     on_deep_stack(|| {
         let (routine, choices) = vectorise(kernel, &variant, compiler.machine);
         let module = llvm::print(&routine, compiler.machine);
