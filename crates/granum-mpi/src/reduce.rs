@@ -6,8 +6,8 @@
 use crate::comm::Comm;
 use crate::signature::Signature;
 use crate::staging::unpack;
-use granum::__private::messages::reshape;
-use granum::{Array, Body, Element, Kernel, Order, Policy, Queue, Reducer, Result, View, kernel, region};
+use granum::__private::messages::{Lent, is_exact, reduce_unrounded, reshape, round};
+use granum::{Array, BitOr, Body, Element, Kernel, Order, Policy, Queue, Reducer, Result, View, kernel, region, simd};
 use std::any::type_name_of_val;
 
 /// Up to this many bytes from all ranks together, each rank joins all elements, which saves two steps.
@@ -80,8 +80,18 @@ impl Comm {
         reducer: impl Reducer<T> + Clone,
         kernel: Kernel<P::Index, T, impl Body<P::Index, T>>,
     ) -> Result<T> {
-        let mine = self.queue().parallel_reduce(label, policy, reducer.clone(), kernel);
-        self.join_values("parallel_reduce", reducer, mine)
+        let mine = reduce_unrounded(self.queue(), label, policy, reducer.clone(), kernel);
+        let sums = mine.as_ref().map_or(Vec::new(), |(_, sums)| sums.clone());
+        let value = self.join_values("parallel_reduce", reducer.clone(), mine.map(|(value, _)| value))?;
+        if sums.is_empty() {
+            return Ok(value);
+        }
+        // Each rank fills in its own row of exact sums.
+        let mut rows = vec![0; self.size() * sums.len()];
+        rows[self.rank() * sums.len()..][..sums.len()].copy_from_slice(&sums);
+        let mut rows = Array::from_slice(&self.staging.host, label, [rows.len()], &rows)?;
+        self.all_reduce(BitOr, &mut rows)?;
+        Ok(round(&reducer, value, rows.to_vec()?.chunks(sums.len())))
     }
 
     fn join_values<T: Element>(&self, name: &str, reducer: impl Reducer<T>, mine: Result<T>) -> Result<T> {
@@ -105,6 +115,10 @@ fn join<T: Element>(
     joined: &mut View<T, 1>,
     count: usize,
 ) -> Result<()> {
+    if is_exact(reducer) {
+        let join = kernel!(|i| joined[i] = simd(0..parts.extent(0)).reduce(Lent(reducer), |rank| parts[[rank, i]]));
+        return q.parallel_for("all_reduce", 0..count, join);
+    }
     let join = kernel!(|i| {
         let mut total = parts[[0, i]];
         for rank in 1..parts.extent(0) {

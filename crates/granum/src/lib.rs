@@ -53,7 +53,9 @@ mod team;
 mod work;
 
 pub use algorithm::Bins;
-pub use array::{Array, Layout, Scatter, Selection, Shape, Slice, SliceMut, View, ViewIndex, column_major, row_major};
+pub use array::{
+    Array, Distinct, Layout, Scatter, Selection, Shape, Slice, SliceMut, View, ViewIndex, column_major, row_major,
+};
 pub use container::{Bitset, BoundedVec, HashMap, Insertion, OffsetArray, OffsetIndex, Ragged};
 pub use device::Device;
 pub use discovery::DeviceLimits;
@@ -68,6 +70,7 @@ pub use policy::{MdRange, Policy, Ranges};
 pub use profile::{Activity, Profile, ProfileEntry, Profiler, Region, region};
 pub use queue::{Event, MemoryPool, PoolStats, Queue, Traffic};
 pub use random::Rng;
+pub use reducer::exact::{ExactSum, ExactTotal};
 pub use reducer::{All, Any, BitAnd, BitOr, Location, Max, MaxLoc, Min, MinLoc, Product, Reducer, Sum};
 pub use soa::{HostSoa, HostSoaMut, Row, Soa, SoaView};
 pub use team::{Grid, Nested, Scratch, Simd, Team, simd};
@@ -122,9 +125,9 @@ pub use granum_macros::Row;
 pub mod prelude {
     pub use crate::Order::{Left, Right};
     pub use crate::{
-        All, Any, Array, BitAnd, BitOr, Body, Device, DeviceType, Element, Integer, Kernel, Max, MaxLoc, MdRange, Min,
-        MinLoc, Number, Order, Policy, Product, Queue, Real, Reducer, Rng, Row, Scatter, Scratch, Slice, SliceMut, Soa,
-        SoaView, Sum, Team, Teams, View, column_major, kernel, row_major, simd,
+        All, Any, Array, BitAnd, BitOr, Body, Device, DeviceType, Element, ExactSum, Integer, Kernel, Max, MaxLoc,
+        MdRange, Min, MinLoc, Number, Order, Policy, Product, Queue, Real, Reducer, Rng, Row, Scatter, Scratch, Slice,
+        SliceMut, Soa, SoaView, Sum, Team, Teams, View, column_major, kernel, row_major, simd,
     };
 }
 

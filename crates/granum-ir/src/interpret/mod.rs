@@ -234,6 +234,8 @@ impl Block<'_> {
                     self.write(thread, old, bits);
                 }
                 Op::Do(Instruction::Watch(ref watch)) => self.watch(thread, watch)?,
+                // No two threads are ever here together.
+                Op::Do(Instruction::Combine { to, value, .. }) => self.write(thread, to, self.read(thread, value)),
                 Op::Do(Instruction::Fence) => {}
                 Op::Do(Instruction::Pseudo(_)) => return Err(Trap("a pseudo-instruction")),
                 Op::Do(_) => break,
@@ -250,7 +252,9 @@ impl Block<'_> {
         let read = |value| self.read(thread, value);
         let strand = watch.strand.map(|fork| Fork { split: read(fork.split) as u32, branch: read(fork.branch) as u32 });
         let scalar = read(watch.scalar);
-        let Some(Err(race)) = self.detector.as_mut().map(|detector| detector.observe(watch, scalar, strand)) else {
+        let repeats = watch.repeats.is_some_and(|repeats| read(repeats) != 0);
+        let Some(Err(race)) = self.detector.as_mut().map(|detector| detector.observe(watch, scalar, strand, repeats))
+        else {
             return Ok(());
         };
         self.detector = None;

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, HashMap};
 /// The scalars in a page of shadow.
 const PAGE: usize = 256;
 /// A sweep takes time for each scalar, so the table may grow by one history for this many scalars before the next.
-const SCALARS_PER_HISTORY: usize = 128;
+const SCALARS_PER_HISTORY: usize = 192;
 const LEAST_GROWTH: usize = 512;
 /// A split or a branch that is over.
 const PAST: u32 = u32::MAX;
@@ -27,13 +27,8 @@ struct Use {
 /// Up to two uses that stand for all so far: a later use that is concurrent with any is concurrent with one of these.
 type Witnesses = [Option<Use>; 2];
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-struct History {
-    /// The reads and writes, which an atomic or a write must not meet.
-    plain: Witnesses,
-    /// The atomics and writes, which a read or a write must not meet.
-    changes: Witnesses,
-}
+/// For each [`Usage`].
+type History = [Witnesses; 3];
 
 pub(super) struct Detector {
     /// By array and page.
@@ -83,8 +78,8 @@ impl Detector {
         Detector { shadow: BTreeMap::new(), histories: vec![History::default()], kept: 1, is_interleaved: false }
     }
 
-    /// Records a use, unless it races with an earlier one.
-    pub fn observe(&mut self, watch: &Watch, scalar: u64, strand: Strand<u32>) -> Result<(), Race> {
+    /// Records a use, unless it races with an earlier one. A write that `repeats` the scalar's value may meet others.
+    pub fn observe(&mut self, watch: &Watch, scalar: u64, strand: Strand<u32>, repeats: bool) -> Result<(), Race> {
         if self.histories.len() > 2 * self.kept + LEAST_GROWTH + self.shadow.len() * PAGE / SCALARS_PER_HISTORY {
             self.sweep(&strand);
         }
@@ -97,20 +92,16 @@ impl Detector {
         let meets = |earlier: &Use| {
             concurrency(&earlier.strand, &strand).filter(|&split| !watch.is_scratch || split != Split::Owners)
         };
-        let is_plain = new.usage != Usage::Atomic;
-        let changes = new.usage != Usage::Read;
-        let rivals = [(is_plain, &old.changes), (changes, &old.plain)].into_iter().filter(|(applies, _)| *applies);
-        for earlier in rivals.flat_map(|(_, witnesses)| witnesses).flatten() {
+        let is_rival = |earlier: &&Use| earlier.usage != new.usage || new.usage == Usage::Write && !repeats;
+        for earlier in old.iter().flatten().flatten().filter(is_rival) {
             if let Some(between) = meets(earlier) {
                 return Err(Race { between, uses: [earlier, &new].map(|used| (used.access, used.usage)) });
             }
         }
 
-        let update = |witnesses: Witnesses, applies: bool| match applies {
-            true => joined(witnesses.map(|witness| witness.filter(|earlier| meets(earlier).is_some())), new),
-            false => witnesses,
-        };
-        let history = History { plain: update(old.plain, is_plain), changes: update(old.changes, changes) };
+        let mut history = *old;
+        let alike = &mut history[new.usage as usize];
+        *alike = joined(alike.map(|witness| witness.filter(|earlier| meets(earlier).is_some())), new);
         if history != *old {
             *number = self.histories.len() as u32;
             self.histories.push(history);
@@ -126,13 +117,10 @@ impl Detector {
         for number in self.shadow.values_mut().flat_map(|page| page.iter_mut()) {
             *number = *renumbered[*number as usize].get_or_insert_with(|| {
                 let forget = |witnesses: Witnesses| witnesses.map(|witness| witness.map(forgetting));
-                let History { plain, changes } = old[*number as usize];
-                *numbers.entry(History { plain: forget(plain), changes: forget(changes) }).or_insert_with_key(
-                    |history| {
-                        self.histories.push(*history);
-                        self.histories.len() as u32 - 1
-                    },
-                )
+                *numbers.entry(old[*number as usize].map(forget)).or_insert_with_key(|history| {
+                    self.histories.push(*history);
+                    self.histories.len() as u32 - 1
+                })
             });
         }
         self.kept = self.histories.len();
@@ -181,8 +169,9 @@ mod tests {
             let is_scratch = random.bool();
             let mut detector = Detector::new();
             for (now, &(scalar, Use { strand, access, usage })) in run.iter().enumerate() {
+                let repeats = random.u8(..4) == 0;
                 let conflicts = |(other, earlier): &&(u64, Use)| {
-                    *other == scalar && (usage == Usage::Write || usage != earlier.usage)
+                    *other == scalar && (usage == Usage::Write && !repeats || usage != earlier.usage)
                 };
                 let race = |(_, earlier): &(u64, Use)| {
                     let between =
@@ -204,8 +193,9 @@ mod tests {
                     index: Vec::new(),
                     strand: forks,
                     loaded: None,
+                    repeats: None,
                 };
-                match detector.observe(&watch, scalar, strand) {
+                match detector.observe(&watch, scalar, strand, repeats) {
                     Ok(()) => assert_eq!(expected, [], "seed {seed}"),
                     Err(race) => {
                         assert!(expected.contains(&race), "seed {seed}: {race:?} is not among {expected:?}");

@@ -2,8 +2,8 @@
 
 use super::overflow::OverflowChecks;
 use super::{
-    BinaryOp, Effect, Exchange, Expr, Func, Kernel, Level, LocalId, Location, Position, Reduction, Register, Scalar,
-    Source, Stmt, Table, Val, walk_deep,
+    ArrayId, BinaryOp, Effect, Exchange, Expr, Func, Kernel, Level, LocalId, Location, Position, Reduction, Register,
+    Scalar, Source, Stmt, Table, Treatment, Val, walk_deep,
 };
 use std::collections::BTreeSet;
 
@@ -15,7 +15,9 @@ pub struct Analysis {
     pub has_loops: bool,
     pub has_lanes: bool,
     pub prints: bool,
-    pub scatters: bool,
+    /// Whether a `Scatter` or a user's operator may take a lock.
+    pub may_lock: bool,
+    pub treatments: Table<ArrayId, Treatment>,
     /// The most scalars that a reduction, scan or `single` exchanges, and that a broadcast does.
     pub exchanged: usize,
     pub broadcast: usize,
@@ -32,6 +34,8 @@ pub struct Analysis {
 
 /// How many iterations a loop of unknown length is taken to have.
 const ASSUMED_TRIPS: u64 = 64;
+/// An accumulation counts as a load, an operation and a store.
+const ACCUMULATION_STATEMENTS: u64 = 3;
 
 impl Analysis {
     pub(crate) fn of(kernel: &Kernel, sees_team_size: Option<Location>) -> Analysis {
@@ -60,13 +64,17 @@ impl Analysis {
                         controlling.extend([index, shape, root].into_iter().flatten())
                     }
                     Effect::Load(_, cell) | Effect::Store(cell, _) => controlling.push(cell.offset),
+                    Effect::Accumulate(accumulation) => {
+                        analysis.statements += ACCUMULATION_STATEMENTS as usize - 1;
+                        controlling.push(accumulation.cell.offset);
+                    }
                     Effect::Collective { exchange: Exchange::Broadcast(rank), results, .. } => {
                         analysis.broadcast = analysis.broadcast.max(results.len());
                         controlling.push(*rank);
                     }
                     Effect::Collective { results, .. } => analysis.exchanged = analysis.exchanged.max(results.len()),
                     Effect::Print { .. } => analysis.prints = true,
-                    Effect::Scatter(..) => analysis.scatters = true,
+                    Effect::Scatter(..) | Effect::Critical(_) => analysis.may_lock = true,
                     Effect::Nested(nested) => {
                         analysis.has_lanes |= matches!(nested.level, Level::Lanes | Level::All);
                         if effect.is_collective(&kernel.arrays) {
@@ -82,6 +90,7 @@ impl Analysis {
         kernel.functions().for_each(|function| walk_deep(&function.body, &mut visit));
 
         analysis.cost = kernel.functions().map(|function| cost(&function.body, &checks)).fold(1, u64::saturating_add);
+        analysis.treatments = Treatment::of_arrays(kernel);
         conditions.extend(&controlling);
         analysis.proof_words = Slice::of(kernel, conditions, &Table::new()).words.into_iter().collect();
         analysis.controls = Slice::of(kernel, controlling, &assigned).registers;
@@ -97,6 +106,11 @@ impl Analysis {
         self.loaded[to.register().expect("results are registers")] = true;
     }
 
+    /// A guess at how often a launch of this many indices, or threads of teams, accumulates into one array.
+    pub(crate) fn contributions(&self, indices: u64) -> u64 {
+        indices.saturating_mul(if self.has_loops { ASSUMED_TRIPS } else { 1 })
+    }
+
     /// A guess, which does not follow variables.
     pub(crate) fn comes_from_data(&self, value: Val) -> bool {
         value.register().is_some_and(|register| self.loaded[register])
@@ -109,6 +123,7 @@ fn cost(body: &[Stmt<Effect>], checks: &OverflowChecks) -> u64 {
             Stmt::For(_, count, _) => (count.constant().unwrap_or(ASSUMED_TRIPS), Vec::new()),
             Stmt::Loop(_) => (ASSUMED_TRIPS, Vec::new()),
             Stmt::Do(effect @ Effect::Nested(_)) => (ASSUMED_TRIPS, effect.functions()),
+            Stmt::Do(Effect::Accumulate(_)) => return ACCUMULATION_STATEMENTS,
             Stmt::Do(effect) => (1, effect.functions()),
             Stmt::Let(_, Expr::Unary(super::UnaryOp::Math(_), _)) => return 16,
             _ => (1, Vec::new()),

@@ -1,8 +1,8 @@
 //! A kernel as its author meant it: independent of the device, with arrays, teams and faults.
 
 use super::{
-    AccessId, Analysis, ArrayId, BinaryOp, Body, Expr, Local, LocalId, Position, Register, Scalar, SiteId, Source,
-    Stmt, Table, Val,
+    AccessId, Accumulation, Analysis, ArrayId, BinaryOp, Body, Critical, Expr, Local, LocalId, Position, Register,
+    Scalar, SiteId, Source, Stmt, Table, Val,
 };
 use crate::source::{Formatter, tree::Stream, view_words};
 use std::fmt;
@@ -28,6 +28,7 @@ pub struct Kernel {
     pub arrays: Table<ArrayId, Array>,
     pub accesses: Table<AccessId, Access>,
     pub sites: Table<SiteId, Site>,
+    pub tallies: Vec<Tallies>,
     pub locals: Table<LocalId, Local>,
     /// For each register, the expression that gives its value, unless an effect, a loop or a caller does.
     pub definitions: Table<Register, Option<Expr>>,
@@ -53,8 +54,18 @@ pub struct Reduction {
     pub join: Func,
     /// Whether the reducer says that it may round an `f32`. The CPU then joins a long series in levels.
     pub is_cascaded: bool,
+    /// Whether a value is followed by the accumulators of exact sums.
+    pub is_exact: bool,
     /// For each scalar of a value, whether the reducer says that `join` only adds there.
     pub adds: Vec<bool>,
+}
+
+/// The exact sums of a `Scatter`. The host provides the limbs, and afterwards rounds them into the target.
+pub struct Tallies {
+    pub target: ArrayId,
+    pub limbs: ArrayId,
+    /// The offset in an element and the type of each float, in the order of their limbs.
+    pub scalars: Vec<(usize, Scalar)>,
 }
 
 pub struct Array {
@@ -79,6 +90,8 @@ pub struct Access {
     pub site: SiteId,
     /// What was taken from the user's index, if the array does not start at 0. Only a fault's message needs it.
     pub starts: Vec<Val>,
+    /// Whether the user says that no one else accumulates into the element.
+    pub is_distinct: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -123,7 +136,7 @@ pub enum Message {
 }
 
 /// A scalar of an array element.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cell {
     pub array: ArrayId,
     /// The result of an [`Effect::Locate`].
@@ -191,6 +204,9 @@ pub enum Effect {
     },
     Load(Val, Cell),
     Store(Cell, Val),
+    Accumulate(Accumulation),
+    /// Excludes the other accumulations into its element.
+    Critical(Box<Critical>),
     /// Assigns the old value to the first operand.
     Atomic(Val, AtomicOp, Cell, Val),
     /// Joins the operands into the cells of one element, as if atomically.
@@ -265,11 +281,21 @@ impl Effect {
                 reduction.functions().collect()
             }
             Effect::Collective { exchange: Exchange::Single(body), .. } => vec![body],
+            Effect::Critical(critical) => vec![&critical.body],
             Effect::Nested(nested) => {
                 let reduction = nested.reduction.iter().flat_map(Reduction::functions);
                 [&nested.body].into_iter().chain(&nested.output).chain(reduction).collect()
             }
             _ => Vec::new(),
+        }
+    }
+
+    /// The one scalar of an array that the effect reads or changes, if there is just one.
+    pub fn cell(&self) -> Option<Cell> {
+        match *self {
+            Effect::Load(_, cell) | Effect::Store(cell, _) | Effect::Atomic(_, _, cell, _) => Some(cell),
+            Effect::Accumulate(Accumulation { cell, .. }) => Some(cell),
+            _ => None,
         }
     }
 
@@ -281,6 +307,35 @@ impl Effect {
             Effect::Nested(nested) => nested.reduction.is_some() && matches!(nested.level, Level::Threads | Level::All),
             _ => false,
         }
+    }
+}
+
+impl Stmt<Effect> {
+    /// What the statement itself reads, apart from the results of `Locate`, which no expression defines.
+    pub fn inputs(&self) -> Vec<Val> {
+        let effect = match self {
+            Stmt::Let(_, expr) => return expr.operands(),
+            Stmt::Set(_, at, value) => return vec![*at, *value],
+            Stmt::If(value, ..) | Stmt::For(_, value, _) => return vec![*value],
+            Stmt::Loop(_) | Stmt::Block(..) | Stmt::Break(_) => return Vec::new(),
+            Stmt::Do(effect) => effect,
+        };
+        let mut inputs = match effect {
+            Effect::Locate { index, shape, root, .. } => [&index[..], shape, root].concat(),
+            Effect::Atomic(_, AtomicOp::CompareExchange(expected), _, value) => vec![*expected, *value],
+            Effect::Store(_, value) | Effect::Atomic(.., value) => vec![*value],
+            Effect::Accumulate(accumulation) => vec![accumulation.value],
+            Effect::Scatter(cells, _) => cells.iter().flat_map(|(cell, value)| [cell.offset, *value]).collect(),
+            Effect::Overflow { left, right, when, .. } => vec![*left, *right, *when],
+            Effect::Fault { words, .. } | Effect::Print { words, .. } => words.clone(),
+            Effect::Nested(nested) => [&nested.lower[..], &nested.counts].concat(),
+            Effect::Collective { exchange: Exchange::Broadcast(rank), values, .. } => [&[*rank], &values[..]].concat(),
+            Effect::Collective { values, .. } => values.clone(),
+            Effect::Load(..) | Effect::Critical(_) | Effect::Clear { .. } | Effect::Barrier { .. } => Vec::new(),
+        };
+        inputs.extend(effect.cell().map(|cell| cell.offset));
+        inputs.extend(effect.functions().into_iter().flat_map(|function| &function.results));
+        inputs
     }
 }
 
@@ -318,6 +373,7 @@ impl Kernel {
             | Stmt::For(value, ..)
             | Stmt::Do(Load(value, _) | Atomic(value, ..) | Locate { element: value, .. })
             | Stmt::Do(Store(Cell { element: value, .. }, _)) => self.locations[value.register()?],
+            Stmt::Do(Accumulate(Accumulation { cell, .. })) => self.locations[cell.element.register()?],
             Stmt::Do(Clear { site, .. } | Overflow { site, .. } | Fault { site, .. } | Print { site, .. })
             | Stmt::Do(Barrier { site } | Collective { site, .. }) => Some(self.sites[site].location),
             Stmt::Do(Nested(ref nested)) => Some(self.sites[nested.site].location),
@@ -331,6 +387,24 @@ impl Kernel {
             Home::Captured(first) => Some((array, &words[first..first + view_words::count(array.rank)])),
             Home::Scratch { .. } => None,
         })
+    }
+
+    /// Where the words of a captured view begin.
+    pub fn first_word(&self, array: ArrayId) -> usize {
+        let Home::Captured(first) = self.arrays[array].home else { unreachable!("scratch has no words") };
+        first
+    }
+
+    /// The bytes from the first element of a captured view to the end of its last.
+    pub fn span(&self, array: ArrayId, words: &[u64]) -> u64 {
+        let first = self.first_word(array);
+        let array = &self.arrays[array];
+        let extent = |axis| words[first + view_words::extent(axis)];
+        if (0..array.rank).any(|axis| extent(axis) == 0) {
+            return 0;
+        }
+        let reach = |axis| (extent(axis) - 1).saturating_mul(words[first + view_words::stride(array.rank, axis)]);
+        (0..array.rank).map(reach).fold(1, u64::saturating_add).saturating_mul(array.element_size as u64)
     }
 
     /// The bytes that a team needs for `array`, which are none unless it is scratch. `None` means an overflow, or that

@@ -9,6 +9,7 @@
 //! [`Program`] those that a GPU has ([`Instruction`]). Both have a [`text`] form, and [`verify`] lists their
 //! invariants.
 
+mod accumulation;
 mod analysis;
 mod builder;
 mod handle;
@@ -21,6 +22,7 @@ pub mod verify;
 mod watch;
 
 pub use crate::source::Scalar;
+pub use accumulation::{Accumulation, Critical, Merge, MergedField, Treatment};
 pub use analysis::Analysis;
 pub use builder::Builder;
 pub use handle::{AccessId, ArrayId, Handle, LocalId, Register, SiteId, Table};

@@ -3,7 +3,7 @@
 //! A build with overflow checks lowers to the statements of a build without them, plus [`Effect::Overflow`] and the
 //! few registers that say when one applies. Analyses look past both, so that the two builds make the same choices.
 
-use super::{BinaryOp, Builder, Effect, Exchange, Kernel, Register, Stmt, Table, Val, walk_deep};
+use super::{BinaryOp, Builder, Effect, Kernel, Register, Stmt, Table, Val, walk_deep};
 
 impl<E> Builder<E> {
     /// The wrapped result of `Add`, `Sub` or `Mul` on integers, and whether it overflowed.
@@ -39,25 +39,15 @@ impl OverflowChecks {
     pub fn of(kernel: &Kernel) -> OverflowChecks {
         let mut checked = Vec::new();
         each_statement(kernel, |stmt| {
-            if let Stmt::Do(check @ Effect::Overflow { .. }) = stmt {
-                checked.extend(inputs(check));
+            if let Stmt::Do(Effect::Overflow { .. }) = stmt {
+                checked.extend(stmt.inputs());
             }
         });
         let is_checked = dependencies(kernel, checked);
         let mut checks = OverflowChecks { serves_checks: is_checked };
 
         let mut used: Vec<_> = kernel.functions().flat_map(|function| function.results.clone()).collect();
-        each_statement(kernel, |stmt| match stmt {
-            _ if checks.contain(stmt) => {}
-            Stmt::Let(_, expr) => used.extend(expr.operands()),
-            Stmt::Set(_, at, value) => used.extend([*at, *value]),
-            Stmt::If(value, ..) | Stmt::For(_, value, _) => used.push(*value),
-            Stmt::Loop(_) | Stmt::Block(..) | Stmt::Break(_) => {}
-            Stmt::Do(effect) => {
-                used.extend(inputs(effect));
-                used.extend(effect.functions().into_iter().flat_map(|function| &function.results));
-            }
-        });
+        each_statement(kernel, |stmt| used.extend(stmt.inputs().into_iter().filter(|_| !checks.contain(stmt))));
         for (register, &is_used) in dependencies(kernel, used).enumerate() {
             checks.serves_checks[register] &= !is_used;
         }
@@ -88,23 +78,4 @@ fn dependencies(kernel: &Kernel, mut operands: Vec<Val>) -> Table<Register, bool
         }
     }
     found
-}
-
-/// The operands that an effect reads, apart from the results of `Locate`, which no expression defines.
-fn inputs(effect: &Effect) -> Vec<Val> {
-    match effect {
-        Effect::Locate { index, shape, root, .. } => [&index[..], shape, root].concat(),
-        Effect::Load(_, cell) => vec![cell.offset],
-        Effect::Atomic(_, super::AtomicOp::CompareExchange(expected), cell, value) => {
-            vec![*expected, cell.offset, *value]
-        }
-        Effect::Store(cell, value) | Effect::Atomic(_, _, cell, value) => vec![cell.offset, *value],
-        Effect::Scatter(cells, _) => cells.iter().flat_map(|(cell, value)| [cell.offset, *value]).collect(),
-        Effect::Overflow { left, right, when, .. } => vec![*left, *right, *when],
-        Effect::Fault { words, .. } | Effect::Print { words, .. } => words.clone(),
-        Effect::Nested(nested) => [&nested.lower[..], &nested.counts].concat(),
-        Effect::Collective { exchange: Exchange::Broadcast(rank), values, .. } => [&[*rank], &values[..]].concat(),
-        Effect::Collective { values, .. } => values.clone(),
-        Effect::Clear { .. } | Effect::Barrier { .. } => Vec::new(),
-    }
 }

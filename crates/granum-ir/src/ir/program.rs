@@ -108,6 +108,14 @@ pub enum Instruction {
         from: Val,
         width: usize,
     },
+    /// Prepares an atomic. Among neighbouring threads of a warp that happen to be here together with the same address,
+    /// the first gets the join of their values, and the others what is [neutral](BinaryOp::neutral).
+    Combine {
+        to: Val,
+        op: BinaryOp,
+        at: Address,
+        value: Val,
+    },
     /// Makes this thread's earlier stores visible to the device before its later ones.
     Fence,
     /// Only a target that watches for races has this.
@@ -134,6 +142,12 @@ pub enum Pseudo {
         at: Address,
         value: Val,
     },
+    /// The same for an accumulation, whose `f32` rounds as it does in Rust.
+    Accumulate {
+        op: BinaryOp,
+        at: Address,
+        value: Val,
+    },
     /// Records a fault. The thread goes on.
     Fault {
         site: SiteId,
@@ -154,6 +168,7 @@ impl Instruction {
                 Some(to)
             }
             Instruction::Vote { any, .. } | Instruction::GroupVote { any, .. } => Some(any),
+            Instruction::Combine { to, .. } => Some(to),
             _ if let Some(&Pseudo::Offset { to, .. }) = self.pseudo() => Some(to),
             _ => None,
         }
@@ -166,6 +181,7 @@ impl Instruction {
                 Some(to)
             }
             Instruction::Vote { any, .. } | Instruction::GroupVote { any, .. } => Some(any),
+            Instruction::Combine { to, .. } => Some(to),
             Instruction::Pseudo(pseudo) => match &mut **pseudo {
                 Pseudo::Offset { to, .. } => Some(to),
                 _ => None,
@@ -191,7 +207,8 @@ impl Instruction {
             Instruction::Load { from: at, .. } | Instruction::Store { to: at, .. } | Instruction::Atomic { at, .. } => {
                 Some(at)
             }
-            _ if let Some(&Pseudo::Scatter { at, .. }) = self.pseudo() => Some(at),
+            Instruction::Combine { at, .. } => Some(at),
+            _ if let Some(&(Pseudo::Scatter { at, .. } | Pseudo::Accumulate { at, .. })) = self.pseudo() => Some(at),
             _ => None,
         }
     }
@@ -199,7 +216,9 @@ impl Instruction {
     fn operands(&self) -> Vec<Val> {
         let mut operands = match *self {
             Instruction::Atomic { op: AtomicOp::CompareExchange(expected), value, .. } => vec![expected, value],
-            Instruction::Store { value, .. } | Instruction::Atomic { value, .. } => vec![value],
+            Instruction::Store { value, .. }
+            | Instruction::Atomic { value, .. }
+            | Instruction::Combine { value, .. } => vec![value],
             Instruction::Vote { condition, .. } | Instruction::GroupVote { condition, .. } => vec![condition],
             Instruction::Shuffle { value, from, .. } => vec![value, from],
             Instruction::Watch(ref watch) => watch.operands(),
@@ -207,7 +226,7 @@ impl Instruction {
                 Pseudo::Offset { index: values, .. }
                 | Pseudo::Fault { words: values, .. }
                 | Pseudo::Print { words: values, .. } => values.clone(),
-                Pseudo::Scatter { value, .. } => vec![*value],
+                Pseudo::Scatter { value, .. } | Pseudo::Accumulate { value, .. } => vec![*value],
             },
             _ => Vec::new(),
         };
@@ -222,7 +241,9 @@ impl Instruction {
             Instruction::Atomic { op: AtomicOp::CompareExchange(expected), at, value, .. } => {
                 vec![expected, &mut at.offset, value]
             }
-            Instruction::Store { to: at, value } | Instruction::Atomic { at, value, .. } => vec![&mut at.offset, value],
+            Instruction::Store { to: at, value }
+            | Instruction::Atomic { at, value, .. }
+            | Instruction::Combine { at, value, .. } => vec![&mut at.offset, value],
             Instruction::Vote { condition, .. } | Instruction::GroupVote { condition, .. } => vec![condition],
             Instruction::Shuffle { value, from, .. } => vec![value, from],
             Instruction::Barrier | Instruction::GroupBarrier { .. } | Instruction::Fence => Vec::new(),
@@ -231,7 +252,7 @@ impl Instruction {
                 Pseudo::Offset { index: values, .. }
                 | Pseudo::Fault { words: values, .. }
                 | Pseudo::Print { words: values, .. } => values.iter_mut().collect(),
-                Pseudo::Scatter { at, value, .. } => vec![&mut at.offset, value],
+                Pseudo::Scatter { at, value, .. } | Pseudo::Accumulate { at, value, .. } => vec![&mut at.offset, value],
             },
         };
         operands.into_iter().for_each(|operand| *operand = map(*operand));

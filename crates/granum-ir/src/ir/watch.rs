@@ -52,18 +52,20 @@ pub struct Watch {
     pub strand: Strand<Val>,
     /// What a read gave. A read whose value is not used goes unwatched: borrowing an element loads all its fields.
     pub loaded: Option<Val>,
+    /// Whether a write stores what the scalar holds already. Many may store one value.
+    pub repeats: Option<Val>,
 }
 
 impl Watch {
     pub(super) fn operands(&self) -> Vec<Val> {
         let forks = self.strand.iter().flat_map(|fork| [fork.split, fork.branch]);
-        forks.chain(self.index.iter().copied()).chain([self.scalar]).collect()
+        forks.chain(self.index.iter().copied()).chain([self.scalar]).chain(self.repeats).collect()
     }
 
     /// The operands, and the value that was loaded.
     pub(super) fn values_mut(&mut self) -> impl Iterator<Item = &mut Val> {
         let forks = self.strand.iter_mut().flat_map(|fork| [&mut fork.split, &mut fork.branch]);
-        forks.chain(&mut self.index).chain([&mut self.scalar]).chain(&mut self.loaded)
+        forks.chain(&mut self.index).chain([&mut self.scalar]).chain(&mut self.loaded).chain(&mut self.repeats)
     }
 }
 

@@ -1,20 +1,34 @@
-//! The pass that emulates the atomics that a target lacks, with a loop of compare-exchange.
+//! The pass that emulates the atomics that a target lacks, with a loop of compare-exchange. Where no one needs the old
+//! value, the threads of a warp first combine what they have for one address.
 
 use super::rewrite::{self, Expansion};
-use crate::ir::{Address, AtomicOp, BinaryOp, Builder, Instruction, Math, Program, Pseudo, Scalar, UnaryOp, Val};
+use crate::ir::{
+    Accumulation, Address, AtomicOp, BinaryOp, Builder, Instruction, Math, Program, Pseudo, Scalar, UnaryOp, Val,
+};
 
 /// The hardware's `f32` addition flushes subnormals. That cannot show when it adds at least this much.
 const LEAST_EXACT_ADDEND: f32 = 1.0 / (1u128 << 100) as f32;
 
-/// Leaves only the atomics that [`Instruction::Atomic`] lists as legal, and no [`Pseudo::Scatter`].
+/// Leaves only the atomics that [`Instruction::Atomic`] lists as legal, and no [`Pseudo::Scatter`] or
+/// [`Pseudo::Accumulate`].
 pub fn emulate(program: Program, adds_floats: bool) -> Program {
+    let has_warps = program.warp > 1;
     rewrite::instructions(program, |b, instruction| match *instruction {
         Instruction::Atomic { op, at, value, .. } => Expansion::Gives(match op.arithmetic() {
             Some(op) => update(b, op, at, value, adds_floats),
             None => exchange(b, op, at, value),
         }),
-        _ if let Some(&Pseudo::Scatter { op, at, value, .. }) = instruction.pseudo() => {
-            update(b, op, at, value, adds_floats);
+        _ if let Some(&(Pseudo::Scatter { op, at, value, .. } | Pseudo::Accumulate { op, at, value })) =
+            instruction.pseudo() =>
+        {
+            if has_warps && Accumulation::OPS.contains(&op) && value.ty != Scalar::Bool {
+                let combined = b.register(value.ty);
+                b.effect(Instruction::Combine { to: combined, op, at, value });
+                let matters = b.not(b.have_same_bits(combined, op.neutral(value.ty)));
+                b.when(matters, || _ = update(b, op, at, combined, adds_floats));
+            } else {
+                update(b, op, at, value, adds_floats);
+            }
             Expansion::Replaced
         }
         _ => Expansion::Keep,

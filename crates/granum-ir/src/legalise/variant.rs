@@ -34,6 +34,8 @@ pub struct Variant {
     pub(super) least_blocks: usize,
     /// One bit for each of the first regions that is on the chip.
     pub(super) on_chip: u128,
+    /// One bit for each of the first arrays of which each block has a private copy, in its region on the chip.
+    pub(super) copied: u128,
 }
 
 impl Variant {
@@ -49,6 +51,10 @@ impl Variant {
 
     pub(super) fn is_on_chip(&self, region: usize) -> bool {
         self.on_chip.unbounded_shr(region as u32) & 1 == 1
+    }
+
+    pub fn is_copied(&self, array: ArrayId) -> bool {
+        self.copied.unbounded_shr(array.index() as u32) & 1 == 1
     }
 
     /// The axes of an index space, fastest first.

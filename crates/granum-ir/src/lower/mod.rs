@@ -3,6 +3,7 @@
 //! Every call is inlined. Structs, references, closures and iterators exist only here, as [`Value`]s and [`Place`]s;
 //! the [`Kernel`] holds scalars. Whatever cannot be translated exactly is a [`Refusal`].
 
+mod accumulation;
 mod call;
 mod control;
 mod copy;
@@ -18,6 +19,8 @@ mod operator;
 mod overflow;
 mod pattern;
 mod place;
+mod reducer;
+mod scatter;
 mod soa;
 mod table;
 mod team;
@@ -28,9 +31,9 @@ mod view;
 use crate::ir::verify;
 use crate::ir::{
     Access, AccessId, Analysis, Array, ArrayId, Builder, Effect, Func, Kernel, Label, LocalId, Location, Message,
-    Position, Scalar, Site, SiteId, Source, Table, Val,
+    Position, Scalar, Site, SiteId, Source, Table, Tallies, Val,
 };
-use crate::source::{Describer, Fact, Implementation, Kind, Reducer, Type, tree::Target};
+use crate::source::{Describer, Fact, Implementation, Reducer, Type, tree::Target};
 use std::{collections::HashSet, fmt, rc::Rc};
 use value::{Place, Value};
 
@@ -122,6 +125,7 @@ struct Lowerer<'a> {
     arrays: Table<ArrayId, Array>,
     accesses: Table<AccessId, Access>,
     sites: Table<SiteId, Site>,
+    tallies: Vec<Tallies>,
     /// Every use of mutable state so far, and whether it was a write.
     touched: Vec<(State, bool)>,
     /// How many `&mut` references to array elements are in scope.
@@ -198,6 +202,7 @@ pub fn lower(request: &Request) -> Result<Kernel, Refusal> {
         arrays: Table::new(),
         accesses: Table::new(),
         sites: Table::new(),
+        tallies: Vec::new(),
         touched: Vec::new(),
         element_borrows: 0,
         sees_team_size: None,
@@ -231,8 +236,8 @@ impl Lowerer<'_> {
         let reducer = request.reducer.as_ref().map(|(ty, reducer)| (self.captured(ty), reducer));
         let target = request.target.as_ref().map(|ty| self.captured(ty));
 
-        let value = reducer.as_ref().map_or(Type::record(Kind::Struct, []), |(_, reducer)| reducer.value.clone());
-        let scalars = self.scalars_of(&value)?;
+        let functions = reducer.as_ref().map(|&(_, functions)| functions);
+        let scalars = functions.map_or(Ok(Vec::new()), |reducer| self.state_scalars(reducer))?;
         let index = match request.index {
             Index::One(ty) => vec![ty],
             Index::Many(ty, rank) => vec![ty; rank],
@@ -246,18 +251,20 @@ impl Lowerer<'_> {
 
         let scope = Scope { pure: output.is_some().then_some("a scan's first kernel"), ..Scope::default() };
         let body = self.function(scope, &index, &scalars, |l, index| {
-            l.invoke((request.kernel.describe)(), vec![captures, parameter(index)])
+            let value = l.invoke((request.kernel.describe)(), vec![captures, parameter(index)])?;
+            functions.map_or(Ok(value.clone()), |reducer| l.widen(reducer, value))
         })?;
-        let output = output.map(|(captures, describe)| {
+        let output = output.zip(functions).map(|((captures, describe), reducer)| {
             self.function(Scope::default(), &[&index[..], &scalars].concat(), &[], |l, inputs| {
-                let pair = Value::tuple([parameter(inputs), Value::assemble(&value, &inputs[index.len()..])]);
+                let pair = Value::tuple([parameter(inputs), l.round(reducer, &inputs[index.len()..])?]);
                 l.invoke(describe(), vec![captures, pair])
             })
         });
-        let finish = target.map(|view| {
+        let finish = target.zip(functions).map(|(view, reducer)| {
             self.function(Scope::default(), &scalars, &[], |l, total| {
+                let total = l.round(reducer, total)?;
                 let place = l.index(Place::Value(view), Value::scalars(&[]))?;
-                l.write(&place, Value::assemble(&value, total)).map(|()| Value::unit())
+                l.write(&place, total).map(|()| Value::unit())
             })
         });
         let reduction = reducer.map(|(state, reducer)| self.reduction(state, reducer)).transpose()?;
@@ -284,6 +291,7 @@ impl Lowerer<'_> {
             arrays: std::mem::take(&mut self.arrays),
             accesses: std::mem::take(&mut self.accesses),
             sites: std::mem::take(&mut self.sites),
+            tallies: std::mem::take(&mut self.tallies),
             locals,
             definitions: self.b.definitions(),
             start: self.at,

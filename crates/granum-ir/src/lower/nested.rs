@@ -3,7 +3,7 @@
 use super::value::Value;
 use super::{Lowered, Lowerer, Scope};
 use crate::ir::{Effect, Func, Level, Message, Nested, Reduction, Scalar, Val};
-use crate::source::{Fact, Kind, Type};
+use crate::source::{Fact, Kind, Reducer};
 use std::rc::Rc;
 
 /// A nested range that has not been run yet.
@@ -53,7 +53,7 @@ impl Lowerer<'_> {
                     let (state, closures) =
                         if rest.len() == 1 { (Value::unit(), rest) } else { (rest[0].clone(), &rest[1..]) };
                     let reduction = l.reduction(state, reducer)?;
-                    l.nested(&spread, &closures[0], Some((reduction, &reducer.value)), closures.get(1))
+                    l.nested(&spread, &closures[0], Some((reduction, reducer)), closures.get(1))
                 }
                 _ => unreachable!("the method `{name}` has a twin but no lowering"),
             }
@@ -64,7 +64,7 @@ impl Lowerer<'_> {
         &mut self,
         spread: &Spread,
         body: &Value,
-        reduction: Option<(Reduction, &Type)>,
+        reduction: Option<(Reduction, &Reducer)>,
         output: Option<&Value>,
     ) -> Lowered {
         let b = self.b;
@@ -76,37 +76,39 @@ impl Lowerer<'_> {
             Level::Lanes | Level::Simd => self.site(Message::DivergentBarrier, 0),
             Level::Threads | Level::All | Level::Grid => self.meeting()?,
         };
-        let unit = Type::record(Kind::Struct, []);
-        let ty = reduction.as_ref().map_or(&unit, |reduction| reduction.1);
-        let scalars = self.scalars_of(ty)?;
+        let (reduction, reducer) = reduction.unzip();
+        let scalars = reducer.map_or(Ok(Vec::new()), |reducer| self.state_scalars(reducer))?;
         let index: Vec<Scalar> = spread.lower.iter().map(|lower| lower.ty).collect();
 
         let mut scope = self.inner_scope(level);
         if output.is_some() {
             (scope.pure, scope.frozen_locals) = (Some("a scan's first closure"), b.local_count());
         }
-        let body = self.function(scope, &index, &scalars, |l, index| l.apply(body, &[spread.index(index)]))?;
-        let output: Option<Lowered<Func>> = output.map(|output| {
+        let body = self.function(scope, &index, &scalars, |l, index| {
+            let value = l.apply(body, &[spread.index(index)])?;
+            reducer.map_or(Ok(Value::unit()), |reducer| l.widen(reducer, value))
+        })?;
+        let output: Option<Lowered<Func>> = output.zip(reducer).map(|(output, reducer)| {
             self.function(self.inner_scope(level), &[&index[..], &scalars].concat(), &[], |l, inputs| {
-                l.apply(output, &[spread.index(inputs), Value::assemble(ty, &inputs[index.len()..])])
+                let prefix = l.round(reducer, &inputs[index.len()..])?;
+                l.apply(output, &[spread.index(inputs), prefix])
             })
         });
         let results: Vec<_> = scalars.iter().map(|&ty| b.register(ty)).collect();
         if matches!(level, Level::Threads | Level::All) {
             self.team_wide.extend(&results);
         }
-        let value = Value::assemble(ty, &results);
         b.effect(Effect::Nested(Box::new(Nested {
             site,
             level,
             lower: spread.lower.clone(),
             counts: spread.counts.clone(),
             body,
-            reduction: reduction.map(|reduction| reduction.0),
+            reduction,
             output: output.transpose()?,
-            results,
+            results: results.clone(),
         })));
-        Ok(value)
+        reducer.map_or(Ok(Value::unit()), |reducer| self.round_joined(reducer, &results))
     }
 
     fn inner_scope(&self, level: Level) -> Scope {

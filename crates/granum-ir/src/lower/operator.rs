@@ -1,6 +1,7 @@
 //! Operators, built in and overloaded.
 
-use super::value::Value;
+use super::accumulation::accumulating;
+use super::value::{Place, Value};
 use super::{Lowered, Lowerer};
 use crate::ir::{BinaryOp, Val};
 use crate::source::tree::{Expr, FactId, Line, Operator};
@@ -13,7 +14,7 @@ impl Lowerer<'_> {
     }
 
     /// Native code cannot tell an overload that a kernel calls it, so it may not access arrays.
-    fn invoke_overload(&mut self, def: Def, operands: Vec<Value>) -> Lowered {
+    pub(super) fn invoke_overload(&mut self, def: Def, operands: Vec<Value>) -> Lowered {
         let outer = std::mem::replace(&mut self.scope.in_operator, true);
         let result = self.invoke(def, operands);
         self.scope.in_operator = outer;
@@ -54,13 +55,26 @@ impl Lowerer<'_> {
                 "one side of this assignment changes what the other side uses; compute the right side in a `let` first",
             );
         }
-        if let Some(def) = self.overload(fact) {
-            let target = self.borrow_mut(place)?;
-            return self.invoke_overload(def, vec![target, value]);
+        self.update_place(operator, fact, place, value)
+    }
+
+    fn update_place(&mut self, operator: Operator, fact: FactId, place: Place, value: Value) -> Lowered {
+        match (&place, accumulating(operator), self.overload(fact)) {
+            (Place::Choice(selector, options), Some(_), _) => self.switch(*selector, options.len(), &mut |l, k| {
+                l.update_place(operator, fact, options[k].clone(), value.clone())
+            }),
+            (&Place::Element { access, cell, .. }, Some(op), None) => self.accumulate(access, cell, op, value),
+            (Place::Element { .. }, Some(_), Some(overload)) => self.accumulate_by(overload, place, value),
+            (.., Some(overload)) => {
+                let target = self.borrow_mut(place)?;
+                self.invoke_overload(overload, vec![target, value])
+            }
+            (.., None) => {
+                let old = self.read(&place)?;
+                let new = self.builtin_operation(operator, &[old, value])?;
+                self.write(&place, Value::Scalar(new)).map(|()| Value::unit())
+            }
         }
-        let old = self.read(&place)?;
-        let new = self.builtin_operation(operator, &[old, value])?;
-        self.write(&place, Value::Scalar(new)).map(|()| Value::unit())
     }
 
     fn builtin_operation(&mut self, operator: Operator, operands: &[Value]) -> Lowered<Val> {

@@ -4,7 +4,15 @@
 //! long by them.
 
 use super::Lowerer;
-use crate::ir::{BinaryOp, Body, Builder, Effect, Message, Stmt, Val};
+use crate::ir::{BinaryOp, Body, Builder, Effect, Message, SiteId, Stmt, Val};
+
+fn message_of(op: BinaryOp) -> &'static str {
+    match op {
+        BinaryOp::Add => "attempt to add with overflow",
+        BinaryOp::Sub => "attempt to subtract with overflow",
+        _ => "attempt to multiply with overflow",
+    }
+}
 
 impl Lowerer<'_> {
     /// `left + right`, `left - right` or `left * right`, as the operator computes it.
@@ -21,12 +29,13 @@ impl Lowerer<'_> {
         right: Val,
         when: impl FnOnce(&Builder<Effect>) -> Val,
     ) {
-        let message = match op {
-            BinaryOp::Add => "attempt to add with overflow",
-            BinaryOp::Sub => "attempt to subtract with overflow",
-            _ => "attempt to multiply with overflow",
-        };
-        self.check_overflow(op, [left, right], when, message);
+        self.check_overflow(op, [left, right], when, message_of(op));
+    }
+
+    /// The site at which an accumulation faults, if it must check.
+    pub(super) fn site_of_accumulation(&mut self, op: BinaryOp, value: Val) -> Option<SiteId> {
+        let can_overflow = matches!(op, BinaryOp::Add | BinaryOp::Sub) && value.ty.is_integer();
+        (self.frame.checks_overflow && can_overflow).then(|| self.site(Message::Text(message_of(op)), 0))
     }
 
     pub(super) fn check_negation(&mut self, value: Val) {

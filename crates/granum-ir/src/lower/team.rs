@@ -2,7 +2,7 @@
 
 use super::value::Value;
 use super::{Lowered, Lowerer, Scope, position};
-use crate::ir::{Effect, Exchange, Expr, Home, Level, Message, Position, Reduction, SiteId, Source, Val};
+use crate::ir::{Effect, Exchange, Expr, Home, Level, Message, Position, Scalar, SiteId, Source, Val};
 use crate::source::{Fact, Reducer, Type};
 use std::rc::Rc;
 
@@ -32,19 +32,24 @@ impl Lowerer<'_> {
             ("reduce" | "scan", [Fact::Reducer(reducer)]) => {
                 let reduction = self.reduction(arguments[1].clone(), reducer)?;
                 let exchange = if name == "scan" { Exchange::Scan(reduction) } else { Exchange::Reduce(reduction) };
-                self.collective(exchange, arguments[2].clone(), &reducer.value)
+                let state = self.widen(reducer, arguments[2].clone())?;
+                let joined = self.collective(exchange, state, &self.state_scalars(reducer)?)?;
+                self.round_joined(reducer, &joined)
             }
             ("broadcast", [Fact::Type(ty)]) => {
                 let source = self.scalar(arguments[2].clone())?;
                 let in_team = b.lt(source, position(Position::TeamSize));
                 self.require(in_team, "`broadcast` names a rank that is not below the team's size")?;
-                self.collective(Exchange::Broadcast(source), arguments[1].clone(), ty)
+                let received =
+                    self.collective(Exchange::Broadcast(source), arguments[1].clone(), &self.scalars_of(ty)?)?;
+                Ok(Value::assemble(ty, &received))
             }
             ("single", [Fact::Type(ty)]) => {
                 let locals = b.local_count();
                 let scope = Scope { apart: Some("`single`"), shared_out: true, frozen_locals: locals, ..self.scope };
                 let body = self.function(scope, &[], &self.scalars_of(ty)?, |l, _| l.apply(&arguments[1], &[]))?;
-                self.collective(Exchange::Single(body), Value::unit(), ty)
+                let received = self.collective(Exchange::Single(body), Value::unit(), &self.scalars_of(ty)?)?;
+                Ok(Value::assemble(ty, &received))
             }
             _ => unreachable!("the team method `{name}` has a twin but no lowering"),
         }
@@ -68,34 +73,25 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    fn collective(&mut self, exchange: Exchange, value: Value, ty: &Type) -> Lowered {
-        let results: Vec<_> = self.scalars_of(ty)?.into_iter().map(|ty| self.b.register(ty)).collect();
+    fn collective(&mut self, exchange: Exchange, value: Value, scalars: &[Scalar]) -> Lowered<Vec<Val>> {
+        let results: Vec<_> = scalars.iter().map(|&ty| self.b.register(ty)).collect();
         let values = self.flatten(value)?;
         let site = self.meeting()?;
         if !matches!(exchange, Exchange::Scan(_)) {
             self.team_wide.extend(&results);
         }
-        let value = Value::assemble(ty, &results);
-        self.b.effect(Effect::Collective { site, exchange, values, results });
-        Ok(value)
+        self.b.effect(Effect::Collective { site, exchange, values, results: results.clone() });
+        Ok(results)
     }
 
-    /// The functions of a reducer whose own value is `state`.
-    pub(super) fn reduction(&mut self, state: Value, reducer: &Reducer) -> Lowered<Reduction> {
-        let scalars = self.scalars_of(&reducer.value)?;
-        let what = Some("a reducer");
-        let frozen_locals = self.b.local_count();
-        let scope = Scope { apart: what, pure: what, in_lanes: true, frozen_locals, ..self.scope };
-        let identity =
-            self.function(scope, &[], &scalars, |l, _| l.invoke((reducer.identity)(), vec![state.clone()]))?;
-        let join = self.function(scope, &scalars.repeat(2), &scalars, |l, both| {
-            let (left, right) = both.split_at(scalars.len());
-            let [left, right] = [left, right].map(|operand| Value::assemble(&reducer.value, operand));
-            l.invoke((reducer.join)(), vec![state, left, right])
-        })?;
-        let layout = reducer.value.scalars().expect("the value has been found to be made of scalars");
-        let adds = layout.into_iter().map(|(offset, _)| (reducer.adds_at)(offset)).collect();
-        Ok(Reduction { identity, join, is_cascaded: reducer.rounds_f32, adds })
+    /// The value of a state that several threads or lanes have joined. If all threads share the one, so they do the other.
+    pub(super) fn round_joined(&mut self, reducer: &Reducer, state: &[Val]) -> Lowered {
+        let value = self.round(reducer, state)?;
+        if state.iter().any(|scalar| self.team_wide.contains(scalar)) {
+            let scalars = self.flatten(value.clone())?;
+            self.team_wide.extend(scalars);
+        }
+        Ok(value)
     }
 
     fn scratch(&mut self, ty: &Type, shape: &Value, per_thread: bool) -> Lowered {

@@ -4,9 +4,9 @@
 //! itself, and every use of a value looks through references. That stands in for rustc's coercions, which the tree
 //! does not record.
 
-use super::{Frame, Lowered, Lowerer, iterator::Iter, nested::Spread, view::View};
+use super::{Frame, Lowered, Lowerer, iterator::Iter, nested::Spread, scatter::Scatter, view::View};
 use crate::ir::{AccessId, Cell, Local, Scalar, Val};
-use crate::source::{Kind, Reducer, Type, tree::Function};
+use crate::source::{Kind, Type, tree::Function};
 use std::rc::Rc;
 
 pub(super) type Fields<T> = Rc<[(&'static str, T)]>;
@@ -17,8 +17,7 @@ pub(super) enum Value {
     Aggregate(Kind, Fields<Value>),
     Ref(Rc<Place>),
     View(Rc<View>),
-    /// The target, the reducer's state and its functions.
-    Scatter(Rc<(View, Value, Reducer)>),
+    Scatter(Rc<Scatter>),
     Closure(Rc<(&'static Function, Frame)>),
     Iter(Rc<Iter>),
     Spread(Rc<Spread>),
@@ -173,7 +172,7 @@ impl Lowerer<'_> {
                 Value::Scalar(Val::word(*scalar, self.words - 1))
             }
             Type::Scatter { target, state, reducer } => {
-                Value::Scatter(Rc::new((self.captured_view(target), self.captured(state), (**reducer).clone())))
+                Value::Scatter(Rc::new(self.captured_scatter(target, state, reducer)))
             }
             view => Value::View(Rc::new(self.captured_view(view))),
         })

@@ -1,4 +1,4 @@
-//! Views: elements, slices, atomics and `Scatter`.
+//! Views: elements, slices and atomics.
 
 use super::value::{Place, Value};
 use super::{Lowered, Lowerer, State};
@@ -14,6 +14,7 @@ pub(super) struct View {
     /// The index in the array of this view's first element.
     corner: Vec<Val>,
     axes: Vec<Axis>,
+    is_distinct: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -26,7 +27,7 @@ struct Axis {
 }
 
 impl View {
-    fn shape(&self) -> Vec<Val> {
+    pub fn shape(&self) -> Vec<Val> {
         self.axes.iter().map(|axis| axis.extent).collect()
     }
 
@@ -40,7 +41,7 @@ impl View {
 impl Lowerer<'_> {
     /// A view of the whole of a new array.
     pub(super) fn whole_view(&mut self, ty: &Type, home: Home, shape: Vec<Val>) -> View {
-        let Type::View { element, element_size, rank } = ty else { unreachable!("the type is a view") };
+        let Type::View { element, element_size, rank, is_distinct } = ty else { unreachable!("the type is a view") };
         let scalars = element.scalars().expect("elements are made of scalars");
         let narrowest_scalar = scalars.iter().map(|(_, scalar)| scalar.bytes()).min().unwrap_or(1);
         let array = self.arrays.push(Array {
@@ -59,6 +60,7 @@ impl Lowerer<'_> {
                 .enumerate()
                 .map(|(root, extent)| Axis { root, extent, step: Val::size(1) })
                 .collect(),
+            is_distinct: *is_distinct,
         }
     }
 
@@ -102,7 +104,7 @@ impl Lowerer<'_> {
             root[axis.root] = b.add(root[axis.root], b.mul(i, axis.step));
         }
         let site = self.site(Message::Index { array }, 2 * index.len());
-        let access = self.accesses.push(Access { array, site, starts: Vec::new() });
+        let access = self.accesses.push(Access { array, site, starts: Vec::new(), is_distinct: view.is_distinct });
         let element = b.register(Scalar::U64);
         b.effect(Effect::Locate { element, access, index: index.to_vec(), shape: view.shape(), root });
         Ok((Cell { array, element, offset: Val::size(0) }, access))
@@ -120,13 +122,7 @@ impl Lowerer<'_> {
         let b = self.b;
         let view = match view {
             Value::View(view) => view,
-            Value::Scatter(scatter) => {
-                let reduction = self.reduction(scatter.1.clone(), &scatter.2)?;
-                let cells = self.cells(&scatter.0, &arguments[0])?;
-                let values = self.flatten(arguments[1].clone())?;
-                b.effect(Effect::Scatter(cells.into_iter().zip(values).collect(), reduction));
-                return Ok(Value::unit());
-            }
+            Value::Scatter(scatter) => return self.scatter(&scatter, &arguments[0], arguments[1].clone()),
             _ => unreachable!("only views have these twins"),
         };
         let len = || view.shape().into_iter().fold(Val::size(1), |len, extent| b.mul(len, extent));
@@ -144,13 +140,14 @@ impl Lowerer<'_> {
                 Ok(Value::array(view.shape().into_iter().map(range)))
             }
             "alias" => Ok(Value::View(view.clone())),
+            "distinct" => Ok(Value::View(Rc::new(View { is_distinct: true, ..(*view).clone() }))),
             "slice" | "slice_mut" => self.slice(&view, &arguments[0]),
             _ => self.atomic(name, &view, arguments),
         }
     }
 
     /// The scalars of an element that is about to be updated atomically.
-    fn cells(&mut self, view: &View, index: &Value) -> Lowered<Vec<Cell>> {
+    pub(super) fn cells(&mut self, view: &View, index: &Value) -> Lowered<Vec<Cell>> {
         let index = self.flatten(index.clone())?;
         let (cell, access) = self.locate(view, &index)?;
         self.admit_write(access)?;

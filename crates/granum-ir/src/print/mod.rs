@@ -229,6 +229,12 @@ fn call(instruction: &Instruction) -> String {
             let widen = if value.ty.bytes() < 4 { "(u32)" } else { "" };
             format!("SHUFFLE({width}, {widen}{}, {})", operand(value), operand(from))
         }
+        Instruction::Combine { op, at, value, .. } => {
+            let key =
+                if let Base::Word(_) = at.base { format!("(u64){}", pointer("char", at)) } else { operand(at.offset) };
+            let ty = if value.ty.bytes() < 4 { "u32" } else { c_type(value.ty) };
+            format!("combine_{op:?}<WARP>({key}, ({ty}){}, ({ty}){})", operand(value), operand(op.neutral(value.ty)))
+        }
         Instruction::Fence => "FENCE()".into(),
         Instruction::Watch(_) => unreachable!("only the interpreter watches for races"),
         Instruction::Pseudo(_) => unreachable!("a legal program has no pseudo-instructions"),

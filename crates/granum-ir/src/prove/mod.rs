@@ -5,20 +5,26 @@
 //!
 //! It knows nothing of floats, and lowering folds only what IEEE 754 fixes, so the CPU may have its own `exp` and `sin`.
 
+pub mod conflict;
 mod digits;
 mod linear;
 mod overflow;
 mod race;
+mod sharing;
 #[cfg(test)]
 mod tests;
 mod value;
 
 use crate::ir::{
-    AccessId, ArrayId, Domain, Effect, Expr, Func, Home, Kernel, Level, Nested, Register, SiteId, Stmt, Table, Val,
+    AccessId, Accumulation, ArrayId, Domain, Effect, Exchange, Expr, Func, Home, Kernel, Label, Level, Nested,
+    Register, SiteId, Stmt, Table, Val,
 };
 use digits::Digits;
 use linear::{Interval, Knowledge, Linear};
-use race::Footprint;
+use race::{Coordinate, Footprint};
+pub use sharing::Sharers;
+use sharing::{Phases, Range, Update};
+use std::collections::HashMap;
 
 /// A loop is *short* if it has fewer iterations than this.
 pub(crate) const SHORT: u64 = 1 << 31;
@@ -38,7 +44,25 @@ pub struct Proof {
     /// For each array, whether no two *owners* reach one of its elements. The owners are the indices of the launch, or
     /// its teams. It holds trivially for scratch, and is also set for an array that is only read, which cannot race.
     pub exclusive: Table<ArrayId, bool>,
+    /// For each access that accumulates, who else may update its scalars at the same time.
+    pub sharers: Table<AccessId, Sharers>,
 }
+
+impl Proof {
+    /// Whether two owners may accumulate into one element of the array.
+    pub fn is_shared(&self, kernel: &Kernel, array: ArrayId) -> bool {
+        self.sharers.enumerate().any(|(id, &sharers)| sharers == Sharers::Launch && kernel.accesses[id].array == array)
+    }
+}
+
+/// Who else may update the scalars of an access that accumulates, if there may be no proof.
+pub fn sharers(proof: Option<&Proof>, kernel: &Kernel, access: AccessId) -> Sharers {
+    let unproved = || if kernel.accesses[access].is_distinct { Sharers::None } else { Sharers::Launch };
+    proof.map_or_else(unproved, |proof| proof.sharers[access])
+}
+
+/// An access, with its index, its shape and its root.
+type Located<'a> = (AccessId, &'a [Val], &'a [Val], &'a [Val]);
 
 struct Prover<'a> {
     kernel: &'a Kernel,
@@ -66,6 +90,16 @@ struct Prover<'a> {
     owners: Vec<Vec<(usize, Interval)>>,
     /// For each reachable access to a written array, a footprint for each kind of owner.
     footprints: Vec<(AccessId, Vec<Footprint>)>,
+    /// The elements of the arrays into which the kernel accumulates.
+    located: HashMap<Val, Located<'a>>,
+    updates: Vec<Update>,
+    /// The enclosing nested ranges, and how many loops there are around here.
+    ranges: Vec<Range>,
+    loops: usize,
+    is_single: bool,
+    phases: Phases,
+    /// The phase of each jump so far.
+    jumps: Vec<(Label, usize)>,
     proof: Proof,
 }
 
@@ -81,6 +115,9 @@ pub fn prove(kernel: &Kernel, words: &[u64], domain: &Domain, team_size: usize) 
         (finer, division) = attempt(kernel, words, domain, team_size, &digits);
         for array in kernel.arrays.ids() {
             proof.exclusive[array] |= finer.exclusive[array];
+        }
+        for access in kernel.accesses.ids() {
+            proof.sharers[access] = proof.sharers[access].min(finer.sharers[access]);
         }
     }
     proof
@@ -118,7 +155,20 @@ fn attempt(
         depth: 0,
         owners: vec![owners],
         footprints: Vec::new(),
-        proof: Proof { in_bounds, cannot_overflow, short_loops: Vec::new(), exclusive: Table::new() },
+        located: HashMap::new(),
+        updates: Vec::new(),
+        ranges: Vec::new(),
+        loops: 0,
+        is_single: false,
+        phases: Phases::default(),
+        jumps: Vec::new(),
+        proof: Proof {
+            in_bounds,
+            cannot_overflow,
+            short_loops: Vec::new(),
+            exclusive: Table::new(),
+            sharers: Table::new(),
+        },
     };
     for function in [&kernel.body].into_iter().chain(&kernel.output) {
         prover.scoped(|p| {
@@ -138,7 +188,7 @@ fn attempt(
     (prover.conclude(), division)
 }
 
-impl Prover<'_> {
+impl<'a> Prover<'a> {
     fn conclude(mut self) -> Proof {
         let kernel = self.kernel;
         let is_exclusive = |array: ArrayId| {
@@ -147,6 +197,7 @@ impl Prover<'_> {
             (0..2).filter_map(of_kind).any(|footprints| race::are_exclusive(&footprints))
         };
         self.proof.exclusive = kernel.arrays.ids().map(is_exclusive).collect();
+        self.proof.sharers = self.sharers();
         self.proof.short_loops.sort_unstable();
         self.proof
     }
@@ -162,21 +213,45 @@ impl Prover<'_> {
         result
     }
 
-    fn body(&mut self, body: &[Stmt<Effect>]) {
-        self.scoped(|p| body.iter().for_each(|stmt| p.statement(stmt)));
+    fn body(&mut self, body: &'a [Stmt<Effect>]) {
+        let is_barrier = |stmt: &Stmt<Effect>| matches!(stmt, Stmt::Do(Effect::Barrier { .. }));
+        self.scoped(|p| {
+            for (position, stmt) in body.iter().enumerate() {
+                let is_collective = matches!(stmt, Stmt::Do(effect) if effect.is_collective(&p.kernel.arrays));
+                p.statement(stmt, is_collective || body.get(position + 1).is_some_and(is_barrier));
+                if is_collective {
+                    p.phases.begin();
+                }
+            }
+        });
     }
 
-    fn statement(&mut self, stmt: &Stmt<Effect>) {
+    fn loop_body(&mut self, body: &'a [Stmt<Effect>]) {
+        let first = self.phases.current;
+        self.loops += 1;
+        self.body(body);
+        self.loops -= 1;
+        self.phases.join(first);
+    }
+
+    /// `waits` says that the team meets right after the statement.
+    fn statement(&mut self, stmt: &'a Stmt<Effect>, waits: bool) {
         self.fuel = FUEL;
         match stmt {
             Stmt::If(condition, then, otherwise) => {
                 let arms = [(true, then), (false, otherwise)];
-                for (holds, arm) in arms.into_iter().filter(|arm| !arm.1.is_empty()) {
-                    self.scoped(|p| {
-                        p.assume(*condition, holds);
-                        p.body(arm);
-                    });
-                }
+                let before = self.phases.current;
+                let [after_then, _] = arms.map(|(holds, arm)| {
+                    self.phases.current = before;
+                    if !arm.is_empty() {
+                        self.scoped(|p| {
+                            p.assume(*condition, holds);
+                            p.body(arm);
+                        });
+                    }
+                    self.phases.current
+                });
+                self.phases.join(after_then);
                 for (holds, arm) in arms {
                     if matches!(arm.last(), Some(Stmt::Break(_) | Stmt::Do(Effect::Fault { .. }))) {
                         self.assume(*condition, !holds);
@@ -187,16 +262,38 @@ impl Prover<'_> {
                 let (position, trips) = p.counter(*count);
                 p.define(*counter, position);
                 p.note_loop(*counter, Some(trips.1));
-                p.body(body);
+                p.loop_body(body);
             }),
-            Stmt::Loop(body) | Stmt::Block(_, body) => self.body(body),
-            Stmt::Do(Effect::Locate { access, index, shape, root, .. }) => self.locate(*access, index, shape, root),
+            Stmt::Loop(body) => self.loop_body(body),
+            Stmt::Block(label, body) => {
+                self.body(body);
+                self.jumps.extract_if(.., |jump| jump.0 == *label).for_each(|jump| self.phases.join(jump.1));
+            }
+            Stmt::Break(label) => self.jumps.push((*label, self.phases.current)),
+            Stmt::Do(Effect::Locate { element, access, index, shape, root }) => {
+                if self.kernel.analysis.treatments[self.kernel.accesses[*access].array].accumulates {
+                    self.located.insert(*element, (*access, index, shape, root));
+                }
+                self.locate(*access, index, shape, root);
+            }
+            Stmt::Do(Effect::Accumulate(Accumulation { cell, .. }) | Effect::Atomic(_, _, cell, _)) => {
+                self.update(cell.element, cell.offset.constant());
+            }
+            Stmt::Do(Effect::Critical(critical)) => {
+                self.update(critical.element, None);
+                self.body(&critical.body.body);
+            }
+            Stmt::Do(Effect::Collective { exchange: Exchange::Single(function), .. }) => {
+                self.is_single = true;
+                self.body(&function.body);
+                self.is_single = false;
+            }
             &Stmt::Do(Effect::Overflow { op, left, right, when, site }) => {
                 self.proof.cannot_overflow[site] = self.cannot_overflow(op, left, right, when);
             }
-            Stmt::Do(Effect::Nested(nested)) => self.nested(nested),
+            Stmt::Do(Effect::Nested(nested)) => self.nested(nested, waits),
             Stmt::Do(effect) => effect.functions().into_iter().for_each(|function| self.body(&function.body)),
-            Stmt::Let(..) | Stmt::Set(..) | Stmt::Break(_) => {}
+            Stmt::Let(..) | Stmt::Set(..) => {}
         }
     }
 
@@ -223,8 +320,8 @@ impl Prover<'_> {
         }
     }
 
-    fn nested(&mut self, nested: &Nested) {
-        let run = |p: &mut Self, function: &Func| {
+    fn nested(&mut self, nested: &'a Nested, waits: bool) {
+        let run = |p: &mut Self, function: &'a Func| {
             // A grid gives each team the same indices every time only if all teams agree on the range.
             let constant = |p: &mut Self, value: Val| p.exact(value).as_constant();
             let ranges: Option<Vec<_>> = (nested.lower.iter().zip(&nested.counts))
@@ -232,20 +329,26 @@ impl Prover<'_> {
                 .collect();
             let mut trips = Some(1i128);
             let mut positions = Vec::new();
+            let mut items = Vec::new();
             for ((&lower, &count), &index) in nested.lower.iter().zip(&nested.counts).zip(&function.parameters) {
                 let (position, (_, most)) = p.counter(count);
-                if let Some(form) = p.exact(lower).plus(1, &position) {
+                let origin = p.exact(lower);
+                if let Some(form) = origin.plus(1, &position) {
                     p.define(index, form);
                 }
                 trips = trips.and_then(|trips| trips.checked_mul(most.max(1)));
                 positions.push(position.terms[0].0);
+                items.push(Coordinate { variable: position.terms[0].0, origin });
             }
             p.note_loop(function.parameters[0], trips);
+            let is_dealt_once = waits || p.loops == 0 || ranges.is_some();
+            p.ranges.push(Range { site: nested.site, level: nested.level, items, is_dealt_once });
             let kinds = p.owners.len();
             p.owners
                 .extend(ranges.filter(|_| nested.level == Level::Grid).map(|r| positions.into_iter().zip(r).collect()));
             p.body(&function.body);
             p.owners.truncate(kinds);
+            p.ranges.pop();
         };
         [&nested.body].into_iter().chain(&nested.output).for_each(|function| self.scoped(|p| run(p, function)));
         nested

@@ -1,6 +1,5 @@
 //! Shows that no element is reached by two *owners*: the indices of a policy, its teams, or the indices of a `grid`.
-//!
-//! A team runs on one thread of the host, so its own threads cannot race there.
+//! Within one team, the owners are its threads or the indices of a nested range.
 
 use super::linear::{Interval, Knowledge, Linear};
 
@@ -10,8 +9,23 @@ pub(super) struct Footprint {
     space: Vec<Interval>,
     /// The part of each range from which the access can be made.
     reach: Vec<Interval>,
-    /// For each axis of the array, the coefficients of the coordinates and the range of what is added to them.
-    axes: Vec<Option<(Vec<i128>, Interval)>>,
+    /// For each axis of the array, what it has in common with others and the range of what is added to that.
+    axes: Vec<Option<(Steps, Interval)>>,
+}
+
+#[derive(PartialEq)]
+struct Steps {
+    /// For each coordinate of an owner.
+    coefficients: Vec<i128>,
+    /// The terms whose variables are the same for both owners.
+    fixed: Vec<(usize, i128)>,
+}
+
+/// An index of a nested range, or the rank of a thread: `origin + variable`.
+#[derive(Clone)]
+pub(super) struct Coordinate {
+    pub variable: usize,
+    pub origin: Linear,
 }
 
 impl Footprint {
@@ -20,11 +34,32 @@ impl Footprint {
         let axis = |index: &Linear| {
             let mut rest = index.clone();
             rest.terms.retain(|term| owners.iter().all(|owner| owner.0 != term.0));
-            Some((owners.iter().map(|owner| index.coefficient(owner.0)).collect(), known.bounds(&rest)?))
+            let coefficients = owners.iter().map(|owner| index.coefficient(owner.0)).collect();
+            Some((Steps { coefficients, fixed: Vec::new() }, known.bounds(&rest)?))
         };
         let reach = |&(variable, (low, high))| known.bounds(&Linear::variable(variable)).unwrap_or((0, high - low));
         Footprint {
             space: owners.iter().map(|owner| owner.1).collect(),
+            reach: owners.iter().map(reach).collect(),
+            axes: root.iter().map(axis).collect(),
+        }
+    }
+
+    /// For owners within one team, which agree on the variables below `fixed`.
+    pub fn within(known: &Knowledge, owners: &[Coordinate], fixed: usize, root: &[Linear]) -> Footprint {
+        let value = |owner: &Coordinate| owner.origin.plus(1, &Linear::variable(owner.variable));
+        let axis = |index: &Linear| {
+            let coefficients: Vec<_> = owners.iter().map(|owner| index.coefficient(owner.variable)).collect();
+            let mut rest = index.clone();
+            for (owner, &coefficient) in owners.iter().zip(&coefficients) {
+                rest = rest.plus(-coefficient, &value(owner)?)?;
+            }
+            let fixed = rest.terms.extract_if(.., |term| term.0 < fixed).collect();
+            Some((Steps { coefficients, fixed }, known.bounds(&rest)?))
+        };
+        let reach = |owner| value(owner).and_then(|value| known.bounds(&value)).unwrap_or((i128::MIN, i128::MAX));
+        Footprint {
+            space: vec![(0, 0); owners.len()],
             reach: owners.iter().map(reach).collect(),
             axes: root.iter().map(axis).collect(),
         }
@@ -54,12 +89,13 @@ pub(super) fn are_exclusive(footprints: &[&Footprint]) -> bool {
 /// A coordinate whose step along `axis` is more than everything else there can make up for.
 fn identified(footprints: &[&Footprint], axis: usize, apart: &[i128]) -> Option<usize> {
     let axes: Vec<_> = footprints.iter().map(|footprint| footprint.axes[axis].as_ref()).collect::<Option<_>>()?;
-    let steps = &axes[0].0;
+    let common = &axes[0].0;
+    let steps = &common.coefficients;
     let open = || (0..apart.len()).filter(|&owner| apart[owner] > 0);
     let owner = open().max_by_key(|&owner| steps[owner].unsigned_abs())?;
     let mut slack = width(axes.iter().map(|axis| axis.1))?;
     for other in open().filter(|&other| other != owner) {
         slack = slack.checked_add(steps[other].checked_abs()?.checked_mul(apart[other])?)?;
     }
-    (axes.iter().all(|axis| axis.0 == *steps) && steps[owner].checked_abs()? > slack.max(0)).then_some(owner)
+    (axes.iter().all(|axis| axis.0 == *common) && steps[owner].checked_abs()? > slack.max(0)).then_some(owner)
 }

@@ -80,4 +80,22 @@ pub struct Reducer {
     pub adds_at: fn(usize) -> bool,
     pub identity: Describer,
     pub join: Describer,
+    pub exact: Vec<ExactScalar>,
+}
+
+/// A float of a reducer's value that is summed exactly, and the functions for that. They take and give it as an `f64`.
+#[derive(Clone)]
+pub struct ExactScalar {
+    /// Among the scalars of the value.
+    pub position: usize,
+    /// What a reduction carries for it.
+    pub accumulator: Type,
+    /// From a float to an accumulator, from two of those to one, and from one to a float.
+    pub of: Describer,
+    pub plus: Describer,
+    pub rounded: Describer,
+    /// The integers that a `Scatter` keeps for it.
+    pub limbs: usize,
+    /// From a float to pairs of a limb's number and what to add to it.
+    pub parts: Describer,
 }

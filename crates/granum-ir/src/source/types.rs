@@ -19,8 +19,10 @@ pub enum Type {
         element: Box<Type>,
         element_size: usize,
         rank: usize,
+        /// Whether the user says that no two indices of a launch accumulate into one element.
+        is_distinct: bool,
     },
-    /// Encoded as its target, then its reducer's state.
+    /// Encoded as its target, then its reducer's state, then [`Type::tallies`] if the reducer has exact sums.
     Scatter {
         target: Box<Type>,
         state: Box<Type>,
@@ -79,6 +81,11 @@ impl Type {
         Type::record(Kind::Enum, [("", Type::Scalar(Scalar::U32))].into_iter().chain(variants))
     }
 
+    /// The view in which a `Scatter` keeps its exact sums during a launch.
+    pub fn tallies() -> Type {
+        Type::View { element: Box::new(Type::Scalar(Scalar::I64)), element_size: 8, rank: 2, is_distinct: false }
+    }
+
     /// How many words encode a value.
     pub fn words(&self) -> usize {
         match self {
@@ -87,7 +94,9 @@ impl Type {
             Type::Array { len, element, .. } => len * element.words(),
             Type::Ref(target) => target.words(),
             Type::View { rank, .. } => view_words::count(*rank),
-            Type::Scatter { target, state, .. } => target.words() + state.words(),
+            Type::Scatter { target, state, reducer } => {
+                target.words() + state.words() + if reducer.exact.is_empty() { 0 } else { Type::tallies().words() }
+            }
             Type::Team => 0,
         }
     }

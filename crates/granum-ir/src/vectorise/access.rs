@@ -43,3 +43,24 @@ impl Pattern {
         if self == Pattern::Gathered && !machine.has_fast_gathers { Pattern::Rows } else { self }
     }
 }
+
+/// How the lanes accumulate.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Accumulating {
+    /// All name one scalar, so their values are joined first.
+    Combined,
+    /// Each has its own, so it takes a load and a store of a vector.
+    Apart,
+    InTurn,
+}
+
+impl Accumulating {
+    pub fn of(shape: Shape, is_atomic: bool) -> Accumulating {
+        match shape {
+            Shape::Linear(0) => Accumulating::Combined,
+            // A huge stride could wrap around.
+            Shape::Linear(stride) if !is_atomic && i32::try_from(stride).is_ok() => Accumulating::Apart,
+            _ => Accumulating::InTurn,
+        }
+    }
+}

@@ -2,7 +2,7 @@
 //!
 //! The figures are reciprocal throughputs, between those of recent processors from Intel and AMD.
 
-use super::access::Pattern;
+use super::access::{Accumulating, Pattern};
 use super::machine::{Instructions, Machine};
 use super::pass::simplify::split_constant;
 use super::routine::{Memory, Op, Parallel, always_faults, any, visit_lanes};
@@ -20,6 +20,8 @@ const UNPREDICTABLE: f64 = 2.0;
 const IDLING: f64 = 1.3;
 /// For a store to reach the cache, so that a load that overlaps it can go on.
 const STALL: f64 = 40.0;
+/// The cycles of an atomic that no other thread contends.
+const ATOMIC: f64 = 20.0;
 const LOOP: f64 = 0.4;
 
 /// Gives the cycles of a parallel loop among the statements, unless it is to run as a plain one.
@@ -108,6 +110,19 @@ impl Estimate<'_> {
             Stmt::Block(_, body) => self.body(body, inner),
             Stmt::Do(Op::Load(values, at)) => self.access(self.shapes.of(at.offset), values[0].ty, values.len(), false),
             Stmt::Do(Op::Store(at, values)) => self.access(self.shapes.of(at.offset), values[0].ty, values.len(), true),
+            &Stmt::Do(Op::Accumulate { at, value, is_atomic, .. }) => {
+                let shape = self.shapes.of(at.offset);
+                let once = if is_atomic { ATOMIC } else { 2.0 };
+                match Accumulating::of(shape, is_atomic) {
+                    // The next trip waits for this one's store.
+                    Accumulating::Combined => once + 2.0 + lanes.log2(),
+                    _ if self.lanes == 1 => once,
+                    Accumulating::Apart => {
+                        self.access(shape, value.ty, 1, false) + self.access(shape, value.ty, 1, true)
+                    }
+                    Accumulating::InTurn => lanes * (once + 2.0),
+                }
+            }
             Stmt::Do(Op::EachLane(body)) => {
                 let extraction = if self.lanes > 1 { 2.0 } else { 0.0 };
                 lanes * (extraction + Estimate { lanes: 1, ..self }.body(body, inner))

@@ -32,7 +32,7 @@ pub const DONE: u64 = 0;
 /// Another thread has had a fault, or printing has failed.
 pub const STOPPED: u64 = u64::MAX;
 
-/// The address of a scratch array, or of the thread's own copy of a `Scatter`'s target.
+/// The address of a scratch array, or of the thread's private copy of an array.
 pub fn own_address(array: ArrayId) -> usize {
     ARRAYS + array.index()
 }
@@ -49,7 +49,7 @@ pub enum Task {
     Run,
     /// Joins the values of a scan's first kernel to the total.
     Total,
-    /// Fills the thread's copies of the targets of `Scatter`s with the identity.
+    /// Fills the thread's private copies. No other thread may merge its own meanwhile.
     OpenCopies,
     /// Joins those copies to their targets, which no other thread may use meanwhile.
     MergeCopies,

@@ -21,8 +21,10 @@ pub const POLL_PERIOD: u64 = 1 << 24;
 
 /// The number of partial results, for a value of this many scalars. More hide the latency of a join. A nested range is
 /// often short, so it gets only enough to fill a vector.
-pub const fn partials(scalars: usize, is_cascaded: bool, is_nested: bool) -> usize {
+pub const fn partials(scalars: usize, is_cascaded: bool, is_exact: bool, is_nested: bool) -> usize {
     match scalars {
+        // Its join is long enough to hide its own latency.
+        _ if is_exact => 8,
         ..=1 if !is_nested => MAX_PARTIALS,
         ..=4 if !is_nested || is_cascaded => 16,
         ..=32 => 8,

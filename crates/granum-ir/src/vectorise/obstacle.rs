@@ -97,16 +97,15 @@ fn trips_are_apart(b: &Builder<Op>, parallel: &Parallel, shapes: &Shapes) -> boo
         if !is_pure || stmt.inputs().iter().any(|input| changing.contains(input)) {
             changing.extend(stmt.outputs().iter().copied());
         }
-        if let Stmt::Do(op @ (Op::Load(values, at) | Op::Store(at, values))) = stmt {
-            let (base, start) = split_constant(b, at.offset);
-            let start = i128::from(start as i64);
-            accesses.entry(at.memory).or_default().push((
-                base,
-                start,
-                start + (values.len() * values[0].ty.bytes()) as i128,
-            ));
-            changed.extend(matches!(op, Op::Store(..)).then_some(at.memory));
-        }
+        let (at, bytes) = match stmt {
+            Stmt::Do(Op::Load(values, at) | Op::Store(at, values)) => (at, values.len() * values[0].ty.bytes()),
+            Stmt::Do(Op::Accumulate { at, value, .. }) => (at, value.ty.bytes()),
+            _ => return,
+        };
+        let (base, start) = split_constant(b, at.offset);
+        let start = i128::from(start as i64);
+        accesses.entry(at.memory).or_default().push((base, start, start + bytes as i128));
+        changed.extend((!matches!(stmt, Stmt::Do(Op::Load(..)))).then_some(at.memory));
     });
     changed.iter().all(|memory| {
         let (base, first, _) = accesses[memory][0];

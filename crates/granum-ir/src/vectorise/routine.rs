@@ -1,6 +1,6 @@
 //! A kernel as one thread of a CPU runs it: loops over a part of a launch, and raw memory.
 
-use crate::ir::{AccessId, AtomicOp, Body, Expr, Local, LocalId, Location, SiteId, Stmt, Val};
+use crate::ir::{AccessId, AtomicOp, BinaryOp, Body, Expr, Local, LocalId, Location, SiteId, Stmt, Val};
 use std::collections::BTreeSet;
 
 /// One function, which takes the launch's words and a [`frame`](super::frame).
@@ -54,6 +54,14 @@ pub enum Op {
         value: Val,
     },
     AtomicLoad(Val, Address),
+    /// Applies `Add`, `And`, `Or` or `Xor` for all lanes, of which several may name one scalar. It is not of `bool`.
+    Accumulate {
+        op: BinaryOp,
+        at: Address,
+        value: Val,
+        /// Whether other threads may update the scalar meanwhile.
+        is_atomic: bool,
+    },
     /// Orders the accesses before it with those after it, for a lock.
     Fence,
     /// Zeroes this many bytes.
@@ -151,7 +159,7 @@ impl Op {
     pub fn address(&self) -> Option<Address> {
         match *self {
             Op::Load(_, at) | Op::Store(at, _) | Op::AtomicLoad(_, at) | Op::Zero(at, _) => Some(at),
-            Op::Atomic { at, .. } | Op::Residue { at, .. } => Some(at),
+            Op::Atomic { at, .. } | Op::Accumulate { at, .. } | Op::Residue { at, .. } => Some(at),
             _ => None,
         }
     }
@@ -188,7 +196,7 @@ impl Stmt<Op> {
         let mut inputs = match *op {
             Op::Store(_, ref values) | Op::Fault(_, ref values) | Op::Print(_, ref values) => values.clone(),
             Op::Atomic { op: AtomicOp::CompareExchange(expected), value, .. } => vec![expected, value],
-            Op::Atomic { value, .. } | Op::Zero(_, value) => vec![value],
+            Op::Atomic { value, .. } | Op::Accumulate { value, .. } | Op::Zero(_, value) => vec![value],
             Op::Residue { old, addend, .. } => vec![old, addend],
             Op::Parallel(ref parallel) => vec![parallel.start, parallel.end],
             Op::Load(..) | Op::AtomicLoad(..) | Op::Fence | Op::Poll | Op::Rare | Op::EachLane(_) => Vec::new(),
@@ -212,7 +220,9 @@ impl Stmt<Op> {
                 }
                 [&mut at.offset, value].into_iter().for_each(replace);
             }
-            Stmt::Do(Op::Zero(at, bytes)) => [&mut at.offset, bytes].into_iter().for_each(replace),
+            Stmt::Do(Op::Zero(at, value) | Op::Accumulate { at, value, .. }) => {
+                [&mut at.offset, value].into_iter().for_each(replace)
+            }
             Stmt::Do(Op::Residue { at, old, addend, .. }) => {
                 [&mut at.offset, old, addend].into_iter().for_each(replace)
             }

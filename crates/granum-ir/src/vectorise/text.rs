@@ -128,6 +128,9 @@ impl EffectText for Op {
             Op::Store(to, values) => w.field("store", to).next(values),
             Op::Atomic { op, at, value, .. } => w.field("atomic", op).put(at).next(value),
             Op::AtomicLoad(_, from) => w.field("atomic_load", from),
+            Op::Accumulate { op, at, value, is_atomic } => {
+                w.word("accumulate").flag("atomic", *is_atomic).put(op).put(at).next(value)
+            }
             Op::Fence => w.word("fence"),
             Op::Zero(at, bytes) => w.field("zero", at).next(bytes),
             Op::Residue { at, old, addend, .. } => w.field("residue", at).next(old).next(addend),
@@ -147,6 +150,9 @@ impl EffectText for Op {
             "store" => Op::Store(p.take()?, p.field(",")?),
             "atomic" => Op::Atomic { old: result?, op: p.take()?, at: p.take()?, value: p.field(",")? },
             "atomic_load" => Op::AtomicLoad(result?, p.take()?),
+            "accumulate" => {
+                Op::Accumulate { is_atomic: p.flag("atomic"), op: p.take()?, at: p.take()?, value: p.field(",")? }
+            }
             "fence" => Op::Fence,
             "zero" => Op::Zero(p.take()?, p.field(",")?),
             "residue" => Op::Residue { owed: result?, at: p.take()?, old: p.field(",")?, addend: p.field(",")? },

@@ -16,8 +16,10 @@ const LARGEST_STEP: u64 = 4;
 /// A word that chooses becomes a constant up to this value, if the choice is this few steps from it.
 const LARGEST_SELECTOR: u64 = 3;
 const SELECTOR_DEPTH: usize = 4;
-/// A thread's copy of a `Scatter`'s target must stay in the cache to be worth filling and merging.
-const LARGEST_COPY: u64 = 1 << 20;
+/// A thread's private copy of an array must stay in the cache to be worth filling and merging.
+pub const LARGEST_COPY: u64 = 1 << 20;
+/// A contended atomic takes as long as filling and merging this many bytes of a copy, or longer.
+const BYTES_PER_ATOMIC: u64 = 16;
 
 /// Everything that a routine assumes about its launches.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,14 +36,22 @@ pub struct Variant {
     /// See [`Sharing`].
     pub has_short_rows: bool,
     pub unrolled_row: Option<Row>,
-    /// The targets of `Scatter`s of which each thread has a copy.
+    /// The targets of `Scatter`s and of shared accumulations, of which each thread has a private copy.
     pub copied: Vec<ArrayId>,
+}
+
+impl Variant {
+    /// What a thread needs for its copy of an array. That of accumulations is followed by its base.
+    pub fn copy_bytes(&self, kernel: &Kernel, array: ArrayId, words: &[u64]) -> Option<u64> {
+        let parts = if kernel.analysis.treatments[array].accumulates { 2 } else { 1 };
+        self.copied.contains(&array).then(|| parts * kernel.span(array, words))
+    }
 }
 
 /// How the threads divide a launch.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Sharing {
-    pub is_alone: bool,
+    pub threads: usize,
     /// Whether a call gets so few indices in a row that most lanes would be idle.
     pub has_short_rows: bool,
     /// A fastest axis that is so short that each position runs all of it. The lanes then go along the next.
@@ -171,7 +181,7 @@ impl Traversal {
         domain: &Domain,
         words: &[u64],
         proof: Option<Arc<Proof>>,
-        Sharing { is_alone, has_short_rows, unrolled_row }: Sharing,
+        Sharing { threads, has_short_rows, unrolled_row }: Sharing,
     ) -> Variant {
         let first_fastest = domain.first_fastest == Some(true);
         let lanes = NESTED | 1 << lane_axis(domain.rank, first_fastest, unrolled_row);
@@ -202,17 +212,32 @@ impl Traversal {
         }
         known.sort_unstable();
         known.dedup();
-        let is_copied = |&array: &ArrayId| !is_alone && span(kernel, array, words) <= LARGEST_COPY;
+        let is_alone = threads == 1;
+        let is_shared = |array: ArrayId| {
+            kernel.analysis.treatments[array].accumulates && proof.as_ref().is_none_or(|p| p.is_shared(kernel, array))
+        };
+        let contributions = kernel.analysis.contributions(domain.count().unwrap_or(u64::MAX));
+        let repays_copies = |array: ArrayId| {
+            let can_merge = kernel.analysis.treatments[array].merge.is_some() && is_shared(array);
+            let is_captured = matches!(kernel.arrays[array].home, Home::Captured(_));
+            let bytes = || kernel.span(array, words).saturating_mul(threads as u64);
+            can_merge && is_captured && (1..=contributions.saturating_mul(BYTES_PER_ATOMIC)).contains(&bytes())
+        };
+        let is_copied = |&array: &ArrayId| {
+            !is_alone
+                && (self.scattered.contains(&array) || repays_copies(array))
+                && kernel.span(array, words) <= LARGEST_COPY
+        };
         Variant {
+            is_alone: is_alone && (self.has_atomics || kernel.arrays.ids().any(is_shared)),
+            copied: kernel.arrays.ids().filter(is_copied).collect(),
             proof,
             constants: known.into_iter().map(|word| (word, words[word])).collect(),
             rank: domain.rank,
             first_fastest,
             team_size: domain.team_size.unwrap_or(1),
-            is_alone: is_alone && self.has_atomics,
             has_short_rows,
             unrolled_row,
-            copied: self.scattered.iter().copied().filter(is_copied).collect(),
         }
     }
 }
@@ -236,18 +261,6 @@ fn words_of(kernel: &Kernel, value: Val, depth: usize) -> Option<Vec<usize>> {
             Some(words.collect::<Option<Vec<_>>>()?.concat())
         }
     }
-}
-
-/// The bytes from the first element of a captured view to the end of its last.
-pub fn span(kernel: &Kernel, array: ArrayId, words: &[u64]) -> u64 {
-    let array = &kernel.arrays[array];
-    let Home::Captured(first) = array.home else { unreachable!("only a captured view has strides") };
-    let extent = |axis| words[first + view_words::extent(axis)];
-    if (0..array.rank).any(|axis| extent(axis) == 0) {
-        return 0;
-    }
-    let reach = |axis| (extent(axis) - 1).saturating_mul(words[first + view_words::stride(array.rank, axis)]);
-    (0..array.rank).map(reach).fold(1, u64::saturating_add).saturating_mul(array.element_size as u64)
 }
 
 #[derive(Default)]

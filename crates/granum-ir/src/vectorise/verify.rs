@@ -68,6 +68,7 @@ impl Verify for Op {
                 atomic(v, old, op, value)
             }
             Op::AtomicLoad(to, _) => v.assign(to),
+            Op::Accumulate { value, .. } => v.read(value),
             Op::Zero(_, bytes) => v.read_as(bytes, Scalar::U64),
             Op::Residue { owed, old, addend, .. } => {
                 v.read_as(old, Scalar::F32)?;

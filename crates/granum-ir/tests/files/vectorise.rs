@@ -37,7 +37,7 @@ fn launch(case: &Case) -> Outcome<(Kernel, Variant)> {
     words.resize(kernel.words, 0);
     let team_size = domain.team_size.unwrap_or(1);
     let proof = (!case.flag("unproved")).then(|| Arc::new(prove(&kernel, &words, &domain, team_size)));
-    let sharing = Sharing { is_alone: false, has_short_rows: false, unrolled_row: None };
+    let sharing = Sharing { threads: 2, has_short_rows: false, unrolled_row: None };
     let variant = Traversal::of(&kernel).variant(&kernel, &domain, &words, proof, sharing);
     Ok((kernel, variant))
 }

@@ -21,3 +21,19 @@ fn heat_has_one_checksum_for_any_number_of_ranks() {
     }
     example("heat_mpi", 2, "serial", &["--size", "1"]).assert_aborted(&["1 cells for 2 ranks"]);
 }
+
+#[test]
+fn two_stream_has_one_hash_on_every_device_and_for_any_number_of_ranks() {
+    let run = |ranks, device: &str, steps| {
+        example("two_stream", ranks, device, &["--cells", "32", "--per-cell", "5", "--steps", steps]).success()
+    };
+    let expected = run(1, "serial", "1000");
+    assert!(expected.contains("growth rate 0.35") && expected.contains("\nhash "), "{expected}");
+    assert_ne!(run(1, "serial", "999"), expected);
+    for device in device_names() {
+        // The interpreter takes too long to run it three times.
+        for ranks in if device.starts_with("check") { 2..=2 } else { 1..=3 } {
+            assert_eq!(run(ranks, &device, "1000"), expected, "{ranks} ranks on {device}");
+        }
+    }
+}

@@ -4,7 +4,7 @@ mod bin;
 mod merge;
 mod radix;
 mod runs;
-mod scan;
+pub(crate) mod scan;
 mod search;
 mod select;
 mod team;

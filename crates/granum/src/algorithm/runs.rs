@@ -1,11 +1,12 @@
 //! Runs of equal keys.
 
-use super::{check_lengths, scan::Lent};
-use crate::array::{Array, View};
+use super::check_lengths;
+use super::scan::{Lent, is_exact};
+use crate::array::{Array, Scatter, View};
 use crate::error::Result;
 use crate::language::{Element, Number};
 use crate::queue::Queue;
-use crate::reducer::Reducer;
+use crate::reducer::{Reducer, Sum};
 use granum_macros::{DeviceType, device, kernel};
 
 #[device]
@@ -55,9 +56,22 @@ impl Queue {
     ) -> Result<(Array<K, 1>, Array<T, 1>)> {
         check_lengths("reduce by key", keys, values)?;
         let len = keys.len();
-        let by_runs = ByRuns(reducer);
         let runs = self.count(label, 0..len, kernel!(|i| begins_run(keys, i)))?;
         let mut firsts = Array::unwritten(self, label, [runs])?;
+        if is_exact(&reducer) {
+            let mut joins = Array::from_fn(self, label, [runs], kernel!(|_| reducer.identity()))?;
+            let mut sums = Scatter::new(&mut joins, reducer);
+            let output = kernel!(|i: usize, before: usize| {
+                let begins = begins_run(keys, i);
+                if begins {
+                    firsts[before] = keys[i];
+                }
+                sums.add(before + begins as usize - 1, values[i]);
+            });
+            self.scan_without_total(label, len, Sum, kernel!(|i: usize| begins_run(keys, i) as usize), output)?;
+            return Ok((firsts, joins));
+        }
+        let by_runs = ByRuns(reducer);
         let joins = Array::filled(self, label, [runs], |joins| {
             let output = kernel!(|i: usize, before: (usize, T)| {
                 let begins = begins_run(keys, i);

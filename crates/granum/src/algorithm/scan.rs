@@ -1,20 +1,22 @@
 //! Scans of whole views.
 
 use super::check_lengths;
-use crate::array::{SliceMut, View};
+use crate::array::{Array, SliceMut, View};
 use crate::error::Result;
 use crate::language::{Body, Element, Kernel};
 use crate::queue::Queue;
 use crate::reducer::Reducer;
+use crate::reducer::exact::EachExact;
 use granum_macros::{DeviceType, device, kernel};
 
 /// Lets a scan's kernels use its reducer too.
 #[derive(DeviceType)]
-pub(super) struct Lent<'a, R>(pub &'a R);
+pub struct Lent<'a, R>(pub &'a R);
 
 #[device]
 impl<T, R: Reducer<T>> Reducer<T> for Lent<'_, R> {
     const ROUNDS_F32: bool = R::ROUNDS_F32;
+    const EXACT: Option<EachExact<T>> = R::EXACT;
 
     fn identity(&self) -> T {
         self.0.identity()
@@ -23,6 +25,12 @@ impl<T, R: Reducer<T>> Reducer<T> for Lent<'_, R> {
     fn join(&self, a: T, b: T) -> T {
         self.0.join(a, b)
     }
+}
+
+/// Whether a reducer has exact sums, and so must not be given what it has rounded.
+#[inline(always)]
+pub fn is_exact<T, R: Reducer<T>>(_: &R) -> bool {
+    const { R::EXACT.is_some() }
 }
 
 /// None of these waits. The reducer need not be commutative.
@@ -63,6 +71,9 @@ impl Queue {
         from: &View<T, 1>,
     ) -> Result<()> {
         check_lengths("scan", to, from)?;
+        if is_exact(&reducer) {
+            return self.shifted_scan(&reducer, to, from);
+        }
         let output = kernel!(|i: usize, before: T| to[i] = reducer.join(before, from[i]));
         self.scan_without_total("scan", from.len(), Lent(&reducer), kernel!(|i| from[i]), output)
     }
@@ -78,11 +89,31 @@ impl Queue {
 
     /// Replaces each element with the join of those up to and including it.
     pub fn inclusive_scan_in_place<T: Element>(&self, reducer: impl Reducer<T>, values: &mut View<T, 1>) -> Result<()> {
+        if is_exact(&reducer) {
+            let from = Array::from_fn(self, "scan", values.shape(), kernel!(|at| values[at]))?;
+            return self.shifted_scan(&reducer, values, &from);
+        }
         let [from, mut to] = [(); 2].map(|()| Inclusive { values: SliceMut::new(values.raw), reducer: &reducer });
         let input = kernel!(|i: usize| from.get(i));
         let output = kernel!(|i: usize, before: T| to.join(i, before));
         // SAFETY: each kernel captures only its copy of the struct, and uses element `i` alone.
         unsafe { self.scan_only::<true, T>("scan", values.len(), Lent(&reducer), input, output) }
+    }
+
+    /// An inclusive scan that gives each element the prefix of the next. Joining its own to it would round again.
+    fn shifted_scan<T: Element>(
+        &self,
+        reducer: &impl Reducer<T>,
+        to: &mut View<T, 1>,
+        from: &View<T, 1>,
+    ) -> Result<()> {
+        let input = kernel!(|i: usize| if i < from.len() { from[i] } else { reducer.identity() });
+        let output = kernel!(|i: usize, before: T| {
+            if i > 0 {
+                to[i - 1] = before;
+            }
+        });
+        self.scan_without_total("scan", from.len() + 1, Lent(reducer), input, output)
     }
 
     pub(super) fn scan_without_total<T: Element>(

@@ -3,6 +3,7 @@
 pub(crate) mod allocation;
 mod atomic;
 pub(crate) mod cell;
+mod distinct;
 #[doc(hidden)]
 pub mod element_access;
 pub(crate) mod form;
@@ -16,6 +17,7 @@ mod slice;
 pub(crate) mod users;
 mod view;
 
+pub use distinct::Distinct;
 pub use layout::{Layout, Shape, column_major, row_major};
 pub use owner::Array;
 pub use scatter::Scatter;

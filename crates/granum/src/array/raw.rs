@@ -99,7 +99,11 @@ impl<T: Element, const N: usize> Raw<T, N> {
     }
 
     pub(crate) fn ty() -> Type {
-        Type::View { element: Box::new(T::ty()), element_size: size_of::<T>(), rank: N }
+        Self::described(false)
+    }
+
+    pub(crate) fn described(is_distinct: bool) -> Type {
+        Type::View { element: Box::new(T::ty()), element_size: size_of::<T>(), rank: N, is_distinct }
     }
 
     #[inline]

@@ -8,6 +8,8 @@ use crate::fork::ForkSafe;
 use crate::language::{DeviceType, Element};
 use crate::order::Order;
 use crate::policy::point::Points;
+use crate::reducer::exact::tally::{DOUBLE, SINGLE, Tally};
+use crate::reducer::exact::{Exact, each_exact};
 use crate::reducer::{Reducer, describe_reducer, identity, join};
 use crate::sync::lock;
 use granum_ir::{ir::Scalar, source::Type};
@@ -21,6 +23,9 @@ use std::sync::Mutex;
 /// Contributions are joined to what the target already holds, by the end of each launch. Their order varies, so sums of
 /// floats may round differently from run to run. With [`Sum`](crate::Sum), what rounding takes from small contributions
 /// to an `f32` is made up for, so it does not stall at 2^24. With a reducer of your own it may.
+///
+/// With [`ExactSum`](crate::ExactSum) each element is rounded once in a launch, so it has the same bits on every device.
+/// That launch takes 648 bytes for each `f64` of the target, and 112 for each `f32`.
 ///
 /// ```
 /// # use granum::prelude::*;
@@ -59,6 +64,7 @@ impl<'a, T: Element, R: Reducer<T>, const N: usize> Scatter<'a, T, R, N> {
     pub fn add(&mut self, index: impl ViewIndex<N>, value: T) {
         let index = index.coordinates();
         self.target.check(index, caller);
+        let value = if const { R::EXACT.is_some() } && !caller.is_host() { self.tally(index, value) } else { value };
         if let Sink::Unknown = self.sink {
             // The copy keeps the address of `self` from escaping, so that its fields can stay in registers.
             self.sink =
@@ -70,6 +76,29 @@ impl<'a, T: Element, R: Reducer<T>, const N: usize> Scatter<'a, T, R, N> {
             // SAFETY: the index is checked, and other threads reach the target only in this way.
             _ => unsafe { join_shared(self.target.element(index), &self.reducer, value) },
         }
+    }
+
+    /// The limbs of the tallies of one element.
+    fn limbs(&self) -> usize {
+        let mut limbs = 0;
+        each_exact::<T, R>(&mut identity(&self.reducer), &mut |float| limbs += limbs_of(&float));
+        limbs
+    }
+
+    /// Adds the exact floats of a value to their tallies. Returns it with zeroes in their place that change nothing.
+    fn tally(&self, index: [usize; N], mut value: T) -> T {
+        let row = index.into_iter().zip(self.target.shape).fold(0, |row, (position, extent)| row * extent + position);
+        let mut first = Worker::tallies(self.target.start.cast()).wrapping_add(row * self.limbs());
+        each_exact::<T, R>(&mut value, &mut |float| {
+            let parts = if float.is_single() { Tally::<SINGLE>::parts } else { Tally::<DOUBLE>::parts };
+            for (limb, part) in parts(float.get()) {
+                // SAFETY: the index has been checked, so the limb is one of those that the launch has provided.
+                unsafe { cell::add(first.add(limb).cast(), Scalar::I64, part as u64) };
+            }
+            first = first.wrapping_add(limbs_of(&float));
+            float.set(-0.0);
+        });
+        value
     }
 
     /// A private copy is this struct, then the elements in row-major order.
@@ -87,7 +116,8 @@ impl<'a, T: Element, R: Reducer<T>, const N: usize> Scatter<'a, T, R, N> {
         };
         let own = Self::private(memory, target);
         if is_new {
-            let identity = identity(reducer);
+            let mut identity = identity(reducer);
+            each_exact::<T, R>(&mut identity, &mut |float| float.set(-0.0));
             // SAFETY: the memory has `bytes` bytes, and is aligned for the header and the elements.
             unsafe {
                 (0..own.len()).for_each(|at| own.start.add(at).write(identity));
@@ -113,6 +143,10 @@ impl<'a, T: Element, R: Reducer<T>, const N: usize> Scatter<'a, T, R, N> {
             unsafe { join_shared(target.element(index), reducer, own.element(index).read()) }
         });
     }
+}
+
+fn limbs_of(float: &Exact) -> usize {
+    if float.is_single() { Tally::<SINGLE>::LIMBS } else { Tally::<DOUBLE>::LIMBS }
 }
 
 /// # Safety
@@ -180,11 +214,11 @@ unsafe fn join_shared<T: Element, R: Reducer<T>>(at: *mut T, reducer: &R, value:
     }
 }
 
-// SAFETY: lowering reads the target, then the reducer's state.
+// SAFETY: lowering reads the target, the reducer's state, and the view of the tallies if there are any.
 unsafe impl<T: Element, R: Reducer<T>, const N: usize> DeviceType for Scatter<'_, T, R, N> {
     type Flat = MaybeUninit<Self>;
     type Owned = Self;
-    const WORDS: usize = Raw::<T, N>::WORDS + R::WORDS;
+    const WORDS: usize = Raw::<T, N>::WORDS + R::WORDS + if R::EXACT.is_some() { Raw::<i64, 2>::WORDS } else { 0 };
 
     #[inline(always)]
     fn flatten(&self) -> Self::Flat {
@@ -208,6 +242,11 @@ unsafe impl<T: Element, R: Reducer<T>, const N: usize> DeviceType for Scatter<'_
     fn encode(&self, words: &mut [u64]) {
         self.target.encode(words);
         self.reducer.encode(&mut words[Raw::<T, N>::WORDS..]);
+        if const { R::EXACT.is_some() } {
+            // The launch provides the memory.
+            let tallies = Raw::<i64, 2>::scratch(std::ptr::null_mut(), [self.target.len(), self.limbs()]);
+            tallies.encode(&mut words[Raw::<T, N>::WORDS + R::WORDS..]);
+        }
     }
 }
 

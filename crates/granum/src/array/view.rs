@@ -147,8 +147,8 @@ impl<T: Element, const N: usize> Referent for View<T, N> {
 
 /// Makes a type whose field `raw` is a handle dereference to a view, and lets kernels use it.
 macro_rules! view_handle {
-    (mut $handle:ty) => {
-        view_handle!($handle);
+    (mut $handle:ty $(, is_distinct: $is_distinct:expr)?) => {
+        view_handle!($handle $(, is_distinct: $is_distinct)?);
 
         impl<T, const N: usize> std::ops::DerefMut for $handle {
             #[inline(always)]
@@ -157,7 +157,7 @@ macro_rules! view_handle {
             }
         }
     };
-    ($handle:ty) => {
+    ($handle:ty $(, is_distinct: $is_distinct:expr)?) => {
         impl<T, const N: usize> std::ops::Deref for $handle {
             type Target = View<T, N>;
 
@@ -200,7 +200,7 @@ macro_rules! view_handle {
             }
 
             fn ty() -> granum_ir::source::Type {
-                Raw::<T, N>::ty()
+                Raw::<T, N>::described(false $(|| $is_distinct)?)
             }
 
             #[inline]

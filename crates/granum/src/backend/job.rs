@@ -34,7 +34,7 @@ pub(crate) trait Job {
     unsafe fn run(&self, part: &Part);
 }
 
-/// The values of a reduction or a scan, as bytes. Each pointer must be to one, or for `set_identity` to room for one.
+/// The values of a reduction or a scan, each with its exact sums, as bytes. Each pointer must be to one, or for `set_identity` to room for one.
 pub(crate) trait Joining {
     fn layout(&self) -> Layout;
     unsafe fn set_identity(&self, value: *mut u8);

@@ -13,6 +13,7 @@ pub(crate) mod host_memory;
 mod job;
 pub(crate) mod opencl;
 mod plan;
+pub(crate) mod race;
 pub(crate) mod recording;
 mod spare;
 pub(crate) mod unwind;

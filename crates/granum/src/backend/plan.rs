@@ -8,18 +8,19 @@ use crate::profile::{self, Activity};
 use crate::sync::lock;
 use granum_ir::ir::{Domain, Kernel};
 use granum_ir::lower::{Refusal, Request, lower};
+use granum_ir::prove::conflict::{Conflict, Suspects};
 use granum_ir::prove::{Proof, prove};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, atomic::AtomicUsize};
 
-/// How many proofs a kernel keeps.
-const PROOFS: usize = 32;
+/// How many kinds of launch a kernel keeps its findings for.
+const RECENT: usize = 32;
 
 /// Plans last as long as the process. There is one for each instantiation of a pattern in the program.
 pub(crate) struct Plan {
-    lowered: Result<(Kernel, Routines), Refusal>,
-    /// The newest first.
-    proofs: ForkSafe<Mutex<VecDeque<Proved>>>,
+    lowered: Result<Lowered, Refusal>,
+    proofs: Findings<Arc<Proof>>,
+    conflicts: Findings<Option<Arc<Conflict>>>,
     pub compiled: Mutex<Vec<Compiled>>,
     /// The number of CPU threads that have all run the kernel, and so hold the memory that it needs.
     pub warm_threads: AtomicUsize,
@@ -27,12 +28,47 @@ pub(crate) struct Plan {
     pub warm_team: AtomicUsize,
 }
 
-struct Proved {
+struct Lowered {
+    kernel: Kernel,
+    routines: Routines,
+    suspects: Option<Suspects>,
+}
+
+/// What the prover has found for recent launches, the newest first.
+struct Findings<T>(ForkSafe<Mutex<VecDeque<Finding<T>>>>);
+
+struct Finding<T> {
     domain: Domain,
+    /// Zero if it is not known.
     team_size: usize,
-    /// The words that the proof depends on.
+    /// The kernel's `proof_words`.
     words: Vec<u64>,
-    proof: Arc<Proof>,
+    found: T,
+}
+
+impl<T: Clone + Send> Findings<T> {
+    fn get(
+        &'static self,
+        kernel: &Kernel,
+        words: &[u64],
+        domain: &Domain,
+        team_size: usize,
+        find: impl FnOnce() -> T,
+    ) -> T {
+        let relevant = || kernel.analysis.proof_words.iter().map(|&word| words[word]);
+        let applies = |old: &&Finding<T>| {
+            (old.domain.extents, old.domain.lower, old.team_size) == (domain.extents, domain.lower, team_size)
+                && relevant().eq(old.words.iter().copied())
+        };
+        if let Some(old) = lock(self.0.get()).iter().find(applies) {
+            return old.found.clone();
+        }
+        // Finding may take another lock, and a fork takes them in any order.
+        let new = Finding { domain: *domain, team_size, words: relevant().collect(), found: find() };
+        let mut findings = lock(self.0.get());
+        findings.truncate(RECENT - 1);
+        findings.push_front_mut(new).found.clone()
+    }
 }
 
 impl Plan {
@@ -48,36 +84,44 @@ impl Plan {
         let _delay = fork::delay();
         let lowered = super::on_deep_stack(|| {
             let kernel = lower(&Request { fast_math, ..request() })?;
-            let routines = Routines::new(&kernel);
-            Ok((kernel, routines))
+            Ok(Lowered { routines: Routines::new(&kernel), suspects: Suspects::of(&kernel), kernel })
         })?;
-        let (proofs, compiled, warm_threads, warm_team) = Default::default();
+        let proofs = Findings(ForkSafe::default());
+        let conflicts = Findings(ForkSafe::default());
+        let (compiled, warm_threads, warm_team) = Default::default();
         let mut plans = PLANS.get().write().unwrap_or_else(PoisonError::into_inner);
-        let plan = || &*Box::leak(Box::new(Plan { lowered, proofs, compiled, warm_threads, warm_team }));
+        let plan = || &*Box::leak(Box::new(Plan { lowered, proofs, conflicts, compiled, warm_threads, warm_team }));
         Ok(plans.entry(key).or_insert_with(plan))
     }
 
     pub fn kernel(&self, label: &str) -> Result<&Kernel> {
         let refused = |refusal| Error::new(ErrorKind::Unsupported, format!("kernel {label:?} cannot run: {refusal}"));
-        self.lowered.as_ref().map(|(kernel, _)| kernel).map_err(refused)
+        self.lowered.as_ref().map(|lowered| &lowered.kernel).map_err(refused)
+    }
+
+    fn lowered(&self) -> &Lowered {
+        self.lowered.as_ref().expect("a launch has a kernel")
     }
 
     pub fn routines(&self) -> &Routines {
-        &self.lowered.as_ref().expect("a launch has a kernel").1
+        &self.lowered().routines
     }
 
-    pub fn proof(&'static self, kernel: &Kernel, words: &[u64], domain: &Domain, team_size: usize) -> Arc<Proof> {
-        let relevant = || kernel.analysis.proof_words.iter().map(|&word| words[word]);
-        let mut proofs = lock(self.proofs.get());
-        let applies = |old: &&Proved| {
-            old.domain == *domain && old.team_size == team_size && relevant().eq(old.words.iter().copied())
-        };
-        if let Some(old) = proofs.iter().find(applies) {
-            return old.proof.clone();
-        }
-        let proof = Arc::new(prove(kernel, words, domain, team_size));
-        proofs.truncate(PROOFS - 1);
-        proofs.push_front(Proved { domain: *domain, team_size, words: relevant().collect(), proof: proof.clone() });
-        proof
+    pub fn proof(&'static self, words: &[u64], domain: &Domain, team_size: usize) -> Arc<Proof> {
+        let kernel = &self.lowered().kernel;
+        self.proofs.get(kernel, words, domain, team_size, || Arc::new(prove(kernel, words, domain, team_size)))
+    }
+
+    /// A race that the launch is certain to have, on any device.
+    #[inline]
+    pub fn conflict(&'static self, words: &[u64], domain: &Domain) -> Option<Arc<Conflict>> {
+        let Lowered { kernel, suspects, .. } = self.lowered();
+        let suspects = suspects.as_ref()?;
+        self.conflicts.get(kernel, words, domain, domain.team_size.unwrap_or(0), || {
+            // The launch needs this proof anyway.
+            let proof = (!kernel.is_team).then(|| self.proof(words, domain, 1));
+            let is_cleared = proof.is_some_and(|proof| suspects.arrays().all(|array| proof.exclusive[array]));
+            if is_cleared { None } else { suspects.find_conflict(kernel, words, domain).map(Arc::new) }
+        })
     }
 }

@@ -113,6 +113,11 @@ impl FromIterator<Step> for Recording {
 }
 
 impl Recording {
+    /// Whether a step needs memory and a launch of its own, which a back end cannot provide.
+    pub fn has_tallies(&self) -> bool {
+        self.steps.iter().any(|step| !step.kernel.tallies.is_empty())
+    }
+
     /// Visits the launches in order, up to the first error.
     ///
     /// # Safety

@@ -10,6 +10,7 @@ use crate::language::nesting::Depth;
 use crate::language::operator::{Operator, op, structural};
 use crate::language::witness::{describer, slot};
 use crate::language::{DeviceType, Element, Number, Real};
+use crate::reducer::exact::{EachExact, ExactSum, each_exact};
 use crate::reducer::{Product, Reducer, Sum, is_f32};
 use granum_ir::ir::Scalar;
 use granum_ir::source::{Def, Type};
@@ -205,6 +206,24 @@ impl<T: Number + std::ops::Neg<Output = T>, Unused> Operator<op::Neg, Unused> fo
 impl<T: Real> Reducer<Complex<T>> for Sum {
     const ROUNDS_F32: bool = is_f32::<T>();
     const ADDS_AT: fn(usize) -> bool = |_| true;
+
+    fn identity(&self) -> Complex<T> {
+        Complex { re: T::ZERO, im: T::ZERO }
+    }
+
+    fn join(&self, a: Complex<T>, b: Complex<T>) -> Complex<T> {
+        a.sum_with(b)
+    }
+}
+
+#[device]
+impl<T: Real> Reducer<Complex<T>> for ExactSum
+where
+    ExactSum: Reducer<T>,
+{
+    const ROUNDS_F32: bool = false;
+    const EXACT: Option<EachExact<Complex<T>>> =
+        Some(|Complex { re, im }, visit| [re, im].into_iter().for_each(|part| each_exact::<T, Self>(part, visit)));
 
     fn identity(&self) -> Complex<T> {
         Complex { re: T::ZERO, im: T::ZERO }

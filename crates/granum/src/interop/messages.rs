@@ -1,13 +1,17 @@
 //! What `granum-mpi` needs beyond the public API, to turn views into messages.
 
+pub use crate::algorithm::scan::{Lent, is_exact};
 use crate::array::layout::{checked_len, dense_strides};
 use crate::array::raw::{Raw, Space};
 use crate::array::{Array, Slice, SliceMut, View};
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
-use crate::language::Element;
+use crate::language::{Body, Element, Kernel};
 use crate::order::Order;
+use crate::policy::Policy;
 use crate::queue::Queue;
+use crate::reducer::Reducer;
+use crate::reducer::exact::sums;
 use crate::sync::lock;
 use std::sync::Mutex;
 
@@ -103,4 +107,22 @@ fn reshaped<T: Element, const N: usize>(
     let len = checked_len(&shape).expect("the shape is that of a view");
     let Raw { start, origin, space, .. } = line.slice(first..).slice(..len).raw;
     Raw { start, shape, strides: dense_strides(shape, order), origin, space }
+}
+
+/// As [`Queue::parallel_reduce`], but gives the words of the exact sums apart, for [`round`].
+pub fn reduce_unrounded<P: Policy, T: Element>(
+    q: &Queue,
+    label: &str,
+    policy: P,
+    reducer: impl Reducer<T>,
+    kernel: Kernel<P::Index, T, impl Body<P::Index, T>>,
+) -> Result<(T, Vec<u64>)> {
+    q.reduce_unrounded(label, policy, reducer, kernel)
+}
+
+/// The join of some results of [`reduce_unrounded`]: `value` is that of their values, and `parts` are their sums.
+pub fn round<'a, T>(reducer: &impl Reducer<T>, value: T, parts: impl Iterator<Item = &'a [u64]>) -> T {
+    let mut total = sums::empty(reducer);
+    parts.for_each(|part| sums::merge(reducer, &mut total, part));
+    sums::round(reducer, &mut total, value)
 }

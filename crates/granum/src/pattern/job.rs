@@ -1,5 +1,6 @@
 //! One call of a pattern, behind traits that are not generic. All code that exists once for each kernel is here.
 
+use super::total::Total;
 use crate::backend::cpu::Part;
 use crate::backend::{Job, Joining};
 use crate::language::DeviceType;
@@ -9,9 +10,9 @@ use crate::language::kernel::{Code, closure_of};
 use crate::policy::Argument;
 use crate::policy::fold::{self, inlined};
 use crate::policy::point::Point;
-use crate::reducer::{Reducer, describe_reducer, identity, join};
+use crate::reducer::exact::sums;
+use crate::reducer::{Reducer, join};
 use granum_ir::lower::Request;
-use std::{alloc::Layout, cell::Cell};
 
 /// The generic side of [`Job`].
 pub(super) trait Native {
@@ -107,77 +108,6 @@ impl<K: Code<Argument: Argument, Output = ()>, const NATIVE: bool> Native for Fo
     }
 }
 
-/// A reducer, and the place for its result.
-pub(super) struct Total<T, R> {
-    reducer: R,
-    result: Cell<Option<T>>,
-    /// The element that receives the result, which a GPU stores itself.
-    element: Option<*mut T>,
-}
-
-impl<T: DeviceType + Copy, R: Reducer<T>> Total<T, R> {
-    pub fn new(reducer: R) -> Self {
-        Total { reducer, result: Cell::new(None), element: None }
-    }
-
-    pub fn stored_at(reducer: R, element: *mut T) -> Self {
-        Total { element: Some(element), ..Total::new(reducer) }
-    }
-
-    pub fn result(&self) -> T {
-        self.result.get().expect("a launch that succeeds has a result")
-    }
-
-    fn describe() -> Option<(granum_ir::source::Type, granum_ir::source::Reducer)> {
-        Some((R::ty(), describe_reducer::<T, R>()))
-    }
-}
-
-impl<T: DeviceType + Copy, R: Reducer<T>> Joining for Total<T, R> {
-    fn layout(&self) -> Layout {
-        Layout::new::<T>()
-    }
-
-    unsafe fn set_identity(&self, value: *mut u8) {
-        // SAFETY: the caller gives room for a `T`.
-        unsafe { value.cast::<T>().write(identity(&self.reducer)) };
-    }
-
-    unsafe fn join(&self, total: *mut u8, value: *const u8) {
-        // SAFETY: the caller gives two `T`s.
-        unsafe { *total.cast() = join(&self.reducer, *total.cast::<T>(), *value.cast()) };
-    }
-
-    unsafe fn encode(&self, value: *const u8, words: &mut [u64]) {
-        // SAFETY: the caller gives a `T`.
-        unsafe { &*value.cast::<T>() }.encode(words);
-    }
-
-    unsafe fn decode(&self, words: &[u64], value: *mut u8) {
-        // SAFETY: the caller gives room for a `T`.
-        unsafe { value.cast::<T>().write(T::decode(words).expect("lowering admits only values of scalars")) };
-    }
-
-    unsafe fn join_words(&self, total: *mut u8, words: &[u64]) {
-        let value = T::decode(words).expect("lowering admits only values of scalars");
-        // SAFETY: the caller gives a `T`.
-        unsafe { self.join(total, (&raw const value).cast()) };
-    }
-
-    unsafe fn finish(&self, total: *const u8) {
-        // SAFETY: the caller gives a `T`. The launch borrows the element mutably, and has found it in the host's
-        // memory.
-        unsafe {
-            self.result.set(Some(*total.cast()));
-            self.element.inspect(|element| element.write(*total.cast()));
-        }
-    }
-
-    fn receive(&self, words: &[u64]) {
-        self.result.set(T::decode(words));
-    }
-}
-
 pub(super) struct Reduce<'a, K: Code, R, V> {
     pub kernel: &'a Captured<K::Captures>,
     pub total: &'a Total<K::Output, R>,
@@ -208,14 +138,20 @@ where
     #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn run(&self, part: &Part) {
         bind!(captures = self.kernel);
+        let reducer = &self.total.reducer;
         let value = K::Argument::fold(
             part,
-            &self.total.reducer,
+            reducer,
             #[inline(always)]
-            |at| K::run(&mut captures, at, Caller::Kernel),
+            |at| {
+                let value = K::run(&mut captures, at, Caller::Kernel);
+                // SAFETY: the caller gives a total. The threads of a team share it, but take turns only at barriers.
+                sums::add(reducer, unsafe { self.total.sums(part.total) }, value)
+            },
         );
-        // SAFETY: the caller gives a value of the reduction's type.
-        unsafe { self.total.join(part.total, (&raw const value).cast()) };
+        let total = part.total.cast::<K::Output>();
+        // SAFETY: as above.
+        unsafe { total.write(join(reducer, total.read(), value)) };
     }
 }
 
@@ -270,17 +206,17 @@ where
             |at| K::run(&mut inputs, at, Caller::Kernel),
         );
         // SAFETY: the caller gives a value of the scan's type.
-        let before = unsafe { total.read() };
+        let (before, sums) = unsafe { (total.read(), self.total.sums(part.total)) };
         let after = match part.emits {
-            true => fold::scan(
+            true => fold::scan_with_sums(
                 &points,
                 reducer,
-                before,
+                (before, sums),
                 input,
                 #[inline(always)]
                 |at, before| O::run(&mut outputs, (at, before), Caller::Kernel),
             ),
-            false => fold::in_order(&points, reducer, before, input),
+            false => fold::in_order(&points, reducer, before, &mut fold::summing(reducer, sums, input)),
         };
         // SAFETY: as above.
         unsafe { total.write(after) };

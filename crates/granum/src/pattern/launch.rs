@@ -3,10 +3,12 @@
 use crate::array::allocation::Allocation;
 use crate::array::raw::ON_HOST;
 use crate::array::users::Work;
-use crate::backend::{Job, Launch, Plan};
+use crate::backend::{Job, Launch, Plan, race};
 use crate::error::{Error, Result};
 use crate::policy::Described;
 use crate::queue::Queue;
+use granum_ir::ir::{ArrayId, Home};
+use granum_ir::prove::conflict::Conflict;
 use granum_ir::source::view_words;
 use std::cell::Cell;
 
@@ -24,6 +26,14 @@ impl Launch<'_> {
     pub fn allocation(&self, view: &[u64]) -> Option<&Allocation> {
         // SAFETY: the word is a view's origin, and the job borrows the view's array.
         unsafe { ((view[view_words::ORIGIN] & !ON_HOST) as *const Allocation).as_ref() }
+    }
+
+    /// `None` for scratch.
+    pub fn label_of(&self, array: ArrayId) -> Option<&str> {
+        match self.kernel.arrays[array].home {
+            Home::Captured(first) => self.allocation(&self.words[first..]).map(|allocation| &*allocation.label),
+            Home::Scratch { .. } => None,
+        }
     }
 
     pub(super) fn uses(&self) -> impl Iterator<Item = Use<'_>> {
@@ -55,6 +65,12 @@ impl Launch<'_> {
             return Err(cannot_launch(self.label, &problem));
         }
         Ok(())
+    }
+
+    fn check_for_races(&self) -> Result<()> {
+        let Some(conflict) = self.plan.conflict(self.words, self.domain) else { return Ok(()) };
+        let Conflict { race, element, rivals } = &*conflict;
+        Err(race::error(self.label, self.kernel, *race, element, Some(rivals), |array| self.label_of(array)))
     }
 }
 
@@ -93,15 +109,29 @@ impl Queue {
         job.encode(&mut words);
         let launch = &mut Launch { label, plan, kernel, domain, words: &mut words, job };
         let is_empty = domain.count() == Some(0) && kernel.reduction.is_none();
-        let result = launch.check_views(self).and_then(|()| if is_empty { Ok(()) } else { then(launch) });
+        let checked = launch.check_views(self).and_then(|()| launch.check_for_races());
+        let result = checked.and_then(|()| if is_empty { Ok(()) } else { then(launch) });
         // A thread that is ending has nowhere to keep the buffer.
         WORDS.try_with(|spare| spare.set(words)).ok();
         result
     }
 
     fn submit(&self, launch: &mut Launch) -> Result<()> {
+        // SAFETY: `prepare` has made the words of the lowered job, and has found its views on this device.
+        unsafe {
+            if launch.kernel.tallies.is_empty() {
+                self.submit_as_it_is(launch)
+            } else {
+                self.launch_with_tallies(launch)
+            }
+        }
+    }
+
+    /// # Safety
+    /// The words must be those of the lowered job, with its tallies. Its views must be borrowed, and on this device.
+    pub(super) unsafe fn submit_as_it_is(&self, launch: &mut Launch) -> Result<()> {
         launch.uses().try_for_each(|view| view.allocation.acquire(self, view.writes))?;
-        // SAFETY: the words are those of the lowered job, and its views are on this device and ready.
+        // SAFETY: as the caller promises, and the views are ready.
         let result = unsafe { self.backend().launch(launch) };
         let mut work = Work::last_on(self);
         launch.uses().for_each(|view| view.allocation.record(&mut work, view.writes));

@@ -3,7 +3,9 @@
 mod graph;
 mod job;
 mod launch;
+mod tallies;
 mod teams;
+mod total;
 
 pub use graph::{Arrays, Graph};
 pub(crate) use graph::{Loan, Owner};
@@ -17,13 +19,14 @@ use crate::policy::Policy;
 use crate::queue::Queue;
 use crate::reducer::Reducer;
 use crate::team::Team;
-use job::{For, Reduce, Scan, Total};
+use job::{For, Reduce, Scan};
+use total::Total;
 
 // Given a bare closure, rustc shows the first line of the method, so each has the remedy in a comment.
 /// Every pattern takes a label for error messages, a [`Policy`] and a [`Kernel`]. Each can fail with:
 ///
 /// - [`Fault`](crate::ErrorKind::Fault), if this kernel or an earlier one on the queue faults;
-/// - [`Race`](crate::ErrorKind::Race), likewise, if the `check` device finds one;
+/// - [`Race`](crate::ErrorKind::Race), if one is certain, in which case nothing runs, or if the `check` device finds one;
 /// - [`Unsupported`](crate::ErrorKind::Unsupported), if the kernel would not mean the same on every device;
 /// - [`InvalidInput`](crate::ErrorKind::InvalidInput), if the policy is out of bounds, or the kernel captures memory
 ///   that this queue's device cannot reach.
@@ -73,6 +76,18 @@ impl Queue {
     ) -> Result<T> {
         let total = Total::new(reducer);
         self.reduce(label, policy, &total, (), kernel).map(|()| total.result())
+    }
+
+    /// As [`parallel_reduce`](Self::parallel_reduce), but gives the exact sums apart, to be joined with others.
+    pub(crate) fn reduce_unrounded<P: Policy, T: DeviceType + Copy>(
+        &self,
+        label: &str,
+        policy: P,
+        reducer: impl Reducer<T>,
+        kernel: Kernel<P::Index, T, impl Body<P::Index, T>>,
+    ) -> Result<(T, Vec<u64>)> {
+        let total = Total::new(reducer);
+        self.reduce(label, policy, &total, (), kernel).map(|()| total.unrounded())
     }
 
     /// As [`parallel_reduce`](Self::parallel_reduce), but overwrites `result` on the device, and does not wait.

@@ -3,8 +3,10 @@
 use super::cascade::Cascade;
 use super::point::{Point, Points};
 use crate::language::device_type::DeviceType;
+use crate::reducer::exact::sums;
 use crate::reducer::{Reducer, identity, join};
 use granum_ir::vectorise::grouping::{self, POLL_PERIOD, REDUCTION_RUN, SCAN_RUN};
+use std::cell::Cell;
 
 /// Joins the values to `total`, in the order of their indices.
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -27,6 +29,42 @@ pub(crate) fn scan<P: Point, T: Copy>(
     output: impl FnMut(P, T),
 ) -> T {
     walk::<true, _, _, _>(points, reducer, total, input, output)
+}
+
+/// As [`scan`], for any reducer. `sums` are the exact ones of `total`, and become those of the result.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn scan_with_sums<P: Point, T: Copy, R: Reducer<T>>(
+    points: &Points<P>,
+    reducer: &R,
+    (total, sums): (T, &mut [u64]),
+    input: &mut impl FnMut(P) -> T,
+    mut output: impl FnMut(P, T),
+) -> T {
+    if const { R::EXACT.is_none() } {
+        return scan(points, reducer, total, input, output);
+    }
+    let latest = Cell::new(total);
+    let input = &mut |at| {
+        latest.set(input(at));
+        latest.get()
+    };
+    scan(points, reducer, total, input, |at, before| {
+        output(at, sums::round(reducer, sums, before));
+        sums::add(reducer, sums, latest.get());
+    })
+}
+
+/// Adds each value to the exact sums, on its way to a function here.
+#[inline(always)]
+pub(crate) fn summing<P, T>(
+    reducer: &impl Reducer<T>,
+    sums: &mut [u64],
+    mut value: impl FnMut(P) -> T,
+) -> impl FnMut(P) -> T {
+    inlined(
+        #[inline(always)]
+        move |at| sums::add(reducer, sums, value(at)),
+    )
 }
 
 /// A scan from `start`, which computes no prefixes unless it `EMITS` them.
@@ -95,11 +133,11 @@ pub(crate) fn reduce<const IS_NESTED: bool, P: Point, T: DeviceType + Copy, R: R
             value(at)
         },
     );
-    if const { grouping::partials(T::WORDS, R::ROUNDS_F32, IS_NESTED) == 32 } {
+    if const { grouping::partials(T::WORDS, R::ROUNDS_F32, R::EXACT.is_some(), IS_NESTED) == 32 } {
         in_runs::<32, _, _, _>(points, reducer, value)
-    } else if const { grouping::partials(T::WORDS, R::ROUNDS_F32, IS_NESTED) == 16 } {
+    } else if const { grouping::partials(T::WORDS, R::ROUNDS_F32, R::EXACT.is_some(), IS_NESTED) == 16 } {
         in_runs::<16, _, _, _>(points, reducer, value)
-    } else if const { grouping::partials(T::WORDS, R::ROUNDS_F32, IS_NESTED) == 8 } {
+    } else if const { grouping::partials(T::WORDS, R::ROUNDS_F32, R::EXACT.is_some(), IS_NESTED) == 8 } {
         in_runs::<8, _, _, _>(points, reducer, value)
     } else {
         in_order(points, reducer, identity(reducer), value)

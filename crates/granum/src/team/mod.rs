@@ -12,6 +12,7 @@ use crate::language::DeviceType;
 use crate::policy::Argument;
 use crate::policy::fold::{self, inlined};
 use crate::policy::point::Points;
+use crate::reducer::exact::sums;
 use crate::reducer::{Reducer, describe_reducer, identity};
 use granum_ir::lower::Index;
 use granum_ir::source::{Fact, Type};
@@ -118,13 +119,50 @@ impl Team {
     /// Gives every thread the join of all threads' values.
     #[builtin(Team, Fact::Reducer(describe_reducer::<T, R>()))]
     pub fn reduce<T: DeviceType + Copy, R: Reducer<T>>(&self, reducer: R, value: T) -> T {
-        self.prefix_and_total(&reducer, value).1
+        self.join_one(&reducer, value).1
     }
 
     /// Gives each thread the join of the values of all threads of lower rank.
     #[builtin(Team, Fact::Reducer(describe_reducer::<T, R>()))]
     pub fn scan<T: DeviceType + Copy, R: Reducer<T>>(&self, reducer: R, value: T) -> T {
-        self.prefix_and_total(&reducer, value).0
+        self.join_one(&reducer, value).0
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn join_one<T: DeviceType + Copy>(&self, reducer: &impl Reducer<T>, value: T) -> (T, T) {
+        let sums = &mut sums::empty(reducer);
+        self.rounded_prefix_and_total(reducer, sums::add(reducer, sums, value), sums)
+    }
+
+    /// `sums` are the exact ones of `value`, and become those of the prefix.
+    #[inline(always)]
+    #[track_caller]
+    fn rounded_prefix_and_total<T: DeviceType + Copy, R: Reducer<T>>(
+        &self,
+        reducer: &R,
+        value: T,
+        sums: &mut [u64],
+    ) -> (T, T) {
+        let (prefix, total) = self.prefix_and_total(reducer, value);
+        if const { R::EXACT.is_none() } {
+            return (prefix, total);
+        }
+        let mut all = sums.to_vec();
+        sums.fill(0);
+        if let Some(member) = self.member {
+            member.exchange::<T, [*mut [u64]; 2]>("exact sums", [&raw mut *sums, &raw mut *all], |values| {
+                // SAFETY: each thread is suspended, and has lent these two lists. One thread's are in use at a time.
+                let lists = |rank| values.get(rank).map(|list| unsafe { &mut *list });
+                let mut running = sums::empty(reducer);
+                for [before, own] in (0..member.size).map(lists) {
+                    before.copy_from_slice(&running);
+                    sums::merge(reducer, &mut running, own);
+                }
+                (0..member.size).map(lists).for_each(|[_, all]| all.copy_from_slice(&running));
+            });
+        }
+        (sums::round(reducer, sums, prefix), sums::round(reducer, &mut all, total))
     }
 
     #[inline(always)]

@@ -8,6 +8,7 @@ use crate::language::witness::{self, Call, Describe};
 use crate::policy::Ranges;
 use crate::policy::fold::{self, inlined};
 use crate::policy::point::{Point, Points};
+use crate::reducer::exact::sums;
 use crate::reducer::{Any, Reducer, Sum, describe_reducer, identity};
 use granum_ir::source::{Fact, Family, Receiver};
 use granum_ir::vectorise::grouping::POLL_PERIOD;
@@ -111,21 +112,28 @@ impl<I: Point> Nested<I> {
     ) -> T {
         let mut before = identity(&reducer);
         let mut total = None;
+        let sums = &mut sums::empty(&reducer);
         if self.team.member.is_some() {
-            let own = fold::in_order(&self.points, &reducer, before, &mut input);
-            let (prefix, all) = self.team.prefix_and_total(&reducer, own);
+            let own = fold::in_order(&self.points, &reducer, before, &mut fold::summing(&reducer, sums, &mut input));
+            let (prefix, all) = self.team.rounded_prefix_and_total(&reducer, own, sums);
             (before, total) = (prefix, Some(all));
         }
-        let after = fold::scan(&self.points, &reducer, before, &mut input, output);
+        let after = fold::scan_with_sums(&self.points, &reducer, (before, sums), &mut input, output);
         self.team.barrier_marked_granum_device(caller);
-        total.unwrap_or(after)
+        total.unwrap_or_else(|| sums::round(&reducer, sums, after))
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
-    fn fold<T: DeviceType + Copy>(self, reducer: &impl Reducer<T>, mut body: impl FnMut(I) -> T) -> T {
-        let own = fold::reduce::<true, _, _, _>(&self.points, reducer, &mut body, Worker::stop_after_fault);
-        self.team.prefix_and_total(reducer, own).1
+    fn fold<T: DeviceType + Copy>(self, reducer: &impl Reducer<T>, body: impl FnMut(I) -> T) -> T {
+        let sums = &mut sums::empty(reducer);
+        let own = fold::reduce::<true, _, _, _>(
+            &self.points,
+            reducer,
+            &mut fold::summing(reducer, sums, body),
+            Worker::stop_after_fault,
+        );
+        self.team.rounded_prefix_and_total(reducer, own, sums).1
     }
 }
 
@@ -213,8 +221,10 @@ impl<I: Point> Simd<I> {
 
     /// Joins the values of `body`.
     #[builtin(Nested, Fact::Reducer(describe_reducer::<T, R>()))]
-    pub fn reduce<T: DeviceType + Copy, R: Reducer<T>>(self, reducer: R, mut body: impl FnMut(I) -> T) -> T {
-        fold::reduce::<true, _, _, _>(&self.0, &reducer, &mut body, || {})
+    pub fn reduce<T: DeviceType + Copy, R: Reducer<T>>(self, reducer: R, body: impl FnMut(I) -> T) -> T {
+        let sums = &mut sums::empty(&reducer);
+        let total = fold::reduce::<true, _, _, _>(&self.0, &reducer, &mut fold::summing(&reducer, sums, body), || {});
+        sums::round(&reducer, sums, total)
     }
 }
 

@@ -8,13 +8,16 @@
 // For the chain of calls in `limits`.
 #![recursion_limit = "300"]
 
+mod accumulations;
 mod algorithms;
 mod arrays;
 mod atomics;
 mod cache;
+mod conflicts;
 mod containers;
 mod copies;
 mod events;
+mod exact_sums;
 mod fast_math;
 mod faults;
 mod generated;

@@ -1,22 +1,22 @@
-//! The race detector of the `check` device. Each racy kernel has a correct twin, which runs on every device.
+//! The race detector of the `check` device. Data decide whether each kernel here races, so no other device can tell.
 
 use crate::support::*;
 use granum::{ErrorKind, Result, prelude::*};
 
 const SOURCE: Source = Source { file: file!(), text: include_str!("races.rs") };
 
-/// Runs `launch(q, y, is_racy)` on an array of 64 ones. The correct form must pass everywhere and leave `sum`. The racy
+/// Runs `launch(q, y, racy)`, where `racy[0]` picks the form, on an array of 64 ones. The correct form must pass everywhere and leave `sum`. The racy
 /// one must pass on other devices, and on `check` give an error with `text` that names the lines of both sites.
 #[track_caller]
 fn assert_race(
     text: &str,
     sites: [&str; 2],
     sum: u32,
-    launch: impl Fn(&Queue, &mut Array<u32, 1>, bool) -> Result<()>,
+    launch: impl Fn(&Queue, &mut Array<u32, 1>, &View<bool, 1>) -> Result<()>,
 ) {
     each_device(|q| {
         let mut y = Array::full(q, "y", [64], 1)?;
-        let outcome = launch(q, &mut y, true).and_then(|()| q.fence());
+        let outcome = launch(q, &mut y, &*upload(q, "racy", &[true])?).and_then(|()| q.fence());
         if is_check(q) {
             let error = error_of(outcome);
             let (message, [a, b]) = (error.to_string(), sites.map(|site| SOURCE.locate(site)));
@@ -31,7 +31,7 @@ fn assert_race(
             outcome?;
         }
         y.fill(1)?;
-        launch(q, &mut y, false)?;
+        launch(q, &mut y, &*upload(q, "racy", &[false])?)?;
         assert_eq!(y.to_vec()?.iter().sum::<u32>(), sum);
         Ok(())
     });
@@ -41,24 +41,26 @@ fn assert_race(
 fn the_report_names_the_array_the_element_and_both_lines() {
     let q = open("check").unwrap();
     let mut grid = Array::<(u8, f64), 2>::zeros(&q, "grid", [4, 5]).unwrap();
+    let last = upload(&q, "last", &[4]).unwrap();
     let kernel = kernel!(|i: usize| {
         grid.slice_mut((2, 1..))[i].1 = 1.0; // site: slice
-        grid[[i, 4]].1 = 2.0; // site: column
+        grid[[i, last[0]]].1 = 2.0; // site: column
     });
     let error = wait_for_error(&q, q.parallel_for("cross", 0..4, kernel));
     let [column, slice] = ["column", "slice"].map(|site| SOURCE.locate(site));
     let expected = format!(
         "kernel \"cross\" has a write-write race on element [2, 4] of \"grid\": one index writes it at {column}, and \
-         another writes it at {slice}; use atomics or `Scatter` for both, another array, or two launches"
+         another writes it at {slice}; write to another array, use `+=`, atomics or a reduction for both, or make two \
+         launches"
     );
     assert_eq!(error.to_string(), expected);
 }
 
 #[test]
 fn indices_race_with_their_neighbours() {
-    assert_race("read-write race on element 1 of \"y\": one index", ["neighbour", "own"], 64 + 31, |q, y, is_racy| {
-        let step = if is_racy { 1 } else { 2 };
+    assert_race("read-write race on element 1 of \"y\": one index", ["neighbour", "own"], 64 + 31, |q, y, racy| {
         let kernel = kernel!(|i: usize| {
+            let step = if racy[0] { 1 } else { 2 };
             let next = y[step * i + 1]; // site: neighbour
             y[step * i] += next; // site: own
         });
@@ -70,26 +72,23 @@ fn indices_race_with_their_neighbours() {
 #[test]
 fn indices_race_even_if_one_thread_runs_both() {
     for (n, apart) in [(20_000, 256), (20_000, 8192)] {
-        assert_race("one index", ["mark"; 2], 66, |q, y, is_racy| {
-            let second = usize::from(!is_racy);
-            q.parallel_for("for", 0..n, kernel!(|i| _ = mark(y, i, apart, second)))
+        assert_race("one index", ["mark"; 2], 66, |q, y, racy| {
+            q.parallel_for("for", 0..n, kernel!(|i| _ = mark(y, i, apart, racy)))
         });
-        assert_race("one index", ["mark"; 2], 66, |q, y, is_racy| {
-            let second = usize::from(!is_racy);
-            q.parallel_reduce("reduce", 0..n, Sum, kernel!(|i| mark(y, i, apart, second))).map(drop)
+        assert_race("one index", ["mark"; 2], 66, |q, y, racy| {
+            q.parallel_reduce("reduce", 0..n, Sum, kernel!(|i| mark(y, i, apart, racy))).map(drop)
         });
-        assert_race("one index", ["mark"; 2], 66, |q, y, is_racy| {
-            let second = usize::from(!is_racy);
-            q.parallel_scan("scan", 0..n, Sum, kernel!(|_| 1), kernel!(|_, i| _ = mark(y, i, apart / 8, second)))
+        assert_race("one index", ["mark"; 2], 66, |q, y, racy| {
+            q.parallel_scan("scan", 0..n, Sum, kernel!(|_| 1), kernel!(|_, i| _ = mark(y, i, apart / 8, racy)))
                 .map(drop)
         });
     }
 }
 
 #[granum::device]
-fn mark(y: &mut View<u32, 1>, i: usize, apart: usize, second: usize) -> u32 {
+fn mark(y: &mut View<u32, 1>, i: usize, apart: usize, racy: &View<bool, 1>) -> u32 {
     if i == 0 || i == apart {
-        y[second * i.min(1)] += 1; // site: mark
+        y[usize::from(!racy[0]) * i.min(1)] *= 2; // site: mark
     }
     1
 }
@@ -97,9 +96,9 @@ fn mark(y: &mut View<u32, 1>, i: usize, apart: usize, second: usize) -> u32 {
 #[test]
 fn points_of_a_box_race_with_any_tile() {
     for tile in [[0, 0], [2, 3]] {
-        assert_race("one index", ["row sum"; 2], 64 + 35, |q, y, is_racy| {
-            let kernel = kernel!(|[i, _]: [usize; 2]| match is_racy {
-                true => y[i] += 1, // site: row sum
+        assert_race("one index", ["row sum"; 2], 64 + 35, |q, y, racy| {
+            let kernel = kernel!(|[i, _]: [usize; 2]| match racy[0] {
+                true => y[i] = y[i].saturating_add(1), // site: row sum
                 false => _ = y.atomic_add(i, 1),
             });
             q.parallel_for("rows", MdRange::new([0..5, 0..7]).tile(tile), kernel)
@@ -109,9 +108,9 @@ fn points_of_a_box_race_with_any_tile() {
 
 #[test]
 fn an_atomic_races_with_a_plain_access_but_not_with_an_atomic() {
-    assert_race("updates it atomically", ["peek", "raise"], 63 + 9, |q, y, is_racy| {
+    assert_race("updates it atomically", ["peek", "raise"], 63 + 9, |q, y, racy| {
         let kernel = kernel!(|i: u32| {
-            let seen = if is_racy && i == 0 { y[0] } else { 0 }; // site: peek
+            let seen = if racy[0] && i == 0 { y[0] } else { 0 }; // site: peek
             y.atomic_max(0, seen.max(9)); // site: raise
         });
         // The racy index reads before its own atomic, which must not hide that read from the next index.
@@ -121,19 +120,19 @@ fn an_atomic_races_with_a_plain_access_but_not_with_an_atomic() {
 
 #[test]
 fn a_barrier_orders_threads_but_not_teams() {
-    let launch = |q: &Queue, y: &mut Array<u32, 1>, league, waits: bool| {
+    let launch = |q: &Queue, y: &mut Array<u32, 1>, league, racy: &View<bool, 1>| {
         let kernel = kernel!(|team: Team| {
             y[team.rank()] = 2; // site: before
-            if waits {
+            if !racy[0] {
                 team.barrier();
             }
             y[32 + team.rank()] = y[31 - team.rank()]; // site: after
         });
         q.parallel_for("reverse", Teams::new(league).size(32), kernel)
     };
-    assert_race("one thread", ["before", "after"], 128, |q, y, is_racy| launch(q, y, 1, !is_racy));
+    assert_race("one thread", ["before", "after"], 128, |q, y, racy| launch(q, y, 1, racy));
     each_check(|q| {
-        let error = wait_for_error(q, launch(q, &mut Array::zeros(q, "y", [64])?, 2, true));
+        let error = wait_for_error(q, launch(q, &mut Array::zeros(q, "y", [64])?, 2, &*upload(q, "racy", &[false])?));
         assert!(error.kind() == ErrorKind::Race && error.to_string().contains("one team"), "{error}");
         Ok(())
     });
@@ -141,9 +140,8 @@ fn a_barrier_orders_threads_but_not_teams() {
 
 #[test]
 fn teams_race_even_if_one_block_runs_both() {
-    assert_race("one team", ["mark"; 2], 66, |q, y, is_racy| {
-        let second = usize::from(!is_racy);
-        let kernel = kernel!(|team: Team| mark(y, team.league_rank(), 32, second));
+    assert_race("one team", ["mark"; 2], 66, |q, y, racy| {
+        let kernel = kernel!(|team: Team| mark(y, team.league_rank(), 32, racy));
         q.parallel_reduce("teams", Teams::new(100).size(1), Sum, kernel).map(drop)
     });
 }
@@ -151,11 +149,11 @@ fn teams_race_even_if_one_block_runs_both() {
 #[test]
 fn scratch_is_named_by_its_line_and_is_new_for_each_team() {
     let text = format!("of the scratch from {}: one thread", SOURCE.locate("tile"));
-    assert_race(&text, ["fill", "use"], 64 * 4, |q, y, is_racy| {
+    assert_race(&text, ["fill", "use"], 64 * 4, |q, y, racy| {
         let kernel = kernel!(|team: Team| {
             let mut tile = team.scratch::<u32, 1>([8]); // site: tile
             team.threads(0..8).nowait().for_each(|k| tile[k] = 3); // site: fill
-            if !is_racy {
+            if !racy[0] {
                 team.barrier();
             }
             team.threads(0..8).for_each(|k| y[8 * team.league_rank() + k] += tile[7 - k]); // site: use
@@ -167,10 +165,10 @@ fn scratch_is_named_by_its_line_and_is_new_for_each_team() {
 #[test]
 fn every_collective_is_a_barrier_and_single_is_none_for_what_came_before() {
     for collective in 0..7 {
-        assert_race("one thread", ["publish", "consume"], 64 + 8, |q, y, is_racy| {
+        assert_race("one thread", ["publish", "consume"], 64 + 8, |q, y, racy| {
             let kernel = kernel!(|team: Team| {
                 y[team.rank()] = 2; // site: publish
-                match if is_racy { 7 } else { collective } {
+                match if racy[0] { 7 } else { collective } {
                     0 => _ = team.reduce(Sum, 1),
                     1 => _ = team.scan(Sum, 1),
                     2 => _ = team.broadcast(1, 0),
@@ -190,12 +188,12 @@ fn every_collective_is_a_barrier_and_single_is_none_for_what_came_before() {
 /// A GPU votes in every turn of a loop that holds a barrier, which happens to order the threads.
 #[test]
 fn an_element_is_read_where_it_is_borrowed_and_not_after_a_later_barrier() {
-    assert_race("read-write race on element 0", ["late write", "borrow"], 64 + 1 + 2, |q, y, is_racy| {
+    assert_race("read-write race on element 0", ["late write", "borrow"], 64 + 1 + 2, |q, y, racy| {
         let kernel = kernel!(|team: Team| {
             if team.rank() == 1 {
                 y[0] = 2; // site: late write
             }
-            if !is_racy {
+            if !racy[0] {
                 team.barrier();
             }
             let first = &y[0]; // site: borrow
@@ -208,13 +206,13 @@ fn an_element_is_read_where_it_is_borrowed_and_not_after_a_later_barrier() {
 
 #[test]
 fn a_barrier_that_does_not_run_orders_nothing() {
-    assert_race("one thread", ["turn"; 2], 64 + 4, |q, y, is_racy| {
+    assert_race("one thread", ["turn"; 2], 64 + 4, |q, y, racy| {
         let kernel = kernel!(|team: Team| {
             for turn in 0..4 {
                 if team.rank() == turn {
-                    y[0] += 1; // site: turn
+                    y[0] = y[0].saturating_add(1); // site: turn
                 }
-                if !is_racy {
+                if !racy[0] {
                     team.barrier();
                 }
             }
@@ -225,13 +223,13 @@ fn a_barrier_that_does_not_run_orders_nothing() {
 
 #[test]
 fn a_barrier_that_all_threads_jump_over_orders_nothing() {
-    assert_race("one thread", ["jump"; 2], 64 + 4, |q, y, is_racy| {
+    assert_race("one thread", ["jump"; 2], 64 + 4, |q, y, racy| {
         let kernel = kernel!(|team: Team| {
             for turn in 0..4 {
                 if team.rank() == turn {
-                    y[0] += 1; // site: jump
+                    y[0] = y[0].saturating_add(1); // site: jump
                 }
-                if is_racy {
+                if racy[0] {
                     continue;
                 }
                 team.barrier();
@@ -244,10 +242,10 @@ fn a_barrier_that_all_threads_jump_over_orders_nothing() {
 #[test]
 fn lanes_race_whatever_the_hint_and_their_loops_are_ordered() {
     for lanes in [1, 4, 32] {
-        assert_race("one lane", ["pair"; 2], 64 + 2 * 31, |q, y, is_racy| {
+        assert_race("one lane", ["pair"; 2], 64 + 2 * 31, |q, y, racy| {
             let kernel = kernel!(|team: Team| {
                 let mut own = y.slice_mut(32 * team.rank()..);
-                let step = if is_racy { 1 } else { 2 };
+                let step = if racy[0] { 1 } else { 2 };
                 for first in 0..step {
                     team.lanes(0..(30 + step - first) / step).for_each(|k| {
                         let at = first + step * k;
@@ -263,13 +261,12 @@ fn lanes_race_whatever_the_hint_and_their_loops_are_ordered() {
 #[test]
 fn items_of_a_shared_range_race_even_if_one_thread_runs_both() {
     for level in 0..4 {
-        assert_race("race on element 0", ["mark"; 2], 66, |q, y, is_racy| {
-            let second = usize::from(!is_racy);
+        assert_race("race on element 0", ["mark"; 2], 66, |q, y, racy| {
             let kernel = kernel!(|team: Team| match level {
-                0 => team.threads(0..64).for_each(|i| _ = mark(y, i, 32, second)),
-                1 => team.all(0..64).for_each(|i| _ = mark(y, i, 32, second)),
-                2 => team.grid(0..64).for_each(|i| _ = mark(y, i, 32, second)),
-                _ => _ = team.threads(0..64).scan(Sum, |_| 1, |_, i| _ = mark(y, i, 32, second)),
+                0 => team.threads(0..64).for_each(|i| _ = mark(y, i, 32, racy)),
+                1 => team.all(0..64).for_each(|i| _ = mark(y, i, 32, racy)),
+                2 => team.grid(0..64).for_each(|i| _ = mark(y, i, 32, racy)),
+                _ => _ = team.threads(0..64).scan(Sum, |_| 1, |_, i| _ = mark(y, i, 32, racy)),
             });
             q.parallel_for("items", Teams::new(1).size(4).lanes(2), kernel)
         });
@@ -318,7 +315,7 @@ fn fields_of_one_element_do_not_race_with_each_other() {
 fn work_behind_a_race_is_skipped_and_the_queue_recovers() {
     each_check(|q| {
         let (mut y, mut later) = (Array::<u32, 1>::zeros(q, "y", [1])?, Array::full(q, "later", [4], 7)?);
-        q.parallel_for("race", 0..2, kernel!(|_| y[0] = 1))?;
+        q.parallel_for("race", 0..2, kernel!(|i| y[later[0] as usize - 7] = i))?;
         later.fill(0)?;
         assert_eq!(error_of(q.fence()).kind(), ErrorKind::Race);
         assert_eq!(error_of(later.to_vec()).kind(), ErrorKind::Race);

@@ -47,8 +47,8 @@ pub struct Bench {
 }
 
 impl Bench {
-    const WARM_UP: Duration = Duration::from_millis(50);
-    const BUDGET: Duration = Duration::from_millis(300);
+    pub const WARM_UP: Duration = Duration::from_millis(50);
+    pub const BUDGET: Duration = Duration::from_millis(300);
     const MIN_SAMPLES: usize = 5;
 
     /// Takes the checksum of `output` after one step, and then times further steps.

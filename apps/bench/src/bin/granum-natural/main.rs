@@ -5,6 +5,7 @@
 mod divergent;
 mod harness;
 mod spellings;
+mod sums;
 mod untuned;
 
 use std::{
@@ -47,6 +48,12 @@ enum Suite {
         fast_math: bool,
         /// What to run; everything if none is named
         #[arg(value_name = "WORKLOAD", value_parser = names(untuned::exact::kernels::ALL))]
+        workloads: Vec<String>,
+    },
+    /// Plain `+=` and `ExactSum`, each compared with another way to the same sums
+    Sums {
+        /// What to run; everything if none is named
+        #[arg(value_name = "WORKLOAD", value_parser = PossibleValuesParser::new(sums::ALL.iter().map(|sum| sum.name)))]
         workloads: Vec<String>,
     },
     /// Stencils in many spellings, each compared with the plain one
@@ -102,6 +109,12 @@ fn run(cli: &Cli) -> Result<ExitCode, Box<dyn Error>> {
             run_workloads(&bench, untuned::fast_math::kernels::ALL, "granum_fast_math", workloads)
         }
         Suite::Divergent { workloads } => run_workloads(&bench, divergent::ALL, "granum", workloads),
+        Suite::Sums { workloads } => {
+            for sums::Workload { name, run } in sums::ALL.iter().filter(|sum| is_chosen(sum.name, workloads)) {
+                print(&bench, name, "granum", run(&bench).map_err(|error| format!("{name}: {error}"))?)?;
+            }
+            Ok(ExitCode::SUCCESS)
+        }
         Suite::Spellings { edge, only, workloads } => {
             let edge = edge.map_or(bench.size.pick(250, 1000), usize::from);
             run_spellings(&Grid { bench: &bench, edge, only: only.as_deref().unwrap_or_default() }, workloads)

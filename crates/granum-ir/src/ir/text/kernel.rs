@@ -3,8 +3,8 @@
 use super::operand::{NOWHERE, numbered};
 use super::{EffectText, Parsed, Parser, Text, Writer, keywords};
 use crate::ir::{
-    Access, Analysis, Array, AtomicOp, BinaryOp, Cell, Effect, Exchange, Func, Handle, Home, Kernel, Level, Message,
-    Nested, Reduction, Site, Table, Val,
+    Access, Accumulation, Analysis, Array, AtomicOp, BinaryOp, Cell, Critical, Effect, Exchange, Func, Handle, Home,
+    Kernel, Level, Message, Nested, Reduction, Site, Table, Val,
 };
 use crate::source::tree::Stream;
 
@@ -41,6 +41,7 @@ impl Text for Kernel {
             arrays: p.take()?,
             sites: p.take()?,
             accesses: p.take()?,
+            tallies: Vec::new(),
             locals: p.locals()?.into_iter().collect(),
             body: p.field("body")?,
             reduction: p.optional("reduction")?,
@@ -108,10 +109,16 @@ impl Text for Array {
 impl Text for Access {
     fn write(&self, w: &mut Writer) {
         w.put(&self.array).put(&self.site).field_or("starts", &self.starts, Vec::new());
+        w.flag("distinct", self.is_distinct);
     }
 
     fn parse(p: &mut Parser) -> Parsed<Access> {
-        Ok(Access { array: p.take()?, site: p.take()?, starts: p.field_or("starts", Vec::new())? })
+        Ok(Access {
+            array: p.take()?,
+            site: p.take()?,
+            starts: p.field_or("starts", Vec::new())?,
+            is_distinct: p.flag("distinct"),
+        })
     }
 }
 
@@ -160,7 +167,7 @@ impl Text for Func {
 /// The identity, and then the other fields. `adds` lists the positions of the scalars that are only added.
 impl Text for Reduction {
     fn write(&self, w: &mut Writer) {
-        w.put(&self.identity).field("join", &self.join).flag("cascaded", self.is_cascaded);
+        w.put(&self.identity).field("join", &self.join).flag("cascaded", self.is_cascaded).flag("exact", self.is_exact);
         let added: Vec<_> = (0..self.adds.len()).filter(|&scalar| self.adds[scalar]).collect();
         w.field_or("adds", &added, Vec::new());
     }
@@ -169,9 +176,10 @@ impl Text for Reduction {
         let identity: Func = p.take()?;
         let join = p.field("join")?;
         let is_cascaded = p.flag("cascaded");
+        let is_exact = p.flag("exact");
         let added: Vec<usize> = p.field_or("adds", Vec::new())?;
         let adds = (0..identity.results.len()).map(|scalar| added.contains(&scalar)).collect();
-        Ok(Reduction { identity, join, is_cascaded, adds })
+        Ok(Reduction { identity, join, is_cascaded, is_exact, adds })
     }
 }
 
@@ -247,6 +255,12 @@ impl EffectText for Effect {
             }
             Effect::Load(_, cell) => w.field("load", cell),
             Effect::Store(cell, value) => w.field("store", cell).next(value),
+            Effect::Accumulate(Accumulation { access, cell, op, value, overflow }) => {
+                w.field("accumulate", access).put(op).put(cell).next(value).optional("checked", overflow)
+            }
+            Effect::Critical(critical) => {
+                w.field("critical", &critical.access).put(&critical.element).put(&critical.body)
+            }
             Effect::Atomic(_, op, cell, value) => w.field("atomic", op).put(cell).next(value),
             Effect::Scatter(cells, reduction) => {
                 w.word("scatter").separated(cells, |w, (cell, value)| _ = w.put(cell).field("=", value));
@@ -279,6 +293,16 @@ impl EffectText for Effect {
             }
             "load" => Effect::Load(p.one_result(results)?, p.take()?),
             "store" => Effect::Store(p.take()?, p.field(",")?),
+            "accumulate" => Effect::Accumulate(Accumulation {
+                access: p.take()?,
+                op: p.take()?,
+                cell: p.take()?,
+                value: p.field(",")?,
+                overflow: p.optional("checked")?,
+            }),
+            "critical" => {
+                Effect::Critical(Box::new(Critical { access: p.take()?, element: p.take()?, body: p.take()? }))
+            }
             "atomic" => Effect::Atomic(p.one_result(results)?, p.take()?, p.take()?, p.field(",")?),
             "scatter" => Effect::Scatter(p.separated("reduction", |p| Ok((p.take()?, p.field("=")?)))?, p.take()?),
             "clear" => Effect::Clear { array: p.take()?, site: p.take()? },

@@ -20,8 +20,8 @@
 //! | `7u32`, `-1i8`, `0.5f32`, `true` | A constant. An infinity or a NaN gives its bits: `0x7f800000_f32`. |
 //! | `thread`, `team_rank` | A [`Position`](super::Position) |
 //!
-//! Line breaks mean nothing. The statement `line "a.rs":7` gives the location of the registers that follow it. One
-//! thing is lost: the function that formats a message is code of the host, so a parsed site only lists its words.
+//! Line breaks mean nothing. The statement `line "a.rs":7` gives the location of the registers that follow it. What
+//! only the host needs is lost: a parsed site just lists the words of its message, and a parsed kernel has no tallies.
 //!
 //! Another kind of effect needs only [`EffectText`], and then `Body<E>` is [`Text`].
 

@@ -90,6 +90,7 @@ impl Text for Watch {
         let strand: Vec<_> = self.strand.iter().flat_map(|fork| [fork.split, fork.branch]).collect();
         w.put(&self.usage).put(&self.access).put(&self.array).flag("scratch", self.is_scratch).put(&self.index);
         w.field("scalar", &self.scalar).field("strand", &strand).optional("loaded", &self.loaded);
+        w.optional("repeats", &self.repeats);
     }
 
     fn parse(p: &mut Parser) -> Parsed<Watch> {
@@ -109,6 +110,7 @@ impl Text for Watch {
             scalar: p.field("scalar")?,
             strand: parse_strand(p)?,
             loaded: p.optional("loaded")?,
+            repeats: p.optional("repeats")?,
         })
     }
 }
@@ -130,6 +132,7 @@ impl EffectText for Instruction {
             Instruction::Shuffle { value, from, width, .. } => {
                 w.field("shuffle", value).field("from", from).field("width", width)
             }
+            Instruction::Combine { op, at, value, .. } => w.field("combine", op).put(at).next(value),
             Instruction::Fence => w.word("fence"),
             Instruction::Watch(watch) => w.field("watch", &**watch),
             Instruction::Pseudo(pseudo) => match &**pseudo {
@@ -137,6 +140,7 @@ impl EffectText for Instruction {
                     w.word("offset").word("w").attach(view).put(index).optional("unit_axis", unit_axis)
                 }
                 Pseudo::Scatter { op, array, at, value } => w.field("scatter", op).put(array).put(at).next(value),
+                Pseudo::Accumulate { op, at, value } => w.field("accumulate", op).put(at).next(value),
                 Pseudo::Fault { site, words, location } => {
                     w.field("fault", site).put(words).field_or("at", location, NOWHERE)
                 }
@@ -161,6 +165,7 @@ impl EffectText for Instruction {
             "shuffle" => {
                 Instruction::Shuffle { to: result?, value: p.take()?, from: p.field("from")?, width: p.field("width")? }
             }
+            "combine" => Instruction::Combine { to: result?, op: p.take()?, at: p.take()?, value: p.field(",")? },
             "fence" => Instruction::Fence,
             "watch" => Instruction::Watch(Box::new(p.take()?)),
             "offset" => pseudo(Pseudo::Offset {
@@ -172,6 +177,7 @@ impl EffectText for Instruction {
             "scatter" => {
                 pseudo(Pseudo::Scatter { op: p.take()?, array: p.take()?, at: p.take()?, value: p.field(",")? })
             }
+            "accumulate" => pseudo(Pseudo::Accumulate { op: p.take()?, at: p.take()?, value: p.field(",")? }),
             "fault" => {
                 pseudo(Pseudo::Fault { site: p.take()?, words: p.take()?, location: p.field_or("at", NOWHERE)? })
             }

@@ -3,8 +3,8 @@
 use super::statement::{atomic, has_type};
 use super::{Verified, Verifier, Verify, Violation, require};
 use crate::ir::{
-    AccessId, Array, ArrayId, BinaryOp, Cell, Effect, Exchange, Func, Handle, Home, Kernel, Level, MAX_RANK, Message,
-    Nested, Position, Reduction, Scalar, SiteId, Stmt, Table, Val, walk_deep,
+    AccessId, Accumulation, Array, ArrayId, BinaryOp, Cell, Effect, Exchange, Func, Handle, Home, Kernel, Level,
+    MAX_RANK, Message, Nested, Position, Reduction, Scalar, SiteId, Stmt, Table, Val, walk_deep,
 };
 use crate::source::view_words;
 use std::collections::HashMap;
@@ -163,6 +163,22 @@ impl Context<'_> {
         require(self.cell(v, cell)?.written, || format!("{} is changed, but not marked as written", cell.array))
     }
 
+    fn accumulation(
+        &self,
+        v: &Verifier,
+        &Accumulation { access, cell, op, value, overflow }: &Accumulation,
+    ) -> Verified {
+        self.changed_cell(v, &cell)?;
+        v.read(value)?;
+        require(entry(&self.kernel.accesses, access)?.array == cell.array, || format!("{access} is of another array"))?;
+        let is_sum = matches!(op, BinaryOp::Add | BinaryOp::Sub);
+        let suits_type = if is_sum { value.ty != Scalar::Bool } else { !value.ty.is_float() };
+        require(Accumulation::OPS.contains(&op) && suits_type, || format!("{op:?} cannot accumulate {value}"))?;
+        let Some(site) = overflow else { return Ok(()) };
+        require(is_sum && value.ty.is_integer(), || format!("{site} checks no sum or difference of integers"))?;
+        self.message(v, site, &[])
+    }
+
     fn message(&self, v: &Verifier, site: SiteId, words: &[Val]) -> Verified {
         let expected = entry(&self.kernel.sites, site)?.words;
         require(words.len() == expected, || format!("{site} takes {expected} words, not {}", words.len()))?;
@@ -218,6 +234,12 @@ impl Verify for Effect {
             Effect::Store(cell, value) => {
                 context.changed_cell(v, cell)?;
                 v.read(*value)
+            }
+            Effect::Accumulate(accumulation) => context.accumulation(v, accumulation),
+            Effect::Critical(critical) => {
+                let array = entry(&context.kernel.accesses, critical.access)?.array;
+                context.changed_cell(v, &Cell { array, element: critical.element, offset: Val::size(0) })?;
+                context.function(v, "a critical section", &critical.body, &[], &[])
             }
             Effect::Atomic(old, op, cell, value) => {
                 context.changed_cell(v, cell)?;

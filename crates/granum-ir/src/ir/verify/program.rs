@@ -46,7 +46,7 @@ fn verify_pseudo(v: &mut Verifier, pseudo: &Pseudo) -> Verified {
             has_type(*to, Scalar::U64)?;
             v.assign(*to)
         }
-        Pseudo::Scatter { value, .. } => v.read(*value),
+        Pseudo::Scatter { value, .. } | Pseudo::Accumulate { value, .. } => v.read(*value),
         Pseudo::Fault { words, .. } | Pseudo::Print { words, .. } => v.read_all(words),
     }
 }
@@ -77,6 +77,7 @@ impl Verify for Instruction {
                 v.read_as(from, Scalar::U32)?;
                 v.assign(to)
             }
+            Instruction::Combine { to, value, .. } => v.read_as(value, to.ty).and_then(|()| v.assign(to)),
             Instruction::Watch(ref watch) => v.read_all(watch.operands().iter().chain(&watch.loaded)),
             Instruction::Pseudo(ref pseudo) => {
                 require(program.parameters.is_empty(), || "a pseudo-instruction is left in a finished program".into())?;

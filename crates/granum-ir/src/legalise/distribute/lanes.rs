@@ -45,6 +45,12 @@ impl Distributor<'_> {
         }
     }
 
+    /// As [`Self::once`], for an effect that may fault.
+    pub(super) fn once_apart(&mut self, emit: impl FnOnce(&mut Self)) {
+        let b = self.b;
+        self.per_lane(|d, is_per_lane| b.when(b.or(is_per_lane, b.is(d.lane(), 0)), || emit(d)));
+    }
+
     /// Runs `emit`, in which lanes may fault on their own, and then makes all lanes of a thread agree.
     pub(super) fn reuniting<R>(&mut self, emit: impl FnOnce(&mut Self) -> R) -> R {
         let b = self.b;

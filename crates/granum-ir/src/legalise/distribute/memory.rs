@@ -65,6 +65,7 @@ impl Distributor<'_> {
         let b = self.b;
         let array = &self.kernel.arrays[cell.array];
         let start = match array.home {
+            Home::Captured(_) if self.variant.is_copied(cell.array) => self.region(1 + cell.array.index()),
             Home::Captured(first) => Address { base: Base::Word(first + view_words::ADDRESS), offset: Val::size(0) },
             Home::Scratch { .. } => self.region(1 + cell.array.index()),
         };
@@ -78,9 +79,13 @@ impl Distributor<'_> {
             return self.b.load(to.ty, self.address(cell), false);
         }
         // Under a race, a compiler that loaded the value again could use another one than it checked.
-        let volatile = to.register().is_some_and(|register| self.kernel.analysis.controls[register]);
-        self.once_for_all(to.ty, |d| {
-            let value = d.b.load(to.ty, d.address(cell), volatile);
+        let controls = to.register().is_some_and(|register| self.kernel.analysis.controls[register]);
+        self.load_written(to.ty, cell, controls)
+    }
+
+    pub(super) fn load_written(&mut self, ty: Scalar, cell: &Cell, volatile: bool) -> Val {
+        self.once_for_all(ty, |d| {
+            let value = d.b.load(ty, d.address(cell), volatile || d.holds_lock);
             d.watch(cell, Usage::Read, Some(value));
             value
         })

@@ -8,6 +8,7 @@
 //! thread to drop out, which decides whether the next barrier must be a vote. Batches and watches need to know which
 //! trips of a loop fall to a thread.
 
+mod accumulation;
 mod batch;
 mod cascade;
 mod chain;
@@ -60,6 +61,7 @@ struct Distributor<'a> {
     rolled: Vec<Val>,
     /// Whether each lane acts for itself.
     is_per_lane: bool,
+    holds_lock: bool,
     watcher: Option<watch::Watcher>,
 }
 
@@ -138,6 +140,7 @@ impl Launch<'_> {
                     polls,
                     rolled: Vec::new(),
                     is_per_lane: variant.lanes == 1,
+                    holds_lock: false,
                     watcher: target.watches_for_races.then(|| watch::Watcher::new(b)),
                 };
                 d.leave_if_failed(has_barriers);

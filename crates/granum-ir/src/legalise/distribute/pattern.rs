@@ -15,10 +15,12 @@ impl<'a> Distributor<'a> {
         let b = self.b;
         let kernel = self.kernel;
         if !kernel.is_team {
-            return self.catching(|d| {
-                d.each_index(&mut |d, index| {
-                    let results = d.inline(&kernel.body, index);
-                    consume(d, &results);
+            return self.with_copies(|d| {
+                d.catching(|d| {
+                    d.each_index(&mut |d, index| {
+                        let results = d.inline(&kernel.body, index);
+                        consume(d, &results);
+                    });
                 });
             });
         }

@@ -15,7 +15,17 @@ impl Distributor<'_> {
             }
             return;
         }
-        let element = b.cast(self.value(cells[0].0.element), Scalar::U32);
+        self.with_lock(cells[0].0.element, |d| {
+            let old = places.iter().zip(&values).map(|(&at, value)| b.load(value.ty, at, true));
+            let new = d.inline(&reduction.join, &old.chain(values.iter().copied()).collect::<Vec<_>>());
+            places.iter().zip(new).for_each(|(&at, value)| b.store(at, value));
+        });
+    }
+
+    /// Emits code that holds the lock of one of the kernel's elements.
+    pub(super) fn with_lock(&mut self, element: Val, emit: impl FnOnce(&mut Self)) {
+        let b = self.b;
+        let element = b.cast(self.value(element), Scalar::U32);
         let slot = b.mul(b.rem(element, Val::u32(state::LOCK_COUNT)), Val::u32(4));
         let lock = b.displaced(self.host.fixed(word::STATE, state::LOCKS), slot);
         let free = Val::u32(0);
@@ -26,11 +36,9 @@ impl Distributor<'_> {
         b.repeat(|done| {
             b.when(b.eq(b.atomic(AtomicOp::CompareExchange(free), lock, held), free), || {
                 b.effect(Instruction::Fence);
-                self.catching(|d| {
-                    let old = places.iter().zip(&values).map(|(&at, value)| b.load(value.ty, at, true));
-                    let new = d.inline(&reduction.join, &old.chain(values.iter().copied()).collect::<Vec<_>>());
-                    places.iter().zip(new).for_each(|(&at, value)| b.store(at, value));
-                });
+                self.holds_lock = true;
+                self.catching(emit);
+                self.holds_lock = false;
                 b.effect(Instruction::Fence);
                 b.set(pending, b.eq(b.atomic(AtomicOp::Swap, lock, free), free));
             });

@@ -119,7 +119,7 @@ impl Distributor<'_> {
                 self.assign(&[*to], &[value]);
             }
             Effect::Store(cell, value) => self.once(|d| {
-                d.watch(cell, Usage::Write, None);
+                d.watch(cell, Usage::Write, Some(d.value(*value)));
                 d.b.store(d.address(cell), d.value(*value));
             }),
             Effect::Atomic(to, op, cell, value) => {
@@ -136,9 +136,9 @@ impl Distributor<'_> {
                 });
                 self.assign(&[*to], &[old]);
             }
-            Effect::Scatter(cells, reduction) => self.per_lane(|d, is_per_lane| {
-                d.b.when(d.b.or(is_per_lane, d.b.is(d.lane(), 0)), || d.scatter(cells, reduction));
-            }),
+            Effect::Accumulate(accumulation) => self.accumulation(accumulation),
+            Effect::Critical(critical) => self.critical(critical),
+            Effect::Scatter(cells, reduction) => self.once_apart(|d| d.scatter(cells, reduction)),
             Effect::Clear { array, .. } => self.clear_own(*array),
             &Effect::Overflow { op, left, right, when, site } => {
                 if self.variant.proof.as_ref().is_none_or(|proof| !proof.cannot_overflow[site]) {

@@ -75,9 +75,14 @@ impl Distributor<'_> {
         self.watcher.iter_mut().for_each(|watcher| _ = watcher.elements.insert(element, (access, index.to_vec())));
     }
 
-    pub(super) fn watch(&self, cell: &Cell, usage: Usage, loaded: Option<Val>) {
+    /// `value` is what a read has given, or what a write is about to store.
+    pub(super) fn watch(&self, cell: &Cell, usage: Usage, value: Option<Val>) {
         let Some(watcher) = &self.watcher else { return };
         let b = self.b;
+        let stored = value.filter(|_| usage == Usage::Write);
+        let repeats = stored.map(|new| b.have_same_bits(new, b.load(new.ty, self.address(cell), false)));
+        let loaded = value.filter(|_| usage == Usage::Read);
+        let usage = if self.holds_lock { Usage::Atomic } else { usage };
         let array = &self.kernel.arrays[cell.array];
         let (access, index) = &watcher.elements[&cell.element];
         let mut strand = watcher.strand;
@@ -95,6 +100,7 @@ impl Distributor<'_> {
             index: self.all_values(index),
             strand,
             loaded,
+            repeats,
         })));
     }
 }

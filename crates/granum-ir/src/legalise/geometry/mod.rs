@@ -9,7 +9,7 @@ use super::target::Target;
 use super::variant::Variant;
 use crate::ir::{Domain, Kernel, MAX_RANK};
 use crate::prove::{Proof, SHORT};
-use regions::{REGION_ALIGN, place_regions};
+use regions::{REGION_ALIGN, choose_copies, place_regions};
 use scan::Chain;
 use std::sync::Arc;
 use views::{is_narrow, padding, prefers_first_fastest, unit_axes};
@@ -95,6 +95,7 @@ pub fn configure(
         lanes,
         least_blocks: usize::from(is_sparse),
         on_chip: 0,
+        copied: 0,
     };
 
     let group = scan::group_size(target.warp, size);
@@ -132,10 +133,11 @@ pub fn configure(
         extra[word::ITEMS].div_ceil(size as u64)
     };
 
+    blocks = choose_copies(kernel, target, &mut variant, own, count, blocks);
     let (chip_bytes, spill) = place_regions(kernel, target, &mut variant, own, &mut extra[word::REGIONS..])?;
     // HIP counts the threads of a launch in 32 bits.
     let is_huge = blocks >= SHORT || blocks * variant.threads() as u64 > u32::MAX.into();
-    variant.looping = spill > 0 || kernel.reduction.is_some() || is_huge || is_long;
+    variant.looping = spill > 0 || variant.copied != 0 || kernel.reduction.is_some() || is_huge || is_long;
     if variant.looping && kernel.output.is_none() {
         blocks = blocks.min(if spill > 0 { target.processors as u64 * SPILLING_BLOCKS } else { resident });
     }

@@ -33,3 +33,21 @@ EXTREMES(f64, as_double, as_ulong)
   } \
 }
 EXCHANGE(GLOBAL, u8) EXCHANGE(GLOBAL, u16) EXCHANGE(LOCAL, u8) EXCHANGE(LOCAL, u16)
+
+// A run is a row of active lanes with one key. Its first lane gets the join of their values, and the others `neutral`.
+#ifdef ACTIVE_LANES
+#define COMBINE(name, op) template <u32 warp, class Key, class T> INLINE T combine_##name(Key key, T value, T neutral) { \
+  Lanes active = ACTIVE_LANES(); \
+  u32 lane = THREAD % WARP_LANES(warp); \
+  bool follows = (FROM_BELOW(active, key) == key) & (active << 1 >> lane & 1); \
+  Lanes followers = BALLOT(active, follows); \
+  if (followers == 0) return value; \
+  u32 rest = LOWEST_LANE(~(followers >> lane >> 1)); \
+  for (u32 distance = 1; distance < WARP_LANES(warp); distance *= 2) { \
+    T other = FROM_ABOVE(active, value, distance); \
+    if (distance <= rest) value = value op other; \
+  } \
+  return follows ? neutral : value; \
+}
+COMBINE(Add, +) COMBINE(And, &) COMBINE(Or, |) COMBINE(Xor, ^)
+#endif

@@ -38,3 +38,11 @@ INLINE u32 group(u32 width, u32 threads) {
 #define GROUP_BARRIER(width) __syncwarp(group(width, THREADS))
 #define GROUP_VOTE(width, condition) __any_sync(group(width, THREADS), condition)
 #define SHUFFLE(width, value, from) __shfl_sync(group(width, THREADS), value, from, width)
+
+typedef u32 Lanes;
+#define ACTIVE_LANES() __activemask()
+#define BALLOT(lanes, condition) __ballot_sync(lanes, condition)
+#define FROM_BELOW(lanes, value) __shfl_up_sync(lanes, value, 1)
+#define FROM_ABOVE(lanes, value, distance) __shfl_down_sync(lanes, value, distance)
+#define LOWEST_LANE(lanes) (__ffs(lanes) - 1)
+#define WARP_LANES(warp) 32

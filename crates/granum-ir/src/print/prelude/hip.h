@@ -13,3 +13,11 @@
 #define GROUP_VOTE(width, condition) \
   ((__ballot(condition) >> (THREAD % WARP & ~(width - 1)) & ~0ull >> (64 - width)) != 0)
 #define SHUFFLE(width, value, from) __shfl(value, (int)from, width)
+
+typedef u64 Lanes;
+#define ACTIVE_LANES() __ballot(1)
+#define BALLOT(lanes, condition) __ballot(condition)
+#define FROM_BELOW(lanes, value) __shfl_up(value, 1)
+#define FROM_ABOVE(lanes, value, distance) __shfl_down(value, distance)
+#define LOWEST_LANE(lanes) (__ffsll(lanes) - 1)
+#define WARP_LANES(warp) warp

@@ -2,6 +2,7 @@
 
 use super::Launch;
 use crate::ir::*;
+use std::collections::HashMap;
 
 /// Of a longer loop, only half as many iterations at each end run.
 const TRIPS: u64 = 8;
@@ -15,9 +16,36 @@ pub(super) struct Visit {
     pub is_in_bounds: bool,
 }
 
+/// A use of a scalar.
+pub(super) struct Touch {
+    pub access: AccessId,
+    pub usage: Usage,
+    pub root: [u64; 2],
+    pub offset: u64,
+    pub owner: u64,
+    pub rank: u64,
+    /// A hash of the barriers that the thread has passed.
+    pub barriers: u64,
+    /// The enclosing ranges that threads share, and that lanes share.
+    pub items: [Option<Item>; 2],
+}
+
+#[derive(Clone)]
+pub(super) struct Item {
+    pub site: SiteId,
+    /// How often the thread has begun this range since its last barrier.
+    pub execution: usize,
+    /// The first index and the counts.
+    pub range: [Vec<u64>; 2],
+    pub index: Vec<u64>,
+}
+
 #[derive(Default)]
 pub(super) struct Trace {
     pub visits: Vec<Visit>,
+    pub touches: Vec<Touch>,
+    /// Whether no thread has had a fault, and no index of a nested range was left out.
+    pub is_whole: bool,
     /// The checks for overflow that applied, and whether each failed.
     pub checks: Vec<(SiteId, bool)>,
     /// The register that names each loop that was entered, and its length.
@@ -37,6 +65,11 @@ struct Thread<'a> {
     locals: Table<LocalId, u64>,
     /// What loads return.
     data: fastrand::Rng,
+    elements: HashMap<Val, (AccessId, [u64; 2])>,
+    barriers: u64,
+    /// The ranges that the thread has begun since its last barrier.
+    begun: Vec<SiteId>,
+    items: [Option<Item>; 2],
     trace: Trace,
 }
 
@@ -46,13 +79,17 @@ impl Trace {
         let registers = Table::filled(0, kernel.definitions.len());
         let locals = Table::filled(0, kernel.locals.len());
         let data = fastrand::Rng::with_seed(seed);
-        let trace = Trace::default();
-        let mut thread = Thread { launch, owner: 0, rank: 0, registers, locals, data, trace };
+        let trace = Trace { is_whole: true, ..Trace::default() };
+        let (elements, barriers, begun, items) = Default::default();
+        let mut thread =
+            Thread { launch, owner: 0, rank: 0, registers, locals, data, elements, barriers, begun, items, trace };
         for owner in 0..domain.count().unwrap() {
             for rank in 0..*team_size as u64 {
                 (thread.owner, thread.rank) = (owner, rank);
+                (thread.barriers, thread.begun, thread.items) = Default::default();
                 // A fault ends this thread alone.
-                thread.call(&kernel.body, &domain.lower, &domain.extents, owner.into()).ok();
+                thread.enter(&kernel.body, &domain.lower, &domain.extents, owner.into());
+                thread.trace.is_whole &= thread.run(&kernel.body.body).is_ok();
             }
         }
         thread.trace
@@ -81,13 +118,28 @@ impl Thread<'_> {
         self.registers[register.register().unwrap()] = bits & register.ty.mask();
     }
 
-    /// Runs a function on one item of a box.
-    fn call(&mut self, function: &Func, lower: &[u64], extents: &[u64], mut item: u128) -> Result<(), Stop> {
+    /// Gives a function's parameters one item of a box.
+    fn enter(&mut self, function: &Func, lower: &[u64], extents: &[u64], mut item: u128) {
         for (axis, &index) in function.parameters.iter().enumerate().rev() {
             self.write(index, lower[axis].wrapping_add((item % u128::from(extents[axis])) as u64));
             item /= u128::from(extents[axis]);
         }
-        self.run(&function.body)
+    }
+
+    fn touch(&mut self, cell: &Cell, usage: Usage) {
+        let Some(&(access, root)) = self.elements.get(&cell.element) else { return };
+        let Thread { owner, rank, barriers, .. } = *self;
+        let offset = self.read(cell.offset);
+        self.trace.touches.push(Touch {
+            access,
+            usage,
+            root,
+            offset,
+            owner,
+            rank,
+            barriers,
+            items: self.items.clone(),
+        });
     }
 
     fn run(&mut self, body: &[Stmt<Effect>]) -> Result<(), Stop> {
@@ -116,14 +168,22 @@ impl Thread<'_> {
                 other => other?,
             },
             Stmt::Break(label) => return Err(Stop::Break(*label)),
-            Stmt::Do(Effect::Load(to, _)) => {
+            Stmt::Do(Effect::Store(cell, _)) => self.touch(cell, Usage::Write),
+            Stmt::Do(Effect::Accumulate(accumulation)) => self.touch(&accumulation.cell, Usage::Atomic),
+            Stmt::Do(Effect::Barrier { site }) => {
+                self.barriers = self.barriers.wrapping_mul(1_000_003).wrapping_add(site.index() as u64);
+                self.begun.clear();
+            }
+            Stmt::Do(Effect::Load(to, cell)) => {
+                self.touch(cell, Usage::Read);
                 let bits = self.data.choice([0, 1, 2, 3, 7, to.ty.min(), to.ty.max(), -1]).unwrap();
                 self.write(*to, bits as u64);
             }
-            Stmt::Do(Effect::Locate { access, index, shape, root, .. }) => {
+            Stmt::Do(Effect::Locate { element, access, index, shape, root }) => {
                 let [index, shape, root] = [index, shape, root].map(|axes| [0, 1].map(|axis| self.read(axes[axis])));
                 let is_in_bounds = index[0] < shape[0] && index[1] < shape[1];
                 self.trace.visits.push(Visit { access: *access, owner: self.owner, index, root, is_in_bounds });
+                self.elements.insert(*element, (*access, root));
                 is_in_bounds.then_some(()).ok_or(Stop::Fault)?;
             }
             // The thread goes on after a failure, because no proof may rely on such a check.
@@ -146,12 +206,29 @@ impl Thread<'_> {
     }
 
     /// Each thread runs all of its team's items, which covers every way of dealing them out.
-    fn nested(&mut self, Nested { level, lower, counts, body, .. }: &Nested) -> Result<(), Stop> {
+    fn nested(&mut self, Nested { site, level, lower, counts, body, .. }: &Nested) -> Result<(), Stop> {
         let [lower, counts] = [lower, counts].map(|axes| axes.iter().map(|&v| self.read(v)).collect::<Vec<_>>());
         let items: u128 = counts.iter().map(|&count| u128::from(count)).product();
         self.trace.loops.push((body.parameters[0].register().unwrap(), items));
         let (team, teams) = if *level == Level::Grid { (self.owner, self.launch.domain.extents[0]) } else { (0, 1) };
         let boundary = |team: u64| items.div_ceil(teams.into()).saturating_mul(team.into()).min(items);
-        ends(boundary(team), boundary(team + 1)).try_for_each(|item| self.call(body, &lower, &counts, item))
+        self.trace.is_whole &= boundary(team + 1) - boundary(team) <= TRIPS.into();
+        self.begun.push(*site);
+        let execution = self.begun.iter().filter(|begun| *begun == site).count();
+        let outer = self.items.clone();
+        for number in ends(boundary(team), boundary(team + 1)) {
+            self.enter(body, &lower, &counts, number);
+            let index = body.parameters.iter().map(|&index| self.read(index)).collect();
+            let item = Some(Item { site: *site, execution, range: [lower.clone(), counts.clone()], index });
+            match level {
+                Level::Threads | Level::Grid => self.items[0] = item,
+                Level::Lanes => self.items[1] = item,
+                Level::All => self.items = [item.clone(), item],
+                Level::Simd => {}
+            }
+            self.run(&body.body)?;
+        }
+        self.items = outer;
+        Ok(())
     }
 }

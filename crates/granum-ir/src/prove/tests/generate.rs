@@ -19,12 +19,15 @@ fn site() -> Site {
 struct Generator<'a> {
     b: &'a Builder<Effect>,
     random: fastrand::Rng,
+    /// Decides what is done with elements, and where barriers and lanes are.
+    uses: fastrand::Rng,
+    may_have_lanes: bool,
     /// The integers in scope, and among them the indices that tell owners apart.
     values: Vec<Val>,
     owners: Vec<Val>,
     exits: Vec<Label>,
     accesses: Table<AccessId, Access>,
-    /// The first is that of every fault and access. Each check for overflow has its own.
+    /// The first is that of every fault and access. Each other statement has its own.
     sites: Table<SiteId, Site>,
     may_share: bool,
     /// Whether indices are made of the quotients and the remainders of the owners, and by what.
@@ -59,6 +62,8 @@ pub(super) fn launch(seed: u64) -> Launch {
         sites,
         b: &b,
         random,
+        uses: fastrand::Rng::with_seed(seed ^ 1 << 63),
+        may_have_lanes: is_team,
         values,
         owners,
         exits: vec![],
@@ -70,7 +75,7 @@ pub(super) fn launch(seed: u64) -> Launch {
     words.resize(extent_word(AccessId::new(g.accesses.len()), 0), u64::MAX);
     let array = |number| Array {
         home: Home::Captured(0),
-        element_size: 1,
+        element_size: 2,
         narrowest_scalar: 1,
         rank: 2,
         written: number + 1 < ARRAYS,
@@ -87,13 +92,19 @@ pub(super) fn launch(seed: u64) -> Launch {
         arrays: (0..ARRAYS).map(array).collect(),
         accesses: g.accesses,
         sites: g.sites,
+        tallies: Vec::new(),
         locals: b.locals(),
         definitions: b.definitions(),
         start: Location { file: "", line: 0 },
         locations: b.locations(),
         analysis: Analysis::default(),
     };
-    kernel.analysis = Analysis::of(&kernel, None);
+    let mut sees_team_size = None;
+    walk_deep(&kernel.body.body, &mut |stmt| {
+        let tells = |input: &Val| matches!(input.source, Source::Position(Position::TeamRank | Position::TeamSize));
+        sees_team_size = sees_team_size.or(stmt.inputs().iter().any(tells).then_some(kernel.start));
+    });
+    kernel.analysis = Analysis::of(&kernel, sees_team_size);
     Launch { kernel, words, domain, team_size }
 }
 
@@ -201,7 +212,7 @@ impl Generator<'_> {
         }
         let b = self.b;
         let array = ArrayId::new(self.pick(&[0, 0, 0, 0, 1, ARRAYS - 1]));
-        let access = self.accesses.push(Access { array, site: SiteId::new(0), starts: Vec::new() });
+        let access = self.accesses.push(Access { array, site: SiteId::new(0), starts: Vec::new(), is_distinct: false });
         let mut shape: Vec<_> = (0..2).map(|axis| Val::word(U64, extent_word(access, axis))).collect();
         let index = vec![self.index(), if self.random.bool() { self.index() } else { Val::size(0) }];
         let mut root = index.clone();
@@ -209,7 +220,32 @@ impl Generator<'_> {
             // A slice.
             (shape[0], root[0]) = (b.cast(self.integer(U8, 1), U64), b.add(index[0], self.index()));
         }
-        b.effect(Effect::Locate { element: b.register(U64), access, index, shape, root });
+        let element = b.register(U64);
+        b.effect(Effect::Locate { element, access, index, shape, root });
+        if array.index() + 1 < ARRAYS {
+            let cell = Cell { array, element, offset: Val::size(usize::from(self.uses.u8(..8) == 0)) };
+            self.use_cell(access, cell);
+        }
+    }
+
+    fn use_cell(&mut self, access: AccessId, cell: Cell) {
+        let b = self.b;
+        let value = b.cast(self.uses.choice(&self.values).copied().unwrap(), U8);
+        match self.uses.u8(..6) {
+            0 => b.effect(Effect::Store(cell, value)),
+            1 => {
+                let old = b.register(U8);
+                b.effect(Effect::Load(old, cell));
+                b.effect(Effect::Store(cell, b.xor(old, value)));
+            }
+            _ => b.effect(Effect::Accumulate(Accumulation { access, cell, op: Add, value, overflow: None })),
+        }
+    }
+
+    fn maybe_barrier(&mut self) {
+        if self.may_share && self.uses.u8(..4) == 0 {
+            self.b.effect(Effect::Barrier { site: self.sites.push(site()) });
+        }
     }
 
     /// The first integer of a random range, and its length.
@@ -239,6 +275,13 @@ impl Generator<'_> {
 
     fn nest(&mut self, level: Level, lower: Vec<Val>, counts: Vec<Val>, depth: usize) {
         let b = self.b;
+        let level = match level {
+            Level::Simd if self.may_have_lanes => Level::Lanes,
+            Level::Threads if self.uses.bool() => Level::All,
+            level => level,
+        };
+        let had_lanes = self.may_have_lanes;
+        self.may_have_lanes &= matches!(level, Level::Threads | Level::Grid);
         let parameters: Vec<_> = lower.iter().map(|start| b.register(start.ty)).collect();
         let outer = (self.owners.clone(), std::mem::take(&mut self.exits), std::mem::take(&mut self.may_share));
         if level == Level::Grid {
@@ -248,9 +291,19 @@ impl Generator<'_> {
         (self.owners, self.exits, self.may_share) = outer;
         let body = Func { parameters, body, results: Vec::new() };
         let results = Vec::new();
-        let nested =
-            Nested { site: SiteId::new(0), level, lower, counts, body, reduction: None, output: None, results };
+        self.may_have_lanes = had_lanes;
+        let nested = Nested {
+            site: self.sites.push(site()),
+            level,
+            lower,
+            counts,
+            body,
+            reduction: None,
+            output: None,
+            results,
+        };
         b.effect(Effect::Nested(Box::new(nested)));
+        self.maybe_barrier();
     }
 
     fn with<R>(&mut self, values: &[Val], build: impl FnOnce(&mut Self) -> R) -> R {
@@ -270,6 +323,7 @@ impl Generator<'_> {
     }
 
     fn statements(&mut self, depth: usize) {
+        self.maybe_barrier();
         let Some(depth) = depth.checked_sub(1) else { return self.access() };
         let b = self.b;
         let ty = self.ty();

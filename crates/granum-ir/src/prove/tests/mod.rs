@@ -2,8 +2,10 @@
 //!
 //! `checks/tests/planted_bugs.rs` shows that this catches mistakes.
 
+mod conflict;
 mod execute;
 mod generate;
+mod sharing;
 
 use super::{SHORT, prove};
 use crate::ir::{Domain, Kernel};
@@ -73,15 +75,21 @@ fn check(seed: u64) -> [bool; 3] {
     [bounded, exclusive, trace.checks.iter().any(|&(site, _)| proof.cannot_overflow[site])]
 }
 
+/// How often each of some findings is made.
+fn tally<const N: usize>(findings: impl Iterator<Item = [bool; N]>) -> [u64; N] {
+    findings.fold([0; N], |sums, found| std::array::from_fn(|kind| sums[kind] + u64::from(found[kind])))
+}
+
 fn check_programs(count: u64) {
-    let tally = |sums: [u64; 3], proved: [bool; 3]| [0, 1, 2].map(|kind| sums[kind] + u64::from(proved[kind]));
-    let [bounded, exclusive, discharged] = (0..count).map(check).fold([0; 3], tally);
+    let [bounded, exclusive, discharged] = tally((0..count).map(check));
     println!("of {count} programs, {bounded} were proved in bounds and {exclusive} free of races");
     println!("{discharged} had a check for overflow that was proved not to fail");
     assert!(
         bounded > count / 20 && exclusive > count / 100 && discharged > count / 20,
         "a prover that always says no would pass"
     );
+    sharing::check_programs(count);
+    conflict::check_programs(count);
 }
 
 #[test]
@@ -90,7 +98,7 @@ fn what_is_proved_is_true() {
 }
 
 #[test]
-#[ignore = "takes half a minute"]
+#[ignore = "takes two minutes"]
 fn what_is_proved_is_true_of_a_million_programs() {
     check_programs(1_000_000);
 }

@@ -58,7 +58,7 @@ impl Printer<'_> {
         self.named(&call)
     }
 
-    fn select(&mut self, ty: Type, condition: &str, a: &str, b: &str) -> String {
+    pub(super) fn select(&mut self, ty: Type, condition: &str, a: &str, b: &str) -> String {
         value!(self, "select {} {condition}, {ty} {a}, {ty} {b}", ty.with(Scalar::Bool))
     }
 

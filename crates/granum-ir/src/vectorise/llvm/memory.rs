@@ -66,16 +66,20 @@ impl Printer<'_> {
         value!(self, "load {ty}, ptr {pointer}, align {}{class}", ty.scalar.bytes())
     }
 
-    fn plain_store(&mut self, ty: Type, name: &str, pointer: &str, class: &str) {
+    pub(super) fn plain_store(&mut self, ty: Type, name: &str, pointer: &str, class: &str) {
         emit!(self, "store {ty} {name}, ptr {pointer}, align {}{class}", ty.scalar.bytes());
     }
 
     pub(super) fn load(&mut self, to: &[Val], from: Address) {
-        let scalar = to[0].ty;
-        let pattern = Pattern::of(self.shape(from.offset), scalar, to.len(), false, !self.is_masked());
+        let names = self.loaded(to[0].ty, to.len(), from);
+        self.registers.extend(to.iter().copied().zip(names));
+    }
+
+    pub(super) fn loaded(&mut self, scalar: Scalar, count: usize, from: Address) -> Vec<String> {
+        let pattern = Pattern::of(self.shape(from.offset), scalar, count, false, !self.is_masked());
         let pattern = pattern.for_load_on(self.machine);
         let ty = if pattern == Pattern::Uniform { Type::of(scalar) } else { self.wide(scalar) };
-        let site = Site { ty: ty.stored(), count: to.len(), at: from, class: self.class_of(from.memory) };
+        let site = Site { ty: ty.stored(), count, at: from, class: self.class_of(from.memory) };
         let loaded: Vec<_> = match pattern {
             Pattern::Uniform => {
                 let first = self.pointer(from);
@@ -95,14 +99,14 @@ impl Printer<'_> {
                 (0..site.count).map(gather).collect()
             }
         };
-        for (&register, mut name) in to.iter().zip(loaded) {
+        let settle = |mut name: String| {
             // LLVM takes what a racing load gives for `undef`, which could pass a check as one number and be used as another.
             if matches!(from.memory, Memory::Shared(_)) {
                 name = value!(self, "freeze {} {name}", site.ty);
             }
-            let name = self.of_stored(ty, name);
-            self.registers.insert(register, name);
-        }
+            self.of_stored(ty, name)
+        };
+        loaded.into_iter().map(settle).collect()
     }
 
     pub(super) fn store(&mut self, to: Address, values: &[Val]) {
@@ -123,9 +127,15 @@ impl Printer<'_> {
             }
             return;
         }
-        match Pattern::of(self.shape(to.offset), scalar, values.len(), true, !self.is_masked()) {
-            Pattern::Interleaved(stride) => self.store_interleaved(&site, stride, &fields),
-            Pattern::Rows => self.store_rows(&site, &fields),
+        self.store_vectors(to, site.ty, &fields);
+    }
+
+    /// `ty` is that of each field, in memory.
+    pub(super) fn store_vectors(&mut self, to: Address, ty: Type, fields: &[String]) {
+        let site = Site { ty, count: fields.len(), at: to, class: self.class_of(to.memory) };
+        match Pattern::of(self.shape(to.offset), ty.scalar, fields.len(), true, !self.is_masked()) {
+            Pattern::Interleaved(stride) => self.store_interleaved(&site, stride, fields),
+            Pattern::Rows => self.store_rows(&site, fields),
             Pattern::Uniform | Pattern::Gathered => {
                 for (field, name) in fields.iter().enumerate() {
                     let pointers = self.pointers(&site, field);

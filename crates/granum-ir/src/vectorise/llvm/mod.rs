@@ -3,6 +3,7 @@
 //! Variables and masks are `alloca`s, which LLVM turns into registers. A value whose shape is linear is printed as the
 //! scalar of its first lane, and becomes a vector only where one is needed. No text of the user's appears.
 
+mod accumulation;
 mod arithmetic;
 mod control;
 mod lane;
@@ -334,7 +335,8 @@ impl Printer<'_> {
             Op::Store(to, values) => self.store(*to, values),
             Op::Atomic { old, op, at, value } => {
                 let pointer = self.pointer(*at);
-                let name = self.atomic(*op, &pointer, *value);
+                let operand = self.scalar(*value);
+                let name = self.atomic(*op, &pointer, value.ty, &operand);
                 self.registers.insert(*old, name);
             }
             Op::AtomicLoad(to, from) => {
@@ -343,6 +345,7 @@ impl Printer<'_> {
                     value!(self, "load atomic {}, ptr {pointer} monotonic, align {}", Type::of(to.ty), to.ty.bytes());
                 self.registers.insert(*to, name);
             }
+            &Op::Accumulate { op, at, value, is_atomic } => self.accumulate(op, at, value, is_atomic),
             Op::Rare => {}
             Op::Fence => self.line("fence acq_rel"),
             Op::Zero(at, bytes) => {
@@ -375,16 +378,15 @@ impl Printer<'_> {
         }
     }
 
-    fn atomic(&mut self, op: AtomicOp, pointer: &str, value: Val) -> String {
-        let ty = Type::of(value.ty);
-        let operand = self.scalar(value);
+    fn atomic(&mut self, op: AtomicOp, pointer: &str, scalar: Scalar, operand: &str) -> String {
+        let ty = Type::of(scalar);
         let name = match op {
             AtomicOp::CompareExchange(expected) => {
                 let expected = self.scalar(expected);
                 let pair = value!(self, "cmpxchg ptr {pointer}, {ty} {expected}, {ty} {operand} monotonic monotonic");
                 return value!(self, "extractvalue {{ {ty}, i1 }} {pair}, 0");
             }
-            AtomicOp::Add if value.ty.is_float() => "fadd",
+            AtomicOp::Add if scalar.is_float() => "fadd",
             AtomicOp::Add => "add",
             AtomicOp::And => "and",
             AtomicOp::Or => "or",

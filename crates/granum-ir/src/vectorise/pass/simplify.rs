@@ -159,7 +159,10 @@ impl Simplifier<'_> {
             if let Stmt::Set(local, at, _) = *stmt {
                 let (first, last) = at.constant().map_or((0, u64::MAX), |at| (at, at));
                 self.slots.remove_range((local.id, first)..=(local.id, last));
-            } else if let Stmt::Do(op @ (Op::Store(..) | Op::Atomic { .. } | Op::Zero(..) | Op::Fence)) = stmt {
+            } else if let Stmt::Do(
+                op @ (Op::Store(..) | Op::Atomic { .. } | Op::Accumulate { .. } | Op::Zero(..) | Op::Fence),
+            ) = stmt
+            {
                 self.cells.remove_if(.., |cell| op.address().is_none_or(|at| at.memory == cell.memory));
             }
         });

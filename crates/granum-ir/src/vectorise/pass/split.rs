@@ -195,7 +195,7 @@ impl Splitter<'_> {
             }
             Stmt::Let(to, Expr::Binary(BinaryOp::Div | BinaryOp::Rem, ..)) => self.explore(*to),
             Stmt::For(_, count, _) => self.explore(*count),
-            Stmt::Do(Op::Load(_, at) | Op::Store(at, _)) => self.explore(at.offset),
+            Stmt::Do(Op::Load(_, at) | Op::Store(at, _) | Op::Accumulate { at, .. }) => self.explore(at.offset),
             _ => {}
         }
     }

@@ -2,16 +2,14 @@
 
 use super::Scheduler;
 use super::points::Points;
-use crate::ir::{
-    ArrayId, AtomicOp, BinaryOp, Cell, Effect, Home, Math, Reduction, Scalar, Stmt, UnaryOp, Val, walk_deep,
-};
+use crate::ir::{ArrayId, AtomicOp, BinaryOp, Cell, Effect, Math, Reduction, Scalar, Stmt, UnaryOp, Val, walk_deep};
 use crate::legalise::residue::SMALL;
 use crate::source::view_words;
 use crate::vectorise::frame;
 use crate::vectorise::routine::{Address, Memory, Op, Purpose};
 
 impl<'a> Scheduler<'a> {
-    fn each_lane(&mut self, emit: impl FnOnce(&mut Self)) {
+    pub(super) fn each_lane(&mut self, emit: impl FnOnce(&mut Self)) {
         let b = self.b;
         b.effect(Op::EachLane(b.capture(|| emit(self)).0));
     }
@@ -50,7 +48,7 @@ impl<'a> Scheduler<'a> {
         b.get(result)
     }
 
-    fn instruction(&self, op: AtomicOp, at: Address, value: Val) -> Val {
+    pub(super) fn instruction(&self, op: AtomicOp, at: Address, value: Val) -> Val {
         let old = self.b.register(value.ty);
         self.b.effect(Op::Atomic { old, op, at, value });
         old
@@ -77,9 +75,7 @@ impl<'a> Scheduler<'a> {
         let mut places = Vec::new();
         let mut values = Vec::new();
         for (cell, value) in cells {
-            let at = self.address(cell);
-            let is_copied = self.variant.copied.contains(&cell.array);
-            places.push(if is_copied { Address { memory: self.own_memory(cell.array), ..at } } else { at });
+            places.push(self.address(cell));
             values.push(self.value(*value));
         }
         self.each_lane(|s| match places.first().map(|at| at.memory) {
@@ -104,7 +100,6 @@ impl<'a> Scheduler<'a> {
     }
 
     fn join_shared(&mut self, places: &[Address], values: &[Val], reduction: &Reduction) {
-        let b = self.b;
         if let Some(operations) = self.kernel.componentwise(reduction) {
             for (scalar, op) in operations.into_iter().enumerate() {
                 self.update_shared(op, places[scalar], values[scalar], reduction.adds[scalar]);
@@ -112,19 +107,25 @@ impl<'a> Scheduler<'a> {
         } else if let ([at], [value]) = (places, values) {
             self.retry(*at, value.ty, |s, old| s.inline(&reduction.join, &[old, *value])[0]);
         } else {
-            let number = b.rem(places[0].offset, Val::size(frame::LOCK_COUNT));
-            let memory = Memory::Shared(self.kernel.words + frame::LOCKS);
-            let lock = Address { memory, offset: b.mul(number, Val::size(size_of::<u32>())), access: None };
-            b.repeat(|taken| {
-                b.leave_if(b.is(self.instruction(AtomicOp::Swap, lock, Val::u32(1)), 0), taken);
-                // A holder whose join faults never lets go.
-                b.effect(Op::Poll);
-            });
-            b.effect(Op::Fence);
-            self.join_own(places, values, reduction);
-            b.effect(Op::Fence);
-            self.instruction(AtomicOp::Swap, lock, Val::u32(0));
+            self.with_lock(places[0].offset, |s| s.join_own(places, values, reduction));
         }
+    }
+
+    /// Emits code that holds the lock of the element at this offset.
+    pub(super) fn with_lock(&mut self, element: Val, emit: impl FnOnce(&mut Self)) {
+        let b = self.b;
+        let number = b.rem(element, Val::size(frame::LOCK_COUNT));
+        let memory = Memory::Shared(self.kernel.words + frame::LOCKS);
+        let lock = Address { memory, offset: b.mul(number, Val::size(size_of::<u32>())), access: None };
+        b.repeat(|taken| {
+            b.leave_if(b.is(self.instruction(AtomicOp::Swap, lock, Val::u32(1)), 0), taken);
+            // A holder that faults never lets go.
+            b.effect(Op::Poll);
+        });
+        b.effect(Op::Fence);
+        emit(self);
+        b.effect(Op::Fence);
+        self.instruction(AtomicOp::Swap, lock, Val::u32(0));
     }
 
     fn update_shared(&mut self, op: BinaryOp, at: Address, value: Val, adds: bool) {
@@ -160,17 +161,17 @@ impl<'a> Scheduler<'a> {
         b.get(result)
     }
 
-    pub(super) fn open_copies(&mut self) {
+    pub(super) fn open_scattered(&mut self, array: ArrayId) {
         let b = self.b;
-        self.each_copied_element(Some(Purpose::Upkeep), &mut |s, array, offsets, reduction| {
+        self.each_element(array, Some(Purpose::Upkeep), &mut |s, offsets, reduction| {
             for (&offset, value) in offsets.iter().zip(s.inline(&reduction.identity, &[])) {
                 b.effect(Op::Store(Address { memory: s.own_memory(array), offset, access: None }, vec![value]));
             }
         });
     }
 
-    pub(super) fn merge_copies(&mut self) {
-        self.each_copied_element(None, &mut |s, array, offsets, reduction| {
+    pub(super) fn merge_scattered(&mut self, array: ArrayId) {
+        self.each_element(array, None, &mut |s, offsets, reduction| {
             let places = |memory| offsets.iter().map(move |&offset| Address { memory, offset, access: None });
             let own = places(s.own_memory(array)).zip(reduction.types());
             let values: Vec<_> = own.map(|(at, ty)| s.load(ty, at)).collect();
@@ -178,32 +179,31 @@ impl<'a> Scheduler<'a> {
         });
     }
 
-    /// Visits the offsets of the scalars of each element of each target of which the thread has a copy.
-    fn each_copied_element(
+    /// Visits the offsets of the scalars of each element of a `Scatter`'s target.
+    fn each_element(
         &mut self,
+        id: ArrayId,
         purpose: Option<Purpose>,
-        visit: &mut impl FnMut(&mut Self, ArrayId, &[Val], &Reduction),
+        visit: &mut impl FnMut(&mut Self, &[Val], &Reduction),
     ) {
         let b = self.b;
-        for &id in &self.variant.copied {
-            let array = &self.kernel.arrays[id];
-            let Home::Captured(first) = array.home else { unreachable!("a target is captured") };
-            let (cells, reduction) = self.first_scatter(id);
-            let points = Points {
-                lower: vec![Val::size(0); array.rank],
-                extents: (0..array.rank).map(|axis| Val::word(Scalar::U64, first + view_words::extent(axis))).collect(),
-                positions: None,
-                first_fastest: false,
-                purpose,
-                is_nested: true,
-                polls: false,
-            };
-            self.each(&points, &mut |s, index| {
-                let element = s.offset_of(id, index);
-                let offsets: Vec<_> = cells.iter().map(|(cell, _)| b.add(element, cell.offset)).collect();
-                visit(s, id, &offsets, reduction);
-            });
-        }
+        let array = &self.kernel.arrays[id];
+        let first = self.kernel.first_word(id);
+        let (cells, reduction) = self.first_scatter(id);
+        let points = Points {
+            lower: vec![Val::size(0); array.rank],
+            extents: (0..array.rank).map(|axis| Val::word(Scalar::U64, first + view_words::extent(axis))).collect(),
+            positions: None,
+            first_fastest: false,
+            purpose,
+            is_nested: true,
+            polls: false,
+        };
+        self.each(&points, &mut |s, index| {
+            let element = s.offset_of(id, index);
+            let offsets: Vec<_> = cells.iter().map(|(cell, _)| b.add(element, cell.offset)).collect();
+            visit(s, &offsets, reduction);
+        });
     }
 
     /// All contributions to one array have the same reducer, which is among the captures.

@@ -38,7 +38,8 @@ impl Scheduler<'_> {
     /// Joins the values in an order that suits vectors, and that depends on the points alone.
     pub(super) fn reduce(&mut self, points: &Points, reduction: &Reduction, value: Input<Self>) -> Vec<Val> {
         let b = self.b;
-        let count = partials(reduction.identity.results.len(), reduction.is_cascaded, points.is_nested);
+        let count =
+            partials(reduction.identity.results.len(), reduction.is_cascaded, reduction.is_exact, points.is_nested);
         let identity = self.inline(&reduction.identity, &[]);
         if count == 1 {
             return self.scan(points, reduction, &identity, value, None);

@@ -70,7 +70,11 @@ impl Scheduler<'_> {
 
     /// The memory in which no two indices of the launch reach one element.
     pub(super) fn disjoint(&self) -> Vec<Memory> {
-        let is_exclusive = |&array: &ArrayId| self.variant.proof.as_ref().is_some_and(|proof| proof.exclusive[array]);
+        let is_exclusive = |&array: &ArrayId| {
+            let mut accesses = self.kernel.accesses.iter().filter(|access| access.array == array);
+            self.variant.proof.as_ref().is_some_and(|proof| proof.exclusive[array])
+                || accesses.all(|access| access.is_distinct)
+        };
         // In a team, the proof may be about the indices of a `grid`.
         let arrays = self.kernel.arrays.ids().filter(|_| !self.kernel.is_team);
         arrays.filter(is_exclusive).map(|array| self.memory(array)).collect()
@@ -79,7 +83,9 @@ impl Scheduler<'_> {
     pub(super) fn address(&mut self, cell: &Cell) -> Address {
         let element = self.value(cell.element);
         let offset = self.b.add(element, self.value(cell.offset));
-        Address { memory: self.memory(cell.array), offset, access: self.accesses.get(&cell.element).copied() }
+        let is_copied = self.variant.copied.contains(&cell.array);
+        let memory = if is_copied { self.own_memory(cell.array) } else { self.memory(cell.array) };
+        Address { memory, offset, access: self.accesses.get(&cell.element).copied() }
     }
 
     /// Zeroes the scratch of the team, or of this thread.

@@ -3,6 +3,7 @@
 //! Ranges become loops, elements become addresses, and reductions become partial results. A loop whose trips are
 //! independent becomes an [`Op::Parallel`], and whether it gets lanes is decided later.
 
+mod accumulation;
 mod atomic;
 mod fold;
 mod memory;
@@ -32,6 +33,8 @@ struct Scheduler<'a> {
     uses: HashMap<LocalId, usize>,
     /// The access that each located element belongs to.
     accesses: HashMap<Val, AccessId>,
+    /// Whether the thread has the element of a critical section to itself.
+    holds_element: bool,
     league_rank: Val,
     team: team::Team,
 }
@@ -54,6 +57,7 @@ pub fn schedule(b: &Builder<Op>, kernel: &Kernel, variant: &Variant) -> Body<Op>
         labels: HashMap::new(),
         uses: count_uses(kernel.functions()),
         accesses: HashMap::new(),
+        holds_element: false,
         league_rank: Val::size(0),
         team: team::Team::default(),
     };
@@ -86,8 +90,17 @@ impl Scheduler<'_> {
         if self.variant.copied.is_empty() {
             return self.pattern(is(Task::Total));
         }
-        b.when(is(Task::OpenCopies), || self.open_copies());
-        b.when(is(Task::MergeCopies), || self.merge_copies());
+        for &array in &self.variant.copied {
+            let merge = self.kernel.analysis.treatments[array].merge.as_ref();
+            b.when(is(Task::OpenCopies), || match merge {
+                Some(merge) => self.open_accumulated(array, merge),
+                None => self.open_scattered(array),
+            });
+            b.when(is(Task::MergeCopies), || match merge {
+                Some(merge) => self.merge_accumulated(array, merge),
+                None => self.merge_scattered(array),
+            });
+        }
         b.when(b.or(is(Task::Run), is(Task::Total)), || self.pattern(is(Task::Total)));
     }
 
@@ -325,6 +338,8 @@ impl Scheduler<'_> {
                 let old = self.atomic(*op, cell, *value);
                 self.assign(&[*to], &[old]);
             }
+            Effect::Accumulate(accumulation) => self.accumulate(accumulation),
+            Effect::Critical(critical) => self.critical(critical),
             Effect::Scatter(cells, reduction) => self.scatter(cells, reduction),
             Effect::Clear { array, .. } => self.clear(*array),
             &Effect::Overflow { op, left, right, when, site } => {

@@ -2,7 +2,7 @@
 
 use super::Scheduler;
 use super::points::Points;
-use crate::ir::{Effect, Exchange, Home, Level, Nested, Stmt, Val, walk_deep};
+use crate::ir::{Accumulation, Effect, Exchange, Home, Level, Nested, Stmt, Val, walk_deep};
 use crate::vectorise::frame;
 use crate::vectorise::routine::{Op, Purpose};
 
@@ -35,7 +35,9 @@ impl Scheduler<'_> {
         let mut carries = false;
         walk_deep(&nested.body.body, &mut |stmt| match *stmt {
             Stmt::Set(local, ..) => carries |= !own.contains(&local.id),
-            Stmt::Do(Effect::Store(cell, _)) => carries |= is_per_thread(cell.array),
+            Stmt::Do(Effect::Store(cell, _) | Effect::Accumulate(Accumulation { cell, .. })) => {
+                carries |= is_per_thread(cell.array)
+            }
             _ => {}
         });
         carries

@@ -6,9 +6,9 @@ use super::routines::Compiled;
 use super::worker::Worker;
 use crate::backend::{Launch, fault, unwind};
 use crate::error::{Error, Result};
-use granum_ir::ir::{ArrayId, Home, Message, SiteId};
+use granum_ir::ir::{ArrayId, Message, SiteId};
 use granum_ir::vectorise::frame::{self, Task};
-use granum_ir::vectorise::{llvm, variant::span};
+use granum_ir::vectorise::llvm;
 use std::cell::Cell;
 use std::sync::atomic::AtomicBool;
 
@@ -48,9 +48,9 @@ impl<'a> Call<'a> {
         let first_array = workspace + padded(compiled.workspace_bytes as u64);
         let has_own_arrays = kernel.is_team || !compiled.variant.copied.is_empty();
         let own_arrays = || kernel.arrays.ids().take_while(|_| has_own_arrays);
-        let bytes_of = |array: ArrayId| match compiled.variant.copied.contains(&array) {
-            true => span(kernel, array, words),
-            false => kernel.scratch_bytes(&kernel.arrays[array], words, compiled.variant.team_size).unwrap_or(u64::MAX),
+        let bytes_of = |array: ArrayId| {
+            let scratch = || kernel.scratch_bytes(&kernel.arrays[array], words, compiled.variant.team_size);
+            compiled.variant.copy_bytes(kernel, array, words).or_else(scratch).unwrap_or(u64::MAX)
         };
         let bytes = own_arrays().map(bytes_of).map(padded).fold(first_array, u64::saturating_add);
         let Some(start) = worker.frame(bytes as usize) else {
@@ -145,12 +145,8 @@ impl<'a> Call<'a> {
     /// What the message says that the routine has just left for a site.
     #[cold]
     fn text(&self, site: SiteId) -> String {
-        let Launch { kernel, words, .. } = self.launch;
-        let site = &kernel.sites[site];
-        let label = |array: ArrayId| match kernel.arrays[array].home {
-            Home::Captured(first) => self.launch.allocation(&words[first..]).map(|allocation| &*allocation.label),
-            Home::Scratch { .. } => None,
-        };
+        let site = &self.launch.kernel.sites[site];
+        let label = |array| self.launch.label_of(array);
         // SAFETY: the frame has room for the words of any site, and the routine has stored this one's.
         fault::text(&site.message, unsafe { std::slice::from_raw_parts(self.message(), site.words) }, label)
     }

@@ -25,6 +25,7 @@ use crate::order::Order;
 use crate::profile::{self, Timeline, Work};
 use crate::work::{Memory, Signal};
 use granum_ir::ir::{Domain, Kernel};
+use granum_ir::prove::Sharers;
 use granum_ir::vectorise::variant::Sharing;
 use llvm::Availability;
 use std::sync::Arc;
@@ -81,6 +82,15 @@ pub(crate) fn share(threads: Option<usize>, blocks: u64, task: &(dyn Fn(u64) + S
 
 fn availability() -> Result<&'static Availability> {
     llvm::availability(&call::host_functions())
+}
+
+/// Whether two threads could accumulate into one element. The native copy changes a copy of an element and stores that
+/// back, so it must then run on one.
+fn shares_accumulations(Launch { plan, kernel, domain, words, .. }: &Launch, threads: usize) -> bool {
+    let accumulates = kernel.analysis.treatments.iter().any(|treatment| treatment.accumulates);
+    let is_shared =
+        || plan.proof(words, domain, domain.team_size.unwrap_or(1)).sharers.iter().any(|&who| who == Sharers::Launch);
+    threads > 1 && accumulates && is_shared()
 }
 
 fn count(threads: usize) -> String {
@@ -224,9 +234,10 @@ impl Backend for Cpu {
         let mut threads = pool.threads().min(blocks.count as usize).max(1);
         let unrolled_row = rows.as_ref().map(|(_, row)| *row);
         let has_short_rows = blocks.has_short_rows(unrolled_row);
-        let compiled = self.prepare(launch, Sharing { is_alone: threads == 1, has_short_rows, unrolled_row })?;
+        let compiled = self.prepare(launch, Sharing { threads, has_short_rows, unrolled_row })?;
         if compiled.is_none() {
-            threads = threads.min(fiber::MOST_FIBERS / team_size);
+            threads =
+                if shares_accumulations(launch, threads) { 1 } else { threads.min(fiber::MOST_FIBERS / team_size) };
         }
         let _span = profile::span(self, label, Work::Kernel(kernel));
         let run = run::Run::new(launch, compiled, blocks, team_size);

@@ -9,12 +9,11 @@ use crate::profile::{self, Activity};
 use crate::sync::lock;
 use granum_ir::ir::text::to_text;
 use granum_ir::ir::{Domain, Kernel, Location};
-use granum_ir::prove::prove;
 use granum_ir::vectorise::variant::{Sharing, Traversal, Variant};
 use granum_ir::vectorise::{llvm, report, vectorise};
 use std::collections::VecDeque;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 /// With this many variants, a kernel's further launches take a general one, which assumes little.
 const SPECIAL_VARIANTS: usize = 16;
@@ -69,7 +68,7 @@ impl Routines {
         launch: &Launch,
         sharing: Sharing,
     ) -> Result<&'static Compiled> {
-        let Launch { kernel, domain, words, .. } = launch;
+        let Launch { plan, kernel, domain, words, .. } = launch;
         let relevant = || self.words.iter().map(|&word| words[word]);
         let applies = |old: &&Recent| {
             old.sharing == sharing && old.domain == **domain && relevant().eq(old.words.iter().copied())
@@ -77,11 +76,11 @@ impl Routines {
         if let Some(old) = lock(self.known.get()).recent.iter().find(applies) {
             return Ok(old.compiled);
         }
+        let proof = plan.proof(words, domain, domain.team_size.unwrap_or(1));
         // LLVM has locks of its own. The delay comes before our lock, which is the order in which a fork takes them.
         let _delay = fork::delay();
         let mut known = lock(self.known.get());
         let find = |variant: &Variant| known.compiled.iter().copied().find(|old| old.variant == *variant);
-        let proof = Arc::new(prove(kernel, words, domain, domain.team_size.unwrap_or(1)));
         let mut variant = self.traversal.variant(kernel, domain, words, Some(proof), sharing);
         if known.compiled.len() >= SPECIAL_VARIANTS && find(&variant).is_none() {
             variant = self.traversal.variant(kernel, domain, words, None, sharing);

@@ -12,8 +12,8 @@ use granum_ir::ir::Scalar;
 use granum_ir::vectorise::frame::{LOCK_COUNT, Task};
 use granum_ir::vectorise::machine::MAX_LANES;
 use std::ops::Range;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
+use std::sync::{Mutex, RwLock};
 
 /// A thread looks for the faults of others at least once in this many statements, which take some milliseconds.
 const PIECE_WORK: u64 = 1 << 24;
@@ -48,10 +48,10 @@ pub(super) struct Run<'a> {
     /// then one for each bit of the number of blocks.
     values: *mut u8,
     value_bytes: usize,
-    /// Those of a routine's `Scatter`s.
+    /// Those with which a routine guards elements.
     locks: *mut u8,
-    /// Held while a thread joins its copies to the targets of `Scatter`s.
-    merging: Mutex<()>,
+    /// Guards the arrays of which the threads have private copies.
+    originals: RwLock<()>,
     threads: usize,
     has_failed: AtomicBool,
     error: Mutex<Option<Error>>,
@@ -80,7 +80,7 @@ impl<'a> Run<'a> {
             values: std::ptr::null_mut(),
             value_bytes,
             locks: std::ptr::null_mut(),
-            merging: Mutex::new(()),
+            originals: RwLock::new(()),
             threads: 1,
             has_failed: AtomicBool::new(false),
             error: Mutex::new(None),
@@ -103,7 +103,7 @@ impl<'a> Run<'a> {
                 // SAFETY: there is room for this value.
                 unwind::catch(label, || unsafe { total.set_identity(self.total()) })?;
             }
-            if self.compiled.is_some() && kernel.analysis.scatters && threads > 1 {
+            if self.compiled.is_some() && kernel.analysis.may_lock && threads > 1 {
                 self.locks = worker.locks(LOCK_COUNT).ok_or_else(|| fault::no_room(label, "its locks"))?;
             }
             match pool.hire(threads, self.blocks.count) {
@@ -150,7 +150,7 @@ impl<'a> Run<'a> {
 
     fn take_part(&self, worker: &Worker, me: usize, is_alone: bool, blocks: impl Iterator<Item = u64>) {
         let joining = self.launch.job.total();
-        worker.begin(is_alone, &self.has_failed);
+        worker.begin(self.launch, is_alone, &self.has_failed);
         let outcome = unwind::catch(self.launch.label, || {
             let runner = &self.runner(worker)?;
             match joining {
@@ -176,7 +176,8 @@ impl<'a> Run<'a> {
         let call = Call::new(self.launch, compiled, worker, &self.has_failed)?;
         call.share_locks(self.locks);
         if call.has_copies() {
-            // SAFETY: the copies are this thread's own.
+            let _reading = self.originals.read();
+            // SAFETY: the copies are this thread's own, and no thread is merging.
             own_fault(unsafe { call.perform(Task::OpenCopies) })?;
         }
         Ok(Runner::Generated(call))
@@ -186,7 +187,7 @@ impl<'a> Run<'a> {
         match runner {
             Runner::Native(worker) => worker.merge_copies(),
             Runner::Generated(call) if call.has_copies() => {
-                let _turn = lock(&self.merging);
+                let _writing = self.originals.write();
                 // SAFETY: the copies are open, and threads reach their targets only here.
                 own_fault(unsafe { call.perform(Task::MergeCopies) })?;
             }

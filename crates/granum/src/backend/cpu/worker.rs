@@ -1,13 +1,12 @@
 //! The memory that a thread keeps between launches, so that a repeated launch allocates nothing.
 
 use super::fiber::Fibers;
-use crate::backend::{host_memory::HostMemory, unwind, unwind::NoRoom};
+use crate::backend::{Launch, host_memory::HostMemory, unwind, unwind::NoRoom};
+use granum_ir::source::view_words;
+use granum_ir::vectorise::variant::LARGEST_COPY;
 use std::cell::{Cell, RefCell};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicBool, Ordering::Acquire};
-
-/// A thread's copy of a `Scatter`'s target must stay in the cache to be worth filling and merging.
-const LARGEST_COPY: usize = 1 << 20;
 
 #[derive(Default)]
 pub(crate) struct Worker {
@@ -15,6 +14,8 @@ pub(crate) struct Worker {
     is_alone: Cell<bool>,
     /// Whether some thread of the current launch has had a fault.
     has_failed: Cell<Option<NonNull<AtomicBool>>>,
+    /// For each `Scatter` with exact sums in the current launch, the addresses of its target and of its tallies.
+    tallies: RefCell<Vec<[u64; 2]>>,
     values: RefCell<Option<HostMemory>>,
     /// All that a generated routine needs.
     frame: RefCell<Option<HostMemory>>,
@@ -94,7 +95,11 @@ impl Worker {
     }
 
     /// Forgets what a fault may have left behind.
-    pub(super) fn begin(&self, is_alone: bool, has_failed: &AtomicBool) {
+    pub(super) fn begin(&self, Launch { kernel, words, .. }: &Launch, is_alone: bool, has_failed: &AtomicBool) {
+        let address = |array| words[kernel.first_word(array) + view_words::ADDRESS];
+        let mut tallies = self.tallies.borrow_mut();
+        tallies.clear();
+        tallies.extend(kernel.tallies.iter().map(|tallies| [tallies.target, tallies.limbs].map(address)));
         self.is_alone.set(is_alone);
         self.has_failed.set(Some(has_failed.into()));
         self.scratch.borrow().iter().for_each(|block| block.holders.set(0));
@@ -144,12 +149,19 @@ impl Worker {
         })
     }
 
+    /// The first limb of the tallies of a `Scatter` with exact sums.
+    pub(crate) fn tallies(target: *const ()) -> *mut i64 {
+        let found =
+            Worker::current(|worker| worker.tallies.borrow().iter().copied().find(|pair| pair[0] == target as u64));
+        found.expect("the launch has provided them")[1] as *mut i64
+    }
+
     /// `merge` is called with the memory of a private copy when this thread has run its last block.
     pub(crate) fn route(target: *const (), bytes: usize, alignment: usize, merge: Merge) -> Route {
         Worker::current(|worker| {
             if worker.is_alone.get() {
                 return Route::Direct;
-            } else if bytes > LARGEST_COPY || alignment > 64 {
+            } else if bytes as u64 > LARGEST_COPY || alignment > 64 {
                 return Route::Shared;
             }
             let mut copies = worker.copies.borrow_mut();

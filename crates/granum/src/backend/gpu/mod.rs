@@ -6,7 +6,6 @@ mod exit;
 mod graph;
 mod log;
 mod pool;
-mod race;
 mod rtc;
 mod state;
 mod usage;

@@ -3,10 +3,10 @@
 use super::Driver;
 use super::log::{Log, Names};
 use crate::backend::failure::{Failure, Thread};
-use crate::backend::{Launch, fault, with_room};
+use crate::backend::{Launch, fault, race, with_room};
 use crate::error::{Error, ErrorKind, Result};
 use crate::work::{Direction, Transfer};
-use granum_ir::ir::{Kernel, Site, SiteId};
+use granum_ir::ir::{Kernel, Race, Site, SiteId};
 use granum_ir::legalise::Geometry;
 use granum_ir::legalise::layout::{END_OF_PRINTS, PRINT_WORDS, report, state, word};
 use std::{ops::Range, sync::Arc};
@@ -189,7 +189,11 @@ impl State {
         self.read(driver, self.mailbox.address, report::WORDS)?;
         let Names { kernel, label, arrays } = self.pending.names(failed);
         let failure = Arc::new(Failure::new(match (self.words[report::SITE], &self.words[report::DETAILS..]) {
-            (report::RACE, details) => super::race::error(label, kernel, details, &arrays),
+            (report::RACE, details) => {
+                race::error(label, kernel, Race::decode(details), &details[Race::WORDS..], None, |id| {
+                    arrays[id].as_deref()
+                })
+            }
             (site, details) => {
                 let Site { location, message, words } = &kernel.sites[SiteId::new(site as usize)];
                 fault::failed(

@@ -72,6 +72,7 @@ fn reads(kernel: &Kernel, array: ArrayId) -> bool {
         walk_deep(&function.body, &mut |stmt| {
             found |= match stmt {
                 Stmt::Do(Effect::Load(_, cell) | Effect::Atomic(_, _, cell, _)) => cell.array == array,
+                Stmt::Do(Effect::Accumulate(accumulation)) => accumulation.cell.array == array,
                 Stmt::Do(Effect::Scatter(cells, _)) => cells.iter().any(|(cell, _)| cell.array == array),
                 _ => false,
             }

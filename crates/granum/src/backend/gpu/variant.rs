@@ -48,7 +48,7 @@ pub(super) fn prepare<D: Driver>(
         return Err(Error::invalid(format!("kernel {label:?} cannot run: its teams have {size} threads; {limit}")));
     }
     let team_size = if kernel.is_team { team_shape(kernel, &target, domain).0 } else { 1 };
-    let proof = plan.proof(kernel, launch.words, domain, team_size);
+    let proof = plan.proof(launch.words, domain, team_size);
     let mut lay_out = |proof| {
         configure(kernel, &target, domain, proof, launch.words).ok_or_else(|| fault::uncountable_scratch(label))
     };

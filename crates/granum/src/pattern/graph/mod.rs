@@ -6,7 +6,8 @@ mod slots;
 pub use lend::Arrays;
 pub(crate) use lend::{Loan, Owner};
 
-use super::job::{For, Reduce, Scan, Total};
+use super::job::{For, Reduce, Scan};
+use super::total::Total;
 use crate::array::View;
 use crate::array::allocation::Allocation;
 use crate::array::users::Work;
@@ -204,7 +205,13 @@ impl Graph {
         // arrays, which are on its device, are borrowed as they need, and are ready. One that is written is borrowed
         // mutably and has one slot, so no two views overlap that did not when they were recorded.
         let result = unsafe {
-            if is_worth_preparing { backend.replay(recording) } else { recording.each(|launch| backend.launch(launch)) }
+            match is_worth_preparing && !recording.has_tallies() {
+                true => backend.replay(recording),
+                false => recording.each(|launch| match launch.kernel.tallies.is_empty() {
+                    true => backend.launch(launch),
+                    false => self.queue.launch_with_tallies(launch),
+                }),
+            }
         };
         let mut work = Work::last_on(&self.queue);
         uses().for_each(|(allocation, writes)| allocation.record(&mut work, writes));

@@ -1,12 +1,14 @@
 //! Reducers. They are device code, so the CPU and the GPUs share one definition.
 
-use super::device;
+pub(crate) mod exact;
+
 use crate::language::caller::Caller;
 use crate::language::witness::{describer, slot};
 use crate::language::{DeviceType, Integer, Number};
+use exact::{EachExact, ExactSum, each_exact};
 use granum_ir::ir::Scalar;
 use granum_ir::source;
-use granum_macros::DeviceType;
+use granum_macros::{DeviceType, device};
 use std::mem::offset_of;
 
 /// How to join values of type `T`. `join` must be associative and, except in a scan, commutative.
@@ -48,6 +50,10 @@ pub trait Reducer<T>: DeviceType {
     #[doc(hidden)]
     const ADDS_AT: fn(usize) -> bool = |_| false;
 
+    /// The floats of a value that are summed exactly, if there are any.
+    #[doc(hidden)]
+    const EXACT: Option<EachExact<T>> = None;
+
     /// The value that changes nothing when it is joined.
     fn identity(&self) -> T;
     /// Combines two values. In a scan, `a` comes from the lower indices.
@@ -69,6 +75,7 @@ pub(crate) fn describe_reducer<T: DeviceType, R: Reducer<T>>() -> source::Reduce
         value: T::ty(),
         rounds_f32: R::ROUNDS_F32,
         adds_at: R::ADDS_AT,
+        exact: exact::describe::<T, R>(),
         identity: describer(|| slot::<&R>().get().identity_marked_granum_device(Caller::Kernel)),
         join: describer(|| slot::<&R>().get().join_marked_granum_device(slot().get(), slot().get(), Caller::Kernel)),
     }
@@ -103,6 +110,13 @@ macro_rules! reducers {
             }
         }
 
+        arrays!($name);
+    )*};
+}
+
+/// Lets a reducer join arrays of its values.
+macro_rules! arrays {
+    ($name:ident) => {
         #[device]
         impl<T: Copy, const K: usize> Reducer<[T; K]> for $name
         where
@@ -110,6 +124,12 @@ macro_rules! reducers {
         {
             const ROUNDS_F32: bool = <Self as Reducer<T>>::ROUNDS_F32;
             const ADDS_AT: fn(usize) -> bool = |offset| <Self as Reducer<T>>::ADDS_AT(offset % size_of::<T>());
+            const EXACT: Option<EachExact<[T; K]>> = match <Self as Reducer<T>>::EXACT {
+                Some(_) if K > 0 => {
+                    Some(|items, visit| items.iter_mut().for_each(|item| each_exact::<T, Self>(item, visit)))
+                }
+                _ => None,
+            };
 
             fn identity(&self) -> [T; K] {
                 [<Self as Reducer<T>>::identity(self); K]
@@ -119,8 +139,10 @@ macro_rules! reducers {
                 std::array::from_fn(|k| <Self as Reducer<T>>::join(self, left[k], right[k]))
             }
         }
-    )*};
+    };
 }
+
+arrays!(ExactSum);
 
 reducers! {
     /// Adds. Integers wrap, and the identity is 0.
@@ -212,6 +234,10 @@ macro_rules! tuples {
             const ADDS_AT: fn(usize) -> bool = |offset| {
                 let starts = tuples!(@starts ($($value,)*) $($position)*);
                 $(adds_in_field::<$value, $reducer>(offset, starts[$position]))||*
+            };
+            const EXACT: Option<EachExact<($($value,)*)>> = match $($reducer::EXACT.is_some())||* {
+                true => Some(|parts, visit| { $(each_exact::<$value, $reducer>(&mut parts.$position, visit);)* }),
+                false => None,
             };
 
             fn identity(&self) -> ($($value,)*) {
