@@ -36,6 +36,8 @@ pub struct Analysis {
 const ASSUMED_TRIPS: u64 = 64;
 /// An accumulation counts as a load, an operation and a store.
 const ACCUMULATION_STATEMENTS: u64 = 3;
+/// An exact join has more, but beginning and ending a sum takes so long that it is best cut into few parts.
+const EXACT_JOIN_STATEMENTS: u64 = 4;
 
 impl Analysis {
     pub(crate) fn of(kernel: &Kernel, sees_team_size: Option<Location>) -> Analysis {
@@ -47,8 +49,6 @@ impl Analysis {
         let checks = OverflowChecks::of(kernel);
         let mut visit = |stmt: &Stmt<Effect>| {
             analysis.trace_data(stmt);
-            analysis.statements += usize::from(!checks.contain(stmt));
-            analysis.has_loops |= matches!(stmt, Stmt::Loop(_) | Stmt::For(..) | Stmt::Do(Effect::Nested(_)));
             match stmt {
                 Stmt::Let(_, Expr::Get(_, at) | Expr::Pick(at, _)) | Stmt::For(_, at, _) => controlling.push(*at),
                 Stmt::Let(to, Expr::Binary(BinaryOp::Div | BinaryOp::Rem, _, by)) if to.ty.is_integer() => {
@@ -64,10 +64,7 @@ impl Analysis {
                         controlling.extend([index, shape, root].into_iter().flatten())
                     }
                     Effect::Load(_, cell) | Effect::Store(cell, _) => controlling.push(cell.offset),
-                    Effect::Accumulate(accumulation) => {
-                        analysis.statements += ACCUMULATION_STATEMENTS as usize - 1;
-                        controlling.push(accumulation.cell.offset);
-                    }
+                    Effect::Accumulate(accumulation) => controlling.push(accumulation.cell.offset),
                     Effect::Collective { exchange: Exchange::Broadcast(rank), results, .. } => {
                         analysis.broadcast = analysis.broadcast.max(results.len());
                         controlling.push(*rank);
@@ -89,12 +86,29 @@ impl Analysis {
         };
         kernel.functions().for_each(|function| walk_deep(&function.body, &mut visit));
 
-        analysis.cost = kernel.functions().map(|function| cost(&function.body, &checks)).fold(1, u64::saturating_add);
+        analysis.measure(kernel, &checks);
         analysis.treatments = Treatment::of_arrays(kernel);
         conditions.extend(&controlling);
         analysis.proof_words = Slice::of(kernel, conditions, &Table::new()).words.into_iter().collect();
         analysis.controls = Slice::of(kernel, controlling, &assigned).registers;
         analysis
+    }
+
+    fn measure(&mut self, kernel: &Kernel, checks: &OverflowChecks) {
+        // Most of the code of an exact sum hardly ever runs.
+        let is_exact = kernel.reduction.as_ref().is_some_and(|reduction| reduction.is_exact);
+        let counted = if is_exact { 1 + usize::from(kernel.output.is_some()) } else { usize::MAX };
+        self.cost = if is_exact { EXACT_JOIN_STATEMENTS } else { 1 };
+        for function in kernel.functions().take(counted) {
+            self.cost = self.cost.saturating_add(cost(&function.body, checks));
+            walk_deep(&function.body, &mut |stmt| {
+                self.has_loops |= matches!(stmt, Stmt::Loop(_) | Stmt::For(..) | Stmt::Do(Effect::Nested(_)));
+                self.statements += match stmt {
+                    Stmt::Do(Effect::Accumulate(_)) => ACCUMULATION_STATEMENTS as usize,
+                    _ => usize::from(!checks.contain(stmt)),
+                };
+            });
+        }
     }
 
     fn trace_data(&mut self, stmt: &Stmt<Effect>) {

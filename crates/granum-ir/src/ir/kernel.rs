@@ -225,6 +225,8 @@ pub enum Effect {
         when: Val,
         site: SiteId,
     },
+    /// Does nothing. It begins an arm that is hardly ever taken, whose code should be short rather than fast.
+    Rare,
     /// Ends the thread.
     Fault {
         site: SiteId,
@@ -331,7 +333,9 @@ impl Stmt<Effect> {
             Effect::Nested(nested) => [&nested.lower[..], &nested.counts].concat(),
             Effect::Collective { exchange: Exchange::Broadcast(rank), values, .. } => [&[*rank], &values[..]].concat(),
             Effect::Collective { values, .. } => values.clone(),
-            Effect::Load(..) | Effect::Critical(_) | Effect::Clear { .. } | Effect::Barrier { .. } => Vec::new(),
+            Effect::Load(..) | Effect::Critical(_) | Effect::Rare | Effect::Clear { .. } | Effect::Barrier { .. } => {
+                Vec::new()
+            }
         };
         inputs.extend(effect.cell().map(|cell| cell.offset));
         inputs.extend(effect.functions().into_iter().flat_map(|function| &function.results));

@@ -2,12 +2,16 @@
 
 use super::value::{Place, Value};
 use super::{Lowered, Lowerer};
-use crate::ir::Val;
+use crate::ir::{Effect, Val};
 use crate::source::{Fact, Kind};
 
 impl Lowerer<'_> {
     pub(super) fn library_function(&mut self, name: &str, facts: &[Fact], arguments: &[Value]) -> Lowered {
         let b = self.b;
+        if name == "rarely" {
+            b.effect(Effect::Rare);
+            return Ok(Value::unit());
+        }
         let first = arguments[0].clone();
         let place = Place::Value(first.clone()).target();
         match (name, self.layout(&place)?) {

@@ -122,8 +122,10 @@ fn an_atomic_races_with_a_plain_access_but_not_with_an_atomic() {
 fn a_barrier_orders_threads_but_not_teams() {
     let launch = |q: &Queue, y: &mut Array<u32, 1>, league, racy: &View<bool, 1>| {
         let kernel = kernel!(|team: Team| {
-            y[team.rank()] = 2; // site: before
-            if !racy[0] {
+            if racy[0] {
+                y[team.rank()] = 2; // site: before
+            } else {
+                y[team.rank()] = 2;
                 team.barrier();
             }
             y[32 + team.rank()] = y[31 - team.rank()]; // site: after

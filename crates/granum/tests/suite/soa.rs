@@ -183,7 +183,9 @@ fn a_bad_row_is_a_fault_in_a_kernel_and_a_panic_on_the_host() {
 fn racing_rows_are_reported_by_check_and_harmless_elsewhere() {
     each_device(|q| {
         let mut soa = tracks(q, 3)?;
-        let outcome = q.parallel_for("race", 0..affordable(q, 100_000, 9), kernel!(|i| soa.set(1, marked::track(i))));
+        let row = upload(q, "row", &[1usize])?;
+        let outcome =
+            q.parallel_for("race", 0..affordable(q, 100_000, 9), kernel!(|i| soa.set(row[0], marked::track(i))));
         assert_eq!(
             outcome.and_then(|()| q.fence()).err().map(|error| error.kind()),
             is_check(q).then_some(ErrorKind::Race)

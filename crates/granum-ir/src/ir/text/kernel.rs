@@ -270,6 +270,7 @@ impl EffectText for Effect {
             Effect::Overflow { op, left, right, when, site } => {
                 w.field("overflow", site).put(op).put(left).next(right).field_or("when", when, Val::TRUE)
             }
+            Effect::Rare => w.word("rare"),
             Effect::Fault { site, words } => w.field("fault", site).put(words),
             Effect::Print { site, words } => w.field("print", site).put(words),
             Effect::Barrier { site } => w.field("barrier", site),
@@ -313,6 +314,7 @@ impl EffectText for Effect {
                 right: p.field(",")?,
                 when: p.field_or("when", Val::TRUE)?,
             },
+            "rare" => Effect::Rare,
             "fault" => Effect::Fault { site: p.take()?, words: p.take()? },
             "print" => Effect::Print { site: p.take()?, words: p.take()? },
             "barrier" => Effect::Barrier { site: p.take()? },

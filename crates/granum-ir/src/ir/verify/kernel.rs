@@ -271,6 +271,7 @@ impl Verify for Effect {
                 v.diverge();
                 Ok(())
             }
+            Effect::Rare => Ok(()),
             Effect::Print { site, words } => context.message(v, *site, words),
             Effect::Barrier { site } => context.meeting(*site),
             Effect::Nested(nested) => context.nested(v, nested),

@@ -62,6 +62,8 @@ struct Distributor<'a> {
     /// Whether each lane acts for itself.
     is_per_lane: bool,
     holds_lock: bool,
+    /// Whether another index of an unrolled item follows this one, with no branch between them.
+    has_next_index: bool,
     watcher: Option<watch::Watcher>,
 }
 
@@ -141,6 +143,7 @@ impl Launch<'_> {
                     rolled: Vec::new(),
                     is_per_lane: variant.lanes == 1,
                     holds_lock: false,
+                    has_next_index: false,
                     watcher: target.watches_for_races.then(|| watch::Watcher::new(b)),
                 };
                 d.leave_if_failed(has_barriers);

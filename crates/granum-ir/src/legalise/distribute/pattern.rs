@@ -9,6 +9,9 @@ use crate::legalise::layout::{state, word};
 /// For the results of one thread. With two levels the carry needs no branch, which would keep loads from overlapping.
 const RESULTS: Shape = Shape { levels: 2, group: 1024 };
 
+/// It divides the unrolling of any kernel.
+const VISITS_IN_A_TRIP: usize = 2;
+
 impl<'a> Distributor<'a> {
     /// Runs the kernel wherever this thread has to, and passes each result to `consume`.
     pub(super) fn each_result(&mut self, consume: Visit<'_, 'a>) {
@@ -71,15 +74,41 @@ impl<'a> Distributor<'a> {
         });
     }
 
+    /// Visits several values in a loop that moves them up through registers, so that a long visit has few copies.
+    fn in_turn(&mut self, values: Vec<Vec<Val>>, visit: Visit<'_, 'a>) {
+        let b = self.b;
+        if values.len() <= VISITS_IN_A_TRIP {
+            return values.iter().for_each(|value| visit(self, value));
+        }
+        let queue: Vec<_> = values.iter().map(|value| self.variables(value)).collect();
+        let is_constant = |scalar: usize| values.iter().all(|value| value[scalar] == values[0][scalar]);
+        self.share_rolled(Val::u32(0), Val::u32(values.len() / VISITS_IN_A_TRIP), Val::u32(1), |d, _| {
+            for front in &queue[..VISITS_IN_A_TRIP] {
+                let scalar = |(k, &local)| if is_constant(k) { values[0][k] } else { b.get(local) };
+                visit(d, &front.iter().enumerate().map(scalar).collect::<Vec<_>>());
+            }
+            for (to, from) in queue.iter().zip(&queue[VISITS_IN_A_TRIP..]) {
+                (0..to.len()).filter(|&k| !is_constant(k)).for_each(|k| b.set(to[k], b.get(from[k])));
+            }
+        });
+    }
+
     /// The grid is fixed and the partial results are joined in a fixed order, so every run gives the same bits.
     pub(super) fn parallel_reduce(&mut self, reduction: &Reduction) {
         let b = self.b;
         let blocks = position(Position::Blocks);
         let own = self.accumulator(reduction);
         let own = self.cascade(reduction, RESULTS, own);
+        let mut pending = Vec::new();
         self.each_result(&mut |d, values| {
-            d.accumulate(reduction, own.latest(), values);
-            d.carry(reduction, &own);
+            pending.push(values.to_vec());
+            // The join of an exact sum has a branch, above which no compiler would move the next index's loads.
+            if !(reduction.is_exact && d.has_next_index) {
+                d.in_turn(std::mem::take(&mut pending), &mut |d, values| {
+                    d.accumulate(reduction, own.latest(), values);
+                    d.carry(reduction, &own);
+                });
+            }
         });
         let own = self.cascade_total(reduction, &own);
         let partial = self.block_scan(reduction, &own, self.variant.lanes).total;

@@ -2,7 +2,7 @@
 
 use super::batch::Trip;
 use super::{Distributor, Exit};
-use crate::ir::{AtomicOp, Effect, Func, Home, Position, Pseudo, Scalar, Source, Stmt, Usage, Val};
+use crate::ir::{AtomicOp, Effect, Func, Home, Position, Pseudo, Scalar, Source, Stmt, Usage, Val, walk};
 use crate::legalise::layout::word;
 use crate::source::view_words;
 
@@ -72,7 +72,15 @@ impl Distributor<'_> {
             Stmt::If(condition, then, otherwise) => {
                 // Both arms are emitted even if the condition has become constant, to define their registers.
                 let condition = self.value(*condition);
+                let is_rare = matches!(then[..], [Stmt::Do(Effect::Rare), ..]);
                 let [then, otherwise] = [then, otherwise].map(|arm| b.capture(|| self.body(arm)).0);
+                if is_rare {
+                    walk(&then, &mut |stmt| {
+                        if let Stmt::For(counter, ..) = stmt {
+                            self.rolled.push(*counter);
+                        }
+                    });
+                }
                 b.push(Stmt::If(condition, then, otherwise));
             }
             Stmt::Loop(body) => {
@@ -147,6 +155,7 @@ impl Distributor<'_> {
                     b.when(overflows, || self.fault(site, &[]));
                 }
             }
+            Effect::Rare => {}
             Effect::Fault { site, words } => self.fault(*site, &self.all_values(words)),
             Effect::Print { site, words } => self.once(|d| {
                 d.b.pseudo(Pseudo::Print {

@@ -129,7 +129,10 @@ impl<'a> Distributor<'a> {
         let end = self.counted_word(word::EXTENT + slowest);
         b.branch(b.lt(nth(unroll - 1), end), |is_whole| {
             if is_whole {
-                (0..unroll).for_each(|k| at(self, nth(k)))
+                for k in 0..unroll {
+                    self.has_next_index = k + 1 < unroll;
+                    at(self, nth(k));
+                }
             } else {
                 self.share_rolled(first, end, step, &mut at)
             }

@@ -26,6 +26,9 @@ const SPARSE_INDICES: u64 = 1024;
 const SPARSE_THREADS: usize = 64;
 /// How many indices a thread takes at once, so that it has several loads in flight.
 const UNROLL: usize = 2;
+/// An exact sum takes many registers, and long to join across a block. So it has few blocks, and more loads in each.
+const EXACT_BLOCKS: usize = 2;
+const EXACT_UNROLL: usize = 8;
 /// Kernels with more statements are not unrolled.
 const LIGHT: usize = 200;
 /// A launch is *long* if each resident block would have more parts of the work than this. Up to here a light kernel
@@ -68,7 +71,9 @@ pub fn configure(
     extra[word::EXTENT..][..MAX_RANK].copy_from_slice(&domain.extents);
 
     let count = domain.count()?;
-    let resident = target.processors as u64 * RESIDENT_BLOCKS;
+    let is_exact = kernel.reduction.as_ref().is_some_and(|reduction| reduction.is_exact);
+    let resident = target.processors as u64 * if is_exact { EXACT_BLOCKS as u64 } else { RESIDENT_BLOCKS };
+    let unroll = if is_exact { EXACT_UNROLL } else { UNROLL };
     let is_sparse = kernel.analysis.has_loops
         && !kernel.is_team
         && kernel.reduction.is_none()
@@ -77,7 +82,8 @@ pub fn configure(
     let (size, lanes) = if kernel.is_team { team_shape(kernel, target, domain) } else { (threads, 1) };
     let is_light = !kernel.analysis.has_loops && kernel.analysis.statements <= LIGHT;
     let parts = if kernel.is_team { count } else { count.div_ceil(size as u64) };
-    let long_parts = resident * if target.watches_for_races { LONG_INTERPRETED_PARTS } else { LONG_PARTS };
+    let parts_of_block = if target.watches_for_races { LONG_INTERPRETED_PARTS } else { LONG_PARTS };
+    let long_parts = target.processors as u64 * RESIDENT_BLOCKS * parts_of_block;
     let is_long = parts > long_parts;
     let mut variant = Variant {
         narrow: proof.is_some() && count < SHORT && kernel.views(own).all(is_narrow),
@@ -87,13 +93,13 @@ pub fn configure(
         tiled: false,
         padded: false,
         chain: None,
-        unroll: if is_light && !kernel.is_team && count >= resident * size as u64 { UNROLL } else { 1 },
+        unroll: if is_light && !kernel.is_team && count >= resident * size as u64 { unroll } else { 1 },
         looping: false,
         is_long,
         is_endless_scan: kernel.output.is_some() && parts > long_parts * ENDLESS,
         size,
         lanes,
-        least_blocks: usize::from(is_sparse),
+        least_blocks: if is_exact { EXACT_BLOCKS } else { usize::from(is_sparse) },
         on_chip: 0,
         copied: 0,
     };
@@ -181,7 +187,7 @@ fn number_items(variant: &mut Variant, domain: &Domain, digits: &mut [u64]) -> u
         return items;
     }
     let slowest = axes.clone().last().map_or(1, extent);
-    if slowest < 2 * UNROLL as u64 {
+    if slowest < 2 * variant.unroll as u64 {
         variant.unroll = 1;
     }
     let rounds = match variant.unroll as u64 {

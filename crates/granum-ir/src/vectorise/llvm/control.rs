@@ -223,6 +223,13 @@ impl Printer<'_> {
                     continue;
                 }
                 p.until_empty(|p, end| {
+                    // Registers are then allocated for the usual path.
+                    if let [Stmt::Do(Op::Rare), ..] = arm {
+                        let start = p.label();
+                        let is_taken = p.any(&own);
+                        emit!(p, "br i1 {is_taken}, label %{start}, label %{end}{UNLIKELY}");
+                        p.begin(&start);
+                    }
                     p.restrict(&own, end);
                     p.body(arm);
                 });

@@ -4,7 +4,7 @@
 //! have. Only what the last one loses *spills* into the digits, so those are seldom touched.
 
 use super::digits::{Digits, SINGLE};
-use granum_macros::{DeviceType, device};
+use granum_macros::{DeviceType, builtin, device};
 
 /// No number of values below this can make a term overflow.
 const MODERATE: f64 = 1e286;
@@ -25,6 +25,14 @@ struct Spilled<const N: usize> {
     /// Zero if nothing has spilled. Each finite value adds 1, and any other adds itself.
     mark: f64,
     digits: Digits<N>,
+}
+
+struct Hint;
+
+impl Hint {
+    /// Begins a branch that is hardly ever taken.
+    #[builtin(Library)]
+    fn rarely() {}
 }
 
 /// The rounded sum, and exactly what it lacks.
@@ -94,8 +102,12 @@ impl<const N: usize> Accumulator<N> {
         let (terms, of_third) = if third == 0.0 { (terms, 0.0) } else { absorb(terms, third) };
         let is_absorbed = (of_first == 0.0) & (of_second == 0.0) & (of_third == 0.0);
         let is_plain = is_absorbed & (self.loose == 0.0) & (other.loose == 0.0) & (other.spilled.mark == 0.0);
-        let rest = [of_first, of_second, of_third, self.loose, other.loose];
-        let spilled = if is_plain { self.spilled } else { self.spilled.with(other.spilled, rest) };
+        // Only `with` indexes the digits at run time, so here compilers see that they stay as they are.
+        let mut spilled = self.spilled;
+        if !is_plain {
+            Hint::rarely();
+            spilled = spilled.with(other.spilled, [of_first, of_second, of_third, self.loose, other.loose]);
+        }
         Accumulator { terms, loose: 0.0, spilled }
     }
 
@@ -103,6 +115,7 @@ impl<const N: usize> Accumulator<N> {
     pub fn rounded(self) -> f64 {
         let [first, second, third] = self.terms;
         if (self.loose != 0.0) | (self.spilled.mark != 0.0) {
+            Hint::rarely();
             return self.spilled.rounded_with([first, second, third, self.loose]);
         }
         // Boldo and Melquiond's correctly rounded sum of three numbers.

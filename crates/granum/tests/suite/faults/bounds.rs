@@ -171,10 +171,14 @@ fn a_helper_called_with_a_safe_index_still_checks_one_from_data() {
 #[test]
 fn racing_stores_leave_one_of_the_values_stored() {
     each_device(|q| {
-        let (n, zero) = (affordable(q, 100_000, 1000), 0usize);
+        let n = affordable(q, 100_000, 1000);
+        // A race that does not depend on data would be refused.
+        let zero = upload(q, "zero", &[0usize])?;
         let launches = [
-            fenced(q, 1, |y| q.parallel_for("one cell", 0..n, kernel!(|i| y[i * zero] = i as u32 + 1)))?,
-            fenced(q, 256, |y| q.parallel_for("byte", 0..n, kernel!(|i| y[i as u8 as usize] = i as u32 + 1)))?,
+            fenced(q, 1, |y| q.parallel_for("one cell", 0..n, kernel!(|i| y[i * zero[0]] = i as u32 + 1)))?,
+            fenced(q, 256, |y| {
+                q.parallel_for("byte", 0..n, kernel!(|i| y[i as u8 as usize + zero[0]] = i as u32 + 1))
+            })?,
         ];
         for values in launches {
             // The interpreter reports the race.
@@ -195,11 +199,12 @@ fn racing_stores_leave_one_of_the_values_stored() {
 fn an_index_that_changes_under_a_race_is_used_as_it_was_checked() {
     each_device(|q| {
         let n = affordable(q, 200_000, 1000);
+        let zero = upload(q, "zero", &[0usize])?;
         for _ in 0..5 {
             let mut shared = Array::full(q, "shared", [1], 1usize)?;
             let written = fenced(q, 8, |y| {
                 let kernel = kernel!(|i: usize| {
-                    shared[0] = [1, 8 + MARGIN / 2, 0, 7][i % 4];
+                    shared[zero[0]] = [1, 8 + MARGIN / 2, 0, 7][i % 4];
                     let at = &shared[0];
                     if *at < 8 && *at != 0 {
                         y[*at] = (7 / *at) as u32;
