@@ -16,7 +16,7 @@ const GRANUM: Layers = &[
     &["backend"],
     &["discovery", "queue"],
     &["policy", "array", "team", "pattern", "copy", "soa"],
-    &["algorithm", "container", "random", "interop"],
+    &["algorithm", "container", "math", "random", "interop"],
 ];
 
 const GRANUM_IR: Layers = &[

@@ -38,6 +38,7 @@ mod fork;
 mod interop;
 mod language;
 mod loader;
+pub mod math;
 mod order;
 mod panic_hook;
 mod pattern;
@@ -174,5 +175,6 @@ pub mod __private {
 #[doc = include_str!("../../../docs/porting.md")]
 #[doc = include_str!("../../../docs/data.md")]
 #[doc = include_str!("../../../docs/algorithms.md")]
+#[doc = include_str!("../../../docs/functions.md")]
 #[doc = include_str!("../../../docs/profiling.md")]
 struct Manual;

@@ -85,8 +85,8 @@ impl Rng {
         T::of_u64(bits) * T::of_u64(steps).recip()
     }
 
-    /// A number from the normal distribution with mean 0 and variance 1. Its last bits may differ between devices. It
-    /// stays within 5.8 of the mean for `f32`, and within 8.6 for `f64`.
+    /// A number from the normal distribution with mean 0 and variance 1. It stays within 5.8 of the mean for `f32`,
+    /// and within 8.6 for `f64`.
     pub fn normal<T: Real>(&mut self) -> T {
         let radius = (T::of(-2.0) * (T::ONE - self.uniform::<T>()).ln()).sqrt();
         radius * (T::of(std::f64::consts::TAU) * self.uniform::<T>()).cos()

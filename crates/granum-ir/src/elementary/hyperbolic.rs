@@ -1,12 +1,18 @@
 //! The hyperbolic functions and their inverses. Each works on `|x|`, and carries pairs where digits would cancel.
 
-use super::exponential::{Exponent, exp_limit, exp_m1_near_zero, reduce};
-use super::logarithm::ln_plus;
+use super::exponential::{Exponent, beyond_linear, reduce};
+use super::logarithm::ln_1p_plus;
 use super::machine::Machine;
 use super::pair::Pair;
 use super::primitive::Float;
 use super::value::{Value, polynomial};
 use std::f64::consts::LN_2;
+
+/// From here on `asinh x` and `acosh x` are `ln 2x`, long before a square overflows.
+#[inline(always)]
+fn large<F: Float>() -> f64 {
+    4.0 * F::WHOLE
+}
 
 #[inline(always)]
 pub fn sinh<M: Machine, F: Float>(x: Value<M, F>) -> Value<M, F> {
@@ -20,77 +26,101 @@ pub fn cosh<M: Machine, F: Float>(x: Value<M, F>) -> Value<M, F> {
 
 /// `(e^size + sign e^-size) / 2`, without a division.
 ///
-/// With `size = k ln 2 + r` and `w = sign 4^-k`, it is `2^(k - 1) ((1 + w) cosh r + (1 - w) sinh r)`.
+/// With `size = k ln 2 + r`, `u = 2^k / 2` and `w = sign 2^-k / 2`, it is `(u + w) cosh r + (u - w) sinh r`.
 #[inline(always)]
 fn mean_of_exponentials<M: Machine, F: Float>(size: Value<M, F>, sign: f64) -> Value<M, F> {
-    let (k, Pair { high: r, low: tail }) = reduce(size.at_most(exp_limit::<F>()));
-    // `w` stops mattering long before it would leave the normal numbers.
-    let power = Exponent::nearest_product(k.value().at_most(40.0), -2.0).power();
-    let of_cosh = Pair::fused_sum(r.like(1.0), power, sign);
-    let of_sinh = power.mul_add(-sign, 1.0);
+    let (k, Pair { high: r, low: tail }) = reduce(size);
+    let u = k.shift(size.like(0.5));
+    let w = (u.to_bits().like(F::bits_of(0.5) + F::bits_of(0.5 * sign)) - u.to_bits()).bitcast::<F>();
+    let of_cosh = Pair::ordered_sum(u, w);
+    let of_sinh = u - w;
     let z = r * r;
-    let (even, odd) = if F::IS_F32 {
-        (polynomial!(z; 0.5, 0.041666463, 0.0013933731), polynomial!(z; 0.16666667, 0.0083333105, 0.0001989108))
+    let even = if F::IS_F32 {
+        polynomial!(z; 0.5, 0.04166646, 0.0013935426)
     } else {
-        let even = polynomial!(z;
-            0.5, 0.04166666666666668, 0.0013888888888879004, 2.480158733663095e-5, 2.755726307730941e-7,
-            2.091821231913398e-9);
-        let odd = polynomial!(z;
-            0.16666666666666669, 0.008333333333330039, 0.00019841269863171557, 2.7557268276905696e-6,
-            2.5100472505694996e-8);
-        (even, odd)
+        polynomial!(z;
+            0.5, 0.041666666666666685, 0.0013888888888873307, 2.480158734910871e-5, 2.755725193538804e-7,
+            2.0921724078030133e-9)
     };
-    let leading = Pair::fused_sum(of_cosh.high, of_sinh, r);
-    let rest = of_sinh.mul_add((r * z).mul_add(odd, tail), leading.low + of_cosh.low);
-    k.minus_one().scale(leading.high + (of_cosh.high * z).mul_add(even, rest))
+    let odd = if F::IS_F32 {
+        polynomial!(z; 0.16666667, 0.008333175, 1.9974104e-4)
+    } else {
+        polynomial!(z;
+            0.16666666666666677, 0.00833333333332143, 1.9841269886614263e-4, 2.7557243735330035e-6,
+            2.5109197132452077e-8)
+    };
+    // What `cosh r` has beyond 1, and `sinh r` beyond `r`.
+    let even = z * even;
+    let odd = (r * z).mul_add(odd, tail);
+    let usual = if sign > 0.0 {
+        // In an `f64`, a `w` that the sum loses is lost to the difference too.
+        let lost = if F::IS_F32 { of_cosh.low } else { r.mul_add(-of_cosh.low, of_cosh.low) };
+        of_cosh.high + of_sinh.mul_add(r, of_cosh.high.mul_add(even, of_sinh.mul_add(odd, lost)))
+    } else {
+        let leading = Pair::fused_sum(of_cosh.high, of_sinh, r);
+        leading.high + of_cosh.high.mul_add(even, of_sinh.mul_add(odd, leading.low + of_cosh.low))
+    };
+    let extreme = || k.minus_one().saturating_scale(1.0 + (r + (even + odd)), size, LN_2);
+    Exponent::is_extreme(size, LN_2).patch(usual, extreme)
 }
 
 /// This is `n / (n + 2)`, where `n = e^(2|x|) - 1`.
 #[inline(always)]
 pub fn tanh<M: Machine, F: Float>(x: Value<M, F>) -> Value<M, F> {
     // From 20 on the result is 1 in both types.
-    let (k, r) = reduce(2.0 * x.abs().at_most(20.0));
+    let size = x.abs().at_most(20.0);
+    let (k, r) = reduce(size + size);
     let power = k.power();
-    let part = exp_m1_near_zero(r);
     // Where `power - 1` is rounded, the quotient is so near to 1 that the error does not reach it.
-    let leading = Pair::fused_sum(power - 1.0, power, part.high);
-    let n = Pair::ordered_sum(leading.high, power.mul_add(part.low, leading.low));
-    n.divided_by(Pair::sum(n.high, 2.0).plus(n.low)).copysign(x)
+    let leading = Pair::fused_sum(power - 1.0, power, r.high);
+    let n = Pair::ordered_sum(leading.high, power.mul_add(beyond_linear(r.high, r.low), leading.low));
+    let inverse = (n.high + 2.0).moderate_recip();
+    // In this form the first quotient has an exact complement, and `n - rough (n + 2)` needs no second pair.
+    let rough = inverse.mul_add(-2.0, 1.0);
+    let complement = 1.0 - rough;
+    let remainder = complement.mul_add(n.low, complement.mul_add(n.high, -2.0 * rough));
+    size.lt(F::TINY).select(size, remainder.mul_add(inverse, rough)).copysign(x)
 }
 
+/// This is `ln(1 + t)`, where `t` solves `t (t - 2|x|) + 2 (t - |x|) = 0`. Both differences are exact, so the left side
+/// tells the error of a rounded `t`.
 #[inline(always)]
 pub fn asinh<M: Machine, F: Float>(x: Value<M, F>) -> Value<M, F> {
     let size = x.abs();
-    size.lt(F::TINY).select(size, ln_of_sum_with_root(size, 1.0)).copysign(x)
+    let root = size.mul_add(size, 1.0).moderate_sqrt();
+    let t = size + (root - 1.0);
+    let difference = t - size;
+    let residual = t.mul_add(size - difference, -2.0 * difference);
+    let correction = residual * t.mul_add(t + 2.0, 2.0).rough_recip();
+    let unusual = || [size.is_finite().select(size, 0.0), size.is_finite().select(LN_2, size)];
+    let [t, correction] = (!size.lt(large::<F>())).rarely(unusual, [t, correction]);
+    ln_1p_plus(t, correction).copysign(x)
 }
 
+/// Likewise, with `d = x - 1` and `t (t - 2d) - 2d = 0`.
 #[inline(always)]
 pub fn acosh<M: Machine, F: Float>(x: Value<M, F>) -> Value<M, F> {
-    x.lt(1.0).select(f64::NAN, ln_of_sum_with_root(x, -1.0))
+    let d = x - 1.0;
+    let t = d + x.mul_add(x, -1.0).moderate_sqrt();
+    let twice = d + d;
+    let correction = t.mul_add(twice - t, twice) * (t * (t + 2.0)).rough_recip();
+    let unusual = || {
+        let is_large = x.gt(1.0) & x.is_finite();
+        [is_large.select(d, 0.0), is_large.select(LN_2, x.ge(1.0).select(d, f64::NAN))]
+    };
+    let [t, correction] = (!(x.gt(1.0) & x.lt(large::<F>()))).rarely(unusual, [t, correction]);
+    ln_1p_plus(t, correction)
 }
 
-/// `ln(x + √(x² + sign))`, for an `x` that is not negative.
-#[inline(always)]
-fn ln_of_sum_with_root<M: Machine, F: Float>(x: Value<M, F>, sign: f64) -> Value<M, F> {
-    let root = x.mul_add(x, sign).sqrt();
-    let square = Pair::product(x, x);
-    let radicand = Pair::sum(square.high, sign).plus(square.low);
-    // The exact root is larger by `residual / (2 root)`.
-    let residual = root.mul_add(-root, radicand.high) + radicand.low;
-    let sum = Pair::sum(x, root);
-    let relative_error = root.mul_add(sum.low, 0.5 * residual) / (root * sum.high).at_least(F::MIN_POSITIVE);
-    // Long before the square overflows, the sum is `2x`.
-    let is_large = x.gt(1e9);
-    ln_plus(is_large.select(x, sum.high), is_large.select(LN_2, relative_error))
-}
-
-/// This is half the logarithm of `(1 + x) / (1 - x)`.
+/// This is half of `ln(1 + t)`, where `t = 2|x| / (1 - |x|)`.
 #[inline(always)]
 pub fn atanh<M: Machine, F: Float>(x: Value<M, F>) -> Value<M, F> {
     let size = x.abs();
-    let above = Pair::ordered_sum(x.like(1.0), size);
+    let twice = size + size;
     let below = Pair::ordered_sum(x.like(1.0), -size);
-    let quotient = above.high / below.high;
-    let logarithm = ln_plus(quotient, above.remainder(below, quotient) / above.high);
-    size.lt(F::TINY).select(size, 0.5 * logarithm).copysign(x)
+    let t = twice * below.high.moderate_recip();
+    let residual = t.mul_add(-below.low, t.mul_add(-below.high, twice));
+    // The parabola is within 2% of `1 / (1 + size)`.
+    let logarithm = ln_1p_plus(t, residual * polynomial!(size; 1.0, -0.85, 0.355));
+    (!size.lt(1.0)).patch(0.5 * logarithm, || size.eq(1.0).select(f64::INFINITY, f64::NAN)).copysign(x)
 }

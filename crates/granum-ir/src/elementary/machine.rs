@@ -9,6 +9,9 @@ pub enum Unary {
     Neg,
     Abs,
     Sqrt,
+    /// `1 / x` and the root, for [moderate](super::value::Value::moderate_recip) numbers.
+    ModerateRecip,
+    ModerateSqrt,
     Trunc,
     /// From one type of float to another.
     Cast,
@@ -69,7 +72,7 @@ pub trait Machine: Copy {
     ) -> Self::Register<T>;
 
     /// The entry at a position that is in range.
-    fn pick(self, table: &[u64], position: Self::Register<u64>) -> Self::Register<u64>;
+    fn pick<T: Primitive>(self, table: &[u64], position: Self::Register<T>) -> Self::Register<T>;
 
     /// The result of `rare` if the condition holds. Otherwise it does not run, and the result is `usual`.
     fn branch<T: Primitive, const N: usize>(
@@ -113,8 +116,8 @@ impl Machine for Native {
     }
 
     #[inline(always)]
-    fn pick(self, table: &[u64], position: u64) -> u64 {
-        table[position as usize]
+    fn pick<T: Primitive>(self, table: &[u64], position: T) -> T {
+        T::from_word(table[position.to_word() as usize])
     }
 
     #[inline(always)]

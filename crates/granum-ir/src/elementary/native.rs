@@ -3,7 +3,9 @@
 use super::machine::Native;
 use super::primitive::Float;
 use super::value::Value;
-use super::{angle, exponential, hyperbolic, logarithm, power, trigonometric};
+use super::{
+    angle, bessel, error_function, exponential, gamma, hyperbolic, logarithm, modified_bessel, power, trigonometric,
+};
 
 /// Has the functions of [`Elementary`], compiled with fused multiply-adds. They give the same bits, several times as
 /// fast, because the baseline of x86-64 calls a library for each `mul_add`.
@@ -23,7 +25,7 @@ fn sin_cos<F: Float>(x: F) -> (F, F) {
 
 macro_rules! functions {
     ($($module:ident::$name:ident($($other:ident)?),)*) => {
-        /// The functions that `f32` and `f64` have in a kernel, with the names and special values of those in `std`.
+        /// The functions that `f32` and `f64` have in a kernel, with the special values of those in C.
         pub trait Elementary: Sized {
             $(fn $name(self $(, $other: Self)?) -> Self;)*
             fn sin_cos(self) -> (Self, Self);
@@ -66,10 +68,14 @@ macro_rules! functions {
 
 functions! {
     exponential::exp(), exponential::exp2(), exponential::exp_m1(),
-    logarithm::ln(), logarithm::ln_1p(), logarithm::log2(), logarithm::log10(),
+    logarithm::ln(), logarithm::ln_1p(), logarithm::log2(), logarithm::log10(), logarithm::log(base),
     power::powf(exponent), power::cbrt(), power::hypot(other),
     trigonometric::sin(), trigonometric::cos(), trigonometric::tan(),
     angle::asin(), angle::acos(), angle::atan(), angle::atan2(other),
     hyperbolic::sinh(), hyperbolic::cosh(), hyperbolic::tanh(),
     hyperbolic::asinh(), hyperbolic::acosh(), hyperbolic::atanh(),
+    error_function::erf(), error_function::erfc(), gamma::gamma(), gamma::ln_gamma(),
+    bessel::bessel_j0(), bessel::bessel_j1(), bessel::bessel_y0(), bessel::bessel_y1(),
+    modified_bessel::bessel_i0(), modified_bessel::bessel_i1(),
+    modified_bessel::bessel_k0(), modified_bessel::bessel_k1(),
 }

@@ -37,7 +37,8 @@ impl<M: Machine, F: Float> Pair<M, F> {
     /// `a b`, exactly.
     #[inline(always)]
     pub fn product(a: Value<M, F>, b: Value<M, F>) -> Self {
-        let high = a * b;
+        // Under `fast_math` a GPU's compiler would fuse a plain product into later sums, which count on its rounding.
+        let high = a.mul_add(b, 0.0);
         Pair { high, low: a.mul_add(b, -high) }
     }
 
@@ -63,19 +64,14 @@ impl<M: Machine, F: Float> Pair<M, F> {
         self.high + self.low
     }
 
-    /// `self - quotient divisor`, for a `quotient` that is good to a few last places.
-    #[inline(always)]
-    pub fn remainder(self, divisor: Self, quotient: Value<M, F>) -> Value<M, F> {
-        let negative = -quotient;
-        negative.mul_add(divisor.low, negative.mul_add(divisor.high, self.high) + self.low)
-    }
-
-    /// The quotient of two normalised pairs, with hardly more error than one rounding.
+    /// The quotient by a normalised pair of [moderate](Value::moderate_recip) size, with hardly more error than one
+    /// rounding.
     #[inline(always)]
     pub fn divided_by(self, divisor: Self) -> Value<M, F> {
-        let inverse = 1.0 / divisor.high;
+        let inverse = divisor.high.moderate_recip();
         let rough = self.high * inverse;
-        self.remainder(divisor, rough).mul_add(inverse, rough)
+        let remainder = rough.mul_add(-divisor.low, rough.mul_add(-divisor.high, self.high) + self.low);
+        remainder.mul_add(inverse, rough)
     }
 }
 

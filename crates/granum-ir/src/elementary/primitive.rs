@@ -36,6 +36,7 @@ pub trait Unsigned: Number + Logical + Not<Output = Self> + Shl<Output = Self> +
 pub trait Float: Number + Neg<Output = Self> + Div<Output = Self> + Into<f64> {
     type Bits: Unsigned;
     const IS_F32: bool = size_of::<Self>() == 4;
+    const WIDTH: u64 = 8 * size_of::<Self>() as u64;
     /// How many bits follow the binary point.
     const FRACTION: u64;
     /// The field of the exponent in 1.0.
@@ -43,6 +44,20 @@ pub trait Float: Number + Neg<Output = Self> + Div<Output = Self> + Into<f64> {
     const MIN_POSITIVE: f64;
     /// Below this, `x²` is less than half a last place of 1. So `x` alone is the sum of a series `x + c x³ + …`.
     const TINY: f64 = 1.0 / (1u64 << (Self::FRACTION / 2 + 1)) as f64;
+    /// The least number whose last place is 1.
+    const WHOLE: f64 = (1u64 << Self::FRACTION) as f64;
+    /// Adding this rounds a small number to a whole one, and leaves that in the low bits of the sum.
+    const ROUNDER: f64 = 1.5 * Self::WHOLE;
+
+    #[inline(always)]
+    fn bits_of(value: f64) -> u64 {
+        Self::nearest(value).to_word()
+    }
+
+    #[inline(always)]
+    fn power_of_two(exponent: u64) -> f64 {
+        f64::from_bits((1023 + exponent) << 52)
+    }
 
     fn nearest(value: f64) -> Self;
     fn mul_add(self, factor: Self, addend: Self) -> Self;

@@ -100,7 +100,25 @@ impl<M: Machine> Value<M, bool> {
         usual: [Value<M, T>; N],
     ) -> [Value<M, T>; N] {
         let registers = |values: [Value<M, T>; N]| values.map(|value| value.register);
-        self.machine.branch(self.register, || registers(rare()), registers(usual)).map(|register| self.with(register))
+        let results = self.machine.branch(
+            self.register,
+            #[inline(always)]
+            || registers(rare()),
+            registers(usual),
+        );
+        results.map(|register| self.with(register))
+    }
+
+    /// The same for one value.
+    #[inline(always)]
+    pub fn patch<T: Primitive>(self, usual: Value<M, T>, rare: impl FnOnce() -> Value<M, T>) -> Value<M, T> {
+        let [register] = self.machine.branch(
+            self.register,
+            #[inline(always)]
+            || [rare().register],
+            [usual.register],
+        );
+        self.with(register)
     }
 }
 
@@ -120,6 +138,34 @@ impl<M: Machine, F: Float> Value<M, F> {
     #[inline(always)]
     pub fn sqrt(self) -> Self {
         self.unary(Unary::Sqrt, F::sqrt)
+    }
+
+    /// `1 / self`, correctly rounded, for a moderate number or NaN. An `f32` is moderate if its size is between 2^-120
+    /// and 2^120, which saves a GPU most of its steps, and any `f64` is. Otherwise the result must not matter.
+    #[inline(always)]
+    pub fn moderate_recip(self) -> Self {
+        self.unary(Unary::ModerateRecip, |a| F::nearest(1.0) / a)
+    }
+
+    /// Likewise the root. An `f32` is zero, NaN, or has a size from 2^-100 on and is finite.
+    #[inline(always)]
+    pub fn moderate_sqrt(self) -> Self {
+        self.unary(Unary::ModerateSqrt, F::sqrt)
+    }
+
+    /// `power / self` within 6%, for a power of two and a positive number. Their bits are roughly their logarithms.
+    #[inline(always)]
+    pub fn estimate_of_quotient(self, power: f64) -> Self {
+        let bits = self.to_bits();
+        (bits.like(F::bits_of(power) + F::bits_of(0.95)) - bits).bitcast()
+    }
+
+    /// `1 / self` within 2%, for a positive number. The error falls with the square of the way to a power of two.
+    #[inline(always)]
+    pub fn rough_recip(self) -> Self {
+        let bits = self.to_bits();
+        let estimate = (bits.like(2 * F::bits_of(1.0)) - bits).bitcast::<F>();
+        estimate * estimate.mul_add(-self, 2.0)
     }
 
     #[inline(always)]
@@ -150,22 +196,17 @@ impl<M: Machine, F: Float> Value<M, F> {
 
     /// NaN stays NaN.
     #[inline(always)]
-    pub fn at_least(self, least: f64) -> Self {
-        self.lt(least).select(least, self)
-    }
-
-    /// NaN stays NaN.
-    #[inline(always)]
     pub fn at_most(self, most: f64) -> Self {
         self.gt(most).select(most, self)
     }
 }
 
-impl<M: Machine> Value<M, u64> {
+impl<M: Machine, T: Unsigned> Value<M, T> {
     /// The upper half of the product. Vector units lack this, so it belongs in a rare branch.
     #[inline(always)]
     pub fn mul_high(self, other: Self) -> Self {
-        self.binary(Binary::MulHigh, |a, b| ((u128::from(a) * u128::from(b)) >> 64) as u64, other)
+        let product = |a: T, b: T| u128::from(a.to_word()) * u128::from(b.to_word());
+        self.binary(Binary::MulHigh, |a, b| T::from_word((product(a, b) >> (8 * size_of::<T>())) as u64), other)
     }
 
     /// `table[self]`. It is slow in vectors, so it belongs in a rare branch.
@@ -235,17 +276,31 @@ constant_on_the_left!(Add add, Sub sub, Mul mul, Div div);
 
 /// The polynomial with these terms, lowest power first.
 ///
-/// This is Estrin's scheme, whose chain of dependent operations is short. It pairs the terms, and goes on with the
-/// square.
+/// Horner's scheme has the fewest steps, but each waits for the last. So a long polynomial has one chain for its even
+/// terms and one for its odd ones, apart from the first two terms, whose rounding matters most.
+#[inline(always)]
+pub fn evaluate<M: Machine, F: Float, const N: usize>(x: Value<M, F>, terms: [f64; N]) -> Value<M, F> {
+    if N <= 6 {
+        return horner(x, &terms, 0, 1);
+    }
+    let square = x * x;
+    let rest = horner(square, &terms, 3, 2).mul_add(x, horner(square, &terms, 2, 2));
+    rest.mul_add(x, terms[1]).mul_add(x, terms[0])
+}
+
+/// The polynomial of every `stride`th term from `first` on.
+#[inline(always)]
+fn horner<M: Machine, F: Float>(x: Value<M, F>, terms: &[f64], first: usize, stride: usize) -> Value<M, F> {
+    let last = (terms.len() - 1 - first) / stride;
+    let mut sum = x.like(terms[first + stride * last]);
+    for power in (0..last).rev() {
+        sum = sum.mul_add(x, terms[first + stride * power]);
+    }
+    sum
+}
+
+/// [`evaluate`], in a form whose terms rustfmt does not spread over a line each.
 macro_rules! polynomial {
-    ($x:expr; $($term:expr),*) => {{ let x = $x; polynomial!(@x [] $($term,)*) }};
-    (@$x:ident [] $a:expr, $b:expr,) => { $x.mul_add($b, $a) };
-    (@$x:ident [$($pair:expr,)*] $a:expr, $b:expr, $($rest:tt)*) => {
-        polynomial!(@$x [$($pair,)* $x.mul_add($b, $a),] $($rest)*)
-    };
-    (@$x:ident [$($pair:expr,)*] $($odd:expr,)?) => {{
-        let square = $x * $x;
-        polynomial!(@square [] $($pair,)* $($odd,)?)
-    }};
+    ($x:expr; $($term:expr),*) => { $crate::elementary::value::evaluate($x, [$($term),*]) };
 }
 pub(super) use polynomial;

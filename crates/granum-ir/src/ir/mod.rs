@@ -168,12 +168,9 @@ impl Expr {
 
     /// Whether IEEE 754 fixes the result, NaNs aside.
     pub fn is_exact(&self) -> bool {
-        use Math::*;
         match self {
-            Expr::Unary(UnaryOp::Math(function), _) => {
-                matches!(function, Abs | Sqrt | Floor | Ceil | Round | RoundEven | Trunc)
-            }
-            Expr::Binary(op, ..) => !matches!(op, BinaryOp::Pow | BinaryOp::Atan2 | BinaryOp::Hypot),
+            Expr::Unary(UnaryOp::Math(function), _) => function.is_exact(),
+            Expr::Binary(op, ..) => !matches!(op, BinaryOp::Pow | BinaryOp::Log | BinaryOp::Atan2 | BinaryOp::Hypot),
             _ => true,
         }
     }

@@ -37,37 +37,52 @@ pub enum BinaryOp {
     Lt,
     Le,
     Pow,
+    /// The logarithm of the first operand, to the second as its base.
+    Log,
     Atan2,
     Hypot,
     CopySign,
 }
 
 macro_rules! math {
-    ($($variant:ident $rust:ident $c:literal,)*) => {
+    (
+        exact { $($exact:ident $exact_name:ident $exact_c:literal = $meaning:ident,)* }
+        formulas { $($formula:ident $name:ident $($c:literal)?,)* }
+    ) => {
         /// A function of one float.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum Math { $($variant,)* }
+        pub enum Math { $($exact,)* $($formula,)* }
 
         impl Math {
-            /// The function that a method of `f64` computes.
-            pub fn named(method: &str) -> Option<Math> {
-                match method { $(stringify!($rust) => Some(Math::$variant),)* _ => None }
+            pub const ALL: &[Math] = &[$(Math::$exact,)* $(Math::$formula,)*];
+
+            /// The function that a method of `f64`, or a function of `granum::math`, computes.
+            pub fn named(name: &str) -> Option<Math> {
+                Math::ALL.iter().copied().find(|function| function.name() == name)
             }
 
-            /// The name of that method.
             pub fn name(self) -> &'static str {
-                match self { $(Math::$variant => stringify!($rust),)* }
+                match self { $(Math::$exact => stringify!($exact_name),)* $(Math::$formula => stringify!($name),)* }
             }
 
-            /// Its name in C, for `double`.
-            pub fn c_name(self) -> &'static str {
-                match self { $(Math::$variant => $c,)* }
+            /// Its name in every dialect of C, if it has one there.
+            pub fn c_name(self) -> Option<&'static str> {
+                match self { $(Math::$exact => Some($exact_c),)* $(Math::$formula => None$(.or(Some($c)))?,)* }
             }
 
-            fn by_std(self, ty: Scalar, a: u64) -> u64 {
+            /// Whether IEEE 754 fixes the result. The others are formulas of [`crate::elementary`].
+            pub fn is_exact(self) -> bool {
+                matches!(self, $(Math::$exact)|*)
+            }
+
+            fn apply(self, ty: Scalar, a: u64) -> u64 {
+                let single = f32::from_bits(a as u32);
+                let double = f64::from_bits(a);
                 match (self, ty) {
-                    $((Math::$variant, Scalar::F32) => f32::from_bits(a as u32).$rust().to_bits().into(),
-                    (Math::$variant, _) => f64::from_bits(a).$rust().to_bits(),)*
+                    $((Math::$exact, Scalar::F32) => single.$meaning().to_bits().into(),
+                    (Math::$exact, _) => double.$meaning().to_bits(),)*
+                    $((Math::$formula, Scalar::F32) => Elementary::$name(single).to_bits().into(),
+                    (Math::$formula, _) => Elementary::$name(double).to_bits(),)*
                 }
             }
         }
@@ -75,49 +90,22 @@ macro_rules! math {
 }
 
 math! {
-    Abs abs "fabs", Sqrt sqrt "sqrt", Cbrt cbrt "cbrt",
-    Floor floor "floor", Ceil ceil "ceil", Round round "round", RoundEven round_ties_even "rint", Trunc trunc "trunc",
-    Exp exp "exp", Exp2 exp2 "exp2", ExpM1 exp_m1 "expm1",
-    Ln ln "log", Log2 log2 "log2", Log10 log10 "log10", Ln1P ln_1p "log1p",
-    Sin sin "sin", Cos cos "cos", Tan tan "tan", Asin asin "asin", Acos acos "acos", Atan atan "atan",
-    Sinh sinh "sinh", Cosh cosh "cosh", Tanh tanh "tanh", Asinh asinh "asinh", Acosh acosh "acosh", Atanh atanh "atanh",
-}
-
-impl Math {
-    fn apply(self, ty: Scalar, a: u64) -> u64 {
-        let own = match ty {
-            Scalar::F32 => self.by_own_code(f32::from_bits(a as u32)).map(|result| result.to_bits().into()),
-            _ => self.by_own_code(f64::from_bits(a)).map(f64::to_bits),
-        };
-        own.unwrap_or_else(|| self.by_std(ty, a))
+    exact {
+        Abs abs "fabs" = abs, Sqrt sqrt "sqrt" = sqrt,
+        Floor floor "floor" = floor, Ceil ceil "ceil" = ceil, Trunc trunc "trunc" = trunc,
+        Round round "round" = round, RoundEven round_ties_even "rint" = round_ties_even,
+        // Only formulas have these two, and only for an `f32` that is far from the ends of the type.
+        ModerateRecip moderate_recip "moderate_recip" = recip, ModerateSqrt moderate_sqrt "moderate_sqrt" = sqrt,
     }
-
-    fn by_own_code<T: Elementary>(self, x: T) -> Option<T> {
-        Some(match self {
-            Math::Cbrt => x.cbrt(),
-            Math::Exp => x.exp(),
-            Math::Exp2 => x.exp2(),
-            Math::ExpM1 => x.exp_m1(),
-            Math::Ln => x.ln(),
-            Math::Log2 => x.log2(),
-            Math::Log10 => x.log10(),
-            Math::Ln1P => x.ln_1p(),
-            Math::Sin => x.sin(),
-            Math::Cos => x.cos(),
-            Math::Tan => x.tan(),
-            Math::Asin => x.asin(),
-            Math::Acos => x.acos(),
-            Math::Atan => x.atan(),
-            Math::Sinh => x.sinh(),
-            Math::Cosh => x.cosh(),
-            Math::Tanh => x.tanh(),
-            Math::Asinh => x.asinh(),
-            Math::Acosh => x.acosh(),
-            Math::Atanh => x.atanh(),
-            Math::Abs | Math::Sqrt | Math::Floor | Math::Ceil | Math::Round | Math::RoundEven | Math::Trunc => {
-                return None;
-            }
-        })
+    formulas {
+        Cbrt cbrt "cbrt", Exp exp "exp", Exp2 exp2 "exp2", ExpM1 exp_m1 "expm1",
+        Ln ln "log", Log2 log2 "log2", Log10 log10 "log10", Ln1P ln_1p "log1p",
+        Sin sin "sin", Cos cos "cos", Tan tan "tan", Asin asin "asin", Acos acos "acos", Atan atan "atan",
+        Sinh sinh "sinh", Cosh cosh "cosh", Tanh tanh "tanh",
+        Asinh asinh "asinh", Acosh acosh "acosh", Atanh atanh "atanh",
+        Erf erf, Erfc erfc, Gamma gamma, LnGamma ln_gamma,
+        BesselJ0 bessel_j0, BesselJ1 bessel_j1, BesselY0 bessel_y0, BesselY1 bessel_y1,
+        BesselI0 bessel_i0, BesselI1 bessel_i1, BesselK0 bessel_k0, BesselK1 bessel_k1,
     }
 }
 
@@ -146,6 +134,7 @@ macro_rules! float_operations {
                 BinaryOp::Min => $min(a, b),
                 BinaryOp::Max => $max(a, b),
                 BinaryOp::Pow => Elementary::powf(a, b),
+                BinaryOp::Log => Elementary::log(a, b),
                 BinaryOp::Atan2 => Elementary::atan2(a, b),
                 BinaryOp::Hypot => Elementary::hypot(a, b),
                 BinaryOp::CopySign => a.copysign(b),

@@ -8,6 +8,7 @@
 //! | [`distribute`] | Maps the pattern to blocks, threads and lanes. It leaves [pseudo-instructions](crate::ir::Pseudo). |
 //! | [`offset`] | Computes the offsets of elements in views |
 //! | [`roots`] | Finds `1.0 / x.sqrt()` |
+//! | [`functions`] | Replaces the functions of floats by their formulas |
 //! | [`table`] | Turns long picks into loads |
 //! | [`residue`] | Makes up for the rounding of `f32` sums in a `Scatter` |
 //! | [`atomic`] | Emulates the atomics that the target lacks |
@@ -19,6 +20,7 @@ pub mod atomic;
 pub mod dead_code;
 pub mod distribute;
 mod emit;
+pub mod functions;
 mod geometry;
 pub mod layout;
 pub mod offset;
@@ -46,6 +48,8 @@ pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize
     let passes: [(&str, Pass); _] = [
         ("offset", &|program| offset::expand(program, variant.narrow)),
         ("roots", &roots::fuse),
+        // The interpreter runs the same formulas as compiled code, many times as fast as it would their steps.
+        ("functions", &|program| if target.watches_for_races { program } else { functions::expand(program) }),
         ("table", &table::look_up),
         ("residue", &residue::compensate),
         ("atomic", &|program| atomic::emulate(program, target.adds_floats)),

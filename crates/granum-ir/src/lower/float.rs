@@ -22,7 +22,7 @@ impl Lowerer<'_> {
             "hypot" => b.binary(BinaryOp::Hypot, x, y),
             "copysign" => b.binary(BinaryOp::CopySign, x, y),
             "mul_add" => b.compute(x.ty, Expr::Fma(x, y, z)),
-            "log" => b.div(math(Math::Ln, x), math(Math::Ln, y)),
+            "log" => b.binary(BinaryOp::Log, x, y),
             "sin_cos" => return Value::tuple([math(Math::Sin, x), math(Math::Cos, x)].map(Value::Scalar)),
             "powi" => {
                 let inverse = b.lt(y, y.like(0));

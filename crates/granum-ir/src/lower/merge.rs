@@ -13,7 +13,7 @@ fn can_speculate(stmt: &Stmt<Effect>) -> bool {
     match stmt {
         Stmt::Let(_, Expr::Unary(UnaryOp::Math(_), _) | Expr::Pick(..)) => false,
         Stmt::Let(_, Expr::Get(_, at)) => at.constant().is_some(),
-        Stmt::Let(to, Expr::Binary(Div | Rem | Pow | Atan2 | Hypot, _, by)) => {
+        Stmt::Let(to, Expr::Binary(Div | Rem | Pow | Log | Atan2 | Hypot, _, by)) => {
             to.ty.is_integer() && by.constant().is_some()
         }
         stmt => matches!(stmt, Stmt::Let(..)),

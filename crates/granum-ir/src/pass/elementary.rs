@@ -1,4 +1,4 @@
-//! Writes the functions of floats as exact operations, which a back end can do in vectors.
+//! Writes the functions of floats as exact operations, which every device can do, and a CPU in vectors.
 //!
 //! The IR comes from running the formulas of [`crate::elementary`] on a machine that writes down each step. So it gives
 //! the bits of the native copy and the interpreter, provided that nothing later fuses or reorders its arithmetic.
@@ -6,7 +6,7 @@
 use crate::elementary::machine::{Binary, Machine, Unary};
 use crate::elementary::primitive::{Float, Primitive, Type};
 use crate::elementary::value::Value;
-use crate::elementary::{angle, exponential, hyperbolic, logarithm, power, trigonometric};
+use crate::elementary::{angle, bessel, error_function, exponential, gamma, hyperbolic, logarithm, modified_bessel, power, trigonometric};
 use crate::ir::{BinaryOp, Builder, Expr, Math, Scalar, UnaryOp, Val};
 
 /// Appends the steps of `expr`, whose type is `ty`, and returns its result. Returns `None` if it is exact already.
@@ -14,13 +14,13 @@ use crate::ir::{BinaryOp, Builder, Expr, Math, Scalar, UnaryOp, Val};
 /// The steps have no loops. Rare arguments take an `If`, whose results are in new locals of one element.
 pub fn expand<E>(b: &Builder<E>, ty: Scalar, expr: &Expr) -> Option<Val> {
     match ty {
-        Scalar::F32 => expand_as::<E, f32>(b, expr),
-        Scalar::F64 => expand_as::<E, f64>(b, expr),
+        Scalar::F32 => expand_as::<f32>(b, expr),
+        Scalar::F64 => expand_as::<f64>(b, expr),
         _ => None,
     }
 }
 
-fn expand_as<E, F: Float>(b: &Builder<E>, expr: &Expr) -> Option<Val> {
+fn expand_as<F: Float>(b: &dyn Recorder, expr: &Expr) -> Option<Val> {
     let value = |register| Value::<_, F> { machine: b, register };
     let result = match *expr {
         Expr::Unary(UnaryOp::Math(function), x) => match function {
@@ -44,11 +44,22 @@ fn expand_as<E, F: Float>(b: &Builder<E>, expr: &Expr) -> Option<Val> {
             Math::Asinh => hyperbolic::asinh(value(x)),
             Math::Acosh => hyperbolic::acosh(value(x)),
             Math::Atanh => hyperbolic::atanh(value(x)),
-            Math::Abs | Math::Sqrt | Math::Floor | Math::Ceil | Math::Round | Math::RoundEven | Math::Trunc => {
-                return None;
-            }
+            Math::Erf => error_function::erf(value(x)),
+            Math::Erfc => error_function::erfc(value(x)),
+            Math::Gamma => gamma::gamma(value(x)),
+            Math::LnGamma => gamma::ln_gamma(value(x)),
+            Math::BesselJ0 => bessel::bessel_j0(value(x)),
+            Math::BesselJ1 => bessel::bessel_j1(value(x)),
+            Math::BesselY0 => bessel::bessel_y0(value(x)),
+            Math::BesselY1 => bessel::bessel_y1(value(x)),
+            Math::BesselI0 => modified_bessel::bessel_i0(value(x)),
+            Math::BesselI1 => modified_bessel::bessel_i1(value(x)),
+            Math::BesselK0 => modified_bessel::bessel_k0(value(x)),
+            Math::BesselK1 => modified_bessel::bessel_k1(value(x)),
+            _ => return None,
         },
         Expr::Binary(BinaryOp::Pow, x, y) => power::powf(value(x), value(y)),
+        Expr::Binary(BinaryOp::Log, x, base) => logarithm::log(value(x), value(base)),
         Expr::Binary(BinaryOp::Hypot, x, y) => power::hypot(value(x), value(y)),
         Expr::Binary(BinaryOp::Atan2, y, x) => angle::atan2(value(y), value(x)),
         _ => return None,
@@ -66,51 +77,86 @@ fn scalar<T: Primitive>() -> Scalar {
     }
 }
 
-impl<E> Machine for &Builder<E> {
+/// A [`Builder`] with any kind of effect. Behind this trait, the formulas are compiled once for all kinds.
+trait Recorder {
+    fn step(&self, ty: Scalar, expr: Expr) -> Val;
+
+    /// As [`Machine::branch`]. The results replace `values`.
+    fn branch(&self, condition: Val, rare: Box<dyn FnOnce() -> Vec<Val> + '_>, values: &mut [Val]);
+}
+
+impl<E> Recorder for Builder<E> {
+    fn step(&self, ty: Scalar, expr: Expr) -> Val {
+        self.compute(ty, expr)
+    }
+
+    fn branch(&self, condition: Val, rare: Box<dyn FnOnce() -> Vec<Val> + '_>, values: &mut [Val]) {
+        match condition.constant() {
+            Some(0) => {}
+            Some(_) => values.copy_from_slice(&rare()),
+            None => {
+                let results: Vec<_> = values.iter().map(|&value| self.variable(value)).collect();
+                let replace = || results.iter().zip(rare()).for_each(|(&result, value)| self.set(result, value));
+                self.when(condition, replace);
+                values.iter_mut().zip(results).for_each(|(value, result)| *value = self.get(result));
+            }
+        }
+    }
+}
+
+// A formula has hundreds of steps, and inlining these into each would only lengthen the build.
+impl Machine for &dyn Recorder {
     type Register<T: Primitive> = Val;
 
     fn constant<T: Primitive>(self, value: T) -> Val {
         Val::bits(scalar::<T>(), value.to_word())
     }
 
+    #[inline(never)]
     fn unary<T: Primitive, R: Primitive>(self, name: Unary, _: impl FnOnce(T) -> R, a: Val) -> Val {
+        let math = |function| Expr::Unary(UnaryOp::Math(function), a);
         let expr = match name {
             Unary::Neg => Expr::Unary(UnaryOp::Neg, a),
-            Unary::Abs => Expr::Unary(UnaryOp::Math(Math::Abs), a),
-            Unary::Sqrt => Expr::Unary(UnaryOp::Math(Math::Sqrt), a),
-            Unary::Trunc => Expr::Unary(UnaryOp::Math(Math::Trunc), a),
+            Unary::Abs => math(Math::Abs),
+            Unary::ModerateRecip if a.ty == Scalar::F32 => math(Math::ModerateRecip),
+            Unary::ModerateSqrt if a.ty == Scalar::F32 => math(Math::ModerateSqrt),
+            Unary::ModerateRecip => Expr::Binary(BinaryOp::Div, a.like(1), a),
+            Unary::Sqrt | Unary::ModerateSqrt => math(Math::Sqrt),
+            Unary::Trunc => math(Math::Trunc),
             Unary::Cast => Expr::Cast(a),
             Unary::Bitcast => Expr::Bitcast(a),
         };
-        self.compute(scalar::<R>(), expr)
+        self.step(scalar::<R>(), expr)
     }
 
+    #[inline(never)]
     fn binary<T: Primitive, R: Primitive>(self, name: Binary, _: impl FnOnce(T, T) -> R, [a, b]: [Val; 2]) -> Val {
-        Builder::binary(self, binary_op(name), a, b)
+        self.step(scalar::<R>(), Expr::Binary(binary_op(name), a, b))
     }
 
+    #[inline(never)]
     fn mul_add<T: Primitive>(self, _: impl FnOnce(T, T, T) -> T, [a, b, c]: [Val; 3]) -> Val {
-        self.compute(a.ty, Expr::Fma(a, b, c))
+        self.step(a.ty, Expr::Fma(a, b, c))
     }
 
+    #[inline(never)]
     fn select<T: Primitive>(self, condition: Val, [a, b]: [Val; 2]) -> Val {
-        Builder::select(self, condition, a, b)
+        self.step(a.ty, Expr::Select(condition, a, b))
     }
 
-    fn pick(self, table: &[u64], position: Val) -> Val {
-        let options = table.iter().map(|&entry| Val::bits(Scalar::U64, entry)).collect();
-        self.compute(Scalar::U64, Expr::Pick(self.cast(position, Scalar::U32), options))
+    fn pick<T: Primitive>(self, table: &[u64], position: Val) -> Val {
+        let options = table.iter().map(|&entry| Val::bits(position.ty, entry)).collect();
+        self.step(position.ty, Expr::Pick(self.step(Scalar::U32, Expr::Cast(position)), options))
     }
 
     fn branch<T: Primitive, const N: usize>(
         self,
         condition: Val,
         rare: impl FnOnce() -> [Val; N],
-        usual: [Val; N],
+        mut values: [Val; N],
     ) -> [Val; N] {
-        let results = usual.map(|value| self.variable(value));
-        self.when(condition, || results.into_iter().zip(rare()).for_each(|(result, value)| self.set(result, value)));
-        results.map(|result| self.get(result))
+        Recorder::branch(self, condition, Box::new(|| rare().to_vec()), &mut values);
+        values
     }
 }
 
@@ -190,13 +236,11 @@ mod tests {
 
     #[test]
     fn expansions_give_the_native_bits() {
-        let names =
-            "exp exp2 exp_m1 ln ln_1p log2 log10 cbrt sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh";
         for ty in [Scalar::F32, Scalar::F64] {
-            for op in [BinaryOp::Pow, BinaryOp::Hypot, BinaryOp::Atan2] {
+            for op in [BinaryOp::Pow, BinaryOp::Log, BinaryOp::Hypot, BinaryOp::Atan2] {
                 assert_same_bits(ty, |x, y| Expr::Binary(op, x, y));
             }
-            for function in names.split(' ').map(|name| Math::named(name).unwrap()) {
+            for &function in Math::ALL.iter().filter(|function| !function.is_exact()) {
                 assert_same_bits(ty, |x, _| Expr::Unary(UnaryOp::Math(function), x));
             }
         }

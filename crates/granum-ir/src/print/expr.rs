@@ -126,7 +126,7 @@ fn unary(op: UnaryOp, a: Val) -> String {
         UnaryOp::LeadingZeros => format!("clz({}) - {unused}", wide(a)),
         UnaryOp::ReverseBits => format!("reverse{width}({}) >> {unused}", wide(a)),
         UnaryOp::InverseRoot => math("inverse_root", &[a]),
-        UnaryOp::Math(function) => math(function.c_name(), &[a]),
+        UnaryOp::Math(function) => math(function.c_name().expect("legalising expands what C lacks"), &[a]),
     }
 }
 
@@ -156,6 +156,7 @@ fn binary(op: BinaryOp, a: Val, b: Val) -> String {
         MulHigh if a.ty.bytes() >= 4 => format!("mul_hi({}, {})", signed(a), signed(b)),
         MulHigh => format!("(i64){} * {} >> {}", signed(a), signed(b), a.ty.width()),
         Pow => math("pow", &[a, b]),
+        Log => format!("{} / {}", math("log", &[a]), math("log", &[b])),
         Atan2 => math("atan2", &[a, b]),
         Hypot => math("hypot", &[a, b]),
         CopySign => math("copysign", &[a, b]),

@@ -18,7 +18,7 @@ mod verifier;
 
 use case::{Case, Outcome};
 use granum_ir::ir::Role;
-use granum_ir::legalise::{atomic, dead_code, offset, parameters, report, residue, roots, table};
+use granum_ir::legalise::{atomic, dead_code, functions, offset, parameters, report, residue, roots, table};
 use granum_ir::vectorise::pass::{close::close, dead::remove_dead, scalars::split_arrays};
 use granum_ir::vectorise::pass::{simplify::simplify, sink::sink_stores, untangle::untangle};
 
@@ -33,6 +33,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("distribute", legalise::distribute),
     ("offset", |case| case.on_program(|program| offset::expand(program, case.flag("narrow")))),
     ("roots", |case| case.on_program(roots::fuse)),
+    ("functions", |case| case.on_program(functions::expand)),
     ("table", |case| case.on_program(table::look_up)),
     ("residue", |case| case.on_program(residue::compensate)),
     ("atomic", |case| case.on_program(|program| atomic::emulate(program, !case.flag("no_float_atomics")))),

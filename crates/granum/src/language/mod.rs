@@ -21,6 +21,7 @@ pub mod operator;
 pub(crate) mod overflow;
 pub(crate) mod redirect;
 pub mod sort_bits;
+pub(crate) mod special;
 mod std_types;
 #[doc(hidden)]
 pub mod twins;

@@ -3,6 +3,7 @@
 use super::operator::{Equality, Operand, structural};
 use super::sort_bits::SortBits;
 use super::twins::elementary::ElementaryTwins;
+use super::special::Special;
 use super::twins::number::{IntegerTwins, OrdTwins, RealOrderTwins, RealTwins};
 use super::{DeviceType, Element};
 use crate::language::nesting::Depth;
@@ -155,7 +156,7 @@ macro_rules! with_elementary_methods {
     ($($then:ident)::+ $($before:tt)*) => {
         $($then)::+! { $($before)* {
             exp() -> Self; exp2() -> Self; exp_m1() -> Self;
-            ln() -> Self; ln_1p() -> Self; log2() -> Self; log10() -> Self;
+            ln() -> Self; ln_1p() -> Self; log2() -> Self; log10() -> Self; log(base: Self) -> Self;
             powf(exponent: Self) -> Self; cbrt() -> Self; hypot(other: Self) -> Self;
             sin() -> Self; cos() -> Self; sin_cos() -> (Self, Self); tan() -> Self;
             asin() -> Self; acos() -> Self; atan() -> Self; atan2(other: Self) -> Self;
@@ -171,7 +172,7 @@ macro_rules! redefined_methods {
     ($action:ident) => {
         with_elementary_methods!(methods $action);
         methods! { $action {
-            log(base: Self) -> Self; powi(exponent: i32) -> Self;
+            powi(exponent: i32) -> Self;
             min(other: Self) -> Self; max(other: Self) -> Self; clamp(min: Self, max: Self) -> Self;
         }}
     };
@@ -216,7 +217,7 @@ pub trait Integer:
 }
 
 /// `f32` or `f64`.
-pub trait Real: Number + RealTwins + RealOrderTwins + ElementaryTwins + Neg<Output = Self> {
+pub trait Real: Number + RealTwins + RealOrderTwins + ElementaryTwins + Special + Neg<Output = Self> {
     with_real_methods!(methods declare);
     redefined_methods!(declare);
 }

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod divergent;
+mod functions;
 mod harness;
 mod spellings;
 mod untuned;
@@ -67,6 +68,12 @@ enum Suite {
         #[arg(value_name = "WORKLOAD", value_parser = names(divergent::ALL))]
         workloads: Vec<String>,
     },
+    /// A kernel for each function of floats and each type
+    Functions {
+        /// What to run; everything if none is named
+        #[arg(value_name = "WORKLOAD", value_parser = names(functions::ALL))]
+        workloads: Vec<String>,
+    },
 }
 
 fn names(workloads: &[Workload]) -> PossibleValuesParser {
@@ -102,6 +109,7 @@ fn run(cli: &Cli) -> Result<ExitCode, Box<dyn Error>> {
             run_workloads(&bench, untuned::fast_math::kernels::ALL, "granum_fast_math", workloads)
         }
         Suite::Divergent { workloads } => run_workloads(&bench, divergent::ALL, "granum", workloads),
+        Suite::Functions { workloads } => run_workloads(&bench, functions::ALL, "granum", workloads),
         Suite::Spellings { edge, only, workloads } => {
             let edge = edge.map_or(bench.size.pick(250, 1000), usize::from);
             run_spellings(&Grid { bench: &bench, edge, only: only.as_deref().unwrap_or_default() }, workloads)

@@ -51,9 +51,12 @@ impl<'a> Expander<'a> {
     fn replacement(&mut self, ty: Scalar, expr: &Expr) -> Option<Val> {
         match expr.map(|operand| self.value(operand), |local| local) {
             Expr::Pick(at, options) => Some(self.pick(ty, at, options)),
+            // A processor has no shorter way for these.
+            Expr::Unary(UnaryOp::Math(Math::ModerateRecip), x) => Some(self.b.div(x.like(1), x)),
+            Expr::Unary(UnaryOp::Math(Math::ModerateSqrt), x) => Some(self.b.unary(UnaryOp::Math(Math::Sqrt), x)),
             renamed if !renamed.is_exact() => {
                 let (mut formula, result) = self.b.capture(|| elementary::expand(self.b, ty, &renamed));
-                // A formula branches only for extreme arguments.
+                // A formula branches only for its less usual arguments.
                 for stmt in &mut formula {
                     if let Stmt::If(_, extreme, _) = stmt {
                         extreme.insert(0, Stmt::Do(Op::Rare));

@@ -2,12 +2,24 @@
 
 use crate::language::Number;
 use crate::language::number::with_elementary_methods;
-use granum_ir::elementary::Elementary;
-#[cfg(target_arch = "x86_64")]
-use granum_ir::elementary::Fused;
 use granum_macros::builtin_twin;
 
-/// Declares the twins, or defines them for one type, with fused multiply-adds where the processor has them.
+/// Calls the formula of this name for `Self`, with fused multiply-adds where the processor has them.
+macro_rules! formula {
+    ($name:ident($($argument:expr),*)) => {
+        match () {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: the guard finds the feature in the processor.
+            () if is_x86_feature_detected!("fma") => unsafe {
+                granum_ir::elementary::Fused::<Self>::$name($($argument),*)
+            },
+            () => granum_ir::elementary::Elementary::$name($($argument),*),
+        }
+    };
+}
+pub(in crate::language) use formula;
+
+/// Declares the twins, or defines them for one type.
 macro_rules! twins {
     (declare { $($name:ident($($argument:ident: $ty:ty),*) -> $result:ty;)* }) => {$(
         #[builtin_twin(Number)]
@@ -16,23 +28,13 @@ macro_rules! twins {
     (define { $($name:ident($($argument:ident: $ty:ty),*) -> $result:ty;)* }) => {$(
         #[builtin_twin(Number)]
         fn $name(self $(, $argument: $ty)*) -> $result {
-            match () {
-                #[cfg(target_arch = "x86_64")]
-                // SAFETY: the guard finds the feature in the processor.
-                () if is_x86_feature_detected!("fma") => unsafe { Fused::<Self>::$name(self $(, $argument)*) },
-                () => Elementary::$name(self $(, $argument)*),
-            }
+            formula!($name(self $(, $argument)*))
         }
     )*};
 }
 
 pub trait ElementaryTwins: Number {
     with_elementary_methods!(twins declare);
-
-    #[builtin_twin(Number)]
-    fn log(self, base: Self) -> Self {
-        self.ln_marked_granum_device(caller).0 / base.ln_marked_granum_device(caller).0
-    }
 
     // `std` leaves the rounding open. These are the steps that lowering takes.
     #[builtin_twin(Number)]

@@ -1,0 +1,103 @@
+//! Special functions of `f32` and `f64`, which `std` lacks.
+//!
+//! Kernels, [device functions](macro@crate::device) and the host can all call them, and get the same bits on every
+//! device. Errors are in ulp, the units of the result's last place. Infinities, NaN and poles are as in C.
+//!
+//! ```
+//! # use granum::prelude::*;
+//! use granum::math::erfc;
+//!
+//! # let q = Queue::auto()?;
+//! let r = Array::from_slice(&q, "r", [2], &[0.5, 1.5])?;
+//! let screened = Array::from_fn(&q, "screened", [2], kernel!(|[i]| erfc(r[i]) / r[i]))?;
+//! assert_eq!(screened.to_vec()?, [erfc(0.5) / 0.5, erfc(1.5) / 1.5]);
+//! # Ok::<(), granum::Error>(())
+//! ```
+//!
+//! `erf` and `erfc` of an `f32` need no `f64`. The others compute in `f64` for both types, so a device must have that.
+
+use crate::language::Real;
+use crate::language::caller::Caller;
+use crate::language::special::Function;
+use crate::language::witness::{self, Call, Describe};
+use granum_ir::source::{Family, Receiver};
+
+/// Defines each function and its twin, which lowering knows by name.
+macro_rules! functions {
+    ($($(#[$attribute:meta])* fn $name:ident;)*) => {$(
+        $(#[$attribute])*
+        #[inline]
+        pub fn $name<T: Real>(x: T) -> T {
+            x.special_function(Function::$name)
+        }
+
+        #[doc(hidden)]
+        #[allow(non_camel_case_types, reason = "importing the function must import its twin")]
+        pub struct $name {}
+
+        impl $name {
+            #[inline(always)]
+            pub fn twin<T: Real>(x: T, _: Caller, named: impl FnOnce(T) -> T) -> Call<T, impl Describe> {
+                let named = witness::slot_of(&named);
+                let def = || witness::builtin(Family::Number, stringify!($name), Receiver::Value, []);
+                Call($name(x), move || witness::function(named, $name::<T>, def()))
+            }
+        }
+    )*};
+}
+
+functions! {
+    /// The error function, within 2 ulp.
+    fn erf;
+
+    /// `1 - erf(x)`, within 3 ulp however small that is.
+    fn erfc;
+
+    /// The gamma function, within 4 ulp. `gamma(n + 1)` is the factorial of `n`, exactly if the type can hold that.
+    ///
+    /// It is infinite at zero, with the sign of the zero, and NaN at the negative whole numbers.
+    #[doc(alias = "tgamma")]
+    fn gamma;
+
+    /// The logarithm of the size of [`gamma`](fn@gamma), within 4 ulp. It is infinite at the poles.
+    ///
+    /// Where `x` is negative and the result between -1 and 1, the error is up to 4 ulp of 1.
+    #[doc(alias = "lgamma")]
+    fn ln_gamma;
+
+    /// The Bessel function of the first kind and order 0, within 4 ulp.
+    ///
+    /// Beyond ±2, where it has zeros, these are ulp of the height of its waves, `√(2 / π|x|)`.
+    #[doc(alias = "cyl_bessel_j0")]
+    fn bessel_j0;
+
+    /// The Bessel function of the first kind and order 1, with the error of [`bessel_j0`](fn@bessel_j0).
+    #[doc(alias = "cyl_bessel_j1")]
+    fn bessel_j1;
+
+    /// The Bessel function of the second kind and order 0, within 4 ulp. It is -∞ at zero, and NaN below.
+    ///
+    /// Beyond 1/2, where it has zeros, these are ulp of the height of its waves, `√(2 / πx)`.
+    #[doc(alias = "cyl_bessel_y0")]
+    fn bessel_y0;
+
+    /// The Bessel function of the second kind and order 1, with the domain and error of [`bessel_y0`](fn@bessel_y0).
+    #[doc(alias = "cyl_bessel_y1")]
+    fn bessel_y1;
+
+    /// The modified Bessel function of the first kind and order 0, within 5 ulp.
+    #[doc(alias = "cyl_bessel_i0")]
+    fn bessel_i0;
+
+    /// The modified Bessel function of the first kind and order 1, within 5 ulp.
+    #[doc(alias = "cyl_bessel_i1")]
+    fn bessel_i1;
+
+    /// The modified Bessel function of the second kind and order 0, within 5 ulp. It is ∞ at zero, and NaN below.
+    #[doc(alias = "cyl_bessel_k0")]
+    fn bessel_k0;
+
+    /// The modified Bessel function of the second kind and order 1, within 5 ulp. It is ∞ at zero, and NaN below.
+    #[doc(alias = "cyl_bessel_k1")]
+    fn bessel_k1;
+}
