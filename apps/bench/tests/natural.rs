@@ -66,6 +66,14 @@ fn the_divergent_kernels_agree_with_ispc() {
     assert_checksums(&["divergent"], "granum", &ispc);
 }
 
+#[test]
+fn the_kernels_of_functions_agree_between_the_two_types() {
+    let lines = lines(&["functions", "sin_f32", "sin_f64", "erfc_f32", "erfc_f64"]);
+    let sums: Vec<_> = lines.iter().map(|line| line["checksum"].as_f64().unwrap()).collect();
+    assert_eq!(sums.len(), 4);
+    assert!(sums.chunks(2).all(|pair| pair[0] != pair[1] && (pair[0] / pair[1] - 1.0).abs() < 1e-3), "{sums:?}");
+}
+
 /// The program compares each result with plain Rust, and fails if one differs.
 #[test]
 fn every_spelling_agrees_with_plain_rust() {

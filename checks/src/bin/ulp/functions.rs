@@ -61,6 +61,11 @@ fn waves(x: f64, start: f64) -> f64 {
     if x.abs() > start { (FRAC_2_PI / x.abs()).sqrt().max(f64::MIN_POSITIVE) } else { 0.0 }
 }
 
+/// `pxfm` overflows before the result does. That far out, the other terms of Stirling's formula are lost in rounding.
+fn exact_ln_gamma(x: f64) -> f64 {
+    if x > 1e300 { x * (f_log(x) - 1.0) } else { f_lgamma(x) }
+}
+
 pub fn all<T: Float>() -> [Function<T>; 37] {
     [
         function!("cbrt", |x| x.cbrt(), f_cbrt(x)),
@@ -75,7 +80,11 @@ pub fn all<T: Float>() -> [Function<T>; 37] {
         function!("log2", |x| x.log2(), f_log2(x)),
         function!("log10", |x| x.log10(), f_log10(x)),
         // Only these bases have a correctly rounded reference.
-        function!("log", |x, y| x.log(T::of(if y < T::ZERO { 0.5 } else { 10.0 })), if y < 0.0 { -f_log2(x) } else { f_log10(x) }),
+        function!(
+            "log",
+            |x, y| x.log(T::of(if y < T::ZERO { 0.5 } else { 10.0 })),
+            if y < 0.0 { -f_log2(x) } else { f_log10(x) }
+        ),
         function!("sin", |x| x.sin(), f_sin(x)),
         function!("cos", |x| x.cos(), f_cos(x)),
         function!("tan", |x| x.tan(), f_tan(x)),
@@ -92,7 +101,7 @@ pub fn all<T: Float>() -> [Function<T>; 37] {
         function!("erf", |x| erf(x), f_erf(x)).special(2.0),
         function!("erfc", |x| erfc(x), f_erfc(x)).special(3.0),
         function!("gamma", |x| gamma(x), f_tgamma(x)).special(4.0),
-        function!("ln_gamma", |x| ln_gamma(x), f_lgamma(x)).special(4.0).with_floor(|x| f64::from(x < 0.0)),
+        function!("ln_gamma", |x| ln_gamma(x), exact_ln_gamma(x)).special(4.0).with_floor(|x| f64::from(x < 0.0)),
         function!("bessel_j0", |x| bessel_j0(x), f_j0(x)).special(4.0).with_floor(|x| waves(x, 2.0)),
         function!("bessel_j1", |x| bessel_j1(x), f_j1(x)).special(4.0).with_floor(|x| waves(x, 2.0)),
         function!("bessel_y0", |x| bessel_y0(x), f_y0(x)).special(4.0).with_floor(|x| waves(x, 0.5)),

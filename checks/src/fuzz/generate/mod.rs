@@ -1,7 +1,7 @@
 //! Writes random kernels, and the items that they use, which are valid Rust, end, and mean the same on every device.
 //!
-//! They leave out only what the promises leave open: the bits of a NaN, the sign of `min(0.0, -0.0)`, and the functions
-//! that have an error in ulp. They overflow freely, so they need a release build.
+//! They leave out only what the promises leave open: the bits of a NaN, the sign of `min(0.0, -0.0)`, and the methods
+//! such as `exp`, whose last bits differ from those of `std`. They overflow freely, so they need a release build.
 
 mod chain;
 mod expr;

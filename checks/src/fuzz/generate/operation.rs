@@ -54,7 +54,7 @@ const FLOAT: &[&str] = &[
     "$t.trunc()", "$t.fract()", "$t.sqrt()", "$t.recip()", "$t.signum()", "$t.mul_add($h, $h)", "($t.min($h) + 0.0)",
     "($t.max($h) + 0.0)", "$t.clamp(-1.0, 2.5)", "$t.copysign($n as $T)", "$t.div_euclid($h)", "$t.rem_euclid($h)",
     "$t.to_degrees()", "$t.to_radians()", "$t.powi(2)", "norm($t, $h)", "(f32::from_bits($u >> 2) as $T)",
-    "$T::from($f)",
+    "$T::from($f)", "granum::math::erfc($t)", "granum::math::bessel_j1($t)",
 ];
 
 #[rustfmt::skip]

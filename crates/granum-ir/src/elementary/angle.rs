@@ -65,11 +65,13 @@ fn arc<M: Machine, F: Float>(z: Value<M, F>, length: Value<M, F>, small: Value<M
 pub fn atan<M: Machine, F: Float>(x: Value<M, F>) -> Value<M, F> {
     // From 10^18 on the result is π/2 in both types.
     let size = x.abs().at_most(1e18);
+    // A GPU has few units for `f64`, and comparing the bits leaves them free.
+    let is_below = |limit| if F::IS_F32 { size.lt(limit) } else { size.to_bits().lt(F::bits_of(limit)) };
     // The cosine and the sine of the turn, but for a common factor.
-    let cosine = size.lt(2.0).select::<F>(1.0, 0.0);
-    let sine = size.gt(0.5).select::<F>(1.0, 0.0);
+    let cosine = is_below(2.0).select::<F>(1.0, 0.0);
+    let sine = is_below(0.5).select::<F>(0.0, 1.0);
     let angle = flat_angle(cosine.mul_add(size, -sine), Pair::fused_sum(cosine, sine, size));
-    add_eighths(size.lt(2.0).select(sine, 2.0), angle).copysign(x)
+    add_eighths(is_below(2.0).select(sine, 2.0), angle).copysign(x)
 }
 
 #[inline(always)]

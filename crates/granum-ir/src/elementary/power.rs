@@ -27,24 +27,27 @@ pub fn powf<M: Machine, F: Float>(x: Value<M, F>, y: Value<M, F>) -> Value<M, F>
     (x.lt(0.0) | Exponent::is_extreme(exponent, LN_2)).patch(k.shift(significand), apply_rules)
 }
 
-/// This estimates `|x|^(-1/3)`, which needs no division, and corrects the root that follows from it.
 #[inline(always)]
 pub fn cbrt<M: Machine, F: Float>(x: Value<M, F>) -> Value<M, F> {
     let size = x.abs();
-    let sign = x.like(1.0).copysign(x);
     // The error of a tiny cube would underflow. Zero, infinity and NaN are their own roots.
     let unusual = || {
-        let is_tiny = size.gt(0.0) & size.lt(1.0);
-        [is_tiny.select(size * (F::WHOLE * F::WHOLE * F::WHOLE), 1.0), is_tiny.select(sign * (1.0 / F::WHOLE), x)]
+        let of_tiny = cube_root(size * (F::WHOLE * F::WHOLE * F::WHOLE)) * (1.0 / F::WHOLE);
+        (size.gt(0.0) & size.lt(1.0)).select(of_tiny, size)
     };
     let is_usual = size.gt(F::MIN_POSITIVE * F::WHOLE * F::WHOLE) & size.lt(f64::INFINITY);
-    let [size, factor] = (!is_usual).rarely(unusual, [size, sign]);
+    (!is_usual).patch(cube_root(size), unusual).copysign(x)
+}
 
+/// This estimates `size^(-1/3)`, which needs no division, and corrects the root that follows from it.
+#[inline(always)]
+fn cube_root<M: Machine, F: Float>(size: Value<M, F>) -> Value<M, F> {
     // The bits of a float are roughly its logarithm, so a third of them gives an estimate within 3.6%.
     let third = (size.to_bits() >> (F::WIDTH / 2)) * ((1 << (F::WIDTH / 2)) / 3);
     let origin = ((F::BIAS as f64 * 4.0 / 3.0 - 0.066) * F::WHOLE) as u64;
     let rough = (third.like(origin) - third).bitcast::<F>();
-    let mut inverse = rough * polynomial!(size * rough * (rough * rough);
+    let mut inverse = rough
+        * polynomial!(size * rough * (rough * rough);
         1.7295153, -1.2979157, 0.74061924, -0.17222147);
     if !F::IS_F32 {
         // A step of Newton's method doubles the 18 good bits.
@@ -55,7 +58,7 @@ pub fn cbrt<M: Machine, F: Float>(x: Value<M, F>) -> Value<M, F> {
     let root = size * inverse_square;
     let square = Pair::product(root, root);
     let excess = square.low.mul_add(root, square.high.mul_add(root, -size));
-    excess.mul_add(inverse_square * (-1.0 / 3.0), root) * factor
+    excess.mul_add(inverse_square * (-1.0 / 3.0), root)
 }
 
 #[inline(always)]

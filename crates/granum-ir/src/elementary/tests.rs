@@ -64,6 +64,10 @@ fn assert_close_with_two<F: Float + Elementary>(x: f64, y: f64) {
         let expected = reference(arguments[0], arguments[1]);
         assert!(is_close(found, expected, 1), "{name}{arguments:?} is {:e}, not {expected:e}", found.into());
     }
+    // In `f64` the reference has three roundings.
+    let found = x.log(y);
+    let expected = libm::log(arguments[0]) / libm::log(arguments[1]);
+    assert!(is_close(found, expected, 3), "log{arguments:?} is {:e}, not {expected:e}", found.into());
 }
 
 #[test]
@@ -87,7 +91,10 @@ fn so_are_the_arguments_that_cancel_or_come_near_the_ends_of_the_type() {
     let near_one = (1..54).flat_map(|bits| [1.0 - 0.5f64.powi(bits), 1.0 + 0.5f64.powi(bits)]);
     // No `f64` and no `f32` is nearer to a multiple of π/2 than these.
     let nearest = [6381956970095103.0 * 2f64.powi(797), 16367173.0 * 2f64.powi(72)];
-    let hard = quarters.map(|k| k * std::f64::consts::FRAC_PI_2).chain(ends).chain(near_one).chain(nearest);
+    // One plus each of these rounds to where `ln_1p` changes its exponent.
+    let seams = (20..56).flat_map(|bits| [0.25, 0.5].map(|seam| seam - 0.5f64.powi(bits)));
+    let hard =
+        quarters.map(|k| k * std::f64::consts::FRAC_PI_2).chain(ends).chain(near_one).chain(nearest).chain(seams);
     assert_close::<f32>(hard.clone());
     assert_close::<f64>(hard);
 }
@@ -125,6 +132,38 @@ fn two_arguments_have_the_special_values_of_c() {
 }
 
 #[test]
+fn special_functions_have_the_special_values_of_c() {
+    fn check<F: Float + Elementary>() {
+        const INF: f64 = f64::INFINITY;
+        const NAN: f64 = f64::NAN;
+        let arguments = [0.0, -0.0, INF, -INF, NAN];
+        let cases: [(fn(F) -> F, _); _] = [
+            (F::erf, [0.0, -0.0, 1.0, -1.0, NAN]),
+            (F::erfc, [1.0, 1.0, 0.0, 2.0, NAN]),
+            (F::gamma, [INF, -INF, INF, NAN, NAN]),
+            (F::ln_gamma, [INF, INF, INF, INF, NAN]),
+            (F::bessel_j0, [1.0, 1.0, 0.0, 0.0, NAN]),
+            (F::bessel_j1, [0.0, -0.0, 0.0, -0.0, NAN]),
+            (F::bessel_y0, [-INF, -INF, 0.0, NAN, NAN]),
+            (F::bessel_y1, [-INF, -INF, 0.0, NAN, NAN]),
+            (F::bessel_i0, [1.0, 1.0, INF, INF, NAN]),
+            (F::bessel_i1, [0.0, -0.0, INF, -INF, NAN]),
+            (F::bessel_k0, [INF, INF, 0.0, NAN, NAN]),
+            (F::bessel_k1, [INF, INF, 0.0, NAN, NAN]),
+        ];
+        for (row, (function, expected)) in cases.into_iter().enumerate() {
+            let found: [f64; 5] = arguments.map(|x| function(F::nearest(x)).into());
+            assert_eq!(format!("{found:?}"), format!("{expected:?}"), "in row {row}");
+        }
+        for pole in [-1.0, -2.0, -171.0, -1e30].map(F::nearest) {
+            assert!(pole.gamma().into().is_nan() && pole.ln_gamma().into() == INF, "at {}", pole.into());
+        }
+    }
+    check::<f32>();
+    check::<f64>();
+}
+
+#[test]
 fn results_that_the_type_can_hold_are_exact() {
     fn check<F: Float + Elementary>() {
         let of = F::nearest;
@@ -134,11 +173,16 @@ fn results_that_the_type_can_hold_are_exact() {
             assert_is(of(k.into()).exp2(), power);
             assert_is(of(2.0).powf(of(k.into())), power);
             assert_is(of(power).log2(), k.into());
+            assert_is(of(power).log(of(4.0)), f64::from(k) / 2.0);
         }
         for k in 0..=if F::IS_F32 { 10 } else { 22 } {
             let power = 10u128.pow(k) as f64;
             assert_is(of(10.0).powf(of(k.into())), power);
             assert_is(of(power).log10(), k.into());
+            assert_is(of(power).log(of(10.0)), k.into());
+        }
+        for n in 0..=if F::IS_F32 { 13 } else { 22 } {
+            assert_is(of(f64::from(n + 1)).gamma(), (1..=n).map(f64::from).product());
         }
         for n in (1..256).map(f64::from) {
             assert_is(of(-n).powf(of(3.0)), -n * n * n);
@@ -154,7 +198,7 @@ fn results_that_the_type_can_hold_are_exact() {
         for one in [of(0.0).exp(), of(0.0).cos(), of(0.0).cosh(), of(30.0).tanh(), -of(-50.0).exp_m1()] {
             assert_is(one, 1.0);
         }
-        for zero in [of(1.0).ln(), of(1.0).acos(), of(1.0).acosh()] {
+        for zero in [of(1.0).ln(), of(1.0).acos(), of(1.0).acosh(), of(1.0).ln_gamma(), of(2.0).ln_gamma()] {
             assert_is(zero, 0.0);
         }
     }

@@ -74,7 +74,11 @@ impl Feature {
                 Feature::RoundedF32,
                 Stmt::Let(
                     _,
-                    Expr::Binary(BinaryOp::Div, ..) | Expr::Unary(UnaryOp::Math(Math::Sqrt | Math::ModerateRecip | Math::ModerateSqrt) | UnaryOp::InverseRoot, _),
+                    Expr::Binary(BinaryOp::Div, ..)
+                    | Expr::Unary(
+                        UnaryOp::Math(Math::Sqrt | Math::ModerateRecip | Math::ModerateSqrt) | UnaryOp::InverseRoot,
+                        _,
+                    ),
                 ),
             )
             | (

@@ -6,7 +6,9 @@
 use crate::elementary::machine::{Binary, Machine, Unary};
 use crate::elementary::primitive::{Float, Primitive, Type};
 use crate::elementary::value::Value;
-use crate::elementary::{angle, bessel, error_function, exponential, gamma, hyperbolic, logarithm, modified_bessel, power, trigonometric};
+use crate::elementary::{
+    angle, bessel, error_function, exponential, gamma, hyperbolic, logarithm, modified_bessel, power, trigonometric,
+};
 use crate::ir::{BinaryOp, Builder, Expr, Math, Scalar, UnaryOp, Val};
 
 /// Appends the steps of `expr`, whose type is `ty`, and returns its result. Returns `None` if it is exact already.
@@ -172,7 +174,9 @@ fn binary_op(name: Binary) -> BinaryOp {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ir::Stmt;
+    use crate::ir::{Stmt, walk};
+
+    const OF_TWO: [BinaryOp; 4] = [BinaryOp::Pow, BinaryOp::Log, BinaryOp::Hypot, BinaryOp::Atan2];
 
     /// The registers and locals of expanded IR.
     struct State {
@@ -234,10 +238,30 @@ mod tests {
         }
     }
 
+    /// Many GPUs are slow with `f64`, and some lack it.
+    #[test]
+    fn formulas_of_f32_need_no_f64_apart_from_gamma_and_bessel() {
+        let b = Builder::<()>::default();
+        let x = b.register(Scalar::F32);
+        let needs_f64 = |expr: Expr| {
+            let mut is_needed = false;
+            let (body, _) = b.capture(|| expand(&b, Scalar::F32, &expr));
+            walk(&body, &mut |stmt| is_needed |= matches!(stmt, Stmt::Let(to, _) if to.ty == Scalar::F64));
+            is_needed
+        };
+        for &function in Math::ALL {
+            let may = function.name().contains("gamma") || function.name().contains("bessel");
+            assert_eq!(needs_f64(Expr::Unary(UnaryOp::Math(function), x)), may, "{function:?}");
+        }
+        for op in OF_TWO {
+            assert!(!needs_f64(Expr::Binary(op, x, x)), "{op:?}");
+        }
+    }
+
     #[test]
     fn expansions_give_the_native_bits() {
         for ty in [Scalar::F32, Scalar::F64] {
-            for op in [BinaryOp::Pow, BinaryOp::Log, BinaryOp::Hypot, BinaryOp::Atan2] {
+            for op in OF_TWO {
                 assert_same_bits(ty, |x, y| Expr::Binary(op, x, y));
             }
             for &function in Math::ALL.iter().filter(|function| !function.is_exact()) {

@@ -45,9 +45,9 @@ impl Dialect {
             ($($name:literal),*) => { concat!($(include_str!(concat!("prelude/", $name, ".h"))),*) };
         }
         match self {
-            Dialect::Cuda => files!("cuda_and_hip", "cuda", "moderate", "all"),
-            Dialect::Hip => files!("cuda_and_hip", "hip", "moderate", "all"),
-            Dialect::OpenCl => files!("opencl", "moderate", "all"),
+            Dialect::Cuda => files!("cuda_and_hip", "cuda", "functions", "all"),
+            Dialect::Hip => files!("cuda_and_hip", "hip", "functions", "all"),
+            Dialect::OpenCl => files!("opencl", "functions", "all"),
         }
     }
 

@@ -1,7 +1,11 @@
 //! Operands and expressions. None of them is undefined in C for operands that the IR allows.
 
 use super::Dialect;
-use crate::ir::{BinaryOp, Expr, Position, Scalar, Source, UnaryOp, Val};
+use crate::ir::{BinaryOp, Expr, Position, Program, Scalar, Source, Stmt, UnaryOp, Val, walk};
+use std::collections::HashSet;
+
+/// An eighth of CUDA's constant memory.
+const MOST_BANKED: usize = 1024;
 
 pub(super) fn c_type(ty: Scalar) -> &'static str {
     match ty {
@@ -48,11 +52,32 @@ fn math(name: &str, operands: &[Val]) -> String {
     format!("{name}({})", operands.iter().map(|&value| operand(value)).collect::<Vec<_>>().join(", "))
 }
 
+/// The bits of a constant that are too many for an instruction, which holds only the upper half of an `f64`.
+fn long_constant(value: Val) -> Option<u64> {
+    value.constant().filter(|&bits| value.ty == Scalar::F64 && bits as u32 != 0)
+}
+
+/// Whether the long constants of fused multiply-adds, such as the terms of polynomials, go to constant memory.
+pub(super) fn banks_constants(program: &Program, dialect: Dialect) -> bool {
+    let mut constants = HashSet::new();
+    walk(&program.body, &mut |stmt| {
+        if let Stmt::Let(_, Expr::Fma(a, b, c)) = *stmt {
+            constants.extend([a, b, c].into_iter().filter_map(long_constant));
+        }
+    });
+    dialect == Dialect::Cuda && constants.len() <= MOST_BANKED
+}
+
+fn banked(value: Val) -> String {
+    long_constant(value).map_or_else(|| operand(value), |bits| format!("as_double(banked<{bits}u>)"))
+}
+
 /// The statement that assigns `expr` to `to`.
-pub(super) fn expression(to: Val, expr: &Expr, dialect: Dialect) -> String {
+pub(super) fn expression(to: Val, expr: &Expr, dialect: Dialect, banks_constants: bool) -> String {
     let value = match *expr {
         Expr::Unary(op, a) => unary(op, a),
         Expr::Binary(op, a, b) => binary(op, a, b),
+        Expr::Fma(a, b, c) if banks_constants => format!("fma({})", [a, b, c].map(banked).join(", ")),
         Expr::Fma(a, b, c) => math("fma", &[a, b, c]),
         Expr::Select(condition, a, b) => format!("{} ? {} : {}", operand(condition), operand(a), operand(b)),
         Expr::Cast(a) if a.ty.is_float() && !to.ty.is_float() => match dialect {

@@ -13,7 +13,7 @@ pub use origin::{ENTRY, entry, plain_name};
 
 use crate::ir::{Address, AtomicOp, Base, Instruction, Location, Parameter, Program, Role, Scalar, Stmt, Val, walk};
 use crate::legalise::layout::word;
-use expr::{c_type, expression, operand, signed};
+use expr::{banks_constants, c_type, expression, operand, signed};
 
 /// Clang allows 256 levels of brackets. Branches that are deeper than this are printed as jumps, which need none.
 const DEEPEST_BRACES: usize = 64;
@@ -64,7 +64,8 @@ fn signature(program: &Program, dialect: Dialect) -> (Vec<String>, Vec<String>) 
 }
 
 pub fn print(program: &Program, dialect: Dialect) -> String {
-    let mut printer = Printer { text: dialect.prelude().into(), depth: 0, jumps: 0, dialect, program, at: None };
+    let banks = banks_constants(program, dialect);
+    let mut printer = Printer { text: dialect.prelude().into(), depth: 0, jumps: 0, dialect, banks, program, at: None };
     let (list, opening) = signature(program, dialect);
     printer.line(format!("\n#define WARP {}\n#define THREADS {}", program.warp, program.threads));
     printer.at = program.origin.as_ref().map(|origin| origin.start);
@@ -105,6 +106,8 @@ fn brackets(program: &Program, dialect: Dialect) -> (&'static [&'static str], &'
 
 struct Printer<'a> {
     dialect: Dialect,
+    /// Whether long constants go to constant memory.
+    banks: bool,
     program: &'a Program,
     /// The source line of what is printed, if the program has an origin.
     at: Option<Location>,
@@ -162,7 +165,7 @@ impl Printer<'_> {
         for stmt in body {
             self.at = origin::location(self.program, stmt).or(self.at);
             match stmt {
-                Stmt::Let(to, expr) => self.line(expression(*to, expr, self.dialect)),
+                Stmt::Let(to, expr) => self.line(expression(*to, expr, self.dialect, self.banks)),
                 Stmt::Set(local, at, value) => {
                     self.line(format!("{}[{}] = {};", local.id, operand(*at), operand(*value)))
                 }

@@ -2,8 +2,8 @@
 
 use super::operator::{Equality, Operand, structural};
 use super::sort_bits::SortBits;
-use super::twins::elementary::ElementaryTwins;
 use super::special::Special;
+use super::twins::elementary::ElementaryTwins;
 use super::twins::number::{IntegerTwins, OrdTwins, RealOrderTwins, RealTwins};
 use super::{DeviceType, Element};
 use crate::language::nesting::Depth;

@@ -42,7 +42,7 @@ macro_rules! functions {
         functions!($test, $float, |x, y| [
             x + y, x * y, x / y, x % y, x.recip(), x.sqrt(), 1.0 / x.sqrt(), 1.0 / x.mul_add(x, 0.01).sqrt(),
             1.0 / (x * x + 1e-40).sqrt(), x.cbrt(), x.hypot(y), x.powf(y), x.powf(2.0), x.powi(-3),
-            x.exp(), x.exp2(), x.exp_m1(), x.ln(), x.log2(), x.log10(), x.ln_1p(),
+            x.exp(), x.exp2(), x.exp_m1(), x.ln(), x.log2(), x.log10(), x.ln_1p(), x.log(y),
             x.sin(), x.cos(), x.tan(), x.asin(), x.acos(), x.atan(), x.atan2(y), x.sinh(), x.cosh(), x.tanh(),
             x.floor(), x.ceil(), x.signum(), x.min(3.0), x as f64 as f32 as $float,
             u8::from(x < y) as $float, u8::from(x == y) as $float, u8::from((x / y).is_nan()) as $float,

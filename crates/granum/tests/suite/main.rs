@@ -17,6 +17,7 @@ mod copies;
 mod events;
 mod fast_math;
 mod faults;
+mod functions;
 mod generated;
 mod graphs;
 mod interop;

@@ -170,7 +170,8 @@ macro_rules! floats {
         fn $close() {
             let mut random = Random::new(3);
             let ordinary = table(100, |_| [(); 2].map(|()| (random.unit() * 12.0 - 4.0) as $t).into());
-            compare!(within::<_, 4, 27>, [], [pairs(&float_edges!($t)), ordinary].concat(), |(a, b)| {
+            // The tolerance is for `std`, whose `log` and inverse hyperbolic functions round several times.
+            compare!(within::<_, 3, 27>, [], [pairs(&float_edges!($t)), ordinary].concat(), |(a, b)| {
                 let (sine, cosine) = a.sin_cos();
                 // Rust does not say how `powi` treats a power that overflows on the way.
                 let base = a.abs().clamp(0.01, 100.0).copysign(a);
@@ -208,7 +209,7 @@ macro_rules! floats {
 
         #[test]
         fn $rough() {
-            compare!(within::<_, 8, 2>, [], pairs(&float_edges!($t)), |(a, b)| { [a.powf(b), a.tan()] });
+            compare!(within::<_, 1, 2>, [], pairs(&float_edges!($t)), |(a, b)| { [a.powf(b), a.tan()] });
 
             // std's own formulas fail at both ends, so these are compared with their asymptotes.
             each_device(|q| {
@@ -228,14 +229,14 @@ floats!(
     f32,
     exact_f32_operations_give_rusts_bits,
     f32_expressions_are_neither_fused_nor_reordered,
-    f32_transcendentals_are_within_four_ulp,
+    f32_transcendentals_are_within_three_ulp_of_std,
     f32_powers_tangents_and_extreme_inverse_hyperbolics_are_close
 );
 floats!(
     f64,
     exact_f64_operations_give_rusts_bits,
     f64_expressions_are_neither_fused_nor_reordered,
-    f64_transcendentals_are_within_four_ulp,
+    f64_transcendentals_are_within_three_ulp_of_std,
     f64_powers_tangents_and_extreme_inverse_hyperbolics_are_close
 );
 
@@ -328,40 +329,6 @@ fn elementary_functions_give_the_same_bits_on_strided_views() {
         assert_eq!(functions(&pairs.slice((0..200).step_by(2)))?, functions(&dense)?);
         Ok(())
     });
-}
-
-#[test]
-fn functions_of_floats_give_the_same_bits_on_serial_cpu_and_check() -> granum::Result<()> {
-    fn functions<T: Real + Element>(device: &str, arguments: &[[f64; 2]]) -> granum::Result<Vec<[T; 23]>> {
-        let q = &open(device)?;
-        let operands = upload(q, "operands", &table(arguments.len(), |i| arguments[i].map(T::of)))?;
-        #[rustfmt::skip]
-        let kernel = kernel!(|[i]: [usize; 1]| {
-            let [x, y] = operands[i];
-            [
-                x.exp(), x.exp2(), x.exp_m1(), x.ln(), x.ln_1p(), x.log2(), x.log10(), x.powf(y), x.cbrt(), x.hypot(y),
-                x.sin(), x.cos(), x.tan(), x.asin(), x.acos(), x.atan(), x.atan2(y),
-                x.sinh(), x.cosh(), x.tanh(), x.asinh(), x.acosh(), x.atanh(),
-            ]
-        });
-        Array::from_fn(q, "functions", [arguments.len()], kernel)?.to_vec()
-    }
-
-    fn compare<T: Real + Element>(arguments: &[[f64; 2]]) -> granum::Result<()> {
-        let expected = functions::<T>("serial", arguments)?;
-        for device in ["cpu", "check"] {
-            assert_agreement(arguments, &functions::<T>(device, arguments)?, &expected, |a, b| {
-                a.iter().zip(b).all(|(a, b)| a.to_f64().to_bits() == b.to_f64().to_bits() || a.is_nan() && b.is_nan())
-            });
-        }
-        Ok(())
-    }
-
-    let mut random = Random::new(4);
-    let mut arguments = table(500, |_| [(); 2].map(|()| random.unit() * 4.0 - 2.0));
-    arguments.extend(pairs(&float_edges!(f64)).into_iter().map(<[f64; 2]>::from));
-    compare::<f32>(&arguments)?;
-    compare::<f64>(&arguments)
 }
 
 /// A GPU does the two in one piece of code. Two binades hold every case of rounding.

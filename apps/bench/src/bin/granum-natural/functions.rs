@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use granum::{Result, prelude::*};
+use granum::{Result, math, prelude::*};
 
 use crate::harness::{Bench, Outcome, Workload, digest, noise};
 
@@ -79,4 +79,16 @@ workloads! {
     asinh: -10.0..10.0, |x, _| x.asinh();
     acosh: 1.0..10.0, |x, _| x.acosh();
     atanh: -0.99..0.99, |x, _| x.atanh();
+    erf: -3.0..3.0, |x, _| math::erf(x);
+    erfc: 0.0..5.0, |x, _| math::erfc(x);
+    gamma: 0.1..20.0, |x, _| math::gamma(x);
+    ln_gamma: 0.1..100.0, |x, _| math::ln_gamma(x);
+    bessel_j0: 0.1..20.0, |x, _| math::bessel_j0(x);
+    bessel_j1: 0.1..20.0, |x, _| math::bessel_j1(x);
+    bessel_y0: 0.1..20.0, |x, _| math::bessel_y0(x);
+    bessel_y1: 0.1..20.0, |x, _| math::bessel_y1(x);
+    bessel_i0: 0.1..20.0, |x, _| math::bessel_i0(x);
+    bessel_i1: 0.1..20.0, |x, _| math::bessel_i1(x);
+    bessel_k0: 0.1..20.0, |x, _| math::bessel_k0(x);
+    bessel_k1: 0.1..20.0, |x, _| math::bessel_k1(x);
 }

@@ -18,3 +18,8 @@ INLINE f32 moderate_sqrt(f32 x) {
 #define moderate_recip(x) (1.0f / (x))
 #define moderate_sqrt sqrt
 #endif
+
+// An `f64` in the code takes two instructions each time that it is used, and one in constant memory at most one.
+#ifdef __CUDACC_RTC__
+template <u64 BITS> __constant__ u64 banked = BITS;
+#endif
