@@ -86,7 +86,7 @@ impl Rng {
     }
 
     /// A number from the normal distribution with mean 0 and variance 1. It stays within 5.8 of the mean for `f32`,
-    /// and within 8.6 for `f64`.
+    /// and within 8.6 for `f64`. Outside a kernel it uses the `ln` and `cos` of `std`, so its last bits may differ.
     pub fn normal<T: Real>(&mut self) -> T {
         let radius = (T::of(-2.0) * (T::ONE - self.uniform::<T>()).ln()).sqrt();
         radius * (T::of(std::f64::consts::TAU) * self.uniform::<T>()).cos()

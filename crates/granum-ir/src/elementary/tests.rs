@@ -137,8 +137,8 @@ fn special_functions_have_the_special_values_of_c() {
         const INF: f64 = f64::INFINITY;
         const NAN: f64 = f64::NAN;
         let arguments = [0.0, -0.0, INF, -INF, NAN];
-        let cases: [(fn(F) -> F, _); _] = [
-            (F::erf, [0.0, -0.0, 1.0, -1.0, NAN]),
+        let cases = [
+            (F::erf as fn(F) -> F, [0.0, -0.0, 1.0, -1.0, NAN]),
             (F::erfc, [1.0, 1.0, 0.0, 2.0, NAN]),
             (F::gamma, [INF, -INF, INF, NAN, NAN]),
             (F::ln_gamma, [INF, INF, INF, INF, NAN]),
