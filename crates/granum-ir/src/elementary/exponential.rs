@@ -127,8 +127,9 @@ pub fn exp2<M: Machine, F: Float>(x: Value<M, F>) -> Value<M, F> {
 /// With `x = k ln 2 + r`, this is `2^k (e^r - 1) + (2^k - 1)`.
 #[inline(always)]
 pub fn exp_m1<M: Machine, F: Float>(x: Value<M, F>) -> Value<M, F> {
-    // The offset puts `e^r` between 3/4 and 3/2. Then the sum below cancels too little to magnify an error.
-    let k = Exponent::nearest_product(x - 0.0589, LOG2_E);
+    // The offset puts `e^r` between 3/4 and 3/2. Then the sum below cancels too little to magnify an error. The
+    // factor keeps `k` zero until just past both ends, where the result has reached its next exponent.
+    let k = Exponent::nearest_product(x - 0.0588915178, LOG2_E * (1.0 - 2e-6));
     let r = remainder(x, k);
     let part = r.high + beyond_linear(r.high, r.low.mul_add(r.high, r.low));
     let power = k.power();

@@ -93,6 +93,8 @@ fn so_are_the_arguments_that_cancel_or_come_near_the_ends_of_the_type() {
     let nearest = [6381956970095103.0 * 2f64.powi(797), 16367173.0 * 2f64.powi(72)];
     // One plus each of these rounds to where `ln_1p` changes its exponent.
     let seams = (20..56).flat_map(|bits| [0.25, 0.5].map(|seam| seam - 0.5f64.powi(bits)));
+    // Here `exp_m1` changes its own.
+    let seams = seams.chain((-200..200).flat_map(|step| [0.75f64, 1.5].map(|end| end.ln() + 1e-7 * f64::from(step))));
     let hard =
         quarters.map(|k| k * std::f64::consts::FRAC_PI_2).chain(ends).chain(near_one).chain(nearest).chain(seams);
     assert_close::<f32>(hard.clone());
