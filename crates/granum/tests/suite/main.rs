@@ -20,6 +20,7 @@ mod events;
 mod exact_sums;
 mod fast_math;
 mod faults;
+mod functions;
 mod generated;
 mod graphs;
 mod interop;

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod divergent;
+mod functions;
 mod harness;
 mod spellings;
 mod sums;
@@ -74,6 +75,12 @@ enum Suite {
         #[arg(value_name = "WORKLOAD", value_parser = names(divergent::ALL))]
         workloads: Vec<String>,
     },
+    /// A kernel for each function of floats and each type
+    Functions {
+        /// What to run; everything if none is named
+        #[arg(value_name = "WORKLOAD", value_parser = names(functions::ALL))]
+        workloads: Vec<String>,
+    },
 }
 
 fn names(workloads: &[Workload]) -> PossibleValuesParser {
@@ -115,6 +122,7 @@ fn run(cli: &Cli) -> Result<ExitCode, Box<dyn Error>> {
             }
             Ok(ExitCode::SUCCESS)
         }
+        Suite::Functions { workloads } => run_workloads(&bench, functions::ALL, "granum", workloads),
         Suite::Spellings { edge, only, workloads } => {
             let edge = edge.map_or(bench.size.pick(250, 1000), usize::from);
             run_spellings(&Grid { bench: &bench, edge, only: only.as_deref().unwrap_or_default() }, workloads)
