@@ -52,6 +52,12 @@ impl Distributor<'_> {
         self.read(&target)
     }
 
+    /// A loop that joins in each trip. The join of an exact sum is too long to unroll.
+    fn count_joins(&mut self, reduction: &Reduction, trips: usize, body: impl FnOnce(&mut Self, Val)) {
+        let counter = self.share(Val::u32(0), Val::u32(trips), Val::u32(1), body);
+        self.rolled.extend(reduction.is_exact.then_some(counter));
+    }
+
     /// The place of scalar `k` of entry `entry`, in a table of values with `scalars` scalars.
     fn slot(&self, table: Address, entry: Val, scalars: usize, k: usize) -> Address {
         let b = self.b;
@@ -75,7 +81,7 @@ impl Distributor<'_> {
         let b = self.b;
         let lanes = self.variant.lanes;
         self.reuniting(|d| {
-            b.count(Val::u32(lanes.ilog2() as usize), |step| {
+            d.count_joins(reduction, lanes.ilog2() as usize, |d, step| {
                 let other = d.shuffle_all(partial, b.xor(d.lane(), b.shl(Val::u32(1), step)), lanes);
                 d.join(reduction, partial, &d.read(partial), &other);
             });
@@ -94,7 +100,7 @@ impl Distributor<'_> {
         let running = self.variables(values);
         let back = |distance: Val| b.and(b.sub(place, distance), Val::u32(width - 1));
         let identity = self.reuniting(|d| {
-            b.count(Val::u32((width.min(threads.next_power_of_two()) / stride).ilog2() as usize), |step| {
+            d.count_joins(reduction, (width.min(threads.next_power_of_two()) / stride).ilog2() as usize, |d, step| {
                 let distance = b.shl(Val::u32(stride), step);
                 let earlier = d.shuffle_all(&running, back(distance), width);
                 b.when(b.le(distance, place), || d.join(reduction, &running, &earlier, &d.read(&running)));
@@ -141,11 +147,11 @@ impl Distributor<'_> {
         let total = self.variables(&total_of(self, Val::u32(0)));
         let before = self.variables(&self.read(&total));
         let own_run = b.div(own, Val::u32(run));
-        b.count(Val::u32(warps.div_ceil(run) - 1), |k| {
+        self.count_joins(reduction, warps.div_ceil(run) - 1, |d, k| {
             let number = b.add(k, Val::u32(1));
-            let so_far = self.read(&total);
-            b.when(b.eq(number, own_run), || self.write(&before, &so_far));
-            self.join(reduction, &total, &so_far, &total_of(self, number));
+            let so_far = d.read(&total);
+            b.when(b.eq(number, own_run), || d.write(&before, &so_far));
+            d.join(reduction, &total, &so_far, &total_of(d, number));
         });
         self.reuniting(|d| {
             b.when(b.not(b.is(b.rem(own, Val::u32(run)), 0)), || {

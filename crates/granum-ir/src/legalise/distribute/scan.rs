@@ -3,7 +3,7 @@
 //! Each *group* of threads owns a segment of the range. The first pass finds the prefix of every segment, as the prefix
 //! of its block and its prefix within that block; the second scans each segment from there.
 
-use super::cascade::Shape;
+use super::cascade::{Cascade, Shape};
 use super::exchange::Scanned;
 use super::{Distributor, position};
 use crate::ir::{Address, Func, Instruction, Local, Position, Reduction, Scalar, Val};
@@ -55,9 +55,13 @@ impl Distributor<'_> {
 
     /// Hands out the join of two parts of a prefix, unless the offset is beyond the range.
     pub(super) fn scan_output(&mut self, reduction: &Reduction, output: &Func, offset: Val, far: &[Val], near: &[Val]) {
+        self.hand_out(output, offset, |d| d.inline(&reduction.join, &[far, near].concat()));
+    }
+
+    fn hand_out(&mut self, output: &Func, offset: Val, prefix: impl FnOnce(&mut Self) -> Vec<Val>) {
         self.b.when(self.b.lt(offset, self.counted_word(word::EXTENT)), || {
             self.catching(|d| {
-                let prefix = d.inline(&reduction.join, &[far, near].concat());
+                let prefix = prefix(d);
                 let index = d.enter_index(&[offset]);
                 d.inline(output, &[index, prefix].concat());
             });
@@ -91,22 +95,63 @@ impl Distributor<'_> {
         );
     }
 
-    pub(super) fn scan_totals(&mut self, reduction: &Reduction) {
+    /// Walks the thread's own run of the group's segment, and joins each value to `running` after `before` has seen it.
+    ///
+    /// Exact sums take this way, because adding a float to one costs a small part of what joining two does.
+    fn scan_run(
+        &mut self,
+        reduction: &Reduction,
+        running: Vec<Local>,
+        mut before: impl FnMut(&mut Self, Val, &Cascade),
+    ) -> Vec<Val> {
+        let b = self.b;
+        let ty = self.counting();
+        let group = self.group();
+        let length = b.div(self.counted_word(word::ITEMS), Val::bits(ty, group as u64));
+        let threads = Val::bits(ty, self.variant.threads() as u64);
+        let block = b.mul(b.cast(position(Position::Block), ty), threads);
+        let start = b.mul(b.add(block, b.cast(position(Position::Thread), ty)), length);
+        let running = self.cascade(reduction, Shape::SCAN, running);
+        self.share_until_fault(length.like(0), length, Val::u32(1), group, |d, step| {
+            let offset = b.add(start, step);
+            let value = d.scan_input(reduction, offset);
+            before(d, offset, &running);
+            d.join(reduction, running.latest(), &d.read(running.latest()), &value);
+            d.carry(reduction, &running);
+        });
+        self.cascade_total(reduction, &running)
+    }
+
+    fn run_total(&mut self, reduction: &Reduction) -> Vec<Val> {
+        let nothing = self.accumulator(reduction);
+        self.scan_run(reduction, nothing, |_, _, _| {})
+    }
+
+    /// The thread's part of the segment's total, and how many neighbouring threads have the same.
+    fn own_total(&mut self, reduction: &Reduction) -> (Vec<Val>, usize) {
+        if reduction.is_exact {
+            return (self.run_total(reduction), 1);
+        }
         let b = self.b;
         let warp = self.warp;
-        let thread = position(Position::Thread);
         let commutes = self.kernel.componentwise(reduction).is_some();
         let own = self.accumulator(reduction);
         let own = self.cascade(reduction, Shape::SCAN, own);
         self.each_round(reduction, |d, _, value| {
             let value = if commutes { value.to_vec() } else { d.round_scan(reduction, value).total };
             // A round's total is in every thread of the group. Without warps, only the first may count it.
-            let counts = if commutes || warp > 1 { Val::TRUE } else { b.is(thread, 0) };
+            let counts = if commutes || warp > 1 { Val::TRUE } else { b.is(position(Position::Thread), 0) };
             b.when(counts, || d.join(reduction, own.latest(), &d.read(own.latest()), &value));
             d.carry(reduction, &own);
         });
-        let own = self.cascade_total(reduction, &own);
-        let block = self.block_scan(reduction, &own, if commutes { 1 } else { warp });
+        (self.cascade_total(reduction, &own), if commutes { 1 } else { warp })
+    }
+
+    pub(super) fn scan_totals(&mut self, reduction: &Reduction) {
+        let b = self.b;
+        let thread = position(Position::Thread);
+        let (own, stride) = self.own_total(reduction);
+        let block = self.block_scan(reduction, &own, stride);
         b.when(b.is(b.rem(thread, Val::u32(self.group())), 0), || {
             self.put(self.group_prefixes(), self.group_number(), &block.prefix)
         });
@@ -139,6 +184,16 @@ impl Distributor<'_> {
         let running = self.variables(&self.take(self.partials(), position(Position::Block), like, false));
         let within = self.take(self.group_prefixes(), self.group_number(), like, false);
         self.join(reduction, &running, &self.read(&running), &within);
+        if reduction.is_exact {
+            let own = self.run_total(reduction);
+            let earlier_runs = self.round_scan(reduction, &own).prefix;
+            self.join(reduction, &running, &self.read(&running), &earlier_runs);
+            self.scan_run(reduction, running, |d, offset, running| {
+                let prefix = d.cascade_total(reduction, running);
+                d.hand_out(output, offset, |_| prefix);
+            });
+            return;
+        }
         let running = self.cascade(reduction, Shape::SCAN, running);
         self.each_round(reduction, |d, offset, value| {
             let round = d.round_scan(reduction, value);
