@@ -87,7 +87,7 @@ const BUGS: [(&str, &[(&str, &str)]); 7] = [
         &[
             ("«footprint.space != first.space»", "false"),
             ("«distance <= 0»", "distance <= 1"),
-            ("«axis.0 == *steps»", "true"),
+            ("«axis.0 == *common»", "true"),
             ("> «slack».max(0)", "slack - 1"),
             ("checked_mul(«apart[other]»)", "1"),
             ("«a.0.min(b.0)»", "a.0"),

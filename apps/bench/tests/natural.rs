@@ -74,6 +74,14 @@ fn the_kernels_of_functions_agree_between_the_two_types() {
     assert!(sums.chunks(2).all(|pair| pair[0] != pair[1] && (pair[0] / pair[1] - 1.0).abs() < 1e-3), "{sums:?}");
 }
 
+/// The program fails if the two ways to find a sum disagree.
+#[test]
+fn each_safe_sum_agrees_with_its_baseline() {
+    let lines = lines(&["sums"]);
+    assert_eq!(lines.len(), 15);
+    assert!(lines.iter().all(|line| line["ratio"].as_f64().is_some_and(|ratio| ratio > 0.0)), "{lines:?}");
+}
+
 /// The program compares each result with plain Rust, and fails if one differs.
 #[test]
 fn every_spelling_agrees_with_plain_rust() {

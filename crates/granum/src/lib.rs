@@ -173,6 +173,7 @@ pub mod __private {
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/tutorial.md")]
 #[doc = include_str!("../../../docs/guide.md")]
+#[doc = include_str!("../../../docs/sums.md")]
 #[doc = include_str!("../../../docs/teams.md")]
 #[doc = include_str!("../../../docs/debugging.md")]
 #[doc = include_str!("../../../docs/porting.md")]

@@ -1,7 +1,7 @@
 //! Broadcasts, gathers and reductions.
 
 use crate::support::*;
-use granum::{ErrorKind, prelude::*};
+use granum::{ErrorKind, ExactTotal, prelude::*};
 use granum_mpi::{Blocks, DistributedArray, mpi::topology::SimpleCommunicator};
 
 #[test]
@@ -58,6 +58,31 @@ fn all_reduce_joins_in_the_order_of_the_ranks() {
         let least = if comm.size() > 2 { (0.0, 2) } else { (1.0, 0) };
         let expected = (least, comm.size() < 5, [(1 << comm.size()) - 1; 4]);
         assert_eq!(comm.all_reduce_value((MinLoc, All, BitOr), mine)?, expected);
+        Ok(())
+    });
+}
+
+#[test]
+fn exact_sums_round_once_over_all_ranks() {
+    on_ranks(|comm| {
+        let q = comm.queue();
+        let ranks = comm.size();
+        // Each rank's huge term is cancelled by the next rank, so rounding within a rank would lose the ones.
+        let huge = |rank: usize| 1e100 * 4f64.powi((rank % ranks) as i32);
+        let terms = Array::from_slice(q, "terms", [3], &[huge(comm.rank()), 1.0, -huge(comm.rank() + 1)])?;
+        assert_eq!(comm.parallel_reduce("sum", 0..3, ExactSum, kernel!(|i| terms[i]))?, ranks as f64);
+
+        let mut totals = Array::<ExactTotal, 1>::zeros(q, "totals", [2])?;
+        q.parallel_for("add", 0..3, kernel!(|i| totals[1] += terms[i]))?;
+        comm.all_reduce(ExactSum, &mut totals)?;
+        assert_eq!(totals.to_vec()?.iter().map(ExactTotal::rounded).collect::<Vec<_>>(), [0.0, ranks as f64]);
+
+        let mine = if comm.rank() == 0 { 2f32.powi(24) } else { 1.0 };
+        let expected = ((1 << 24) + ranks - 1) as f32;
+        assert_eq!(comm.all_reduce_value(ExactSum, mine)?, expected);
+        let mut values = Array::full(q, "values", [5], mine)?;
+        comm.all_reduce(ExactSum, &mut values)?;
+        assert_eq!(values.to_vec()?, [expected; 5]);
         Ok(())
     });
 }

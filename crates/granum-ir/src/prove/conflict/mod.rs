@@ -7,6 +7,7 @@
 
 mod run;
 mod search;
+mod trace;
 
 use crate::ir::{AccessId, ArrayId, Domain, Effect, Kernel, Race, Stmt, Table, Val, walk_deep};
 

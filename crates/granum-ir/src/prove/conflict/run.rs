@@ -3,9 +3,10 @@
 //! Whatever depends on data is skipped, and so is all but the start of a long loop. A check that might fail does not
 //! make the rest uncertain: the launch would then be an error anyway.
 
+use super::trace::{Element, Identity, Item, Point, Trace, Use};
 use crate::ir::{
     AccessId, ArrayId, BinaryOp, Cell, Domain, Effect, Exchange, Expr, Func, Kernel, Label, Level, LocalId, MAX_RANK,
-    Nested, Position, Register, SiteId, Source, Stmt, Table, Usage, Val, walk_deep,
+    Nested, Position, Register, Source, Stmt, Table, Usage, Val, walk_deep,
 };
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
@@ -14,44 +15,6 @@ const ALL_TRIPS: u64 = 8;
 const FIRST_TRIPS: u64 = 3;
 /// The most statements of one run.
 const FUEL: usize = 4000;
-
-/// How far an index is from the first on each axis. For teams it is the rank of the team, then that of the thread.
-pub(super) type Point = [u64; MAX_RANK];
-pub(super) type Element = [u64; MAX_RANK];
-
-/// One index of one execution of a nested range.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Item {
-    pub level: Level,
-    /// The range's site, and how many had begun before it.
-    pub range: (SiteId, usize),
-    pub rank: usize,
-    pub index: [i128; MAX_RANK],
-}
-
-#[derive(Clone)]
-pub(super) struct Use {
-    pub access: AccessId,
-    pub usage: Usage,
-    pub element: Element,
-    pub offset: u64,
-    /// What a write stores, unless that is opaque.
-    pub value: Option<Identity>,
-    /// Stands for the trips of the enclosing loops, so that the runs of two indices can be compared.
-    pub trips: u64,
-    /// The barriers before it, if their number is known.
-    pub barriers: Option<usize>,
-    /// The enclosing ranges that threads share, and that lanes share.
-    pub items: [Option<Item>; 2],
-}
-
-/// Values with equal identities are equal. Others differ, for most data.
-#[derive(Clone, Copy, PartialEq, Hash)]
-pub(super) enum Identity {
-    Bits(u64),
-    /// A hash of how it is computed from data.
-    Term(u64),
-}
 
 #[derive(Clone, Copy, Default)]
 struct Value {
@@ -80,13 +43,6 @@ enum Origin {
     Read(Box<Use>),
     Both(usize, usize),
     Counted,
-}
-
-#[derive(Default)]
-pub(super) struct Trace {
-    pub uses: Vec<Use>,
-    /// The difference of the two sides of each comparison of known integers, where that is outside any loop.
-    pub comparisons: Vec<(Register, i128)>,
 }
 
 /// How the statements that follow are to be treated.

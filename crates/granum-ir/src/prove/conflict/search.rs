@@ -1,7 +1,8 @@
 //! Guesses indices that may collide, runs them, and compares what they use.
 
 use super::Conflict;
-use super::run::{Element, Item, Point, Runner, Trace, Use};
+use super::run::Runner;
+use super::trace::{Element, Item, Point, Trace, Use};
 use crate::ir::{ArrayId, Home, Level, MAX_RANK, Race, Split, Usage};
 use std::collections::HashMap;
 

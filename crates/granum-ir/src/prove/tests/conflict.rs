@@ -1,4 +1,4 @@
-//! Checks that each conflict that is reported happens, and that none is missed in kernels with linear indices.
+//! Checks that each conflict that is reported happens, and that those of kernels with linear indices are found.
 
 use super::execute::{Touch, Trace};
 use super::{Launch, tight_launch};
