@@ -90,6 +90,8 @@ struct Prover<'a> {
     owners: Vec<Vec<(usize, Interval)>>,
     /// For each reachable access to a written array, a footprint for each kind of owner.
     footprints: Vec<(AccessId, Vec<Footprint>)>,
+    /// The index of each of those accesses.
+    roots: Vec<Vec<Linear>>,
     /// The elements of the arrays into which the kernel accumulates.
     located: HashMap<Val, Located<'a>>,
     updates: Vec<Update>,
@@ -106,13 +108,13 @@ struct Prover<'a> {
 /// The result depends only on the domain, the team size and the kernel's `proof_words`.
 pub fn prove(kernel: &Kernel, words: &[u64], domain: &Domain, team_size: usize) -> Proof {
     let mut digits = Digits::of(domain);
-    let (mut proof, mut division) = attempt(kernel, words, domain, team_size, &digits);
+    let (mut proof, mut division) = survey(kernel, words, domain, team_size, &digits).conclude();
     // An index that is taken apart with `/` and `%` may own its elements through those parts.
     for _ in 0..SPLITS {
         let Some((digit, radix)) = division.filter(|_| proof.exclusive.iter().any(|&holds| !holds)) else { break };
         digits.split(digit, radix);
         let finer;
-        (finer, division) = attempt(kernel, words, domain, team_size, &digits);
+        (finer, division) = survey(kernel, words, domain, team_size, &digits).conclude();
         for array in kernel.arrays.ids() {
             proof.exclusive[array] |= finer.exclusive[array];
         }
@@ -123,14 +125,14 @@ pub fn prove(kernel: &Kernel, words: &[u64], domain: &Domain, team_size: usize) 
     proof
 }
 
-/// Also returns a digit that the kernel divides, and the divisor.
-fn attempt(
-    kernel: &Kernel,
-    words: &[u64],
-    domain: &Domain,
+/// Looks at every statement.
+fn survey<'a>(
+    kernel: &'a Kernel,
+    words: &'a [u64],
+    domain: &'a Domain,
     team_size: usize,
-    digits: &Digits,
-) -> (Proof, Option<(usize, i128)>) {
+    digits: &'a Digits,
+) -> Prover<'a> {
     let mut known = Knowledge::default();
     let (owners, indices) = digits.declare(&mut known);
     let team_rank = if team_size == 1 { Linear::constant(0) } else { known.fresh((0, team_size as i128 - 1)) };
@@ -155,6 +157,7 @@ fn attempt(
         depth: 0,
         owners: vec![owners],
         footprints: Vec::new(),
+        roots: Vec::new(),
         located: HashMap::new(),
         updates: Vec::new(),
         ranges: Vec::new(),
@@ -184,12 +187,12 @@ fn attempt(
     for function in kernel.finish.iter().chain(kernel.reduction.iter().flat_map(|reduction| reduction.functions())) {
         prover.body(&function.body);
     }
-    let division = prover.division;
-    (prover.conclude(), division)
+    prover
 }
 
 impl<'a> Prover<'a> {
-    fn conclude(mut self) -> Proof {
+    /// Also returns a digit that the kernel divides, and the divisor.
+    fn conclude(mut self) -> (Proof, Option<(usize, i128)>) {
         let kernel = self.kernel;
         let is_exclusive = |array: ArrayId| {
             let all: Vec<_> = self.footprints.iter().filter(|entry| kernel.accesses[entry.0].array == array).collect();
@@ -199,7 +202,7 @@ impl<'a> Prover<'a> {
         self.proof.exclusive = kernel.arrays.ids().map(is_exclusive).collect();
         self.proof.sharers = self.sharers();
         self.proof.short_loops.sort_unstable();
-        self.proof
+        (self.proof, self.division)
     }
 
     /// Forgets afterwards all that `look` learns.
@@ -374,6 +377,7 @@ impl<'a> Prover<'a> {
                 let root: Vec<_> = root.iter().map(|&index| p.exact(index)).collect();
                 let footprints = p.owners.iter().map(|owners| Footprint::new(&p.known, owners, &root));
                 p.footprints.push((access, footprints.collect()));
+                p.roots.push(root);
             }
         });
     }

@@ -26,18 +26,19 @@ pub(crate) fn error<'a>(
     };
     let element = index(&element[..array.rank]);
     let kind = if uses.iter().any(|used| used.1 == Usage::Read) { "read-write" } else { "write-write" };
-    let (who, remedy) = match between {
-        Split::Owners if kernel.is_team => ("team", "use `+=`, atomics or `Scatter` for both, or two launches"),
-        Split::Owners => {
-            ("index", "write to another array, use `+=`, atomics or a reduction for both, or make two launches")
-        }
-        Split::Items if rivals.is_some() => ("index", "write to another array, or use `+=`, atomics or a reduction"),
-        Split::Threads | Split::Items => ("thread", "put a barrier between them, or use `+=`, atomics or a reduction"),
-        Split::Lanes => ("lane", "use two lanes loops, `+=`, atomics or a reduction"),
+    let (who, to_separate) = match between {
+        Split::Owners if kernel.is_team => ("team", "make two launches"),
+        Split::Owners => ("index", "write to another array, or make two launches"),
+        Split::Items if rivals.is_some() => ("index", "write to another array"),
+        Split::Threads | Split::Items => ("thread", "put a barrier between them"),
+        Split::Lanes => ("lane", "use two lanes loops"),
     };
-    let remedy = match accesses.iter().any(|access| access.is_distinct) {
-        true => "the indices are not distinct, so leave out `distinct()`",
-        false => remedy,
+    let remedy = if accesses.iter().any(|access| access.is_distinct) {
+        "the indices are not distinct, so leave out `distinct()`".into()
+    } else if uses.iter().any(|used| used.1 == Usage::Atomic) {
+        to_separate.into()
+    } else {
+        format!("{to_separate}; to combine values, use `+=`, atomics or a reduction")
     };
     let [first, second] = match rivals {
         Some(rivals) => rivals.each_ref().map(|rival| format!("{who} {}", index(rival))),
@@ -47,7 +48,7 @@ pub(crate) fn error<'a>(
         let verb = match usage {
             Usage::Read => "reads it",
             Usage::Write => "writes it",
-            Usage::Atomic => "updates it atomically",
+            Usage::Atomic => "updates it",
         };
         format!("{verb} at {}", kernel.sites[kernel.accesses[access].site].location)
     });

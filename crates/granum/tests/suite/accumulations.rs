@@ -22,7 +22,7 @@ fn each_target(mut test: impl FnMut(&Queue, &[usize], &View<usize, 1>, usize) ->
     each_device(|q| {
         for bins in [1, 37, 300_000] {
             let keys = keys(affordable(q, 300_007, 6007), bins);
-            case(format_args!("{bins} bins"), || test(q, &keys, &*upload(q, "keys", &keys)?, bins));
+            case(format_args!("{bins} bins"), || test(q, &keys, &upload(q, "keys", &keys)?, bins));
         }
         Ok(())
     });
@@ -48,7 +48,7 @@ fn every_operator_on_every_width_loses_no_update() {
             set[bin] |= 1 << (i % 13);
             cleared[bin] &= !(1 << (i % 61));
             flipped[bin] ^= i as u8;
-            parities[bin] ^= i % 3 == 0;
+            parities[bin] ^= i % 3 == 1;
         });
         q.parallel_for("all", 0..keys.len(), kernel)?;
         let mut expected = vec![(5, 0.5, 3.0, 7, 1, u64::MAX, 9, true); bins];
@@ -61,7 +61,7 @@ fn every_operator_on_every_width_loses_no_update() {
             own.4 |= 1 << (i % 13);
             own.5 &= !(1 << (i % 61));
             own.6 ^= i as u8;
-            own.7 ^= i % 3 == 0;
+            own.7 ^= i % 3 == 1;
         }
         assert_holds(&counts, &table(bins, |bin| expected[bin].0));
         assert_holds(&sums, &table(bins, |bin| expected[bin].1));
@@ -174,7 +174,7 @@ fn so_do_complex_numbers() {
     each_target(|q, keys, key, bins| {
         let mut z = Array::full(q, "z", [bins], Complex::new(1.0, 1.0))?;
         let kernel =
-            kernel!(|i: usize| if i % 2 == 0 { z[key[i]] += 2.0 } else { z[key[i]] -= Complex::new(0.5, 4.0) });
+            kernel!(|i: usize| if i & 1 == 0 { z[key[i]] += 2.0 } else { z[key[i]] -= Complex::new(0.5, 4.0) });
         q.parallel_for("complex", 0..keys.len(), kernel)?;
         let mut expected = vec![Complex::new(1.0, 1.0); bins];
         for (i, &bin) in keys.iter().enumerate() {

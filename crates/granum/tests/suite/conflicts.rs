@@ -24,7 +24,8 @@ fn the_error_names_the_array_two_indices_both_lines_and_the_remedy() {
             let [read, write] = ["read", "write"].map(|site| SOURCE.locate(site));
             let expected = format!(
                 "kernel \"smooth\" has a read-write race on element 1 of \"u\": index 1 writes it at {write}, and index 2 \
-                 reads it at {read}; write to another array, use `+=`, atomics or a reduction for both, or make two launches"
+                 reads it at {read}; write to another array, or make two launches; to combine values, use `+=`, atomics \
+                 or a reduction"
             );
             assert_eq!(error_of(q.parallel_for("smooth", 1..n - 1, smooth)).to_string(), expected);
             assert_filled(&u, 1.0);
@@ -60,6 +61,34 @@ fn the_common_mistakes_are_refused_at_any_size() {
             let rows = kernel!(|i: usize| (0..n).for_each(|j| a[[i, j]] = a[[i - 1, j]] + 1.0));
             assert_refused(Graph::new(q).parallel_for("rows", 1..n, rows), &["of \"a\""]);
             assert_filled(&y, 1.0);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn so_are_those_within_a_patch_a_chunk_or_both_arms_of_a_branch() {
+    each_device(|q| {
+        for n in [16, 300] {
+            let mut a = Array::full(q, "a", [n, n], 1.0)?;
+            let mut u = Array::full(q, "u", [n * n + 1], 1.0f64)?;
+            for low in [n / 4, 3 * n / 4] {
+                let patch = kernel!(|[i, j]: [usize; 2]| {
+                    if i >= low && i < low + 3 && j > low && j <= low + 2 {
+                        a[[i, j]] = a[[i - 1, j]] + a[[i + 1, j]];
+                    }
+                });
+                assert_refused(q.parallel_for("patch", [0..n, 0..n], patch), &[]);
+            }
+            let chunks = kernel!(|chunk: usize| (chunk * n..(chunk + 1) * n).for_each(|i| u[i] = u[i + 1]));
+            assert_refused(q.parallel_for("chunks", 0..n, chunks), &[]);
+            let clip = kernel!(|i: usize| {
+                let mean = 0.5 * (u[i - 1] + u[i + 1]);
+                if mean < 0.0 { u[i] = 0.0 } else { u[i] = mean }
+            });
+            assert_refused(q.parallel_for("clip", 1..n, clip), &[]);
+            let either = kernel!(|i: usize| u[i] = if u[i] > 0.0 { u[i - 1] + 1.0 } else { u[i - 1] - 1.0 });
+            assert_refused(q.parallel_for("either", 1..n, either), &[]);
         }
         Ok(())
     });
@@ -116,6 +145,35 @@ fn what_is_right_runs() {
         });
         q.parallel_for("flags", u.indices(), raise)?;
         assert_holds(&flags, &[1, 8, 1]);
+
+        // Two indices store one value, which they find in different ways.
+        let x = upload(q, "x", &[2.0, 5.0])?;
+        let mut a = Array::<f64, 2>::zeros(q, "a", [2, 2])?;
+        let distances = kernel!(|[i, j]: [usize; 2]| {
+            a[[i, j]] = f64::abs(x[i] - x[j]);
+            a[[j, i]] = f64::abs(x[i] - x[j]);
+        });
+        q.parallel_for("distances", [0..2, 0..2], distances)?;
+        assert_holds(&a, &[0.0, 3.0, 3.0, 0.0]);
+        q.parallel_for("upper", [0..2, 0..2], kernel!(|[i, j]| a[[i.min(j), i.max(j)]] = x[i] * x[j]))?;
+        assert_holds(&a, &[4.0, 10.0, 3.0, 25.0]);
+
+        // In a step of Floyd and Warshall's method, the row and the column that others read keep their values.
+        let mut d = upload(q, "d", &[0i32, 1, 9, 1, 0, 2, 9, 2, 0])?;
+        let step = kernel!(|[i, j]: [usize; 2]| d[3 * i + j] = d[3 * i + j].min(d[3 * i + 1] + d[3 + j]));
+        // Only `check` objects, which does not compare values.
+        match q.parallel_for("paths", [0..3, 0..3], step).and_then(|()| q.fence()) {
+            Ok(()) => assert_holds(&d, &[0, 1, 3, 1, 0, 2, 3, 2, 0]),
+            Err(error) => assert!(q.device().to_string().starts_with("check"), "{error}"),
+        }
+
+        // The data keep neighbours in different arms.
+        let is_red = upload(q, "is_red", &[true, false, true])?;
+        let mut cells = upload(q, "cells", &[[1, 2], [3, 4], [5, 6], [7, 8]])?;
+        let masked =
+            kernel!(|i: usize| if is_red[i] { cells[i][0] = cells[i + 1][0] } else { cells[i][1] = cells[i + 1][1] });
+        q.parallel_for("masked", 0..3, masked)?;
+        assert_eq!(cells.to_vec()?, [[3, 2], [3, 6], [7, 6], [7, 8]]);
 
         // One index has no rival, and the two halves of a reversal do not meet.
         let mut y = upload(q, "y", &[1, 2, 3, 4, 5])?;

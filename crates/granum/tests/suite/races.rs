@@ -16,7 +16,7 @@ fn assert_race(
 ) {
     each_device(|q| {
         let mut y = Array::full(q, "y", [64], 1)?;
-        let outcome = launch(q, &mut y, &*upload(q, "racy", &[true])?).and_then(|()| q.fence());
+        let outcome = launch(q, &mut y, &upload(q, "racy", &[true])?).and_then(|()| q.fence());
         if is_check(q) {
             let error = error_of(outcome);
             let (message, [a, b]) = (error.to_string(), sites.map(|site| SOURCE.locate(site)));
@@ -31,7 +31,7 @@ fn assert_race(
             outcome?;
         }
         y.fill(1)?;
-        launch(q, &mut y, &*upload(q, "racy", &[false])?)?;
+        launch(q, &mut y, &upload(q, "racy", &[false])?)?;
         assert_eq!(y.to_vec()?.iter().sum::<u32>(), sum);
         Ok(())
     });
@@ -50,8 +50,8 @@ fn the_report_names_the_array_the_element_and_both_lines() {
     let [column, slice] = ["column", "slice"].map(|site| SOURCE.locate(site));
     let expected = format!(
         "kernel \"cross\" has a write-write race on element [2, 4] of \"grid\": one index writes it at {column}, and \
-         another writes it at {slice}; write to another array, use `+=`, atomics or a reduction for both, or make two \
-         launches"
+         another writes it at {slice}; write to another array, or make two launches; to combine values, use `+=`, \
+         atomics or a reduction"
     );
     assert_eq!(error.to_string(), expected);
 }
@@ -108,7 +108,7 @@ fn points_of_a_box_race_with_any_tile() {
 
 #[test]
 fn an_atomic_races_with_a_plain_access_but_not_with_an_atomic() {
-    assert_race("updates it atomically", ["peek", "raise"], 63 + 9, |q, y, racy| {
+    assert_race("updates it", ["peek", "raise"], 63 + 9, |q, y, racy| {
         let kernel = kernel!(|i: u32| {
             let seen = if racy[0] && i == 0 { y[0] } else { 0 }; // site: peek
             y.atomic_max(0, seen.max(9)); // site: raise
@@ -134,8 +134,8 @@ fn a_barrier_orders_threads_but_not_teams() {
     };
     assert_race("one thread", ["before", "after"], 128, |q, y, racy| launch(q, y, 1, racy));
     each_check(|q| {
-        let error = wait_for_error(q, launch(q, &mut Array::zeros(q, "y", [64])?, 2, &*upload(q, "racy", &[false])?));
-        assert!(error.kind() == ErrorKind::Race && error.to_string().contains("one team"), "{error}");
+        let error = wait_for_error(q, launch(q, &mut Array::zeros(q, "y", [64])?, 2, &upload(q, "racy", &[false])?));
+        assert!(error.kind() == ErrorKind::Race && error.to_string().contains("and team 1"), "{error}");
         Ok(())
     });
 }

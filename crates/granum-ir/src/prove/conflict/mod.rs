@@ -5,11 +5,14 @@
 //! takes each access for linear in the index, and solves for the index at which it meets another. So the size of the
 //! launch matters neither to the answer nor to the time.
 
+mod dependence;
+mod paths;
 mod run;
 mod search;
 mod trace;
+mod value;
 
-use crate::ir::{AccessId, ArrayId, Domain, Effect, Kernel, Race, Stmt, Table, Val, walk_deep};
+use crate::ir::{AccessId, ArrayId, Domain, Effect, Kernel, Race, Stmt, Table, Usage, Val, walk_deep};
 
 /// Two uses of one scalar that are certain to happen, and that nothing orders.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,7 +25,10 @@ pub struct Conflict {
 }
 
 /// The arrays in which some launch of a kernel might have a conflict. Most kernels have none.
-pub struct Suspects(Table<ArrayId, bool>);
+pub struct Suspects {
+    arrays: Table<ArrayId, bool>,
+    usages: Table<AccessId, Vec<Usage>>,
+}
 
 impl Suspects {
     pub fn of(kernel: &Kernel) -> Option<Suspects> {
@@ -44,17 +50,24 @@ impl Suspects {
             let has_plain_use = treatment.loads || treatment.stores || kernel.accesses.ids().any(is_distinct);
             kernel.arrays[array].written && has_plain_use && (kernel.is_team || followers[array].contains(&0))
         };
-        let suspects: Table<_, _> = kernel.arrays.ids().map(is_suspect).collect();
-        suspects.iter().any(|&is_suspect| is_suspect).then_some(Suspects(suspects))
+        let arrays: Table<_, _> = kernel.arrays.ids().map(is_suspect).collect();
+        arrays.iter().any(|&is_suspect| is_suspect).then(|| Suspects { arrays, usages: dependence::usages(kernel) })
     }
 
     pub fn arrays(&self) -> impl Iterator<Item = ArrayId> {
-        self.0.ids().filter(|&array| self.0[array])
+        self.arrays.ids().filter(|&array| self.arrays[array])
     }
 
     /// The result depends only on the domain's indices, its team size and the kernel's `proof_words`.
     pub fn find_conflict(&self, kernel: &Kernel, words: &[u64], domain: &Domain) -> Option<Conflict> {
-        search::find(run::Runner::new(kernel, words, domain, &self.0))
+        if !kernel.is_team && dependence::are_independent(kernel, &self.usages, words, domain) {
+            return None;
+        }
+        self.search(kernel, words, domain)
+    }
+
+    pub(super) fn search(&self, kernel: &Kernel, words: &[u64], domain: &Domain) -> Option<Conflict> {
+        search::find(run::Runner::new(kernel, words, domain, self))
     }
 }
 

@@ -1,49 +1,22 @@
 //! Runs a kernel for one index without its data, and lists the uses of arrays that are certain to happen.
 //!
-//! Whatever depends on data is skipped, and so is all but the start of a long loop. A check that might fail does not
+//! Whatever depends on data is skipped, and so is the middle of a long loop. A check that might fail does not
 //! make the rest uncertain: the launch would then be an error anyway.
 
-use super::trace::{Element, Identity, Item, Point, Trace, Use};
+use super::Suspects;
+use super::paths::Path;
+use super::trace::{Comparison, Element, Identity, Item, Point, Trace, Use};
+use super::value::{Sources, Value};
 use crate::ir::{
     AccessId, ArrayId, BinaryOp, Cell, Domain, Effect, Exchange, Expr, Func, Kernel, Label, Level, LocalId, MAX_RANK,
-    Nested, Position, Register, Source, Stmt, Table, Usage, Val, walk_deep,
+    Nested, Position, Register, Scalar, Source, Stmt, Table, Usage, Val, walk_deep,
 };
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
-/// The trips that are run of a loop that has no more, and of a longer one.
+/// The trips that are run of a loop that has no more, and at the start of a longer one.
 const ALL_TRIPS: u64 = 8;
 const FIRST_TRIPS: u64 = 3;
 /// The most statements of one run.
 const FUEL: usize = 4000;
-
-#[derive(Clone, Copy, Default)]
-struct Value {
-    /// `None` if the value is *opaque*: nothing is known of it.
-    identity: Option<Identity>,
-    /// The reads of suspect arrays that it is computed from.
-    origin: Option<usize>,
-}
-
-impl Value {
-    fn known(bits: u64) -> Value {
-        Value { identity: Some(Identity::Bits(bits)), origin: None }
-    }
-
-    fn bits(self) -> Option<u64> {
-        if let Some(Identity::Bits(bits)) = self.identity { Some(bits) } else { None }
-    }
-}
-
-fn term(parts: impl Hash) -> Option<Identity> {
-    Some(Identity::Term(BuildHasherDefault::<DefaultHasher>::new().hash_one(parts)))
-}
-
-/// A read counts only once its value has an effect.
-enum Origin {
-    Read(Box<Use>),
-    Both(usize, usize),
-    Counted,
-}
 
 /// How the statements that follow are to be treated.
 enum Leave {
@@ -59,16 +32,17 @@ pub(super) struct Runner<'a> {
     pub kernel: &'a Kernel,
     pub domain: &'a Domain,
     words: &'a [u64],
-    suspects: &'a Table<ArrayId, bool>,
+    pub suspects: &'a Suspects,
     /// Whether an index of a `grid` can tell which team runs it.
     sees_league: bool,
     point: Point,
+    path: Path,
     registers: Table<Register, Value>,
     elements: Vec<(Val, AccessId, Option<Element>)>,
     locals: Table<LocalId, Vec<Value>>,
     /// For each array, whether this run may have changed it.
     is_changed: Table<ArrayId, bool>,
-    origins: Vec<Origin>,
+    sources: Sources,
     trips: u64,
     barriers: Option<usize>,
     ranges: usize,
@@ -79,7 +53,7 @@ pub(super) struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(kernel: &'a Kernel, words: &'a [u64], domain: &'a Domain, suspects: &'a Table<ArrayId, bool>) -> Self {
+    pub fn new(kernel: &'a Kernel, words: &'a [u64], domain: &'a Domain, suspects: &'a Suspects) -> Self {
         let mut sees_league = false;
         if kernel.is_team {
             let is_league = |input: &Val| input.source == Source::Position(Position::LeagueRank);
@@ -92,11 +66,12 @@ impl<'a> Runner<'a> {
             suspects,
             sees_league,
             point: Point::default(),
+            path: Path::default(),
             registers: Table::new(),
             elements: Vec::new(),
             locals: Table::new(),
             is_changed: Table::new(),
-            origins: Vec::new(),
+            sources: Sources::default(),
             trips: 0,
             barriers: None,
             ranges: 0,
@@ -107,14 +82,15 @@ impl<'a> Runner<'a> {
         }
     }
 
-    pub fn run(&mut self, point: Point) -> Trace {
+    pub fn run(&mut self, point: Point, path: Path) -> (Trace, Path) {
         let kernel = self.kernel;
         self.point = point;
+        self.path = path;
         self.registers = Table::filled(Value::default(), kernel.definitions.len());
         self.locals = Table::filled(Vec::new(), kernel.locals.len());
         self.is_changed = Table::filled(false, kernel.arrays.len());
         self.elements.clear();
-        self.origins.clear();
+        self.sources = Sources::default();
         self.trips = 0;
         self.barriers = Some(0);
         self.ranges = 0;
@@ -123,7 +99,7 @@ impl<'a> Runner<'a> {
         let index: Vec<_> =
             (0..kernel.body.parameters.len()).map(|axis| self.domain.lower[axis].wrapping_add(point[axis])).collect();
         [&kernel.body].into_iter().chain(&kernel.output).try_for_each(|function| self.call(function, &index)).ok();
-        std::mem::take(&mut self.trace)
+        (std::mem::take(&mut self.trace), std::mem::take(&mut self.path))
     }
 
     fn call(&mut self, function: &Func, index: &[u64]) -> Flow {
@@ -141,7 +117,7 @@ impl<'a> Runner<'a> {
             Source::Word(word) if self.kernel.analysis.proof_words.binary_search(&word).is_ok() => {
                 Value::known(self.words[word] & value.ty.mask())
             }
-            Source::Word(word) => Value { identity: term(word), origin: None },
+            Source::Word(word) => Value::of(Some(Identity::term(word, []))),
             Source::Register(register) => self.registers[register],
             Source::Position(Position::LeagueRank) => Value::known(self.point[0]),
             Source::Position(Position::LeagueSize) => Value::known(self.domain.extents[0]),
@@ -154,16 +130,8 @@ impl<'a> Runner<'a> {
         self.registers[register.register().expect("results are registers")] = value;
     }
 
-    /// Notes the reads that a value comes from, now that it has an effect.
     fn count(&mut self, value: Val) {
-        let mut pending = Vec::from_iter(self.value(value).origin);
-        while let Some(origin) = pending.pop() {
-            match std::mem::replace(&mut self.origins[origin], Origin::Counted) {
-                Origin::Read(read) => self.trace.uses.push(*read),
-                Origin::Both(first, second) => pending.extend([first, second]),
-                Origin::Counted => {}
-            }
-        }
+        self.sources.count(self.value(value), &mut self.trace.uses);
     }
 
     fn body(&mut self, body: &[Stmt<Effect>]) -> Flow {
@@ -218,8 +186,13 @@ impl<'a> Runner<'a> {
             }
             Stmt::If(condition, then, otherwise) => {
                 self.count(*condition);
-                return match self.value(*condition).bits() {
-                    Some(holds) => self.body(if holds != 0 { then } else { otherwise }),
+                let condition = self.value(*condition);
+                if let Some(position) = condition.comparison {
+                    self.trace.last_branch = Some(self.trace.comparisons[position]);
+                }
+                let is_fork = !then.is_empty() && !otherwise.is_empty();
+                return match condition.bits().map(|bits| bits != 0).or_else(|| is_fork.then(|| self.path.fork())?) {
+                    Some(holds) => self.body(if holds { then } else { otherwise }),
                     None => self.skip(std::slice::from_ref(stmt), Vec::new()),
                 };
             }
@@ -228,7 +201,11 @@ impl<'a> Runner<'a> {
                 self.count(*count);
                 let trips = self.value(*count).bits();
                 let run = trips.map_or(0, |trips| if trips <= ALL_TRIPS { trips } else { FIRST_TRIPS });
-                return self.repeat(body, Some(*counter), trips.unwrap_or(u64::MAX), run);
+                self.repeat(body, Some(*counter), trips.unwrap_or(u64::MAX), run)?;
+                // The last trip is where the shares of two indices meet.
+                if let Some(trips) = trips.filter(|&trips| trips > run) {
+                    return self.trip(body, Some((*counter, trips - 1)), run);
+                }
             }
             Stmt::Block(own, body) => {
                 return match self.body(body) {
@@ -254,15 +231,19 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
+    /// `number` counts the trips that are run.
+    fn trip(&mut self, body: &[Stmt<Effect>], counter: Option<(Val, u64)>, number: u64) -> Flow {
+        let outer = self.trips;
+        self.trips = outer.wrapping_mul(ALL_TRIPS + 1).wrapping_add(number + 1);
+        counter.into_iter().for_each(|(counter, trip)| self.assign(counter, Value::known(trip)));
+        let flow = self.body(body);
+        self.trips = outer;
+        flow
+    }
+
     /// Runs the first `run` of a loop's `trips`, and skips the others.
     fn repeat(&mut self, body: &[Stmt<Effect>], counter: Option<Val>, trips: u64, run: u64) -> Flow {
-        let outer = self.trips;
-        let flow = (0..run).try_for_each(|trip| {
-            self.trips = outer.wrapping_mul(ALL_TRIPS + 1).wrapping_add(trip + 1);
-            counter.into_iter().for_each(|counter| self.assign(counter, Value::known(trip)));
-            self.body(body)
-        });
-        self.trips = outer;
+        let flow = (0..run).try_for_each(|trip| self.trip(body, counter.map(|counter| (counter, trip)), trip));
         let labels = match flow {
             Ok(()) if run < trips => Vec::new(),
             Err(Leave::Unsure(labels)) => labels,
@@ -278,12 +259,19 @@ impl<'a> Runner<'a> {
         });
         let flow = self.skip(body, labels);
         for (local, values) in sums {
-            self.locals[local] = values.into_iter().map(|value| Value { identity: None, ..value }).collect();
+            self.locals[local] = values.into_iter().map(|value| self.sources.derive(&[value], &[value])).collect();
         }
         flow
     }
 
     fn evaluate(&mut self, to: Val, expr: &Expr) -> Value {
+        if let Expr::Select(condition, a, b) = *expr
+            && self.value(condition).bits().is_none()
+            && (self.value(a).has_origin() || self.value(b).has_origin())
+            && let Some(holds) = self.path.fork()
+        {
+            return self.value(if holds { a } else { b });
+        }
         let bits = |value| self.value(value).bits();
         let chosen = match *expr {
             Expr::Get(local, at) => {
@@ -296,14 +284,9 @@ impl<'a> Runner<'a> {
         if let Some(chosen) = chosen {
             return self.value(chosen);
         } else if let Some(result) = expr.evaluate(to.ty, bits).filter(|_| expr.is_exact()) {
-            if let Expr::Binary(BinaryOp::Eq | BinaryOp::Ne | BinaryOp::Lt | BinaryOp::Le, a, b) = *expr
-                && a.ty.is_integer()
-                && self.trips == 0
-                && let (Some(register), Some(left), Some(right)) = (to.register(), bits(a), bits(b))
-            {
-                self.trace.comparisons.push((register, a.ty.integer(left) - b.ty.integer(right)));
-            }
-            return Value::known(result);
+            let mut known = Value::known(result);
+            known.comparison = self.comparison(to, expr, result);
+            return known;
         }
         let operands: Vec<_> = expr.operands().into_iter().map(|operand| self.value(operand)).collect();
         let identities: Option<Vec<_>> = operands.iter().map(|operand| operand.identity).collect();
@@ -312,14 +295,30 @@ impl<'a> Runner<'a> {
             Expr::Binary(op, ..) => (None, Some(op)),
             _ => (None, None),
         };
-        // Only the choice itself is certain to matter.
-        let mattering = if matches!(expr, Expr::Select(..) | Expr::Pick(..)) { &operands[..1] } else { &operands };
-        let origin = mattering.iter().filter_map(|operand| operand.origin).reduce(|first, second| {
-            self.origins.push(Origin::Both(first, second));
-            self.origins.len() - 1
-        });
-        let identity = identities.and_then(|identities| term((operation, to.ty, identities)));
-        Value { identity, origin }
+        let mut result = match expr {
+            // Only the choice itself is certain to matter.
+            Expr::Select(..) | Expr::Pick(..) => self.sources.derive(&operands[..1], &operands[1..]),
+            Expr::Binary(BinaryOp::Min | BinaryOp::Max, ..) => self.sources.derive(&operands, &operands),
+            _ => self.sources.derive(&operands, &[]),
+        };
+        result.identity = identities.map(|identities| Identity::term((operation, to.ty), identities));
+        result
+    }
+
+    /// Notes a comparison. For any other known result, finds the comparison that decides it.
+    fn comparison(&mut self, to: Val, expr: &Expr, result: u64) -> Option<usize> {
+        if to.ty != Scalar::Bool || self.trips != 0 {
+            return None;
+        } else if let Expr::Binary(op, a, b) = *expr
+            && a.ty.is_integer()
+        {
+            let difference = a.ty.integer(self.value(a).bits()?) - b.ty.integer(self.value(b).bits()?);
+            self.trace.comparisons.push(Comparison::new(to.register()?, op, difference)?);
+            return Some(self.trace.comparisons.len() - 1);
+        }
+        let operands = expr.operands().into_iter().map(|operand| self.value(operand));
+        let conditions = operands.filter(|operand| operand.comparison.is_some());
+        conditions.min_by_key(|operand| operand.bits() != Some(result))?.comparison
     }
 
     fn effect(&mut self, stmt: &Stmt<Effect>, effect: &Effect) -> Flow {
@@ -332,14 +331,7 @@ impl<'a> Runner<'a> {
                 let value = self.load(cell);
                 self.assign(*to, value);
             }
-            Effect::Store(cell, value) => {
-                let stored = self.value(*value);
-                let write = self.used(cell, Usage::Write);
-                if write.as_ref().is_none_or(|write| stored.identity != Self::content(cell.array, write)) {
-                    self.count(*value);
-                    self.note(write.map(|write| Use { value: stored.identity, ..write }));
-                }
-            }
+            Effect::Store(cell, value) => self.store(cell, *value),
             Effect::Accumulate(accumulation) => {
                 self.count(accumulation.value);
                 self.accumulate(accumulation.access, &accumulation.cell);
@@ -384,26 +376,36 @@ impl<'a> Runner<'a> {
         let Runner { trips, barriers, items, .. } = *self;
         let is_locked = self.is_critical && !self.kernel.accesses[access].is_distinct;
         let usage = if is_locked { Usage::Atomic } else { usage };
-        Some(Use { access, usage, element: element?, offset, value: None, trips, barriers, items })
+        Some(Use { access, usage, element: element?, offset, value: None, may_keep: false, trips, barriers, items })
     }
 
     fn note(&mut self, used: Option<Use>) {
-        self.trace.uses.extend(used.filter(|used| self.suspects[self.kernel.accesses[used.access].array]));
+        self.trace.uses.extend(used.filter(|used| self.suspects.arrays[self.kernel.accesses[used.access].array]));
     }
 
     /// What the scalar held before the launch.
-    fn content(array: ArrayId, used: &Use) -> Option<Identity> {
-        term((array, used.element, used.offset))
+    fn content(array: ArrayId, used: &Use) -> Identity {
+        Identity::term((array, used.element, used.offset), [])
     }
 
     fn load(&mut self, cell: &Cell) -> Value {
         let Some(read) = self.used(cell, Usage::Read) else { return Value::default() };
-        let identity = Self::content(cell.array, &read).filter(|_| !self.is_changed[cell.array]);
-        let origin = self.suspects[cell.array].then(|| {
-            self.origins.push(Origin::Read(Box::new(read)));
-            self.origins.len() - 1
-        });
-        Value { identity, origin }
+        let content = Self::content(cell.array, &read);
+        let mut value =
+            if self.suspects.arrays[cell.array] { self.sources.read(read, content) } else { Value::default() };
+        value.identity = Some(content).filter(|_| !self.is_changed[cell.array]);
+        value
+    }
+
+    fn store(&mut self, cell: &Cell, value: Val) {
+        let stored = self.value(value);
+        let Some(write) = self.used(cell, Usage::Write) else { return self.count(value) };
+        let content = Self::content(cell.array, &write);
+        if stored.identity != Some(content) {
+            self.count(value);
+            let may_keep = self.sources.may_be_copy(stored, content);
+            self.note(Some(Use { value: stored.identity, may_keep, ..write }));
+        }
     }
 
     fn accumulate(&mut self, access: AccessId, cell: &Cell) {

@@ -2,8 +2,8 @@
 
 use super::Conflict;
 use super::run::Runner;
-use super::trace::{Element, Item, Point, Trace, Use};
-use crate::ir::{ArrayId, Home, Level, MAX_RANK, Race, Split, Usage};
+use super::trace::{Element, Identity, Item, Point, Trace, Use};
+use crate::ir::{ArrayId, Home, Level, MAX_RANK, Race, Register, Split, Usage};
 use std::collections::HashMap;
 
 /// The most indices that one search runs.
@@ -36,7 +36,7 @@ impl Model {
             let steps = (2 * rest[largest] * slope[largest].signum() + slope[largest].abs())
                 .div_euclid(2 * slope[largest].abs());
             point[axis] = point[axis].checked_add(steps.checked_mul(step)?)?;
-            for own in 0..MAX_RANK {
+            for own in (0..MAX_RANK).filter(|&own| slope[own] != 0) {
                 rest[own] =
                     rest[own].checked_sub(steps.checked_mul(slope[own])?).filter(|rest| rest.abs() < 1 << 100)?;
             }
@@ -79,6 +79,7 @@ impl Search<'_> {
             *base = self.busy_near(*base)?;
             self.surround(*base)?;
         }
+        bases.extend(self.enter_patch(bases[1])?);
         for edge in self.edges(&bases) {
             self.surround(edge)?;
             bases.push(edge);
@@ -153,16 +154,22 @@ impl Search<'_> {
         Some(Model { point, value, slopes })
     }
 
+    /// A point at which a comparison that was made at `base` has this difference.
+    fn edge(&self, base: Point, register: Register, wanted: i128) -> Option<Point> {
+        let on_first_axis = |value: i128| std::array::from_fn(|axis| if axis == 0 { value } else { 0 });
+        let difference = |trace: &Trace| {
+            let comparison = trace.comparisons.iter().find(|comparison| comparison.register == register)?;
+            Some(on_first_axis(comparison.difference))
+        };
+        self.inside(self.model(base, difference)?.solve(on_first_axis(wanted))?)
+    }
+
     /// Points at which a comparison changes its result, as in `if i == pivot`, and that have not been run.
     fn edges(&self, bases: &[Point]) -> Vec<Point> {
         let mut edges = Vec::new();
         for &base in bases {
-            for &(register, _) in self.trace(base).iter().flat_map(|trace| &trace.comparisons) {
-                let difference = |trace: &Trace| {
-                    let (_, difference) = trace.comparisons.iter().find(|comparison| comparison.0 == register)?;
-                    Some(std::array::from_fn(|axis| if axis == 0 { *difference } else { 0 }))
-                };
-                let edge = self.model(base, difference).and_then(|model| self.inside(model.solve([0; MAX_RANK])?));
+            for comparison in self.trace(base).iter().flat_map(|trace| &trace.comparisons) {
+                let edge = self.edge(base, comparison.register, 0);
                 edges.extend(edge.filter(|edge| self.trace(*edge).is_none() && !edges.contains(edge)));
                 if edges.len() == MOST_EDGES {
                     return edges;
@@ -172,11 +179,30 @@ impl Search<'_> {
         edges
     }
 
+    /// Goes from an idle point to the patch that the kernel works on, by turning the last branch again and again.
+    fn enter_patch(&mut self, mut point: Point) -> Searched<Option<Point>> {
+        for turns in 0..MOST_EDGES {
+            let Some(trace) = self.trace(point) else { break };
+            if !trace.uses.is_empty() {
+                return Ok(Some(point).filter(|_| turns > 0));
+            }
+            let edge = trace.last_branch.and_then(|branch| self.edge(point, branch.register, branch.turning_point));
+            let Some(edge) = edge else { break };
+            point = edge;
+            self.surround(point)?;
+            for axis in 0..self.extents.len() {
+                self.visit(std::array::from_fn(|own| point[own].saturating_sub((own == axis).into())))?;
+            }
+        }
+        Ok(None)
+    }
+
     /// The points at which some access would reach a scalar that a run so far has used in a conflicting way.
     fn candidates(&self, bases: &[Point]) -> Vec<Point> {
         let kernel = self.runner.kernel;
         let target = |used: &Use| (kernel.accesses[used.access].array, used.offset);
         let mut candidates = Vec::new();
+        let mut solved = Vec::<(&Use, Model)>::new();
         for &base in bases {
             for own in self.trace(base).iter().flat_map(|trace| &trace.uses).take(MOST_RUNS) {
                 let element = |trace: &Trace| {
@@ -184,6 +210,15 @@ impl Search<'_> {
                     trace.uses.iter().find(is_alike).map(|used| used.element.map(i128::from))
                 };
                 let Some(model) = self.model(base, element) else { continue };
+                // An access that is linear has one model everywhere.
+                let is_known = |(used, known): &(&Use, Model)| {
+                    (used.access, used.trips, used.usage) == (own.access, own.trips, own.usage)
+                        && known.slopes == model.slopes
+                        && known.solve(model.value) == Some(base.map(i128::from))
+                };
+                if solved.iter().any(is_known) {
+                    continue;
+                }
                 let others = self.runs.iter().flat_map(|run| &run.1.uses);
                 let rivals = others.filter(|other| target(other) == target(own) && may_conflict(own, other));
                 for rival in rivals {
@@ -194,6 +229,7 @@ impl Search<'_> {
                         return candidates;
                     }
                 }
+                solved.push((own, model));
             }
         }
         candidates
@@ -203,7 +239,7 @@ impl Search<'_> {
         if self.runs.len() == MOST_RUNS || self.trace(point).is_some() {
             return Ok(());
         }
-        let trace = self.runner.run(point);
+        let trace = self.runner.trace(point);
         let run = self.runs.len();
         self.runs.push((point, trace));
         for (position, used) in self.runs[run].1.uses.iter().enumerate() {
@@ -266,10 +302,16 @@ impl Search<'_> {
     }
 }
 
-/// Many may store one value. Whether two opaque values differ is left to `check`.
+/// Many may store one value. Two assignments of data may agree, as boundary conditions do at a corner, so that is left to
+/// `check`. One that stores other data for each index is a mistake.
 fn may_conflict(a: &Use, b: &Use) -> bool {
-    match (a.usage, b.usage) {
-        (Usage::Write, Usage::Write) => a.value.zip(b.value).is_some_and(|(a, b)| a != b),
-        (a, b) => a != b,
+    let may_keep = a.may_keep || b.may_keep;
+    match (a.usage, b.usage, a.value.zip(b.value)) {
+        // A write that may change nothing can undo another, but whether a read notices it depends on data.
+        (Usage::Write, Usage::Write, values) if may_keep => values.is_none_or(|(x, y)| x != y),
+        (Usage::Read, ..) | (_, Usage::Read, _) if may_keep => false,
+        (Usage::Write, Usage::Write, Some((Identity::Bits(x), Identity::Bits(y)))) => x != y,
+        (Usage::Write, Usage::Write, values) => a.access == b.access && values.is_some_and(|(x, y)| x != y),
+        (x, y, _) => x != y,
     }
 }

@@ -8,7 +8,10 @@ use crate::prove::conflict::{Conflict, Suspects};
 use std::collections::HashMap;
 
 fn find(kernel: &Kernel, words: &[u64], domain: &Domain) -> Option<Conflict> {
-    Suspects::of(kernel)?.find_conflict(kernel, words, domain)
+    let suspects = Suspects::of(kernel)?;
+    let conflict = suspects.find_conflict(kernel, words, domain);
+    assert_eq!(conflict, suspects.search(kernel, words, domain), "false proof: a conflict was ruled out");
+    conflict
 }
 
 /// Returns whether a conflict was confirmed among indices or teams, and within a team.
@@ -21,8 +24,12 @@ fn check(seed: u64) -> [bool; 2] {
     let mut is_confirmed = false;
     for data in [seed, !seed, seed + 1] {
         let trace = Trace::of(launch, data);
-        let [first, second] = race.uses.map(|used| {
-            let is_named = |touch: &&Touch| (touch.access, touch.usage) == used && touch.root == element[..];
+        let [first, second] = race.uses.map(|(access, usage)| {
+            // Where both arms of a branch make the use, the access is that of the first.
+            let array = |access| kernel.accesses[access].array;
+            let is_named = |touch: &&Touch| {
+                (array(touch.access), touch.usage) == (array(access), usage) && touch.root == element[..]
+            };
             trace.touches.iter().filter(is_named).collect::<Vec<_>>()
         });
         let index = |touch: &Touch, level: usize| touch.items[level].as_ref().map(|item| item.index.clone());
