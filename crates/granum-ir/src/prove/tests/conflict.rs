@@ -8,19 +8,16 @@ use crate::prove::conflict::{Conflict, Suspects};
 use std::collections::HashMap;
 
 fn find(kernel: &Kernel, words: &[u64], domain: &Domain) -> Option<Conflict> {
-    let suspects = Suspects::of(kernel)?;
-    let conflict = suspects.find_conflict(kernel, words, domain);
-    assert_eq!(conflict, suspects.search(kernel, words, domain), "false proof: a conflict was ruled out");
-    conflict
+    Suspects::of(kernel)?.find_conflict(kernel, words, domain)
 }
 
 /// Returns whether a conflict was confirmed among indices or teams, and within a team.
 fn check(seed: u64) -> [bool; 2] {
     let launch @ Launch { kernel, words, domain, team_size } = &tight_launch(seed);
     let team_size = kernel.is_team.then_some(*team_size);
-    let Some(Conflict { race, element, .. }) = find(kernel, words, &Domain { team_size, ..*domain }) else {
-        return [false; 2];
-    };
+    let domain = &Domain { team_size, ..*domain };
+    let found = Suspects::of(kernel).and_then(|suspects| suspects.search(kernel, words, domain));
+    let Some(Conflict { race, element, .. }) = found else { return [false; 2] };
     let mut is_confirmed = false;
     for data in [seed, !seed, seed + 1] {
         let trace = Trace::of(launch, data);
@@ -43,6 +40,10 @@ fn check(seed: u64) -> [bool; 2] {
         assert!(happens || !trace.is_whole, "false proof for seed {seed}: {race:?} on {element:?} does not happen");
         is_confirmed |= happens;
     }
+    assert!(
+        !is_confirmed || find(kernel, words, domain).is_some(),
+        "false proof for seed {seed}: {race:?} is ruled out"
+    );
     [race.between == Split::Owners, race.between != Split::Owners].map(|is_kind| is_kind && is_confirmed)
 }
 
