@@ -20,35 +20,36 @@ const REMOVALS: [Removal; 13] = [
         PAIRS,
         "histogram.atomic_add([first, second], counts[[first, second]])",
         "histogram[[first, second]] = counts[[first, second]] + histogram[[first, second]]",
-        Some("of \"histogram\": one team"),
+        Some("of \"histogram\": team"),
     ),
-    ("pair_histogram", PAIRS, "(team.rank()..SYMBOLS).step_by(team.size())", "0..SYMBOLS", Some("one thread")),
+    ("pair_histogram", PAIRS, "(team.rank()..SYMBOLS).step_by(team.size())", "0..SYMBOLS", Some(": thread")),
     (
         "md_range",
         LATTICE,
         "counts.add(distance(&norm, point) as usize, 1)",
         "shells.distinct()[distance(&norm, point) as usize] += 1",
-        Some("of \"shells\": one index"),
+        Some("of \"shells\": index"),
     ),
-    ("soa_fill", HITS, "team.is_first()", "team.rank() < 2", Some("of \"hits\": one thread")),
-    ("soa_fill", HITS, "team.grid(0..rows)", "team.threads(0..rows)", Some("of \"hits\": one team")),
+    // In these two, the rivals store the same values.
+    ("soa_fill", HITS, "team.is_first()", "team.rank() < 2", None),
+    ("soa_fill", HITS, "team.grid(0..rows)", "team.threads(0..rows)", None),
     // Even and odd pairs in one lanes loop.
     (
         "sweeps",
         FINDER,
         "team.lanes(0..pairs).any(|pair| link_pads(batch, &mut label, first + 2 * pair))",
         "team.lanes(first..pads.end - 1).any(|left| link_pads(batch, &mut label, left))",
-        Some("of \"label\": one lane"),
+        Some("of \"label\": lane"),
     ),
     // No scan to give each row a place of its own.
-    ("sweeps", FINDER, "first_blob[row] as usize", "0", Some("of \"blobs\": one index")),
-    // The result of a lanes loop, stored by every lane.
+    ("sweeps", FINDER, "first_blob[row] as usize", "0", Some("of \"blobs\": index")),
+    // Every lane stores a count of its own.
     (
         "sweeps",
         FINDER,
         "blobs_in_row[row] = roots;",
-        "team.lanes(0..2).for_each(|_: u8| blobs_in_row[row] = roots);",
-        Some("of \"blobs_in_row\": one lane"),
+        "team.lanes(0..2).for_each(|lane| blobs_in_row[row] = roots + lane);",
+        Some("of \"blobs_in_row\": lane"),
     ),
     // Nothing follows this range, so its barrier does not matter.
     ("sweeps", FINDER, "first_row + ROWS).for_each", "first_row + ROWS).nowait().for_each", None),
@@ -113,6 +114,8 @@ fn each_removal_that_matters_is_reported_and_nothing_else() {
         project.replace(file, old, new);
         let report = failure(&project, program);
         let report = report.as_ref().map(|text| text.lines().last().unwrap_or_default().replace('\\', ""));
+        // A race that is certain names its "team 0", and one that `check` meets says "one team".
+        let report = report.map(|text| text.replace(": one ", ": "));
         println!("without `{old}`:\n    {report:?}");
         match (report, expected) {
             (Some(report), Some(text)) => assert!(report.contains(text) && report.matches(file).count() >= 2),

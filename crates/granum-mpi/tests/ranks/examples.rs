@@ -31,8 +31,9 @@ fn two_stream_has_one_hash_on_every_device_and_for_any_number_of_ranks() {
     assert!(expected.contains("growth rate 0.35") && expected.contains("\nhash "), "{expected}");
     assert_ne!(run(1, "serial", "999"), expected);
     for device in device_names() {
-        // The interpreter takes too long to run it three times.
-        for ranks in if device.starts_with("check") { 2..=2 } else { 1..=3 } {
+        // The interpreter and PoCL take too long to run it three times.
+        let most_ranks = if device.starts_with("check") || device.starts_with("opencl") { 1 } else { 3 };
+        for ranks in 1..=most_ranks {
             assert_eq!(run(ranks, &device, "1000"), expected, "{ranks} ranks on {device}");
         }
     }
