@@ -61,13 +61,7 @@ const REMOVALS: [Removal; 13] = [
         "(0..count).nowait().for_each(|signal| join",
         Some("race on element"),
     ),
-    (
-        "tiles",
-        TILES,
-        "row.atomic_swap(blob, cell / ROW)",
-        "row[blob] = cell / ROW",
-        Some("write-write race on element"),
-    ),
+    ("tiles", TILES, "row.atomic_swap(blob, cell / ROW)", "row[blob] = cell", Some("write-write race on element")),
 ];
 
 fn project() -> Project {
