@@ -7,7 +7,7 @@ use syn::{Attribute, Error, Meta, Result, Token, parse::Parser, parse_quote, pun
 
 /// The attributes of Rust and of its tools, none of which changes what a function computes.
 const INERT: &str = "allow automatically_derived cfg clippy cold deny deprecated diagnostic doc expect export_name \
-    forbid inline link_section must_use no_mangle rustfmt track_caller unsafe warn";
+    forbid inline link_section macro_export must_use no_mangle rustfmt track_caller unsafe warn";
 
 /// Refuses the attribute macros that would run after `#[device]`, and so change a function but not its twin.
 pub fn refuse_macros(item: &syn::Item) -> Result<()> {

@@ -1,8 +1,9 @@
 //! `#[builtin(Family, facts..)]` and `#[builtin_twin(..)]`, for the functions that lowering knows by name.
 //!
 //! The body becomes that of the twin, where it sees `caller`. The method itself calls its twin with `Caller::Host`.
-//! `#[builtin_twin(Family as ByMut)]` says how the method takes its receiver, where its twin does so in another way.
+//! An intrinsic may stand in place of the family.
 
+use crate::standard::is_among;
 use crate::syntax::{inline, runtime, twin_name};
 use crate::twin;
 use proc_macro2::{Span, TokenStream};
@@ -15,16 +16,14 @@ use syn::{
 
 pub struct Arguments {
     family: Ident,
-    passing: Option<Ident>,
     facts: Punctuated<Expr, Token![,]>,
 }
 
 impl Parse for Arguments {
     fn parse(input: ParseStream) -> Result<Self> {
         let family = input.parse()?;
-        let passing = input.parse::<Option<Token![as]>>()?.map(|_| input.parse()).transpose()?;
         input.parse::<Option<Token![,]>>()?;
-        Ok(Arguments { family, passing, facts: Punctuated::parse_terminated(input)? })
+        Ok(Arguments { family, facts: Punctuated::parse_terminated(input)? })
     }
 }
 
@@ -65,8 +64,8 @@ pub fn method(arguments: &Arguments, ImplItemFn { attrs, vis, mut sig, block, ..
 }
 
 fn twin_of(arguments: &Arguments, visibility: &Visibility, original: &Signature, body: Option<&Block>) -> TokenStream {
-    let Arguments { family, passing, facts } = arguments;
-    let passing = passing.clone().unwrap_or_else(|| twin::passing(original));
+    let Arguments { family, facts } = arguments;
+    let passing = twin::passing(original);
     let caller = Ident::new("caller", Span::call_site());
     let description = twin::method_description(twin::Owner::Type, &passing);
     let signature = twin::signature(original, twin_name(&original.ident), &caller, description);
@@ -75,13 +74,17 @@ fn twin_of(arguments: &Arguments, visibility: &Visibility, original: &Signature,
     let inline = inline();
     let receiver = twin::receiver(original);
     let name = original.ident.to_string();
+    let def = match is_among(family, "View Soa Team Nested") {
+        true => quote!(#rt::builtin(#rt::Family::#family, #name, #rt::Receiver::#receiver, [#facts])),
+        false => quote!(#rt::intrinsic(#rt::Intrinsic::#family, #rt::Receiver::#receiver, [#facts])),
+    };
     // `std` takes its overflow checks from the crate that compiles the twin, which must be the caller's.
     let local = quote!(#[cfg_attr(debug_assertions, inline)]);
     quote! {
         #[doc(hidden)] #inline #local #[track_caller] #[allow(clippy::unit_arg)]
         #visibility #signature {
             let _ = caller;
-            let describer = || #rt::builtin(#rt::Family::#family, #name, #rt::Receiver::#receiver, [#facts]);
+            let describer = || #def;
             #rt::Call({ #(#stmts)* }, #rt::method::Method::new(describer))
         }
     }

@@ -1,6 +1,7 @@
 //! `#[derive(DeviceType)]` and `#[derive(Element)]`.
 
 use crate::derived::Derived;
+use crate::standard::is_among;
 use crate::syntax::{hidden, is_capitalised, library, member_name, quiet, runtime, start};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
@@ -35,12 +36,22 @@ fn cases(input: &DeriveInput) -> Result<Vec<Case<'_>>> {
     }
 }
 
+/// The iterators of `std` that borrow.
+const BORROWING: &str = "Iter IterMut Windows Chunks ChunksExact";
+
 /// Requires `bound` of the fields whose types depend on a type parameter.
 fn bounded(input: &DeriveInput, cases: &[Case], bound: TokenStream) -> Generics {
     struct Finder<'a>(&'a Generics, bool);
     impl Visit<'_> for Finder<'_> {
         fn visit_ident(&mut self, name: &Ident) {
             self.1 |= self.0.type_params().any(|parameter| parameter.ident == *name);
+        }
+
+        // Such as `slice::Iter<'a, T>`, which a kernel can make but not capture.
+        fn visit_path(&mut self, path: &syn::Path) {
+            let has_lifetime = self.0.lifetimes().next().is_some();
+            self.1 |= has_lifetime && path.segments.last().is_some_and(|last| is_among(&last.ident, BORROWING));
+            syn::visit::visit_path(self, path);
         }
     }
     let mut generics = input.generics.clone();
@@ -79,7 +90,7 @@ pub fn device_type(input: &DeriveInput) -> Result<TokenStream> {
         let labels = members.iter().map(member_name);
         let offsets =
             members.iter().map(|m| if is_enum { quote!(0) } else { quote!(::core::mem::offset_of!(Self, #m)) });
-        let record = quote!(#rt::record([#((#labels, #offsets, <#types as #device_type>::ty())),*]));
+        let record = quote!([#((#labels, #offsets, <#types as #device_type>::ty())),*]);
         let set_tag = is_enum.then(|| quote!(#words[0] = #tag;));
         let label = variant.map(|variant| variant.unraw().to_string());
 
@@ -90,21 +101,20 @@ pub fn device_type(input: &DeriveInput) -> Result<TokenStream> {
         flat.push(quote!(#case(#(#flats),*)));
         flatten.push(quote!(#pattern => GranumFlat::#case(#(#device_type::flatten(#values)),*)));
         bind.push(quote!(GranumFlat::#case(#(#values),*) => #path { #(#members: #device_type::bind(#values)),* }));
-        records.push(if is_enum { quote!((#label, #record)) } else { record });
+        records.push(if is_enum { quote!((#label, #rt::tuple(#record))) } else { record });
         encode.push(quote!(#pattern => { #set_tag #(#device_type::encode(#values, &mut #words[#starts..]);)* }));
         decode.push(quote!(#tag => #path { #(#members: #device_type::decode(&#words[#starts..])?),* }));
     }
     let (ty, tag) = match is_enum {
-        true => (quote!(#rt::Type::enumeration([#(#records),*])), quote!(#words[0])),
-        false => (quote!(#(#records)*), quote!(0u64)),
+        true => (quote!(#rt::Type::enumeration(<Self as #rt::OwnType>::class, [#(#records),*])), quote!(#words[0])),
+        false => (quote!(#rt::record(<Self as #rt::OwnType>::class, #(#records)*)), quote!(0u64)),
     };
-    let derived = Derived::of(input);
-    let (discriminants, equality) = without_fields(input, &cases, &derived).unwrap_or_default();
-    let cloning = cloning(&cases, &derived);
+    let class = class(input, &cases)?;
     let all = bounded(input, &cases, device_type.clone());
     let quiet = quiet();
     let copy = hidden("flat");
     let (generics, arguments, bounds) = all.split_for_impl();
+    let (plain_generics, _, plain_bounds) = input.generics.split_for_impl();
     // Lowering would see neither `deref` nor `drop`, so a type that has them gets conflicting implementations.
     let conflicts = ["Deref", "Drop"].map(|forbidden| {
         let rule = format_ident!("DeviceTypesMustNotImplement{forbidden}");
@@ -112,7 +122,7 @@ pub fn device_type(input: &DeriveInput) -> Result<TokenStream> {
         quote_spanned! {name.span()=>
             trait #rule {}
             impl<T: ::core::ops::#forbidden> #rule for T {}
-            impl #generics #rule for #name #arguments #bounds {}
+            impl #plain_generics #rule for #name #arguments #plain_bounds {}
         }
     });
     Ok(quote!(#quiet const _: () = {
@@ -135,53 +145,77 @@ pub fn device_type(input: &DeriveInput) -> Result<TokenStream> {
             fn decode(#words: &[u64]) -> ::core::option::Option<Self> {
                 ::core::option::Option::Some(match #tag { #(#decode,)* _ => return ::core::option::Option::None })
             }
-            #discriminants
-            #cloning
         }
-        #equality
+        #class
     };))
 }
 
-/// The methods that say whether `clone` is a copy.
-fn cloning(cases: &[Case], derived: &Derived) -> TokenStream {
-    let Some(confirmation) = derived.confirm_clone() else {
-        return quote!(
-            fn clones_by_copying() -> bool {
-                false
-            }
-        );
-    };
-    let rt = runtime(Span::call_site());
-    let granum = library(Span::call_site());
-    let types = cases.iter().flat_map(|case| case.fields).map(|field| &field.ty);
-    quote! {
-        fn clones_by_copying() -> bool { #confirmation true #(&& <#types as #granum::DeviceType>::clones_by_copying())* }
-        fn hides_clone() -> bool where for<'any> Self: ::core::marker::Copy {
-            !#rt::is_same_function(<Self>::clone, <Self as ::core::clone::Clone>::clone)
-        }
-    }
-}
+/// The traits whose derives lowering knows, with their methods in the catalogue.
+const DERIVABLE: [(&str, &str); 5] =
+    [("PartialEq", "Operator(Operator::Eq)"), ("PartialOrd", "PartialCmp"), ("Ord", "Cmp"), ("Clone", "Clone"), ("Default", "Default")];
 
-/// For an enum of unit variants, the method that lets it be cast and, if it derives `PartialEq`, the `impl`s that let it
-/// be compared.
-fn without_fields(input: &DeriveInput, cases: &[Case], derived: &Derived) -> Option<(TokenStream, TokenStream)> {
-    let unit = |case: &Case| case.variant.filter(|_| matches!(case.fields, Fields::Unit)).cloned();
-    let variants: Vec<_> = cases.iter().map(unit).collect::<Option<_>>()?;
-    let discriminants = quote! {
-        fn discriminants() -> ::std::vec::Vec<i128> { ::std::vec![#(Self::#variants as i128),*] }
-    };
+/// The `impl`s that hold whatever the type's parameters are: its class, its outline, and the comparisons that it derives.
+fn class(input: &DeriveInput, cases: &[Case]) -> Result<TokenStream> {
     let rt = runtime(Span::call_site());
     let name = &input.ident;
-    let (generics, arguments, _) = input.generics.split_for_impl();
-    let equality = derived.confirm_equality().map(|confirmation| {
-        quote! {
-            const _: () = #confirmation;
-            impl #generics #rt::Structural for #name #arguments {}
-            #[diagnostic::do_not_recommend]
-            impl #generics #rt::Equality<Self> for #name #arguments {}
+    let (generics, arguments, bounds) = input.generics.split_for_impl();
+    let variants: Vec<_> = if let Data::Enum(data) = &input.data { data.variants.iter().collect() } else { Vec::new() };
+    let has_fields = cases.iter().any(|case| !matches!(case.fields, Fields::Unit));
+    let castable = variants.iter().filter(|_| !has_fields).map(|variant| &variant.ident);
+    // The order of such variants cannot be read from their values.
+    let hides_order = has_fields && variants.iter().any(|variant| variant.discriminant.is_some());
+    let is_default = |variant: &&syn::Variant| variant.attrs.iter().any(|attribute| attribute.path().is_ident("default"));
+    let default_variant = variants.iter().position(is_default).unwrap_or(0);
+
+    let derived = Derived::of(input);
+    let mut confirmations = Vec::new();
+    let mut methods = Vec::new();
+    let mut companions = TokenStream::new();
+    for (standard, method) in DERIVABLE.into_iter().filter(|(name, _)| !(hides_order && name.ends_with("Ord"))) {
+        let Some(confirmation) = derived.confirm_trait(standard) else { continue };
+        confirmations.push(confirmation);
+        methods.push(method.parse::<TokenStream>()?);
+        let marker = format_ident!("{standard}");
+        if standard.starts_with("Partial") {
+            companions.extend(quote! {
+                #[diagnostic::do_not_recommend]
+                impl #generics #rt::overload::Overloaded<#rt::op::#marker, Self> for #name #arguments #bounds {}
+            });
+        } else if standard == "Default" && input.generics.params.is_empty() {
+            companions.extend(quote!(#rt::register!(#rt::overload::add_type::<#name>);));
         }
+    }
+    let outlines = cases.iter().map(|Case { variant, fields }| {
+        let labels = fields.members().map(|member| member_name(&member));
+        let fields = quote!([#((#labels, 0, #rt::Type::Unknown)),*]);
+        variant.map(|variant| variant.unraw().to_string()).map_or(fields.clone(), |label| quote!((#label, #rt::tuple(#fields))))
     });
-    Some((discriminants, equality.unwrap_or_default()))
+    let class = quote!(<Self as #rt::OwnType>::class);
+    let outline = match variants.is_empty() {
+        true => quote!(#rt::record(#class, #(#outlines)*)),
+        false => quote!(#rt::Type::enumeration(#class, [#(#outlines),*])),
+    };
+    Ok(quote! {
+        impl #generics #rt::OwnType for #name #arguments #bounds {
+            fn class() -> #rt::Class {
+                use #rt::tree::Operator;
+                #(#confirmations)*
+                #rt::Class {
+                    identity: #rt::identity::<Self>(),
+                    derived: &[#(#rt::Method::#methods),*],
+                    discriminants: ::std::vec![#(Self::#castable as ::core::primitive::i128),*],
+                    default_variant: #default_variant,
+                    entries: |_| {},
+                }
+            }
+        }
+        #[diagnostic::do_not_recommend]
+        impl #generics #rt::Outlined for #name #arguments #bounds {
+            fn outline() -> #rt::Type { #outline }
+        }
+        impl #generics #rt::Hiding for #name #arguments #bounds {}
+        #companions
+    })
 }
 
 pub fn element(input: &DeriveInput) -> Result<TokenStream> {

@@ -4,9 +4,10 @@
 //! follow its own. So this reads the others from the source file. Where that fails, they count as not derived.
 
 use crate::syntax::{last_name, same_item};
-use proc_macro2::TokenStream;
+use crate::standard::Trait;
+use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::{Attribute, DeriveInput, Path, Token, parse::Parser, parse_quote, punctuated::Punctuated};
+use syn::{Attribute, DeriveInput, Ident, Path, Token, parse::Parser, parse_quote, punctuated::Punctuated};
 
 /// rustc shows this name in its error.
 const NOT_A_DERIVE_OF_STD: &str = "a_device_type_must_use_the_derive_of_std_under_this_name_or_give_the_other_a_path";
@@ -22,14 +23,10 @@ impl Derived {
         Derived(lists.flatten().collect())
     }
 
-    /// If `Clone` is derived, a block that confirms it.
-    pub fn confirm_clone(&self) -> Option<TokenStream> {
-        self.confirm(parse_quote!(::core::clone::Clone))
-    }
-
-    /// Likewise for `PartialEq`.
-    pub fn confirm_equality(&self) -> Option<TokenStream> {
-        self.confirm(parse_quote!(::core::cmp::PartialEq))
+    /// If the trait is derived, a block that confirms it.
+    pub fn confirm_trait(&self, name: &str) -> Option<TokenStream> {
+        let standard = Trait::named(&Ident::new(name, Span::call_site()))?.path(Span::call_site());
+        self.confirm(parse_quote!(#standard))
     }
 
     fn confirm(&self, standard: Path) -> Option<TokenStream> {

@@ -18,45 +18,64 @@ mod derive;
 mod derived;
 mod item;
 mod kernel;
+mod kernel_std;
 mod nesting;
-mod returned;
+mod overload;
+mod own_macro;
 mod row;
+mod standard;
+mod surroundings;
 mod syntax;
 mod twin;
 
 use proc_macro::TokenStream;
-use syn::{Error, parse, parse::Nothing};
-use twin::Owner;
+use proc_macro2::TokenStream as Tokens;
+use syn::{Error, parse, parse::Nothing, parse2};
 
-fn expand(expansion: impl FnOnce() -> syn::Result<proc_macro2::TokenStream>) -> TokenStream {
+fn expand(expansion: impl FnOnce() -> syn::Result<Tokens>) -> TokenStream {
     syntax::find_library();
     expansion().unwrap_or_else(Error::into_compile_error).into()
 }
 
 #[proc_macro]
 pub fn kernel(input: TokenStream) -> TokenStream {
-    expand(|| {
-        nesting::check_brackets(input.clone().into())?;
-        kernel::expand(parse(input)?)
-    })
+    expand(|| kernel_from(input.into()))
+}
+
+fn kernel_from(input: Tokens) -> syn::Result<Tokens> {
+    nesting::check_brackets(input.clone())?;
+    own_macro::defer("kernel", input.clone())?.map_or_else(|| kernel::expand(parse2(input)?), Ok)
 }
 
 #[proc_macro_attribute]
 pub fn device(arguments: TokenStream, input: TokenStream) -> TokenStream {
+    expand(|| parse::<Nothing>(arguments).map(|_| item_from(input.into())))
+}
+
+fn item_from(input: Tokens) -> Tokens {
+    let translate = |()| match own_macro::defer("device", input.clone())? {
+        Some(deferred) => Ok(deferred),
+        None => item::expand(parse2(input.clone())?),
+    };
+    // Keeping the item spares the user an error at each of its uses.
+    let keep = |error: Error| [input.clone(), error.into_compile_error()].into_iter().collect();
+    nesting::check_brackets(input.clone()).and_then(translate).unwrap_or_else(keep)
+}
+
+/// Goes on with device code in which rustc has expanded a macro.
+#[doc(hidden)]
+#[proc_macro]
+pub fn resume(input: TokenStream) -> TokenStream {
     expand(|| {
-        parse::<Nothing>(arguments)?;
-        // Keeping the item spares the user an error at each of its uses.
-        let keep = |error: Error| [input.clone().into(), error.into_compile_error()].into_iter().collect();
-        let translate = |()| item::expand(parse(input.clone())?, Owner::Trait);
-        Ok(nesting::check_brackets(input.clone().into()).and_then(translate).unwrap_or_else(keep))
+        let (entry, code) = own_macro::resume(input.into())?;
+        if entry == "kernel" { kernel_from(code) } else { Ok(item_from(code)) }
     })
 }
 
-/// As `device`, for a trait whose twins are those of the inherent methods of another crate's type.
 #[doc(hidden)]
 #[proc_macro_attribute]
-pub fn foreign_methods(_: TokenStream, input: TokenStream) -> TokenStream {
-    expand(|| item::expand(parse(input)?, Owner::Type))
+pub fn kernel_std(argument: TokenStream, input: TokenStream) -> TokenStream {
+    expand(|| kernel_std::expand((!argument.is_empty()).then(|| parse(argument)).transpose()?, parse(input)?))
 }
 
 #[proc_macro_derive(DeviceType)]

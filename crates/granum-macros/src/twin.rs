@@ -1,8 +1,8 @@
 //! The *twin* of a function: the same signature with a `Caller` added. It runs the body natively, and the type of
 //! what it returns identifies the description of that instantiation.
 
-use crate::body::{Function, Walk};
-use crate::returned;
+use crate::body::{Function, Walk, may_borrow};
+use crate::standard::takes_its_function;
 use crate::syntax::{hidden, is_capitalised, runtime, start, twin_name, unsupported};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -16,6 +16,15 @@ use syn::{parse_quote, visit_mut::VisitMut};
 pub enum Owner {
     Trait,
     Type,
+}
+
+/// Whose code a function is.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Mode {
+    #[default]
+    User,
+    /// See `#[kernel_std]`.
+    Library { inherits_checks: bool, exhausts: bool },
 }
 
 /// The type that describes the twin of a method, whose receiver is passed as the type `passing` says.
@@ -47,6 +56,29 @@ pub fn signature(original: &Signature, name: Ident, caller: &Ident, description:
     signature
 }
 
+/// That of the twin of a method or of an associated function.
+pub fn method_signature(original: &Signature, caller: &Ident, description: TokenStream) -> Signature {
+    let mut signature = signature(original, twin_name(&original.ident), caller, description);
+    if takes_its_function(&original.ident) && original.receiver().is_none() && original.inputs.len() < 2 {
+        let types = original.inputs.iter().map(input_type);
+        let result = &original.output;
+        let is_opaque = types.clone().any(|ty| ty.to_token_stream().to_string().contains("impl ")) || result.to_token_stream().to_string().contains("impl ");
+        let bound = if is_opaque { quote!(::core::marker::Sized) } else { quote!(::core::ops::FnOnce(#(#types),*) #result) };
+        signature.inputs.push(parse_quote!(__granum_named: impl #bound));
+    }
+    signature
+}
+
+/// The parameters that a turbofish gives.
+pub fn generic_arguments(signature: &Signature) -> Vec<&Ident> {
+    let name = |parameter| match parameter {
+        &GenericParam::Type(ref parameter) => Some(&parameter.ident),
+        GenericParam::Const(parameter) => Some(&parameter.ident),
+        GenericParam::Lifetime(_) => None,
+    };
+    signature.generics.params.iter().filter_map(name).collect()
+}
+
 pub fn output(signature: &Signature) -> Type {
     match &signature.output {
         ReturnType::Default => parse_quote!(()),
@@ -66,9 +98,9 @@ pub fn receiver(signature: &Signature) -> TokenStream {
 /// The whole twin of a method, or its declaration if there is no body.
 pub fn method(original: &Signature, body: Option<&Block>, owner: Owner) -> Result<TokenStream> {
     let description = method_description(owner, &passing(original));
-    let signature = signature(original, twin_name(&original.ident), &hidden("caller"), description);
+    let signature = method_signature(original, &hidden("caller"), description);
     let Some(body) = body else { return Ok(quote!(#signature;)) };
-    let (function, describe) = translate(original, body, &output(original))?;
+    let (function, describe) = translate(original, body, Mode::User)?;
     let rt = runtime(Span::call_site());
     Ok(assemble(signature, original.inputs.len(), &function, quote!(#rt::method::Method::new(move || #describe))))
 }
@@ -92,12 +124,8 @@ pub fn free_function(original: &Signature, body: &Block) -> Result<(TokenStream,
     let own = hidden("own");
     signature.inputs.push(parse_quote!(#argument: impl ::core::ops::FnOnce(#(#types),*) #result));
 
-    let (function, describe) = translate(original, body, &output(original))?;
-    let generics = original.generics.params.iter().filter_map(|parameter| match parameter {
-        GenericParam::Type(parameter) => Some(&parameter.ident),
-        GenericParam::Const(parameter) => Some(&parameter.ident),
-        GenericParam::Lifetime(_) => None,
-    });
+    let (function, describe) = translate(original, body, Mode::User)?;
+    let generics = generic_arguments(original);
     let name = &original.ident;
     let slots = (0..original.inputs.len()).map(parameter_slot);
     let callers = parameter_slot(original.inputs.len() + 1);
@@ -148,7 +176,7 @@ fn receiver_type(receiver: &syn::Receiver) -> Type {
 }
 
 /// The first `count` parameters are the function's own.
-fn assemble(mut signature: Signature, count: usize, function: &Function, description: TokenStream) -> TokenStream {
+pub fn assemble(mut signature: Signature, count: usize, function: &Function, description: TokenStream) -> TokenStream {
     let rt = runtime(Span::call_site());
     let mut slots = quote!();
     let mut patterns = quote!();
@@ -184,7 +212,7 @@ pub fn parameter_slot(position: usize) -> Ident {
 }
 
 /// Also returns an expression for the function's `Def`, which needs each [`parameter_slot`] in scope.
-pub fn translate(signature: &Signature, body: &Block, output: &Type) -> Result<(Function, TokenStream)> {
+pub fn translate(signature: &Signature, body: &Block, mode: Mode) -> Result<(Function, TokenStream)> {
     if let syn::Safety::Unsafe(token) = signature.safety {
         return unsupported(token, "an `unsafe` function", "remove the keyword");
     } else if let Some(token) = signature.asyncness {
@@ -193,7 +221,7 @@ pub fn translate(signature: &Signature, body: &Block, output: &Type) -> Result<(
         let remedy = "give it a lower-case name, because there a capital means a constructor";
         return unsupported(&signature.ident, "a function with a capitalised name", remedy);
     }
-    returned::check_block(signature, body)?;
+    let output = output(signature);
     let pattern = |input: &FnArg| match input {
         FnArg::Typed(typed) if typed.attrs.is_empty() => Ok((*typed.pat).clone()),
         FnArg::Typed(typed) => unsupported(&typed.attrs[0], "an attribute on a parameter", "remove it"),
@@ -207,7 +235,7 @@ pub fn translate(signature: &Signature, body: &Block, output: &Type) -> Result<(
     };
     let patterns = signature.inputs.iter().map(pattern).collect::<Result<Vec<_>>>()?;
     let body = Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block: body.clone() });
-    let mut walk = Walk::in_function();
+    let mut walk = Walk::in_function(mode, may_borrow(&output));
     let function = walk.function(signature.ident.span(), &patterns, &body)?;
 
     let rt = runtime(Span::call_site());
@@ -215,8 +243,12 @@ pub fn translate(signature: &Signature, body: &Block, output: &Type) -> Result<(
     let slots = (0..).map(parameter_slot);
     let witness = &function.witness;
     let witness = quote!(#(let #parameters = #slots.get();)* #witness);
-    let output =
-        if matches!(output, Type::ImplTrait(_)) { quote!(#rt::slot()) } else { quote!(#rt::slot::<#output>()) };
-    let describe = walk.describe(&function, receiver(signature), output, witness);
+    let is_opaque = output.to_token_stream().into_iter().any(|token| token.to_string() == "impl");
+    let receiver = match mode {
+        Mode::Library { exhausts: true, .. } => quote!(Exhausted),
+        _ => receiver(signature),
+    };
+    let output = if is_opaque { quote!(#rt::slot()) } else { quote!(#rt::slot::<#output>()) };
+    let describe = walk.describe(&function, receiver, output, witness);
     Ok((function, if signature.receiver().is_some() { quote!(#rt::method_of::<Self>(#describe)) } else { describe }))
 }

@@ -55,7 +55,7 @@ mod work;
 
 pub use algorithm::Bins;
 pub use array::{
-    Array, Distinct, Layout, Scatter, Selection, Shape, Slice, SliceMut, View, ViewIndex, column_major, row_major,
+    Array, Distinct, Iter, IterMut, Layout, Scatter, Selection, Shape, Slice, SliceMut, View, ViewIndex, column_major, row_major,
 };
 pub use container::{Bitset, BoundedVec, HashMap, Insertion, OffsetArray, OffsetIndex, Ragged};
 pub use device::Device;
@@ -136,35 +136,44 @@ pub mod prelude {
 /// safety.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::array::element_access::{At, Held};
-    pub use crate::array::located::load;
+    pub use crate::array::element_access::{At, Held, Indexed, IndexedMut, Plainly};
+    pub use crate::array::located::{Located, Projected, Within, load};
     pub use crate::backend::cpu::cores::Cores;
     pub use crate::interop::messages;
-    pub use crate::language::caller::Caller;
+    pub use crate::language::caller::{Caller, formatted};
     pub use crate::language::captured::{Captured, borrow};
+    pub use crate::language::device_type::{Outlined, OwnType, record, tuple};
+    pub use crate::language::excuse::{Hiding, excuse};
     pub use crate::language::kernel::kernel;
     pub use crate::language::nesting::Depth;
-    pub use crate::language::operator::{Equality, Operator, Structural, op};
     pub use crate::language::overflow::checks_overflow;
-    pub use crate::language::twins::library::functions as library;
-    pub use crate::language::{capture, device_type::record, explain::*, fact, method, witness::*};
+    pub use crate::language::overload::{self, identity, op};
+    pub use crate::language::standard::attempt::{FromResidual, Try};
+    pub use crate::language::standard::functions as library;
+    pub use crate::language::{capture, explain::*, fact, method, witness::*};
     pub use crate::profile::end_kokkos_tool;
     pub use crate::soa::row::{Column, ColumnMut, Cursor, FieldLayout};
+    pub use crate::{__indexed as indexed, __register as register};
     pub use granum_ir::ir::Scalar;
-    pub use granum_ir::source::{Def, Family, Receiver, Type, tree};
+    pub use granum_ir::source::{Catalogue, Class, Def, Entries, Family, Implementation, Intrinsic, Kind, Method};
+    pub use granum_ir::source::{Receiver, Type, tree};
+    pub use {granum_macros::resume, inventory};
 
     pub mod settings {
         pub use crate::settings::{device, mpi_device_pointers, threads};
     }
 
     pub mod twins {
-        pub use crate::array::element_access::Indexed as _;
+        pub use crate::array::element_access::{Indexed as _, IndexedMut as _};
         pub use crate::array::located::Fields as _;
         #[cfg(feature = "num-complex-0_4")]
         pub use crate::interop::complex::{ComplexFloatTwins as _, ComplexTwins as _};
         pub use crate::language::explain::{MissingHeap as _, MissingIndex as _, MissingTwin as _, NamesVariants as _};
+        pub use crate::language::fact::Outline as _;
         pub use crate::language::method::DistinctResults as _;
-        pub use crate::language::twins::{elementary::*, iterator::*, library::*, number::*};
+        pub use crate::language::number::ArithmeticTwins as _;
+        pub use crate::language::overload::{NoEvidence as _, Unmarked as _, Unresolved as _};
+        pub use crate::language::standard::twins::*;
     }
 }
 

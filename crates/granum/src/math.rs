@@ -20,11 +20,11 @@ use crate::language::Real;
 use crate::language::caller::Caller;
 use crate::language::special::Function;
 use crate::language::witness::{self, Call, Describe};
-use granum_ir::source::{Family, Receiver};
+use granum_ir::source::{Intrinsic, Math, Receiver, UnaryOp};
 
-/// Defines each function and its twin, which lowering knows by name.
+/// Defines each function and its twin.
 macro_rules! functions {
-    ($($(#[$attribute:meta])* fn $name:ident;)*) => {$(
+    ($($(#[$attribute:meta])* fn $name:ident = $function:ident;)*) => {$(
         $(#[$attribute])*
         #[inline]
         pub fn $name<T: Real>(x: T) -> T {
@@ -39,7 +39,7 @@ macro_rules! functions {
             #[inline(always)]
             pub fn twin<T: Real>(x: T, _: Caller, named: impl FnOnce(T) -> T) -> Call<T, impl Describe> {
                 let named = witness::slot_of(&named);
-                let def = || witness::builtin(Family::Number, stringify!($name), Receiver::Value, []);
+                let def = || witness::intrinsic(Intrinsic::Unary(UnaryOp::Math(Math::$function)), Receiver::Value, []);
                 Call($name(x), move || witness::function(named, $name::<T>, def()))
             }
         }
@@ -48,56 +48,56 @@ macro_rules! functions {
 
 functions! {
     /// The error function, within 2 ulp.
-    fn erf;
+    fn erf = Erf;
 
     /// `1 - erf(x)`, within 3 ulp however small that is.
-    fn erfc;
+    fn erfc = Erfc;
 
     /// The gamma function, within 4 ulp. `gamma(n + 1)` is the factorial of `n`, exactly if the type can hold that.
     ///
     /// It is infinite at zero, with the sign of the zero, and NaN at the negative whole numbers.
     #[doc(alias = "tgamma")]
-    fn gamma;
+    fn gamma = Gamma;
 
     /// The logarithm of the size of [`gamma`](fn@gamma), within 4 ulp. It is infinite at the poles.
     ///
     /// Where `x` is negative and the result between -1 and 1, the error is up to 4 ulp of 1.
     #[doc(alias = "lgamma")]
-    fn ln_gamma;
+    fn ln_gamma = LnGamma;
 
     /// The Bessel function of the first kind and order 0, within 4 ulp.
     ///
     /// Beyond ±2, where it has zeros, these are ulp of the height of its waves, `√(2 / π|x|)`.
     #[doc(alias = "cyl_bessel_j0")]
-    fn bessel_j0;
+    fn bessel_j0 = BesselJ0;
 
     /// The Bessel function of the first kind and order 1, with the error of [`bessel_j0`](fn@bessel_j0).
     #[doc(alias = "cyl_bessel_j1")]
-    fn bessel_j1;
+    fn bessel_j1 = BesselJ1;
 
     /// The Bessel function of the second kind and order 0, within 4 ulp. It is -∞ at zero, and NaN below.
     ///
     /// Beyond 1/2, where it has zeros, these are ulp of the height of its waves, `√(2 / πx)`.
     #[doc(alias = "cyl_bessel_y0")]
-    fn bessel_y0;
+    fn bessel_y0 = BesselY0;
 
     /// The Bessel function of the second kind and order 1, with the domain and error of [`bessel_y0`](fn@bessel_y0).
     #[doc(alias = "cyl_bessel_y1")]
-    fn bessel_y1;
+    fn bessel_y1 = BesselY1;
 
     /// The modified Bessel function of the first kind and order 0, within 5 ulp.
     #[doc(alias = "cyl_bessel_i0")]
-    fn bessel_i0;
+    fn bessel_i0 = BesselI0;
 
     /// The modified Bessel function of the first kind and order 1, within 5 ulp.
     #[doc(alias = "cyl_bessel_i1")]
-    fn bessel_i1;
+    fn bessel_i1 = BesselI1;
 
     /// The modified Bessel function of the second kind and order 0, within 5 ulp. It is ∞ at zero, and NaN below.
     #[doc(alias = "cyl_bessel_k0")]
-    fn bessel_k0;
+    fn bessel_k0 = BesselK0;
 
     /// The modified Bessel function of the second kind and order 1, within 5 ulp. It is ∞ at zero, and NaN below.
     #[doc(alias = "cyl_bessel_k1")]
-    fn bessel_k1;
+    fn bessel_k1 = BesselK1;
 }

@@ -93,6 +93,10 @@ impl<Id: Handle, T> Table<Id, T> {
         Id::new(self.entries.len() - 1)
     }
 
+    pub fn truncate(&mut self, len: usize) {
+        self.entries.truncate(len);
+    }
+
     pub fn len(&self) -> usize {
         self.entries.len()
     }

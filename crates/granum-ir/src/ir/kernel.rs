@@ -29,6 +29,10 @@ pub struct Kernel {
     pub accesses: Table<AccessId, Access>,
     pub sites: Table<SiteId, Site>,
     pub tallies: Vec<Tallies>,
+    /// The captured slices, which lie in the host's memory until a launch uploads them.
+    pub uploads: Vec<ArrayId>,
+    /// Whether the native copy has plain references to elements of an array that the kernel writes.
+    pub pins_written: bool,
     pub locals: Table<LocalId, Local>,
     /// For each register, the expression that gives its value, unless an effect, a loop or a caller does.
     pub definitions: Table<Register, Option<Expr>>,

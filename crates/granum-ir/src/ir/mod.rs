@@ -14,20 +14,19 @@ mod analysis;
 mod builder;
 mod handle;
 mod kernel;
-mod operation;
 mod overflow;
 mod program;
 pub mod text;
 pub mod verify;
 mod watch;
 
-pub use crate::source::Scalar;
+pub use crate::source::operation::{fused_multiply_add, max_f32, max_f64, min_f32, min_f64};
+pub use crate::source::{BinaryOp, Math, Scalar, UnaryOp};
 pub use accumulation::{Accumulation, Critical, Merge, MergedField, Treatment};
 pub use analysis::Analysis;
 pub use builder::Builder;
 pub use handle::{AccessId, ArrayId, Handle, LocalId, Register, SiteId, Table};
 pub use kernel::*;
-pub use operation::{BinaryOp, Math, UnaryOp, fused_multiply_add, max_f32, max_f64, min_f32, min_f64};
 pub use program::*;
 pub use watch::*;
 

@@ -26,7 +26,7 @@ impl Lowerer<'_> {
     pub(super) fn accumulate(&mut self, access: AccessId, cell: Cell, op: BinaryOp, value: Value) -> Lowered {
         let value = self.scalar(value)?;
         self.touched.push((State::Array(cell.array), false));
-        self.admit_write(access)?;
+        self.admit_write(cell.array)?;
         let overflow = self.site_of_accumulation(op, value);
         self.b.effect(Effect::Accumulate(Accumulation { access, cell, op, value, overflow }));
         Ok(Value::unit())
@@ -41,7 +41,8 @@ impl Lowerer<'_> {
         let outer_locals = b.local_count();
         let first_use = self.touched.len();
         let target = self.borrow_mut(place)?;
-        let (mut body, result) = b.capture(|| self.invoke_overload(overload, vec![target, value]));
+        let (mut body, result) = b.capture(|| self.invoke(overload, vec![target, value]));
+        self.fill_holes(&mut body);
         Fuser::new(b, access, element, &body).fuse(&mut body);
 
         let is_outer_write = |&(state, writes): &(State, bool)| {

@@ -1,9 +1,9 @@
 //! Blocks, conditions and loops.
 
-use super::value::{Place, Value};
+use super::value::Value;
 use super::{Lowered, Lowerer, Stop, reached};
 use crate::ir::{self, Val};
-use crate::source::tree::{Expr, Line, Pat, Stmt, Target};
+use crate::source::tree::{Expr, Stmt, Target};
 
 impl Lowerer<'_> {
     pub(super) fn block(&mut self, statements: &[Stmt], value: &Expr) -> Lowered {
@@ -25,7 +25,12 @@ impl Lowerer<'_> {
                     self.element_borrows = borrows;
                 }
             }
-            Stmt::Declare(variables) => variables.iter().for_each(|&var| self.define(var, None)),
+            Stmt::Declare(variables) => {
+                for &var in *variables {
+                    let place = self.variable(Value::Undefined)?;
+                    self.frame.define(var, Some(place));
+                }
+            }
             Stmt::Expr(line, expr) => {
                 self.go_to(*line);
                 self.value(expr)?;
@@ -37,15 +42,19 @@ impl Lowerer<'_> {
 
     /// `left && right` if `is_and`, else `left || right`. The result is always one operation on the two sides, so that
     /// the prover sees the condition.
-    pub(super) fn short_circuit(&mut self, is_and: bool, left: &Expr, right: &Expr) -> Lowered {
+    pub(super) fn short_circuit(
+        &mut self,
+        is_and: bool,
+        left: Val,
+        right: &mut dyn FnMut(&mut Self) -> Lowered<Val>,
+    ) -> Lowered<Val> {
         let b = self.b;
-        let left = self.condition(left)?;
         match left.constant() {
-            Some(holds) if (holds != 0) == is_and => return self.value(right),
-            Some(_) => return Ok(Value::Scalar(left)),
+            Some(holds) if (holds != 0) == is_and => return right(self),
+            Some(_) => return Ok(left),
             None => {}
         }
-        let (mut body, right) = b.capture(|| self.condition(right));
+        let (mut body, right) = b.capture(|| right(self));
         let right = match reached(right)? {
             Some(right) if self.is_cheap(&body) => {
                 self.speculate(body, left, is_and);
@@ -58,7 +67,7 @@ impl Lowerer<'_> {
                 b.get(local)
             }
         };
-        Ok(Value::Scalar(if is_and { b.and(left, right) } else { b.or(left, right) }))
+        Ok(if is_and { b.and(left, right) } else { b.or(left, right) })
     }
 
     pub(super) fn exits_of(&self, target: Target) -> (usize, usize) {
@@ -77,27 +86,17 @@ impl Lowerer<'_> {
         result
     }
 
-    fn iteration(&mut self, target: Target, exit: usize, body: &Expr) -> Lowered {
+    pub(super) fn iteration(&mut self, target: Target, exit: usize, body: &Expr) -> Lowered {
         self.breakable(|l, next| l.with_target((target, exit, next), body))
     }
 
     pub(super) fn endless_loop(&mut self, target: Target, body: &Expr) -> Lowered {
         self.breakable(|l, exit| {
-            let (statements, result) = l.b.capture(|| l.iteration(target, exit, body));
-            reached(result)?;
-            l.b.push(ir::Stmt::Loop(statements));
-            Err(Stop::Diverged)
-        })
-    }
-
-    pub(super) fn for_loop(&mut self, line: Line, target: Target, pattern: &Pat, over: &Expr, body: &Expr) -> Lowered {
-        let over = self.value(over)?;
-        self.go_to(line);
-        let iter = self.iterator(over)?;
-        self.breakable(|l, exit| {
-            l.iterate(&iter, |l, item| {
-                l.bind(pattern, Place::Value(item))?;
-                l.iteration(target, exit, body)
+            l.looped(&mut |l| {
+                let (statements, result) = l.b.capture(|| l.iteration(target, exit, body));
+                reached(result)?;
+                l.b.push(ir::Stmt::Loop(statements));
+                Err(Stop::Diverged)
             })
         })
     }

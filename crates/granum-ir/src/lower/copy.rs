@@ -34,7 +34,7 @@ fn harmless(stmt: &Stmt<Effect>) -> Option<Val> {
 
 impl Lowerer<'_> {
     pub(super) fn note_read(&mut self, value: &Value, source: &Place) {
-        if holds_long_array(value) {
+        if holds_long_array(value) && value.is_plain() {
             let last = self.b.block_so_far().last().and_then(harmless);
             self.long_read = last.map(|last| LongRead { value: value.clone(), source: source.clone(), last });
         }
@@ -55,7 +55,7 @@ impl Lowerer<'_> {
             let [to, from] = [to, from].map(|place| l.part(place, position));
             l.copy(&to, &from)
         };
-        match self.layout(from)? {
+        match from.layout() {
             Some((Kind::Array, items)) if items.len() > UNROLLED_COPY => {
                 self.b.count(Val::size(items.len()), |position| copy_part(self, position))
             }

@@ -1,17 +1,15 @@
 //! Expressions, as values and as places.
 
-use super::value::{Place, Value};
+use super::value::{Mutability, Place, Value};
 use super::{Lowered, Lowerer, MAX_LOCAL_BYTES, MAX_MESSAGE_WORDS, MAX_STATEMENTS, Stop};
 use crate::ir::{Effect, Location, Message, Val};
-use crate::source::tree::{Expr, FactId, Line, Stream, Var};
+use crate::source::tree::{Expr, FactId, Line, Stream};
 use crate::source::{Fact, Kind, Type};
-use std::rc::Rc;
 
 impl Expr {
     pub(super) fn is_place(&self) -> bool {
         match self {
-            Expr::Var(_) | Expr::Capture(_) | Expr::Deref(_) | Expr::Index(..) => true,
-            Expr::Field(base, _) => base.is_place(),
+            Expr::Var(_) | Expr::Capture(_) | Expr::Deref(..) | Expr::Index(..) | Expr::Field(..) => true,
             _ => false,
         }
     }
@@ -26,13 +24,13 @@ impl Lowerer<'_> {
             ));
         }
         match *expr {
-            Expr::Var(_) | Expr::Capture(_) | Expr::Field(..) | Expr::Index(..) | Expr::Deref(_) => {
-                let place = self.place(expr)?;
+            Expr::Var(_) | Expr::Capture(_) | Expr::Field(..) | Expr::Index(..) | Expr::Deref(..) => {
+                let place = self.place(expr, Mutability::Shared)?;
                 self.read(&place)
             }
             Expr::Const(fact) => Ok(self.constant(fact)),
             Expr::Borrow(operand) => {
-                let place = self.place(operand)?;
+                let place = self.place(operand, Mutability::Shared)?;
                 self.borrow(place)
             }
             Expr::BorrowMut(operand) => {
@@ -41,8 +39,8 @@ impl Lowerer<'_> {
             }
             Expr::Unary(line, operator, fact, operand) => self.operation(line, operator, fact, &[operand]),
             Expr::Binary(line, operator, fact, left, right) => self.operation(line, operator, fact, &[left, right]),
-            Expr::And(left, right) => self.short_circuit(true, left, right),
-            Expr::Or(left, right) => self.short_circuit(false, left, right),
+            Expr::And(left, right) => self.logical(true, left, right),
+            Expr::Or(left, right) => self.logical(false, left, right),
             Expr::Assign(line, target, value) => self.assign(line, target, value),
             Expr::Update(line, operator, fact, target, value) => self.update(line, operator, fact, target, value),
             Expr::Cast(fact, operand) => self.cast(fact, operand),
@@ -57,20 +55,12 @@ impl Lowerer<'_> {
             Expr::Call(line, fact, arguments) => self.call(line, fact, arguments, false),
             Expr::Method(line, fact, arguments) => self.call(line, fact, arguments, true),
             Expr::Apply(line, closure, arguments) => {
-                let closure = self.value(closure)?;
+                let closure = self.place(closure, Mutability::Shared)?;
                 let arguments = self.values(arguments)?;
                 self.go_to(line);
-                self.apply(&closure, &arguments)
+                self.call_closure(closure, &arguments)
             }
-            Expr::Closure(function, moved) => {
-                let mut frame = self.frame.clone();
-                for &var in moved {
-                    if let Some(place) = &mut frame.variables[var] {
-                        *place = Place::Value(self.read(place)?);
-                    }
-                }
-                Ok(Value::Closure(Rc::new((function, frame))))
-            }
+            Expr::Closure(function, used, moves) => self.closure(function, used, moves),
             Expr::Block(statements, value) => self.block(statements, value),
             Expr::Labelled(target, body) => self.labelled(target, body),
             Expr::Is(pattern, scrutinee) => {
@@ -86,7 +76,7 @@ impl Lowerer<'_> {
                 self.arms(&place, arms)
             }
             Expr::Loop(target, body) => self.endless_loop(target, body),
-            Expr::For(line, target, pattern, over, body) => self.for_loop(line, target, pattern, over, body),
+            Expr::For(line, fact, target, pattern, over, body) => self.for_loop((line, fact, target), pattern, over, body),
             Expr::Break(target, value) => {
                 let value = self.value(value)?;
                 self.leave(self.exits_of(target).0, value)
@@ -106,46 +96,54 @@ impl Lowerer<'_> {
         self.scalar(value)
     }
 
-    pub(super) fn place(&mut self, expr: &Expr) -> Lowered<Place> {
+    /// `mutability` chooses between a user's `Index` and `IndexMut`.
+    pub(super) fn place(&mut self, expr: &Expr, mutability: Mutability) -> Lowered<Place> {
         match *expr {
-            // Only code that never runs can name a variable that has no value yet.
+            // Only code that never runs can name a variable that has not been declared.
             Expr::Var(var) => self.frame.variables.get(var).cloned().flatten().ok_or(Stop::Diverged),
             Expr::Capture(position) => {
-                let captures = self.place(&Expr::Var(0))?;
+                let captures = self.place(&Expr::Var(0), mutability)?;
                 let rest = (0..position).try_fold(captures, |pair, _| self.field(pair, "1"))?;
                 self.field(rest, "0")
             }
             Expr::Field(base, name) => {
-                let base = self.place(base)?;
+                let base = self.base(base, mutability)?;
                 self.field(base, name)
             }
-            Expr::Index(line, base, index) => {
-                let base = self.place(base)?;
+            Expr::Index(line, fact, reach, base, index) => {
+                let base = self.base(base, mutability)?;
                 let index = self.value(index)?;
                 self.go_to(line);
-                self.index(base, index)
+                match self.overload(fact) {
+                    Some(overload) => self.index_by(&overload, base, index, mutability),
+                    None => self.index(base, index, reach),
+                }
             }
-            Expr::Deref(reference) => Ok(self.place(reference)?.target()),
+            Expr::Deref(fact, reference) => {
+                let place = self.place(reference, mutability)?;
+                let depth = fact.map_or(Ok(0), |fact| self.number(fact))?;
+                Ok(self.dereference(place, depth))
+            }
             _ => self.value(expr).map(Place::Value),
         }
     }
 
+    fn base(&mut self, expr: &Expr, mutability: Mutability) -> Lowered<Place> {
+        if mutability == Mutability::Unique { self.mutable_place(expr) } else { self.place(expr, mutability) }
+    }
+
     /// A place, or a new variable for a temporary.
     pub(super) fn mutable_place(&mut self, expr: &Expr) -> Lowered<Place> {
-        match self.place(expr)? {
+        match self.place(expr, Mutability::Unique)? {
             Place::Value(temporary) if !expr.is_place() => self.variable(temporary),
             place => Ok(place),
         }
     }
 
-    pub(super) fn define(&mut self, var: Var, place: Option<Place>) {
-        let variables = &mut self.frame.variables;
-        variables.resize(variables.len().max(var + 1), None);
-        variables[var] = place;
-    }
-
     pub(super) fn go_to(&mut self, line: Line) {
-        self.move_to(Location { line, ..self.at });
+        if self.frame.file.is_some() {
+            self.move_to(Location { line, ..self.at });
+        }
     }
 
     pub(super) fn move_to(&mut self, location: Location) {
@@ -166,22 +164,26 @@ impl Lowerer<'_> {
         })
     }
 
+    fn number(&mut self, fact: FactId) -> Lowered<usize> {
+        Ok(self.scalar(self.constant(fact))?.constant().unwrap_or_default() as usize)
+    }
+
     fn assign(&mut self, line: Line, target: &Expr, value: &Expr) -> Lowered {
         let value = self.value(value)?;
-        if let Expr::Var(var) = *target
-            && self.frame.variables[var].is_none()
-        {
-            self.frame.variables[var] = Some(self.variable(value)?);
-        } else {
-            let place = self.mutable_place(target)?;
-            self.go_to(line);
-            self.write(&place, value)?;
-        }
-        Ok(Value::unit())
+        let place = self.mutable_place(target)?;
+        self.go_to(line);
+        self.write(&place, value).map(|()| Value::unit())
+    }
+
+    /// `left && right` if `is_and`, else `left || right`.
+    fn logical(&mut self, is_and: bool, left: &Expr, right: &Expr) -> Lowered {
+        let left = self.condition(left)?;
+        self.short_circuit(is_and, left, &mut |l| l.condition(right)).map(Value::Scalar)
     }
 
     fn cast(&mut self, fact: FactId, operand: &Expr) -> Lowered {
         let value = self.value(operand)?;
+        let value = self.plain(value)?;
         let facts = self.frame.facts.clone();
         match (&facts[fact], &value) {
             (Fact::Type(Type::Scalar(ty)), Value::Scalar(scalar)) => Ok(Value::Scalar(self.b.cast(*scalar, *ty))),
@@ -190,14 +192,14 @@ impl Lowerer<'_> {
                 let tag = self.scalar(tag.clone())?;
                 Ok(self.pick(tag, &self.constant(fact).parts().collect::<Vec<_>>()))
             }
+            (_, Value::Undefined) => Err(Stop::Diverged),
             _ => self.refuse("only numbers, `bool` and enums without fields can be cast in device code"),
         }
     }
 
     fn repeat(&mut self, item: &Expr, len: FactId) -> Lowered {
         let item = self.value(item)?;
-        let len = self.constant(len);
-        let len = self.scalar(len)?.constant().unwrap_or_default() as usize;
+        let len = self.number(len)?;
         match len.saturating_mul(item.bytes().max(1)) {
             bytes @ ..=MAX_LOCAL_BYTES => self.copy_bytes(bytes).map(|()| Value::array(vec![item; len])),
             bytes => {
@@ -220,7 +222,7 @@ impl Lowerer<'_> {
             Value::Aggregate(*kind, fields.iter().map(field).collect())
         };
         let blank = base.unwrap_or_else(|| Value::zeroed(ty));
-        if *kind != Kind::Enum {
+        if !matches!(kind, Kind::Enum(_)) {
             return Ok(fill(&blank));
         }
         let position = 1 + self.variant_position(members.iter().map(|member| member.name), name)?;
@@ -228,17 +230,17 @@ impl Lowerer<'_> {
             0 => (member.name, Value::Scalar(Val::u32(position - 1))),
             _ => (member.name, if k == position { fill(part) } else { part.clone() }),
         });
-        Ok(Value::Aggregate(Kind::Enum, parts.collect()))
+        Ok(Value::Aggregate(*kind, parts.collect()))
     }
 
     /// Prints to a stream, or panics.
     fn message(&mut self, line: Line, stream: Option<Stream>, fact: FactId, arguments: &[Expr]) -> Lowered {
         let arguments = Value::tuple(self.values(arguments)?);
         self.go_to(line);
-        let words = self.flatten(arguments)?;
-        let formatter = match self.frame.facts[fact] {
-            Fact::Format(formatter) => formatter,
-            Fact::Refusal(reason) => return self.refuse(reason),
+        let facts = self.frame.facts.clone();
+        let (formatter, words) = match &facts[fact] {
+            Fact::Format(formatter, types) => (*formatter, self.flatten_as(types, arguments)?),
+            Fact::Refusal(reason) => return self.refuse(*reason),
             _ => unreachable!("the macro recorded a format"),
         };
         if words.len() > MAX_MESSAGE_WORDS {

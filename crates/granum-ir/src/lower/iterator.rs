@@ -1,189 +1,119 @@
-//! Iterators. Each one knows its length and its item at any position, so every loop is a counted one.
+//! `for`, and calls of the methods of iterators.
+//!
+//! Only a loop over a range is built in. Every other iterator is a struct, and the kernel's `std` or the user has
+//! written its methods. A `for` loop hands such an iterator its body, and the iterator runs the loop.
 
-use super::value::{Place, Value};
-use super::{Lowered, Lowerer, reached};
-use crate::ir::{BinaryOp, Scalar, Val};
-use crate::source::{Fact, Kind, Type};
+use super::call::LoopBody;
+use super::value::{Mutability, Place, Value};
+use super::{Lowered, Lowerer, Stop, reached};
+use crate::ir::Val;
+use crate::source::tree::{Expr, FactId, Line, Pat, Target};
+use crate::source::{Describer, Identity, Kind, Method, Overload, family};
 use std::rc::Rc;
 
-#[derive(Clone)]
-pub(super) struct Iter {
-    inhabited: Val,
-    /// The last position, if there is one. Unlike the length, it always fits a `u64`.
-    last: Val,
-    may_have_all_positions: bool,
-    /// Whether producing an item runs a closure, so that skipping one would show.
-    runs_code: bool,
-    items: Items,
-}
-
-#[derive(Clone)]
-enum Items {
-    From(Val),
-    /// The elements of an array, and whether to borrow them.
-    Array(Place, bool),
-    Reversed(Rc<Iter>),
-    Stepped(Rc<Iter>, Val),
-    Numbered(Rc<Iter>),
-    Copied(Rc<Iter>),
-    Zipped(Rc<Iter>, Rc<Iter>),
-    Mapped(Rc<Iter>, Value),
-}
-
 impl Lowerer<'_> {
-    /// The start and the end of a range that has both, and whether it includes the end.
-    pub(super) fn bounds(&mut self, range: &Value) -> Lowered<(Val, Val, bool)> {
-        match (range, range.field("start"), range.field("end")) {
-            (&Value::Aggregate(Kind::Range { inclusive }, _), Some(start), Some(end)) => {
-                Ok((self.scalar(start.clone())?, self.scalar(end.clone())?, inclusive))
-            }
-            _ => self.refuse(
-                "device code iterates over std's ranges with both ends, and over arrays; pass a range by value, and use \
-                 `loop` for one without an end",
-            ),
-        }
-    }
-
-    /// `IntoIterator::into_iter`.
-    pub(super) fn iterator(&mut self, value: Value) -> Lowered<Rc<Iter>> {
+    /// The start and the number of items of a range that has both ends. One of all 2^64 integers loses the last, which
+    /// no one lives to see.
+    pub(super) fn counted(&mut self, range: &Value) -> Lowered<Option<(Val, Val)>> {
         let b = self.b;
-        let place = Place::Value(value.clone());
-        let borrowed = place.holds_reference();
-        let place = place.target();
-        let (inhabited, last, may_have_all_positions, items) = match (value, self.layout(&place)?) {
-            (Value::Iter(iter), _) => return Ok(iter),
-            (_, Some((Kind::Array, names))) => {
-                let last = Val::size(names.len().saturating_sub(1));
-                (if names.is_empty() { Val::FALSE } else { Val::TRUE }, last, false, Items::Array(place, borrowed))
-            }
-            (range, _) => {
-                let (start, end, inclusive) = self.bounds(&range)?;
-                let inhabited = if inclusive { b.le(start, end) } else { b.lt(start, end) };
-                let last = b.sub(b.sub(end, start), start.like((!inclusive).into()));
-                (inhabited, b.to_word(last), inclusive && start.ty.width() == 64, Items::From(start))
-            }
+        let (&Value::Aggregate(Kind::Range { inclusive }, _), Some(start), Some(end)) =
+            (range, range.field("start"), range.field("end"))
+        else {
+            return Ok(None);
         };
-        Ok(Rc::new(Iter { inhabited, last, may_have_all_positions, runs_code: false, items }))
+        let start = self.scalar(start.clone())?;
+        let end = self.scalar(end.clone())?;
+        let is_inhabited = if inclusive { b.le(start, end) } else { b.lt(start, end) };
+        let last = b.to_word(b.sub(b.sub(end, start), start.like((!inclusive).into())));
+        let last = if inclusive && start.ty.width() == 64 { b.min(last, last.like(-2)) } else { last };
+        Ok(Some((start, b.select(is_inhabited, b.add(last, Val::size(1)), Val::size(0)))))
     }
 
-    /// The number of items. A loop over all 2^64 positions loses the last, which no one lives to see.
-    pub(super) fn length(&self, iter: &Iter) -> Val {
+    /// A loop over the numbers below `count`.
+    pub(super) fn count(&mut self, count: Val, body: &mut dyn FnMut(&mut Self, Val) -> Lowered) -> Lowered {
+        if count == Val::size(0) {
+            return Ok(Value::unit());
+        }
+        self.looped(&mut |l| reached(l.b.count(count, |position| body(l, position))).map(|_| Value::unit()))
+    }
+
+    pub(super) fn for_loop(
+        &mut self,
+        (line, fact, target): (Line, Option<FactId>, Target),
+        pattern: &'static Pat,
+        over: &Expr,
+        body: &'static Expr,
+    ) -> Lowered {
         let b = self.b;
-        let last = if iter.may_have_all_positions { b.min(iter.last, iter.last.like(-2)) } else { iter.last };
-        b.select(iter.inhabited, b.add(last, Val::size(1)), Val::size(0))
+        let over = self.value(over)?;
+        self.go_to(line);
+        self.breakable(|l, exit| {
+            if let Some((start, count)) = l.counted(&over)? {
+                return l.count(count, &mut |l, position| {
+                    l.bind(pattern, Place::Value(Value::Scalar(b.add(start, b.cast(position, start.ty)))))?;
+                    l.iteration(target, exit, body)
+                });
+            }
+            let overload = fact.and_then(|fact| l.overload(fact)).expect("only a range has no overload");
+            let iterator = l.iterator(&overload, over)?;
+            let body = LoopBody { pattern, body, target, exit, frame: l.frame.clone() };
+            l.of_iterator(Method::ForEach, vec![iterator, Value::LoopBody(Rc::new(body))]).map(|_| Value::unit())
+        })
     }
 
-    /// The first item, the last and the step of a range with `step_by`.
-    pub(super) fn progression(&self, iter: &Iter) -> [Val; 3] {
-        let Items::Stepped(range, step) = &iter.items else { unreachable!("the iterator has a step") };
-        let Items::From(first) = range.items else { unreachable!("the iterator is over a range") };
-        [first, self.b.add(first, self.b.mul(iter.last, *step)), *step]
+    /// `IntoIterator::into_iter`. The result is never a reference, so that it can be told from one to its own parts.
+    pub(super) fn iterator(&mut self, overload: &Overload, value: Value) -> Lowered {
+        let Overload { subject, right, .. } = *overload;
+        if let Some(describe) = self.find(Method::IntoIter, subject, right) {
+            let iterator = self.invoke(describe(), vec![value])?;
+            let itself = Identity::of::<family::Iterator>();
+            return self.iterator(&Overload { subject: itself, right: itself, ..*overload }, iterator);
+        }
+        let (place, reference) = self.follow(Place::Value(value.clone()));
+        let family = match (self.family_of(&place), reference) {
+            (_, None) if matches!(place.kind(), Some(Kind::Array)) => Identity::of::<family::Array>(),
+            _ if place.is_sequence() => Identity::of::<family::Slice>(),
+            (Some(own), _) if own.id == Identity::of::<family::Optional>().id => own,
+            (Some(own), None) if self.find(Method::Next, own, own).is_some() => return Ok(value),
+            (Some(own), Some(Mutability::Unique)) if self.find(Method::Next, own, own).is_some() => {
+                Identity::of::<family::Lent>()
+            }
+            _ if place.any(&|option| matches!(option, Place::Value(Value::Undefined))) => return Err(Stop::Diverged),
+            (own, _) => return self.refuse_unmarked(own.unwrap_or(subject), "Iterator` or `impl IntoIterator"),
+        };
+        let describe = self.find(Method::IntoIter, family, family).expect("the kernel's `std` has it");
+        self.invoke(describe(), vec![value])
     }
 
-    fn item(&mut self, iter: &Iter, position: Val) -> Lowered {
-        let b = self.b;
-        match &iter.items {
-            Items::From(start) => Ok(Value::Scalar(b.add(*start, b.cast(position, start.ty)))),
-            Items::Array(array, borrowed) => {
-                let element = self.part(array, position);
-                if *borrowed { self.lend(element) } else { self.read(&element) }
-            }
-            Items::Reversed(inner) => self.item(inner, b.sub(iter.last, position)),
-            Items::Stepped(inner, step) => self.item(inner, b.mul(position, *step)),
-            Items::Numbered(inner) => Ok(Value::tuple([Value::Scalar(position), self.item(inner, position)?])),
-            Items::Copied(inner) => {
-                let item = self.item(inner, position)?;
-                self.plain(item)
-            }
-            Items::Zipped(left, right) => Ok(Value::tuple([self.item(left, position)?, self.item(right, position)?])),
-            Items::Mapped(inner, closure) => {
-                let item = self.item(inner, position)?;
-                self.apply(closure, &[item])
-            }
+    /// What the catalogue knows the type in this place as.
+    pub(super) fn family_of(&mut self, place: &Place) -> Option<Identity> {
+        match place.layout()? {
+            (Kind::Range { inclusive: true }, _) => Some(Identity::of::<family::RangeInclusive>()),
+            (Kind::Range { .. }, names) if names == ["start"] => Some(Identity::of::<family::RangeFrom>()),
+            (Kind::Range { .. }, _) => Some(Identity::of::<family::Range>()),
+            (kind, _) => kind.class().map(|class| self.class(class).identity),
         }
     }
 
-    pub(super) fn iterate(&mut self, iter: &Iter, body: impl FnOnce(&mut Self, Value) -> Lowered) -> Lowered {
-        if iter.inhabited != Val::FALSE {
-            reached(self.b.count(self.length(iter), |position| {
-                let item = self.item(iter, position)?;
-                body(self, item)
-            }))?;
-        }
-        Ok(Value::unit())
+    /// Calls a method of the iterator that the first argument is, or refers to.
+    pub(super) fn of_iterator(&mut self, method: Method, arguments: Vec<Value>) -> Lowered {
+        let place = self.target(Place::Value(arguments[0].clone()));
+        let own = self.family_of(&place).ok_or(Stop::Diverged)?;
+        let describe = self.method_of_iterator(method, own)?;
+        self.invoke(describe(), arguments)
     }
 
-    fn fold(&mut self, iter: &Iter, initial: Value, step: impl FnOnce(&mut Self, Value, Value) -> Lowered) -> Lowered {
-        let total = self.variable(initial)?;
-        self.iterate(iter, |l, item| {
-            let old = l.read(&total)?;
-            let new = step(l, old, item)?;
-            l.write(&total, new).map(|()| Value::unit())
-        })?;
-        self.read(&total)
-    }
-
-    pub(super) fn iterator_method(&mut self, name: &str, facts: &[Fact], arguments: &[Value]) -> Lowered {
-        let b = self.b;
-        let inner = self.iterator(arguments[0].clone())?;
-        let mut iter = (*inner).clone();
-        match name {
-            "iter" | "iter_mut" | "into_iter" => {}
-            "rev" => iter.items = Items::Reversed(inner),
-            "enumerate" => iter.items = Items::Numbered(inner),
-            "copied" => iter.items = Items::Copied(inner),
-            "map" => (iter.items, iter.runs_code) = (Items::Mapped(inner, arguments[1].clone()), true),
-            "step_by" => {
-                let step = self.scalar(arguments[1].clone())?;
-                self.require(b.not(b.is(step, 0)), "`step_by` needs a step above zero")?;
-                (iter.last, iter.items) = (b.div(iter.last, step), Items::Stepped(inner, step));
-            }
-            "zip" => {
-                let other = self.iterator(arguments[1].clone())?;
-                (iter.inhabited, iter.last) = (b.and(iter.inhabited, other.inhabited), b.min(iter.last, other.last));
-                iter.runs_code |= other.runs_code;
-                iter.items = Items::Zipped(inner, other);
-            }
-            _ => return self.consume(name, &iter, facts, &arguments[1..]),
+    fn method_of_iterator(&mut self, method: Method, own: Identity) -> Lowered<Describer> {
+        if self.find(Method::Next, own, own).is_none() {
+            return self.refuse_unmarked(own, "Iterator");
         }
-        if iter.runs_code && matches!(name, "step_by" | "zip") {
-            return self.refuse(format!("`{name}` after `map` is not supported; put `map` last"));
-        }
-        Ok(Value::Iter(Rc::new(iter)))
-    }
-
-    fn consume(&mut self, name: &str, iter: &Iter, facts: &[Fact], arguments: &[Value]) -> Lowered {
-        let b = self.b;
-        match (name, facts) {
-            ("for_each", _) => self.iterate(iter, |l, item| l.apply(&arguments[0], &[item])),
-            ("fold", _) => {
-                self.fold(iter, arguments[0].clone(), |l, total, item| l.apply(&arguments[1], &[total, item]))
-            }
-            ("sum" | "product", &[Fact::Type(Type::Scalar(ty))]) => {
-                // Rust's sum of no floats is -0.
-                let initial = if name == "sum" { b.neg(Val::bits(ty, 0)) } else { Val::number(ty, 1) };
-                self.fold(iter, Value::Scalar(initial), |l, total, item| {
-                    let total = l.scalar(total)?;
-                    let item = l.scalar(item)?;
-                    Ok(Value::Scalar(l.arithmetic(
-                        if name == "sum" { BinaryOp::Add } else { BinaryOp::Mul },
-                        total,
-                        item,
-                    )))
-                })
-            }
-            ("any" | "all", _) => self.breakable(|l, exit| {
-                let decisive = Val::bits(Scalar::Bool, (name == "any").into());
-                l.iterate(iter, |l, item| {
-                    let verdict = l.apply(&arguments[0], &[item])?;
-                    let decided = b.eq(l.scalar(verdict)?, decisive);
-                    l.branch(decided, &mut |l, decided| {
-                        if decided { l.leave(exit, Value::Scalar(decisive)) } else { Ok(Value::unit()) }
-                    })
-                })?;
-                Ok(Value::Scalar(b.not(decisive)))
-            }),
-            _ => unreachable!("the iterator method `{name}` has a twin but no lowering"),
+        let any = Identity::of::<family::Iterator>();
+        // Only the iterators of the kernel's `std` say how they can be accessed, and their `len` is the usual one.
+        let may_inherit = method != Method::Len || self.find(Method::Access, own, own).is_some();
+        match self.find(method, own, own).or_else(|| self.find(method, any, any).filter(|_| may_inherit)) {
+            Some(describe) => Ok(describe),
+            None if method == Method::Len => self.refuse_unmarked(own, "ExactSizeIterator"),
+            None => self.refuse_unmarked(own, "DoubleEndedIterator"),
         }
     }
 }

@@ -1,11 +1,15 @@
 //! Joins the values of several paths into one.
 
-use super::value::Value;
+use super::shape::{Join, combine};
+use super::value::{Place, Value};
 use super::{Exit, Lowered, Lowerer, Stop, reached};
 use crate::ir::{BinaryOp, Body, Effect, Expr, Label, Stmt, UnaryOp, Val};
+use crate::source::Kind;
 
 /// Branches of at most this many cheap statements are both computed, and their values selected.
 const EAGER_STATEMENTS: usize = 8;
+/// References that differ in more scalars than this, as those to two tables do, are chosen between as a whole.
+const JOINED_SCALARS: usize = 16;
 
 /// Whether a statement takes little time, and is defined for any operands.
 fn can_speculate(stmt: &Stmt<Effect>) -> bool {
@@ -20,25 +24,85 @@ fn can_speculate(stmt: &Stmt<Effect>) -> bool {
     }
 }
 
-/// Combines values of one type part by part. `join` makes one scalar from those of all values.
-fn zip(values: &[&Value], join: &mut dyn FnMut(&[Val]) -> Val) -> Value {
-    let mut defined = values.iter().filter(|value| !matches!(value, Value::Undefined));
-    let Some(&first) = defined.next() else { return Value::Undefined };
-    if defined.all(|value| value.is(first)) {
+/// Combines values of one type part by part. `join` makes one scalar from those of all values. The registers below
+/// `assigned` have their values on every path.
+fn zip(values: &[&Value], assigned: usize, join: Join) -> Value {
+    let is_defined = |value: &&Value| !matches!(value, Value::Undefined);
+    let Some(first) = values.iter().copied().find(is_defined) else { return Value::Undefined };
+    if values.iter().all(|value| value.is(first)) {
         return first.clone();
     }
-    let scalars = values.iter().map(|value| if let Value::Scalar(scalar) = value { Some(*scalar) } else { None });
-    if let Some(scalars) = scalars.collect::<Option<Vec<_>>>() {
-        return Value::Scalar(join(&scalars));
+    let fits = |value: &&Value| match (first, value) {
+        (Value::Aggregate(..), Value::Aggregate(..)) => first.parts().len() == value.parts().len(),
+        _ => matches!((first, value), (_, Value::Undefined) | (Value::Scalar(_), Value::Scalar(_))),
+    };
+    match first {
+        // The field of a variant that only one path makes stays what it is, for the prover to see.
+        Value::Scalar(only)
+            if only.register().is_none_or(|register| register.index() < assigned)
+                && values.iter().copied().filter(is_defined).all(|value| value.is(first)) =>
+        {
+            first.clone()
+        }
+        Value::Scalar(like) if values.iter().all(fits) => {
+            let scalar = |value: &&Value| if let Value::Scalar(scalar) = value { *scalar } else { like.like(0) };
+            Value::Scalar(join(&values.iter().map(scalar).collect::<Vec<_>>()))
+        }
+        Value::Aggregate(kind, fields) if values.iter().all(fits) => {
+            let mut part = |k: usize| {
+                let parts: Vec<_> = values.iter().map(|&value| active_part(value, k)).collect();
+                match parts.iter().any(is_defined) {
+                    true => zip(&parts, assigned, join),
+                    false => fields[k].1.clone().blank(),
+                }
+            };
+            Value::Aggregate(*kind, fields.iter().enumerate().map(|(k, field)| (field.0, part(k))).collect())
+        }
+        _ => zip_shapes(values, first, join),
     }
-    let aggregates =
-        values.iter().map(|value| if let Value::Aggregate(_, fields) = value { Some(fields) } else { None });
-    if let (Value::Aggregate(kind, fields), Some(all)) = (first, aggregates.collect::<Option<Vec<_>>>()) {
-        let mut part = |k: usize| zip(&all.iter().map(|fields| &fields[k].1).collect::<Vec<_>>(), join);
-        return Value::Aggregate(*kind, fields.iter().enumerate().map(|(k, field)| (field.0, part(k))).collect());
+}
+
+/// The part at a position, unless that is a variant which the value is known not to be.
+fn active_part(value: &Value, position: usize) -> &Value {
+    match value {
+        Value::Aggregate(Kind::Enum(_), parts)
+            if let Value::Scalar(tag) = parts[0].1
+                && tag.constant().is_some_and(|tag| position > 0 && tag + 1 != position as u64) =>
+        {
+            &Value::Undefined
+        }
+        Value::Aggregate(_, parts) => &parts[position].1,
+        _ => value,
+    }
+}
+
+/// Joins the scalars of views, references or closures that have one shape, and otherwise makes a choice.
+fn zip_shapes(values: &[&Value], first: &Value, join: Join) -> Value {
+    let defined: Vec<_> = values.iter().copied().filter(|value| !matches!(value, Value::Undefined)).collect();
+    // The path that made the value tells whether it is used, and its registers keep their values until then.
+    if defined.iter().all(|value| value.is(first)) {
+        return first.clone();
+    }
+    let mut differences = 0;
+    let is_alike = combine(&defined, &mut |scalars| {
+        differences += usize::from(scalars.iter().any(|scalar| *scalar != scalars[0]));
+        scalars[0]
+    });
+    // A choice between elements keeps the index of each in view of the prover.
+    let is_element = matches!(first, Value::Ref(place, _) if matches!(**place, Place::Element { .. }));
+    if is_alike.is_some() && defined.len() == values.len() && differences <= JOINED_SCALARS && !is_element && !is_view(first) {
+        let mut join = |scalars: &[Val]| if scalars.iter().all(|scalar| *scalar == scalars[0]) { scalars[0] } else { join(scalars) };
+        return combine(values, &mut join).expect("they are alike");
     }
     let selector = join(&(0..values.len()).map(Val::size).collect::<Vec<_>>());
     Value::Choice(selector, values.iter().map(|&value| value.clone()).collect())
+}
+
+fn is_view(value: &Value) -> bool {
+    match value {
+        Value::Ref(place, _) => matches!(&**place, Place::Value(target) if is_view(target)),
+        _ => matches!(value, Value::View(_)),
+    }
 }
 
 /// Puts the assignments for each jump into the empty block before it.
@@ -57,27 +121,27 @@ fn fill(body: &mut Body<Effect>, holes: &mut Vec<(Label, Body<Effect>)>) {
 impl Lowerer<'_> {
     /// Whether a body is better computed, by [`Self::speculate`], than jumped over.
     pub(super) fn is_cheap(&self, body: &Body<Effect>) -> bool {
-        let mut statements = body.iter().filter(|stmt| !self.serves_overflow_check(stmt));
+        let mut statements = body.iter().filter(|stmt| !self.serves_overflow_check(stmt) && !self.openings.is_hole(stmt));
         statements.by_ref().take(EAGER_STATEMENTS).all(can_speculate) && statements.next().is_none()
     }
 
     /// The value at a position that is in range.
     pub(super) fn pick(&self, position: Val, values: &[&Value]) -> Value {
-        zip(values, &mut |options| self.b.compute(options[0].ty, Expr::Pick(position, options.to_vec())))
+        zip(values, usize::MAX, &mut |options| self.b.compute(options[0].ty, Expr::Pick(position, options.to_vec())))
     }
 
     pub(super) fn choose(&self, condition: Val, a: &Value, b: &Value) -> Value {
         match condition.constant() {
             Some(holds) => if holds != 0 { a } else { b }.clone(),
-            None => zip(&[a, b], &mut |both| self.b.select(condition, both[0], both[1])),
+            None => zip(&[a, b], usize::MAX, &mut |both| self.b.select(condition, both[0], both[1])),
         }
     }
 
     /// Passes values through locals. Returns the assignments for each path, the reads that follow, and the value.
-    fn merge(&self, values: &[&Value]) -> (Vec<Body<Effect>>, Body<Effect>, Value) {
+    fn merge(&self, values: &[&Value], assigned: usize) -> (Vec<Body<Effect>>, Body<Effect>, Value) {
         let mut assignments = vec![Vec::new(); values.len()];
         let (reads, value) = self.b.capture(|| {
-            zip(values, &mut |scalars| {
+            zip(values, assigned, &mut |scalars| {
                 let local = self.b.local(scalars[0].ty, 1);
                 for (path, &scalar) in assignments.iter_mut().zip(scalars) {
                     path.push(Stmt::Set(local, Val::u32(0), scalar));
@@ -94,6 +158,7 @@ impl Lowerer<'_> {
         if let Some(holds) = condition.constant() {
             return arm(self, holds != 0);
         }
+        let assigned = b.register_count();
         let (mut then, first) = b.capture(|| arm(self, true));
         let first = reached(first)?;
         let (mut otherwise, second) = b.capture(|| arm(self, false));
@@ -104,7 +169,7 @@ impl Lowerer<'_> {
                 return Ok(self.choose(condition, &first, &second));
             }
             (Some(first), Some(second)) => {
-                let (assignments, reads, value) = self.merge(&[&first, &second]);
+                let (assignments, reads, value) = self.merge(&[&first, &second], assigned);
                 [&mut then, &mut otherwise].into_iter().zip(assignments).for_each(|(body, more)| body.extend(more));
                 (reads, Some(value))
             }
@@ -132,6 +197,7 @@ impl Lowerer<'_> {
     /// A block that [`Self::leave`] can end early, given the number that `body` receives.
     pub(super) fn breakable(&mut self, body: impl FnOnce(&mut Self, usize) -> Lowered) -> Lowered {
         let b = self.b;
+        let assigned = b.register_count();
         let exit = self.exits.len();
         self.exits.push(Exit { label: b.label(), arrivals: Vec::new() });
         let (mut statements, result) = b.capture(|| {
@@ -143,7 +209,7 @@ impl Lowerer<'_> {
             b.splice(statements);
             return result;
         }
-        let (assignments, reads, value) = self.merge(&arrivals.iter().map(|arrival| &arrival.1).collect::<Vec<_>>());
+        let (assignments, reads, value) = self.merge(&arrivals.iter().map(|arrival| &arrival.1).collect::<Vec<_>>(), assigned);
         let holes = arrivals.iter().map(|arrival| arrival.0).zip(assignments);
         fill(&mut statements, &mut holes.filter(|hole| !hole.1.is_empty()).collect());
         b.push(Stmt::Block(label, statements));

@@ -5,13 +5,12 @@
 
 mod accumulation;
 mod call;
+mod comparison;
 mod control;
 mod copy;
 mod expr;
-mod float;
-mod integer;
+mod intrinsic;
 mod iterator;
-mod library;
 mod matching;
 mod merge;
 mod nested;
@@ -20,11 +19,16 @@ mod overflow;
 mod pattern;
 mod place;
 mod reducer;
+mod reference;
 mod scatter;
+mod shape;
+mod slice;
 mod soa;
 mod table;
 mod team;
+mod traits;
 mod value;
+mod variable;
 mod variant;
 mod view;
 
@@ -33,7 +37,8 @@ use crate::ir::{
     Access, AccessId, Analysis, Array, ArrayId, Builder, Effect, Func, Kernel, Label, LocalId, Location, Message,
     Position, Scalar, Site, SiteId, Source, Table, Tallies, Val,
 };
-use crate::source::{Describer, Fact, Implementation, Reducer, Type, tree::Target};
+use crate::source::tree::{Reach, Target, Var};
+use crate::source::{Describer, Entries, Fact, Implementation, Reducer, Type};
 use std::{collections::HashSet, fmt, rc::Rc};
 use value::{Place, Value};
 
@@ -66,6 +71,8 @@ pub struct Request {
     /// The rank-0 view that receives the total of a reduction or a scan.
     pub target: Option<Type>,
     pub fast_math: bool,
+    /// The `impl`s that every kernel can use.
+    pub entries: Entries,
 }
 
 pub struct Closure {
@@ -126,6 +133,10 @@ struct Lowerer<'a> {
     accesses: Table<AccessId, Access>,
     sites: Table<SiteId, Site>,
     tallies: Vec<Tallies>,
+    uploads: Vec<ArrayId>,
+    lookup: traits::Lookup,
+    openings: variable::Openings,
+    pins: reference::Pins,
     /// Every use of mutable state so far, and whether it was a write.
     touched: Vec<(State, bool)>,
     /// How many `&mut` references to array elements are in scope.
@@ -144,13 +155,22 @@ struct Lowerer<'a> {
 #[derive(Clone)]
 struct Frame {
     facts: Rc<[Fact]>,
-    file: &'static str,
-    /// It also governs the built-in methods that the function calls, which in Rust inherit it.
+    /// `None` in the kernel's `std`.
+    file: Option<&'static str>,
+    /// Whether the nearest function that is not of the kernel's `std` checks for overflow.
+    user_checks: bool,
     checks_overflow: bool,
-    /// `None` until a variable is initialised.
+    /// `None` until a variable is declared.
     variables: Vec<Option<Place>>,
     /// For each open target, the positions in `exits` of its `break` and its `continue`.
     targets: Vec<(Target, usize, usize)>,
+}
+
+impl Frame {
+    fn define(&mut self, var: Var, place: Option<Place>) {
+        self.variables.resize(self.variables.len().max(var + 1), None);
+        self.variables[var] = place;
+    }
 }
 
 struct Exit {
@@ -179,7 +199,6 @@ struct Scope {
     outer_locals: usize,
     /// Names the enclosing construct that may run more than once, and so may have no effects.
     pure: Option<&'static str>,
-    in_operator: bool,
 }
 
 /// Lowers the parts of a launch into one kernel.
@@ -189,8 +208,8 @@ pub fn lower(request: &Request) -> Result<Kernel, Refusal> {
         Implementation::Source { tree, file, .. } => Location { file, line: tree.line },
         _ => unreachable!("a kernel has source"),
     };
-    let frame = Frame { facts: Rc::new([]), file: at.file, checks_overflow: false, variables: vec![], targets: vec![] };
-    let lowerer = Lowerer {
+    let frame = Frame { facts: Rc::new([]), file: None, user_checks: false, checks_overflow: false, variables: Vec::new(), targets: Vec::new() };
+    let mut lowerer = Lowerer {
         b: &builder,
         frame,
         depth: 0,
@@ -203,6 +222,10 @@ pub fn lower(request: &Request) -> Result<Kernel, Refusal> {
         accesses: Table::new(),
         sites: Table::new(),
         tallies: Vec::new(),
+        uploads: Vec::new(),
+        lookup: traits::Lookup::default(),
+        openings: variable::Openings::default(),
+        pins: reference::Pins::default(),
         touched: Vec::new(),
         element_borrows: 0,
         sees_team_size: None,
@@ -211,6 +234,7 @@ pub fn lower(request: &Request) -> Result<Kernel, Refusal> {
         guards: HashSet::new(),
         overflow_statements: 0,
     };
+    lowerer.lookup.add(request.entries);
     lowerer.kernel(request).map_err(|stop| match stop {
         Stop::Refused(refusal) => *refusal,
         Stop::Diverged => unreachable!("functions end every jump"),
@@ -263,7 +287,7 @@ impl Lowerer<'_> {
         let finish = target.zip(functions).map(|(view, reducer)| {
             self.function(Scope::default(), &scalars, &[], |l, total| {
                 let total = l.round(reducer, total)?;
-                let place = l.index(Place::Value(view), Value::scalars(&[]))?;
+                let place = l.index(Place::Value(view), Value::scalars(&[]), Reach::Copied)?;
                 l.write(&place, total).map(|()| Value::unit())
             })
         });
@@ -272,6 +296,12 @@ impl Lowerer<'_> {
             self.notice_team_size();
         }
 
+        if let Some(&(_, at)) = self.pins.across_barriers.iter().find(|(array, _)| self.is_written(*array)) {
+            self.at = at;
+            return self.refuse(
+                "this reference to an element was taken before a barrier, and other threads may write the array; copy the value, or index again after the barrier",
+            );
+        }
         let locals = self.b.locals();
         let bytes: usize = locals.iter().map(|local| local.len * local.ty.bytes()).sum();
         if bytes > MAX_LOCAL_BYTES {
@@ -288,6 +318,8 @@ impl Lowerer<'_> {
             fast_math: request.fast_math,
             words: self.words,
             stack_bytes: bytes + self.copied_bytes + 8 * self.words,
+            pins_written: self.pins.arrays.iter().any(|&array| self.is_written(array)),
+            uploads: std::mem::take(&mut self.uploads),
             arrays: std::mem::take(&mut self.arrays),
             accesses: std::mem::take(&mut self.accesses),
             sites: std::mem::take(&mut self.sites),
@@ -320,11 +352,12 @@ impl Lowerer<'_> {
         let b = self.b;
         let parameters: Vec<_> = parameters.iter().map(|&ty| b.register(ty)).collect();
         let outer = std::mem::replace(&mut self.scope, scope);
-        let (body, values) = b.capture(|| {
+        let (mut body, values) = b.capture(|| {
             let value = body(self, &parameters)?;
             self.flatten(value)
         });
         self.scope = outer;
+        self.fill_holes(&mut body);
         let results = reached(values)?.unwrap_or_else(|| results.iter().map(|&ty| Val::bits(ty, 0)).collect());
         Ok(Func { parameters, body, results })
     }
@@ -368,6 +401,11 @@ impl Lowerer<'_> {
             self.notice_team_size();
         }
         Ok(())
+    }
+
+    /// An array of a discarded attempt at a loop is not.
+    fn is_written(&self, array: ArrayId) -> bool {
+        self.arrays.get(array).is_some_and(|array| array.written)
     }
 
     fn copy_bytes(&mut self, bytes: usize) -> Lowered<()> {

@@ -29,9 +29,9 @@ impl Lowerer<'_> {
         let waits = matches!(level, Level::Threads | Level::All);
         let mut spread = Spread { level, lower: Vec::new(), counts: Vec::new(), is_box, waits };
         for range in if is_box { ranges.parts().collect() } else { vec![ranges] } {
-            spread.lower.push(self.bounds(range)?.0);
-            let iter = self.iterator(range.clone())?;
-            spread.counts.push(self.length(&iter));
+            let (lower, count) = self.counted(range)?.expect("a nested range has both ends");
+            spread.lower.push(lower);
+            spread.counts.push(count);
         }
         Ok(Value::Spread(Rc::new(spread)))
     }
@@ -45,7 +45,7 @@ impl Lowerer<'_> {
             match (name, facts, &arguments[1..]) {
                 ("nowait", ..) => Ok(Value::Spread(Rc::new(Spread { waits: false, ..(*spread).clone() }))),
                 ("for_each", _, [body]) => {
-                    l.nested(&spread, body, None, None)?;
+                    l.looped(&mut |l| l.nested(&spread, body, None, None))?;
                     if spread.waits { l.barrier() } else { Ok(()) }.map(|()| Value::unit())
                 }
                 // `sum` and `any` have reducers without state.
@@ -53,7 +53,7 @@ impl Lowerer<'_> {
                     let (state, closures) =
                         if rest.len() == 1 { (Value::unit(), rest) } else { (rest[0].clone(), &rest[1..]) };
                     let reduction = l.reduction(state, reducer)?;
-                    l.nested(&spread, &closures[0], Some((reduction, reducer)), closures.get(1))
+                    l.looped(&mut |l| l.nested(&spread, &closures[0], Some((reduction.clone(), reducer)), closures.get(1)))
                 }
                 _ => unreachable!("the method `{name}` has a twin but no lowering"),
             }
@@ -82,7 +82,7 @@ impl Lowerer<'_> {
 
         let mut scope = self.inner_scope(level);
         if output.is_some() {
-            (scope.pure, scope.frozen_locals) = (Some("a scan's first closure"), b.local_count());
+            (scope.pure, scope.frozen_locals) = (Some("a scan's first closure"), self.fence());
         }
         let body = self.function(scope, &index, &scalars, |l, index| {
             let value = l.apply(body, &[spread.index(index)])?;
@@ -112,7 +112,7 @@ impl Lowerer<'_> {
     }
 
     fn inner_scope(&self, level: Level) -> Scope {
-        let locals = self.b.local_count();
+        let locals = self.fence();
         let mut scope = Scope { apart: Some("a nested range"), ..self.scope };
         if matches!(level, Level::Threads | Level::All | Level::Grid) {
             (scope.shared_out, scope.outer_locals) = (true, locals);

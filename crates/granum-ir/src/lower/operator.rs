@@ -1,37 +1,73 @@
 //! Operators, built in and overloaded.
 
 use super::accumulation::accumulating;
-use super::value::{Place, Value};
+use super::comparison::{EQUAL, GREATER, LESS};
+use super::value::{Mutability, Place, Value};
 use super::{Lowered, Lowerer};
 use crate::ir::{BinaryOp, Val};
 use crate::source::tree::{Expr, FactId, Line, Operator};
-use crate::source::{Def, Fact, Kind};
+use crate::source::{Def, Method, Overload};
 
 impl Lowerer<'_> {
-    fn overload(&self, fact: FactId) -> Option<Def> {
-        let Fact::Operator(overload) = self.frame.facts[fact] else { unreachable!("the macro recorded an operator") };
-        overload()
-    }
-
-    /// Native code cannot tell an overload that a kernel calls it, so it may not access arrays.
-    pub(super) fn invoke_overload(&mut self, def: Def, operands: Vec<Value>) -> Lowered {
-        let outer = std::mem::replace(&mut self.scope.in_operator, true);
-        let result = self.invoke(def, operands);
-        self.scope.in_operator = outer;
-        result
+    /// The `impl` of an operator, unless that is built in. Generic code cannot tell, but the operands do.
+    fn operator(&mut self, method: Method, fact: FactId, operands: &[Place]) -> Lowered<Option<Def>> {
+        let Some(Overload { subject, right, .. }) = self.overload(fact) else { return Ok(None) };
+        if let Some(describe) = self.find(method, subject, right) {
+            return Ok(Some(describe()));
+        }
+        let name = match method {
+            Method::Operator(Operator::Eq) | Method::PartialCmp => return Ok(None),
+            Method::Assign(operator) => format!("{operator:?}Assign"),
+            Method::Operator(operator) => format!("{operator:?}"),
+            _ => unreachable!("{method:?} is no operator"),
+        };
+        if self.are_numbers(operands) { Ok(None) } else { self.refuse_unmarked(subject, &name) }
     }
 
     pub(super) fn operation(&mut self, line: Line, operator: Operator, fact: FactId, operands: &[&Expr]) -> Lowered {
         let operands = operands.iter().map(|operand| self.value(operand)).collect::<Lowered<Vec<_>>>()?;
         self.go_to(line);
-        let result = match self.overload(fact) {
-            Some(def) => self.invoke_overload(def, operands)?,
-            None if matches!(operator, Operator::Eq | Operator::Ne) => {
-                Value::Scalar(self.equal(operands[0].clone(), operands[1].clone())?)
+        let places: Vec<_> = operands.iter().cloned().map(Place::Value).collect();
+        match operator {
+            Operator::Eq | Operator::Ne => {
+                let equal = match self.operator(Method::Operator(Operator::Eq), fact, &places)? {
+                    Some(def) => self.invoke(def, operands).and_then(|result| self.scalar(result))?,
+                    None => self.equal(operands[0].clone(), operands[1].clone())?,
+                };
+                Ok(Value::Scalar(if operator == Operator::Eq { equal } else { self.b.not(equal) }))
             }
-            None => Value::Scalar(self.builtin_operation(operator, &operands)?),
+            Operator::Lt | Operator::Le | Operator::Gt | Operator::Ge if !self.are_numbers(&places) => {
+                let outcome = match self.operator(Method::PartialCmp, fact, &places)? {
+                    Some(def) => self.invoke(def, operands).and_then(|result| self.outcome(Method::PartialCmp, result))?,
+                    None => self.compare(Method::PartialCmp, operands[0].clone(), operands[1].clone())?,
+                };
+                let side = if matches!(operator, Operator::Lt | Operator::Le) { LESS } else { GREATER };
+                let ties = if matches!(operator, Operator::Lt | Operator::Gt) { Val::FALSE } else { self.tag_is(outcome, EQUAL) };
+                Ok(Value::Scalar(self.b.or(self.tag_is(outcome, side), ties)))
+            }
+            _ => match self.operator(Method::Operator(operator), fact, &places)? {
+                Some(def) => self.invoke(def, operands),
+                None => self.builtin_operation(operator, &operands).map(Value::Scalar),
+            },
+        }
+    }
+
+    pub(super) fn are_numbers(&mut self, operands: &[Place]) -> bool {
+        operands.iter().map(|operand| self.target(operand.clone())).all(|place| place.layout().is_none() && !place.is_sequence())
+    }
+
+    /// `place[index]`, by a user's `Index` or `IndexMut`.
+    pub(super) fn index_by(&mut self, overload: &Overload, place: Place, index: Value, mutability: Mutability) -> Lowered<Place> {
+        let Overload { subject, right, .. } = *overload;
+        let place = self.target(place);
+        let mutable = self.find(Method::IndexMut, subject, right).filter(|_| mutability == Mutability::Unique);
+        let (describe, whole) = match (mutable, self.find(Method::Index, subject, right)) {
+            (Some(describe), _) => (describe, self.borrow_mut(place)?),
+            (None, Some(describe)) if mutability == Mutability::Shared => (describe, self.borrow(place)?),
+            _ => return self.refuse_unmarked(subject, "IndexMut"),
         };
-        Ok(if operator == Operator::Ne { Value::Scalar(self.b.not(self.scalar(result)?)) } else { result })
+        let part = self.invoke(describe(), vec![whole, index])?;
+        Ok(self.pointee(part))
     }
 
     pub(super) fn update(
@@ -59,15 +95,20 @@ impl Lowerer<'_> {
     }
 
     fn update_place(&mut self, operator: Operator, fact: FactId, place: Place, value: Value) -> Lowered {
-        match (&place, accumulating(operator), self.overload(fact)) {
+        let place = self.located(place)?;
+        let overload = self.operator(Method::Assign(operator), fact, &[place.clone(), Place::Value(value.clone())])?;
+        match (&place, accumulating(operator), overload) {
             (Place::Choice(selector, options), Some(_), _) => self.switch(*selector, options.len(), &mut |l, k| {
                 l.update_place(operator, fact, options[k].clone(), value.clone())
             }),
-            (&Place::Element { access, cell, .. }, Some(op), None) => self.accumulate(access, cell, op, value),
+            (Place::Element { access, cell, origin, .. }, Some(op), None) => {
+                self.note_use(origin);
+                self.accumulate(*access, *cell, op, value)
+            }
             (Place::Element { .. }, Some(_), Some(overload)) => self.accumulate_by(overload, place, value),
             (.., Some(overload)) => {
                 let target = self.borrow_mut(place)?;
-                self.invoke_overload(overload, vec![target, value])
+                self.invoke(overload, vec![target, value])
             }
             (.., None) => {
                 let old = self.read(&place)?;
@@ -109,18 +150,18 @@ impl Lowerer<'_> {
     }
 
     /// `amount`, wrapped to the width of `value`.
-    pub(super) fn shift(&self, value: Val, amount: Val) -> Val {
+    fn shift(&self, value: Val, amount: Val) -> Val {
         self.b.and(self.b.cast(amount, value.ty), value.like(value.ty.width() as i128 - 1))
     }
 
     /// Whether `x / y` is `MIN / -1`.
-    pub(super) fn quotient_overflows(&self, x: Val, y: Val) -> Val {
+    fn quotient_overflows(&self, x: Val, y: Val) -> Val {
         let b = self.b;
         if x.ty.is_signed() { b.and(b.is(y, -1), b.is(x, x.ty.min())) } else { Val::FALSE }
     }
 
     /// Division or remainder, with Rust's checks.
-    pub(super) fn divide(&mut self, op: BinaryOp, x: Val, y: Val) -> Lowered<Val> {
+    fn divide(&mut self, op: BinaryOp, x: Val, y: Val) -> Lowered<Val> {
         let b = self.b;
         if x.ty.is_integer() {
             let (zero, overflow) = match op {
@@ -134,27 +175,5 @@ impl Lowerer<'_> {
             self.require(b.not(self.quotient_overflows(x, y)), overflow)?;
         }
         Ok(b.binary(op, x, y))
-    }
-
-    /// What a derived `PartialEq` computes.
-    pub(super) fn equal(&mut self, left: Value, right: Value) -> Lowered<Val> {
-        let b = self.b;
-        match (self.plain(left)?, self.plain(right)?) {
-            (Value::Scalar(x), Value::Scalar(y)) => Ok(b.eq(x, y)),
-            (left @ Value::Aggregate(kind, _), right) => {
-                let mut parts = Vec::new();
-                for (position, (x, y)) in left.parts().zip(right.parts()).enumerate() {
-                    let equal = self.equal(x.clone(), y.clone())?;
-                    parts.push(match left.field("") {
-                        Some(&Value::Scalar(tag)) if kind == Kind::Enum && position > 0 => {
-                            b.or(b.not(b.is(tag, position as i128 - 1)), equal)
-                        }
-                        _ => equal,
-                    });
-                }
-                Ok(b.all(parts))
-            }
-            _ => self.refuse("these values cannot be compared in device code"),
-        }
     }
 }

@@ -154,12 +154,13 @@ mod tests {
     fn lowered(describe: Describer) -> Kernel {
         let request = Request {
             index: Index::One(Scalar::I32),
-            kernel: Closure { captures: Type::record(Kind::Struct, []), describe },
+            kernel: Closure { captures: Type::record(Kind::Tuple, []), describe },
             output: None,
             shares_captures: false,
             reducer: None,
             target: None,
             fast_math: false,
+            entries: |_| {},
         };
         lower(&request).unwrap()
     }

@@ -1,7 +1,7 @@
-//! Patterns. A value holds the fields of all its variants, so testing and binding need no branches.
+//! Patterns. A value holds the fields of all its variants, so testing and binding seldom need a branch.
 
-use super::value::{Place, Value};
-use super::{Lowered, Lowerer};
+use super::value::{Mutability, Place, Value};
+use super::{Lowered, Lowerer, Stop};
 use crate::ir::{Scalar, Val};
 use crate::source::Kind;
 use crate::source::tree::{Binding, Expr, Literal, Pat, Var};
@@ -14,11 +14,22 @@ struct Found {
     ways: Option<Val>,
 }
 
+/// Whether the fields of a variant can be read although it is not the active one.
+fn is_harmless(fields: &Place) -> bool {
+    !fields.any(&|place| match place {
+        Place::Value(value) => !value.is_plain(),
+        Place::Local(storage, _) => !storage.is_plain(),
+        _ => false,
+    })
+}
+
 impl Lowerer<'_> {
     /// The place that a pattern inspects. An element of a view is loaded once, so that all tests see one value.
     pub(super) fn scrutinee(&mut self, expr: &Expr) -> Lowered<Place> {
-        match self.place(expr)? {
-            place @ (Place::Element { .. } | Place::Choice(..)) => self.read(&place).map(Place::Value),
+        match self.place(expr, Mutability::Shared)? {
+            place @ (Place::Element { .. } | Place::Unlocated { .. } | Place::Choice(..)) if !place.has_open_length() => {
+                self.read(&place).map(Place::Value)
+            }
             place => Ok(place),
         }
     }
@@ -26,10 +37,10 @@ impl Lowerer<'_> {
     /// Defines the pattern's variables, and returns whether it matches.
     pub(super) fn bind(&mut self, pattern: &Pat, place: Place) -> Lowered<Val> {
         let mut found = Found::default();
-        let matches = self.test(pattern, place, false, &mut found)?;
+        let matches = self.test(pattern, place, None, &mut found)?;
         for (var, binding, value) in found.bindings {
             let place = if binding == Binding::Mutable { self.variable(value)? } else { Place::Value(value) };
-            self.define(var, Some(place));
+            self.frame.define(var, Some(place));
         }
         Ok(matches)
     }
@@ -37,29 +48,38 @@ impl Lowerer<'_> {
     /// For a pattern that matches, in how many ways it does: `(0 | 0, 1 | 1)` matches `(0, 1)` in four.
     pub(super) fn ways_to_match(&mut self, pattern: &Pat, place: Place) -> Lowered<Val> {
         let mut found = Found { ways: Some(Val::size(1)), ..Found::default() };
-        self.test(pattern, place, false, &mut found)?;
+        self.test(pattern, place, None, &mut found)?;
         Ok(found.ways.expect("the ways were asked for"))
     }
 
     /// `borrowed` says that the pattern has looked through a reference, so that its variables are references.
-    fn test(&mut self, pattern: &Pat, place: Place, borrowed: bool, found: &mut Found) -> Lowered<Val> {
+    fn test(&mut self, pattern: &Pat, place: Place, borrowed: Option<Mutability>, found: &mut Found) -> Lowered<Val> {
         let b = self.b;
         match *pattern {
             Pat::Wild => Ok(Val::TRUE),
             Pat::Bind(var, binding, inner) => {
-                let by_reference = binding == Binding::Reference || (borrowed && binding == Binding::Value);
-                let value = if by_reference { self.lend(place.clone())? } else { self.read(&place)? };
+                let value = match (binding, borrowed) {
+                    (Binding::Reference, _) => self.lend(place.clone(), Mutability::Shared),
+                    (Binding::MutableReference, _) => self.borrow_mut(place.clone())?,
+                    (Binding::Value, Some(mutability)) => self.lend(place.clone(), mutability),
+                    _ => self.read(&place)?,
+                };
                 found.bindings.push((var, binding, value));
                 self.test(inner, place, borrowed, found)
             }
-            Pat::Deref(inner) => self.test(inner, place.target(), false, found),
+            Pat::Deref(inner) => {
+                let target = self.target(place);
+                self.test(inner, target, None, found)
+            }
             Pat::Equals(ref literal) => {
-                let value = self.read(&place.target())?;
+                let target = self.target(place);
+                let value = self.read(&target)?;
                 let literal = self.literal(literal, &value)?;
-                self.equal(value, literal)
+                self.matches_constant(value, literal)
             }
             Pat::Range(ref start, ref end, inclusive) => {
-                let value = self.read(&place.target())?;
+                let target = self.target(place);
+                let value = self.read(&target)?;
                 let mut bound = |bound: &Option<Literal>| {
                     bound.as_ref().map(|end| self.literal(end, &value).and_then(|end| self.scalar(end))).transpose()
                 };
@@ -71,50 +91,116 @@ impl Lowerer<'_> {
             }
             Pat::Or(cases) => self.alternatives(cases, &place, borrowed, found),
             Pat::Sequence(name, before, middle, after) => {
-                let borrowed = borrowed || place.holds_reference();
-                let (mut matches, place) = self.constructor(place.target(), name)?;
-                let named = before.len() + after.len();
-                let len = self.layout(&place)?.map_or(named, |layout| layout.1.len());
-                if len < named || (len > named && middle.is_none()) {
-                    // Only a slice can have another length than its pattern.
-                    return Ok(Val::FALSE);
+                let (place, borrowed) = self.inspected(place, borrowed)?;
+                if place.is_sequence() {
+                    return self.test_items((before, middle, after), &place, borrowed, found);
                 }
-                for (position, inner) in (0..).zip(before).chain((len - after.len()..).zip(after)) {
-                    let part = self.part(&place, Val::size(position));
-                    matches = b.and(matches, self.test(inner, part, borrowed, found)?);
-                }
-                if let Some(middle) = middle.filter(|middle| !matches!(middle, Pat::Wild)) {
-                    if borrowed || matches!(middle, Pat::Bind(_, Binding::Reference, _)) {
-                        return self.refuse("the rest of an array cannot be borrowed; match on the array by value");
-                    }
-                    let whole = self.read(&place)?;
-                    let rest = Value::array(whole.parts().take(len - after.len()).skip(before.len()).cloned());
-                    self.test(middle, Place::Value(rest), false, found)?;
-                }
-                Ok(matches)
+                let (matches, place) = self.constructor(place, name)?;
+                let len = place.layout().map_or(0, |layout| layout.1.len());
+                self.test_parts(matches, is_harmless(&place), found, &mut |l, found| {
+                    let mut parts = (0..).zip(before).chain((len.saturating_sub(after.len())..).zip(after));
+                    parts.try_fold(Val::TRUE, |so_far, (position, inner)| {
+                        let part = l.part(&place, Val::size(position));
+                        Ok(b.and(so_far, l.test(inner, part, borrowed, found)?))
+                    })
+                })
             }
             Pat::Fields(name, fields) => {
-                let borrowed = borrowed || place.holds_reference();
-                let (mut matches, place) = self.constructor(place.target(), name)?;
-                for (name, inner) in fields {
-                    let part = self.field(place.clone(), name)?;
-                    matches = b.and(matches, self.test(inner, part, borrowed, found)?);
-                }
-                Ok(matches)
+                let (place, borrowed) = self.inspected(place, borrowed)?;
+                let (matches, place) = self.constructor(place, name)?;
+                self.test_parts(matches, is_harmless(&place), found, &mut |l, found| {
+                    fields.iter().try_fold(Val::TRUE, |so_far, (name, inner)| {
+                        let part = l.field(place.clone(), name)?;
+                        Ok(b.and(so_far, l.test(inner, part, borrowed, found)?))
+                    })
+                })
             }
         }
     }
 
+    /// The place behind any references, and how the variables of a pattern borrow from it.
+    fn inspected(&mut self, place: Place, borrowed: Option<Mutability>) -> Lowered<(Place, Option<Mutability>)> {
+        match self.follow(place) {
+            (Place::Value(Value::Undefined), _) => Err(Stop::Diverged),
+            (target, reference) => Ok((target, borrowed.into_iter().chain(reference).min())),
+        }
+    }
+
+    /// Tests parts that exist only if `matches` holds. Unless reading them `is_harmless`, that needs a branch.
+    fn test_parts(
+        &mut self,
+        matches: Val,
+        is_harmless: bool,
+        found: &mut Found,
+        test: &mut dyn FnMut(&mut Self, &mut Found) -> Lowered<Val>,
+    ) -> Lowered<Val> {
+        let b = self.b;
+        if is_harmless || matches == Val::TRUE {
+            return Ok(b.and(matches, test(self, found)?));
+        }
+        let mut variables = Vec::new();
+        let outcome = self.branch(matches, &mut |l, matches| {
+            if !matches {
+                return Ok(Value::tuple([Value::Scalar(Val::FALSE), Value::Undefined, Value::Undefined]));
+            }
+            let mut own = Found { ways: found.ways, ..Found::default() };
+            let matches = test(l, &mut own)?;
+            variables = own.bindings.iter().map(|&(var, binding, _)| (var, binding)).collect();
+            let values = Value::tuple(own.bindings.into_iter().map(|(.., value)| value));
+            Ok(Value::tuple([Value::Scalar(matches), own.ways.map_or(Value::Undefined, Value::Scalar), values]))
+        })?;
+        let [inner, ways, values] = outcome.parts().collect::<Vec<_>>()[..] else { unreachable!("both arms have three") };
+        found.bindings.extend(variables.into_iter().zip(values.parts()).map(|((var, binding), value)| (var, binding, value.clone())));
+        if let Value::Scalar(ways) = ways {
+            found.ways = Some(*ways);
+        }
+        Ok(b.and(matches, self.scalar(inner.clone())?))
+    }
+
+    /// Tests an array or a slice, with the patterns before `..`, that for what it skips, and those after it.
+    fn test_items(
+        &mut self,
+        (before, middle, after): (&[Pat], Option<&Pat>, &[Pat]),
+        place: &Place,
+        borrowed: Option<Mutability>,
+        found: &mut Found,
+    ) -> Lowered<Val> {
+        let b = self.b;
+        let len = self.length_of(place)?;
+        let named = Val::size(before.len() + after.len());
+        let fits = if middle.is_some() { b.le(named, len) } else { b.eq(named, len) };
+        self.test_parts(fits, false, found, &mut |l, found| {
+            let from_start = before.iter().enumerate().map(|(k, inner)| (Val::size(k), inner));
+            let from_end = after.iter().enumerate().map(|(k, inner)| (b.sub(len, Val::size(after.len() - k)), inner));
+            let mut matches = Val::TRUE;
+            for (position, inner) in from_start.chain(from_end) {
+                let item = l.item(place, position)?;
+                matches = b.and(matches, l.test(inner, item, borrowed, found)?);
+            }
+            if let Some(middle) = middle.filter(|middle| !matches!(middle, Pat::Wild)) {
+                let rest = if borrowed.is_none() && matches!(middle, Pat::Bind(_, Binding::Value | Binding::Mutable, _)) {
+                    let whole = l.read(place)?;
+                    let items = whole.parts().take(whole.parts().len() - after.len()).skip(before.len());
+                    Place::Value(Value::array(items.cloned()))
+                } else {
+                    l.window(place, Val::size(before.len()), b.sub(len, named))?
+                };
+                l.test(middle, rest, borrowed, found)?;
+            }
+            Ok(matches)
+        })
+    }
+
     /// Whether the value was built by the struct or variant `name`, and its fields.
     fn constructor(&mut self, place: Place, name: &str) -> Lowered<(Val, Place)> {
-        match self.layout(&place)? {
-            Some((Kind::Enum, _)) => self.variant(&place, name),
+        match place.kind() {
+            Some(Kind::Enum(_)) => self.variant(&place, name),
             _ => Ok((Val::TRUE, place)),
         }
     }
 
     /// The first case that matches gives the variables their values.
-    fn alternatives(&mut self, cases: &[Pat], place: &Place, borrowed: bool, found: &mut Found) -> Lowered<Val> {
+    fn alternatives(&mut self, cases: &[Pat], place: &Place, borrowed: Option<Mutability>, found: &mut Found) -> Lowered<Val> {
         let b = self.b;
         let mut any = Val::FALSE;
         let mut later: Vec<(Var, Binding, Value)> = Vec::new();
@@ -134,7 +220,9 @@ impl Lowerer<'_> {
                 }
             }
             any = b.or(matches, any);
-            later = own.bindings;
+            // A case that cannot match may have bound only some of the variables.
+            later.retain(|other| own.bindings.iter().all(|binding| binding.0 != other.0));
+            later.extend(own.bindings);
         }
         found.bindings.extend(later);
         found.ways = found.ways.map(|before| b.mul(before, ways));

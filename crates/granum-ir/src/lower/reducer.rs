@@ -30,7 +30,7 @@ impl Lowerer<'_> {
 
     /// The state of a single value.
     pub(super) fn widen(&mut self, reducer: &Reducer, value: Value) -> Lowered {
-        let mut state = self.flatten(value)?;
+        let mut state = self.flatten_as(&reducer.value, value)?;
         for exact in &reducer.exact {
             let float = Value::Scalar(self.b.cast(state[exact.position], Scalar::F64));
             let accumulator = self.invoke((exact.of)(), vec![float])?;
@@ -54,7 +54,7 @@ impl Lowerer<'_> {
     pub(super) fn reduction(&mut self, fields: Value, reducer: &Reducer) -> Lowered<Reduction> {
         let scalars = self.state_scalars(reducer)?;
         let what = Some("a reducer");
-        let frozen_locals = self.b.local_count();
+        let frozen_locals = self.fence();
         let scope = Scope { apart: what, pure: what, in_lanes: true, frozen_locals, ..self.scope };
         let identity = self.function(scope, &[], &scalars, |l, _| {
             let identity = l.invoke((reducer.identity)(), vec![fields.clone()])?;
@@ -77,7 +77,7 @@ impl Lowerer<'_> {
             (Value::assemble(&reducer.value, &value), sums)
         });
         let value = self.invoke((reducer.join)(), vec![fields, left, right])?;
-        let mut state = self.flatten(value)?;
+        let mut state = self.flatten_as(&reducer.value, value)?;
         for ((exact, left), (_, right)) in left_sums.into_iter().zip(right_sums) {
             let sum = self.invoke((exact.plus)(), vec![left, right])?;
             state.extend(self.flatten(sum)?);

@@ -4,6 +4,7 @@ use super::value::{Place, Value};
 use super::view::View;
 use super::{Lowered, Lowerer};
 use crate::ir::{Accumulation, BinaryOp, Effect, Scalar, Tallies, Val};
+use crate::source::tree::Reach;
 use crate::source::{Reducer, Type};
 
 pub(super) struct Scatter {
@@ -27,7 +28,7 @@ impl Lowerer<'_> {
         let Scatter { target, fields, reducer, limbs } = scatter;
         let mut reduction = self.reduction(fields.clone(), &Reducer { exact: Vec::new(), ..reducer.clone() })?;
         let cells = self.cells(target, index)?;
-        let mut values = self.flatten(value)?;
+        let mut values = self.flatten_as(&reducer.value, value)?;
         if let Some(limbs) = limbs {
             self.tally(scatter, limbs, index, &values)?;
         }
@@ -63,11 +64,11 @@ impl Lowerer<'_> {
                 self.invoke((exact.parts)(), vec![Value::Scalar(b.cast(values[exact.position], Scalar::F64))])?;
             for pair in self.flatten(parts)?.chunks(2) {
                 let Place::Element { cell, access, .. } =
-                    self.element(limbs, &[row, b.add(Val::size(first), pair[0])])?
+                    self.element(limbs, &[row, b.add(Val::size(first), pair[0])], Reach::Copied)?
                 else {
                     unreachable!("a view has elements")
                 };
-                self.admit_write(access)?;
+                self.admit_write(cell.array)?;
                 b.effect(Effect::Accumulate(Accumulation {
                     access,
                     cell,

@@ -1,9 +1,10 @@
 //! A `Soa`: a view of its rows that holds nothing, a struct with a view for each column, and a view of its scalars.
 
-use super::value::{Place, Value};
+use super::value::{Mutability, Place, Value};
 use super::{Lowered, Lowerer};
 use crate::ir::Val;
-use crate::source::{Fact, Kind, Type};
+use crate::source::tree::Reach;
+use crate::source::{Fact, Type};
 
 /// One row, among `count`.
 #[derive(Clone, Copy)]
@@ -24,20 +25,20 @@ impl Lowerer<'_> {
             ("columns" | "columns_mut", _) => Ok(columns),
             ("scalars_view" | "scalars_view_mut", _) => Ok(scalars),
             ("scalars" | "scalars_mut", _) => {
-                let place = self.index(Place::Value(scalars), Value::scalars(&[]))?;
-                if name == "scalars" { self.read(&place) } else { Ok(place.reference()) }
+                let place = self.index(Place::Value(scalars), Value::scalars(&[]), Reach::Copied)?;
+                if name == "scalars" { self.read(&place) } else { Ok(place.reference(Mutability::Unique)) }
             }
-            ("get" | "set", [Fact::Type(Type::Record(_, fields))]) => {
+            ("get" | "set", [Fact::Type(Type::Record(kind, fields))]) => {
                 // A bad row is reported in terms of the rows, whatever the rank of the first column.
                 let row = Row { number: self.scalar(arguments[1].clone())?, count: self.scalar(len)? };
-                self.index(Place::Value(rows), Value::Scalar(row.number))?;
+                self.index(Place::Value(rows), Value::Scalar(row.number), Reach::Copied)?;
                 let new = arguments.get(2).map(|new| self.plain(new.clone())).transpose()?;
                 let values = fields.iter().zip(columns.parts()).map(|(field, column)| {
                     let new = new.as_ref().map(|new| new.field(field.name).expect("the value is a row"));
                     Ok((field.name, self.field_in_row(column, row, &[], &field.ty, new)?))
                 });
                 let values = values.collect::<Lowered<_>>()?;
-                Ok(if new.is_some() { Value::unit() } else { Value::Aggregate(Kind::Struct, values) })
+                Ok(if new.is_some() { Value::unit() } else { Value::Aggregate(*kind, values) })
             }
             _ => unreachable!("the method `{name}` of `Soa` has a twin but no lowering"),
         }
@@ -66,7 +67,7 @@ impl Lowerer<'_> {
             .map(|(part, last)| path.iter().map(|level| Val::size(level[part])).chain([last]).collect::<Vec<_>>());
         self.each(column.clone(), &mut |l, column| {
             let Value::View(column) = column else { unreachable!("a column is a view") };
-            let place = l.element(&column.with_shape(&shape), &index)?;
+            let place = l.element(&column.with_shape(&shape), &index, Reach::Copied)?;
             match new {
                 Some(new) => l.write(&place, new.clone()).map(|()| Value::unit()),
                 None => l.read(&place),

@@ -40,14 +40,16 @@ impl Lowerer<'_> {
                 let source = self.scalar(arguments[2].clone())?;
                 let in_team = b.lt(source, position(Position::TeamSize));
                 self.require(in_team, "`broadcast` names a rank that is not below the team's size")?;
-                let received =
-                    self.collective(Exchange::Broadcast(source), arguments[1].clone(), &self.scalars_of(ty)?)?;
+                let sent = Value::scalars(&self.flatten_as(ty, arguments[1].clone())?);
+                let received = self.collective(Exchange::Broadcast(source), sent, &self.scalars_of(ty)?)?;
                 Ok(Value::assemble(ty, &received))
             }
             ("single", [Fact::Type(ty)]) => {
-                let locals = b.local_count();
+                let locals = self.fence();
                 let scope = Scope { apart: Some("`single`"), shared_out: true, frozen_locals: locals, ..self.scope };
-                let body = self.function(scope, &[], &self.scalars_of(ty)?, |l, _| l.apply(&arguments[1], &[]))?;
+                let body = self.function(scope, &[], &self.scalars_of(ty)?, |l, _| {
+ let value = l.apply(&arguments[1], &[])?;
+ l.flatten_as(ty, value).map(|scalars| Value::scalars(&scalars)) })?;
                 let received = self.collective(Exchange::Single(body), Value::unit(), &self.scalars_of(ty)?)?;
                 Ok(Value::assemble(ty, &received))
             }
@@ -64,6 +66,7 @@ impl Lowerer<'_> {
         } else if self.element_borrows > 0 {
             return self.refuse("a `&mut` to an array element is in scope at this barrier; end it with a block first");
         }
+        self.pins.meetings += 1;
         Ok(self.site(Message::DivergentBarrier, 0))
     }
 

@@ -1,9 +1,13 @@
 //! Views: elements, slices and atomics.
 
+use super::reference::Time;
+use super::shape::Join;
+use super::slice::Span;
 use super::value::{Place, Value};
 use super::{Lowered, Lowerer, State};
 use crate::ir::{Access, AccessId, Array, ArrayId, AtomicOp, Cell, Effect, Home, Message, Scalar, Val};
-use crate::source::{Kind, Type, view_words};
+use crate::source::tree::Reach;
+use crate::source::{Kind, Method, Type, view_words};
 use std::rc::Rc;
 
 /// A box within an array.
@@ -26,7 +30,41 @@ struct Axis {
     step: Val,
 }
 
+/// Which element a place lies in.
+pub(super) struct Origin {
+    pub view: View,
+    index: Vec<Val>,
+    /// When the native copy took a plain reference to it, if it has.
+    pub pinned: Option<Time>,
+}
+
+impl Origin {
+    /// As [`combine`](super::shape::combine).
+    pub fn combine(&self, all: &[&Origin], join: Join) -> Option<Origin> {
+        all.iter().all(|other| other.pinned.is_some() == self.pinned.is_some()).then_some(())?;
+        let view = self.view.combine(&all.iter().map(|origin| &origin.view).collect::<Vec<_>>(), join)?;
+        let on_axis = |axis: usize| join(&all.iter().map(|origin| origin.index[axis]).collect::<Vec<_>>());
+        let pinned = all.iter().filter_map(|origin| origin.pinned).min();
+        Some(Origin { view, index: (0..self.index.len()).map(on_axis).collect(), pinned })
+    }
+}
+
 impl View {
+    /// As [`combine`](super::shape::combine).
+    pub fn combine(&self, all: &[&View], join: Join) -> Option<View> {
+        let roots = |view: &View| view.axes.iter().map(|axis| axis.root).collect::<Vec<_>>();
+        let is_alike = |other: &&View| (other.array, other.is_distinct, roots(other)) == (self.array, self.is_distinct, roots(self));
+        all.iter().all(is_alike).then_some(())?;
+        let mut join = |part: &dyn Fn(&View) -> Val| join(&all.iter().map(|view| part(view)).collect::<Vec<_>>());
+        let corner = (0..self.corner.len()).map(|k| join(&|view| view.corner[k])).collect();
+        let axis = |(k, axis): (usize, &Axis)| Axis {
+            root: axis.root,
+            extent: join(&|view| view.axes[k].extent),
+            step: join(&|view| view.axes[k].step),
+        };
+        Some(View { corner, axes: self.axes.iter().enumerate().map(axis).collect(), ..self.clone() })
+    }
+
     pub fn shape(&self) -> Vec<Val> {
         self.axes.iter().map(|axis| axis.extent).collect()
     }
@@ -71,19 +109,66 @@ impl Lowerer<'_> {
         self.whole_view(ty, Home::Captured(first), shape.collect())
     }
 
-    pub(super) fn element(&mut self, view: &View, index: &[Val]) -> Lowered<Place> {
+    pub(super) fn captured_slice(&mut self, element: &Type, element_size: usize) -> View {
+        let element = Box::new(element.clone());
+        let view = self.captured_view(&Type::View { element, element_size, rank: 1, is_distinct: false });
+        self.uploads.push(view.array);
+        view
+    }
+
+    pub(super) fn elements_in(&self, view: &View) -> Val {
+        view.axes.iter().fold(Val::size(1), |len, axis| self.b.mul(len, axis.extent))
+    }
+
+    /// The index of the element at a position in row-major order, which is in range.
+    pub(super) fn unravel(&self, view: &View, position: Val) -> Vec<Val> {
+        let b = self.b;
+        let mut index = vec![position; view.axes.len()];
+        for (number, axis) in view.axes.iter().enumerate().skip(1).rev() {
+            // No division may see a zero, even where it never runs.
+            let extent = b.max(axis.extent, Val::size(1));
+            index[number - 1] = b.div(index[number], extent);
+            index[number] = b.rem(index[number], extent);
+        }
+        index
+    }
+
+    /// Elements that a view of rank 1 has.
+    pub(super) fn window_of_view(&self, view: &View, start: Val, len: Val) -> View {
+        let mut part = view.with_shape(&[len]);
+        let Axis { root, step, .. } = view.axes[0];
+        part.corner[root] = self.b.add(part.corner[root], self.b.mul(start, step));
+        part
+    }
+
+    pub(super) fn element(&mut self, view: &View, index: &[Val], reach: Reach) -> Lowered<Place> {
         let (cell, access) = self.locate(view, index)?;
-        Ok(Place::Element { cell, ty: view.element.clone(), access })
+        let pinned = (reach == Reach::Pinned).then(|| self.pins.pin(view.array, self.b.register_count()));
+        let origin = Rc::new(Origin { view: view.clone(), index: index.to_vec(), pinned });
+        Ok(Place::Element { cell, ty: view.element.clone(), access, origin })
+    }
+
+    /// The same place, with an element that is not located looked up again.
+    pub(super) fn located(&mut self, place: Place) -> Lowered<Place> {
+        let Place::Unlocated { offset, ty, origin } = place else { return Ok(place) };
+        let (cell, access) = self.locate(&origin.view, &origin.index)?;
+        Ok(Place::Element { cell: Cell { offset, ..cell }, ty, access, origin })
+    }
+
+    pub(super) fn note_use(&mut self, origin: &Origin) {
+        if let Some(made) = origin.pinned {
+            self.pins.note_use(origin.view.array, self.at, made);
+        }
     }
 
     /// An element of an `OffsetArray`, which is a struct of a view and the index at which that starts.
-    pub(super) fn offset_element(&mut self, array: &Value, index: &[Val]) -> Lowered<Place> {
+    pub(super) fn offset_element(&mut self, array: &Value, index: &[Val], reach: Reach) -> Lowered<Place> {
         let b = self.b;
         let parts = array.parts().collect::<Vec<_>>();
         let [Value::View(view), starts] = parts[..] else { unreachable!("no other struct can be indexed") };
         let starts = self.flatten(starts.clone())?;
         let position = index.iter().zip(&starts).map(|(&index, &start)| b.cast(b.sub(index, start), Scalar::U64));
-        let element = self.element(view, &position.collect::<Vec<_>>())?;
+        let element = self.element(view, &position.collect::<Vec<_>>(), reach)?;
         let Place::Element { access, .. } = element else { unreachable!("an element has an access") };
         let access = &mut self.accesses[access];
         let site = &mut self.sites[access.site];
@@ -93,9 +178,6 @@ impl Lowerer<'_> {
     }
 
     fn locate(&mut self, view: &View, index: &[Val]) -> Lowered<(Cell, AccessId)> {
-        if self.scope.in_operator {
-            return self.refuse("an operator's `impl` cannot access the elements of a view; use a method instead");
-        }
         let b = self.b;
         let array = view.array;
         self.copy_bytes(self.arrays[array].element_size)?;
@@ -103,16 +185,19 @@ impl Lowerer<'_> {
         for (axis, &i) in view.axes.iter().zip(index) {
             root[axis.root] = b.add(root[axis.root], b.mul(i, axis.step));
         }
-        let site = self.site(Message::Index { array }, 2 * index.len());
+        let message = if self.uploads.contains(&array) { Message::LocalIndex } else { Message::Index { array } };
+        let site = self.site(message, 2 * index.len());
         let access = self.accesses.push(Access { array, site, starts: Vec::new(), is_distinct: view.is_distinct });
         let element = b.register(Scalar::U64);
         b.effect(Effect::Locate { element, access, index: index.to_vec(), shape: view.shape(), root });
         Ok((Cell { array, element, offset: Val::size(0) }, access))
     }
 
-    pub(super) fn admit_write(&mut self, access: AccessId) -> Lowered<()> {
+    pub(super) fn admit_write(&mut self, array: ArrayId) -> Lowered<()> {
+        if self.uploads.contains(&array) {
+            return self.refuse("a kernel can only read a slice or a `Vec` that it captures; write to an `Array`");
+        }
         self.admit_effect("write to an array")?;
-        let array = self.accesses[access].array;
         self.arrays[array].written = true;
         self.touched.push((State::Array(array), true));
         Ok(())
@@ -125,13 +210,13 @@ impl Lowerer<'_> {
             Value::Scatter(scatter) => return self.scatter(&scatter, &arguments[0], arguments[1].clone()),
             _ => unreachable!("only views have these twins"),
         };
-        let len = || view.shape().into_iter().fold(Val::size(1), |len, extent| b.mul(len, extent));
+        let len = || self.elements_in(&view);
         match name {
             "shape" => Ok(Value::scalars(&view.shape())),
             "len" => Ok(Value::Scalar(len())),
             "is_empty" => Ok(Value::Scalar(b.is(len(), 0))),
             "extent" => {
-                let extent = self.index(Place::Value(Value::scalars(&view.shape())), arguments[0].clone())?;
+                let extent = self.index(Place::Value(Value::scalars(&view.shape())), arguments[0].clone(), Reach::Copied)?;
                 self.read(&extent)
             }
             "indices" => {
@@ -149,8 +234,8 @@ impl Lowerer<'_> {
     /// The scalars of an element that is about to be updated atomically.
     pub(super) fn cells(&mut self, view: &View, index: &Value) -> Lowered<Vec<Cell>> {
         let index = self.flatten(index.clone())?;
-        let (cell, access) = self.locate(view, &index)?;
-        self.admit_write(access)?;
+        let (cell, _) = self.locate(view, &index)?;
+        self.admit_write(cell.array)?;
         let scalars = view.element.scalars().expect("elements are made of scalars");
         Ok(scalars.into_iter().map(|(offset, _)| Cell { offset: Val::size(offset), ..cell }).collect())
     }
@@ -180,10 +265,22 @@ impl Lowerer<'_> {
         Ok(Value::either(failed, ["Ok", "Err"].map(|variant| (variant, Value::tuple([value.clone()])))))
     }
 
+    /// The first index, the last and the number of those of a range with `step_by`.
+    fn progression(&mut self, indices: &Value) -> Lowered<(Val, Val, Val)> {
+        let b = self.b;
+        let extent = self.of_iterator(Method::Extent, vec![indices.clone().lent()])?;
+        let [is_inhabited, last] = self.flatten(extent)?[..] else { unreachable!("an extent has these two") };
+        let mut at = |position| {
+            let index = self.of_iterator(Method::At, vec![indices.clone().lent(), Value::Scalar(position)])?;
+            self.scalar(index)
+        };
+        Ok((at(Val::size(0))?, at(last)?, b.select(is_inhabited, b.add(last, Val::size(1)), Val::size(0))))
+    }
+
     fn slice(&mut self, view: &View, selection: &Value) -> Lowered {
         let b = self.b;
         let selectors = match selection {
-            Value::Aggregate(Kind::Struct | Kind::Array, _) => selection.parts().collect(),
+            Value::Aggregate(Kind::Tuple | Kind::Array, _) => selection.parts().collect(),
             _ => vec![selection],
         };
         let mut slice = View { axes: Vec::new(), ..view.clone() };
@@ -191,23 +288,14 @@ impl Lowerer<'_> {
             let require = |l: &mut Self, within, start, end| {
                 l.check(within, Message::Slice { array: view.array }, &[Val::size(position), start, end, extent])
             };
-            let start = if let Value::Iter(indices) = selector {
-                let ([first, last, stride], count) = (self.progression(indices), self.length(indices));
+            let start = if let Some(stride) = selector.field("step") {
+                let (first, last, count) = self.progression(selector)?;
                 require(self, b.or(b.is(count, 0), b.lt(last, extent)), first, b.add(last, Val::size(1)))?;
-                slice.axes.push(Axis { root, extent: count, step: b.mul(step, stride) });
+                slice.axes.push(Axis { root, extent: count, step: b.mul(step, self.scalar(stride.clone())?) });
                 first
             } else {
-                let (start, end, inclusive) = match *selector {
-                    Value::Aggregate(Kind::Range { inclusive }, _) => {
-                        let mut bound =
-                            |name, or| selector.field(name).map_or(Ok(or), |bound| self.scalar(bound.clone()));
-                        (bound("start", Val::size(0))?, bound("end", extent)?, inclusive)
-                    }
-                    _ => self.scalar(selector.clone()).map(|index| (index, index, true))?,
-                };
-                let within = if inclusive { b.lt(end, extent) } else { b.le(end, extent) };
-                let end = b.add(end, Val::size(inclusive.into()));
-                require(self, b.and(within, b.le(start, end)), start, end)?;
+                let Span { start, end, is_within, .. } = self.span(selector, extent)?;
+                require(self, is_within, start, end)?;
                 if matches!(selector, Value::Aggregate(..)) {
                     slice.axes.push(Axis { root, extent: b.sub(end, start), step });
                 }

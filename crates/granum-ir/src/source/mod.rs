@@ -1,9 +1,15 @@
 //! What the macros record about a kernel: its syntax tree, and the facts that rustc inferred for it.
 
+mod catalogue;
+mod intrinsic;
+pub(crate) mod operation;
 mod scalar;
 pub mod tree;
 mod types;
 
+pub use catalogue::{Catalogue, Class, ClassOf, Entries, Identity, Method, Overload, family};
+pub use intrinsic::Intrinsic;
+pub use operation::{BinaryOp, Math, UnaryOp};
 pub use scalar::Scalar;
 pub use types::{Field, Kind, Type, view_words};
 
@@ -29,7 +35,14 @@ pub enum Implementation {
         /// Whether the function's crate is built with overflow checks.
         checks_overflow: bool,
     },
-    /// A function that lowering knows by name.
+    /// A function of the kernel's `std`. Its faults have its caller's line.
+    Library {
+        tree: &'static tree::Function,
+        /// Whether its arithmetic is checked for overflow where that of its caller is.
+        inherits_checks: bool,
+    },
+    Intrinsic(Intrinsic),
+    /// A method of one of Granum's own types, which lowering knows by name.
     Builtin(Family, &'static str),
     /// A function that cannot be translated, and why.
     Refused(&'static str),
@@ -38,9 +51,6 @@ pub enum Implementation {
 /// The groups of built-in functions.
 #[derive(Clone, Copy)]
 pub enum Family {
-    Number,
-    Library,
-    Iterator,
     View,
     Soa,
     Team,
@@ -53,6 +63,9 @@ pub enum Receiver {
     Value,
     Shared,
     Mutable,
+    /// As `&mut self`, by a method of an iterator that can do with a temporary by value. That needs no variable, and so
+    /// leaves the loop a counted one.
+    Exhausted,
 }
 
 /// Something that only rustc knows.
@@ -61,9 +74,12 @@ pub enum Fact {
     /// A value, as one word for each scalar of its type.
     Constant(Type, Vec<u64>),
     Callee(Describer),
-    /// The user's overload, if the operator is not built in.
-    Operator(fn() -> Option<Def>),
-    Format(Formatter),
+    /// The use of a trait of `std`, unless that is built in.
+    Operator(fn() -> Option<Overload>),
+    /// What rustc has found in this function, and those that it calls may need.
+    Evidence(Entries),
+    /// With the tuple of its arguments.
+    Format(Formatter, Type),
     Reducer(Reducer),
     /// Why what the fact is about cannot be translated.
     Refusal(&'static str),

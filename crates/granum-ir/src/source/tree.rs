@@ -24,10 +24,11 @@ pub enum Expr {
     Capture(usize),
     Const(FactId),
     Field(Sub, &'static str),
-    Index(Line, Sub, Sub),
+    Index(Line, FactId, Reach, Sub, Sub),
     Borrow(Sub),
     BorrowMut(Sub),
-    Deref(Sub),
+    /// The fact is the number of references in the type of the result. Without it there are none.
+    Deref(Option<FactId>, Sub),
     Unary(Line, Operator, FactId, Sub),
     Binary(Line, Operator, FactId, Sub, Sub),
     And(Sub, Sub),
@@ -48,8 +49,8 @@ pub enum Expr {
     Method(Line, FactId, &'static [Expr]),
     /// A call of a closure.
     Apply(Line, Sub, &'static [Expr]),
-    /// A closure, and the variables that it moves.
-    Closure(&'static Function, &'static [Var]),
+    /// A closure, the variables that it uses, and whether it moves them.
+    Closure(&'static Function, &'static [Var], bool),
     Block(&'static [Stmt], Sub),
     Labelled(Target, Sub),
     /// `let` in a condition.
@@ -57,11 +58,20 @@ pub enum Expr {
     If(Sub, Sub, Sub),
     Match(Sub, &'static [Arm]),
     Loop(Target, Sub),
-    For(Line, Target, &'static Pat, Sub, Sub),
+    For(Line, Option<FactId>, Target, &'static Pat, Sub, Sub),
     Break(Target, Sub),
     Continue(Target),
     Print(Line, Stream, FactId, &'static [Expr]),
     Panic(Line, FactId, &'static [Expr]),
+}
+
+/// How the native copy reaches an element of a view.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// It works on a copy, which it loads and stores with atomics.
+    Copied,
+    /// It has a plain reference, which may outlive the statement.
+    Pinned,
 }
 
 pub enum Stmt {
@@ -98,6 +108,7 @@ pub enum Binding {
     Value,
     Mutable,
     Reference,
+    MutableReference,
 }
 
 /// A constant in a pattern. Numbers take their type from what they are matched against.
@@ -107,7 +118,7 @@ pub enum Literal {
     Named(FactId),
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operator {
     Add,
     Sub,

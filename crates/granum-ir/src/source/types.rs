@@ -1,6 +1,6 @@
 //! The types of device code.
 
-use super::{Reducer, Scalar};
+use super::{ClassOf, Reducer, Scalar};
 
 /// A type. A value crosses to a device as one word for each of its scalars, in the order given here.
 #[derive(Clone)]
@@ -28,20 +28,36 @@ pub enum Type {
         state: Box<Type>,
         reducer: Box<Reducer>,
     },
+    /// Elements in the host's memory, which a launch uploads. It is encoded as a view of rank 1 without an origin.
+    Slice {
+        element: Box<Type>,
+        element_size: usize,
+    },
     /// Something that exists only inside kernels. It has no words.
     Team,
+    /// A field whose type generic code does not know. It has no words.
+    Unknown,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Kind {
-    Struct,
+    Tuple,
+    Struct(ClassOf),
     Array,
-    /// A `u32` tag, then a struct for each variant. Those of inactive variants are zero.
-    Enum,
+    /// A `u32` tag, then a struct for each variant. Those of inactive variants mean nothing.
+    Enum(ClassOf),
     /// The fields `start` and `end`, where present.
     Range {
         inclusive: bool,
     },
+    /// A closure, then the mutable variables that it owns.
+    Closure,
+}
+
+impl Kind {
+    pub fn class(self) -> Option<ClassOf> {
+        if let Kind::Struct(class) | Kind::Enum(class) = self { Some(class) } else { None }
+    }
 }
 
 #[derive(Clone)]
@@ -77,8 +93,8 @@ impl Type {
         Type::Record(kind, fields.into_iter().map(|(name, ty)| Field { name, offset: 0, ty }).collect())
     }
 
-    pub fn enumeration(variants: impl IntoIterator<Item = (&'static str, Type)>) -> Type {
-        Type::record(Kind::Enum, [("", Type::Scalar(Scalar::U32))].into_iter().chain(variants))
+    pub fn enumeration(class: ClassOf, variants: impl IntoIterator<Item = (&'static str, Type)>) -> Type {
+        Type::record(Kind::Enum(class), [("", Type::Scalar(Scalar::U32))].into_iter().chain(variants))
     }
 
     /// The view in which a `Scatter` keeps its exact sums during a launch.
@@ -97,7 +113,8 @@ impl Type {
             Type::Scatter { target, state, reducer } => {
                 target.words() + state.words() + if reducer.exact.is_empty() { 0 } else { Type::tallies().words() }
             }
-            Type::Team => 0,
+            Type::Slice { .. } => view_words::count(1),
+            Type::Team | Type::Unknown => 0,
         }
     }
 

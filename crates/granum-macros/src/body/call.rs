@@ -1,23 +1,21 @@
 //! Calls and closures.
 
 use super::confirm::{associated_function, confirm_not_hidden};
+use super::escape::yields_borrow;
 use super::place::{Use, has_index};
-use super::{Out, Walk, both, copies, trees};
+use super::{Out, Walk, both, copies, desugar, trees};
+use crate::standard::{self, Trait, is_among};
 use crate::syntax::{
     hidden, inline, is_capitalised, is_primitive, line, parenthesised, peeled, runtime, start, twin_name, unsupported,
 };
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, Ident, Result, Token, punctuated::Punctuated};
+use std::collections::BTreeSet;
+use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, Ident, Lit, LitStr, Path, Result, Token};
+use syn::{parse_quote_spanned, punctuated::Punctuated};
 
 /// Methods of `std` that borrow their receiver for longer than the call, or that are common and never change it.
 const READING: &str = "iter min max sqrt abs mul_add exp ln sin cos powi powf floor len is_nan to_bits";
-/// The free functions of `std` that have twins in the library.
-const LIBRARY: &str = "swap replace min max from_fn";
-
-fn is_among(name: &Ident, names: &str) -> bool {
-    names.split(' ').any(|listed| name == listed)
-}
 
 /// How a call names its function.
 enum Callee<'a> {
@@ -29,19 +27,19 @@ enum Callee<'a> {
 
 impl Callee<'_> {
     /// What stands before the arguments in a call of the twin.
-    fn twin(&self, receiver: Option<&TokenStream>) -> TokenStream {
+    fn twin(&self, receiver: Option<&TokenStream>, is_library: bool) -> TokenStream {
         match *self {
             Callee::Method(ExprMethodCall { dot_token, method, turbofish, .. }, _) => {
                 let twin = twin_name(method);
                 quote!(#receiver #dot_token #twin #turbofish)
             }
-            Callee::Associated(path) => {
-                let mut twin = path.clone();
+            Callee::Free(path) if !is_library => twin_of_free_function(path),
+            Callee::Associated(path) | Callee::Free(path) => {
+                let mut twin = through_twins(path);
                 let last = twin.path.segments.last_mut().expect("a path has a segment");
                 last.ident = twin_name(&last.ident);
                 twin.into_token_stream()
             }
-            Callee::Free(path) => twin_of_free_function(path),
         }
     }
 }
@@ -61,6 +59,7 @@ impl Walk {
 
     pub(super) fn method_call(&mut self, call: &ExprMethodCall) -> Result<Out> {
         let usage = match &call.method {
+            _ if self.borrows_escape || self.is_library => Use::Pin,
             name if name == "iter_mut" => Use::Change,
             name if is_among(name, READING) => Use::Read,
             _ => Use::Receive,
@@ -82,7 +81,7 @@ impl Walk {
 
     pub(super) fn call(&mut self, call: &ExprCall) -> Result<Out> {
         let span = call.paren_token.span.join();
-        let is_variable = self.variable(&call.func)?.is_some();
+        let is_variable = self.is_variable(&call.func)?;
         let applied = |callee: [&TokenStream; 2], arguments: &[Out]| {
             both(|copy| {
                 let callee = callee[copy];
@@ -95,7 +94,7 @@ impl Walk {
             Expr::Path(path) if !is_variable => path,
             _ => {
                 let closure = self.expr(&call.func)?;
-                let arguments = self.exprs(&call.args)?;
+                let arguments = self.arguments(None, &call.args)?;
                 let line = line(span);
                 let tree = &closure.tree;
                 let trees = trees(&arguments);
@@ -103,6 +102,12 @@ impl Walk {
             }
         };
         let name = &path.path.segments.last().expect("a path has a segment").ident;
+        if let Some((standard, named)) = trait_of(path) {
+            self.confirm_trait(&named, standard);
+            if let Some(operator) = standard.operator(name) {
+                return self.expr(&desugar::operation(&operator, call)?);
+            }
+        }
         if is_associated(path) && !is_capitalised(name) {
             return Ok(reborrowed(name, self.invoke(name, Callee::Associated(path), &call.args)?));
         } else if !is_capitalised(name) {
@@ -112,57 +117,100 @@ impl Walk {
         }
         let path = self.qualified(&path.path);
         let callee = path.to_token_stream();
-        let values = self.exprs(&call.args)?;
+        let values = self.arguments(None, &call.args)?;
         let members = (0..values.len()).map(|position| position.to_string());
         Ok(self.construct(&path, quote!((..)), applied([&callee, &callee], &values), members, &values, None))
+    }
+
+    fn arguments(&mut self, callee: Option<&Ident>, inputs: &Punctuated<Expr, Token![,]>) -> Result<Vec<Out>> {
+        let argument = |(position, input): (usize, &Expr)| {
+            let expected = callee.and_then(|callee| standard::arity_of_argument(callee, position, inputs.len()));
+            match peeled(input) {
+                Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) if callee.is_some_and(|callee| callee == "expect") => {
+                    self.reason(text)
+                }
+                _ => match self.closure_for(input, callee, expected)? {
+                    Some(closure) => self.expr(&closure),
+                    None => self.expr(input),
+                },
+            }
+        };
+        inputs.iter().enumerate().map(argument).collect()
+    }
+
+    /// The text that `expect` gets. To lowering it is a closure that panics with it.
+    fn reason(&mut self, text: &LitStr) -> Result<Out> {
+        let format = LitStr::new(&text.value().replace('{', "{{").replace('}', "}}"), text.span());
+        let Out { witness, tree, .. } = self.expr(&parse_quote_spanned!(text.span()=> || -> () { ::std::panic!(#format) }))?;
+        Ok(Out::new([quote!(#text), quote!(({ #witness; #text }))], tree))
     }
 
     /// Calls the twin of the function `name`.
     fn invoke(&mut self, name: &Ident, callee: Callee, inputs: &Punctuated<Expr, Token![,]>) -> Result<Out> {
         let receiver = if let Callee::Method(_, receiver) = &callee { Some(receiver) } else { None };
-        let arguments = self.exprs(inputs)?;
+        let arguments = self.arguments(Some(name), inputs)?;
 
         let span = name.span();
         let caller = hidden("caller");
-        let twin = callee.twin(receiver.map(|receiver| &receiver.run));
-        // The twin of a free function also gets the function, to confirm that it is its own.
-        let function = if let Callee::Free(path) = callee { Some(path) } else { None };
+        let twin = callee.twin(receiver.map(|receiver| &receiver.run), self.is_library);
+        // Such a twin also gets the function, to confirm that it is its own.
+        let function = match callee {
+            Callee::Free(path) if !self.is_library => Some(path),
+            Callee::Associated(path) if standard::takes_its_function(name) && inputs.len() < 2 => Some(path),
+            _ => None,
+        };
         let values = copies(&arguments, 0);
         let run = quote_spanned!(span=> #twin(#(#values,)* #caller, #function).result());
 
         let rt = runtime(span);
         let slot = self.slot(span);
-        let witness = if function.is_some() {
-            let values = copies(&arguments, 1);
+        let source = (name == "from" && function.is_some() && inputs.len() == 1).then(|| self.slot(span));
+        let witness = if self.is_library || matches!(callee, Callee::Free(_)) {
+            let twin = callee.twin(receiver.map(|receiver| &receiver.witness), self.is_library);
+            let values = copies(&arguments, 1).into_iter().map(|value| match &source {
+                Some(source) => quote!(#rt::probe(#source, #value)),
+                None => value.clone(),
+            });
             quote_spanned!(span=> #rt::called(#slot, #twin(#(#values,)* #rt::Caller::Host, #function)).get())
         } else {
             self.methods.insert(twin_name(name));
-            self.confirmed_call(name, &callee, &slot, inputs.iter().zip(&arguments))
+            self.confirmed_call(name, &callee, (&slot, source.as_ref()), function, &arguments)
         };
 
         let fact = self.fact(span, "callee", quote!(#slot));
         let line = line(span);
         let kind = if receiver.is_some() { quote!(Method) } else { quote!(Call) };
         let trees = receiver.into_iter().chain(&arguments).map(|argument| &argument.tree);
-        Ok(Out::new([run, witness], quote!(Expr::#kind(#line, #fact, &[#(#trees),*]))))
+        let mut out = Out::new([run, witness], quote!(Expr::#kind(#line, #fact, &[#(#trees),*])));
+        if standard::is_chosen_by_result(name) {
+            let result = self.slot(span);
+            let witness = &out.witness;
+            out.witness = quote_spanned!(span=> #rt::observe(#result, (#witness,)).0);
+            self.fact(span, "evidence", quote_spanned!(span=> #result.entries()));
+            if let Some(source) = source {
+                self.fact(span, "evidence", quote_spanned!(span=> #result.conversion_from(#source).entries()));
+            }
+        }
+        Ok(out)
     }
 
     /// The witness of a call of a method or an associated function. It calls the twin, which fills `slot`, and then
-    /// the function itself with values of the same types.
-    fn confirmed_call<'a>(
+    /// the function itself with values of the same types. `source` gets the type of the first argument.
+    fn confirmed_call(
         &mut self,
         name: &Ident,
         callee: &Callee,
-        slot: &Ident,
-        arguments: impl Iterator<Item = (&'a Expr, &'a Out)>,
+        (slot, source): (&Ident, Option<&Ident>),
+        named: Option<&ExprPath>,
+        arguments: &[Out],
     ) -> TokenStream {
         let span = name.span();
         let rt = runtime(span);
         let mut types = Vec::new();
         let mut values = Vec::new();
-        for (position, (input, Out { witness, .. })) in arguments.enumerate() {
+        for (position, Out { witness, is_closure, .. }) in arguments.iter().enumerate() {
             let ty = hidden(format_args!("given{position}"));
-            values.push(match ends_in_closure(input) {
+            values.push(match is_closure {
                 true => self.either(quote!(#ty.get()), witness),
                 false => quote_spanned!(span=> #rt::probe(#ty, #witness)),
             });
@@ -181,13 +229,18 @@ impl Walk {
             }
             Callee::Associated(path) | Callee::Free(path) => (quote!(), associated_function(path), quote!()),
         };
-        let twin = callee.twin(Some(&receiver));
+        let twin = callee.twin(Some(&receiver), false);
         let result = hidden("result");
-        let not_hidden = confirm_not_hidden(span, quote_spanned!(span=> #function(#(#types.get()),*)), slot, &result);
+        // A path through a trait cannot be hidden, and does not use the import that would show it.
+        let can_be_hidden = !matches!(callee, Callee::Associated(path) if trait_of(path).is_some());
+        let call = quote_spanned!(span=> #function(#(#types.get()),*));
+        let not_hidden = confirm_not_hidden(name, can_be_hidden, call, slot, &result);
+        let fresh = |position| source.filter(|_| position == 0).map_or(quote_spanned!(span=> #rt::slot()), ToTokens::to_token_stream);
+        let fresh = (0..types.len()).map(fresh);
         quote_spanned!(span=> ({
             #opening
-            #(let #types = #rt::slot();)*
-            let #result = #rt::called(#slot, #twin(#(#values,)* #rt::Caller::Host));
+            #(let #types = #fresh;)*
+            let #result = #rt::called(#slot, #twin(#(#values,)* #rt::Caller::Host, #named));
             #lookup
             #not_hidden
             #result.get()
@@ -204,21 +257,24 @@ impl Walk {
         let outside = self.numbers;
         let variables_before = self.used_variables.len();
         let captures_before = self.used_captures.len();
+        let outer = std::mem::replace(&mut self.borrows_escape, yields_borrow(&closure.body));
         let function = self.function(span, &closure.inputs, &closure.body)?;
+        self.borrows_escape = outer;
 
         let ExprClosure { capture: moves, inputs, output, .. } = closure;
-        let moved =
-            self.used_variables[variables_before..].iter().filter(|&&variable| moves.is_some() && variable <= outside);
+        let captures: BTreeSet<_> = self.used_captures[captures_before..].iter().collect();
+        let variables = self.used_variables[variables_before..].iter().copied().filter(|&variable| variable <= outside);
+        let used: BTreeSet<_> = variables.chain(captures.first().map(|_| 0)).collect();
         // `move` would take the kernel's only reference to a capture.
-        let lent =
-            self.used_captures[captures_before..].iter().filter(|_| moves.is_some()).map(|&at| Walk::capture_name(at));
+        let lent = captures.iter().filter(|_| moves.is_some()).map(|&&at| Walk::capture_name(at));
         let lend: TokenStream = lent.map(|name| quote!(let #name = &*#name;)).collect();
         let (inline, super::Function { parameters, run, witness, tree, .. }) = (inline(), function);
         let copies = [
             quote_spanned!(span=> ({ #lend #inline #moves |#inputs| #output { #run } })),
             quote_spanned!(span=> ({ #lend #moves |#(#parameters),*| #output #witness })),
         ];
-        Ok(Out::new(copies, quote!(Expr::Closure(&#tree, &[#(#moved),*]))))
+        let moves = moves.is_some();
+        Ok(Out { is_closure: true, ..Out::new(copies, quote!(Expr::Closure(&#tree, &[#(#used),*], #moves))) })
     }
 }
 
@@ -231,16 +287,32 @@ fn reborrowed(method: &Ident, out: Out) -> Out {
     let span = method.span();
     let tree = &out.tree;
     let copies = out.copies().map(|call| parenthesised(span, quote_spanned!(span=> &mut *#call)));
-    Out::new(copies, quote!(Expr::BorrowMut(&Expr::Deref(&#tree))))
+    Out::new(copies, quote!(Expr::BorrowMut(&Expr::Deref(None, &#tree))))
 }
 
-fn ends_in_closure(expr: &Expr) -> bool {
-    match peeled(expr) {
-        Expr::Closure(_) => true,
-        Expr::Block(inner) => {
-            matches!(inner.block.stmts.last(), Some(syn::Stmt::Expr(last, None)) if ends_in_closure(last))
-        }
-        _ => false,
+/// The trait of `std` that a path such as `Ord::max` or `<T as Default>::default` goes through, and the path to that.
+fn trait_of(path: &ExprPath) -> Option<(&'static Trait, Path)> {
+    let mut named = path.path.clone();
+    let method = named.segments.pop()?.ident;
+    named.segments.pop_punct();
+    let standard = Trait::named(&named.segments.last()?.ident)?;
+    (standard.has_method(&method) || standard.operator(&method).is_some()).then_some((standard, named))
+}
+
+/// The same path, through the library's trait of twins if it goes through one of `std`.
+fn through_twins(path: &ExprPath) -> ExprPath {
+    let Some((standard, named)) = trait_of(path) else { return path.clone() };
+    let span = start(&named);
+    let rt = runtime(span);
+    let method = path.path.segments.last();
+    let is_adapter = standard.name == "Iterator" && method.is_some_and(|method| standard::adapts(&method.ident));
+    let twins = Ident::new(&format!("{}Twins", if is_adapter { "Adapter" } else { standard.name }), span);
+    match &path.qself {
+        // The twin of `from` has no use for `Self`, which is any type.
+        _ if standard.name == "From" => parse_quote_spanned!(span=> <() as #rt::twins::#twins>::#method),
+        Some(syn::QSelf { ty, .. }) if standard.has_parameter => parse_quote_spanned!(span=> <#ty as #rt::twins::#twins<_>>::#method),
+        Some(syn::QSelf { ty, .. }) => parse_quote_spanned!(span=> <#ty as #rt::twins::#twins>::#method),
+        None => parse_quote_spanned!(span=> #rt::twins::#twins::#method),
     }
 }
 
@@ -258,8 +330,11 @@ fn twin_of_free_function(path: &ExprPath) -> TokenStream {
     let span = name.span();
     let rt = runtime(name.span());
     let alias = Ident::new("__granum_callee", name.span());
-    let default =
-        if is_among(&name, LIBRARY) { quote_spanned!(span=> library::#name) } else { quote_spanned!(span=> Unmarked) };
+    let module = path.path.segments.iter().rev().nth(1).map(|module| &module.ident);
+    let default = match standard::free_function(module, &name) {
+        Some(twin) => quote_spanned!(span=> library::#twin),
+        None => quote_spanned!(span=> Unmarked),
+    };
     // An import cannot name a variable, such as a captured closure, so this hides any and gives the import a function.
     let stand_in = twin.path.get_ident().is_some().then(|| {
         twin.path.segments[0].ident.set_span(Span::mixed_site().located_at(span));

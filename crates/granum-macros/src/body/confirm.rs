@@ -5,6 +5,7 @@
 
 use super::Walk;
 use super::names::variant_name;
+use crate::standard::Trait;
 use crate::syntax::{comes_from_macro, hidden, is_primitive, runtime, same_item, start};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -15,15 +16,17 @@ use syn::{ExprPath, Ident, Pat, Path, ext::IdentExt, parse_quote_spanned};
 const NOT_A_MACRO_OF_STD: &str = "device_code_has_only_the_macros_of_std_so_call_a_device_function_instead";
 const NOT_A_VARIANT_OF_STD: &str = "device_code_takes_this_name_for_the_variant_of_std_so_name_yours_with_its_enum";
 const EARLIER_METHOD: &str = "an_unmarked_method_hides_the_device_method_so_call_the_latter_by_its_path";
-const CLONE_WITHOUT_COPY: &str = "device_code_has_clone_only_for_types_that_derive_both_clone_and_copy";
+const NOT_A_TRAIT_OF_STD: &str = "device_code_takes_this_name_for_the_trait_of_std_so_rename_yours";
 
 const HIDDEN_TRAIT_METHOD: &str = "Rust calls a method without `#[granum::device]` here, which hides the method of a \
     device trait; mark that method too, or call the trait's by its path, as in `Trait::method(&x)`";
+const HIDDEN_METHOD_OF_STD: &str = "Rust calls a method without `#[granum::device]` here, which hides the method of \
+    this trait; put `#[granum::device]` on it";
 
 impl Walk {
     /// Confirms a name once for each scope of items.
     fn confirm_once(&mut self, path: &Path, confirmation: TokenStream) {
-        if self.confirmed.insert(path.to_token_stream().to_string()) {
+        if !self.is_library && self.confirmed.insert(path.to_token_stream().to_string()) {
             self.before_statement(confirmation);
         }
     }
@@ -37,6 +40,11 @@ impl Walk {
             _ => quote!(::std::prelude::v1::#name),
         };
         self.confirm_once(path, same_item(path, standard, NOT_A_MACRO_OF_STD));
+    }
+
+    /// Confirms that a path names this trait of `std`.
+    pub(super) fn confirm_trait(&mut self, path: &Path, standard: &Trait) {
+        self.confirm_once(path, same_item(path, standard.path(start(path)), NOT_A_TRAIT_OF_STD));
     }
 
     /// The full path of a bare `Some`, `None`, `Ok` or `Err`, which tells the variant. Any other path stays as it is.
@@ -61,11 +69,11 @@ impl Walk {
     pub(super) fn rival_items(&self) -> TokenStream {
         let rt = runtime(Span::call_site());
         let result = quote!(#rt::method::NoOtherMethod);
-        let module = |(rivals, names): (&Rivals, &BTreeSet<Ident>)| {
-            let parameters = vec![quote!(_: impl ::core::marker::Sized); rivals.arguments];
+        let module = |(&arguments, names): (&usize, &BTreeSet<Ident>)| {
+            let parameters = vec![quote!(_: impl ::core::marker::Sized); arguments];
             let methods = names.iter().map(|name| quote!(fn #name(self, #(#parameters),*) -> #result { #result }));
             let methods: Vec<_> = methods.collect();
-            let (module, every_type) = rivals.names();
+            let (module, every_type) = rival_names(arguments);
             quote!(mod #module {
                 pub trait #every_type: ::core::marker::Sized { #(#methods)* }
                 impl<T> #every_type for T {}
@@ -86,9 +94,8 @@ impl Walk {
         arguments: &[Ident],
         callee: &Ident,
     ) -> TokenStream {
-        let rivals = Rivals { arguments: arguments.len(), is_clone: name == "clone" };
-        let (module, every_type) = rivals.names();
-        self.rivals.entry(rivals).or_default().insert(Ident::new_raw(&name.unraw().to_string(), name.span()));
+        let (module, every_type) = rival_names(arguments.len());
+        self.rivals.entry(arguments.len()).or_default().insert(Ident::new_raw(&name.unraw().to_string(), name.span()));
         let rt = runtime(name.span());
         let step = |position| Ident::new(&format!("__granum_step{position}"), name.span());
         let steps: Vec<_> = (0..8).map(step).collect();
@@ -102,36 +109,54 @@ impl Walk {
     }
 }
 
-/// Methods of the witness's own that share a trait. They clash with any other of their name at the same step.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Rivals {
-    arguments: usize,
-    is_clone: bool,
-}
-
-impl Rivals {
-    /// Those of the module and of the trait.
-    fn names(&self) -> (Ident, Ident) {
-        match self.is_clone {
-            true => (format_ident!("__granum_clone{}", self.arguments), format_ident!("{CLONE_WITHOUT_COPY}")),
-            false => (format_ident!("__granum_rivals{}", self.arguments), format_ident!("{EARLIER_METHOD}")),
-        }
-    }
+/// The module of the witness's own methods that take this many arguments, and their trait. They clash with any other of
+/// their name at the same step.
+fn rival_names(arguments: usize) -> (Ident, Ident) {
+    (format_ident!("__granum_rivals{arguments}"), format_ident!("{EARLIER_METHOD}"))
 }
 
 /// Confirms that no unmarked inherent method hides the twin in `callee`. `call` has the function's own name.
-pub(super) fn confirm_not_hidden(span: Span, call: TokenStream, callee: &Ident, result: &Ident) -> TokenStream {
+pub(super) fn confirm_not_hidden(
+    name: &Ident,
+    can_hide_std: bool,
+    call: TokenStream,
+    callee: &Ident,
+    result: &Ident,
+) -> TokenStream {
+    let span = name.span();
     let rt = runtime(span);
-    let calls = quote_spanned!(span=> (#rt::method::results(#result, #call).unify(), #callee.get().owner().confirm()));
-    let mut confirmation = quote_spanned! {span=>
+    let calls = quote_spanned!(span=> #rt::method::results(#result, #call).unify(), #callee.get().owner().confirm());
+    let traits: Vec<_> = Trait::with_receivers().filter(|standard| can_hide_std && standard.has_method(name)).collect();
+    let paths = traits.iter().map(|standard| standard.path(span));
+    let excuse = |standard: &Trait| {
+        let marker = Ident::new(standard.name, span);
+        let excuse = quote_spanned!(span=> #rt::excuse(#rt::op::#marker, #callee));
+        match standard.name {
+            "PartialEq" => quote_spanned!(span=> #excuse.eq(&())),
+            "PartialOrd" => quote_spanned!(span=> #excuse.lt(&())),
+            "Ord" => quote_spanned!(span=> #excuse.cmp(&())),
+            "Clone" => quote_spanned!(span=> #excuse.clone()),
+            "Into" => quote_spanned!(span=> [#excuse, #excuse.into()]),
+            "Iterator" => quote_spanned!(span=> #excuse.size_hint()),
+            "DoubleEndedIterator" => quote_spanned!(span=> #excuse.next_back()),
+            "ExactSizeIterator" => quote_spanned!(span=> #excuse.len()),
+            _ => quote_spanned!(span=> #excuse.into_iter()),
+        }
+    };
+    let excuses = traits.iter().copied().map(excuse);
+    let reason = HIDDEN_METHOD_OF_STD;
+    let mut confirmation = quote_spanned!(span=> {
+        #(#[deny(unused_imports, reason = #reason)] use #paths as _;)*
         #[deny(unfulfilled_lint_expectations)]
         #[expect(deprecated_in_future, reason = #HIDDEN_TRAIT_METHOD)]
-        let _ = #calls;
-    };
+        let _ = (#calls, #(#excuses),*);
+    });
     if comes_from_macro(span) {
-        let expectation = concat!(env!("CARGO_MANIFEST_DIR"), "/src/body/expectation.rs");
+        let file = if traits.is_empty() { "expectation" } else { "expectation_of_std" };
+        let expectation = format!("{}/src/body/{file}.rs", env!("CARGO_MANIFEST_DIR"));
+        let excuses = Trait::with_receivers().filter(|_| !traits.is_empty()).map(excuse);
         confirmation.extend(quote! {
-            macro_rules! __granum_real_call { () => { #calls } }
+            macro_rules! __granum_real_call { () => { (#calls, #(#excuses),*) } }
             ::core::include!(#expectation);
         });
     }

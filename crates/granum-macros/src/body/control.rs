@@ -59,7 +59,8 @@ impl Walk {
                 })
             }
             Expr::ForLoop(syn::ExprForLoop { label, for_token, pat, expr, body, .. }) => {
-                let items = self.expr(expr)?;
+                let mut items = self.expr(expr)?;
+                let fact = self.iteration_fact(expr, &mut items);
                 let line = line(for_token.span);
                 self.labelled(label, true, |walk, target, label| {
                     let pattern = walk.parameter(pat)?;
@@ -67,13 +68,14 @@ impl Walk {
                     Ok(assemble!(
                         [label, pattern, items, body],
                         (#label #for_token #pattern in #items #body),
-                        (Expr::For(#line, #target, &#pattern, &#items, &#body))
+                        (Expr::For(#line, #fact, #target, &#pattern, &#items, &#body))
                     ))
                 })
             }
             Expr::Break(syn::ExprBreak { break_token, label, expr, .. }) => {
                 let (target, label) = self.target(label)?;
-                let value = self.optional(expr.as_deref())?.unwrap_or_else(nothing);
+                let value = expr.as_deref().map(|expr| self.kept(expr, |walk| walk.expr(expr)));
+                let value = value.transpose()?.unwrap_or_else(nothing);
                 Ok(assemble!([label, value], (#break_token #label #value), (Expr::Break(#target, &#value))))
             }
             Expr::Continue(syn::ExprContinue { continue_token, label, .. }) => {
@@ -83,6 +85,17 @@ impl Walk {
             Expr::Return(exit) => self.exit(exit),
             _ => unsupported(expr, "this kind of expression", "language.md lists what can"),
         }
+    }
+
+    /// The use of `IntoIterator` on what a loop goes over, unless that is spelled as a range with both ends.
+    fn iteration_fact(&mut self, expr: &Expr, items: &mut Out) -> TokenStream {
+        if matches!(peeled(expr), Expr::Range(syn::ExprRange { start: Some(_), end: Some(_), .. })) {
+            return quote!(None);
+        }
+        let span = start(expr);
+        let slot = self.probe(span, items);
+        let fact = self.overload(span, "IntoIterator", &slot, &slot);
+        quote!(Some(#fact))
     }
 
     fn branch(&mut self, branch: &ExprIf) -> Result<Out> {
@@ -197,7 +210,7 @@ impl Walk {
         }
         let copies = both(|copy| delimited(Delimiter::Brace, block.brace_token.span.join(), joined(&parts, copy)));
         let tree = &value.tree;
-        Ok(Out::new(copies, quote!(Expr::Block(&[#(#statements),*], &#tree))))
+        Ok(Out { is_closure: value.is_closure, ..Out::new(copies, quote!(Expr::Block(&[#(#statements),*], &#tree))) })
     }
 
     /// Lets a cast of the block reach a literal at its end, which is an `f32` in `{ 0.1 } as f32`.
@@ -227,7 +240,8 @@ impl Walk {
             let copies = pattern.copies().map(|pattern| quote!(#let_token #pattern));
             return Ok(Out::new(copies, quote!(Stmt::Declare(&[#(#variables),*]))));
         };
-        let (mut value, holds) = self.initialiser(&init.expr)?;
+        let closure = self.closure_for(&init.expr, None, None)?;
+        let (mut value, holds) = self.initialiser(closure.as_ref().unwrap_or(&init.expr))?;
         value.witness = confirm_enums_in([pat], &value.witness);
         let otherwise = self.optional(init.diverge.as_ref().map(|(_, expr)| &**expr))?;
         let pattern = if otherwise.is_some() { self.pattern(pat)? } else { self.irrefutable(pat)? };

@@ -1,17 +1,30 @@
 //! Rewrites syntax that the tree does not have into syntax that it has.
 
-use crate::syntax::{peeled, start};
+use crate::syntax::{peeled, runtime, start};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::parse::ParseStream;
-use syn::{Expr, ExprAssign, ExprMatch, Ident, Macro, Pat, Result, Token, parse_quote_spanned};
+use syn::{Error, Expr, ExprAssign, ExprCall, Ident, Macro, Pat, Result, Token, parse_quote_spanned};
 
-/// The arms of `?` on an `Option`.
-pub(super) fn question_mark(span: Span, value: &Ident) -> ExprMatch {
-    parse_quote_spanned!(span=> match () {
-        ::core::option::Option::Some(#value) => #value,
-        ::core::option::Option::None => return ::core::option::Option::None,
-    })
+/// `operand?`. The library's `Try` knows `Option`, `Result` and `ControlFlow`.
+pub(super) fn question_mark(span: Span, operand: &Expr, value: &Ident) -> Expr {
+    let rt = runtime(span);
+    parse_quote_spanned!(span=> (match #rt::Try::split(#operand) {
+        ::core::result::Result::Ok(#value) => #value,
+        ::core::result::Result::Err(#value) => return #rt::FromResidual::from_residual(#value),
+    }))
+}
+
+/// A call such as `Add::add(a, b)`, as its operator.
+pub(super) fn operation(operator: &TokenStream, call: &ExprCall) -> Result<Expr> {
+    let span = start(call);
+    let assigns = operator.to_string().ends_with('=');
+    match call.args.iter().collect::<Vec<_>>()[..] {
+        [operand] => Ok(parse_quote_spanned!(span=> (#operator (#operand)))),
+        [left, right] if assigns => Ok(parse_quote_spanned!(span=> (*(#left) #operator (#right)))),
+        [left, right] => Ok(parse_quote_spanned!(span=> ((#left) #operator (#right)))),
+        _ => Err(Error::new_spanned(call, "an operator has one operand or two")),
+    }
 }
 
 pub(super) fn matches(call: &Macro) -> Result<Expr> {

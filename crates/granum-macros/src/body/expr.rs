@@ -26,6 +26,11 @@ impl Walk {
             return Ok(self.literal(expr));
         }
         match expr {
+            // Generic code may know too little of the type to make a constant of it.
+            Expr::Path(path) if path.qself.is_none() && path.path.leading_colon.is_none() && path.path.segments.len() == 1 && path.path.segments[0].ident == "None" => {
+                let path = self.qualified(&path.path);
+                Ok(self.construct(&path, quote!({ .. }), both(|_| quote!(#path)), std::iter::empty(), &[], None))
+            }
             Expr::Path(_) => Ok(self.named_constant(expr)),
             Expr::Const(_) => {
                 let out = self.named_constant(expr);
@@ -34,8 +39,12 @@ impl Walk {
             Expr::Reference(reference) => {
                 let and = reference.and_token;
                 let mutability = reference.mutability;
-                let Out { run, witness, tree, .. } =
-                    self.place(&reference.expr, if mutability.is_some() { Use::Change } else { Use::Read })?;
+                let usage = match mutability {
+                    _ if self.borrows_escape || self.is_library => Use::Pin,
+                    Some(_) => Use::Change,
+                    None => Use::Read,
+                };
+                let Out { run, witness, tree, .. } = self.place(&reference.expr, usage)?;
                 let kind = if mutability.is_some() { quote!(BorrowMut) } else { quote!(Borrow) };
                 Ok(Out::new([run, witness].map(|copy| quote!(#and #mutability #copy)), quote!(Expr::#kind(&#tree))))
             }
@@ -84,14 +93,8 @@ impl Walk {
             Expr::Closure(closure) => self.closure(closure),
             Expr::Macro(call) => self.macro_call(&call.mac),
             Expr::Try(attempt) => {
-                let span = attempt.question_token.span;
-                let mut option = self.expr(&attempt.expr)?;
-                let rt = runtime(span);
-                [option.run, option.witness] =
-                    option.copies().map(|copy| quote_spanned!(span=> #rt::Optional::into_option(#copy)));
-                let desugared = desugar::question_mark(span, &self.temporary());
-                let out = self.matching(option, &desugared)?;
-                Ok(Out::new(out.copies().map(|copy| parenthesised(span, copy)), out.tree))
+                let value = self.temporary();
+                self.expr(&desugar::question_mark(attempt.question_token.span, &attempt.expr, &value))
             }
             Expr::Lit(text) => unsupported_text(&text.lit),
             Expr::Unsafe(block) => unsupported(block.unsafe_token, "an `unsafe` block", "use safe code instead"),
@@ -121,7 +124,11 @@ impl Walk {
         if literal.qself.is_some() {
             return unsupported(literal, "a qualified path in a struct literal", "name the type instead");
         }
-        let values = self.exprs(literal.fields.iter().map(|field| &field.expr))?;
+        let value = |field: &syn::FieldValue| {
+            let closure = self.closure_for(&field.expr, None, None)?;
+            self.expr(closure.as_ref().unwrap_or(&field.expr))
+        };
+        let values = literal.fields.iter().map(value).collect::<Result<Vec<_>>>()?;
         let path = &self.qualified(&literal.path);
         let dots = literal.dot2_token;
         let base = self.optional(literal.rest.as_deref())?;
@@ -150,10 +157,16 @@ impl Walk {
         let span = start(path);
         let mut out = Out::new(built, quote!());
         let slot = self.probe(span, &mut out);
-        // Only a constructor can also be a pattern, so a function with a capital letter is an error.
-        self.before_statement(quote_spanned!(span=> if let #path #fields = #slot.get() {}));
-        self.before_statement(confirm_enum(path, quote!(#slot.get())));
-        let fact = self.fact(span, "type_of", quote!(#slot));
+        let fact = self.fact(span, "type_of", quote_spanned!(span=> #slot.outline()));
+        if !self.is_library {
+            // Only a constructor can also be a pattern, so a function with a capital letter is an error.
+            self.before_statement(quote_spanned!(span=> if let #path #fields = #slot.get() {}));
+            self.before_statement(confirm_enum(path, quote!(#slot.get())));
+        }
+        if !self.is_library && variant_name(path).is_empty() {
+            let rt = runtime(span);
+            self.fact(span, "evidence", quote_spanned!(span=> #slot.site(#rt::op::Iterator, #slot).entries()));
+        }
         let trees = values.iter().map(|value| &value.tree);
         let name = variant_name(path);
         let base = optional_tree(base);
@@ -168,7 +181,7 @@ impl Walk {
         // rustc expects the operand to have the type of the result, and a probe around it would insist on that.
         operand.slot = None;
         let slot = self.operand_type(span, &unary.expr, &mut operand);
-        let fact = self.operator_fact(span, name, &slot, &slot);
+        let fact = self.overload(span, name, &slot, &slot);
         let name = format_ident!("{name}");
         let line = line(span);
         let tree = &operand.tree;
@@ -176,13 +189,11 @@ impl Walk {
         Ok(Out::new(operand.copies().map(|copy| quote!(#operator #copy)), tree))
     }
 
-    fn operator_fact(&mut self, span: Span, name: &str, left: &Ident, right: &Ident) -> usize {
+    /// Records a use of the trait of `std` that is called `name`.
+    pub(super) fn overload(&mut self, span: Span, name: &str, subject: &Ident, right: &Ident) -> usize {
         let rt = runtime(span);
         let marker = Ident::new(name, span);
-        match name {
-            "Eq" | "Ne" => self.fact(span, "equality", quote_spanned!(span=> #left.and(#right).0)),
-            _ => self.fact(span, "operator", quote!(#rt::op::#marker, #left, #right)),
-        }
+        self.fact(span, "overload", quote_spanned!(span=> #subject.site(#rt::op::#marker, #right).overload()))
     }
 
     fn binary(&mut self, binary: &ExprBinary) -> Result<Out> {
@@ -198,8 +209,12 @@ impl Walk {
         let line = line(span);
         let tree = if !matches!(name, "And" | "Or") {
             let slots = [self.peek(start(&binary.left), &mut left), self.peek(span, &mut right)];
-            let marker = if assigns { format!("{name}Assign") } else { name.into() };
-            let fact = self.operator_fact(span, &marker, &slots[0], &slots[1]);
+            let marker = match name {
+                "Eq" | "Ne" => "PartialEq".into(),
+                "Lt" | "Le" | "Gt" | "Ge" => "PartialOrd".into(),
+                _ => format!("{name}{}", if assigns { "Assign" } else { "" }),
+            };
+            let fact = self.overload(span, &marker, &slots[0], &slots[1]);
             let kind = if assigns { quote!(Update) } else { quote!(Binary) };
             let left = &left.tree;
             let right = &right.tree;
@@ -216,8 +231,8 @@ impl Walk {
         if let Some(desugared) = desugar::destructuring(assignment, &mut || self.temporary()) {
             return self.expr(&desugared);
         }
-        let ((target, indices), value) =
-            (self.target_place(&assignment.left, Use::Replace)?, self.expr(&assignment.right)?);
+        let (target, indices) = self.target_place(&assignment.left, Use::Replace)?;
+        let value = self.kept(&assignment.right, |walk| walk.expr(&assignment.right))?;
         let line = line(assignment.eq_token.span);
         let left = &target.tree;
         let right = &value.tree;

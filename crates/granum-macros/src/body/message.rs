@@ -130,7 +130,7 @@ impl Walk {
                 return unsupported(
                     call,
                     &format!("the macro `{name}!`"),
-                    "call a `#[granum::device]` function instead",
+                    "write out what it stands for",
                 );
             }
         };
@@ -176,9 +176,9 @@ impl Walk {
         let decoded = message.with(names.iter());
         let formatter = quote!(move |#words| {
             #(let #names = #words.take(#slots);)*
-            ::std::format!(#decoded)
+            #rt::formatted(::std::format_args!(#decoded))
         });
-        let fact = self.fact(span, "format", quote!(&[#(#rt::fact::is_printable(#slots)),*], #formatter));
+        let fact = self.fact(span, "format", quote!([#(#rt::fact::printable(#slots)),*], #formatter));
 
         let to_run = message.with(values.iter().map(|value| &value.run));
         let to_witness = values.iter().map(|v| &v.witness);
@@ -189,7 +189,7 @@ impl Walk {
         };
         let name = Ident::new(name, span);
         let copies =
-            [quote_spanned!(span=> ::std::#name!(#to_run)), quote_spanned!(span=> ({ #(&#to_witness;)* #end }))];
+            [quote_spanned!(span=> ::std::#name!("{}", #rt::formatted(::std::format_args!(#to_run)))), quote_spanned!(span=> ({ #(&#to_witness;)* #end }))];
         Ok(Out::new(copies, tree))
     }
 }

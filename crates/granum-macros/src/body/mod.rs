@@ -4,7 +4,9 @@ mod call;
 mod confirm;
 mod control;
 mod desugar;
+mod escape;
 mod expr;
+mod function_value;
 mod local_item;
 mod message;
 mod names;
@@ -12,7 +14,10 @@ mod pattern;
 mod place;
 mod witness;
 
+pub use escape::may_borrow;
+
 use crate::syntax::{hidden, line, parenthesised, unsupported};
+use crate::twin::Mode;
 use names::{Capture, Label, Variable};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -29,11 +34,13 @@ struct Out {
     slot: Option<Ident>,
     /// For a place that is read and lies in an element, what `run` loads from.
     located: Option<TokenStream>,
+    /// Whether it ends in a closure, to which the context gives its signature.
+    is_closure: bool,
 }
 
 impl Out {
     fn new([run, witness]: [TokenStream; 2], tree: TokenStream) -> Out {
-        Out { run, witness, tree, slot: None, located: None }
+        Out { run, witness, tree, slot: None, located: None, is_closure: false }
     }
 
     fn copies(&self) -> [&TokenStream; 2] {
@@ -78,6 +85,11 @@ pub struct Function {
 pub struct Walk {
     /// In a kernel, free variables are captures. In a function they can only be constants.
     is_kernel: bool,
+    mode: Mode,
+    /// Whether the code is the library's own, in which nothing needs confirming.
+    is_library: bool,
+    /// Whether a borrow of an element may outlive its statement here.
+    borrows_escape: bool,
     captures: Vec<Capture>,
     variables: Vec<Variable>,
     /// The variables and the captures that have been used, in order.
@@ -91,8 +103,8 @@ pub struct Walk {
     slots: witness::Slots,
     /// The twins of the methods and associated functions that are called.
     methods: BTreeSet<Ident>,
-    /// The names that are called with the syntax of a method.
-    rivals: BTreeMap<confirm::Rivals, BTreeSet<Ident>>,
+    /// The names that are called with the syntax of a method, by their numbers of arguments.
+    rivals: BTreeMap<usize, BTreeSet<Ident>>,
     /// The paths that the witness has confirmed since the last block that declares items began.
     confirmed: BTreeSet<String>,
     /// Within a place that is assigned or that receives a call, the statements that compute its indices.
@@ -102,8 +114,8 @@ pub struct Walk {
 }
 
 impl Walk {
-    pub fn in_function() -> Walk {
-        Walk::default()
+    pub fn in_function(mode: Mode, returns_borrow: bool) -> Walk {
+        Walk { mode, is_library: mode != Mode::User, borrows_escape: returns_borrow, ..Walk::default() }
     }
 
     pub fn in_kernel(captures: Vec<Capture>) -> Walk {
@@ -153,6 +165,15 @@ impl Walk {
 
     fn exprs<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Result<Vec<Out>> {
         exprs.into_iter().map(|expr| self.expr(expr)).collect()
+    }
+
+    /// A value that is kept beyond its statement.
+    fn kept<T>(&mut self, value: &Expr, walk: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outer = self.borrows_escape;
+        self.borrows_escape |= escape::yields_borrow(value);
+        let out = walk(self);
+        self.borrows_escape = outer;
+        out
     }
 
     fn optional(&mut self, expr: Option<&Expr>) -> Result<Option<Out>> {

@@ -1,8 +1,9 @@
 //! Resolves variables, captures and labels.
 //!
-//! Capitals tell variables from constants and constructors. The witness is spelled so that a wrong guess does not compile.
+//! Capitals tell variables from constants and constructors, unless the source file shows otherwise. The witness is spelled so that a wrong guess does not compile.
 
 use super::{Out, Walk};
+use crate::surroundings::Surroundings;
 use crate::syntax::{hidden, is_capitalised, last_name, member_name, parenthesised, peeled, start};
 use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
@@ -77,18 +78,27 @@ impl Walk {
         self.variables.iter().map(|variable| variable.name.text.as_str())
     }
 
-    /// The local variable that `expr` names, if it does.
-    pub(super) fn variable(&mut self, expr: &Expr) -> Result<Option<Out>> {
+    pub(super) fn is_variable(&self, expr: &Expr) -> Result<bool> {
+        self.number_of(expr).map(|number| number.is_some())
+    }
+
+    fn number_of(&self, expr: &Expr) -> Result<Option<usize>> {
         let Some(name) = single_name(expr) else { return Ok(None) };
         let used = Name::of(name);
-        for &Variable { name: ref declared, number } in self.variables.iter().rev() {
-            if declared.is_meant_by(&used, name)? {
-                self.used_variables.push(number);
-                let copies = [name.to_token_stream(), witness_name(name).to_token_stream()];
-                return Ok(Some(Out::new(copies, quote!(Expr::Var(#number)))));
+        for variable in self.variables.iter().rev() {
+            if variable.name.is_meant_by(&used, name)? {
+                return Ok(Some(variable.number));
             }
         }
         Ok(None)
+    }
+
+    /// The local variable that `expr` names, if it does.
+    pub(super) fn variable(&mut self, expr: &Expr) -> Result<Option<Out>> {
+        let Some((name, number)) = single_name(expr).zip(self.number_of(expr)?) else { return Ok(None) };
+        self.used_variables.push(number);
+        let copies = [name.to_token_stream(), witness_name(name).to_token_stream()];
+        Ok(Some(Out::new(copies, quote!(Expr::Var(#number)))))
     }
 
     /// The capture that `expr` is, if it is one and no shorter path is captured.
@@ -99,10 +109,10 @@ impl Walk {
             fields.insert(0, member_name(&field.member));
             root = &field.base;
         }
-        let Some(name) = single_name(root).filter(|name| self.is_kernel && !is_capitalised(name)) else {
+        let Some(name) = single_name(root).filter(|name| self.is_kernel && may_be_variable(name)) else {
             return Ok(None);
         };
-        if self.variable(root)?.is_some() {
+        if self.is_variable(root)? {
             return Ok(None);
         }
         let used = Name::of(name);
@@ -181,6 +191,10 @@ impl Walk {
 /// The witness labels every jump, because it may put one inside a labelled block, where Rust demands that.
 pub(super) fn witness_label(target: u32) -> Lifetime {
     Lifetime::new(&format!("'__target{target}"), Span::mixed_site())
+}
+
+fn may_be_variable(name: &Ident) -> bool {
+    !is_capitalised(name) || name != "None" && Surroundings::of(name).is_some_and(|file| file.has_value(name))
 }
 
 fn single_name(expr: &Expr) -> Option<&Ident> {

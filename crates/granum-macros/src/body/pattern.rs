@@ -149,7 +149,7 @@ impl Walk {
     fn binding(&mut self, binding: &PatIdent, context: Context) -> Result<Spelled> {
         let PatIdent { by_ref, mutability, ident, subpat, .. } = binding;
         let kind = match (by_ref, mutability) {
-            (Some(_), Some(_)) => return unsupported(binding, "`ref mut`", "match on `&mut value` instead"),
+            (Some(_), Some(_)) => quote!(MutableReference),
             (Some(_), None) => quote!(Reference),
             (None, Some(_)) => quote!(Mutable),
             (None, None) => quote!(Value),

@@ -1,7 +1,7 @@
 //! Places: variables, fields, elements and dereferences.
 
 use super::{Out, Walk};
-use crate::syntax::{delimited, hidden, line, member_name, parenthesised, peeled, runtime, start, unsupported};
+use crate::syntax::{delimited, hidden, line, member_name, parenthesised, peeled, runtime, start};
 use proc_macro2::{Delimiter, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Error, Expr, ExprField, ExprIndex, ExprUnary, Ident, Result, UnOp};
@@ -16,6 +16,8 @@ pub(super) enum Use {
     Replace,
     /// A method is called on it, and only rustc knows whether that takes `&mut self`.
     Receive,
+    /// It is borrowed, perhaps beyond the statement, so a copy will not do.
+    Pin,
 }
 
 impl Walk {
@@ -34,7 +36,7 @@ impl Walk {
     pub(super) fn initialiser(&mut self, expr: &Expr) -> Result<(Out, TokenStream)> {
         let borrows = matches!(peeled(expr), Expr::Reference(borrow) if matches!(root(&borrow.expr), Expr::Path(_)));
         let outer = std::mem::replace(&mut self.holds, borrows.then(TokenStream::new));
-        let value = self.expr(expr)?;
+        let value = if borrows { self.expr(expr) } else { self.kept(expr, |walk| walk.expr(expr)) }?;
         Ok((value, std::mem::replace(&mut self.holds, outer).unwrap_or_default()))
     }
 
@@ -63,12 +65,14 @@ impl Walk {
             }
             Expr::Unary(ExprUnary { op: star @ UnOp::Deref(_), expr: inner, .. }) => {
                 let reference = self.place(inner, of_whole)?;
-                let copies = reference.copies().map(|copy| quote!(#star #copy));
+                let [run, witness] = reference.copies().map(|copy| quote!(#star #copy));
+                let span = start(star);
+                let rt = runtime(span);
+                let slot = self.slot(span);
+                let fact = self.fact(span, "references", quote!(#slot));
+                let witness = parenthesised(span, quote_spanned!(span=> *#rt::peek_unsized(#slot, &#witness)));
                 let tree = &reference.tree;
-                Ok(Out::new(copies, quote!(Expr::Deref(&#tree))))
-            }
-            Expr::Index(element) if matches!(peeled(&element.index), Expr::Range(_)) => {
-                unsupported(&element.index, "a range as an index", "use `slice` on a view, or an offset, instead")
+                Ok(Out::new([run, witness], quote!(Expr::Deref(Some(#fact), &#tree))))
             }
             Expr::Index(element) => {
                 let base = self.place(&element.expr, of_whole)?;
@@ -83,7 +87,7 @@ impl Walk {
         let indices = self.indices.take();
         let mut holds = self.holds.take();
         let mut index = self.expr(&element.index)?;
-        if let Some(holds) = holds.as_mut().filter(|_| has_index(&element.expr) && base.located.is_none()) {
+        if let Some(holds) = holds.as_mut().filter(|_| has_index(&element.expr) && base.located.is_none() && usage != Use::Pin) {
             let name = self.temporary();
             let mutability = (usage != Use::Read).then(|| quote!(mut));
             let outer = std::mem::replace(&mut base.run, parenthesised(span, quote_spanned!(span=> *#name)));
@@ -117,13 +121,18 @@ impl Walk {
             Use::Change => guard("device_change"),
             Use::Replace => guard("device_replace"),
             Use::Receive => quote_spanned!(span=> #base_run[#rt::At(#at, #caller, &mut #rt::Held::new())]),
+            Use::Pin => [base_run.clone(), delimited(Delimiter::Bracket, span, at)].into_iter().collect(),
         };
-        let brackets = delimited(Delimiter::Bracket, span, &index.witness);
+        let slot = self.slot(span);
+        let fact = self.fact(span, "indexing", quote!(#slot));
+        let position = &index.witness;
+        let witness = parenthesised(span, quote_spanned!(span=> *#base_witness.device_index(#slot, #position)));
+        let reach = if usage == Use::Pin { quote!(Pinned) } else { quote!(Copied) };
         let line = line(span);
         let base_tree = &base.tree;
         let index_tree = &index.tree;
-        let tree = quote!(Expr::Index(#line, &#base_tree, &#index_tree));
-        Ok(Out { located, ..Out::new([run, quote!(#base_witness #brackets)], tree) })
+        let tree = quote!(Expr::Index(#line, #fact, Reach::#reach, &#base_tree, &#index_tree));
+        Ok(Out { located, ..Out::new([run, witness], tree) })
     }
 }
 

@@ -7,6 +7,7 @@
 use super::names::witness_label;
 use super::{Function, Out, Walk};
 use crate::syntax::{hidden, parenthesised, peeled, runtime, start};
+use crate::twin::Mode;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{Ident, Result};
@@ -132,6 +133,27 @@ impl Walk {
         let slots = self.slots.groups.iter().map(|(_, slots)| quote!((#(#slots,)*)));
         let collected = hidden("facts");
         let byte = hidden("byte");
+        let tree_name = hidden("tree");
+        let implementation = match self.mode {
+            Mode::Library { inherits_checks, .. } => quote!(#rt::Implementation::Library { tree: #tree_name, inherits_checks: #inherits_checks }),
+            Mode::User => quote!({
+                // Inlined into another crate, it would take on that one's setting.
+                #[inline(never)]
+                fn probe(#byte: ::core::primitive::u8) -> ::core::primitive::u8 {
+                    #byte + 1
+                }
+                #rt::Implementation::Source {
+                    tree: #tree_name,
+                    file: ::core::file!(),
+                    checks_overflow: #rt::checks_overflow(
+                        ::core::module_path!(),
+                        ::core::option_env!("CARGO_PKG_VERSION"),
+                        probe,
+                        ::core::cfg!(debug_assertions),
+                    ),
+                }
+            }),
+        };
         let rival_items = self.rival_items();
         quote!({
             #rival_items
@@ -143,30 +165,13 @@ impl Walk {
             let (#(#slots,)*) = (#(#groups.open(),)*);
             let mut #collected = <#rt::fact::Facts as ::core::default::Default>::default();
             #(#facts)*
-            #rt::source(
-                {
-                    use #rt::tree::{Arm, Binding, Expr, Function, Literal, Operator, Pat, Stmt, Stream};
-                    use ::core::option::Option::{None, Some};
-                    const TREE: &Function = &#tree;
-                    TREE
-                },
-                ::core::file!(),
-                {
-                    // Inlined into another crate, it would take on that one's setting.
-                    #[inline(never)]
-                    fn probe(#byte: ::core::primitive::u8) -> ::core::primitive::u8 {
-                        #byte + 1
-                    }
-                    #rt::checks_overflow(
-                        ::core::module_path!(),
-                        ::core::option_env!("CARGO_PKG_VERSION"),
-                        probe,
-                        ::core::cfg!(debug_assertions),
-                    )
-                },
-                #rt::Receiver::#receiver,
-                #collected,
-            )
+            let #tree_name = {
+                use #rt::tree::{Arm, Binding, Expr, Function, Literal, Operator, Pat, Reach, Stmt, Stream};
+                use ::core::option::Option::{None, Some};
+                const TREE: &Function = &#tree;
+                TREE
+            };
+            #rt::definition(#implementation, #rt::Receiver::#receiver, #collected)
         })
     }
 }

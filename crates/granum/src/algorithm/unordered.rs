@@ -70,7 +70,7 @@ struct Floats;
 
 impl Floats {
     /// Whether any scalar of the element is NaN.
-    #[builtin(Library)]
+    #[builtin(HasNan)]
     fn include_nan<T: Element>(value: T) -> bool {
         let mut found = false;
         T::scalars(0, &mut |offset, scalar| {

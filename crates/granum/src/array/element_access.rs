@@ -7,6 +7,8 @@ use super::located::{Located, load};
 use super::{View, ViewIndex, cell};
 use crate::language::Element;
 use crate::language::caller::Caller;
+use crate::language::fact::BuiltIn;
+use crate::language::witness::{Slot, never};
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 
@@ -71,35 +73,75 @@ impl<T: Element> Drop for Changed<'_, T> {
     }
 }
 
-/// Indexing, by what happens to the element.
-pub trait Indexed<I> {
+/// How items of type `T` are held.
+pub trait Reader<T: ?Sized> {
     type Shared<'a>
     where
-        Self: 'a;
+        T: 'a;
     type Unique<'a>
     where
-        Self: 'a;
+        T: 'a;
+}
 
-    fn device_read(&self, index: I, caller: Caller) -> Self::Shared<'_>;
-    fn device_change(&mut self, index: I, caller: Caller) -> Self::Unique<'_>;
+/// As elements of a view.
+pub struct Atomically;
+/// By reference.
+pub struct Plainly;
+
+impl<T: Element> Reader<T> for Atomically {
+    type Shared<'a> = Located<'a, T>;
+    type Unique<'a> = Changed<'a, T>;
+}
+
+impl<T: ?Sized> Reader<T> for Plainly {
+    type Shared<'a>
+        = &'a T
+    where
+        T: 'a;
+    type Unique<'a>
+        = &'a mut T
+    where
+        T: 'a;
+}
+
+/// Indexing that reads.
+pub trait Indexed<I> {
+    type Item: ?Sized;
+    type Indexing;
+    type Reader: Reader<Self::Item>;
+
+    fn device_read(&self, index: I, caller: Caller) -> <Self::Reader as Reader<Self::Item>>::Shared<'_>;
+
+    /// For the witness.
+    fn device_index<'a>(&self, _: Slot<Self::Indexing>, _: I) -> &'a mut Self::Item {
+        never()
+    }
+}
+
+/// Indexing that changes the element, or replaces all of it.
+pub trait IndexedMut<I>: Indexed<I> {
+    fn device_change(&mut self, index: I, caller: Caller) -> <Self::Reader as Reader<Self::Item>>::Unique<'_>;
 
     #[inline(always)]
     #[track_caller]
-    fn device_replace(&mut self, index: I, caller: Caller) -> Self::Unique<'_> {
+    fn device_replace(&mut self, index: I, caller: Caller) -> <Self::Reader as Reader<Self::Item>>::Unique<'_> {
         self.device_change(index, caller)
     }
 }
 
 impl<T: Element, I: ViewIndex<N>, const N: usize> Indexed<I> for View<T, N> {
-    type Shared<'a> = Located<'a, T>;
-    type Unique<'a> = Changed<'a, T>;
+    type Item = T;
+    type Indexing = BuiltIn;
+    type Reader = Atomically;
 
     #[inline(always)]
     #[track_caller]
     fn device_read(&self, index: I, caller: Caller) -> Located<'_, T> {
         self.located(index, caller)
     }
+}
 
+impl<T: Element, I: ViewIndex<N>, const N: usize> IndexedMut<I> for View<T, N> {
     #[inline(always)]
     #[track_caller]
     fn device_change(&mut self, index: I, caller: Caller) -> Changed<'_, T> {
@@ -110,29 +152,6 @@ impl<T: Element, I: ViewIndex<N>, const N: usize> Indexed<I> for View<T, N> {
     #[track_caller]
     fn device_replace(&mut self, index: I, caller: Caller) -> Changed<'_, T> {
         self.changed(index, caller, false)
-    }
-}
-
-impl<T> Indexed<usize> for [T] {
-    type Shared<'a>
-        = &'a T
-    where
-        T: 'a;
-    type Unique<'a>
-        = &'a mut T
-    where
-        T: 'a;
-
-    #[inline(always)]
-    #[track_caller]
-    fn device_read(&self, index: usize, _: Caller) -> &T {
-        &self[index]
-    }
-
-    #[inline(always)]
-    #[track_caller]
-    fn device_change(&mut self, index: usize, _: Caller) -> &mut T {
-        &mut self[index]
     }
 }
 
@@ -194,36 +213,22 @@ impl<'h, T: Element, I: ViewIndex<N>, const N: usize> IndexMut<At<'h, I, T>> for
     }
 }
 
-impl<T> Index<At<'_, usize, ()>> for [T] {
-    type Output = T;
-
-    #[inline(always)]
-    fn index(&self, at: At<usize, ()>) -> &T {
-        &self[at.0]
-    }
-}
-
-impl<T> IndexMut<At<'_, usize, ()>> for [T] {
-    #[inline(always)]
-    fn index_mut(&mut self, at: At<usize, ()>) -> &mut T {
-        &mut self[at.0]
-    }
-}
-
 impl<T: Element, I: ViewIndex<N>, const N: usize> Index<I> for View<T, N> {
     type Output = T;
 
-    #[inline]
+    #[inline(always)]
     fn index(&self, index: I) -> &T {
-        // SAFETY: the view is of the host's copy, which no kernel touches while it is borrowed.
-        unsafe { &*self.locate(index, Caller::Host) }
+        // SAFETY: on the host, no kernel touches the copy while it is borrowed. A kernel that comes here runs on one
+        // thread if it writes the array.
+        unsafe { &*self.locate(index, Caller::Unknown) }
     }
 }
 
 impl<T: Element, I: ViewIndex<N>, const N: usize> IndexMut<I> for View<T, N> {
-    #[inline]
+    #[inline(always)]
     fn index_mut(&mut self, index: I) -> &mut T {
-        // SAFETY: the view is of the host's copy, which no kernel touches while it is borrowed.
-        unsafe { &mut *self.locate(index, Caller::Host) }
+        // SAFETY: on the host, no kernel touches the copy while it is borrowed. A kernel that comes here runs on one
+        // thread if it writes the array.
+        unsafe { &mut *self.locate(index, Caller::Unknown) }
     }
 }

@@ -12,8 +12,9 @@
 use super::cell;
 use crate::language::Element;
 use crate::language::caller::Caller;
+use std::cell::Cell;
 use std::marker::PhantomData;
-use std::ops::Deref;
+use std::ops::{Deref, Index, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
 /// An element of a view, or a part of one. It exists for `'a`, and other threads write it only with atomics.
 pub struct Located<'a, T> {
@@ -41,14 +42,84 @@ impl<'a, T: Element> Located<'a, T> {
     }
 }
 
-impl<'a, T: Element, const K: usize> Located<'a, [T; K]> {
+impl<'a, T: Element> Located<'a, T> {
     #[inline(always)]
     #[track_caller]
-    pub fn device_read(self, index: usize, _: Caller) -> Located<'a, T> {
+    pub fn device_read<I>(self, index: I, _: Caller) -> T::Part<'a>
+    where
+        T: Within<I>,
+    {
+        T::within(self, index)
+    }
+}
+
+/// How an element is indexed in turn.
+pub trait Within<I> {
+    type Part<'a>
+    where
+        Self: Sized + 'a;
+
+    fn within(whole: Located<'_, Self>, index: I) -> Self::Part<'_>
+    where
+        Self: Element;
+}
+
+impl<T: Element, const K: usize> Within<usize> for [T; K] {
+    type Part<'a> = Located<'a, T>;
+
+    #[inline(always)]
+    #[track_caller]
+    fn within(whole: Located<'_, Self>, index: usize) -> Located<'_, T> {
         // This panics with the message of any array.
         let () = [(); K][index];
         // SAFETY: the index is below the length.
-        unsafe { Located::new(self.at.cast::<T>().add(index)) }
+        unsafe { Located::new(whole.at.cast::<T>().add(index)) }
+    }
+}
+
+macro_rules! ranges {
+    ($($range:ty),*) => {$(
+        impl<T: Element, const K: usize> Within<$range> for [T; K] {
+            type Part<'a> = Projected<'a, Self, $range>;
+
+            #[inline(always)]
+            fn within(whole: Located<'_, Self>, index: $range) -> Self::Part<'_> {
+                Projected::new(whole, index)
+            }
+        }
+    )*};
+}
+ranges!(Range<usize>, RangeFrom<usize>, RangeTo<usize>, RangeInclusive<usize>, RangeToInclusive<usize>, RangeFull);
+
+/// A copy of a whole element, and an index that only `Index` can apply to it. A place dereferences this once.
+pub struct Projected<'a, T, I> {
+    whole: Loaded<'a, T>,
+    index: Cell<Option<I>>,
+}
+
+impl<'a, T: Element, I> Projected<'a, T, I> {
+    #[inline(always)]
+    pub fn new(whole: Located<'a, T>, index: I) -> Self {
+        Projected { whole: whole.load(), index: Cell::new(Some(index)) }
+    }
+}
+
+impl<T: Index<I>, I> Deref for Projected<'_, T, I> {
+    type Target = T::Output;
+
+    #[inline(always)]
+    #[track_caller]
+    fn deref(&self) -> &T::Output {
+        &self.whole.copy[self.index.take().expect("a place is evaluated once")]
+    }
+}
+
+impl<T: Index<I>, I> Load for Projected<'_, T, I> {
+    type Value = Self;
+
+    #[inline(always)]
+    fn load(self) -> Self {
+        self
     }
 }
 

@@ -7,8 +7,11 @@ mod distinct;
 #[doc(hidden)]
 pub mod element_access;
 pub(crate) mod form;
+mod indexed;
+mod iter;
 pub(crate) mod layout;
-pub(crate) mod located;
+#[doc(hidden)]
+pub mod located;
 mod owner;
 pub(crate) mod raw;
 mod redirect;
@@ -18,6 +21,7 @@ pub(crate) mod users;
 mod view;
 
 pub use distinct::Distinct;
+pub use iter::{Iter, IterMut};
 pub use layout::{Layout, Shape, column_major, row_major};
 pub use owner::Array;
 pub use scatter::Scatter;

@@ -64,13 +64,20 @@ impl<T: Element, const N: usize> Raw<T, N> {
         self.shape.into_iter().fold(1, usize::wrapping_mul)
     }
 
+    /// Panics unless the elements may be touched from here.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn require_access(&self, caller: Caller) {
+        if self.space != Space::Host && caller.is_host() {
+            not_on_host(self.origin);
+        }
+    }
+
     /// Faults, or on the host panics, unless the element exists and may be touched from here.
     #[inline(always)]
     #[track_caller]
     pub(crate) fn check(&self, index: [usize; N], caller: Caller) {
-        if caller.is_host() && self.space != Space::Host {
-            not_on_host(self.origin);
-        }
+        self.require_access(caller);
         for axis in 0..N {
             if index[axis] >= self.shape[axis] {
                 // Copies, so that only this branch needs them in memory.

@@ -3,6 +3,7 @@
 use super::fault::{failed, no_room};
 use crate::error::Error;
 use crate::fork;
+use crate::language::caller::as_device_code;
 use crate::panic_hook::intercept;
 use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe, Location};
@@ -38,7 +39,7 @@ pub(super) fn raise_at(location: &Location, what: String) -> ! {
 pub(super) fn catch<R>(label: &str, run: impl FnOnce() -> R) -> Result<R, Error> {
     install_hook();
     let outer = IN_KERNEL.replace(true);
-    let outcome = panic::catch_unwind(AssertUnwindSafe(run));
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| as_device_code(run)));
     IN_KERNEL.set(outer);
     outcome.map_err(|payload| {
         if let Some(NoRoom(bytes)) = payload.downcast_ref() {

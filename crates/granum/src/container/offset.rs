@@ -1,6 +1,6 @@
 //! Arrays whose indices start anywhere.
 
-use crate::array::element_access::{At, Changed, Indexed, Lent};
+use crate::array::element_access::{At, Atomically, Changed, Indexed, IndexedMut, Lent};
 use crate::array::located::Located;
 use crate::array::{Array, View};
 use crate::backend::{fault, unwind};
@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::language::Element;
 use crate::language::caller::Caller;
 use crate::language::device_type::array_of;
+use crate::language::fact::BuiltIn;
 use crate::pattern::{Loan, Owner};
 use crate::queue::Queue;
 use granum_macros::{DeviceType, device};
@@ -120,15 +121,18 @@ impl<T: Element, const N: usize> OffsetArray<T, N> {
 }
 
 impl<T: Element, I: OffsetIndex<N>, const N: usize> Indexed<I> for OffsetArray<T, N> {
-    type Shared<'a> = Located<'a, T>;
-    type Unique<'a> = Changed<'a, T>;
+    type Item = T;
+    type Indexing = BuiltIn;
+    type Reader = Atomically;
 
     #[inline(always)]
     #[track_caller]
     fn device_read(&self, index: I, caller: Caller) -> Located<'_, T> {
         self.array.located(self.position(index), caller)
     }
+}
 
+impl<T: Element, I: OffsetIndex<N>, const N: usize> IndexedMut<I> for OffsetArray<T, N> {
     #[inline(always)]
     #[track_caller]
     fn device_change(&mut self, index: I, caller: Caller) -> Changed<'_, T> {

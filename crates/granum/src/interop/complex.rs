@@ -7,14 +7,14 @@
 use crate::language::caller::Caller;
 use crate::language::device_type::record;
 use crate::language::nesting::Depth;
-use crate::language::operator::{Operator, op, structural};
+use crate::language::overload::{self, Overloaded, identity, op};
 use crate::language::witness::{describer, slot};
 use crate::language::{DeviceType, Element, Number, Real};
 use crate::reducer::exact::{EachExact, ExactSum, each_exact};
 use crate::reducer::{Product, Reducer, Sum, is_f32};
 use granum_ir::ir::Scalar;
-use granum_ir::source::{Def, Type};
-use granum_macros::{device, foreign_methods};
+use granum_ir::source::{Catalogue, Class, Method, Type, tree::Operator};
+use granum_macros::{device, kernel_std};
 use num_complex::Complex;
 use std::mem::offset_of;
 
@@ -35,7 +35,7 @@ unsafe impl<T: Number> DeviceType for Complex<T> {
     }
 
     fn ty() -> Type {
-        record([("re", offset_of!(Self, re), T::ty()), ("im", offset_of!(Self, im), T::ty())])
+        record(|| Class::deriving(identity::<Self>()), [("re", offset_of!(Self, re), T::ty()), ("im", offset_of!(Self, im), T::ty())])
     }
 
     fn encode(&self, words: &mut [u64]) {
@@ -58,8 +58,6 @@ unsafe impl<T: Number> Element for Complex<T> {
         <[T; 2]>::scalars(at, visit);
     }
 }
-
-structural!([T] for Complex<T>;);
 
 /// The four operations between a left and a right operand, of which at least one is complex.
 #[device]
@@ -132,9 +130,9 @@ impl<T: Number> Rules<T, Complex<T>> for T {
 
 /// The description of a function, from its twin and the types of its arguments.
 macro_rules! overload {
-    ($twin:path, $($operand:ty),*) => {
-        fn overload() -> Option<Def> {
-            Some(describer(|| $twin($(slot::<$operand>().get(),)* Caller::Kernel))())
+    ($method:expr, $right:ty: $twin:path, $($operand:ty),*) => {
+        fn enter(catalogue: &mut Catalogue) {
+            overload::add::<Self, $right>(catalogue, $method, describer(|| $twin($(slot::<$operand>().get(),)* Caller::Kernel)));
         }
     };
 }
@@ -159,21 +157,18 @@ macro_rules! operators {
                 }
             }
 
-            impl<T: Number> Operator<op::$assign, Complex<T>> for Complex<T> {
-                type Output = ();
-                overload!(Assign::<T, Self>::assign_marked_granum_device, &mut Self, Self);
+            impl<T: Number> Overloaded<op::$assign, Complex<T>> for Complex<T> {
+                overload!(Method::Assign(Operator::$op), Self: Assign::<T, Self>::assign_marked_granum_device, &mut Self, Self);
             }
 
-            impl<T: Number> Operator<op::$assign, T> for Complex<T> {
-                type Output = ();
-                overload!(Assign::<T, T>::assign_marked_granum_device, &mut Self, T);
+            impl<T: Number> Overloaded<op::$assign, T> for Complex<T> {
+                overload!(Method::Assign(Operator::$op), T: Assign::<T, T>::assign_marked_granum_device, &mut Self, T);
             }
         };
     )*};
     (@binary $op:ident $twin:ident: $($left:ty, $right:ty);*) => {$(
-        impl<T: Number> Operator<op::$op, $right> for $left {
-            type Output = Complex<T>;
-            overload!(Rules::<T, $right>::$twin, $left, $right);
+        impl<T: Number> Overloaded<op::$op, $right> for $left {
+            overload!(Method::Operator(Operator::$op), $right: Rules::<T, $right>::$twin, $left, $right);
         }
     )*};
 }
@@ -197,9 +192,8 @@ impl<T: Number + std::ops::Neg<Output = T>> Negate for Complex<T> {
     }
 }
 
-impl<T: Number + std::ops::Neg<Output = T>, Unused> Operator<op::Neg, Unused> for Complex<T> {
-    type Output = Self;
-    overload!(Negate::negated_marked_granum_device, Self);
+impl<T: Number + std::ops::Neg<Output = T>> Overloaded<op::Neg, Self> for Complex<T> {
+    overload!(Method::Operator(Operator::Neg), Self: Negate::negated_marked_granum_device, Self);
 }
 
 #[device]
@@ -247,22 +241,8 @@ impl<T: Real> Reducer<Complex<T>> for Product {
     }
 }
 
-/// Declares a trait for the twins of methods of `Complex<T>`, and implements it.
-macro_rules! twins {
-    ($name:ident<T: $bound:ident> { $(fn $method:ident $parameters:tt -> $result:ty $body:block)* }) => {
-        #[foreign_methods]
-        pub trait $name<T>: Sized {
-            $(fn $method $parameters -> $result;)*
-        }
-
-        #[foreign_methods]
-        impl<T: $bound> $name<T> for Complex<T> {
-            $(fn $method $parameters -> $result $body)*
-        }
-    };
-}
-
-twins!(ComplexTwins<T: Number> {
+#[kernel_std(portable)]
+impl<T: Number> ComplexTwins<T> for Complex<T> {
     fn new(re: T, im: T) -> Self {
         Complex { re, im }
     }
@@ -282,9 +262,10 @@ twins!(ComplexTwins<T: Number> {
     fn unscale(&self, divisor: T) -> Self {
         Complex { re: self.re / divisor, im: self.im / divisor }
     }
-});
+}
 
-twins!(ComplexFloatTwins<T: Real> {
+#[kernel_std(portable)]
+impl<T: Real> ComplexFloatTwins<T> for Complex<T> {
     fn conj(&self) -> Self {
         Complex { re: self.re, im: -self.im }
     }
@@ -352,4 +333,4 @@ twins!(ComplexFloatTwins<T: Real> {
         };
         Complex { re, im: im.copysign(self.im) }
     }
-});
+}

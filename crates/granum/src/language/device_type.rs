@@ -1,12 +1,12 @@
 //! The types that kernels can capture and build.
 
-use granum_ir::source::{Field, Kind, Type};
+use granum_ir::source::{Class, ClassOf, Field, Kind, Type};
 use std::mem::MaybeUninit;
 
 /// A type that a kernel can capture, build and pass around.
 ///
-/// These are the [`Element`](trait@crate::Element)s, arrays and views, references, `Option`, `Result`, ranges, and
-/// tuples and arrays of device types. Use `#[derive(DeviceType)]` for your own structs and enums, which must implement
+/// These are the [`Element`](trait@crate::Element)s, arrays and views, slices and `Vec`s of elements, references, `Option`,
+/// `Result`, ranges, and tuples and arrays of device types. Use `#[derive(DeviceType)]` for your own structs and enums, which must implement
 /// neither `Deref` nor `Drop`.
 ///
 /// # Safety
@@ -55,32 +55,37 @@ pub unsafe trait DeviceType: Sized {
     fn decode(_words: &[u64]) -> Option<Self> {
         None
     }
+}
 
-    /// For an enum without fields, the value of each variant.
-    #[doc(hidden)]
-    fn discriminants() -> Vec<i128> {
-        Vec::new()
-    }
+/// A struct or an enum that has one of the derives.
+pub trait OwnType {
+    /// What its values know of it.
+    fn class() -> Class;
+}
 
-    /// Whether `Clone::clone` is certain to copy the value and do nothing else.
-    #[doc(hidden)]
-    fn clones_by_copying() -> bool {
-        true
-    }
+/// A type that device code can build even where its fields are of any types.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be used in device code",
+    label = "not a device type",
+    note = "put `#[derive(DeviceType)]` on it"
+)]
+pub trait Outlined {
+    /// Its type, with unknown ones for the fields.
+    fn outline() -> Type;
+}
 
-    /// Whether the type has an inherent method named `clone`, which hides that of the trait.
-    #[doc(hidden)]
-    fn hides_clone() -> bool
-    where
-        Self: Copy,
-    {
-        false
-    }
+fn fields<const K: usize>(fields: [(&'static str, usize, Type); K]) -> Vec<Field> {
+    fields.into_iter().map(|(name, offset, ty)| Field { name, offset, ty }).collect()
 }
 
 /// A struct, from the name, the offset and the type of each field.
-pub fn record<const K: usize>(fields: [(&'static str, usize, Type); K]) -> Type {
-    Type::Record(Kind::Struct, fields.into_iter().map(|(name, offset, ty)| Field { name, offset, ty }).collect())
+pub fn record<const K: usize>(class: ClassOf, members: [(&'static str, usize, Type); K]) -> Type {
+    Type::Record(Kind::Struct(class), fields(members))
+}
+
+/// Likewise a tuple, or the fields of a variant.
+pub fn tuple<const K: usize>(members: [(&'static str, usize, Type); K]) -> Type {
+    Type::Record(Kind::Tuple, fields(members))
 }
 
 /// What a reference can point to: any device type, and a view, which is unsized. The items are as in [`DeviceType`].

@@ -40,11 +40,6 @@ pub trait MissingHeap {
         Self: DeviceHeap,
     {
     }
-    fn from_marked_granum_device()
-    where
-        Self: DeviceHeap,
-    {
-    }
     fn with_capacity_marked_granum_device()
     where
         Self: DeviceHeap,
@@ -67,12 +62,13 @@ impl<K, V> MissingHeap for collections::HashMap<K, V> {}
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be indexed in device code",
     label = "neither a view nor an array",
-    note = "call a `#[granum::device]` method instead"
+    note = "put `#[granum::device]` on its `impl Index`, and on its `impl IndexMut`"
 )]
 pub trait DeviceIndex {}
 
 /// Never applies.
 pub trait MissingIndex {
+    fn device_index(&mut self) {}
     fn device_read(&mut self) {}
     fn device_change(&mut self) {}
     fn device_replace(&mut self) {}
@@ -88,22 +84,3 @@ pub trait NamesVariants: Sized {
 }
 
 impl<T> NamesVariants for T {}
-
-#[diagnostic::on_unimplemented(
-    message = "`?` cannot be used on `{Self}` in device code",
-    label = "not an `Option`",
-    note = "use `match`, or `.ok()?`"
-)]
-pub trait Optional {
-    type Value;
-    fn into_option(self) -> Option<Self::Value>;
-}
-
-impl<T> Optional for Option<T> {
-    type Value = T;
-
-    #[inline(always)]
-    fn into_option(self) -> Self {
-        self
-    }
-}

@@ -3,10 +3,11 @@
 //! A large kernel calls these thousands of times from one function, so none is inlined, and each stores its own fact.
 
 use super::DeviceType;
-use super::operator::{Equality, Operator};
-use super::witness::{Describe, Slot, conjure};
+use super::device_type::Outlined;
+use super::overload::{self, Overloaded, Site};
+use super::witness::{Describe, Slot, conjure, references_in};
 use granum_ir::ir::Scalar;
-use granum_ir::source::{Fact, Type};
+use granum_ir::source::{Entries, Fact, Formatter, Kind, Overload, Type};
 
 /// The facts of one function, in the order of their numbers.
 #[derive(Default)]
@@ -14,8 +15,8 @@ pub struct Facts(pub(super) Vec<Fact>);
 
 impl Facts {
     #[inline(never)]
-    pub fn type_of<T: DeviceType>(&mut self, _: Slot<T>) {
-        self.0.push(Fact::Type(T::ty()));
+    pub fn type_of(&mut self, ty: fn() -> Type) {
+        self.0.push(Fact::Type(ty()));
     }
 
     #[inline(never)]
@@ -38,7 +39,7 @@ impl Facts {
     /// The type after the cast or, for an enum, the result for each variant.
     #[inline(never)]
     pub fn cast<From: DeviceType, To: DeviceType>(&mut self, _: Slot<From>, _: Slot<To>) {
-        self.0.push(cast(&From::discriminants(), To::ty()));
+        self.0.push(cast(From::ty(), To::ty()));
     }
 
     #[inline(never)]
@@ -47,22 +48,72 @@ impl Facts {
     }
 
     #[inline(never)]
-    pub fn operator<O, L: Operator<O, R>, R>(&mut self, _: O, _: Slot<L>, _: Slot<R>) {
-        self.0.push(Fact::Operator(L::overload));
+    pub fn overload(&mut self, overload: fn() -> Option<Overload>) {
+        self.0.push(Fact::Operator(overload));
     }
 
     #[inline(never)]
-    pub fn equality<L: Equality<R>, R>(&mut self, _: Slot<(L, R)>) {
-        self.0.push(Fact::Operator(L::overload));
+    pub fn indexing<I: Indexing>(&mut self, _: Slot<I>) {
+        self.overload(I::OVERLOAD);
     }
 
-    /// A message, with what [`is_printable`] says of each of its arguments.
     #[inline(never)]
-    pub fn format<F: Fn(&mut Arguments) -> String + Copy>(&mut self, printable: &[bool], _: F) {
-        self.0.push(match printable.contains(&false) {
-            true => Fact::Refusal("a message cannot format a struct that holds a reference; format its fields"),
-            false => Fact::Format(|words| conjure::<F>()(&mut Arguments(words))),
-        });
+    pub fn evidence(&mut self, entries: Entries) {
+        self.0.push(Fact::Evidence(entries));
+    }
+
+    /// The number of references in the type of a place.
+    #[inline(never)]
+    pub fn references<T: ?Sized>(&mut self, _: Slot<*const T>) {
+        self.0.push(length(references_in::<T>()));
+    }
+
+    /// A message, with what [`printable`] says of each of its arguments.
+    #[inline(never)]
+    pub fn format<F: Fn(&mut Arguments) -> String + Copy, const K: usize>(&mut self, types: [Option<Type>; K], _: F) {
+        self.0.push(message(types.into(), |words| conjure::<F>()(&mut Arguments(words))));
+    }
+}
+
+/// How a type is indexed.
+pub trait Indexing {
+    const OVERLOAD: fn() -> Option<Overload>;
+}
+
+/// As an array, a slice or a view.
+pub struct BuiltIn;
+
+impl Indexing for BuiltIn {
+    const OVERLOAD: fn() -> Option<Overload> = overload::built_in;
+}
+
+impl<O, T: Overloaded<O, I> + ?Sized, I> Indexing for Site<O, T, I> {
+    const OVERLOAD: fn() -> Option<Overload> = overload::resolved::<O, T, I>;
+}
+
+impl<T: DeviceType> Slot<T> {
+    /// The type of a value that is built.
+    pub fn outline(self) -> fn() -> Type {
+        T::ty
+    }
+}
+
+/// Stands in for that method where the type has a parameter, or a field, that is not known to be a device type.
+pub trait Outline<T>: Sized {
+    fn outline(self) -> fn() -> Type
+    where
+        T: Outlined,
+    {
+        T::outline
+    }
+}
+
+impl<T> Outline<T> for Slot<T> {}
+
+fn message(types: Vec<Option<Type>>, format: Formatter) -> Fact {
+    match types.into_iter().map(|ty| Some(("", ty?))).collect::<Option<Vec<_>>>() {
+        Some(types) => Fact::Format(format, Type::record(Kind::Tuple, types)),
+        None => Fact::Refusal("a message cannot format a slice, or a struct that holds a reference; format its parts"),
     }
 }
 
@@ -70,7 +121,8 @@ pub(super) fn length(len: usize) -> Fact {
     Fact::Constant(usize::ty(), vec![len as u64])
 }
 
-fn cast(discriminants: &[i128], to: Type) -> Fact {
+fn cast(from: Type, to: Type) -> Fact {
+    let discriminants = if let Type::Record(Kind::Enum(class), _) = from { class().discriminants } else { Vec::new() };
     match to {
         Type::Scalar(scalar) if !discriminants.is_empty() => {
             let words = discriminants.iter().map(|&value| Scalar::U64.cast(value as u64, scalar)).collect();
@@ -80,10 +132,10 @@ fn cast(discriminants: &[i128], to: Type) -> Fact {
     }
 }
 
-/// Whether the host can rebuild a value from its numbers. A user's `Display` is the only unmarked code that a kernel
+/// The type, if the host can rebuild a value from its numbers. A user's `Display` is the only unmarked code that a kernel
 /// runs on its values, so this also keeps from it every reference into a thread's copy of the captures.
-pub fn is_printable<T: DeviceType>(_: Slot<T>) -> bool {
-    T::Owned::ty().scalars().is_some() && T::Owned::decode(&vec![0; T::WORDS]).is_some()
+pub fn printable<T: DeviceType>(_: Slot<T>) -> Option<Type> {
+    Some(T::Owned::ty()).filter(|ty| ty.scalars().is_some() && T::Owned::decode(&vec![0; T::WORDS]).is_some())
 }
 
 /// The arguments of a message, as a device sent them.

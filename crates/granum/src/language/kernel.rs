@@ -134,7 +134,7 @@ impl<A, R, B: Body<A, R>> Kernel<A, R, B> {
     where
         R: DeviceType,
     {
-        assert!(!caller.is_host(), "an operator's `impl` cannot call a kernel");
+        assert!(!caller.is_host(), "on the host, the `impl` of a trait of `std` cannot call a kernel");
         // SAFETY: the values are used during this call alone: lowering refuses a result that could refer to them.
         let mut captures = unsafe { (*self.0.parts_mut().captured.as_mut_ptr()).bind() };
         let describer = || match R::ty().scalars() {

@@ -25,6 +25,8 @@ pub struct Method<D, Owner, By, S: ?Sized>(D, PhantomData<fn(Owner, By, &S)>);
 pub struct OfTrait;
 /// The owner of a method that nothing at its step can hide: it is inherent, or belongs to a type of another crate.
 pub struct OfType;
+/// The owner of a method of the trait of `std` whose marker is `O`. The module [`excuse`](super::excuse) deals with those.
+pub struct OfStd<O>(O);
 
 /// How a method of `S` takes its receiver.
 pub trait Passing {
@@ -73,6 +75,11 @@ impl<D: Describe, Owner, By, S: ?Sized> Describe for Method<D, Owner, By, S> {
 }
 
 impl OfType {
+    #[deprecated(since = "TBD")]
+    pub fn confirm(self) {}
+}
+
+impl<O> OfStd<O> {
     #[deprecated(since = "TBD")]
     pub fn confirm(self) {}
 }
@@ -196,6 +203,11 @@ impl<T: ?Sized> Pointer for &mut T {
 }
 
 impl<T, const K: usize> Pointer for [T; K] {
+    type Target = [T];
+    type Kind = First;
+}
+
+impl<T> Pointer for Vec<T> {
     type Target = [T];
     type Kind = First;
 }

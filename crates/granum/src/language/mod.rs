@@ -5,8 +5,11 @@ pub(crate) mod caller;
 pub mod capture;
 #[doc(hidden)]
 pub mod captured;
+mod captured_slice;
 pub mod device_type;
 mod element;
+#[doc(hidden)]
+pub mod excuse;
 #[doc(hidden)]
 pub mod explain;
 #[doc(hidden)]
@@ -17,14 +20,15 @@ pub mod method;
 pub mod nesting;
 pub mod number;
 #[doc(hidden)]
-pub mod operator;
+pub mod overload;
 pub(crate) mod overflow;
 pub(crate) mod redirect;
 pub mod sort_bits;
 pub(crate) mod special;
-mod std_types;
 #[doc(hidden)]
-pub mod twins;
+pub mod standard;
+mod std_classes;
+mod std_types;
 #[doc(hidden)]
 pub mod witness;
 

@@ -1,20 +1,20 @@
 //! The scalars, and the traits that generic kernels use for them.
 
-use super::operator::{Equality, Operand, structural};
+use super::overload::Operand;
 use super::sort_bits::SortBits;
 use super::special::Special;
-use super::twins::elementary::ElementaryTwins;
-use super::twins::number::{IntegerTwins, OrdTwins, RealOrderTwins, RealTwins};
+use super::standard::float::Floating;
+use super::standard::intrinsic::cast_like_marked_granum_device;
 use super::{DeviceType, Element};
 use crate::language::nesting::Depth;
 use granum_ir::ir::{Scalar, max_f32, max_f64, min_f32, min_f64};
-use granum_ir::source::{Fact, Type};
-use granum_macros::builtin_twin;
+use granum_ir::source::{BinaryOp, Type};
+use granum_macros::kernel_std;
 use std::fmt::{Debug, Display};
 use std::ops::*;
 
 /// A number or a `bool`.
-pub trait Primitive: Element<Leaf = Self, Depth = Depth<0>, Owned = Self> + Operand + Equality<Self> {
+pub trait Primitive: Element<Leaf = Self, Depth = Depth<0>, Owned = Self> + Operand {
     const SCALAR: Scalar;
     /// The bits, extended with zeroes.
     fn to_word(self) -> u64;
@@ -31,23 +31,26 @@ pub trait Arithmetic: Primitive {
     fn wrapping_times(self, other: Self) -> Self;
     fn portable_min(self, other: Self) -> Self;
     fn portable_max(self, other: Self) -> Self;
+}
 
-    #[builtin_twin(Number)]
+#[kernel_std]
+impl<T: Arithmetic> ArithmeticTwins for T {
+    #[intrinsic(Binary(BinaryOp::Add))]
     fn wrapping_plus(self, other: Self) -> Self {
         self.wrapping_plus(other)
     }
 
-    #[builtin_twin(Number)]
+    #[intrinsic(Binary(BinaryOp::Mul))]
     fn wrapping_times(self, other: Self) -> Self {
         self.wrapping_times(other)
     }
 
-    #[builtin_twin(Number)]
+    #[intrinsic(Binary(BinaryOp::Min))]
     fn portable_min(self, other: Self) -> Self {
         self.portable_min(other)
     }
 
-    #[builtin_twin(Number)]
+    #[intrinsic(Binary(BinaryOp::Max))]
     fn portable_max(self, other: Self) -> Self {
         self.portable_max(other)
     }
@@ -86,14 +89,16 @@ pub trait Number:
     fn to_f64(self) -> f64;
 
     // The twins are here so that they are in scope only where the methods are. Other traits have these names too.
-    #[builtin_twin(Number, Fact::Type(Self::ty()))]
+    #[kernel_std]
+    #[native(Self::of(value))]
     fn of(value: f64) -> Self {
-        Self::of(value)
+        cast_like(value, Self::ZERO)
     }
 
-    #[builtin_twin(Number, Fact::Type(f64::ty()))]
+    #[kernel_std]
+    #[native(self.to_f64())]
     fn to_f64(self) -> f64 {
-        self.to_f64()
+        cast_like(self, 0.0)
     }
 }
 
@@ -136,7 +141,7 @@ macro_rules! with_integer_methods {
     };
 }
 
-/// Passes `$then` the methods that both floats have, and whose twins are the methods of `std`.
+/// Passes `$then` the methods that both floats have.
 macro_rules! with_real_methods {
     ($($then:ident)::+ $($before:tt)*) => {
         $($then)::+! { $($before)* {
@@ -147,14 +152,6 @@ macro_rules! with_real_methods {
             to_degrees() -> Self; to_radians() -> Self;
             is_nan() -> bool; is_finite() -> bool; is_infinite() -> bool;
             is_sign_positive() -> bool; is_sign_negative() -> bool;
-        }}
-    };
-}
-
-/// Passes `$then` the methods of floats whose twins are the formulas of [`granum_ir::elementary`].
-macro_rules! with_elementary_methods {
-    ($($then:ident)::+ $($before:tt)*) => {
-        $($then)::+! { $($before)* {
             exp() -> Self; exp2() -> Self; exp_m1() -> Self;
             ln() -> Self; ln_1p() -> Self; log2() -> Self; log10() -> Self; log(base: Self) -> Self;
             powf(exponent: Self) -> Self; cbrt() -> Self; hypot(other: Self) -> Self;
@@ -162,16 +159,6 @@ macro_rules! with_elementary_methods {
             asin() -> Self; acos() -> Self; atan() -> Self; atan2(other: Self) -> Self;
             sinh() -> Self; cosh() -> Self; tanh() -> Self;
             asinh() -> Self; acosh() -> Self; atanh() -> Self;
-        }}
-    };
-}
-pub(super) use {with_elementary_methods, with_integer_methods, with_real_methods};
-
-/// Declares or defines the methods of floats whose twins are not the methods of `std`.
-macro_rules! redefined_methods {
-    ($action:ident) => {
-        with_elementary_methods!(methods $action);
-        methods! { $action {
             powi(exponent: i32) -> Self;
             min(other: Self) -> Self; max(other: Self) -> Self; clamp(min: Self, max: Self) -> Self;
         }}
@@ -200,8 +187,6 @@ macro_rules! methods {
 )]
 pub trait Integer:
     Number
-    + IntegerTwins
-    + OrdTwins
     + Ord
     + Not<Output = Self>
     + BitAnd<Output = Self>
@@ -217,9 +202,8 @@ pub trait Integer:
 }
 
 /// `f32` or `f64`.
-pub trait Real: Number + RealTwins + RealOrderTwins + ElementaryTwins + Special + Neg<Output = Self> {
+pub trait Real: Number + Floating + Special + Neg<Output = Self> {
     with_real_methods!(methods declare);
-    redefined_methods!(declare);
 }
 
 macro_rules! primitive {
@@ -282,7 +266,6 @@ macro_rules! primitive {
             }
         }
 
-        structural!([] for $ty;);
         impl Operand for $ty {}
     };
 }
@@ -333,7 +316,6 @@ macro_rules! reals {
         number!($ty, NEG_INFINITY..=INFINITY, wrapping_plus = Add::add, wrapping_times = Mul::mul, portable_min = $min, portable_max = $max);
         impl Real for $ty {
             with_real_methods!(methods define);
-            redefined_methods!(define);
         }
     )*};
 }

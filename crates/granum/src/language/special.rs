@@ -1,6 +1,6 @@
 //! How the host and the native copy compute the functions of `granum::math`.
 
-use super::twins::elementary::formula;
+use super::standard::float::formula;
 
 /// A bound of `Real` brings this into scope. A method for each function would clash with a user's own `erf`.
 pub trait Special {
@@ -21,7 +21,7 @@ macro_rules! special {
         impl Special for $float {
             #[inline(always)]
             fn special_function(self, function: Function) -> Self {
-                match function { $(Function::$name => formula!($name(self)),)* }
+                match function { $(Function::$name => formula!($float, $name(self)),)* }
             }
         }
     };

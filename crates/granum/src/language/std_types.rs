@@ -1,11 +1,10 @@
 //! The device types of `std`, apart from the scalars.
 
-use super::device_type::{Referent, array_of, record};
-use super::operator::structural;
+use super::device_type::{Referent, array_of, tuple};
 use super::{DeviceType, Element};
 use crate::language::nesting::Depth;
 use granum_ir::ir::Scalar;
-use granum_ir::source::{Kind, Type};
+use granum_ir::source::{Class, Kind, Type};
 use std::ops::{Range, RangeInclusive};
 use std::{marker::PhantomData, mem::offset_of};
 
@@ -71,12 +70,7 @@ unsafe impl<T: DeviceType, const K: usize> DeviceType for [T; K] {
     fn decode(words: &[u64]) -> Option<Self> {
         let items: [Option<T>; K] = array_of(|k| T::decode(&words[k * T::WORDS..]));
         items.iter().all(Option::is_some).then(|| items.map(Option::unwrap))
-    }
-
-    fn clones_by_copying() -> bool {
-        T::clones_by_copying()
-    }
-}
+    }}
 
 macro_rules! tuples {
     ($(($($part:ident $position:tt),*))*) => {$(
@@ -99,7 +93,7 @@ macro_rules! tuples {
             }
 
             fn ty() -> Type {
-                record([$((stringify!($position), offset_of!(Self, $position), $part::ty())),*])
+                tuple([$((stringify!($position), offset_of!(Self, $position), $part::ty())),*])
             }
 
             #[inline]
@@ -110,12 +104,7 @@ macro_rules! tuples {
             #[inline]
             fn decode(mut words: &[u64]) -> Option<Self> {
                 Some(($($part::decode(words.split_off(..$part::WORDS)?)?,)*))
-            }
-
-            fn clones_by_copying() -> bool {
-                true $(&& $part::clones_by_copying())*
-            }
-        }
+            }        }
 
         #[allow(unused, reason = "the empty tuple has no parts")]
         // SAFETY: the parts are elements, at these offsets.
@@ -129,8 +118,6 @@ macro_rules! tuples {
                 $($part::scalars(at + offset_of!(Self, $position), visit);)*
             }
         }
-
-        structural!([$($part),*] for ($($part,)*););
     )*};
 }
 
@@ -168,7 +155,7 @@ unsafe impl<T: DeviceType> DeviceType for Option<T> {
     }
 
     fn ty() -> Type {
-        Type::enumeration([("None", <()>::ty()), ("Some", <(T,)>::ty())])
+        Type::enumeration(Class::of_optional, [("None", <()>::ty()), ("Some", <(T,)>::ty())])
     }
 
     fn encode(&self, words: &mut [u64]) {
@@ -180,12 +167,7 @@ unsafe impl<T: DeviceType> DeviceType for Option<T> {
 
     fn decode(words: &[u64]) -> Option<Self> {
         if words[0] == 0 { Some(None) } else { T::decode(&words[1..]).map(Some) }
-    }
-
-    fn clones_by_copying() -> bool {
-        T::clones_by_copying()
-    }
-}
+    }}
 
 // SAFETY: a tag, then both payloads.
 unsafe impl<T: DeviceType, E: DeviceType> DeviceType for Result<T, E> {
@@ -205,7 +187,7 @@ unsafe impl<T: DeviceType, E: DeviceType> DeviceType for Result<T, E> {
     }
 
     fn ty() -> Type {
-        Type::enumeration([("Ok", <(T,)>::ty()), ("Err", <(E,)>::ty())])
+        Type::enumeration(Class::of_optional, [("Ok", <(T,)>::ty()), ("Err", <(E,)>::ty())])
     }
 
     fn encode(&self, words: &mut [u64]) {
@@ -218,12 +200,7 @@ unsafe impl<T: DeviceType, E: DeviceType> DeviceType for Result<T, E> {
 
     fn decode(words: &[u64]) -> Option<Self> {
         if words[0] == 0 { T::decode(&words[1..]).map(Ok) } else { E::decode(&words[1 + T::WORDS..]).map(Err) }
-    }
-
-    fn clones_by_copying() -> bool {
-        T::clones_by_copying() && E::clones_by_copying()
-    }
-}
+    }}
 
 // SAFETY: it has no contents.
 unsafe impl<T: ?Sized> DeviceType for PhantomData<T> {
@@ -238,7 +215,7 @@ unsafe impl<T: ?Sized> DeviceType for PhantomData<T> {
     }
 
     fn ty() -> Type {
-        record([])
+        tuple([])
     }
 
     fn encode(&self, _: &mut [u64]) {}

@@ -3,7 +3,7 @@
 //! The witness never runs, so neither do the functions here that only it calls.
 
 use super::fact::Facts;
-use granum_ir::source::{Def, Describer, Fact, Family, Implementation, Receiver, tree::Function};
+use granum_ir::source::{Def, Describer, Fact, Family, Implementation, Intrinsic, Receiver};
 use std::{any::type_name, marker::PhantomData};
 
 /// A type, as a value without bytes.
@@ -20,12 +20,6 @@ impl<T> Clone for Slot<T> {
 impl<T> Slot<T> {
     pub fn get(self) -> T {
         never()
-    }
-
-    /// A slot for both types. The result is in a tuple so that rustc knows both before it looks at a bound on them:
-    /// if `T` has just one `impl`, it would otherwise demand that one's `U` and not show the bound's own message.
-    pub fn and<U>(self, _: Slot<U>) -> (Slot<(T, U)>,) {
-        (slot(),)
     }
 
     /// The tuple of slots that this one stands for.
@@ -68,6 +62,15 @@ pub fn is_variant_of<E>(_: Slot<E>, _value: &E) {}
 
 pub fn peek<'a, T>(_: Slot<T>, _: &T) -> &'a mut T {
     never()
+}
+
+pub fn peek_unsized<'a, T: ?Sized>(_: Slot<*const T>, _: &T) -> &'a mut T {
+    never()
+}
+
+/// As [`probe`], for a value that may be coerced afterwards.
+pub fn observe<T>(_: Slot<T>, value: (T,)) -> (T,) {
+    value
 }
 
 /// The result is in a tuple so that rustc infers `T` from the constant, and coerces afterwards. In
@@ -123,14 +126,22 @@ pub(crate) fn conjure<F: Copy>() -> F {
     unsafe { std::mem::zeroed() }
 }
 
-pub fn source(
-    tree: &'static Function,
-    file: &'static str,
-    checks_overflow: bool,
-    receiver: Receiver,
-    facts: Facts,
-) -> Def {
-    Def { body: Implementation::Source { tree, file, checks_overflow }, receiver, facts: facts.0 }
+pub fn definition(body: Implementation, receiver: Receiver, facts: Facts) -> Def {
+    Def { body, receiver, facts: facts.0 }
+}
+
+pub fn intrinsic<const K: usize>(intrinsic: Intrinsic, receiver: Receiver, facts: [Fact; K]) -> Def {
+    Def { body: Implementation::Intrinsic(intrinsic), receiver, facts: facts.into() }
+}
+
+/// The fact for an intrinsic that looks up an `impl` for these types.
+pub(crate) fn types<Subject: ?Sized, Right: ?Sized>() -> Fact {
+    Fact::Operator(super::overload::unresolved::<Subject, Right>)
+}
+
+/// Describes such an intrinsic.
+pub(crate) fn builtin_def<Subject, Right>(which: Intrinsic) -> Def {
+    intrinsic(which, Receiver::Value, [types::<Subject, Right>()])
 }
 
 pub fn builtin<const K: usize>(family: Family, name: &'static str, receiver: Receiver, facts: [Fact; K]) -> Def {
@@ -142,10 +153,22 @@ pub fn method_of<S: ?Sized>(def: Def) -> Def {
     let name = type_name::<S>();
     match def.receiver {
         _ if !name.starts_with('&') => def,
-        Receiver::Mutable => refused("a method of a reference cannot take `&mut self`; take `self`"),
+        Receiver::Mutable | Receiver::Exhausted => def,
         Receiver::Value if name.starts_with("&mut ") => Def { receiver: Receiver::Mutable, ..def },
         _ => Def { receiver: Receiver::Shared, ..def },
     }
+}
+
+/// How many references a type begins with.
+pub(crate) fn references_in<T: ?Sized>() -> usize {
+    std::iter::successors(Some(type_name::<T>()), |name| name.strip_prefix("&mut ").or(name.strip_prefix('&'))).count() - 1
+}
+
+/// Makes the twin of a function of `std` confirm that the caller has named that.
+#[inline(always)]
+pub fn identified<R, D: Describe, Named, Own: Copy>(call: Call<R, D>, named: &Named, own: Own) -> Call<R, impl Describe + use<R, D, Named, Own>> {
+    let named = slot_of(named);
+    Call(call.0, move || function(named, own, D::describe()))
 }
 
 /// Describes a free function, given the one that the caller named and the twin's own. A function without a twin can
@@ -154,11 +177,6 @@ pub fn function<Named, Own>(_: Slot<Named>, _: Own, def: Def) -> Def {
     let reason = "this function lacks `#[granum::device]`, although another of its name is device code; \
                   add it, or import a function of `std` under its own name";
     if typeid::of::<Named>() == typeid::of::<Own>() { def } else { refused(reason) }
-}
-
-/// Whether two functions are the same one. Their names do not tell: those of two blocks can have one path.
-pub fn is_same_function<A, B>(_: A, _: B) -> bool {
-    typeid::of::<A>() == typeid::of::<B>()
 }
 
 pub(crate) fn refused(reason: &'static str) -> Def {

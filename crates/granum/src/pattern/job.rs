@@ -66,6 +66,7 @@ macro_rules! bind {
 pub(super) fn request<K: Code<Argument: Argument>>() -> Request {
     let index = K::Argument::KIND;
     Request {
+        entries: crate::language::overload::enter_all,
         index,
         kernel: closure_of::<K>(),
         output: None,

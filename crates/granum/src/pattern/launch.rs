@@ -74,7 +74,7 @@ impl Launch<'_> {
     }
 }
 
-fn cannot_launch(label: &str, problem: &str) -> Error {
+pub(super) fn cannot_launch(label: &str, problem: &str) -> Error {
     Error::invalid(format!("kernel {label:?} cannot be launched: {problem}"))
 }
 
@@ -119,6 +119,7 @@ impl Queue {
     fn submit(&self, launch: &mut Launch) -> Result<()> {
         // SAFETY: `prepare` has made the words of the lowered job, and has found its views on this device.
         unsafe {
+            let _copies = if launch.kernel.uploads.is_empty() { Vec::new() } else { self.upload_slices(launch)? };
             if launch.kernel.tallies.is_empty() {
                 self.submit_as_it_is(launch)
             } else {

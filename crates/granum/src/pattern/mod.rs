@@ -6,6 +6,7 @@ mod launch;
 mod tallies;
 mod teams;
 mod total;
+mod uploads;
 
 pub use graph::{Arrays, Graph};
 pub(crate) use graph::{Loan, Owner};

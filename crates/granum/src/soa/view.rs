@@ -10,7 +10,7 @@ use crate::copy::check_shapes;
 use crate::device::Device;
 use crate::error::Result;
 use crate::language::caller::Caller;
-use crate::language::device_type::{Referent, record};
+use crate::language::device_type::{Referent, tuple};
 use crate::language::method::Whole;
 use crate::language::{DeviceType, Element};
 use granum_ir::source::{Fact, Type};
@@ -198,7 +198,7 @@ impl<R: Row, S: Element> Referent for SoaView<R, S> {
     }
 
     fn referent_type() -> Type {
-        record([Raw::<(), 1>::ty(), R::Columns::ty(), Raw::<S, 0>::ty()].map(|ty| ("", 0, ty)))
+        tuple([Raw::<(), 1>::ty(), R::Columns::ty(), Raw::<S, 0>::ty()].map(|ty| ("", 0, ty)))
     }
 
     fn encode_referent(&self, words: &mut [u64]) {

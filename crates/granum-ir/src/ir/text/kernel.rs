@@ -41,7 +41,7 @@ impl Text for Kernel {
             arrays: p.take()?,
             sites: p.take()?,
             accesses: p.take()?,
-            tallies: Vec::new(),
+            tallies: Vec::new(), uploads: Vec::new(), pins_written: false,
             locals: p.locals()?.into_iter().collect(),
             body: p.field("body")?,
             reduction: p.optional("reduction")?,

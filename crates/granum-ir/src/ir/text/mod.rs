@@ -21,7 +21,8 @@
 //! | `thread`, `team_rank` | A [`Position`](super::Position) |
 //!
 //! Line breaks mean nothing. The statement `line "a.rs":7` gives the location of the registers that follow it. What
-//! only the host needs is lost: a parsed site just lists the words of its message, and a parsed kernel has no tallies.
+//! only the host needs is lost: a parsed site just lists the words of its message, and a parsed kernel has no tallies
+//! and no uploads.
 //!
 //! Another kind of effect needs only [`EffectText`], and then `Body<E>` is [`Text`].
 

@@ -92,7 +92,7 @@ pub(super) fn launch(seed: u64) -> Launch {
         arrays: (0..ARRAYS).map(array).collect(),
         accesses: g.accesses,
         sites: g.sites,
-        tallies: Vec::new(),
+        tallies: Vec::new(), uploads: Vec::new(), pins_written: false,
         locals: b.locals(),
         definitions: b.definitions(),
         start: Location { file: "", line: 0 },

@@ -236,8 +236,9 @@ impl Backend for Cpu {
         let has_short_rows = blocks.has_short_rows(unrolled_row);
         let compiled = self.prepare(launch, Sharing { threads, has_short_rows, unrolled_row })?;
         if compiled.is_none() {
-            threads =
-                if shares_accumulations(launch, threads) { 1 } else { threads.min(fiber::MOST_FIBERS / team_size) };
+            // Plain references to elements are sound only while no other thread can write those.
+            let is_alone = kernel.pins_written || shares_accumulations(launch, threads);
+            threads = if is_alone { 1 } else { threads.min(fiber::MOST_FIBERS / team_size) };
         }
         let _span = profile::span(self, label, Work::Kernel(kernel));
         let run = run::Run::new(launch, compiled, blocks, team_size);

@@ -7,6 +7,7 @@ pub use lend::Arrays;
 pub(crate) use lend::{Loan, Owner};
 
 use super::job::{For, Reduce, Scan};
+use super::launch::cannot_launch;
 use super::total::Total;
 use crate::array::View;
 use crate::array::allocation::Allocation;
@@ -135,6 +136,10 @@ impl Graph {
         let mut domain = Some(domain);
         job(&mut parts, &mut |job| {
             self.queue.prepare(label, domain.take().expect("there is one job"), fast_math, job, &mut |launch| {
+                if !launch.kernel.uploads.is_empty() {
+                    let problem = "a graph would outlive the slice or the `Vec` that it captures; put that in an `Array`";
+                    return Err(cannot_launch(label, problem));
+                }
                 let mut uses: Vec<_> = launch.uses().map(|view| (view.allocation, view.writes)).collect();
                 uses.sort_unstable_by_key(|&(allocation, writes)| (allocation.id, !writes));
                 uses.dedup_by_key(|(allocation, _)| allocation.id);

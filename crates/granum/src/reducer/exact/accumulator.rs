@@ -31,7 +31,7 @@ struct Hint;
 
 impl Hint {
     /// Begins a branch that is hardly ever taken.
-    #[builtin(Library)]
+    #[builtin(Rarely)]
     fn rarely() {}
 }
 

@@ -1,0 +1,170 @@
+//! The intrinsics, on which the kernel's `std` is written.
+
+use super::value::{Mutability, Place, Value};
+use super::{Lowered, Lowerer};
+use crate::ir::{BinaryOp, Effect, Expr, Val};
+use crate::source::{Fact, Intrinsic, Kind, Method};
+
+impl Lowerer<'_> {
+    pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, facts: &[Fact], arguments: Vec<Value>) -> Lowered {
+        use Intrinsic::*;
+        let b = self.b;
+        let first = arguments.first().cloned().unwrap_or(Value::Undefined);
+        match intrinsic {
+            Same | Undefined => Ok(first),
+            Rarely => {
+                b.effect(Effect::Rare);
+                Ok(Value::unit())
+            }
+            Unary(_) | Binary(_) | MulAdd | Overflowing(_) | Power | CastLike | BitcastLike | Unsigned => {
+                let operands = arguments.into_iter().map(|argument| self.scalar(argument));
+                let operands = operands.collect::<Lowered<Vec<_>>>()?;
+                Ok(self.on_scalars(intrinsic, &operands))
+            }
+            IsScalar => Ok(Value::Scalar(if self.are_numbers(&[Place::Value(first)]) { Val::TRUE } else { Val::FALSE })),
+            HasNan => self.has_nan(&first).map(Value::Scalar),
+            Compare(method) => {
+                let outcome = self.compare(method, first, arguments[1].clone())?;
+                Ok(self.ordering(method, outcome))
+            }
+            Clone => self.clone_of(Place::Value(first)),
+            Default | Zero | IsOverloaded(_) | Overloaded(_) => self.overloaded(intrinsic, &facts[0], arguments),
+            OfIterator(method) => self.of_iterator(method, arguments),
+            Presence => self.presence(first),
+            IsStateless => {
+                let (closure, _) = self.follow(Place::Value(first));
+                Ok(Value::Scalar(if matches!(closure.kind(), Some(Kind::Closure)) { Val::FALSE } else { Val::TRUE }))
+            }
+            Count => {
+                let count = self.scalar(first)?;
+                self.count_while(count, &arguments[1])
+            }
+            Length | Item | Part | IsWithin => self.on_sequence(intrinsic, first, &arguments[1..]),
+            FromFn => {
+                let [Fact::Constant(_, len)] = facts else { unreachable!("the fact is the length") };
+                let items = (0..len[0] as usize).map(|k| self.apply(&first, &[Value::Scalar(Val::size(k))]));
+                Ok(Value::array(items.collect::<Lowered<Vec<_>>>()?))
+            }
+        }
+    }
+
+    fn on_scalars(&mut self, intrinsic: Intrinsic, operands: &[Val]) -> Value {
+        let b = self.b;
+        Value::Scalar(match (intrinsic, operands) {
+            (Intrinsic::Unary(op), &[x]) => b.unary(op, x),
+            (Intrinsic::Binary(op), &[x, y]) => b.binary(op, x, y),
+            (Intrinsic::MulAdd, &[x, y, z]) => b.compute(x.ty, Expr::Fma(x, y, z)),
+            (Intrinsic::Overflowing(op), &[x, y]) => {
+                return Value::tuple(<[Val; 2]>::from(b.overflowing(op, x, y)).map(Value::Scalar));
+            }
+            (Intrinsic::Power, &[base, exponent]) => self.power(base, exponent),
+            (Intrinsic::CastLike, &[x, like]) => b.cast(x, like.ty),
+            (Intrinsic::BitcastLike, &[x, like]) => b.bitcast(x, like.ty),
+            (Intrinsic::Unsigned, &[x]) => b.cast(x, x.ty.unsigned()),
+            _ => unreachable!("{intrinsic:?} with {} operands", operands.len()),
+        })
+    }
+
+    /// Squares and multiplies from the lowest bit up, as Rust does, so that floats round alike.
+    fn power(&mut self, base: Val, exponent: Val) -> Val {
+        let b = self.b;
+        if let Some(exponent) = exponent.constant() {
+            let mut result = None;
+            let mut square = base;
+            for bit in 0..u64::BITS - exponent.leading_zeros() {
+                square = if bit == 0 { base } else { self.arithmetic(BinaryOp::Mul, square, square) };
+                if exponent >> bit & 1 == 1 {
+                    result = Some(result.map_or(square, |result| self.arithmetic(BinaryOp::Mul, result, square)));
+                }
+            }
+            return result.unwrap_or(base.like(1));
+        }
+        let result = b.variable(base.like(1));
+        let square = b.variable(base);
+        let rest = b.variable(exponent);
+        b.repeat(|done| {
+            let factor = b.get(square);
+            let bits = b.get(rest);
+            b.leave_if(b.is(bits, 0), done);
+            let is_odd = b.is(b.and(bits, bits.like(1)), 1);
+            b.when(is_odd, || b.set(result, self.arithmetic(BinaryOp::Mul, b.get(result), factor)));
+            // The square after the highest bit is never used.
+            self.check_arithmetic(BinaryOp::Mul, factor, factor, |b| b.lt(bits.like(1), bits));
+            b.set(square, b.mul(factor, factor));
+            b.set(rest, b.shr(bits, bits.like(1)));
+        });
+        b.get(result)
+    }
+
+    fn has_nan(&mut self, value: &Value) -> Lowered<Val> {
+        let b = self.b;
+        let floats = self.flatten(value.clone())?.into_iter().filter(|scalar| scalar.ty.is_float());
+        Ok(b.not(b.all(floats.map(|float| b.eq(float, float)))))
+    }
+
+    fn overloaded(&mut self, intrinsic: Intrinsic, fact: &Fact, mut arguments: Vec<Value>) -> Lowered {
+        let overload = self.overload_in(fact).expect("the intrinsic names its types");
+        let method = match intrinsic {
+            Intrinsic::Overloaded(Method::From) => return self.convert(&overload, arguments.remove(0)),
+            Intrinsic::Overloaded(Method::IntoIter) => return self.iterator(&overload, arguments.remove(0)),
+            Intrinsic::Overloaded(method) | Intrinsic::IsOverloaded(method) => method,
+            Intrinsic::Zero => return self.zero_of(overload.subject),
+            _ => return self.default_of(overload.subject),
+        };
+        match (intrinsic, self.find(method, overload.subject, overload.right)) {
+            (Intrinsic::IsOverloaded(_), found) => Ok(Value::Scalar(if found.is_some() { Val::TRUE } else { Val::FALSE })),
+            (_, Some(describe)) => self.invoke(describe(), arguments),
+            (_, None) if method == Method::Call => self.refuse(
+                "Rust calls a function without `#[granum::device]` here; put that on it, or on its `impl` and its trait",
+            ),
+            (_, None) => self.refuse_unmarked(overload.subject, &format!("{method:?}")),
+        }
+    }
+
+    fn presence(&mut self, optional: Value) -> Lowered {
+        let (place, reference) = self.follow(Place::Value(optional));
+        let is_result = place.layout().is_some_and(|layout| layout.1.contains(&"Ok"));
+        let (is_present, fields) = self.variant(&place, if is_result { "Ok" } else { "Some" })?;
+        let payload = self.part(&fields, Val::size(0));
+        let value = match reference {
+            Some(mutability) => self.lend(payload, mutability),
+            None => self.read(&payload)?,
+        };
+        Ok(Value::tuple([Value::Scalar(is_present), value]))
+    }
+
+    fn count_while(&mut self, count: Val, body: &Value) -> Lowered {
+        self.breakable(|l, exit| {
+            l.count(count, &mut |l, position| {
+                let goes_on = l.apply(body, &[Value::Scalar(position)])?;
+                let goes_on = l.scalar(goes_on)?;
+                l.branch(goes_on, &mut |l, goes_on| {
+                    if goes_on { Ok(Value::unit()) } else { l.leave(exit, Value::Scalar(Val::FALSE)) }
+                })
+            })?;
+            Ok(Value::Scalar(Val::TRUE))
+        })
+    }
+
+    fn on_sequence(&mut self, intrinsic: Intrinsic, sequence: Value, arguments: &[Value]) -> Lowered {
+        let (sequence, mutability) = self.follow(Place::Value(sequence));
+        let part = match (intrinsic, arguments) {
+            (Intrinsic::Item, [position]) => {
+                let position = self.scalar(position.clone())?;
+                self.item(&sequence, position)?
+            }
+            (Intrinsic::Part, [start, len]) => {
+                let start = self.scalar(start.clone())?;
+                let len = self.scalar(len.clone())?;
+                self.window(&sequence, start, len)?
+            }
+            (_, selectors) => {
+                let len = self.length_of(&sequence)?;
+                let [selector] = selectors else { return Ok(Value::Scalar(len)) };
+                let selector = self.plain(selector.clone())?;
+                return Ok(Value::Scalar(self.span(&selector, len)?.is_within));
+            }
+        };
+        Ok(self.lend(part, mutability.unwrap_or(Mutability::Shared)))
+    }
+}

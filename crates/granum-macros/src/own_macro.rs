@@ -1,0 +1,134 @@
+//! Users' `macro_rules!` in device code.
+//!
+//! A procedural macro cannot expand another. So `#[device]` gives each rule of a macro a second form, which hands what it
+//! expands to back to this crate, together with the code that called it. rustc thus does the expanding.
+
+use crate::standard::is_among;
+use crate::surroundings::Surroundings;
+use crate::syntax::{delimited, runtime, unsupported};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Error, Ident, ItemMacro, Result};
+
+/// The macros that the walk translates, or refuses in words of its own.
+const KNOWN: &str = "print eprint println eprintln panic todo unimplemented unreachable matches assert assert_eq \
+    assert_ne debug_assert debug_assert_eq debug_assert_ne cfg vec format format_args write writeln dbg concat \
+    stringify line column file module_path env option_env include include_str include_bytes kernel macro_rules \
+    addr_of addr_of_mut offset_of pin thread_local compile_error vector matrix point dvector dmatrix";
+/// The words that may stand before the operator `!`.
+const KEYWORDS: &str = "if while match return break in else mut let as const move";
+/// Stands for a call while rustc expands it.
+const HOLE: &str = "__granum_expansion";
+
+/// The definition, with the second form of each rule in front.
+pub fn define(mut definition: ItemMacro) -> Result<TokenStream> {
+    let rt = runtime(Span::call_site());
+    let tokens: Vec<_> = definition.mac.tokens.clone().into_iter().collect();
+    let is_separator = |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if mark.as_char() == ';');
+    let mut rules = TokenStream::new();
+    for rule in tokens.split(is_separator).filter(|rule| !rule.is_empty()) {
+        let [TokenTree::Group(pattern), _, _, TokenTree::Group(expansion)] = rule else {
+            return Err(Error::new(rule[0].span(), "a rule is `(pattern) => { expansion }`"));
+        };
+        let pattern = pattern.stream();
+        let expansion = expansion.stream();
+        rules.extend(quote!((@ $__granum_caller:tt #pattern) => { #rt::resume! { $__granum_caller { #expansion } } };));
+    }
+    rules.extend(tokens);
+    definition.mac.tokens = rules;
+    Ok(definition.into_token_stream())
+}
+
+/// A call that was taken out of device code.
+struct Call {
+    path: Vec<TokenTree>,
+    name: Ident,
+    arguments: Group,
+}
+
+/// If the code calls a macro of the user's, a call that expands that and then resumes with `entry`.
+pub fn defer(entry: &str, code: TokenStream) -> Result<Option<TokenStream>> {
+    let mut call = None;
+    let rest = take_first_call(code, entry == "kernel", &mut call);
+    let Some(Call { path, name, arguments }) = call else { return Ok(None) };
+    if Surroundings::of(&name).is_some_and(|file| file.has_unmarked_macro(&name)) {
+        return unsupported(&name, &format!("the macro `{name}!`"), "put `#[granum::device]` on its `macro_rules!`");
+    }
+    let entry = Ident::new(entry, Span::call_site());
+    let arguments = arguments.stream();
+    Ok(Some(quote_spanned!(name.span()=> #(#path)* #name! { @ { #entry #rest } #arguments })))
+}
+
+/// Puts a hole in place of the first call. Outside a body a macro makes items or types, which the walk does not need.
+fn take_first_call(code: TokenStream, is_in_body: bool, call: &mut Option<Call>) -> TokenStream {
+    let mut output: Vec<TokenTree> = Vec::new();
+    let mut follows_signature = false;
+    for token in code {
+        match (output.last(), &token) {
+            (Some(TokenTree::Ident(word)), TokenTree::Ident(_)) if word == "fn" => follows_signature = true,
+            (Some(TokenTree::Punct(end)), _) if end.as_char() == ';' => follows_signature = false,
+            (Some(TokenTree::Group(body)), _) if body.delimiter() == Delimiter::Brace => follows_signature = false,
+            _ => {}
+        }
+        let TokenTree::Group(group) = &token else {
+            output.push(token);
+            continue;
+        };
+        match &output[..] {
+            _ if call.is_some() => output.push(token),
+            [.., TokenTree::Ident(name), TokenTree::Punct(bang)]
+                if is_in_body && bang.as_char() == '!' && !is_among(name, KNOWN) && !is_among(name, KEYWORDS) =>
+            {
+                let name = name.clone();
+                output.truncate(output.len() - 2);
+                let path = output.split_off(start_of_path(&output));
+                output.push(Ident::new(HOLE, name.span()).into());
+                *call = Some(Call { path, name, arguments: group.clone() });
+            }
+            // The rules of a macro that is defined in the body, which the walk refuses.
+            [.., TokenTree::Ident(word), _, _] if word == "macro_rules" => output.push(token),
+            _ => {
+                let is_body = follows_signature && group.delimiter() == Delimiter::Brace;
+                let inner = take_first_call(group.stream(), is_in_body || is_body, call);
+                output.extend(if call.is_some() { delimited(group.delimiter(), group.span(), inner) } else { token.into() });
+            }
+        }
+    }
+    output.into_iter().collect()
+}
+
+/// Where the `a::b::` at the end of the tokens begins.
+fn start_of_path(tokens: &[TokenTree]) -> usize {
+    let is_colon = |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if mark.as_char() == ':');
+    match tokens {
+        [before @ .., TokenTree::Ident(name), first, second] if is_colon(first) && is_colon(second) && !is_among(name, KEYWORDS) => {
+            start_of_path(before)
+        }
+        [before @ .., first, second] if is_colon(first) && is_colon(second) => before.len(),
+        _ => tokens.len(),
+    }
+}
+
+/// The entry and the code that [`defer`] was given, with the expansion in place of the call.
+pub fn resume(input: TokenStream) -> Result<(String, TokenStream)> {
+    let tokens: Vec<_> = input.into_iter().collect();
+    let [TokenTree::Group(caller), TokenTree::Group(expansion)] = &tokens[..] else {
+        return Err(Error::new(Span::call_site(), "only a macro with `#[granum::device]` calls this"));
+    };
+    let mut caller = caller.stream().into_iter();
+    let entry = caller.next().map(|entry| entry.to_string()).unwrap_or_default();
+    Ok((entry, fill(caller.collect(), expansion)))
+}
+
+fn fill(code: TokenStream, expansion: &Group) -> TokenStream {
+    let filled = |token: TokenTree| match &token {
+        // Statements stay in the caller's block, where the variables that they declare are seen.
+        TokenTree::Ident(name) if name == HOLE => match syn::parse2::<syn::Expr>(expansion.stream()) {
+            Ok(_) => delimited(Delimiter::None, name.span(), expansion.stream()),
+            Err(_) => expansion.stream(),
+        },
+        TokenTree::Group(group) => delimited(group.delimiter(), group.span(), fill(group.stream(), expansion)),
+        _ => token.into(),
+    };
+    code.into_iter().map(filled).collect()
+}
