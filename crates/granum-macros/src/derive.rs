@@ -1,4 +1,4 @@
-//! `#[derive(DeviceType)]` and `#[derive(Element)]`.
+//! `#[derive(DeviceType)]`.
 
 use crate::derived::Derived;
 use crate::syntax::{hidden, is_capitalised, library, member_name, quiet, runtime, start};
@@ -7,12 +7,12 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::{Data, DeriveInput, Error, Fields, Generics, Ident, Result, Type, ext::IdentExt, parse_quote, visit::Visit};
 
 /// A struct, or a variant of an enum.
-struct Case<'a> {
+pub struct Case<'a> {
     variant: Option<&'a Ident>,
     fields: &'a Fields,
 }
 
-fn cases(input: &DeriveInput) -> Result<Vec<Case<'_>>> {
+pub fn cases(input: &DeriveInput) -> Result<Vec<Case<'_>>> {
     let is_packed = |attribute: &&syn::Attribute| {
         let hints = attribute.meta.require_list().ok().filter(|list| list.path.is_ident("repr"));
         hints.is_some_and(|hints| hints.tokens.clone().into_iter().any(|hint| hint.to_string() == "packed"))
@@ -36,7 +36,7 @@ fn cases(input: &DeriveInput) -> Result<Vec<Case<'_>>> {
 }
 
 /// Requires `bound` of the fields whose types depend on a type parameter.
-fn bounded(input: &DeriveInput, cases: &[Case], bound: TokenStream) -> Generics {
+pub fn bounded(input: &DeriveInput, cases: &[Case], bound: TokenStream) -> Generics {
     struct Finder<'a>(&'a Generics, bool);
     impl Visit<'_> for Finder<'_> {
         fn visit_ident(&mut self, name: &Ident) {
@@ -182,35 +182,4 @@ fn without_fields(input: &DeriveInput, cases: &[Case], derived: &Derived) -> Opt
         }
     });
     Some((discriminants, equality.unwrap_or_default()))
-}
-
-pub fn element(input: &DeriveInput) -> Result<TokenStream> {
-    // A data race could tear an enum, so the error comes where one is stored.
-    let Data::Struct(data) = &input.data else { return device_type(input) };
-    let granum = library(Span::call_site());
-    let rt = runtime(Span::call_site());
-    let element = quote!(#granum::Element);
-    let name = &input.ident;
-    let mut all = bounded(input, &cases(input)?, element.clone());
-    all.make_where_clause()
-        .predicates
-        .push(syn::parse_quote_spanned!(name.span()=> Self: ::core::marker::Copy + 'static));
-    let (generics, arguments, bounds) = all.split_for_impl();
-    let (members, types): (Vec<_>, Vec<_>) = data.fields.members().zip(data.fields.iter().map(|f| &f.ty)).unzip();
-    let device_type = device_type(input)?;
-    let at = hidden("at");
-    let visit = hidden("visit");
-    Ok(quote! {
-        #device_type
-        #[diagnostic::do_not_recommend]
-        unsafe impl #generics #element for #name #arguments #bounds {
-            type Leaf = Self;
-            type Depth = #rt::Depth<0>;
-            const HOLDS_BOOL: bool = false #(|| <#types as #element>::HOLDS_BOOL)*;
-            #[inline(always)]
-            fn scalars(#at: usize, #visit: &mut impl ::core::ops::FnMut(usize, #rt::Scalar)) {
-                #(<#types as #element>::scalars(#at + ::core::mem::offset_of!(Self, #members), #visit);)*
-            }
-        }
-    })
 }

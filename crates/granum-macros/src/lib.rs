@@ -16,6 +16,7 @@ mod body;
 mod builtin;
 mod derive;
 mod derived;
+mod element;
 mod item;
 mod kernel;
 mod nesting;
@@ -66,7 +67,7 @@ pub fn derive_device_type(input: TokenStream) -> TokenStream {
 
 #[proc_macro_derive(Element)]
 pub fn derive_element(input: TokenStream) -> TokenStream {
-    expand(|| derive::element(&parse(input)?))
+    expand(|| element::expand(&parse(input)?))
 }
 
 #[proc_macro_derive(Row)]

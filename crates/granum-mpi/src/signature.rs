@@ -1,5 +1,6 @@
 //! What a rank is about to do, in a form that others can compare with their own and show.
 
+use granum::__private::messages;
 use granum::Element;
 use std::fmt::{self, Arguments};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
@@ -21,7 +22,7 @@ impl Signature {
         Signature::with_remark(text, format_args!(""))
     }
 
-    /// Elements match if they have the same scalars in the same places, so the ranks may be different programs.
+    /// Elements match if they have the same scalars and tags in one layout, so the ranks may be different programs.
     pub fn of<T: Element>(text: Arguments) -> Signature {
         Signature::with_remark(text, format_args!(" with elements `{}`", std::any::type_name::<T>())).and::<T>()
     }
@@ -30,7 +31,7 @@ impl Signature {
     pub fn and<T: Element>(self) -> Signature {
         let mut hasher = DefaultHasher::new();
         (self.hash, size_of::<T>()).hash(&mut hasher);
-        T::scalars(0, &mut |offset, scalar| (offset, scalar).hash(&mut hasher));
+        messages::hash_layout::<T>(&mut hasher);
         Signature { hash: hasher.finish().max(1), ..self }
     }
 

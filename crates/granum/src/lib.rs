@@ -114,9 +114,7 @@ pub use granum_macros::device;
 /// Implements [`trait@DeviceType`] for a struct or an enum whose fields are device types.
 pub use granum_macros::DeviceType;
 
-/// Implements [`trait@Element`] and [`trait@DeviceType`] for a `Copy` struct whose fields are elements.
-///
-/// An enum gets only `DeviceType`: kernels can use it, but arrays cannot store it, because a data race could tear it.
+/// Implements [`trait@Element`] and [`trait@DeviceType`] for a `Copy` struct or enum whose fields are elements.
 pub use granum_macros::Element;
 
 /// Implements [`trait@Row`] for a struct that is an [`trait@Element`].
@@ -142,12 +140,14 @@ pub mod __private {
     pub use crate::interop::messages;
     pub use crate::language::caller::Caller;
     pub use crate::language::captured::{Captured, borrow};
+    pub use crate::language::element::{EnumVisitor, with_field_types};
     pub use crate::language::kernel::kernel;
+    pub use crate::language::makeup::{Makeup, Member};
     pub use crate::language::nesting::Depth;
     pub use crate::language::operator::{Equality, Operator, Structural, op};
     pub use crate::language::overflow::checks_overflow;
     pub use crate::language::twins::library::functions as library;
-    pub use crate::language::{capture, device_type::record, explain::*, fact, method, witness::*};
+    pub use crate::language::{capture, device_type::record, explain::*, fact, method, stored_enum, witness::*};
     pub use crate::profile::end_kokkos_tool;
     pub use crate::soa::row::{Column, ColumnMut, Cursor, FieldLayout};
     pub use granum_ir::ir::Scalar;

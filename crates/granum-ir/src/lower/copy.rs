@@ -55,7 +55,7 @@ impl Lowerer<'_> {
             let [to, from] = [to, from].map(|place| l.part(place, position));
             l.copy(&to, &from)
         };
-        match self.layout(from)? {
+        match self.layout(from)?.filter(|_| !to.is_stored() && !from.is_stored()) {
             Some((Kind::Array, items)) if items.len() > UNROLLED_COPY => {
                 self.b.count(Val::size(items.len()), |position| copy_part(self, position))
             }

@@ -22,6 +22,7 @@ mod place;
 mod reducer;
 mod scatter;
 mod soa;
+mod stored;
 mod table;
 mod team;
 mod value;

@@ -63,7 +63,10 @@ impl Lowerer<'_> {
             (Place::Choice(selector, options), Some(_), _) => self.switch(*selector, options.len(), &mut |l, k| {
                 l.update_place(operator, fact, options[k].clone(), value.clone())
             }),
-            (&Place::Element { access, cell, .. }, Some(op), None) => self.accumulate(access, cell, op, value),
+            // A field of an enum shares its bytes with other variants, so it is no target for an atomic.
+            (&Place::Element { access, cell, .. }, Some(op), None) if !place.is_stored() => {
+                self.accumulate(access, cell, op, value)
+            }
             (Place::Element { .. }, Some(_), Some(overload)) => self.accumulate_by(overload, place, value),
             (.., Some(overload)) => {
                 let target = self.borrow_mut(place)?;

@@ -61,7 +61,7 @@ impl Place {
                 Storage::Array(len, _) => Some((Kind::Array, vec![""; *len])),
                 _ => None,
             },
-            Place::Element { ty, .. } => match &**ty {
+            Place::Element { ty, .. } => match ty.of_values() {
                 Type::Record(kind, fields) => Some((*kind, fields.iter().map(|f| f.name).collect())),
                 Type::Array { len, .. } => Some((Kind::Array, vec![""; *len])),
                 _ => None,
@@ -138,6 +138,7 @@ impl Lowerer<'_> {
                 }
                 _ => Place::Value(Value::Undefined),
             },
+            Place::Element { .. } if place.is_stored() => place.stored_part(position),
             Place::Element { cell, ty, access } => {
                 let (offset, ty) = match (&**ty, constant) {
                     (Type::Record(_, fields), Some(k)) => (Val::size(fields[k].offset), &fields[k].ty),
@@ -189,6 +190,7 @@ impl Lowerer<'_> {
                     return Ok(Value::Scalar(b.compute(local.ty, Expr::Get(local, *copy))));
                 }
             }
+            Place::Element { .. } if place.is_stored() => return Ok(self.read_stored(place)),
             Place::Element { cell, ty, .. } => {
                 if let Type::Scalar(scalar) = **ty {
                     self.touched.push((State::Array(cell.array), false));
@@ -217,6 +219,7 @@ impl Lowerer<'_> {
                 let mut arm = |l: &mut Self, k: usize| l.write(&options[k], value.clone()).map(|()| Value::unit());
                 return self.switch(*selector, options.len(), &mut arm).map(drop);
             }
+            (Place::Element { .. }, _) if place.is_stored() => return self.write_stored(place, value),
             (Place::Value(Value::Undefined), _) => return Err(Stop::Diverged),
             (Place::Value(_) | Place::Row(..), _) => {
                 return self.refuse(

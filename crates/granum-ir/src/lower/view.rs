@@ -148,6 +148,7 @@ impl Lowerer<'_> {
 
     /// The scalars of an element that is about to be updated atomically.
     pub(super) fn cells(&mut self, view: &View, index: &Value) -> Lowered<Vec<Cell>> {
+        self.admit_scatter(&view.element)?;
         let index = self.flatten(index.clone())?;
         let (cell, access) = self.locate(view, &index)?;
         self.admit_write(access)?;

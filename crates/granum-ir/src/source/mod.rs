@@ -1,6 +1,7 @@
 //! What the macros record about a kernel: its syntax tree, and the facts that rustc inferred for it.
 
 mod scalar;
+pub mod stored;
 pub mod tree;
 mod types;
 

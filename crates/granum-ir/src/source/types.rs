@@ -1,6 +1,6 @@
 //! The types of device code.
 
-use super::{Reducer, Scalar};
+use super::{Reducer, Scalar, stored::Stored};
 
 /// A type. A value crosses to a device as one word for each of its scalars, in the order given here.
 #[derive(Clone)]
@@ -30,6 +30,8 @@ pub enum Type {
     },
     /// Something that exists only inside kernels. It has no words.
     Team,
+    /// An enum in the element of a view, or a part of one. Only places have this type, and values have its `ty`.
+    Stored(Box<Stored>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -98,6 +100,7 @@ impl Type {
                 target.words() + state.words() + if reducer.exact.is_empty() { 0 } else { Type::tallies().words() }
             }
             Type::Team => 0,
+            Type::Stored(stored) => stored.ty.words(),
         }
     }
 
@@ -116,6 +119,10 @@ impl Type {
             Type::Record(_, fields) => fields.iter().try_for_each(|f| f.ty.collect_scalars(at + f.offset, found)),
             Type::Array { len, stride, element } => {
                 (0..*len).try_for_each(|k| element.collect_scalars(at + k * stride, found))
+            }
+            Type::Stored(stored) => {
+                found.extend(stored.units.iter().map(|unit| (at + unit.offset, unit.ty)));
+                Some(())
             }
             _ => None,
         }

@@ -28,7 +28,7 @@ impl<T: Element, const N: usize> View<T, N> {
     #[inline(always)]
     #[track_caller]
     fn add_each(&mut self, index: [usize; N], value: T, negate: bool, caller: Caller) -> T {
-        const { assert!(!T::HOLDS_BOOL, "`atomic_add` and `atomic_sub` need elements that are made of numbers") };
+        const { assert!(!T::MAKEUP.is_restricted, "`atomic_add` and `atomic_sub` need elements that are made of numbers") };
         let (element, is_shared) = self.atomic_element(index, caller);
         cell::assemble(
             #[inline(always)]

@@ -1,10 +1,12 @@
 //! Elements that other threads may be using, reached one scalar at a time with relaxed atomics.
 //!
 //! Every function here needs a pointer that is valid for the access, to memory that no thread uses non-atomically
-//! meanwhile. A scalar always has one width, so atomics of different sizes never overlap.
+//! meanwhile. A scalar always has one width, so atomics of different sizes never overlap. An enum of several
+//! scalars goes through [`wide_enum`].
 
 #![allow(clippy::useless_conversion, reason = "one expression serves atomics of every width")]
 
+use super::wide_enum;
 use crate::language::Element;
 use granum_ir::ir::Scalar;
 use std::mem::MaybeUninit;
@@ -61,9 +63,17 @@ pub(crate) fn part<T: Element>(value: &T, offset: usize, scalar: Scalar) -> u64 
     unsafe { get(std::ptr::from_ref(value).cast::<u8>().add(offset), scalar) }
 }
 
-/// Builds an element from the bits of each of its scalars, which must be valid ones.
+/// Builds an element without enums from the bits of each of its scalars, which must be valid ones.
 #[inline(always)]
-pub(super) fn assemble<T: Element>(mut bits: impl FnMut(usize, Scalar) -> u64) -> T {
+pub(super) fn assemble<T: Element>(bits: impl FnMut(usize, Scalar) -> u64) -> T {
+    assert!(!T::MAKEUP.holds_enum, "atomics and the `Scatter`s of kernels take no enums");
+    // SAFETY: such an element consists of its scalars and padding.
+    unsafe { with_scalars(bits).assume_init() }
+}
+
+/// An element in which only the scalars are set.
+#[inline(always)]
+fn with_scalars<T: Element>(mut bits: impl FnMut(usize, Scalar) -> u64) -> MaybeUninit<T> {
     let mut value = MaybeUninit::<T>::uninit();
     let start = value.as_mut_ptr().cast::<u8>();
     // SAFETY: the scalars lie within the value.
@@ -74,22 +84,40 @@ pub(super) fn assemble<T: Element>(mut bits: impl FnMut(usize, Scalar) -> u64) -
             |offset, scalar| unsafe { set(start.add(offset), scalar, bits(offset, scalar)) },
         ),
     );
-    // SAFETY: an element consists of its scalars and padding.
-    unsafe { value.assume_init() }
+    value
 }
 
+/// The element of [`Array::zeros`](super::Array::zeros).
 #[inline(always)]
 pub(crate) fn zeroed<T: Element>() -> T {
-    // SAFETY: zero is a value of every scalar.
-    unsafe { std::mem::zeroed() }
+    T::BLANK_ELEMENT
+}
+
+/// Turns zeroed memory into blank elements. For most types it is that already.
+///
+/// # Safety
+/// There must be room for `len` elements in the host's memory, which nothing else uses meanwhile.
+#[inline(always)]
+pub(crate) unsafe fn make_blank<T: Element>(start: *mut T, len: usize) {
+    if const { !T::MAKEUP.is_blank_zero } {
+        // SAFETY: as the caller promises.
+        (0..len).for_each(|position| unsafe { start.add(position).write(T::BLANK_ELEMENT) });
+    }
 }
 
 #[inline(always)]
 pub(crate) unsafe fn load<T: Element>(at: *mut T) -> T {
-    assemble(
+    let mut value = with_scalars::<T>(
         #[inline(always)]
         |offset, scalar| with_atomic!(at.wrapping_byte_add(offset), scalar, |cell| u64::from(cell.load(Relaxed))),
-    )
+    );
+    // SAFETY: the caller's pointer is valid, and an element consists of its scalars, its wide enums and padding.
+    unsafe {
+        if const { T::MAKEUP.holds_enum } {
+            wide_enum::load(at, value.as_mut_ptr());
+        }
+        value.assume_init()
+    }
 }
 
 /// Stores the scalars of `new` that differ from those of `old`, or all of them. Leaving out one that is unchanged is
@@ -108,6 +136,10 @@ pub(crate) unsafe fn store<T: Element>(at: *mut T, old: Option<&T>, new: &T) {
             },
         ),
     );
+    if const { T::MAKEUP.holds_enum } {
+        // SAFETY: the caller's pointer is valid.
+        unsafe { wide_enum::store(at, old, new) };
+    }
 }
 
 /// Replaces a scalar with `change` of it, and returns the old bits.

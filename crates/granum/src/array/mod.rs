@@ -16,6 +16,7 @@ mod scatter;
 mod slice;
 pub(crate) mod users;
 mod view;
+mod wide_enum;
 
 pub use distinct::Distinct;
 pub use layout::{Layout, Shape, column_major, row_major};

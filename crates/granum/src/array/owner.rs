@@ -4,7 +4,7 @@ use super::allocation::Allocation;
 use super::form::Form;
 use super::layout::{check_alignment, checked_len, dense_strides};
 use super::raw::{Raw, Space};
-use super::{Layout, Shape, Slice, SliceMut, View, view_handle};
+use super::{Layout, Shape, Slice, SliceMut, View, cell, view_handle};
 use crate::error::{Error, Result};
 use crate::language::Element;
 use crate::order::Order;
@@ -27,7 +27,8 @@ pub struct Array<T, const N: usize> {
 view_handle!(mut Array<T, N>);
 
 impl<T: Element, const N: usize> Array<T, N> {
-    /// An array whose numbers are all 0, and whose `bool`s are `false`.
+    /// An array whose numbers are all 0, and whose `bool`s are `false`, whose `Option`s are `None`, and whose enums are
+    /// their first variant.
     #[doc(alias = "allocBuf")]
     pub fn zeros(q: &Queue, label: &str, shape: impl Shape<N>) -> Result<Self> {
         Self::allocate(q, label, shape.into_layout(), true)
@@ -39,7 +40,15 @@ impl<T: Element, const N: usize> Array<T, N> {
     }
 
     pub(crate) fn allocate(q: &Queue, label: &str, layout: Layout<N>, zeroed: bool) -> Result<Self> {
-        Self::around(q, label, layout, |bytes| Allocation::new(q, label, bytes, zeroed))
+        let is_zero_enough = T::MAKEUP.is_blank_zero;
+        let array = Self::around(q, label, layout, |bytes| Allocation::new(q, label, bytes, zeroed && is_zero_enough))?;
+        if zeroed && !is_zero_enough {
+            // A fault could skip a kernel, but not the transfer of the host's copy.
+            let start = array.allocation().begin_on_host()?;
+            // SAFETY: the host's copy has room for the elements, and the array is nobody else's yet.
+            unsafe { cell::make_blank(start as *mut T, array.len()) };
+        }
+        Ok(array)
     }
 
     pub(crate) fn around(

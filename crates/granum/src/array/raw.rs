@@ -44,7 +44,7 @@ impl<T, const N: usize> Clone for Raw<T, N> {
     }
 }
 
-// SAFETY: elements are plain numbers, `Allocation` is `Sync`, and the types that hold a handle enforce `&` and `&mut`.
+// SAFETY: elements are plain data, `Allocation` is `Sync`, and the types that hold a handle enforce `&` and `&mut`.
 unsafe impl<T: Element, const N: usize> Send for Raw<T, N> {}
 // SAFETY: as above.
 unsafe impl<T: Element, const N: usize> Sync for Raw<T, N> {}
@@ -103,7 +103,7 @@ impl<T: Element, const N: usize> Raw<T, N> {
     }
 
     pub(crate) fn described(is_distinct: bool) -> Type {
-        Type::View { element: Box::new(T::ty()), element_size: size_of::<T>(), rank: N, is_distinct }
+        Type::View { element: Box::new(T::stored_type()), element_size: size_of::<T>(), rank: N, is_distinct }
     }
 
     #[inline]

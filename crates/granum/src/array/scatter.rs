@@ -54,6 +54,8 @@ enum Sink<T, const N: usize> {
 
 impl<'a, T: Element, R: Reducer<T>, const N: usize> Scatter<'a, T, R, N> {
     /// Borrows the target for as long as kernels may contribute to it.
+    ///
+    /// If its elements hold an enum or an `Option`, a launch that contributes is an `Err`.
     pub fn new(target: &'a mut View<T, N>, reducer: R) -> Self {
         target.raw.note_variable();
         Scatter { target: target.raw, reducer, sink: Sink::Unknown, borrow: PhantomData }
@@ -156,7 +158,7 @@ unsafe fn join_own<T: Element, R: Reducer<T>>(at: *mut T, reducer: &R, value: T)
     // SAFETY: as the caller promises.
     let old = unsafe { at.read() };
     let mut new = join(reducer, old, value);
-    if const { R::ROUNDS_F32 } {
+    if const { R::ROUNDS_F32 && !T::MAKEUP.holds_enum } {
         new = cell::assemble(
             #[inline(always)]
             |offset, scalar| {

@@ -70,15 +70,16 @@ impl<T: Element, const N: usize> Array<T, N> {
             array.allocation().condition().set_blank(true);
         }
         fill(&mut array)?;
-        // On a GPU a fault can stop the kernel. Any bytes are a number, but they must not be taken for a `bool`.
-        if T::HOLDS_BOOL {
+        // On a GPU a fault can stop the kernel. Any bytes are a number, but they must not be taken for a `bool` or a
+        // tag.
+        if T::MAKEUP.is_restricted {
             q.backend().settle()?;
         }
         Ok(array)
     }
 
-    /// Changes the shape. The elements that both shapes have keep their values, and new ones are zero. The order in
-    /// memory stays.
+    /// Changes the shape. The elements that both shapes have keep their values, and new ones are as in
+    /// [`zeros`](Self::zeros). The order in memory stays.
     ///
     /// # Errors
     /// If the device has no room for both shapes at once, or earlier work failed. The array is then unchanged.

@@ -6,6 +6,7 @@
 
 use crate::language::caller::Caller;
 use crate::language::device_type::record;
+use crate::language::makeup::Makeup;
 use crate::language::nesting::Depth;
 use crate::language::operator::{Operator, op, structural};
 use crate::language::witness::{describer, slot};
@@ -51,7 +52,8 @@ unsafe impl<T: Number> DeviceType for Complex<T> {
 unsafe impl<T: Number> Element for Complex<T> {
     type Leaf = Self;
     type Depth = Depth<0>;
-    const HOLDS_BOOL: bool = false;
+    const MAKEUP: Makeup = Makeup::of_numbers(size_of::<Self>());
+    const BLANK_ELEMENT: Self = Complex { re: T::BLANK_ELEMENT, im: T::BLANK_ELEMENT };
 
     #[inline(always)]
     fn scalars(at: usize, visit: &mut impl FnMut(usize, Scalar)) {

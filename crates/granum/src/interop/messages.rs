@@ -13,10 +13,21 @@ use crate::queue::Queue;
 use crate::reducer::Reducer;
 use crate::reducer::exact::sums;
 use crate::sync::lock;
+use granum_ir::source::stored::Part;
+use std::hash::{Hash, Hasher};
 use std::sync::Mutex;
 
 pub fn error(kind: ErrorKind, text: String) -> Error {
     Error::new(kind, text)
+}
+
+/// Hashes where the scalars of an element lie and what its tags mean. Types that agree have the same valid bits.
+pub fn hash_layout<T: Element>(hasher: &mut impl Hasher) {
+    if T::MAKEUP.holds_enum {
+        Part::of(&T::stored_type(), 0).hash(hasher);
+    } else {
+        T::scalars(0, &mut |offset, scalar| (offset, scalar).hash(hasher));
+    }
 }
 
 /// The device that [`Queue::auto`] gives to this rank of a node.

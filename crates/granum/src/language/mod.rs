@@ -6,12 +6,14 @@ pub mod capture;
 #[doc(hidden)]
 pub mod captured;
 pub mod device_type;
-mod element;
+pub(crate) mod element;
 #[doc(hidden)]
 pub mod explain;
 #[doc(hidden)]
 pub mod fact;
 pub mod kernel;
+#[doc(hidden)]
+pub mod makeup;
 #[doc(hidden)]
 pub mod method;
 pub mod nesting;
@@ -23,6 +25,8 @@ pub(crate) mod redirect;
 pub mod sort_bits;
 pub(crate) mod special;
 mod std_types;
+#[doc(hidden)]
+pub mod stored_enum;
 #[doc(hidden)]
 pub mod twins;
 #[doc(hidden)]

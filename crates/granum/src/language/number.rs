@@ -1,5 +1,6 @@
 //! The scalars, and the traits that generic kernels use for them.
 
+use super::makeup::Makeup;
 use super::operator::{Equality, Operand, structural};
 use super::sort_bits::SortBits;
 use super::special::Special;
@@ -274,7 +275,9 @@ macro_rules! primitive {
         unsafe impl Element for $ty {
             type Leaf = Self;
             type Depth = Depth<0>;
-            const HOLDS_BOOL: bool = matches!(Self::SCALAR, Scalar::Bool);
+            const MAKEUP: Makeup = Makeup::of_scalar(Self::SCALAR, size_of::<Self>());
+            // SAFETY: zero is a value of every scalar.
+            const BLANK_ELEMENT: Self = unsafe { std::mem::zeroed() };
 
             #[inline(always)]
             fn scalars(at: usize, visit: &mut impl FnMut(usize, Scalar)) {

@@ -1,6 +1,8 @@
 //! The device types of `std`, apart from the scalars.
 
 use super::device_type::{Referent, array_of, record};
+use super::element::{EnumVisitor, with_field_types};
+use super::makeup::Makeup;
 use super::operator::structural;
 use super::{DeviceType, Element};
 use crate::language::nesting::Depth;
@@ -117,16 +119,27 @@ macro_rules! tuples {
             }
         }
 
-        #[allow(unused, reason = "the empty tuple has no parts")]
+        #[allow(clippy::unused_unit, unused, reason = "the empty tuple has no parts")]
         // SAFETY: the parts are elements, at these offsets.
         unsafe impl<$($part: Element),*> Element for ($($part,)*) {
             type Leaf = Self;
             type Depth = Depth<0>;
-            const HOLDS_BOOL: bool = false $(|| $part::HOLDS_BOOL)*;
+            const MAKEUP: Makeup =
+                Makeup::of_tuple(size_of::<Self>(), &[$((offset_of!(Self, $position), $part::MAKEUP)),*]);
+            const BLANK_ELEMENT: Self = ($($part::BLANK_ELEMENT,)*);
 
             #[inline(always)]
             fn scalars(at: usize, visit: &mut impl FnMut(usize, Scalar)) {
                 $($part::scalars(at + offset_of!(Self, $position), visit);)*
+            }
+
+            #[inline(always)]
+            fn wide_enums(at: usize, visitor: &mut impl EnumVisitor) {
+                $($part::wide_enums(at + offset_of!(Self, $position), visitor);)*
+            }
+
+            fn stored_type() -> Type {
+                with_field_types(Self::ty(), [$($part::stored_type()),*])
             }
         }
 

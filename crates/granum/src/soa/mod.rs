@@ -71,23 +71,31 @@ pub struct HostSoaMut<'a, R, S = ()> {
 }
 
 impl<R: Row, S: Element> Soa<R, S> {
-    /// Rows and scalars whose numbers are all 0, and whose `bool`s are `false`.
+    /// Rows and scalars that are as the elements of [`Array::zeros`](crate::Array::zeros).
     ///
     /// # Errors
     /// If the rows are too many for the device's memory.
     pub fn zeros(q: &Queue, label: &str, rows: usize) -> Result<Self> {
-        Allocation::new(q, label, Self::bytes(label, rows)?, true).map(|allocation| Self::around(allocation, rows))
+        if const { R::MAKEUP.is_blank_zero && S::MAKEUP.is_blank_zero } {
+            let allocation = Allocation::new(q, label, Self::bytes(label, rows)?, true)?;
+            return Ok(Self::around(allocation, rows));
+        }
+        Self::from_rows(q, label, std::iter::repeat_n(cell::zeroed(), rows))
     }
 
-    /// A copy of `rows`, with scalars that are zero.
+    /// A copy of `rows`, with scalars as in [`zeros`](Self::zeros).
     pub fn from_slice(q: &Queue, label: &str, rows: &[R]) -> Result<Self> {
+        Self::from_rows(q, label, rows.iter().copied())
+    }
+
+    fn from_rows(q: &Queue, label: &str, rows: impl ExactSizeIterator<Item = R>) -> Result<Self> {
         let allocation = Allocation::new(q, label, Self::bytes(label, rows.len())?, false)?;
         allocation.begin_on_host()?;
         let mut soa = Self::around(allocation, rows.len());
         let mut host = soa.host_mut()?;
         // SAFETY: the scalars are in the host's copy, which is borrowed mutably.
         unsafe { host.scalars_raw().start.write(cell::zeroed()) };
-        rows.iter().enumerate().for_each(|(number, &row)| host.set(number, row));
+        rows.enumerate().for_each(|(number, row)| host.set(number, row));
         Ok(soa)
     }
 
@@ -108,7 +116,8 @@ impl<R: Row, S: Element> Soa<R, S> {
         Soa { rows: Raw { start, shape: [rows], strides: [1], origin, space: Space::Device }, contents: PhantomData }
     }
 
-    /// Changes the number of rows. The scalars and the rows that remain keep their values, and new rows are zero.
+    /// Changes the number of rows. The scalars and the rows that remain keep their values, and new rows are as in
+    /// [`zeros`](Self::zeros).
     ///
     /// # Errors
     /// As [`Array::resize`](crate::Array::resize).
@@ -118,8 +127,10 @@ impl<R: Row, S: Element> Soa<R, S> {
         }
         let q = &self.allocation().queue;
         let common = rows.min(self.len());
-        let allocation = Allocation::new(q, self.label(), Self::bytes(self.label(), rows)?, rows > common)?;
-        let resized = Self::around(allocation, rows);
+        let resized = match rows > common {
+            true => Self::zeros(q, self.label(), rows)?,
+            false => Self::around(Allocation::new(q, self.label(), Self::bytes(self.label(), rows)?, false)?, rows),
+        };
         for (number, field) in R::FIELDS.iter().enumerate() {
             let [to, from] = [&resized, &*self].map(|soa| {
                 let offset = R::FIELDS[..number].iter().map(|earlier| earlier.bytes(soa.len())).sum();

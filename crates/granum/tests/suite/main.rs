@@ -16,6 +16,7 @@ mod cache;
 mod conflicts;
 mod containers;
 mod copies;
+mod enum_elements;
 mod events;
 mod exact_sums;
 mod fast_math;
