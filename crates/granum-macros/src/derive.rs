@@ -1,4 +1,4 @@
-//! `#[derive(DeviceType)]` and `#[derive(Element)]`.
+//! `#[derive(DeviceType)]`.
 
 use crate::derived::Derived;
 use crate::standard::is_among;
@@ -8,12 +8,12 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::{Data, DeriveInput, Error, Fields, Generics, Ident, Result, Type, ext::IdentExt, parse_quote, visit::Visit};
 
 /// A struct, or a variant of an enum.
-struct Case<'a> {
+pub struct Case<'a> {
     variant: Option<&'a Ident>,
     fields: &'a Fields,
 }
 
-fn cases(input: &DeriveInput) -> Result<Vec<Case<'_>>> {
+pub fn cases(input: &DeriveInput) -> Result<Vec<Case<'_>>> {
     let is_packed = |attribute: &&syn::Attribute| {
         let hints = attribute.meta.require_list().ok().filter(|list| list.path.is_ident("repr"));
         hints.is_some_and(|hints| hints.tokens.clone().into_iter().any(|hint| hint.to_string() == "packed"))
@@ -40,7 +40,7 @@ fn cases(input: &DeriveInput) -> Result<Vec<Case<'_>>> {
 const BORROWING: &str = "Iter IterMut Windows Chunks ChunksExact";
 
 /// Requires `bound` of the fields whose types depend on a type parameter.
-fn bounded(input: &DeriveInput, cases: &[Case], bound: TokenStream) -> Generics {
+pub fn bounded(input: &DeriveInput, cases: &[Case], bound: TokenStream) -> Generics {
     struct Finder<'a>(&'a Generics, bool);
     impl Visit<'_> for Finder<'_> {
         fn visit_ident(&mut self, name: &Ident) {
@@ -151,8 +151,13 @@ pub fn device_type(input: &DeriveInput) -> Result<TokenStream> {
 }
 
 /// The traits whose derives lowering knows, with their methods in the catalogue.
-const DERIVABLE: [(&str, &str); 5] =
-    [("PartialEq", "Operator(Operator::Eq)"), ("PartialOrd", "PartialCmp"), ("Ord", "Cmp"), ("Clone", "Clone"), ("Default", "Default")];
+const DERIVABLE: [(&str, &str); 5] = [
+    ("PartialEq", "Operator(Operator::Eq)"),
+    ("PartialOrd", "PartialCmp"),
+    ("Ord", "Cmp"),
+    ("Clone", "Clone"),
+    ("Default", "Default"),
+];
 
 /// The `impl`s that hold whatever the type's parameters are: its class, its outline, and the comparisons that it derives.
 fn class(input: &DeriveInput, cases: &[Case]) -> Result<TokenStream> {
@@ -164,7 +169,8 @@ fn class(input: &DeriveInput, cases: &[Case]) -> Result<TokenStream> {
     let castable = variants.iter().filter(|_| !has_fields).map(|variant| &variant.ident);
     // The order of such variants cannot be read from their values.
     let hides_order = has_fields && variants.iter().any(|variant| variant.discriminant.is_some());
-    let is_default = |variant: &&syn::Variant| variant.attrs.iter().any(|attribute| attribute.path().is_ident("default"));
+    let is_default =
+        |variant: &&syn::Variant| variant.attrs.iter().any(|attribute| attribute.path().is_ident("default"));
     let default_variant = variants.iter().position(is_default).unwrap_or(0);
 
     let derived = Derived::of(input);
@@ -188,7 +194,9 @@ fn class(input: &DeriveInput, cases: &[Case]) -> Result<TokenStream> {
     let outlines = cases.iter().map(|Case { variant, fields }| {
         let labels = fields.members().map(|member| member_name(&member));
         let fields = quote!([#((#labels, 0, #rt::Type::Unknown)),*]);
-        variant.map(|variant| variant.unraw().to_string()).map_or(fields.clone(), |label| quote!((#label, #rt::tuple(#fields))))
+        variant
+            .map(|variant| variant.unraw().to_string())
+            .map_or(fields.clone(), |label| quote!((#label, #rt::tuple(#fields))))
     });
     let class = quote!(<Self as #rt::OwnType>::class);
     let outline = match variants.is_empty() {
@@ -215,36 +223,5 @@ fn class(input: &DeriveInput, cases: &[Case]) -> Result<TokenStream> {
         }
         impl #generics #rt::Hiding for #name #arguments #bounds {}
         #companions
-    })
-}
-
-pub fn element(input: &DeriveInput) -> Result<TokenStream> {
-    // A data race could tear an enum, so the error comes where one is stored.
-    let Data::Struct(data) = &input.data else { return device_type(input) };
-    let granum = library(Span::call_site());
-    let rt = runtime(Span::call_site());
-    let element = quote!(#granum::Element);
-    let name = &input.ident;
-    let mut all = bounded(input, &cases(input)?, element.clone());
-    all.make_where_clause()
-        .predicates
-        .push(syn::parse_quote_spanned!(name.span()=> Self: ::core::marker::Copy + 'static));
-    let (generics, arguments, bounds) = all.split_for_impl();
-    let (members, types): (Vec<_>, Vec<_>) = data.fields.members().zip(data.fields.iter().map(|f| &f.ty)).unzip();
-    let device_type = device_type(input)?;
-    let at = hidden("at");
-    let visit = hidden("visit");
-    Ok(quote! {
-        #device_type
-        #[diagnostic::do_not_recommend]
-        unsafe impl #generics #element for #name #arguments #bounds {
-            type Leaf = Self;
-            type Depth = #rt::Depth<0>;
-            const HOLDS_BOOL: bool = false #(|| <#types as #element>::HOLDS_BOOL)*;
-            #[inline(always)]
-            fn scalars(#at: usize, #visit: &mut impl ::core::ops::FnMut(usize, #rt::Scalar)) {
-                #(<#types as #element>::scalars(#at + ::core::mem::offset_of!(Self, #members), #visit);)*
-            }
-        }
     })
 }

@@ -3,8 +3,8 @@
 //! No trait tells a derived `impl` from one that was written by hand, and rustc hands a derive only the attributes that
 //! follow its own. So this reads the others from the source file. Where that fails, they count as not derived.
 
-use crate::syntax::{last_name, same_item};
 use crate::standard::Trait;
+use crate::syntax::{last_name, same_item};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{Attribute, DeriveInput, Ident, Path, Token, parse::Parser, parse_quote, punctuated::Punctuated};

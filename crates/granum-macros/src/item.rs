@@ -1,10 +1,10 @@
 //! `#[device]`.
 
-use crate::standard::Trait;
-use crate::{attribute, overload, own_macro};
 use crate::nesting::Flatten;
+use crate::standard::Trait;
 use crate::syntax::{KeepGrouping, inline, unsupported};
 use crate::twin::{self, Mode, Owner};
+use crate::{attribute, overload, own_macro};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{
@@ -24,7 +24,9 @@ pub fn expand(mut item: Item) -> Result<TokenStream> {
         Item::Fn(function) => free_function(&function),
         Item::Trait(definition) => trait_definition(definition),
         Item::Impl(block) => match block.trait_.as_ref().and_then(|(path, _)| path.segments.last()) {
-            Some(name) if let Some(standard) = of_std(&name.ident, &block) => overload::expand(standard, block, Mode::User),
+            Some(name) if let Some(standard) = of_std(&name.ident, &block) => {
+                overload::expand(standard, block, Mode::User)
+            }
             Some(_) => impl_block(block, Owner::Trait),
             None => impl_block(block, Owner::Type),
         },
@@ -39,8 +41,13 @@ pub fn expand(mut item: Item) -> Result<TokenStream> {
 /// The trait of `std` that an `impl` is of. A user's own may have its name, but will hardly have its methods too.
 fn of_std(name: &Ident, block: &ItemImpl) -> Option<&'static Trait> {
     let standard = Trait::named(name)?;
-    let mut methods = block.items.iter().filter_map(|item| if let ImplItem::Fn(method) = item { Some(&method.sig.ident) } else { None }).peekable();
-    let is_standard = |method: &Ident| standard.has_method(method) || standard.entries.iter().any(|entry| method == entry.0);
+    let mut methods = block
+        .items
+        .iter()
+        .filter_map(|item| if let ImplItem::Fn(method) = item { Some(&method.sig.ident) } else { None })
+        .peekable();
+    let is_standard =
+        |method: &Ident| standard.has_method(method) || standard.entries.iter().any(|entry| method == entry.0);
     (methods.peek().is_none() || methods.any(is_standard)).then_some(standard)
 }
 

@@ -22,7 +22,9 @@ pub fn expand(argument: Option<Path>, mut item: Item) -> Result<TokenStream> {
     KeepGrouping.visit_item_mut(&mut item);
     match item {
         Item::Struct(model) => Ok(structure(&model)),
-        Item::Fn(function) if function.sig.receiver().is_some() || function.sig.output.to_token_stream().to_string() == "-> Self" => {
+        Item::Fn(function)
+            if function.sig.receiver().is_some() || function.sig.output.to_token_stream().to_string() == "-> Self" =>
+        {
             let ItemFn { attrs, vis, sig, block, .. } = &function;
             let function = Function { attributes: attrs, signature: sig, body: block, native: None };
             let twin = ItemFn { vis: vis.clone(), ..syn::parse2(function.method(quote!(#rt::method::OfType))?.1)? };
@@ -32,7 +34,10 @@ pub fn expand(argument: Option<Path>, mut item: Item) -> Result<TokenStream> {
         Item::Impl(block) if block.trait_.as_ref().is_some_and(|(path, _)| path.segments[0].ident == "Model") => {
             model(&block)
         }
-        Item::Impl(block) if let Some(standard) = block.trait_.as_ref().and_then(|(path, _)| Trait::named(&path.segments[0].ident)) => {
+        Item::Impl(block)
+            if let Some(standard) =
+                block.trait_.as_ref().and_then(|(path, _)| Trait::named(&path.segments[0].ident)) =>
+        {
             overload::expand(standard, block, Mode::Library { inherits_checks: true, exhausts: false })
         }
         Item::Impl(block) => methods(argument, &block),
@@ -91,12 +96,17 @@ impl Function<'_> {
             let mut given = intrinsic.parse_args_with(Punctuated::<Expr, Token![,]>::parse_terminated)?.into_iter();
             let name = given.next();
             let receiver = twin::receiver(self.signature);
-            let mut def = quote!(#rt::intrinsic({ use #rt::Intrinsic::*; #name }, #rt::Receiver::#receiver, [#(#given),*]));
+            let mut def =
+                quote!(#rt::intrinsic({ use #rt::Intrinsic::*; #name }, #rt::Receiver::#receiver, [#(#given),*]));
             if self.signature.receiver().is_some() {
                 def = quote!(#rt::method_of::<Self>(#def));
             }
             let describer = wrap(quote!(|| #def));
-            let native = if body.stmts.is_empty() && matches!(self.signature.output, syn::ReturnType::Type(..)) { quote!(#rt::never()) } else { quote!(#body) };
+            let native = if body.stmts.is_empty() && matches!(self.signature.output, syn::ReturnType::Type(..)) {
+                quote!(#rt::never())
+            } else {
+                quote!(#body)
+            };
             return Ok(quote!(#attached #signature { #rt::Call(#native, #describer) }));
         }
         let (mut function, describe) = twin::translate(self.signature, body, mode(attributes))?;
@@ -114,7 +124,9 @@ impl Function<'_> {
 /// Declares a trait with the twins of an `impl`, and implements it.
 fn methods(argument: Option<Path>, block: &ItemImpl) -> Result<TokenStream> {
     let rt = runtime(Span::call_site());
-    let Some((name, _)) = &block.trait_ else { return Err(Error::new_spanned(&block.self_ty, "name the trait of twins")) };
+    let Some((name, _)) = &block.trait_ else {
+        return Err(Error::new_spanned(&block.self_ty, "name the trait of twins"));
+    };
     let is_portable = argument.as_ref().is_some_and(|argument| argument.is_ident("portable"));
     let owner = match argument.filter(|_| !is_portable) {
         Some(standard) => quote!(#rt::method::OfStd<#rt::op::#standard>),
@@ -151,7 +163,8 @@ fn methods(argument: Option<Path>, block: &ItemImpl) -> Result<TokenStream> {
         None => quote!(Sized),
     };
     // The trait has those parameters of the `impl` that its name lists, with their bounds.
-    let listed = name.segments[0].arguments.to_token_stream().into_iter().map(|token| token.to_string()).collect::<Vec<_>>();
+    let listed =
+        name.segments[0].arguments.to_token_stream().into_iter().map(|token| token.to_string()).collect::<Vec<_>>();
     let parameters = block.generics.params.iter().filter(|parameter| match parameter {
         GenericParam::Type(parameter) => listed.contains(&parameter.ident.to_string()),
         GenericParam::Const(parameter) => listed.contains(&parameter.ident.to_string()),
@@ -178,7 +191,8 @@ fn free_function(standard: Option<Path>, function: &ItemFn) -> Result<TokenStrea
     let own = standard.map(|path| quote!(#path::<#(#generics),*>));
     let native = own.as_ref().map_or(quote!(#rt::never()), |own| quote!(#own(#(#arguments),*)));
     let signature = twin::signature(sig, name.clone(), &caller, quote!(impl #rt::Describe));
-    let twin = Function { attributes: attrs, signature: sig, body: block, native: Some(native) }.twin(signature, &|describer| describer)?;
+    let twin = Function { attributes: attrs, signature: sig, body: block, native: Some(native) }
+        .twin(signature, &|describer| describer)?;
     // The visibility follows the attributes.
     let twin: ItemFn = ItemFn { vis: vis.clone(), ..syn::parse2(twin)? };
     let Some(own) = own else { return Ok(quote!(#twin)) };
@@ -247,5 +261,7 @@ fn model(block: &ItemImpl) -> Result<TokenStream> {
     }
     let ty = &block.self_ty;
     let quiet = quiet();
-    Ok(quote!(#quiet impl #path for #ty { fn enter(catalogue: &mut #rt::Catalogue) { use #rt::twins::*; #(#entries)* } }))
+    Ok(
+        quote!(#quiet impl #path for #ty { fn enter(catalogue: &mut #rt::Catalogue) { use #rt::twins::*; #(#entries)* } }),
+    )
 }

@@ -114,7 +114,12 @@ fn entry(standard: &Trait, method: &ImplItemFn) -> Result<TokenStream> {
 }
 
 /// Gives the method its native copy, and returns an expression for its description.
-fn translate(method: &mut ImplItemFn, projections: &mut Projections, right: &TokenStream, mode: Mode) -> Result<TokenStream> {
+fn translate(
+    method: &mut ImplItemFn,
+    projections: &mut Projections,
+    right: &TokenStream,
+    mode: Mode,
+) -> Result<TokenStream> {
     let rt = runtime(Span::call_site());
     let result = twin::output(&method.sig);
     let mut described = method.clone();
@@ -144,7 +149,8 @@ fn translate(method: &mut ImplItemFn, projections: &mut Projections, right: &Tok
     });
     // The parameter of `sum` is any iterator. Lowering tells iterators by their values, so one can stand for all.
     let is_generic = method.sig.ident == "sum" || method.sig.ident == "product";
-    let ty = |input| if is_generic { quote!(::core::iter::Empty<#right>) } else { input_type(input).into_token_stream() };
+    let ty =
+        |input| if is_generic { quote!(::core::iter::Empty<#right>) } else { input_type(input).into_token_stream() };
     let types = described.sig.inputs.iter().map(ty);
     let slots = (0..).map(parameter_slot);
     Ok(quote!({ #(let #slots = #rt::slot::<#types>();)* #describe }))

@@ -90,7 +90,11 @@ fn take_first_call(code: TokenStream, is_in_body: bool, call: &mut Option<Call>)
             _ => {
                 let is_body = follows_signature && group.delimiter() == Delimiter::Brace;
                 let inner = take_first_call(group.stream(), is_in_body || is_body, call);
-                output.extend(if call.is_some() { delimited(group.delimiter(), group.span(), inner) } else { token.into() });
+                output.extend(if call.is_some() {
+                    delimited(group.delimiter(), group.span(), inner)
+                } else {
+                    token.into()
+                });
             }
         }
     }
@@ -101,7 +105,9 @@ fn take_first_call(code: TokenStream, is_in_body: bool, call: &mut Option<Call>)
 fn start_of_path(tokens: &[TokenTree]) -> usize {
     let is_colon = |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if mark.as_char() == ':');
     match tokens {
-        [before @ .., TokenTree::Ident(name), first, second] if is_colon(first) && is_colon(second) && !is_among(name, KEYWORDS) => {
+        [before @ .., TokenTree::Ident(name), first, second]
+            if is_colon(first) && is_colon(second) && !is_among(name, KEYWORDS) =>
+        {
             start_of_path(before)
         }
         [before @ .., first, second] if is_colon(first) && is_colon(second) => before.len(),

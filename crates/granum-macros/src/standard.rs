@@ -16,11 +16,21 @@ pub struct Trait {
     pub has_parameter: bool,
 }
 
-const fn of_self(name: &'static str, module: &'static str, methods: &'static str, entries: &'static [(&str, &str)]) -> Trait {
+const fn of_self(
+    name: &'static str,
+    module: &'static str,
+    methods: &'static str,
+    entries: &'static [(&str, &str)],
+) -> Trait {
     Trait { name, module, methods, entries, has_parameter: false }
 }
 
-const fn of_pair(name: &'static str, module: &'static str, methods: &'static str, entries: &'static [(&str, &str)]) -> Trait {
+const fn of_pair(
+    name: &'static str,
+    module: &'static str,
+    methods: &'static str,
+    entries: &'static [(&str, &str)],
+) -> Trait {
     Trait { name, module, methods, entries, has_parameter: true }
 }
 
@@ -96,7 +106,8 @@ impl Trait {
     pub fn operator(&self, name: &Ident) -> Option<TokenStream> {
         const SYMBOLS: &str = "Neg- Not! Add+ Sub- Mul* Div/ Rem% BitAnd& BitOr| BitXor^ Shl<< Shr>>";
         let stem = self.name.trim_end_matches("Assign");
-        let symbol = SYMBOLS.split(' ').find_map(|entry| entry.strip_prefix(stem)).filter(|_| name == self.entries[0].0)?;
+        let symbol =
+            SYMBOLS.split(' ').find_map(|entry| entry.strip_prefix(stem)).filter(|_| name == self.entries[0].0)?;
         let symbol: TokenStream = format!("{symbol}{}", if stem == self.name { "" } else { "=" }).parse().ok()?;
         let located = |mut token: proc_macro2::TokenTree| {
             token.set_span(name.span());
@@ -150,7 +161,8 @@ pub fn arity_of_argument(callee: &Ident, position: usize, count: usize) -> Optio
 pub fn arity_of_number_function(name: &Ident) -> usize {
     const BINARY: &str = "min max powf powi pow log hypot atan2 copysign total_cmp cmp partial_cmp midpoint abs_diff \
         div_euclid rem_euclid div_ceil";
-    let is_arithmetic = name.to_string().rsplit_once('_').is_some_and(|(_, last)| is_among(last, "sub mul div rem add"));
+    let is_arithmetic =
+        name.to_string().rsplit_once('_').is_some_and(|(_, last)| is_among(last, "sub mul div rem add"));
     match () {
         () if is_among(name, "mul_add clamp") => 3,
         () if is_arithmetic || is_among(name, BINARY) => 2,
@@ -175,5 +187,6 @@ pub fn adapts(method: &Ident) -> bool {
 
 /// Whether what a method of `std` returns may hold what its receiver has borrowed.
 pub fn passes_on(method: &Ident) -> bool {
-    adapts(method) || is_among(method, "find max min max_by min_by max_by_key min_by_key next nth unwrap expect unwrap_or")
+    adapts(method)
+        || is_among(method, "find max min max_by min_by max_by_key min_by_key next nth unwrap expect unwrap_or")
 }

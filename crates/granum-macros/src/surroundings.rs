@@ -27,7 +27,8 @@ impl Surroundings {
     /// Those of the file that a name was written in.
     pub fn of(name: &Ident) -> Option<Rc<Surroundings>> {
         thread_local!(static LAST: RefCell<(String, Option<Rc<Surroundings>>)> = RefCell::default());
-        let path = name.span().unwrap().local_file().filter(|path| path.extension().is_some_and(|kind| kind == "rs"))?;
+        let path =
+            name.span().unwrap().local_file().filter(|path| path.extension().is_some_and(|kind| kind == "rs"))?;
         let source = std::fs::read_to_string(path).ok()?;
         // The code of a doc test is in a comment.
         let line = source.lines().nth(name.span().unwrap().line().checked_sub(1)?)?;
@@ -37,7 +38,8 @@ impl Surroundings {
         LAST.with_borrow_mut(|(text, found)| {
             if *text != source {
                 let mut survey = Survey::default();
-                *found = syn::parse_file(&source).ok().map(|file| survey.visit_file(&file)).map(|()| Rc::new(survey.found));
+                *found =
+                    syn::parse_file(&source).ok().map(|file| survey.visit_file(&file)).map(|()| Rc::new(survey.found));
                 *text = source;
             }
             found.clone()
@@ -177,7 +179,9 @@ impl Visit<'_> for Survey {
                 // Its rules cannot be parsed, so any lower-case name in them may be a variable.
                 let mut names = BTreeSet::new();
                 names_in(item.mac.tokens.clone(), &mut names);
-                self.found.values.extend(names.into_iter().filter(|name| !is_marked && !name.starts_with(char::is_uppercase)));
+                self.found
+                    .values
+                    .extend(names.into_iter().filter(|name| !is_marked && !name.starts_with(char::is_uppercase)));
             }
             None => self.visit_macro(&item.mac),
         }

@@ -62,8 +62,10 @@ pub fn method_signature(original: &Signature, caller: &Ident, description: Token
     if takes_its_function(&original.ident) && original.receiver().is_none() && original.inputs.len() < 2 {
         let types = original.inputs.iter().map(input_type);
         let result = &original.output;
-        let is_opaque = types.clone().any(|ty| ty.to_token_stream().to_string().contains("impl ")) || result.to_token_stream().to_string().contains("impl ");
-        let bound = if is_opaque { quote!(::core::marker::Sized) } else { quote!(::core::ops::FnOnce(#(#types),*) #result) };
+        let is_opaque = types.clone().any(|ty| ty.to_token_stream().to_string().contains("impl "))
+            || result.to_token_stream().to_string().contains("impl ");
+        let bound =
+            if is_opaque { quote!(::core::marker::Sized) } else { quote!(::core::ops::FnOnce(#(#types),*) #result) };
         signature.inputs.push(parse_quote!(__granum_named: impl #bound));
     }
     signature

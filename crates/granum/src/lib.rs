@@ -55,7 +55,8 @@ mod work;
 
 pub use algorithm::Bins;
 pub use array::{
-    Array, Distinct, Iter, IterMut, Layout, Scatter, Selection, Shape, Slice, SliceMut, View, ViewIndex, column_major, row_major,
+    Array, Distinct, Iter, IterMut, Layout, Scatter, Selection, Shape, Slice, SliceMut, View, ViewIndex, column_major,
+    row_major,
 };
 pub use container::{Bitset, BoundedVec, HashMap, Insertion, OffsetArray, OffsetIndex, Ragged};
 pub use device::Device;
@@ -114,9 +115,7 @@ pub use granum_macros::device;
 /// Implements [`trait@DeviceType`] for a struct or an enum whose fields are device types.
 pub use granum_macros::DeviceType;
 
-/// Implements [`trait@Element`] and [`trait@DeviceType`] for a `Copy` struct whose fields are elements.
-///
-/// An enum gets only `DeviceType`: kernels can use it, but arrays cannot store it, because a data race could tear it.
+/// Implements [`trait@Element`] and [`trait@DeviceType`] for a `Copy` struct or enum whose fields are elements.
 pub use granum_macros::Element;
 
 /// Implements [`trait@Row`] for a struct that is an [`trait@Element`].
@@ -143,14 +142,16 @@ pub mod __private {
     pub use crate::language::caller::{Caller, formatted};
     pub use crate::language::captured::{Captured, borrow};
     pub use crate::language::device_type::{Outlined, OwnType, record, tuple};
+    pub use crate::language::element::{EnumVisitor, with_field_types};
     pub use crate::language::excuse::{Hiding, excuse};
     pub use crate::language::kernel::kernel;
+    pub use crate::language::makeup::{Makeup, Member};
     pub use crate::language::nesting::Depth;
     pub use crate::language::overflow::checks_overflow;
     pub use crate::language::overload::{self, identity, op};
     pub use crate::language::standard::attempt::{FromResidual, Try};
     pub use crate::language::standard::functions as library;
-    pub use crate::language::{capture, explain::*, fact, method, witness::*};
+    pub use crate::language::{capture, explain::*, fact, method, stored_enum, witness::*};
     pub use crate::profile::end_kokkos_tool;
     pub use crate::soa::row::{Column, ColumnMut, Cursor, FieldLayout};
     pub use crate::{__indexed as indexed, __register as register};

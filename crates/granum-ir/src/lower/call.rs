@@ -98,7 +98,8 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn closure(&mut self, function: &'static Function, used: &[Var], moves: bool) -> Lowered {
-        let mut frame = Frame { variables: Vec::new(), targets: Vec::new(), facts: self.frame.facts.clone(), ..self.frame };
+        let mut frame =
+            Frame { variables: Vec::new(), targets: Vec::new(), facts: self.frame.facts.clone(), ..self.frame };
         let mut owned = Vec::new();
         let mut state = Vec::new();
         for &var in used {
@@ -143,7 +144,9 @@ impl Lowerer<'_> {
                     l.bind(body.pattern, Place::Value(arguments[0].clone()))?;
                     l.iteration(body.target, body.exit, body.body).map(|_| Value::Scalar(Val::TRUE))
                 }),
-                _ => l.refuse("only a closure written in device code can be called here; wrap a function in `|x| f(x)`"),
+                _ => {
+                    l.refuse("only a closure written in device code can be called here; wrap a function in `|x| f(x)`")
+                }
             })
         })
     }

@@ -23,7 +23,12 @@ enum Pair {
 
 impl Lowerer<'_> {
     /// Calls `arm` for the values behind any references. A constant of a pattern needs no `impl`.
-    fn pairs(&mut self, method: Option<Method>, sides: [Value; 2], arm: &mut dyn FnMut(&mut Self, Pair) -> Lowered<Val>) -> Lowered<Val> {
+    fn pairs(
+        &mut self,
+        method: Option<Method>,
+        sides: [Value; 2],
+        arm: &mut dyn FnMut(&mut Self, Pair) -> Lowered<Val>,
+    ) -> Lowered<Val> {
         let [left, right] = sides;
         let outcome = self.each_place(Place::Value(left), &mut |l, left| {
             l.each_place(Place::Value(right.clone()), &mut |l, right| {
@@ -64,7 +69,9 @@ impl Lowerer<'_> {
             [Some(subject), Some(other)] if subject.id == other.id => {
                 self.derivable(left.kind().expect("it has a class"), method, name)
             }
-            [Some(subject), Some(other)] if let Some(describe) = self.find(method, subject, other) => Ok(Some(describe)),
+            [Some(subject), Some(other)] if let Some(describe) = self.find(method, subject, other) => {
+                Ok(Some(describe))
+            }
             [Some(ty), _] | [_, Some(ty)] => self.refuse_unmarked(ty, &format!("{name}<_>")),
         }
     }
@@ -89,7 +96,11 @@ impl Lowerer<'_> {
                     l.short_circuit(true, so_far, &mut |l| match left.field("") {
                         Some(&Value::Scalar(tag)) if matches!(kind, Kind::Enum(_)) && position > 0 => {
                             let is_inactive = l.b.not(l.tag_is(tag, position - 1));
-                            if x.parts().len() == 0 { Ok(Val::TRUE) } else { l.short_circuit(false, is_inactive, equal) }
+                            if x.parts().len() == 0 {
+                                Ok(Val::TRUE)
+                            } else {
+                                l.short_circuit(false, is_inactive, equal)
+                            }
                         }
                         _ => equal(l),
                     })
@@ -104,9 +115,11 @@ impl Lowerer<'_> {
             Pair::Scalars(x, y) => Ok(l.compare_scalars(x, y)),
             Pair::Called(result) => l.outcome(method, result),
             Pair::Parts(Kind::Enum(class), left, right) => l.compare_variants(method, &class(), &left, &right),
-            Pair::Parts(_, left, right) => left.parts().zip(right.parts()).try_fold(Val::u32(EQUAL), |so_far, (x, y)| {
-                l.break_tie(so_far, &mut |l| l.compare(method, x.clone(), y.clone()))
-            }),
+            Pair::Parts(_, left, right) => {
+                left.parts().zip(right.parts()).try_fold(Val::u32(EQUAL), |so_far, (x, y)| {
+                    l.break_tie(so_far, &mut |l| l.compare(method, x.clone(), y.clone()))
+                })
+            }
         })
     }
 
@@ -121,14 +134,16 @@ impl Lowerer<'_> {
         let [Some(&Value::Scalar(tag)), Some(&Value::Scalar(other))] = [left, right].map(|side| side.field("")) else {
             return Err(Stop::Diverged);
         };
-        let rank_of = |own: &i128| Value::Scalar(Val::u32(class.discriminants.iter().filter(|&other| other < own).count()));
+        let rank_of =
+            |own: &i128| Value::Scalar(Val::u32(class.discriminants.iter().filter(|&other| other < own).count()));
         let ranks: Vec<_> = class.discriminants.iter().map(rank_of).collect();
         let mut rank = |tag| match class.discriminants.is_sorted() {
             true => Ok(tag),
             false => self.scalar(self.pick(tag, &ranks.iter().collect::<Vec<_>>())),
         };
         let (x, y) = (rank(tag)?, rank(other)?);
-        let mut variants = left.parts().zip(right.parts()).skip(1).enumerate().filter(|(_, (x, _))| x.parts().len() > 0);
+        let mut variants =
+            left.parts().zip(right.parts()).skip(1).enumerate().filter(|(_, (x, _))| x.parts().len() > 0);
         variants.try_fold(self.compare_scalars(x, y), |so_far, (position, (x, y))| {
             let applies = self.b.and(self.b.eq(tag, other), self.tag_is(tag, position));
             self.replace_if(applies, so_far, &mut |l| l.compare(method, x.clone(), y.clone()))

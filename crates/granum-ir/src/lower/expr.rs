@@ -76,7 +76,9 @@ impl Lowerer<'_> {
                 self.arms(&place, arms)
             }
             Expr::Loop(target, body) => self.endless_loop(target, body),
-            Expr::For(line, fact, target, pattern, over, body) => self.for_loop((line, fact, target), pattern, over, body),
+            Expr::For(line, fact, target, pattern, over, body) => {
+                self.for_loop((line, fact, target), pattern, over, body)
+            }
             Expr::Break(target, value) => {
                 let value = self.value(value)?;
                 self.leave(self.exits_of(target).0, value)

@@ -21,7 +21,9 @@ impl Lowerer<'_> {
                 let operands = operands.collect::<Lowered<Vec<_>>>()?;
                 Ok(self.on_scalars(intrinsic, &operands))
             }
-            IsScalar => Ok(Value::Scalar(if self.are_numbers(&[Place::Value(first)]) { Val::TRUE } else { Val::FALSE })),
+            IsScalar => {
+                Ok(Value::Scalar(if self.are_numbers(&[Place::Value(first)]) { Val::TRUE } else { Val::FALSE }))
+            }
             HasNan => self.has_nan(&first).map(Value::Scalar),
             Compare(method) => {
                 let outcome = self.compare(method, first, arguments[1].clone())?;

@@ -90,8 +90,15 @@ fn zip_shapes(values: &[&Value], first: &Value, join: Join) -> Value {
     });
     // A choice between elements keeps the index of each in view of the prover.
     let is_element = matches!(first, Value::Ref(place, _) if matches!(**place, Place::Element { .. }));
-    if is_alike.is_some() && defined.len() == values.len() && differences <= JOINED_SCALARS && !is_element && !is_view(first) {
-        let mut join = |scalars: &[Val]| if scalars.iter().all(|scalar| *scalar == scalars[0]) { scalars[0] } else { join(scalars) };
+    if is_alike.is_some()
+        && defined.len() == values.len()
+        && differences <= JOINED_SCALARS
+        && !is_element
+        && !is_view(first)
+    {
+        let mut join = |scalars: &[Val]| {
+            if scalars.iter().all(|scalar| *scalar == scalars[0]) { scalars[0] } else { join(scalars) }
+        };
         return combine(values, &mut join).expect("they are alike");
     }
     let selector = join(&(0..values.len()).map(Val::size).collect::<Vec<_>>());
@@ -121,7 +128,8 @@ fn fill(body: &mut Body<Effect>, holes: &mut Vec<(Label, Body<Effect>)>) {
 impl Lowerer<'_> {
     /// Whether a body is better computed, by [`Self::speculate`], than jumped over.
     pub(super) fn is_cheap(&self, body: &Body<Effect>) -> bool {
-        let mut statements = body.iter().filter(|stmt| !self.serves_overflow_check(stmt) && !self.openings.is_hole(stmt));
+        let mut statements =
+            body.iter().filter(|stmt| !self.serves_overflow_check(stmt) && !self.openings.is_hole(stmt));
         statements.by_ref().take(EAGER_STATEMENTS).all(can_speculate) && statements.next().is_none()
     }
 
@@ -209,7 +217,8 @@ impl Lowerer<'_> {
             b.splice(statements);
             return result;
         }
-        let (assignments, reads, value) = self.merge(&arrivals.iter().map(|arrival| &arrival.1).collect::<Vec<_>>(), assigned);
+        let (assignments, reads, value) =
+            self.merge(&arrivals.iter().map(|arrival| &arrival.1).collect::<Vec<_>>(), assigned);
         let holes = arrivals.iter().map(|arrival| arrival.0).zip(assignments);
         fill(&mut statements, &mut holes.filter(|hole| !hole.1.is_empty()).collect());
         b.push(Stmt::Block(label, statements));

@@ -24,6 +24,7 @@ mod scatter;
 mod shape;
 mod slice;
 mod soa;
+mod stored;
 mod table;
 mod team;
 mod traits;
@@ -208,7 +209,14 @@ pub fn lower(request: &Request) -> Result<Kernel, Refusal> {
         Implementation::Source { tree, file, .. } => Location { file, line: tree.line },
         _ => unreachable!("a kernel has source"),
     };
-    let frame = Frame { facts: Rc::new([]), file: None, user_checks: false, checks_overflow: false, variables: Vec::new(), targets: Vec::new() };
+    let frame = Frame {
+        facts: Rc::new([]),
+        file: None,
+        user_checks: false,
+        checks_overflow: false,
+        variables: Vec::new(),
+        targets: Vec::new(),
+    };
     let mut lowerer = Lowerer {
         b: &builder,
         frame,

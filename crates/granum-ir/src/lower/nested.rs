@@ -53,7 +53,9 @@ impl Lowerer<'_> {
                     let (state, closures) =
                         if rest.len() == 1 { (Value::unit(), rest) } else { (rest[0].clone(), &rest[1..]) };
                     let reduction = l.reduction(state, reducer)?;
-                    l.looped(&mut |l| l.nested(&spread, &closures[0], Some((reduction.clone(), reducer)), closures.get(1)))
+                    l.looped(&mut |l| {
+                        l.nested(&spread, &closures[0], Some((reduction.clone(), reducer)), closures.get(1))
+                    })
                 }
                 _ => unreachable!("the method `{name}` has a twin but no lowering"),
             }

@@ -38,11 +38,17 @@ impl Lowerer<'_> {
             }
             Operator::Lt | Operator::Le | Operator::Gt | Operator::Ge if !self.are_numbers(&places) => {
                 let outcome = match self.operator(Method::PartialCmp, fact, &places)? {
-                    Some(def) => self.invoke(def, operands).and_then(|result| self.outcome(Method::PartialCmp, result))?,
+                    Some(def) => {
+                        self.invoke(def, operands).and_then(|result| self.outcome(Method::PartialCmp, result))?
+                    }
                     None => self.compare(Method::PartialCmp, operands[0].clone(), operands[1].clone())?,
                 };
                 let side = if matches!(operator, Operator::Lt | Operator::Le) { LESS } else { GREATER };
-                let ties = if matches!(operator, Operator::Lt | Operator::Gt) { Val::FALSE } else { self.tag_is(outcome, EQUAL) };
+                let ties = if matches!(operator, Operator::Lt | Operator::Gt) {
+                    Val::FALSE
+                } else {
+                    self.tag_is(outcome, EQUAL)
+                };
                 Ok(Value::Scalar(self.b.or(self.tag_is(outcome, side), ties)))
             }
             _ => match self.operator(Method::Operator(operator), fact, &places)? {
@@ -53,11 +59,20 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn are_numbers(&mut self, operands: &[Place]) -> bool {
-        operands.iter().map(|operand| self.target(operand.clone())).all(|place| place.layout().is_none() && !place.is_sequence())
+        operands
+            .iter()
+            .map(|operand| self.target(operand.clone()))
+            .all(|place| place.layout().is_none() && !place.is_sequence())
     }
 
     /// `place[index]`, by a user's `Index` or `IndexMut`.
-    pub(super) fn index_by(&mut self, overload: &Overload, place: Place, index: Value, mutability: Mutability) -> Lowered<Place> {
+    pub(super) fn index_by(
+        &mut self,
+        overload: &Overload,
+        place: Place,
+        index: Value,
+        mutability: Mutability,
+    ) -> Lowered<Place> {
         let Overload { subject, right, .. } = *overload;
         let place = self.target(place);
         let mutable = self.find(Method::IndexMut, subject, right).filter(|_| mutability == Mutability::Unique);
@@ -101,7 +116,8 @@ impl Lowerer<'_> {
             (Place::Choice(selector, options), Some(_), _) => self.switch(*selector, options.len(), &mut |l, k| {
                 l.update_place(operator, fact, options[k].clone(), value.clone())
             }),
-            (Place::Element { access, cell, origin, .. }, Some(op), None) => {
+            // A field of an enum shares its bytes with other variants, so it is no target for an atomic.
+            (Place::Element { access, cell, origin, .. }, Some(op), None) if !place.is_stored() => {
                 self.note_use(origin);
                 self.accumulate(*access, *cell, op, value)
             }

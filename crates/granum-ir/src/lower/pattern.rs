@@ -27,7 +27,9 @@ impl Lowerer<'_> {
     /// The place that a pattern inspects. An element of a view is loaded once, so that all tests see one value.
     pub(super) fn scrutinee(&mut self, expr: &Expr) -> Lowered<Place> {
         match self.place(expr, Mutability::Shared)? {
-            place @ (Place::Element { .. } | Place::Unlocated { .. } | Place::Choice(..)) if !place.has_open_length() => {
+            place @ (Place::Element { .. } | Place::Unlocated { .. } | Place::Choice(..))
+                if !place.has_open_length() =>
+            {
                 self.read(&place).map(Place::Value)
             }
             place => Ok(place),
@@ -149,8 +151,12 @@ impl Lowerer<'_> {
             let values = Value::tuple(own.bindings.into_iter().map(|(.., value)| value));
             Ok(Value::tuple([Value::Scalar(matches), own.ways.map_or(Value::Undefined, Value::Scalar), values]))
         })?;
-        let [inner, ways, values] = outcome.parts().collect::<Vec<_>>()[..] else { unreachable!("both arms have three") };
-        found.bindings.extend(variables.into_iter().zip(values.parts()).map(|((var, binding), value)| (var, binding, value.clone())));
+        let [inner, ways, values] = outcome.parts().collect::<Vec<_>>()[..] else {
+            unreachable!("both arms have three")
+        };
+        found.bindings.extend(
+            variables.into_iter().zip(values.parts()).map(|((var, binding), value)| (var, binding, value.clone())),
+        );
         if let Value::Scalar(ways) = ways {
             found.ways = Some(*ways);
         }
@@ -178,7 +184,8 @@ impl Lowerer<'_> {
                 matches = b.and(matches, l.test(inner, item, borrowed, found)?);
             }
             if let Some(middle) = middle.filter(|middle| !matches!(middle, Pat::Wild)) {
-                let rest = if borrowed.is_none() && matches!(middle, Pat::Bind(_, Binding::Value | Binding::Mutable, _)) {
+                let rest = if borrowed.is_none() && matches!(middle, Pat::Bind(_, Binding::Value | Binding::Mutable, _))
+                {
                     let whole = l.read(place)?;
                     let items = whole.parts().take(whole.parts().len() - after.len()).skip(before.len());
                     Place::Value(Value::array(items.cloned()))
@@ -200,7 +207,13 @@ impl Lowerer<'_> {
     }
 
     /// The first case that matches gives the variables their values.
-    fn alternatives(&mut self, cases: &[Pat], place: &Place, borrowed: Option<Mutability>, found: &mut Found) -> Lowered<Val> {
+    fn alternatives(
+        &mut self,
+        cases: &[Pat],
+        place: &Place,
+        borrowed: Option<Mutability>,
+        found: &mut Found,
+    ) -> Lowered<Val> {
         let b = self.b;
         let mut any = Val::FALSE;
         let mut later: Vec<(Var, Binding, Value)> = Vec::new();

@@ -25,7 +25,7 @@ impl Place {
                 Storage::Array(len, _) => Some((Kind::Array, vec![""; *len])),
                 _ => None,
             },
-            Place::Element { ty, .. } | Place::Unlocated { ty, .. } => match &**ty {
+            Place::Element { ty, .. } | Place::Unlocated { ty, .. } => match ty.of_values() {
                 Type::Record(kind, fields) => Some((*kind, fields.iter().map(|f| f.name).collect())),
                 Type::Array { len, .. } => Some((Kind::Array, vec![""; *len])),
                 _ => None,
@@ -78,9 +78,15 @@ impl Lowerer<'_> {
                 }
                 _ => self.opened(place.clone()),
             },
+            Place::Element { .. } | Place::Unlocated { .. } if place.is_stored() => place.stored_part(position),
             Place::Element { cell, ty, access, origin } => {
                 let (offset, ty) = within(ty, cell.offset);
-                Place::Element { cell: Cell { offset, ..*cell }, ty: Rc::new(ty), access: *access, origin: origin.clone() }
+                Place::Element {
+                    cell: Cell { offset, ..*cell },
+                    ty: Rc::new(ty),
+                    access: *access,
+                    origin: origin.clone(),
+                }
             }
             Place::Unlocated { offset, ty, origin } => {
                 let (offset, ty) = within(ty, *offset);
@@ -106,6 +112,10 @@ impl Lowerer<'_> {
                 Storage::Open(open) => return Ok(self.read_open(open)),
                 _ => {}
             },
+            Place::Element { origin, .. } if place.is_stored() => {
+                self.note_use(origin);
+                return Ok(self.read_stored(place));
+            }
             Place::Element { cell, ty, origin, .. } => {
                 if let Type::Scalar(scalar) = **ty {
                     self.note_use(origin);
@@ -136,6 +146,10 @@ impl Lowerer<'_> {
                 let mut arm = |l: &mut Self, k: usize| l.write(&options[k], value.clone()).map(|()| Value::unit());
                 return self.switch(*selector, options.len(), &mut arm).map(drop);
             }
+            Place::Element { origin, .. } if place.is_stored() => {
+                self.note_use(origin);
+                return self.write_stored(place, value);
+            }
             Place::Value(Value::Undefined) => return Err(Stop::Diverged),
             Place::Value(_) | Place::Row(..) | Place::Slice { .. } => {
                 return self.refuse(
@@ -146,7 +160,9 @@ impl Lowerer<'_> {
             Place::Local(storage, _) if let Storage::Open(open) = &*storage.settled() => {
                 return self.write_open(open, value);
             }
-            Place::Unlocated { .. } => return self.located(place.clone()).and_then(|element| self.write(&element, value)),
+            Place::Unlocated { .. } => {
+                return self.located(place.clone()).and_then(|element| self.write(&element, value));
+            }
             _ => {}
         }
         let value = self.plain(value)?;
@@ -159,7 +175,9 @@ impl Lowerer<'_> {
             _ => value.parts().collect(),
         };
         if parts.len() != names.len() {
-            return self.refuse("this variable holds a copy of an array, and cannot be pointed at a slice; bind it without `&`");
+            return self.refuse(
+                "this variable holds a copy of an array, and cannot be pointed at a slice; bind it without `&`",
+            );
         }
         if matches!(kind, Kind::Array) && names.len() > UNROLLED_FILL && parts.iter().all(|part| part.is(parts[0])) {
             return self.b.count(Val::size(names.len()), |k| {
@@ -175,7 +193,8 @@ impl Lowerer<'_> {
 
     /// The field of an inactive variant gets a zero.
     fn write_scalar(&mut self, place: &Place, value: Value) -> Lowered<()> {
-        let mut scalar = |ty| if let Value::Undefined = value { Ok(Val::bits(ty, 0)) } else { self.scalar(value.clone()) };
+        let mut scalar =
+            |ty| if let Value::Undefined = value { Ok(Val::bits(ty, 0)) } else { self.scalar(value.clone()) };
         match place {
             Place::Element { cell, ty, origin, .. } if let Type::Scalar(ty) = **ty => {
                 let value = scalar(ty)?;

@@ -47,17 +47,21 @@ pub(super) fn combine(values: &[&Value], join: Join) -> Option<Value> {
             Value::View(Rc::new(first.combine(&of_each!(values, Value::View(view) => &**view), join)?))
         }
         Value::Closure(first) => {
-            let all = of_each!(values, Value::Closure(closure) if closure.has_code_of(first) => &closure.frame.variables);
+            let all =
+                of_each!(values, Value::Closure(closure) if closure.has_code_of(first) => &closure.frame.variables);
             let variable = |var: usize| match &first.frame.variables[var] {
                 None => Some(None),
-                Some(_) => places(&all.iter().map(|own| own.get(var)?.as_ref()).collect::<Option<Vec<_>>>()?, join).map(Some),
+                Some(_) => {
+                    places(&all.iter().map(|own| own.get(var)?.as_ref()).collect::<Option<Vec<_>>>()?, join).map(Some)
+                }
             };
             let mut closure = Closure::clone(first);
             closure.frame.variables = (0..first.frame.variables.len()).map(variable).collect::<Option<_>>()?;
             Value::Closure(Rc::new(closure))
         }
         Value::Choice(_, first) => {
-            let options = lists(&of_each!(values, Value::Choice(_, options) if options.len() == first.len() => options), join)?;
+            let options =
+                lists(&of_each!(values, Value::Choice(_, options) if options.len() == first.len() => options), join)?;
             Value::Choice(join(&of_each!(values, Value::Choice(selector, _) => *selector)), options)
         }
         first => values.iter().all(|value| value.is(first)).then(|| first.clone())?,
@@ -84,6 +88,11 @@ fn places(all: &[&Place], join: Join) -> Option<Place> {
         }
         Place::Element { ty, origin: first, .. } | Place::Unlocated { ty, origin: first, .. } => {
             let parts = all.iter().map(|place| match place {
+                Place::Element { ty: own, .. } | Place::Unlocated { ty: own, .. }
+                    if own.stored_part() != ty.stored_part() =>
+                {
+                    None
+                }
                 Place::Element { cell, origin, .. } => Some((cell.offset, &**origin)),
                 Place::Unlocated { offset, origin, .. } => Some((*offset, &**origin)),
                 _ => None,

@@ -32,9 +32,9 @@ impl Place {
         let len = self.layout().map(|layout| layout.1.len());
         match self {
             Place::Slice { .. } | Place::Value(Value::View(_)) => true,
-            Place::Choice(_, options) => {
-                options.iter().any(|option| option.has_open_length() || option.layout().is_some_and(|own| Some(own.1.len()) != len))
-            }
+            Place::Choice(_, options) => options
+                .iter()
+                .any(|option| option.has_open_length() || option.layout().is_some_and(|own| Some(own.1.len()) != len)),
             _ => false,
         }
     }
@@ -52,7 +52,8 @@ impl Lowerer<'_> {
             Place::Slice { len, .. } => Ok(*len),
             Place::Value(Value::View(view)) => Ok(self.elements_in(view)),
             Place::Choice(selector, options) if sequence.has_open_length() => {
-                let len = self.switch(*selector, options.len(), &mut |l, k| l.length_of(&options[k]).map(Value::Scalar))?;
+                let len =
+                    self.switch(*selector, options.len(), &mut |l, k| l.length_of(&options[k]).map(Value::Scalar))?;
                 self.scalar(len)
             }
             _ => sequence.layout().map(|layout| Val::size(layout.1.len())).ok_or(Stop::Diverged),
@@ -97,7 +98,9 @@ impl Lowerer<'_> {
             Place::Slice { array, start: first, .. } => {
                 Ok(Place::Slice { array: array.clone(), start: self.b.add(*first, start), len })
             }
-            Place::Value(Value::View(view)) => Ok(Place::Value(Value::View(Rc::new(self.window_of_view(view, start, len))))),
+            Place::Value(Value::View(view)) => {
+                Ok(Place::Value(Value::View(Rc::new(self.window_of_view(view, start, len)))))
+            }
             Place::Choice(..) => self.in_options(sequence.clone(), &|l, option| l.window(option, start, len)),
             Place::Value(Value::Undefined) => Err(Stop::Diverged),
             array => Ok(Place::Slice { array: Rc::new(array.clone()), start, len }),

@@ -48,8 +48,9 @@ impl Lowerer<'_> {
                 let locals = self.fence();
                 let scope = Scope { apart: Some("`single`"), shared_out: true, frozen_locals: locals, ..self.scope };
                 let body = self.function(scope, &[], &self.scalars_of(ty)?, |l, _| {
- let value = l.apply(&arguments[1], &[])?;
- l.flatten_as(ty, value).map(|scalars| Value::scalars(&scalars)) })?;
+                    let value = l.apply(&arguments[1], &[])?;
+                    l.flatten_as(ty, value).map(|scalars| Value::scalars(&scalars))
+                })?;
                 let received = self.collective(Exchange::Single(body), Value::unit(), &self.scalars_of(ty)?)?;
                 Ok(Value::assemble(ty, &received))
             }

@@ -48,14 +48,16 @@ impl Lowerer<'_> {
 
     /// Enters the `impl`s that the classes within a type bring.
     pub(super) fn meet(&mut self, ty: &Type) {
-        match ty {
+        match ty.of_values() {
             Type::Record(kind, fields) => {
                 if let Some(class) = kind.class().filter(|&class| self.lookup.met.insert(class as usize)) {
                     self.class(class);
                 }
                 fields.iter().for_each(|field| self.meet(&field.ty));
             }
-            Type::Array { element, .. } | Type::View { element, .. } | Type::Slice { element, .. } => self.meet(element),
+            Type::Array { element, .. } | Type::View { element, .. } | Type::Slice { element, .. } => {
+                self.meet(element)
+            }
             Type::Ref(target) => self.meet(target),
             _ => {}
         }
@@ -74,7 +76,11 @@ impl Lowerer<'_> {
 
     pub(super) fn refuse_unmarked<T>(&self, ty: Identity, name: &str) -> Lowered<T> {
         let ty = short_name(ty);
-        let generic = if ty.contains('<') { ", and if it has that already, name the type here without a type parameter" } else { "" };
+        let generic = if ty.contains('<') {
+            ", and if it has that already, name the type here without a type parameter"
+        } else {
+            ""
+        };
         self.refuse(format!("device code has no `impl {name}` for `{ty}`; put `#[granum::device]` on yours{generic}"))
     }
 
@@ -93,11 +99,14 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn clone_of(&mut self, place: Place) -> Lowered {
-        self.each_place(place, &mut |l, place| {
-            match place.kind().map(|kind| l.derivable(kind, Method::Clone, "Clone")).transpose()?.flatten() {
-                Some(describe) => l.borrow(place).and_then(|this| l.invoke(describe(), vec![this])),
-                None => l.read(&place).and_then(|copy| l.require_derived_clone(&copy).map(|()| copy)),
-            }
+        self.each_place(place, &mut |l, place| match place
+            .kind()
+            .map(|kind| l.derivable(kind, Method::Clone, "Clone"))
+            .transpose()?
+            .flatten()
+        {
+            Some(describe) => l.borrow(place).and_then(|this| l.invoke(describe(), vec![this])),
+            None => l.read(&place).and_then(|copy| l.require_derived_clone(&copy).map(|()| copy)),
         })
     }
 
@@ -105,7 +114,8 @@ impl Lowerer<'_> {
     fn require_derived_clone(&mut self, value: &Value) -> Lowered<()> {
         let Value::Aggregate(kind, _) = value else { return Ok(()) };
         if self.derivable(*kind, Method::Clone, "Clone")?.is_some() {
-            return self.refuse("a part of this value has a `Clone` of its own; derive that, or clone the parts one by one");
+            return self
+                .refuse("a part of this value has a `Clone` of its own; derive that, or clone the parts one by one");
         }
         value.parts().try_for_each(|part| self.require_derived_clone(part))
     }
@@ -134,7 +144,11 @@ impl Lowerer<'_> {
     /// The default of the type of a value whose scalars are zero.
     fn default_like(&mut self, blank: &Value) -> Lowered {
         let Value::Aggregate(kind, fields) = blank else {
-            return if blank.is_plain() { Ok(blank.clone()) } else { self.refuse("a reference has no default in device code") };
+            return if blank.is_plain() {
+                Ok(blank.clone())
+            } else {
+                self.refuse("a reference has no default in device code")
+            };
         };
         if let Some(describe) = self.derivable(*kind, Method::Default, "Default")? {
             return self.invoke(describe(), Vec::new());

@@ -15,7 +15,11 @@ impl Lowerer<'_> {
         let b = self.b;
         match b.definition(tag) {
             Some(Expr::Cast(flag)) if flag.ty == Scalar::Bool && position < 2 => {
-                if position == 1 { flag } else { b.not(flag) }
+                if position == 1 {
+                    flag
+                } else {
+                    b.not(flag)
+                }
             }
             Some(Expr::Select(condition, first, second)) if first.constant().or(second.constant()).is_some() => {
                 let first = self.tag_is(first, position);

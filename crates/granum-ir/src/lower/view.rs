@@ -53,7 +53,9 @@ impl View {
     /// As [`combine`](super::shape::combine).
     pub fn combine(&self, all: &[&View], join: Join) -> Option<View> {
         let roots = |view: &View| view.axes.iter().map(|axis| axis.root).collect::<Vec<_>>();
-        let is_alike = |other: &&View| (other.array, other.is_distinct, roots(other)) == (self.array, self.is_distinct, roots(self));
+        let is_alike = |other: &&View| {
+            (other.array, other.is_distinct, roots(other)) == (self.array, self.is_distinct, roots(self))
+        };
         all.iter().all(is_alike).then_some(())?;
         let mut join = |part: &dyn Fn(&View) -> Val| join(&all.iter().map(|view| part(view)).collect::<Vec<_>>());
         let corner = (0..self.corner.len()).map(|k| join(&|view| view.corner[k])).collect();
@@ -216,7 +218,8 @@ impl Lowerer<'_> {
             "len" => Ok(Value::Scalar(len())),
             "is_empty" => Ok(Value::Scalar(b.is(len(), 0))),
             "extent" => {
-                let extent = self.index(Place::Value(Value::scalars(&view.shape())), arguments[0].clone(), Reach::Copied)?;
+                let extent =
+                    self.index(Place::Value(Value::scalars(&view.shape())), arguments[0].clone(), Reach::Copied)?;
                 self.read(&extent)
             }
             "indices" => {
@@ -233,6 +236,7 @@ impl Lowerer<'_> {
 
     /// The scalars of an element that is about to be updated atomically.
     pub(super) fn cells(&mut self, view: &View, index: &Value) -> Lowered<Vec<Cell>> {
+        self.admit_scatter(&view.element)?;
         let index = self.flatten(index.clone())?;
         let (cell, _) = self.locate(view, &index)?;
         self.admit_write(cell.array)?;

@@ -4,6 +4,7 @@ mod catalogue;
 mod intrinsic;
 pub(crate) mod operation;
 mod scalar;
+pub mod stored;
 pub mod tree;
 mod types;
 

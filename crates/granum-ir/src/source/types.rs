@@ -1,6 +1,6 @@
 //! The types of device code.
 
-use super::{ClassOf, Reducer, Scalar};
+use super::{ClassOf, Reducer, Scalar, stored::Stored};
 
 /// A type. A value crosses to a device as one word for each of its scalars, in the order given here.
 #[derive(Clone)]
@@ -37,6 +37,8 @@ pub enum Type {
     Team,
     /// A field whose type generic code does not know. It has no words.
     Unknown,
+    /// An enum in the element of a view, or a part of one. Only places have this type, and values have its `ty`.
+    Stored(Box<Stored>),
 }
 
 #[derive(Clone, Copy)]
@@ -115,6 +117,7 @@ impl Type {
             }
             Type::Slice { .. } => view_words::count(1),
             Type::Team | Type::Unknown => 0,
+            Type::Stored(stored) => stored.ty.words(),
         }
     }
 
@@ -133,6 +136,10 @@ impl Type {
             Type::Record(_, fields) => fields.iter().try_for_each(|f| f.ty.collect_scalars(at + f.offset, found)),
             Type::Array { len, stride, element } => {
                 (0..*len).try_for_each(|k| element.collect_scalars(at + k * stride, found))
+            }
+            Type::Stored(stored) => {
+                found.extend(stored.units.iter().map(|unit| (at + unit.offset, unit.ty)));
+                Some(())
             }
             _ => None,
         }

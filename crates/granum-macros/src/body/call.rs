@@ -126,7 +126,9 @@ impl Walk {
         let argument = |(position, input): (usize, &Expr)| {
             let expected = callee.and_then(|callee| standard::arity_of_argument(callee, position, inputs.len()));
             match peeled(input) {
-                Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) if callee.is_some_and(|callee| callee == "expect") => {
+                Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. })
+                    if callee.is_some_and(|callee| callee == "expect") =>
+                {
                     self.reason(text)
                 }
                 _ => match self.closure_for(input, callee, expected)? {
@@ -141,7 +143,8 @@ impl Walk {
     /// The text that `expect` gets. To lowering it is a closure that panics with it.
     fn reason(&mut self, text: &LitStr) -> Result<Out> {
         let format = LitStr::new(&text.value().replace('{', "{{").replace('}', "}}"), text.span());
-        let Out { witness, tree, .. } = self.expr(&parse_quote_spanned!(text.span()=> || -> () { ::std::panic!(#format) }))?;
+        let Out { witness, tree, .. } =
+            self.expr(&parse_quote_spanned!(text.span()=> || -> () { ::std::panic!(#format) }))?;
         Ok(Out::new([quote!(#text), quote!(({ #witness; #text }))], tree))
     }
 
@@ -235,7 +238,9 @@ impl Walk {
         let can_be_hidden = !matches!(callee, Callee::Associated(path) if trait_of(path).is_some());
         let call = quote_spanned!(span=> #function(#(#types.get()),*));
         let not_hidden = confirm_not_hidden(name, can_be_hidden, call, slot, &result);
-        let fresh = |position| source.filter(|_| position == 0).map_or(quote_spanned!(span=> #rt::slot()), ToTokens::to_token_stream);
+        let fresh = |position| {
+            source.filter(|_| position == 0).map_or(quote_spanned!(span=> #rt::slot()), ToTokens::to_token_stream)
+        };
         let fresh = (0..types.len()).map(fresh);
         quote_spanned!(span=> ({
             #opening
@@ -310,7 +315,9 @@ fn through_twins(path: &ExprPath) -> ExprPath {
     match &path.qself {
         // The twin of `from` has no use for `Self`, which is any type.
         _ if standard.name == "From" => parse_quote_spanned!(span=> <() as #rt::twins::#twins>::#method),
-        Some(syn::QSelf { ty, .. }) if standard.has_parameter => parse_quote_spanned!(span=> <#ty as #rt::twins::#twins<_>>::#method),
+        Some(syn::QSelf { ty, .. }) if standard.has_parameter => {
+            parse_quote_spanned!(span=> <#ty as #rt::twins::#twins<_>>::#method)
+        }
         Some(syn::QSelf { ty, .. }) => parse_quote_spanned!(span=> <#ty as #rt::twins::#twins>::#method),
         None => parse_quote_spanned!(span=> #rt::twins::#twins::#method),
     }

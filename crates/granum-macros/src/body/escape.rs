@@ -36,7 +36,8 @@ pub(super) fn yields_borrow(expr: &Expr) -> bool {
         Expr::Array(array) => array.elems.iter().any(yields_borrow),
         Expr::Struct(literal) => literal.fields.iter().any(|field| yields_borrow(&field.expr)),
         Expr::Call(call) => {
-            matches!(peeled(&call.func), Expr::Path(path) if path.path.is_ident("Some")) && call.args.iter().any(yields_borrow)
+            matches!(peeled(&call.func), Expr::Path(path) if path.path.is_ident("Some"))
+                && call.args.iter().any(yields_borrow)
         }
         _ => false,
     }

@@ -27,7 +27,12 @@ impl Walk {
         }
         match expr {
             // Generic code may know too little of the type to make a constant of it.
-            Expr::Path(path) if path.qself.is_none() && path.path.leading_colon.is_none() && path.path.segments.len() == 1 && path.path.segments[0].ident == "None" => {
+            Expr::Path(path)
+                if path.qself.is_none()
+                    && path.path.leading_colon.is_none()
+                    && path.path.segments.len() == 1
+                    && path.path.segments[0].ident == "None" =>
+            {
                 let path = self.qualified(&path.path);
                 Ok(self.construct(&path, quote!({ .. }), both(|_| quote!(#path)), std::iter::empty(), &[], None))
             }

@@ -11,7 +11,12 @@ const AMBIGUOUS: &str = "all find position then";
 
 impl Walk {
     /// The closure for `expr`, if that names a function. `callee` and `expected` say what it is an argument of.
-    pub(super) fn closure_for(&mut self, expr: &Expr, callee: Option<&Ident>, expected: Option<usize>) -> Result<Option<Expr>> {
+    pub(super) fn closure_for(
+        &mut self,
+        expr: &Expr,
+        callee: Option<&Ident>,
+        expected: Option<usize>,
+    ) -> Result<Option<Expr>> {
         let Expr::Path(path) = peeled(expr) else { return Ok(None) };
         if self.is_library || self.is_variable(expr)? {
             return Ok(None);

@@ -127,11 +127,7 @@ impl Walk {
             }
             "vec" => return unsupported(call, "the macro `vec!`", "use an array, or a team's scratch"),
             _ => {
-                return unsupported(
-                    call,
-                    &format!("the macro `{name}!`"),
-                    "write out what it stands for",
-                );
+                return unsupported(call, &format!("the macro `{name}!`"), "write out what it stands for");
             }
         };
         prepare(&mut desugared)?;
@@ -188,8 +184,10 @@ impl Walk {
             _ => (quote!(#rt::never()), quote!(Expr::Panic(#line, #fact, #trees))),
         };
         let name = Ident::new(name, span);
-        let copies =
-            [quote_spanned!(span=> ::std::#name!("{}", #rt::formatted(::std::format_args!(#to_run)))), quote_spanned!(span=> ({ #(&#to_witness;)* #end }))];
+        let copies = [
+            quote_spanned!(span=> ::std::#name!("{}", #rt::formatted(::std::format_args!(#to_run)))),
+            quote_spanned!(span=> ({ #(&#to_witness;)* #end })),
+        ];
         Ok(Out::new(copies, tree))
     }
 }

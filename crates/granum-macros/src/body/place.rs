@@ -87,7 +87,9 @@ impl Walk {
         let indices = self.indices.take();
         let mut holds = self.holds.take();
         let mut index = self.expr(&element.index)?;
-        if let Some(holds) = holds.as_mut().filter(|_| has_index(&element.expr) && base.located.is_none() && usage != Use::Pin) {
+        if let Some(holds) =
+            holds.as_mut().filter(|_| has_index(&element.expr) && base.located.is_none() && usage != Use::Pin)
+        {
             let name = self.temporary();
             let mutability = (usage != Use::Read).then(|| quote!(mut));
             let outer = std::mem::replace(&mut base.run, parenthesised(span, quote_spanned!(span=> *#name)));

@@ -135,7 +135,9 @@ impl Walk {
         let byte = hidden("byte");
         let tree_name = hidden("tree");
         let implementation = match self.mode {
-            Mode::Library { inherits_checks, .. } => quote!(#rt::Implementation::Library { tree: #tree_name, inherits_checks: #inherits_checks }),
+            Mode::Library { inherits_checks, .. } => {
+                quote!(#rt::Implementation::Library { tree: #tree_name, inherits_checks: #inherits_checks })
+            }
             Mode::User => quote!({
                 // Inlined into another crate, it would take on that one's setting.
                 #[inline(never)]

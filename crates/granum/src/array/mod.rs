@@ -19,6 +19,7 @@ mod scatter;
 mod slice;
 pub(crate) mod users;
 mod view;
+mod wide_enum;
 
 pub use distinct::Distinct;
 pub use iter::{Iter, IterMut};

@@ -6,6 +6,7 @@
 
 use crate::language::caller::Caller;
 use crate::language::device_type::record;
+use crate::language::makeup::Makeup;
 use crate::language::nesting::Depth;
 use crate::language::overload::{self, Overloaded, identity, op};
 use crate::language::witness::{describer, slot};
@@ -35,7 +36,10 @@ unsafe impl<T: Number> DeviceType for Complex<T> {
     }
 
     fn ty() -> Type {
-        record(|| Class::deriving(identity::<Self>()), [("re", offset_of!(Self, re), T::ty()), ("im", offset_of!(Self, im), T::ty())])
+        record(
+            || Class::deriving(identity::<Self>()),
+            [("re", offset_of!(Self, re), T::ty()), ("im", offset_of!(Self, im), T::ty())],
+        )
     }
 
     fn encode(&self, words: &mut [u64]) {
@@ -51,7 +55,8 @@ unsafe impl<T: Number> DeviceType for Complex<T> {
 unsafe impl<T: Number> Element for Complex<T> {
     type Leaf = Self;
     type Depth = Depth<0>;
-    const HOLDS_BOOL: bool = false;
+    const MAKEUP: Makeup = Makeup::of_numbers(size_of::<Self>());
+    const BLANK_ELEMENT: Self = Complex { re: T::BLANK_ELEMENT, im: T::BLANK_ELEMENT };
 
     #[inline(always)]
     fn scalars(at: usize, visit: &mut impl FnMut(usize, Scalar)) {

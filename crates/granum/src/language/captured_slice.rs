@@ -5,7 +5,7 @@ use granum_ir::source::{Type, view_words};
 use std::mem::MaybeUninit;
 
 fn slice_type<T: Element>() -> Type {
-    Type::Slice { element: Box::new(T::ty()), element_size: size_of::<T>() }
+    Type::Slice { element: Box::new(T::stored_type()), element_size: size_of::<T>() }
 }
 
 fn encode_slice<T>(items: &[T], words: &mut [u64]) {

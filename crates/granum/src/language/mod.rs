@@ -7,7 +7,7 @@ pub mod capture;
 pub mod captured;
 mod captured_slice;
 pub mod device_type;
-mod element;
+pub(crate) mod element;
 #[doc(hidden)]
 pub mod excuse;
 #[doc(hidden)]
@@ -16,12 +16,14 @@ pub mod explain;
 pub mod fact;
 pub mod kernel;
 #[doc(hidden)]
+pub mod makeup;
+#[doc(hidden)]
 pub mod method;
 pub mod nesting;
 pub mod number;
+pub(crate) mod overflow;
 #[doc(hidden)]
 pub mod overload;
-pub(crate) mod overflow;
 pub(crate) mod redirect;
 pub mod sort_bits;
 pub(crate) mod special;
@@ -29,6 +31,8 @@ pub(crate) mod special;
 pub mod standard;
 mod std_classes;
 mod std_types;
+#[doc(hidden)]
+pub mod stored_enum;
 #[doc(hidden)]
 pub mod witness;
 

@@ -34,7 +34,8 @@ impl<B, C> Outlined for ControlFlow<B, C> {
 
 impl<T> Outlined for Reverse<T> {
     fn outline() -> Type {
-        let class = || Class { entries: <Reverse<Item> as Model>::enter, ..Class::deriving(identity::<Reverse<Item>>()) };
+        let class =
+            || Class { entries: <Reverse<Item> as Model>::enter, ..Class::deriving(identity::<Reverse<Item>>()) };
         record(class, [("0", 0, Type::Unknown)])
     }
 }

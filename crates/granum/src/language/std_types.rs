@@ -1,6 +1,8 @@
 //! The device types of `std`, apart from the scalars.
 
 use super::device_type::{Referent, array_of, tuple};
+use super::element::{EnumVisitor, with_field_types};
+use super::makeup::Makeup;
 use super::{DeviceType, Element};
 use crate::language::nesting::Depth;
 use granum_ir::ir::Scalar;
@@ -70,7 +72,8 @@ unsafe impl<T: DeviceType, const K: usize> DeviceType for [T; K] {
     fn decode(words: &[u64]) -> Option<Self> {
         let items: [Option<T>; K] = array_of(|k| T::decode(&words[k * T::WORDS..]));
         items.iter().all(Option::is_some).then(|| items.map(Option::unwrap))
-    }}
+    }
+}
 
 macro_rules! tuples {
     ($(($($part:ident $position:tt),*))*) => {$(
@@ -104,18 +107,30 @@ macro_rules! tuples {
             #[inline]
             fn decode(mut words: &[u64]) -> Option<Self> {
                 Some(($($part::decode(words.split_off(..$part::WORDS)?)?,)*))
-            }        }
+            }
+        }
 
-        #[allow(unused, reason = "the empty tuple has no parts")]
+        #[allow(clippy::unused_unit, unused, reason = "the empty tuple has no parts")]
         // SAFETY: the parts are elements, at these offsets.
         unsafe impl<$($part: Element),*> Element for ($($part,)*) {
             type Leaf = Self;
             type Depth = Depth<0>;
-            const HOLDS_BOOL: bool = false $(|| $part::HOLDS_BOOL)*;
+            const MAKEUP: Makeup =
+                Makeup::of_tuple(size_of::<Self>(), &[$((offset_of!(Self, $position), $part::MAKEUP)),*]);
+            const BLANK_ELEMENT: Self = ($($part::BLANK_ELEMENT,)*);
 
             #[inline(always)]
             fn scalars(at: usize, visit: &mut impl FnMut(usize, Scalar)) {
                 $($part::scalars(at + offset_of!(Self, $position), visit);)*
+            }
+
+            #[inline(always)]
+            fn wide_enums(at: usize, visitor: &mut impl EnumVisitor) {
+                $($part::wide_enums(at + offset_of!(Self, $position), visitor);)*
+            }
+
+            fn stored_type() -> Type {
+                with_field_types(Self::ty(), [$($part::stored_type()),*])
             }
         }
     )*};
@@ -167,7 +182,8 @@ unsafe impl<T: DeviceType> DeviceType for Option<T> {
 
     fn decode(words: &[u64]) -> Option<Self> {
         if words[0] == 0 { Some(None) } else { T::decode(&words[1..]).map(Some) }
-    }}
+    }
+}
 
 // SAFETY: a tag, then both payloads.
 unsafe impl<T: DeviceType, E: DeviceType> DeviceType for Result<T, E> {
@@ -200,7 +216,8 @@ unsafe impl<T: DeviceType, E: DeviceType> DeviceType for Result<T, E> {
 
     fn decode(words: &[u64]) -> Option<Self> {
         if words[0] == 0 { T::decode(&words[1..]).map(Ok) } else { E::decode(&words[1 + T::WORDS..]).map(Err) }
-    }}
+    }
+}
 
 // SAFETY: it has no contents.
 unsafe impl<T: ?Sized> DeviceType for PhantomData<T> {

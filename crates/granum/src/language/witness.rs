@@ -161,12 +161,17 @@ pub fn method_of<S: ?Sized>(def: Def) -> Def {
 
 /// How many references a type begins with.
 pub(crate) fn references_in<T: ?Sized>() -> usize {
-    std::iter::successors(Some(type_name::<T>()), |name| name.strip_prefix("&mut ").or(name.strip_prefix('&'))).count() - 1
+    std::iter::successors(Some(type_name::<T>()), |name| name.strip_prefix("&mut ").or(name.strip_prefix('&'))).count()
+        - 1
 }
 
 /// Makes the twin of a function of `std` confirm that the caller has named that.
 #[inline(always)]
-pub fn identified<R, D: Describe, Named, Own: Copy>(call: Call<R, D>, named: &Named, own: Own) -> Call<R, impl Describe + use<R, D, Named, Own>> {
+pub fn identified<R, D: Describe, Named, Own: Copy>(
+    call: Call<R, D>,
+    named: &Named,
+    own: Own,
+) -> Call<R, impl Describe + use<R, D, Named, Own>> {
     let named = slot_of(named);
     Call(call.0, move || function(named, own, D::describe()))
 }

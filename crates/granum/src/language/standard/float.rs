@@ -10,7 +10,14 @@ use std::ops::{Add, Div, Mul, Neg, Rem, Sub};
 
 /// A type that has the methods of floats. Lowering refuses them for any but `f32` and `f64`.
 pub trait Floating:
-    Copy + PartialOrd + Neg<Output = Self> + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + Rem<Output = Self>
+    Copy
+    + PartialOrd
+    + Neg<Output = Self>
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Rem<Output = Self>
 {
 }
 

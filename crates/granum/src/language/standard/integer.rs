@@ -120,7 +120,11 @@ impl<T: Integer> IntegerTwins for T {
     }
 
     fn saturating_sub(self, other: Self) -> Self {
-        if T::LEAST < T::ZERO { saturated(self.overflowing_sub(other), other >= T::ZERO) } else { greatest(self, other) - other }
+        if T::LEAST < T::ZERO {
+            saturated(self.overflowing_sub(other), other >= T::ZERO)
+        } else {
+            greatest(self, other) - other
+        }
     }
 
     fn saturating_mul(self, other: Self) -> Self {

@@ -288,7 +288,11 @@ impl<T> SortingTwins<T> for [T] {
         self.sort_by_key(key);
     }
 
-    fn select_nth_unstable_by<F: FnMut(&T, &T) -> Ordering>(&mut self, rank: usize, compare: F) -> (&mut [T], &mut T, &mut [T]) {
+    fn select_nth_unstable_by<F: FnMut(&T, &T) -> Ordering>(
+        &mut self,
+        rank: usize,
+        compare: F,
+    ) -> (&mut [T], &mut T, &mut [T]) {
         self.sort_by(compare);
         let (lower, rest) = self.split_at_mut(rank);
         let (nth, higher) = rest.split_first_mut().expect("the rank is not below the length of the slice");
@@ -356,7 +360,8 @@ impl<T> SortingTwins<T> for [T] {
     }
 
     fn partition_point<P: FnMut(&T) -> bool>(&self, mut is_before: P) -> usize {
-        self.binary_search_by(|item| if is_before(item) { Ordering::Less } else { Ordering::Greater }).unwrap_or_else(|point| point)
+        self.binary_search_by(|item| if is_before(item) { Ordering::Less } else { Ordering::Greater })
+            .unwrap_or_else(|point| point)
     }
 }
 

@@ -137,7 +137,8 @@ impl Graph {
         job(&mut parts, &mut |job| {
             self.queue.prepare(label, domain.take().expect("there is one job"), fast_math, job, &mut |launch| {
                 if !launch.kernel.uploads.is_empty() {
-                    let problem = "a graph would outlive the slice or the `Vec` that it captures; put that in an `Array`";
+                    let problem =
+                        "a graph would outlive the slice or the `Vec` that it captures; put that in an `Array`";
                     return Err(cannot_launch(label, problem));
                 }
                 let mut uses: Vec<_> = launch.uses().map(|view| (view.allocation, view.writes)).collect();

@@ -89,7 +89,11 @@ impl<I: Iterator> AdapterTwins for I {
         recast(MapWhile { inner: own(self), function })
     }
 
-    fn scan<S, B, F: FnMut(&mut S, Self::Item) -> Option<B>>(self, mut state: S, mut function: F) -> iter::Scan<Self, S, F> {
+    fn scan<S, B, F: FnMut(&mut S, Self::Item) -> Option<B>>(
+        self,
+        mut state: S,
+        mut function: F,
+    ) -> iter::Scan<Self, S, F> {
         recast(self.map_while(move |item| function(&mut state, item)))
     }
 

@@ -167,14 +167,30 @@ impl<I: Iterator> IteratorTwins for I {
     where
         Self::Item: Ord,
     {
-        self.reduce(|a, b| if is_scalar(&a) { least(a, b) } else if a.cmp(&b).is_le() { a } else { b })
+        self.reduce(|a, b| {
+            if is_scalar(&a) {
+                least(a, b)
+            } else if a.cmp(&b).is_le() {
+                a
+            } else {
+                b
+            }
+        })
     }
 
     fn max(self) -> Option<Self::Item>
     where
         Self::Item: Ord,
     {
-        self.reduce(|a, b| if is_scalar(&a) { greatest(a, b) } else if a.cmp(&b).is_gt() { a } else { b })
+        self.reduce(|a, b| {
+            if is_scalar(&a) {
+                greatest(a, b)
+            } else if a.cmp(&b).is_gt() {
+                a
+            } else {
+                b
+            }
+        })
     }
 
     fn min_by<F: FnMut(&Self::Item, &Self::Item) -> Ordering>(self, mut compare: F) -> Option<Self::Item> {

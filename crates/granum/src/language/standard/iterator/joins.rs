@@ -152,7 +152,9 @@ impl Model for Flatten {
             if let Some(item) = take_from(&mut self.back, |inner| inner.next_back()) {
                 return Some(item);
             }
-            let Some(inner) = self.outer.next_back() else { return take_from(&mut self.front, |inner| inner.next_back()) };
+            let Some(inner) = self.outer.next_back() else {
+                return take_from(&mut self.front, |inner| inner.next_back());
+            };
             self.back = Some(inner);
         }
     }

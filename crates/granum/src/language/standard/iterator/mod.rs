@@ -98,7 +98,11 @@ impl Model<family::Iterator> for Inner {
             return (0, None);
         }
         let (is_inhabited, last) = extent(self);
-        if !is(self, BOUNDED) && is_inhabited && last == usize::MAX { (usize::MAX, None) } else { (count_of(self), Some(count_of(self))) }
+        if !is(self, BOUNDED) && is_inhabited && last == usize::MAX {
+            (usize::MAX, None)
+        } else {
+            (count_of(self), Some(count_of(self)))
+        }
     }
 
     fn len(&self) -> usize {
@@ -116,7 +120,11 @@ impl Model<family::Iterator> for Inner {
 
     /// What `for` calls. It says whether the sink took every item.
     fn for_each(self, sink: Sink) -> bool {
-        if is(&self, COUNTED) { count_while(count_of(&self), |position| sink(at(&self, position))) } else { each(self, sink) }
+        if is(&self, COUNTED) {
+            count_while(count_of(&self), |position| sink(at(&self, position)))
+        } else {
+            each(self, sink)
+        }
     }
 
     fn each(mut self, sink: Sink) -> bool {
