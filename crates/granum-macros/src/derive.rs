@@ -159,6 +159,25 @@ const DERIVABLE: [(&str, &str); 5] = [
     ("Default", "Default"),
 ];
 
+/// The marked `impl`s of a type with parameters cannot all be listed when the program is linked. So its class brings the
+/// usual ones, as far as they need no more bounds than the type has.
+fn unlisted_entries(input: &DeriveInput, catalogue: &Ident) -> TokenStream {
+    const OF_SELF: &str = "Add Sub Mul Div Neg AddAssign SubAssign PartialEq PartialOrd Ord Clone Default Sum Iterator";
+    let generics = &input.generics;
+    if generics.const_params().next().is_none() && generics.type_params().all(|parameter| parameter.bounds.is_empty()) {
+        return quote!();
+    }
+    let rt = runtime(Span::call_site());
+    let site = |name: &str, subject: &TokenStream, right: &TokenStream| {
+        let marker = format_ident!("{name}");
+        quote!(#rt::overload::Site::<#rt::op::#marker, #subject, #right>::NEW.entries()(#catalogue);)
+    };
+    let this = quote!(Self);
+    let scaling = |float| [site("Mul", &this, &float), site("Div", &this, &float), site("Mul", &float, &this)];
+    let floats = [quote!(::core::primitive::f32), quote!(::core::primitive::f64)];
+    OF_SELF.split(' ').map(|name| site(name, &this, &this)).chain(floats.into_iter().flat_map(scaling)).collect()
+}
+
 /// The `impl`s that hold whatever the type's parameters are: its class, its outline, and the comparisons that it derives.
 fn class(input: &DeriveInput, cases: &[Case]) -> Result<TokenStream> {
     let rt = runtime(Span::call_site());
@@ -198,6 +217,8 @@ fn class(input: &DeriveInput, cases: &[Case]) -> Result<TokenStream> {
             .map(|variant| variant.unraw().to_string())
             .map_or(fields.clone(), |label| quote!((#label, #rt::tuple(#fields))))
     });
+    let catalogue = hidden("catalogue");
+    let entries = unlisted_entries(input, &catalogue);
     let class = quote!(<Self as #rt::OwnType>::class);
     let outline = match variants.is_empty() {
         true => quote!(#rt::record(#class, #(#outlines)*)),
@@ -213,7 +234,7 @@ fn class(input: &DeriveInput, cases: &[Case]) -> Result<TokenStream> {
                     derived: &[#(#rt::Method::#methods),*],
                     discriminants: ::std::vec![#(Self::#castable as ::core::primitive::i128),*],
                     default_variant: #default_variant,
-                    entries: |_| {},
+                    entries: |#catalogue| { use #rt::twins::*; #entries },
                 }
             }
         }

@@ -29,7 +29,16 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
         Data::Union(_) => unreachable!("`cases` refuses a union"),
     };
     let device_type = device_type(input)?;
+    // The binder keeps rustc from rejecting the bound for a type that lacks `Add`.
+    let summable = all.where_clause.iter().flat_map(|clause| &clause.predicates);
     Ok(quote! {
+        #[diagnostic::do_not_recommend]
+        impl #generics #rt::Summand for #name #arguments
+        where
+            #(#summable,)*
+            for<'any> Self: ::core::ops::Add<Output = Self>,
+        {
+        }
         #device_type
         #layout
         #[diagnostic::do_not_recommend]

@@ -4,6 +4,7 @@ use crate::nesting::Flatten;
 use crate::standard::Trait;
 use crate::syntax::{KeepGrouping, inline, unsupported};
 use crate::twin::{self, Mode, Owner};
+use crate::usage::Usage;
 use crate::{attribute, overload, own_macro};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -99,7 +100,9 @@ fn twin_of_method(
     let attributes = attribute::of_twin(attrs);
     let inline = inline();
     let twin = twin::method(signature, Some(body), owner)?;
-    Ok(quote!(#attributes #inline #visibility #twin))
+    let usage = Usage::of_method(signature, body).filter(|_| matches!(owner, Owner::Type));
+    let usage = usage.map(|list| quote!(#attributes #[inline(always)] #visibility #list));
+    Ok(quote!(#attributes #inline #visibility #twin #usage))
 }
 
 fn trait_definition(mut definition: ItemTrait) -> Result<TokenStream> {

@@ -46,7 +46,8 @@ pub fn expand(Input { fast_math, mut closure }: Input) -> Result<TokenStream> {
         let name = Walk::capture_name(position);
         let at = runtime(start(path));
         let owners = check_owners(path);
-        captures = quote_spanned!(start(path)=> #at::borrow({ #owners &#path }, #captures));
+        let borrowed = walk.usage(position).capture(path);
+        captures = quote_spanned!(start(path)=> #at::borrow({ #owners #borrowed }, #captures));
         unpack = quote!((#name, #unpack));
     }
     let [all, argument, output, caller] = ["captures", "argument", "output", "caller"].map(hidden);

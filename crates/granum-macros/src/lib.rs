@@ -28,6 +28,7 @@ mod standard;
 mod surroundings;
 mod syntax;
 mod twin;
+mod usage;
 
 use proc_macro::TokenStream;
 use proc_macro2::TokenStream as Tokens;

@@ -152,7 +152,9 @@ pub mod __private {
     pub use crate::language::standard::attempt::{FromResidual, Try};
     pub use crate::language::standard::functions as library;
     pub use crate::language::{capture, explain::*, fact, method, stored_enum, witness::*};
+    pub use crate::language::{partial, usage};
     pub use crate::profile::end_kokkos_tool;
+    pub use crate::reducer::summand::Summand;
     pub use crate::soa::row::{Column, ColumnMut, Cursor, FieldLayout};
     pub use crate::{__indexed as indexed, __register as register};
     pub use granum_ir::ir::Scalar;
@@ -173,7 +175,7 @@ pub mod __private {
         pub use crate::language::fact::Outline as _;
         pub use crate::language::method::DistinctResults as _;
         pub use crate::language::number::ArithmeticTwins as _;
-        pub use crate::language::overload::{NoEvidence as _, Unmarked as _, Unresolved as _};
+        pub use crate::language::overload::{Behind as _, NoEvidence as _, Unmarked as _, Unresolved as _};
         pub use crate::language::standard::twins::*;
     }
 }

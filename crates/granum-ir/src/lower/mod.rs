@@ -257,6 +257,13 @@ impl Lowerer<'_> {
                 "it captures {words} numbers, and the limit is {MAX_CAPTURED_WORDS}; put a large table in an `Array`"
             ));
         }
+        let mut parts = request.output.iter().chain([&request.kernel]);
+        if let Some(name) = parts.find_map(|part| part.captures.unknown_field()) {
+            return self.refuse(format!(
+                "it calls a method of a struct that is not a device type, and so can take only fields that are; \
+                 `{name}` is used and is not one; derive `DeviceType` for it, or pass the method what it needs"
+            ));
+        }
         let captures = self.captured(&request.kernel.captures);
         let output = request.output.as_ref().map(|output| match request.shares_captures {
             true => {

@@ -52,6 +52,9 @@ impl Lowerer<'_> {
 
     /// The functions of a reducer whose own value is `fields`.
     pub(super) fn reduction(&mut self, fields: Value, reducer: &Reducer) -> Lowered<Reduction> {
+        if let Some(objection) = reducer.objection {
+            return self.refuse(objection);
+        }
         let scalars = self.state_scalars(reducer)?;
         let what = Some("a reducer");
         let frozen_locals = self.fence();

@@ -95,6 +95,8 @@ pub struct Reducer {
     pub rounds_f32: bool,
     /// Whether `join` does nothing but add to the scalar at this offset in a value.
     pub adds_at: fn(usize) -> bool,
+    /// Why it cannot be used, if that is so.
+    pub objection: Option<&'static str>,
     pub identity: Describer,
     pub join: Describer,
     pub exact: Vec<ExactScalar>,

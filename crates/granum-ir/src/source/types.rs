@@ -104,6 +104,14 @@ impl Type {
         Type::View { element: Box::new(Type::Scalar(Scalar::I64)), element_size: 8, rank: 2, is_distinct: false }
     }
 
+    /// The name of a field whose type is not known.
+    pub fn unknown_field(&self) -> Option<&'static str> {
+        let Type::Record(_, fields) = self else { return None };
+        fields
+            .iter()
+            .find_map(|field| if let Type::Unknown = field.ty { Some(field.name) } else { field.ty.unknown_field() })
+    }
+
     /// How many words encode a value.
     pub fn words(&self) -> usize {
         match self {

@@ -68,6 +68,7 @@ impl Walk {
             Use::Receive => self.target_place(&call.receiver, usage)?,
             _ => (self.place(&call.receiver, usage)?, None),
         };
+        self.usage_of(&receiver).into_iter().for_each(|usage| usage.method(&call.method));
         let mut out = self.invoke(&call.method, Callee::Method(call, receiver), &call.args)?;
         if let Some(indices) = indices {
             // The statement ends the hold on the element, which stores what the method changed.

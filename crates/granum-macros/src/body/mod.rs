@@ -36,11 +36,13 @@ struct Out {
     located: Option<TokenStream>,
     /// Whether it ends in a closure, to which the context gives its signature.
     is_closure: bool,
+    /// The position of the capture that it is.
+    capture: Option<usize>,
 }
 
 impl Out {
     fn new([run, witness]: [TokenStream; 2], tree: TokenStream) -> Out {
-        Out { run, witness, tree, slot: None, located: None, is_closure: false }
+        Out { run, witness, tree, slot: None, located: None, is_closure: false, capture: None }
     }
 
     fn copies(&self) -> [&TokenStream; 2] {

@@ -5,6 +5,7 @@
 use super::{Out, Walk};
 use crate::surroundings::Surroundings;
 use crate::syntax::{hidden, is_capitalised, last_name, member_name, parenthesised, peeled, start};
+use crate::usage::Usage;
 use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Error, Expr, Ident, Lifetime, Path, Result, ext::IdentExt};
@@ -49,6 +50,7 @@ pub struct Capture {
     root: Name,
     fields: Vec<String>,
     path: Expr,
+    usage: Usage,
 }
 
 impl Walk {
@@ -126,15 +128,25 @@ impl Walk {
             }
         }
         let position = found.unwrap_or_else(|| {
-            self.captures.push(Capture { root: used, fields, path: expr.clone() });
+            self.captures.push(Capture { root: used, fields, path: expr.clone(), usage: Usage::default() });
             self.captures.len() - 1
         });
         self.used_captures.push(position);
+        self.captures[position].usage.mention();
         let span = start(expr);
         let mut name = Walk::capture_name(position);
         name.set_span(name.span().located_at(span));
         let copy = parenthesised(span, quote_spanned!(span=> *#name));
-        Ok(Some(Out::new([copy.clone(), copy], quote!(Expr::Capture(#position)))))
+        Ok(Some(Out { capture: Some(position), ..Out::new([copy.clone(), copy], quote!(Expr::Capture(#position))) }))
+    }
+
+    /// What is used of a value, if that is a capture.
+    pub(super) fn usage_of(&mut self, value: &Out) -> Option<&mut Usage> {
+        value.capture.map(|position| &mut self.captures[position].usage)
+    }
+
+    pub fn usage(&self, position: usize) -> &Usage {
+        &self.captures[position].usage
     }
 
     /// The variable that holds a `&mut` to the kernel's copy of a capture.
@@ -151,7 +163,11 @@ impl Walk {
         let extends = |long: &Capture, short: &Capture| {
             long.root == short.root && long.fields.len() > short.fields.len() && long.fields.starts_with(&short.fields)
         };
-        self.captures.iter().filter(|long| !self.captures.iter().any(|short| extends(long, short))).cloned().collect()
+        self.captures
+            .iter()
+            .filter(|long| !self.captures.iter().any(|short| extends(long, short)))
+            .map(|kept| Capture { usage: Usage::default(), ..kept.clone() })
+            .collect()
     }
 
     /// Walks a loop or a labelled block, given its target and its label.

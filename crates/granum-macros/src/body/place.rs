@@ -61,6 +61,7 @@ impl Walk {
             }
             Expr::Field(field) => {
                 let base = self.place(&field.base, of_whole)?;
+                self.usage_of(&base).into_iter().for_each(|usage| usage.field(&field.member));
                 Ok(self::field(field, base))
             }
             Expr::Unary(ExprUnary { op: star @ UnOp::Deref(_), expr: inner, .. }) => {

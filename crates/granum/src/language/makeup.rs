@@ -7,6 +7,7 @@ pub struct Makeup {
     /// Whether some bits are not a valid value: the element holds a `bool` or an enum.
     pub is_restricted: bool,
     pub holds_enum: bool,
+    pub holds_f32: bool,
     /// Whether zero bits are the element's blank value.
     pub is_blank_zero: bool,
     pub(super) niches: Option<Niches>,
@@ -33,12 +34,12 @@ pub type Member = (usize, Makeup);
 impl Makeup {
     /// An element of this size for which any bits will do.
     pub const fn of_numbers(size: usize) -> Makeup {
-        Makeup { is_restricted: false, holds_enum: false, is_blank_zero: true, niches: None, size }
+        Makeup { is_restricted: false, holds_enum: false, holds_f32: false, is_blank_zero: true, niches: None, size }
     }
 
     pub const fn of_scalar(scalar: Scalar, size: usize) -> Makeup {
         if !matches!(scalar, Scalar::Bool) {
-            return Makeup::of_numbers(size);
+            return Makeup { holds_f32: matches!(scalar, Scalar::F32), ..Makeup::of_numbers(size) };
         }
         let byte = Bytes { offset: 0, len: 1 };
         let niches = Some(Niches { spare: 254, first: byte, last: byte });
@@ -65,6 +66,7 @@ impl Makeup {
         while let [(offset, member), rest @ ..] = members {
             whole.is_restricted |= member.is_restricted;
             whole.holds_enum |= member.holds_enum;
+            whole.holds_f32 |= member.holds_f32;
             whole.is_blank_zero &= member.is_blank_zero;
             whole.niches = match (whole.niches, member.niche_at(*offset)) {
                 (Some(old), Some(new)) if old.spare == new.spare => Some(Niches {

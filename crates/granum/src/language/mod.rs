@@ -24,6 +24,8 @@ pub mod number;
 pub(crate) mod overflow;
 #[doc(hidden)]
 pub mod overload;
+#[doc(hidden)]
+pub mod partial;
 pub(crate) mod redirect;
 pub mod sort_bits;
 pub(crate) mod special;
@@ -33,6 +35,8 @@ mod std_classes;
 mod std_types;
 #[doc(hidden)]
 pub mod stored_enum;
+#[doc(hidden)]
+pub mod usage;
 #[doc(hidden)]
 pub mod witness;
 

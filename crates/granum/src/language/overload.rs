@@ -82,8 +82,8 @@ const NOTHING: Entries = |_| {};
 
 /// A use of the trait `O` in device code.
 ///
-/// It has up to three methods of one name, of which rustc takes the first that applies: the inherent one, that of
-/// [`Unmarked`], and that of [`Unresolved`].
+/// It has several methods of one name, of which rustc takes the first that applies: the inherent one, that of
+/// [`Unmarked`] or of [`Behind`], and that of [`Unresolved`].
 pub struct Site<O, Subject: ?Sized, Right: ?Sized>(PhantomData<fn(O, &Subject, &Right)>);
 
 impl<O, Subject: ?Sized, Right: ?Sized> Site<O, Subject, Right> {
@@ -132,6 +132,32 @@ pub trait Unmarked<O, Subject, Right>: Sized {
 }
 
 impl<O: Symbol, Subject: Concrete, Right: Concrete> Unmarked<O, Subject, Right> for Site<O, Subject, Right> {}
+
+/// A comparison of references is that of their targets.
+pub trait Behind {
+    fn overload(self) -> fn() -> Option<Overload>;
+}
+
+macro_rules! behind {
+    ($($subject:ty, $right:ty;)*) => {$(
+        behind!(@ PartialEq $subject, $right);
+        behind!(@ PartialOrd $subject, $right);
+    )*};
+    (@ $marker:ident $subject:ty, $right:ty) => {
+        impl<L: Overloaded<op::$marker, R>, R> Behind for Site<op::$marker, $subject, $right> {
+            fn overload(self) -> fn() -> Option<Overload> {
+                resolved::<op::$marker, L, R>
+            }
+        }
+    };
+}
+
+behind! {
+    &L, &R;
+    &L, &mut R;
+    &mut L, &R;
+    &mut L, &mut R;
+}
 
 pub trait Unresolved {
     fn overload(&self) -> fn() -> Option<Overload>;

@@ -1,6 +1,8 @@
 //! Reducers. They are device code, so the CPU and the GPUs share one definition.
 
 pub(crate) mod exact;
+#[doc(hidden)]
+pub mod summand;
 
 use crate::language::caller::Caller;
 use crate::language::witness::{describer, slot};
@@ -54,6 +56,10 @@ pub trait Reducer<T>: DeviceType {
     #[doc(hidden)]
     const EXACT: Option<EachExact<T>> = None;
 
+    /// Why it cannot join such values after all, if that is so.
+    #[doc(hidden)]
+    const OBJECTION: fn() -> Option<&'static str> = || None;
+
     /// The value that changes nothing when it is joined.
     fn identity(&self) -> T;
     /// Combines two values. In a scan, `a` comes from the lower indices.
@@ -75,6 +81,7 @@ pub(crate) fn describe_reducer<T: DeviceType, R: Reducer<T>>() -> source::Reduce
         value: T::ty(),
         rounds_f32: R::ROUNDS_F32,
         adds_at: R::ADDS_AT,
+        objection: R::OBJECTION(),
         exact: exact::describe::<T, R>(),
         identity: describer(|| slot::<&R>().get().identity_marked_granum_device(Caller::Kernel)),
         join: describer(|| slot::<&R>().get().join_marked_granum_device(slot().get(), slot().get(), Caller::Kernel)),
@@ -89,7 +96,7 @@ macro_rules! reducers {
     ($(
         $(#[$doc:meta])*
         $name:ident[$($generics:tt)*]: $value:ty = $identity:expr, |$a:ident, $b:ident| $join:expr
-        $(, rounds: $rounds:expr $(, adds: $adds:expr)?)?;
+        $(, rounds: $rounds:expr)?;
     )*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, DeviceType)]
@@ -99,7 +106,6 @@ macro_rules! reducers {
         #[device]
         impl<$($generics)*> Reducer<$value> for $name {
             const ROUNDS_F32: bool = false $(|| $rounds)?;
-            $($(const ADDS_AT: fn(usize) -> bool = |_| $adds;)?)?
 
             fn identity(&self) -> $value {
                 $identity
@@ -124,6 +130,7 @@ macro_rules! arrays {
         {
             const ROUNDS_F32: bool = <Self as Reducer<T>>::ROUNDS_F32;
             const ADDS_AT: fn(usize) -> bool = |offset| <Self as Reducer<T>>::ADDS_AT(offset % size_of::<T>());
+            const OBJECTION: fn() -> Option<&'static str> = <Self as Reducer<T>>::OBJECTION;
             const EXACT: Option<EachExact<[T; K]>> = match <Self as Reducer<T>>::EXACT {
                 Some(_) if K > 0 => {
                     Some(|items, visit| items.iter_mut().for_each(|item| each_exact::<T, Self>(item, visit)))
@@ -142,11 +149,14 @@ macro_rules! arrays {
     };
 }
 
+/// Adds numbers, or elements of your own whose `Add` is device code. Integers wrap, and the identity has zeroes.
+#[derive(Clone, Copy, Debug, Default, DeviceType)]
+pub struct Sum;
+
+arrays!(Sum);
 arrays!(ExactSum);
 
 reducers! {
-    /// Adds. Integers wrap, and the identity is 0.
-    Sum[T: Number]: T = T::ZERO, |a, b| a.wrapping_plus(b), rounds: is_f32::<T>(), adds: true;
     /// Multiplies. Integers wrap, and the identity is 1.
     #[doc(alias = "Prod")]
     Product[T: Number]: T = T::ONE, |a, b| a.wrapping_times(b), rounds: is_f32::<T>();
@@ -235,6 +245,7 @@ macro_rules! tuples {
                 let starts = tuples!(@starts ($($value,)*) $($position)*);
                 $(adds_in_field::<$value, $reducer>(offset, starts[$position]))||*
             };
+            const OBJECTION: fn() -> Option<&'static str> = || None$(.or_else($reducer::OBJECTION))*;
             const EXACT: Option<EachExact<($($value,)*)>> = match $($reducer::EXACT.is_some())||* {
                 true => Some(|parts, visit| { $(each_exact::<$value, $reducer>(&mut parts.$position, visit);)* }),
                 false => None,

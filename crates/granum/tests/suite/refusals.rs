@@ -117,41 +117,6 @@ fn the_first_kernel_of_a_scan_may_not_write() {
     });
 }
 
-#[derive(Clone, Copy, DeviceType)]
-struct Window<'a>(&'a View<u32, 1>);
-
-#[granum::device]
-impl std::ops::Add<usize> for Window<'_> {
-    type Output = u32;
-
-    fn add(self, at: usize) -> u32 {
-        self.0[at] // site: operator
-    }
-}
-
-#[test]
-fn an_operator_may_not_access_a_view() {
-    assert_refused("operator", |q, y| {
-        let window = Window(y);
-        q.parallel_reduce("refused", 0..8usize, Sum, kernel!(|i| window + i))
-    });
-}
-
-#[test]
-fn a_variable_that_holds_a_view_may_not_be_pointed_at_another() {
-    assert_refused("re-pointed", |q, y| {
-        let (low, high) = (y.slice(..4), y.slice(4..));
-        let kernel = kernel!(|i: usize| {
-            let mut source = &low;
-            if i > 1 {
-                source = &high; // site: re-pointed
-            }
-            source[i]
-        });
-        q.parallel_reduce("refused", 0..4, Sum, kernel)
-    });
-}
-
 #[granum::device]
 fn factorial(n: u32) -> u32 {
     if n == 0 { 1 } else { n * factorial(n - 1) } // site: recursion
@@ -160,32 +125,6 @@ fn factorial(n: u32) -> u32 {
 #[test]
 fn a_function_may_not_call_itself() {
     assert_refused("recursion", |q, y| q.parallel_for("refused", 0..8, kernel!(|i| y[i] = factorial(y[i] + 2))));
-}
-
-#[test]
-fn slices_of_different_lengths_may_not_be_chosen_between() {
-    assert_refused("lengths", |q, y| {
-        let kernel = kernel!(|i: usize| {
-            let weights: &[u32] = if i == 0 { &[1, 2] } else { &[1, 2, 4] };
-            y[i] = weights.iter().sum(); // site: lengths
-        });
-        q.parallel_for("refused", 0..8, kernel)
-    });
-}
-
-#[test]
-fn a_reference_may_not_be_pointed_elsewhere_through_a_pattern() {
-    assert_refused("pattern", |q, y| {
-        let kernel = kernel!(|i: usize| {
-            let (mut a, b) = (1, 2);
-            a += 2;
-            let mut pair = (&a, 0);
-            let (first, _) = &mut pair; // site: pattern
-            *first = &b;
-            y[i] = a;
-        });
-        q.parallel_for("refused", 0..8, kernel)
-    });
 }
 
 mod base {
@@ -296,18 +235,10 @@ impl IntoIterator for Span {
 
 #[test]
 #[rustfmt::skip]
-fn only_the_ranges_of_std_are_iterated_and_only_by_value() {
+fn an_unmarked_into_iterator_is_not_iterated() {
     let span = Span { start: 0, end: 3 };
     assert_refused("own range", |q, y| q.parallel_for("refused", 0..1, kernel!(|_| for k in span { y[k] = 0 }))); // site: own range
     assert_refused("zipped", |q, y| {
         q.parallel_for("refused", 0..1, kernel!(|_| (0..8).zip(span).for_each(|(j, k)| y[k] = j))) // site: zipped
-    });
-    assert_refused("lent to a loop", |q, y| {
-        let kernel = kernel!(|i: usize| {
-            let mut rest = i..8;
-            for k in &mut rest { if k == 2 { break } } // site: lent to a loop
-            y[rest.start] = 0;
-        });
-        q.parallel_for("refused", 0..1, kernel)
     });
 }

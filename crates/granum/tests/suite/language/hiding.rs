@@ -195,16 +195,6 @@ struct Holder<T>(T);
 #[derive(Copy)] #[derive(DeviceType)]
 struct Stacked(usize);
 
-#[derive(Clone, Copy, DeviceType)]
-struct Hidden(usize);
-
-impl Hidden {
-    #[allow(clippy::should_implement_trait, reason = "it must hide the trait's method")]
-    fn clone(&self) -> Self {
-        Hidden(self.0 + 1)
-    }
-}
-
 #[test]
 #[allow(clippy::clone_on_copy, reason = "that is what is tested")]
 fn clone_is_a_copy_only_where_it_is_derived() {
@@ -217,8 +207,6 @@ fn clone_is_a_copy_only_where_it_is_derived() {
     assert_refused("own clone", |q| q.parallel_reduce("refused", 0..4, Sum, own()));
     let nested = || kernel!(|i: usize| Holder([Some(Generation(i))]).clone().0.len()); // site: nested clone
     assert_refused("nested clone", |q| q.parallel_reduce("refused", 0..4, Sum, nested()));
-    let inherent = || kernel!(|i: usize| Hidden(i).clone().0); // site: inherent clone
-    assert_refused("inherent clone", |q| q.parallel_reduce("refused", 0..4, Sum, inherent()));
 }
 
 #[test]

@@ -56,10 +56,10 @@ macro_rules! agree_with_items {
 /// Declares the items in a module `marked` as written, and in a module `plain` without the first attribute of each.
 macro_rules! twice {
     ($($hash:tt $attribute:tt $item:item)*) => {
-        mod marked {
+        pub(super) mod marked {
             $($hash $attribute $item)*
         }
-        mod plain {
+        pub(super) mod plain {
             $($item)*
         }
     };
