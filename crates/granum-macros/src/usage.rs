@@ -79,7 +79,7 @@ impl Usage {
             #imports
             let #whole = &#path;
             let #owner = #rt::usage::Captured(#whole).peeled().peeled().0;
-            #rt::usage::choice(#whole, #list, #owner.#first()).taken()
+            #rt::usage::choice(#whole, #owner, |#owner| (#list, #owner.#first())).taken()
         })
     }
 

@@ -41,7 +41,7 @@ impl Lowerer<'_> {
                 let count = self.scalar(first)?;
                 self.count_while(count, &arguments[1])
             }
-            Length | Item | Part | IsWithin => self.on_sequence(intrinsic, first, &arguments[1..]),
+            Length | Item | Part | Moved | IsWithin => self.on_sequence(intrinsic, first, &arguments[1..]),
             FromFn => {
                 let [Fact::Constant(_, len)] = facts else { unreachable!("the fact is the length") };
                 let items = (0..len[0] as usize).map(|k| self.apply(&first, &[Value::Scalar(Val::size(k))]));
@@ -154,6 +154,11 @@ impl Lowerer<'_> {
             (Intrinsic::Item, [position]) => {
                 let position = self.scalar(position.clone())?;
                 self.item(&sequence, position)?
+            }
+            (Intrinsic::Moved, [position]) => {
+                let position = self.scalar(position.clone())?;
+                let item = self.item(&sequence, position)?;
+                return self.read(&item);
             }
             (Intrinsic::Part, [start, len]) => {
                 let start = self.scalar(start.clone())?;

@@ -31,7 +31,7 @@ impl Lowerer<'_> {
         let Some((arm, rest)) = arms.split_first() else { return Err(Stop::Diverged) };
         if rest.is_empty() {
             // rustc has shown that the arms are exhaustive.
-            let matches = self.bind(&arm.pattern, place.clone())?;
+            let matches = self.bind_certainly(&arm.pattern, place.clone())?;
             return if matches == Val::FALSE { Err(Stop::Diverged) } else { self.value(&arm.body) };
         }
         let is_taken = self.is_taken(place, arm)?;

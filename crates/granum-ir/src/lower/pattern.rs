@@ -12,6 +12,8 @@ struct Found {
     bindings: Vec<(Var, Binding, Value)>,
     /// If it is asked for, how many choices among the alternatives match, provided that one does.
     ways: Option<Val>,
+    /// Whether the pattern is known to match, so that its parts exist.
+    is_certain: bool,
 }
 
 /// Whether the fields of a variant can be read although it is not the active one.
@@ -38,7 +40,15 @@ impl Lowerer<'_> {
 
     /// Defines the pattern's variables, and returns whether it matches.
     pub(super) fn bind(&mut self, pattern: &Pat, place: Place) -> Lowered<Val> {
-        let mut found = Found::default();
+        self.bind_with(pattern, place, Found::default())
+    }
+
+    /// The same for a pattern that matches whenever the code is reached.
+    pub(super) fn bind_certainly(&mut self, pattern: &Pat, place: Place) -> Lowered<Val> {
+        self.bind_with(pattern, place, Found { is_certain: true, ..Found::default() })
+    }
+
+    fn bind_with(&mut self, pattern: &Pat, place: Place, mut found: Found) -> Lowered<Val> {
         let matches = self.test(pattern, place, None, &mut found)?;
         for (var, binding, value) in found.bindings {
             let place = if binding == Binding::Mutable { self.variable(value)? } else { Place::Value(value) };
@@ -137,7 +147,7 @@ impl Lowerer<'_> {
         test: &mut dyn FnMut(&mut Self, &mut Found) -> Lowered<Val>,
     ) -> Lowered<Val> {
         let b = self.b;
-        if is_harmless || matches == Val::TRUE {
+        if is_harmless || matches == Val::TRUE || found.is_certain && matches != Val::FALSE {
             return Ok(b.and(matches, test(self, found)?));
         }
         let mut variables = Vec::new();

@@ -56,6 +56,8 @@ pub enum Intrinsic {
     Item,
     /// Likewise to the part with this start and this length.
     Part,
+    /// The item at a position that is in range. If it is a mutable reference, it stays one.
+    Moved,
     /// Whether a position or a range is within an array or a slice.
     IsWithin,
     /// An array of what a closure makes of each position. The fact is the length.

@@ -2,7 +2,7 @@
 
 use super::confirm::{associated_function, confirm_not_hidden};
 use super::escape::yields_borrow;
-use super::place::{Use, has_index};
+use super::place::{Use, has_index, is_local_slice};
 use super::{Out, Walk, both, copies, desugar, trees};
 use crate::standard::{self, Trait, is_among};
 use crate::syntax::{
@@ -60,6 +60,7 @@ impl Walk {
     pub(super) fn method_call(&mut self, call: &ExprMethodCall) -> Result<Out> {
         let usage = match &call.method {
             _ if self.borrows_escape || self.is_library => Use::Pin,
+            _ if is_local_slice(&call.receiver) => Use::Pin,
             name if name == "iter_mut" => Use::Change,
             name if is_among(name, READING) => Use::Read,
             _ => Use::Receive,
@@ -314,8 +315,8 @@ fn through_twins(path: &ExprPath) -> ExprPath {
     let is_adapter = standard.name == "Iterator" && method.is_some_and(|method| standard::adapts(&method.ident));
     let twins = Ident::new(&format!("{}Twins", if is_adapter { "Adapter" } else { standard.name }), span);
     match &path.qself {
-        // The twin of `from` has no use for `Self`, which is any type.
-        _ if standard.name == "From" => parse_quote_spanned!(span=> <() as #rt::twins::#twins>::#method),
+        // The function that the twin gets decides its `Self`.
+        _ if standard.name == "From" => parse_quote_spanned!(span=> #rt::twins::#twins::#method),
         Some(syn::QSelf { ty, .. }) if standard.has_parameter => {
             parse_quote_spanned!(span=> <#ty as #rt::twins::#twins<_>>::#method)
         }

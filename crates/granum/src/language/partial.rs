@@ -22,7 +22,9 @@ pub trait List<S> {
     /// As for [`DeviceType::bind`], and `owner` must be room for an `S`.
     unsafe fn bind(flat: &mut Self::Flat, owner: *mut S);
     fn describe(fields: &mut Vec<(&'static str, Type)>);
-    fn encode(owner: &S, words: &mut [u64]);
+    fn has(name: &str) -> bool;
+    /// `is_earlier` tells the fields that are listed before these.
+    fn encode(owner: &S, words: &mut [u64], is_earlier: impl Fn(&str) -> bool + Copy);
 }
 
 /// A field of type `T`, which the closure `Reach` finds and the closure `Name` names.
@@ -56,8 +58,16 @@ impl<S, T: DeviceType, Reach: Fn(&S) -> &T + Copy, Name: Fn() -> &'static str + 
         fields.push(if fields.iter().any(|field| field.0 == name) { ("", unused) } else { (name, T::ty()) });
     }
 
-    fn encode(owner: &S, words: &mut [u64]) {
-        conjure::<Reach>()(owner).encode(words);
+    fn has(name: &str) -> bool {
+        name == conjure::<Name>()()
+    }
+
+    fn encode(owner: &S, words: &mut [u64], is_earlier: impl Fn(&str) -> bool + Copy) {
+        if is_earlier(conjure::<Name>()()) {
+            words[..T::WORDS].fill(0)
+        } else {
+            conjure::<Reach>()(owner).encode(words)
+        }
     }
 }
 
@@ -76,7 +86,11 @@ impl<S, Name: Fn() -> &'static str + Copy> List<S> for Missing<Name> {
         fields.push((conjure::<Name>()(), Type::Unknown));
     }
 
-    fn encode(_: &S, _: &mut [u64]) {}
+    fn has(_: &str) -> bool {
+        false
+    }
+
+    fn encode(_: &S, _: &mut [u64], _: impl Fn(&str) -> bool + Copy) {}
 }
 
 impl<S> List<S> for () {
@@ -89,7 +103,11 @@ impl<S> List<S> for () {
 
     fn describe(_: &mut Vec<(&'static str, Type)>) {}
 
-    fn encode(_: &S, _: &mut [u64]) {}
+    fn has(_: &str) -> bool {
+        false
+    }
+
+    fn encode(_: &S, _: &mut [u64], _: impl Fn(&str) -> bool + Copy) {}
 }
 
 impl<S, A: List<S>, B: List<S>> List<S> for (A, B) {
@@ -115,9 +133,13 @@ impl<S, A: List<S>, B: List<S>> List<S> for (A, B) {
         B::describe(fields);
     }
 
-    fn encode(owner: &S, words: &mut [u64]) {
-        A::encode(owner, words);
-        B::encode(owner, &mut words[A::WORDS..]);
+    fn has(name: &str) -> bool {
+        A::has(name) || B::has(name)
+    }
+
+    fn encode(owner: &S, words: &mut [u64], is_earlier: impl Fn(&str) -> bool + Copy) {
+        A::encode(owner, words, is_earlier);
+        B::encode(owner, &mut words[A::WORDS..], move |name| is_earlier(name) || A::has(name));
     }
 }
 
@@ -174,6 +196,6 @@ unsafe impl<S, L: List<S>> DeviceType for Partial<S, L> {
     }
 
     fn encode(&self, words: &mut [u64]) {
-        L::encode(self, words);
+        L::encode(self, words, |_| false);
     }
 }

@@ -100,13 +100,15 @@ impl<T: Deref> Captured<'_, T> {
 /// The whole of a capture, its owner, and the list of one of the methods that are called.
 pub struct Choice<'a, T: ?Sized, S: ?Sized, L, OfMethod>(&'a T, &'a S, PhantomData<(L, OfMethod)>);
 
+/// The type of a list names the lifetime of the reference that it was made from, and the kernel's type names the list's.
+/// So the lists come from a closure that is never called, whose reference borrows nothing.
 #[inline(always)]
-pub fn choice<'a, T: ?Sized, S: ?Sized, L, OfMethod>(
+pub fn choice<'a, 'unbound, T: ?Sized, S: ?Sized + 'unbound, L, OfMethod>(
     whole: &'a T,
-    used: Used<'a, S, L>,
-    _: Used<'a, S, OfMethod>,
+    owner: &'a S,
+    _: impl FnOnce(&'unbound S) -> (Used<'unbound, S, L>, Used<'unbound, S, OfMethod>),
 ) -> Choice<'a, T, S, L, OfMethod> {
-    Choice(whole, used.0, PhantomData)
+    Choice(whole, owner, PhantomData)
 }
 
 impl<'a, T: DeviceType, S: ?Sized, L, OfMethod> Choice<'a, T, S, L, OfMethod> {

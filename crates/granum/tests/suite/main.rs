@@ -46,6 +46,7 @@ mod scans;
 mod scatter;
 mod slices;
 mod soa;
+mod standard;
 mod support;
 mod tables;
 mod teams;

@@ -59,6 +59,7 @@ intrinsics! {
     [Length] pub fn length<S>(items: S) -> usize {}
     [Item] pub fn item<S, R>(items: S, position: usize) -> R {}
     [Part] pub fn part<S, R>(items: S, start: usize, len: usize) -> R {}
+    [Moved] pub fn moved_item<T>(items: &[T], position: usize) -> T {}
     [IsWithin] pub fn is_within<T, I>(items: &[T], index: &I) -> bool {}
     [FromFn, fact::length(K)] pub fn tabulate<T, const K: usize>(item: impl FnMut(usize) -> T) -> [T; K] {}
 }

@@ -117,18 +117,18 @@ pub trait DefaultTwins: Default {
 impl<T: Default> DefaultTwins for T {}
 
 /// Other traits have a `from` too, so lowering looks the function up.
-pub trait FromTwins {
+pub trait FromTwins: Sized {
     #[inline(always)]
-    fn from_marked_granum_device<Source, R, F: FnOnce(Source) -> R>(
+    fn from_marked_granum_device<Source, F: FnOnce(Source) -> Self>(
         value: Source,
         _: Caller,
         named: F,
-    ) -> Call<R, Method<impl Describe, OfType, ByValue, Self>> {
+    ) -> Call<Self, Method<impl Describe, OfType, ByValue, Self>> {
         Call(named(value), Method::new(|| builtin_def::<F, F>(Intrinsic::Overloaded(source::Method::Call))))
     }
 }
 
-impl<T: ?Sized> FromTwins for T {}
+impl<T> FromTwins for T {}
 
 #[kernel_std]
 impl OrderingTwins for Ordering {

@@ -67,7 +67,7 @@ impl Model for Listed {
 #[kernel_std]
 impl Model<family::Array> for [Item; 1] {
     fn into_iter(self) -> Listed {
-        listed(length(&self), move |position| *item::<_, &Item>(&self, position), ())
+        listed(length(&self), move |position| moved_item(&self, position), ())
     }
 }
 

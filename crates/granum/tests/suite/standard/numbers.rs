@@ -1,0 +1,42 @@
+//! The methods of numbers that the traits `Integer` and `Real` lack. The module `numbers` of the suite has the others.
+
+use crate::support::*;
+
+macro_rules! agree_on_integers {
+    ($($ty:ident),*) => {$({
+        let values = [$ty::MIN, $ty::MIN / 2 + 1, 0, 1, 2, 3, 9, 10, 100, !0, $ty::MAX / 2, $ty::MAX];
+        agree!(values.into_iter().flat_map(|a| values.map(|b| (a, b))), |(a, b)| {
+            let small = b as u32 % 70;
+            (
+                [a.checked_pow(small), a.checked_neg(), a.checked_shl(small), a.checked_shr(small)],
+                [a.midpoint(b), a.saturating_pow(small), a.clamp(b.min(3), b.max(3))],
+                [a.leading_ones(), a.trailing_ones(), a.max(1).ilog10(), a.max(1).ilog(b.max(2))],
+                (a.abs_diff(b), a.cmp(&b) as i32, i8::try_from(a).ok(), u32::try_from(a).ok()),
+            )
+        });
+    })*};
+}
+
+#[test]
+fn integers() {
+    agree_on_integers!(i8, u16, i64);
+}
+
+macro_rules! agree_on_floats {
+    ($($ty:ident),*) => {$({
+        let tiny = $ty::MIN_POSITIVE;
+        let values = [$ty::NEG_INFINITY, $ty::MIN, -1.5, -0.0, 0.0, $ty::from_bits(1), tiny, 3.0, $ty::MAX, $ty::NAN];
+        agree!(values.into_iter().flat_map(|a| values.map(|b| (a, b))), |(a, b)| {
+            (
+                [a.next_up(), a.next_down(), a.midpoint(b)],
+                [a.is_normal(), a.is_subnormal(), (a, 1) < (b, 2), [a, b] >= [b, a], (a, b) == (b, a)],
+                (a.total_cmp(&b).reverse() as i32, a.partial_cmp(&b).map(|order| order.then(1.cmp(&2)) as i32)),
+            )
+        });
+    })*};
+}
+
+#[test]
+fn floats() {
+    agree_on_floats!(f32, f64);
+}
