@@ -94,7 +94,7 @@ pub use team::{Grid, Nested, Scratch, Simd, Team, simd};
 #[doc(alias = "KOKKOS_LAMBDA")]
 pub use granum_macros::kernel;
 
-/// Lets kernels call a function, or the methods of an `impl` block or a trait. The host can still call them too.
+/// Lets kernels call a function, the methods of an `impl` block or a trait, or a `macro_rules!`. The host still can too.
 ///
 /// ```
 /// # use granum::prelude::*;
@@ -185,6 +185,7 @@ pub mod __private {
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/tutorial.md")]
 #[doc = include_str!("../../../docs/guide.md")]
+#[doc = include_str!("../../../docs/language.md")]
 #[doc = include_str!("../../../docs/sums.md")]
 #[doc = include_str!("../../../docs/teams.md")]
 #[doc = include_str!("../../../docs/debugging.md")]

@@ -154,7 +154,11 @@ pub fn method_of<S: ?Sized>(def: Def) -> Def {
     match def.receiver {
         _ if !name.starts_with('&') => def,
         Receiver::Mutable | Receiver::Exhausted => def,
-        Receiver::Value if name.starts_with("&mut ") => Def { receiver: Receiver::Mutable, ..def },
+        Receiver::Value if name.starts_with("&mut ") => match def.body {
+            // What `#[exhausts]` has taken by value keeps the type of a reference, and must stay out of a variable.
+            Implementation::Library { .. } => Def { receiver: Receiver::Exhausted, ..def },
+            _ => Def { receiver: Receiver::Mutable, ..def },
+        },
         _ => Def { receiver: Receiver::Shared, ..def },
     }
 }

@@ -233,6 +233,27 @@ impl<T> SliceTwins<T> for [T] {
     }
 
     #[portable]
+    fn clone_from_slice(&mut self, source: &[T])
+    where
+        T: Clone,
+    {
+        let (len, given) = (self.len(), source.len());
+        assert!(len == given, "a slice of {len} items cannot be cloned from one of {given}");
+        for (item, value) in self.iter_mut().zip(source) {
+            *item = value.clone();
+        }
+    }
+
+    #[portable]
+    fn swap_with_slice(&mut self, other: &mut [T]) {
+        let (len, given) = (self.len(), other.len());
+        assert!(len == given, "a slice of {len} items cannot be swapped with one of {given}");
+        for (a, b) in self.iter_mut().zip(other) {
+            swap(a, b);
+        }
+    }
+
+    #[portable]
     fn copy_within(&mut self, source: Range<usize>, start: usize)
     where
         T: Copy,

@@ -165,6 +165,7 @@ fn consumers() {
                 odd().product(),
                 odd().fold(0, |t, x| 2 * t + x),
                 part.iter().rfold(0, |t, x| 2 * t + x),
+                part.iter().try_rfold(0, |t, &x| (x != 0).then_some(2 * t + x)).unwrap_or(99),
             ],
             [part.iter().min(), odd().max(), part.iter().last(), odd().last(), part.iter().nth(n), odd().nth_back(1)]
                 .map(|x| x.copied()),

@@ -75,6 +75,9 @@ fn changes_to_an_array() {
         copies[3][..high].rotate_right(low);
         copies[4][..high - low].copy_from_slice(&a[low..high]);
         copies[5].copy_within(low..high, (7 - (high - low)) / 2);
+        let [first, second, ..] = &mut copies;
+        first[low..high].swap_with_slice(&mut second[..high - low]);
+        second[7 - low..].clone_from_slice(&a[..low]);
         let (front, back) = copies[6].split_at_mut(low);
         front.iter_mut().zip(back).for_each(|(x, y)| std::mem::swap(x, y));
         for chunk in copies[7].chunks_mut(m + 1) {

@@ -2,6 +2,7 @@
 
 mod access;
 mod edges;
+mod idioms;
 mod laplace;
 mod neighbours;
 pub mod trial;
@@ -26,6 +27,11 @@ pub const ALL: &[Stencil] = &[
     Stencil { name: "upwind", run: neighbours::upwind },
     Stencil { name: "root", run: access::root },
     Stencil { name: "root_variants", run: access::root_variants },
+    Stencil { name: "block", run: idioms::block },
+    Stencil { name: "peak", run: idioms::peak },
+    Stencil { name: "search", run: idioms::search },
+    Stencil { name: "roughness", run: idioms::roughness },
+    Stencil { name: "polynomial", run: idioms::polynomial },
 ];
 
 /// The index of a cell.

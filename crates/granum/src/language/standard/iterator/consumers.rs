@@ -323,6 +323,15 @@ impl<I: DoubleEndedIterator> DoubleEndedIteratorTwins for I {
     }
 
     #[exhausts]
+    #[portable]
+    fn try_rfold<B, F: FnMut(B, Self::Item) -> R, R>(&mut self, total: B, function: F) -> R
+    where
+        R: Try<Output = B> + FromResidual<<R as Try>::Residual>,
+    {
+        self.rev().try_fold(total, function)
+    }
+
+    #[exhausts]
     fn rfind<P: FnMut(&Self::Item) -> bool>(&mut self, test: P) -> Option<Self::Item> {
         reversed(self).find(test)
     }
