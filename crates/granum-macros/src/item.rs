@@ -2,6 +2,7 @@
 
 use crate::nesting::Flatten;
 use crate::standard::Trait;
+use crate::surroundings::Surroundings;
 use crate::syntax::{KeepGrouping, inline, unsupported};
 use crate::twin::{self, Mode, Owner};
 use crate::usage::Usage;
@@ -41,7 +42,8 @@ pub fn expand(mut item: Item) -> Result<TokenStream> {
 
 /// The trait of `std` that an `impl` is of. A user's own may have its name, but will hardly have its methods too.
 fn of_std(name: &Ident, block: &ItemImpl) -> Option<&'static Trait> {
-    let standard = Trait::named(name)?;
+    let original = || Surroundings::of(name)?.imports().original(name);
+    let standard = Trait::named(name).or_else(|| Trait::named(&original()?))?;
     let mut methods = block
         .items
         .iter()
@@ -64,7 +66,7 @@ fn marker() -> TokenStream {
     }
 }
 
-fn free_function(function: &ItemFn) -> Result<TokenStream> {
+pub fn free_function(function: &ItemFn) -> Result<TokenStream> {
     let visibility = &function.vis;
     let name = &function.sig.ident;
     let (twin, opaque) = twin::free_function(&function.sig, &function.block)?;

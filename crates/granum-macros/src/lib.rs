@@ -17,6 +17,7 @@ mod builtin;
 mod derive;
 mod derived;
 mod element;
+mod imports;
 mod item;
 mod kernel;
 mod kernel_std;

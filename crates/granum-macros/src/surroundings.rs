@@ -3,9 +3,10 @@
 //! A macro sees only its own tokens, and so cannot tell the variable `Re` from a constant, or the function `square` from
 //! a variable. The file gives a guess. A wrong one does not compile, so nothing relies on the file being there.
 
+use crate::imports::Imports;
 use crate::syntax::{is_capitalised, last_name};
 use proc_macro2::{TokenStream, TokenTree};
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use syn::parse::Parser;
@@ -15,6 +16,8 @@ use syn::{Block, Expr, Fields, Ident, Pat, Token};
 
 #[derive(Default)]
 pub struct Surroundings {
+    source: String,
+    imports: OnceCell<Imports>,
     /// The names that a function both binds and passes to a macro, and those of lower-case constants.
     values: BTreeSet<String>,
     /// The numbers of parameters of the functions and the constructors that have a name.
@@ -38,12 +41,17 @@ impl Surroundings {
         LAST.with_borrow_mut(|(text, found)| {
             if *text != source {
                 let mut survey = Survey::default();
+                survey.found.source = source.clone();
                 *found =
                     syn::parse_file(&source).ok().map(|file| survey.visit_file(&file)).map(|()| Rc::new(survey.found));
                 *text = source;
             }
             found.clone()
         })
+    }
+
+    pub fn imports(&self) -> &Imports {
+        self.imports.get_or_init(|| Imports::of(self.source.parse().unwrap_or_default()))
     }
 
     pub fn has_value(&self, name: &Ident) -> bool {

@@ -213,6 +213,24 @@ pub fn parameter_slot(position: usize) -> Ident {
     hidden(format_args!("parameter{position}"))
 }
 
+/// The witness cannot name an `impl Fn(..)` that is returned. So a closure at the end gets its types from that.
+fn with_typed_closure(body: &Block, output: &Type) -> Block {
+    let mut body = body.clone();
+    if let Type::ImplTrait(opaque) = output
+        && let Some(syn::TypeParamBound::Trait(bound)) = opaque.bounds.first()
+        && let Some(syn::PathArguments::Parenthesized(given)) = bound.path.segments.last().map(|last| &last.arguments)
+        && let Some(syn::Stmt::Expr(Expr::Closure(closure), None)) = body.stmts.last_mut()
+    {
+        for (pattern, ty) in closure.inputs.iter_mut().zip(&given.inputs) {
+            if !matches!(pattern, Pat::Type(_)) {
+                let typed: syn::PatType = parse_quote!(#pattern: #ty);
+                *pattern = Pat::Type(typed);
+            }
+        }
+    }
+    body
+}
+
 /// Also returns an expression for the function's `Def`, which needs each [`parameter_slot`] in scope.
 pub fn translate(signature: &Signature, body: &Block, mode: Mode) -> Result<(Function, TokenStream)> {
     if let syn::Safety::Unsafe(token) = signature.safety {
@@ -236,7 +254,7 @@ pub fn translate(signature: &Signature, body: &Block, mode: Mode) -> Result<(Fun
         })),
     };
     let patterns = signature.inputs.iter().map(pattern).collect::<Result<Vec<_>>>()?;
-    let body = Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block: body.clone() });
+    let body = Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block: with_typed_closure(body, &output) });
     let mut walk = Walk::in_function(mode, may_borrow(&output));
     let function = walk.function(signature.ident.span(), &patterns, &body)?;
 

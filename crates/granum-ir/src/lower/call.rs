@@ -75,6 +75,7 @@ impl Lowerer<'_> {
             checks_overflow,
             variables: Vec::new(),
             targets: Vec::new(),
+            loan: None,
         };
         match def.body {
             Implementation::Source { tree, file, checks_overflow } => {
@@ -98,8 +99,13 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn closure(&mut self, function: &'static Function, used: &[Var], moves: bool) -> Lowered {
-        let mut frame =
-            Frame { variables: Vec::new(), targets: Vec::new(), facts: self.frame.facts.clone(), ..self.frame };
+        let mut frame = Frame {
+            variables: Vec::new(),
+            targets: Vec::new(),
+            facts: self.frame.facts.clone(),
+            loan: None,
+            ..self.frame
+        };
         let mut owned = Vec::new();
         let mut state = Vec::new();
         for &var in used {
@@ -111,6 +117,7 @@ impl Lowerer<'_> {
                 place => frame.define(var, place),
             }
         }
+        frame.loan = self.loan(&frame);
         let closure = Value::Closure(Rc::new(Closure { function, frame, owned: owned.into() }));
         if state.is_empty() {
             return Ok(closure);
@@ -138,7 +145,7 @@ impl Lowerer<'_> {
                     for (position, &var) in (1..).zip(closure.owned.iter()) {
                         frame.define(var, Some(l.part(&place, Val::size(position))));
                     }
-                    l.inline(closure.function, frame, arguments)
+                    l.on_loan(closure.frame.loan.as_ref(), |l| l.inline(closure.function, frame, arguments))
                 }
                 Place::Value(Value::LoopBody(body)) => l.within(body.frame.clone(), l.at.line, |l| {
                     l.bind(body.pattern, Place::Value(arguments[0].clone()))?;

@@ -158,7 +158,7 @@ impl Lowerer<'_> {
         let mut words = words.iter();
         Value::build(ty, &mut |leaf| match *leaf {
             Type::Scalar(ty) => Value::Scalar(Val::bits(ty, words.next().copied().unwrap_or_default())),
-            // A constant can hold a view only in a variant that it is not.
+            // A constant can hold a view only in a variant that it is not, and its slices have become arrays.
             _ => {
                 words.nth(leaf.words() - 1);
                 Value::Undefined
@@ -174,7 +174,7 @@ impl Lowerer<'_> {
         let value = self.value(value)?;
         let place = self.mutable_place(target)?;
         self.go_to(line);
-        self.write(&place, value).map(|()| Value::unit())
+        self.renew(&place, value).map(|()| Value::unit())
     }
 
     /// `left && right` if `is_and`, else `left || right`.

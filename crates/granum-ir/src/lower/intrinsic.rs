@@ -22,7 +22,9 @@ impl Lowerer<'_> {
                 Ok(self.on_scalars(intrinsic, &operands))
             }
             IsScalar => {
-                Ok(Value::Scalar(if self.are_numbers(&[Place::Value(first)]) { Val::TRUE } else { Val::FALSE }))
+                let (place, reference) = self.follow(Place::Value(first));
+                let is_scalar = reference != Some(Mutability::Unique) && self.are_numbers(&[place]);
+                Ok(Value::Scalar(if is_scalar { Val::TRUE } else { Val::FALSE }))
             }
             HasNan => self.has_nan(&first).map(Value::Scalar),
             Compare(method) => {

@@ -11,6 +11,7 @@ mod copy;
 mod expr;
 mod intrinsic;
 mod iterator;
+mod loan;
 mod matching;
 mod merge;
 mod nested;
@@ -138,6 +139,7 @@ struct Lowerer<'a> {
     lookup: traits::Lookup,
     openings: variable::Openings,
     pins: reference::Pins,
+    loans: loan::Loans,
     /// Every use of mutable state so far, and whether it was a write.
     touched: Vec<(State, bool)>,
     /// How many `&mut` references to array elements are in scope.
@@ -165,6 +167,8 @@ struct Frame {
     variables: Vec<Option<Place>>,
     /// For each open target, the positions in `exits` of its `break` and its `continue`.
     targets: Vec<(Target, usize, usize)>,
+    /// That of a closure which borrows mutable variables.
+    loan: Option<Rc<loan::Loan>>,
 }
 
 impl Frame {
@@ -184,6 +188,8 @@ struct Exit {
 enum State {
     Local(LocalId),
     Array(ArrayId),
+    /// A part of a variable that is not a scalar, by its address.
+    Open(usize),
 }
 
 /// What the code being lowered may do.
@@ -216,6 +222,7 @@ pub fn lower(request: &Request) -> Result<Kernel, Refusal> {
         checks_overflow: false,
         variables: Vec::new(),
         targets: Vec::new(),
+        loan: None,
     };
     let mut lowerer = Lowerer {
         b: &builder,
@@ -234,6 +241,7 @@ pub fn lower(request: &Request) -> Result<Kernel, Refusal> {
         lookup: traits::Lookup::default(),
         openings: variable::Openings::default(),
         pins: reference::Pins::default(),
+        loans: loan::Loans::default(),
         touched: Vec::new(),
         element_borrows: 0,
         sees_team_size: None,

@@ -211,7 +211,9 @@ impl Lowerer<'_> {
             Type::Scatter { target, state, reducer } => {
                 Value::Scatter(Rc::new(self.captured_scatter(target, state, reducer)))
             }
-            Type::Slice { element, element_size } => Value::View(Rc::new(self.captured_slice(element, *element_size))),
+            Type::Slice { element, element_size, .. } => {
+                Value::View(Rc::new(self.captured_slice(element, *element_size)))
+            }
             view => Value::View(Rc::new(self.captured_view(view))),
         })
     }

@@ -70,11 +70,22 @@ impl Openings {
     }
 }
 
+impl Open {
+    pub fn state(&self) -> State {
+        State::Open(std::ptr::from_ref(self).addr())
+    }
+
+    /// Its storage, if it has turned out to be made of scalars.
+    pub fn scalars(&self) -> Option<Rc<Storage>> {
+        if let Contents::Scalars(inner) = &*self.contents.borrow() { Some(inner.clone()) } else { None }
+    }
+}
+
 impl Storage {
     /// The storage itself, if its part has turned out to be made of scalars.
     pub fn settled(self: &Rc<Self>) -> Rc<Storage> {
         match &**self {
-            Storage::Open(open) if let Contents::Scalars(inner) = &*open.contents.borrow() => inner.clone(),
+            Storage::Open(open) if let Some(inner) = open.scalars() => inner,
             _ => self.clone(),
         }
     }
@@ -194,6 +205,7 @@ impl Lowerer<'_> {
     /// What a part holds that is not made of scalars.
     pub(super) fn read_open(&mut self, open: &Open) -> Value {
         open.has_been_read.set(true);
+        self.touched.push((open.state(), false));
         let Contents::Shapes(shapes, selector) = &*open.contents.borrow() else { return Value::Undefined };
         let mut current = |shape: &Shape| {
             if shape.locals.is_empty() {
@@ -232,6 +244,8 @@ impl Lowerer<'_> {
     }
 
     fn write_shape(&mut self, open: &Open, value: Value) -> Lowered<()> {
+        self.touched.push((open.state(), true));
+        self.loans.renewals.push(open.state());
         let (mut shapes, selector) = match open.contents.replace(Contents::Nothing) {
             Contents::Shapes(shapes, selector) => (shapes, selector),
             _ => (Vec::new(), None),
@@ -283,7 +297,7 @@ impl Lowerer<'_> {
         for _ in 0..MAX_ATTEMPTS {
             let reshaped = self.openings.reshaped.len();
             let pins = self.pins.at_loop(b.register_count());
-            let (statements, result) = b.capture(|| lower(self));
+            let (statements, result) = b.capture(|| self.repeating(&mut *lower));
             let result = reached(result)?;
             self.pins.after_loop(pins);
             if self.openings.reshaped[reshaped..].iter().all(|hole| hole.0 > start.0) {

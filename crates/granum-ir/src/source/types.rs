@@ -32,6 +32,8 @@ pub enum Type {
     Slice {
         element: Box<Type>,
         element_size: usize,
+        /// Given the words of a slice that is alive, appends those of its items and returns their type as an array.
+        as_array: unsafe fn(&[u64], &mut Vec<u64>) -> Type,
     },
     /// Something that exists only inside kernels. It has no words.
     Team,

@@ -6,6 +6,7 @@
 use super::Walk;
 use super::names::variant_name;
 use crate::standard::Trait;
+use crate::surroundings::Surroundings;
 use crate::syntax::{comes_from_macro, hidden, is_primitive, runtime, same_item, start};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -15,6 +16,7 @@ use syn::{ExprPath, Ident, Pat, Path, ext::IdentExt, parse_quote_spanned};
 /// rustc shows these names in its errors, so each is the message.
 const NOT_A_MACRO_OF_STD: &str = "device_code_has_only_the_macros_of_std_so_call_a_device_function_instead";
 const NOT_A_VARIANT_OF_STD: &str = "device_code_takes_this_name_for_the_variant_of_std_so_name_yours_with_its_enum";
+const NOT_THE_IMPORTED_VARIANT: &str = "device_code_takes_this_name_for_an_imported_variant_so_give_it_a_path";
 const EARLIER_METHOD: &str = "an_unmarked_method_hides_the_device_method_so_call_the_latter_by_its_path";
 const NOT_A_TRAIT_OF_STD: &str = "device_code_takes_this_name_for_the_trait_of_std_so_rename_yours";
 
@@ -58,11 +60,22 @@ impl Walk {
         let owner = match name.to_string().as_str() {
             "Some" | "None" => quote_spanned!(name.span()=> ::core::option::Option),
             "Ok" | "Err" => quote_spanned!(name.span()=> ::core::result::Result),
-            _ => return path.clone(),
+            _ => return self.imported_variant(variant).unwrap_or_else(|| path.clone()),
         };
         let bare = Path::from(name.clone());
         self.confirm_once(&bare, same_item(&bare, quote!(#owner::#name), NOT_A_VARIANT_OF_STD));
         parse_quote_spanned!(name.span()=> #owner::#variant)
+    }
+
+    /// The same for a variant that the source file imports.
+    fn imported_variant(&mut self, variant: &syn::PathSegment) -> Option<Path> {
+        let name = &variant.ident;
+        let text = Surroundings::of(name).filter(|_| !self.is_library)?.imports().variant(name)?;
+        let mut path: Path = syn::LitStr::new(&text, name.span()).parse().ok()?;
+        let bare = Path::from(name.clone());
+        self.confirm_once(&bare, same_item(&bare, path.to_token_stream(), NOT_THE_IMPORTED_VARIANT));
+        path.segments.last_mut()?.arguments = variant.arguments.clone();
+        Some(path)
     }
 
     /// The items that the confirmations of a body's method calls need.

@@ -229,7 +229,7 @@ impl Walk {
             Stmt::Expr(expr, _) => self.expr(expr),
             Stmt::Macro(call) => self.macro_call(&call.mac),
             Stmt::Local(local) => self.local(local),
-            Stmt::Item(item) => Ok(super::local_item::kept(item)),
+            Stmt::Item(item) => super::local_item::kept(item),
         }
     }
 

@@ -101,6 +101,7 @@ impl Walk {
                 let value = self.temporary();
                 self.expr(&desugar::question_mark(attempt.question_token.span, &attempt.expr, &value))
             }
+            Expr::Lit(syn::ExprLit { lit: Lit::ByteStr(bytes), .. }) => Ok(self.named_constant(bytes)),
             Expr::Lit(text) => unsupported_text(&text.lit),
             Expr::Unsafe(block) => unsupported(block.unsafe_token, "an `unsafe` block", "use safe code instead"),
             Expr::RawAddr(_) => unsupported(expr, "a raw pointer", "use a reference or an index instead"),

@@ -35,8 +35,12 @@ fn arity(path: &ExprPath, callee: Option<&Ident>, expected: Option<usize>) -> Op
         return Some(1);
     } else if parent.is_some_and(is_primitive) && !is_capitalised(name) {
         return expected.or(Some(standard::arity_of_number_function(name)));
-    } else if name == "self" || !name.to_string().contains(char::is_lowercase) {
+    } else if name == "self" {
         return None;
+    } else if !name.to_string().contains(char::is_lowercase) {
+        // Most such names are constants.
+        let file = Surroundings::of(name).filter(|file| expected.is_some() && !file.has_value(name))?;
+        return file.arity(name).filter(|&arity| Some(arity) == expected);
     }
     let is_bare = parent.is_none() && path.qself.is_none();
     let Some(file) = Surroundings::of(name) else {

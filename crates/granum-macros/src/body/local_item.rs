@@ -1,17 +1,18 @@
 //! Items in a body. The walk does not resolve their names, so they may not hide a variable or a capture.
 
 use super::{Out, Walk, unit_tree};
-use crate::syntax::is_capitalised;
+use crate::syntax::{is_capitalised, last_name};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Block, Error, Ident, Item, Result, Stmt, UsePath, UseTree};
 
 impl Walk {
     /// Items are in scope from the start of their block.
-    pub(super) fn check_items(&self, block: &Block) -> Result<()> {
+    pub(super) fn check_items(&mut self, block: &Block) -> Result<()> {
         block.stmts.iter().try_for_each(|statement| match statement {
             Stmt::Item(Item::Const(constant)) => self.check_name(&constant.ident),
             Stmt::Item(Item::Type(alias)) => self.check_name(&alias.ident),
+            Stmt::Item(Item::Fn(function)) => self.check_function(&function.sig.ident),
             Stmt::Item(Item::Use(import)) => self.check_import(&import.tree, None),
             Stmt::Item(item) => Err(move_outside(item)),
             _ => Ok(()),
@@ -23,12 +24,20 @@ impl Walk {
         if is_safe { Ok(()) } else { Err(move_outside(name)) }
     }
 
-    fn check_import(&self, tree: &UseTree, parent: Option<&Ident>) -> Result<()> {
+    fn check_function(&mut self, name: &Ident) -> Result<()> {
+        if is_capitalised(name) || name == "self" || self.variable_names().any(|variable| name == variable) {
+            return self.check_name(name);
+        }
+        self.local_functions.insert(name.to_string());
+        Ok(())
+    }
+
+    fn check_import(&mut self, tree: &UseTree, parent: Option<&Ident>) -> Result<()> {
         let has_capitals = |variable: &str| variable.trim_start_matches('_').starts_with(char::is_uppercase);
         match tree {
             UseTree::Path(path) => self.check_import(&path.tree, Some(&path.ident)),
-            UseTree::Name(name) => self.check_name(&name.ident),
-            UseTree::Rename(rename) => self.check_name(&rename.rename),
+            UseTree::Name(name) => self.check_function(&name.ident),
+            UseTree::Rename(rename) => self.check_function(&rename.rename),
             UseTree::Group(group) => group.items.iter().try_for_each(|tree| self.check_import(tree, parent)),
             // These are the variants of an enum, which the derive requires to have capitals.
             UseTree::Glob(_) if parent.is_some_and(is_capitalised) && !self.variable_names().any(has_capitals) => {
@@ -40,12 +49,18 @@ impl Walk {
 }
 
 /// Both copies keep an item, and the tree has no need of it.
-pub(super) fn kept(item: &Item) -> Out {
+pub(super) fn kept(item: &Item) -> Result<Out> {
     let confirmations = match item {
+        Item::Fn(function) => {
+            let mut function = function.clone();
+            function.attrs.retain(|attribute| last_name(attribute.path()) != "device");
+            let marked = crate::item::free_function(&function)?;
+            return Ok(Out::new([marked.clone(), marked], unit_tree()));
+        }
         Item::Use(import) => confirm_enums(&import.tree, import.leading_colon.to_token_stream()),
         _ => quote!(),
     };
-    Out::new([quote!(#item), quote!(#item #confirmations)], unit_tree())
+    Ok(Out::new([quote!(#item), quote!(#item #confirmations)], unit_tree()))
 }
 
 /// Statements that compile only if each glob is of a type, and not of a module.
@@ -65,6 +80,6 @@ fn confirm_enums(tree: &UseTree, before: TokenStream) -> TokenStream {
 }
 
 fn move_outside(at: impl ToTokens) -> Error {
-    let rule = "device code can declare or import only constants, types and variants, with capitalised names";
+    let rule = "device code can declare or import only functions, constants, type aliases and variants, with names";
     Error::new_spanned(at, format!("{rule} that no variable has; move this outside"))
 }

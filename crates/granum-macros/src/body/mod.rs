@@ -97,6 +97,8 @@ pub struct Walk {
     /// The variables and the captures that have been used, in order.
     used_variables: Vec<usize>,
     used_captures: Vec<usize>,
+    /// The functions that the body declares or imports.
+    local_functions: BTreeSet<String>,
     labels: Vec<Label>,
     /// What `return` leaves in each open function.
     functions: Vec<u32>,

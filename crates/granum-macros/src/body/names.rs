@@ -116,6 +116,10 @@ impl Walk {
         };
         if self.is_variable(root)? {
             return Ok(None);
+        } else if self.local_functions.contains(&name.to_string()) {
+            let text =
+                format!("this body declares or imports `{name}`, so it can only be called; write `|x| {name}(x)`");
+            return Err(Error::new(name.span(), text));
         }
         let used = Name::of(name);
         let mut found = None;

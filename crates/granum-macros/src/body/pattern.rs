@@ -1,15 +1,16 @@
 //! Patterns.
 //!
-//! Only name resolution can tell a variable from a constant or a variant. The walk guesses from the capitals, and the
-//! witness spells each pattern in a way that compiles only if the guess is right.
+//! Only name resolution can tell a variable from a constant or a variant. The walk guesses from the capitals and the
+//! source file, and the witness spells each pattern in a way that compiles only if the guess is right.
 
 use super::confirm::unconfirmed_variant;
 use super::names::{variant_name, witness_name};
 use super::{Out, Walk};
+use crate::surroundings::Surroundings;
 use crate::syntax::{is_capitalised, member_name, peeled, unsupported, unsupported_text};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Expr, Lit, Pat, PatIdent, Path, Result, UnOp, visit::Visit, visit_mut::VisitMut};
+use syn::{Expr, Ident, Lit, Pat, PatIdent, Path, Result, UnOp, visit::Visit, visit_mut::VisitMut};
 
 /// The witness and the tree of a pattern.
 type Spelled = (TokenStream, TokenStream);
@@ -20,6 +21,13 @@ struct Context {
     /// How many variables were in scope before the pattern.
     depth: usize,
     is_refutable: bool,
+    /// Whether this is a field or an item.
+    is_nested: bool,
+}
+
+/// Whether a name alone declares a variable in a pattern that may fail.
+fn is_binding(name: &Ident, is_nested: bool) -> bool {
+    !is_capitalised(name) || Surroundings::of(name).is_some_and(|file| file.imports().is_unknown(name, is_nested))
 }
 
 /// Applies [`Walk::qualified`] throughout a pattern.
@@ -35,7 +43,9 @@ impl VisitMut for Qualify<'_> {
                     path: self.0.qualified(&binding.ident.clone().into()),
                 });
             }
-            Pat::TupleStruct(variant) => variant.path = self.0.qualified(&variant.path),
+            Pat::TupleStruct(syn::PatTupleStruct { path, .. }) | Pat::Struct(syn::PatStruct { path, .. }) => {
+                *path = self.0.qualified(path);
+            }
             _ => {}
         }
         syn::visit_mut::visit_pat_mut(self, pattern);
@@ -67,7 +77,8 @@ impl Walk {
     fn whole(&mut self, pattern: &Pat, is_refutable: bool) -> Result<Out> {
         let mut pattern = pattern.clone();
         Qualify(self).visit_pat_mut(&mut pattern);
-        let (witness, tree) = self.spell(&pattern, Context { depth: self.variables.len(), is_refutable })?;
+        let (witness, tree) =
+            self.spell(&pattern, Context { depth: self.variables.len(), is_refutable, is_nested: false })?;
         Ok(Out::new([pattern.to_token_stream(), witness], tree))
     }
 
@@ -87,7 +98,7 @@ impl Walk {
                 (quote!(&#mutability (#witness)), quote!(Pat::Deref(&#tree)))
             }
             Pat::Ident(PatIdent { ident, by_ref: None, mutability: None, subpat: None, .. })
-                if is_capitalised(ident) && context.is_refutable =>
+                if context.is_refutable && !is_binding(ident, context.is_nested) =>
             {
                 self.named(&ident.clone().into())
             }
@@ -124,7 +135,12 @@ impl Walk {
                 (quote!(#path(#items)), tree)
             }
             Pat::Struct(syn::PatStruct { qself: None, path, fields, rest, .. }) => {
-                let (witnesses, trees) = self.spell_all(fields.iter().map(|field| &*field.pat), context)?;
+                // A field's name alone is always a variable.
+                let spell = |field: &syn::FieldPat| {
+                    let is_refutable = context.is_refutable && field.colon_token.is_some();
+                    self.spell(&field.pat, Context { is_refutable, is_nested: true, ..context })
+                };
+                let (witnesses, trees): (Vec<_>, Vec<_>) = fields.iter().map(spell).collect::<Result<_>>()?;
                 let members = fields.iter().map(|field| &field.member);
                 let name = variant_name(path);
                 let labels = members.clone().map(member_name);
@@ -215,7 +231,7 @@ impl Walk {
         items: impl IntoIterator<Item = &'a Pat> + Copy,
         context: Context,
     ) -> Result<Spelled> {
-        let (witnesses, trees) = self.spell_all(items, context)?;
+        let (witnesses, trees) = self.spell_all(items, Context { is_nested: true, ..context })?;
         let (before, rest) = trees.split_at(items.into_iter().position(is_rest).unwrap_or(trees.len()));
         let (middle, after) =
             rest.split_first().map_or((quote!(None), rest), |(middle, after)| (quote!(Some(&#middle)), after));
@@ -257,11 +273,19 @@ pub(super) fn has_alternative_bindings(pattern: &Pat) -> bool {
     impl Visit<'_> for Finder {
         fn visit_pat(&mut self, pattern: &Pat) {
             let is_or = usize::from(matches!(pattern, Pat::Or(_)));
-            self.found |= self.alternatives > 0 && matches!(pattern, Pat::Ident(name) if !is_capitalised(&name.ident));
+            self.found |= self.alternatives > 0 && matches!(pattern, Pat::Ident(name) if is_bound(name));
             self.alternatives += is_or;
             syn::visit::visit_pat(self, pattern);
             self.alternatives -= is_or;
         }
+
+        fn visit_field_pat(&mut self, field: &syn::FieldPat) {
+            self.found |= self.alternatives > 0 && field.colon_token.is_none();
+            self.visit_pat(&field.pat);
+        }
+    }
+    fn is_bound(name: &PatIdent) -> bool {
+        name.by_ref.is_some() || name.mutability.is_some() || name.subpat.is_some() || is_binding(&name.ident, true)
     }
     let mut finder = Finder::default();
     finder.visit_pat(pattern);

@@ -21,9 +21,8 @@ impl Facts {
 
     #[inline(never)]
     pub fn literal<T: DeviceType>(&mut self, _: Slot<T>, value: T) {
-        let mut words = vec![0; T::WORDS];
-        value.encode(&mut words);
-        self.0.push(Fact::Constant(T::ty(), words));
+        let (ty, words) = super::captured_slice::encode_constant(&value);
+        self.0.push(Fact::Constant(ty, words));
     }
 
     #[inline(never)]

@@ -386,3 +386,58 @@ impl<T: Unsigned> UnsignedTwins for T {
         self.checked_add_signed(other).unwrap_or(if other < Self::Signed::ZERO { T::ZERO } else { T::GREATEST })
     }
 }
+
+#[kernel_std]
+impl AsciiTwins for u8 {
+    fn is_ascii_uppercase(&self) -> bool {
+        matches!(*self, b'A'..=b'Z')
+    }
+
+    fn is_ascii_lowercase(&self) -> bool {
+        matches!(*self, b'a'..=b'z')
+    }
+
+    fn is_ascii_alphabetic(&self) -> bool {
+        self.is_ascii_uppercase() | self.is_ascii_lowercase()
+    }
+
+    fn is_ascii_digit(&self) -> bool {
+        matches!(*self, b'0'..=b'9')
+    }
+
+    fn to_ascii_uppercase(&self) -> u8 {
+        if self.is_ascii_lowercase() { *self - 32 } else { *self }
+    }
+
+    fn to_ascii_lowercase(&self) -> u8 {
+        if self.is_ascii_uppercase() { *self + 32 } else { *self }
+    }
+
+    fn eq_ignore_ascii_case(&self, other: &u8) -> bool {
+        self.to_ascii_lowercase() == other.to_ascii_lowercase()
+    }
+}
+
+macro_rules! bytes {
+    ($($name:ident $ty:ident $len:literal),*) => {$(
+        #[kernel_std]
+        impl $name for $ty {
+            fn to_le_bytes(self) -> [u8; $len] {
+                tabulate(|position| (self >> (8 * position)) as u8)
+            }
+
+            fn to_be_bytes(self) -> [u8; $len] {
+                self.swap_bytes().to_le_bytes()
+            }
+
+            fn from_le_bytes(bytes: [u8; $len]) -> Self {
+                bytes.into_iter().enumerate().fold(0, |word, (position, byte)| word | (byte as Self) << (8 * position))
+            }
+
+            fn from_be_bytes(bytes: [u8; $len]) -> Self {
+                Self::from_le_bytes(bytes).swap_bytes()
+            }
+        }
+    )*};
+}
+bytes!(TwoByteTwins u16 2, FourByteTwins u32 4, EightByteTwins u64 8);

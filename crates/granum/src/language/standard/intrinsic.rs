@@ -35,7 +35,7 @@ intrinsics! {
     [Unary(UnaryOp::ReverseBits)] pub fn reversed_bits<T>(a: T) -> T {}
     [Power] pub fn power<T>(base: T, exponent: u32) -> T {}
     [Unsigned] pub fn unsigned<T>(a: T) -> T {}
-    [IsScalar] pub fn is_scalar<T>(value: &T) -> bool {}
+    [IsScalar] pub fn is_scalar<T>(value: T) -> bool {}
 
     [CastLike] pub fn cast_like<A: Primitive, B: Primitive>(value: A, like: B) -> B {
         B::from_word(A::SCALAR.cast(value.to_word(), B::SCALAR))

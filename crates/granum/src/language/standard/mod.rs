@@ -35,6 +35,7 @@ pub mod twins {
         SliceConversionTwins,
     };
     pub use super::float::{DerivedFloatTwins, FloatTwins, MoreFloatTwins, RealTwins};
+    pub use super::integer::{AsciiTwins, EightByteTwins, FourByteTwins, TwoByteTwins};
     pub use super::integer::{IntegerTwins, MoreIntegerTwins, SignedTwins, UnsignedTwins};
     pub use super::iterator::{adapters::*, consumers::*};
     pub use super::{option::*, slice::*, traits::*};

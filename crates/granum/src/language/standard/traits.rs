@@ -55,7 +55,7 @@ impl<T: Ord + ?Sized> OrdTwins for T {
         Self: Sized,
     {
         match () {
-            () if is_scalar(&self) => least(self, other),
+            () if is_scalar(self) => least(self, other),
             () if other < self => other,
             () => self,
         }
@@ -66,7 +66,7 @@ impl<T: Ord + ?Sized> OrdTwins for T {
         Self: Sized,
     {
         match () {
-            () if is_scalar(&self) => greatest(self, other),
+            () if is_scalar(self) => greatest(self, other),
             () if other < self => self,
             () => other,
         }

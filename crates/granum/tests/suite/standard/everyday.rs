@@ -94,3 +94,47 @@ fn comparators() {
         Ok(())
     });
 }
+
+/// A chain that has become a counted loop shows its indices to the prover.
+#[test]
+fn chains_keep_their_proofs() -> granum::Result<()> {
+    macro_rules! chains {
+        (|$x:ident, $n:ident, $i:ident| $($value:expr),* $(,)?) => {{
+            if child_argument().is_some() {
+                let q = Queue::auto()?;
+                let $n = 40;
+                let $x = Array::full(&q, "x", [$n], 1.0f32)?;
+                $(q.parallel_reduce(stringify!($value), 0..$n, Sum, kernel!(|$i: usize| $value))?;)*
+                return Ok(());
+            }
+            [$(stringify!($value)),*]
+        }};
+    }
+    let chains = chains!(
+        |x, n, i| (i..n).position(|k| x[k] > 2.0).unwrap_or(0),
+        (i..n).rposition(|k| x[k] > 2.0).unwrap_or(0),
+        (0..=i).rev().find(|&k| x[k] > 2.0).unwrap_or(0),
+        u32::from((0..i).any(|k| x[k] > x[i])),
+        (0..n).filter(|&k| k != i).map(|k| x[k]).fold(0.0, f32::max),
+        (0..i).chain(i + 1..n).map(|k| x[k]).sum::<f32>(),
+        (0..i).flat_map(|k| k..n).map(|k| x[k]).sum::<f32>(),
+        (0..n).skip(i).take(5).map(|k| x[k]).reduce(f32::min).unwrap_or(0.0),
+        (0..n).step_by(3).take_while(|&k| x[k] < x[i]).count(),
+        x.iter().zip(x.iter().rev()).take(i).map(|(a, b)| a * b).sum::<f32>(),
+        x.iter().enumerate().map(|(k, a)| a * x[k] + x[i]).min_by(f32::total_cmp).unwrap_or(0.0),
+    );
+    each_device(|q| {
+        if !is_cpu(q) || is_native(q) {
+            println!("skipped on {}: it does not explain its checks line by line", q.device());
+            return Ok(());
+        }
+        let child = Child::new("standard::everyday::chains_keep_their_proofs", q);
+        let report = child.env("GRANUM_EXPLAIN", "1").run().stderr;
+        for chain in chains {
+            let lines = report.split("granum: ").find(|lines| lines.starts_with(&format!("{chain:?}")));
+            assert!(lines.is_some_and(|lines| lines.contains("no bounds checks")), "{chain}\nhas checks in\n{report}");
+        }
+        Ok(())
+    });
+    Ok(())
+}

@@ -2,6 +2,7 @@
 #![allow(clippy::all, reason = "each spelling is what is tested")]
 
 mod everyday;
+mod imports;
 mod iterators;
 mod numbers;
 mod options;

@@ -40,3 +40,20 @@ macro_rules! agree_on_floats {
 fn floats() {
     agree_on_floats!(f32, f64);
 }
+
+#[test]
+fn bytes() {
+    agree!(0..=255u8, |byte| {
+        let word = u32::from_le_bytes([byte, 1, 2, !byte]);
+        (
+            [
+                byte.is_ascii_uppercase(),
+                byte.is_ascii_alphabetic(),
+                byte.is_ascii_digit(),
+                byte.eq_ignore_ascii_case(&b'g'),
+            ],
+            [byte.to_ascii_uppercase(), byte.to_ascii_lowercase()],
+            (word, word.to_be_bytes(), u16::from_be_bytes([byte, 3]), u64::from(word).pow(2).to_le_bytes()),
+        )
+    });
+}

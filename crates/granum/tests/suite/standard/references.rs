@@ -114,3 +114,74 @@ fn a_reference_to_an_element_that_is_written_may_not_cross_a_barrier() {
         Ok(())
     });
 }
+
+#[test]
+fn mutable_references_pass_through_iterators() {
+    agree!(lists(), |(a, m, n)| {
+        let mut a = a;
+        let (mut x, mut y) = (1, 2);
+        for target in [&mut x, &mut y].into_iter().skip(m % 2) {
+            *target += n as i32;
+        }
+        if let Some(least) = a.iter_mut().filter(|item| **item > 0).min_by_key(|item| **item) {
+            *least = 50;
+        }
+        *a.iter_mut().max().unwrap() += 1;
+        *a.iter_mut().min().unwrap() -= 1;
+        *(&mut x).max(&mut y) *= 3;
+        (a, x, y)
+    });
+}
+
+#[derive(granum::DeviceType)]
+struct Owned(i32);
+
+#[test]
+fn a_closure_never_sees_a_later_value_of_what_it_has_taken() {
+    each_device(|q| {
+        macro_rules! refused {
+            (|$i:ident| $($body:block)*) => {$(
+                let error = error_of(q.parallel_reduce("stale", 0..4, Sum, kernel!(|$i: i32| $body)));
+                assert!(error.to_string().contains("gets a new value after the closure is made"), "{error}");
+            )*};
+        }
+        refused!(|i| {
+            let mut owned = (Owned(1), 2);
+            let take = || {
+                let taken = owned.0;
+                taken.0
+            };
+            owned.0 = Owned(i);
+            take() + owned.0.0
+        } {
+            let (first, second) = ([1, 2], [i, i]);
+            let mut row = &first;
+            let items = (0..2).flat_map(|_| (0..2).map(|k| row[k]));
+            row = &second;
+            items.sum::<i32>() + row[0]
+        } {
+            let values = [1, 2, 3, 4];
+            let mut current = &values[0];
+            if i > 1 {
+                current = &values[i as usize];
+            }
+            let read = || *current;
+            let mut total = 0;
+            for k in 0..i as usize {
+                total += read();
+                current = &values[k];
+            }
+            total + current
+        });
+        Ok(())
+    });
+    agree!(lists(), |(a, m, n)| {
+        let mut state = (Some(1), Some(2));
+        let first = |other: &Option<i32>| state.0.unwrap() + other.unwrap();
+        state.1 = Some(m as i32);
+        let mut row = &a[1..];
+        let old = move || row[0];
+        row = &a[n % 7..];
+        (first(&Some(3)), old(), row[0], state)
+    });
+}

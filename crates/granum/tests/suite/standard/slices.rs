@@ -181,3 +181,40 @@ fn a_captured_slice_is_only_read_and_only_within_its_borrow() {
         Ok(())
     });
 }
+
+const WEIGHTS: &[f64] = &[1.0, 2.0, 3.0, 4.0];
+static SHELLS: [(u8, &[Option<i32>]); 3] = [(1, &[Some(5)]), (2, &[]), (3, &[None, Some(7), Some(9)])];
+const MAYBE: [Option<&[u8]>; 2] = [None, Some(b"GATTACA")];
+
+#[test]
+fn constants_hold_slices() {
+    agree!(0..6usize, |k| {
+        let (number, members) = SHELLS[k % 3];
+        let letter = MAYBE[k % 2].map(|letters| letters[k]);
+        let code = b"ACGT".iter().position(|&base| Some(base) == letter);
+        (
+            WEIGHTS[k % 4],
+            WEIGHTS.len(),
+            WEIGHTS[k / 2..].iter().sum::<f64>(),
+            number,
+            members.iter().flatten().sum::<i32>(),
+            code,
+        )
+    });
+}
+
+#[test]
+fn a_loop_runs_over_the_windows_of_an_element() {
+    each_device(|q| {
+        let reads = upload(q, "reads", &[*b"AACGT", *b"TTTTA"])?;
+        let kernel = kernel!(|i: usize| {
+            let mut repeats = reads[i].first().map_or(0, |&base| u32::from(base == b'T') * 100);
+            for pair in reads[i].windows(2) {
+                repeats += u32::from(pair[0] == pair[1]);
+            }
+            repeats
+        });
+        assert_eq!(q.parallel_reduce("repeats", 0..2, Sum, kernel)?, 104);
+        Ok(())
+    });
+}

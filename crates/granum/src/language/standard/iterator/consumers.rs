@@ -168,7 +168,7 @@ impl<I: Iterator> IteratorTwins for I {
         Self::Item: Ord,
     {
         self.reduce(|a, b| {
-            if is_scalar(&a) {
+            if is_scalar(a) {
                 least(a, b)
             } else if a.cmp(&b).is_le() {
                 a
@@ -183,7 +183,7 @@ impl<I: Iterator> IteratorTwins for I {
         Self::Item: Ord,
     {
         self.reduce(|a, b| {
-            if is_scalar(&a) {
+            if is_scalar(a) {
                 greatest(a, b)
             } else if a.cmp(&b).is_gt() {
                 a
@@ -323,12 +323,12 @@ impl<I: DoubleEndedIterator> DoubleEndedIteratorTwins for I {
     }
 
     #[exhausts]
-    #[portable]
+    #[native(self.rev().try_fold_marked_granum_device(total, function, Caller::Kernel).result())]
     fn try_rfold<B, F: FnMut(B, Self::Item) -> R, R>(&mut self, total: B, function: F) -> R
     where
         R: Try<Output = B> + FromResidual<<R as Try>::Residual>,
     {
-        self.rev().try_fold(total, function)
+        reversed(self).try_fold(total, function)
     }
 
     #[exhausts]
