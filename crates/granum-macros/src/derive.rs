@@ -235,6 +235,7 @@ fn class(input: &DeriveInput, cases: &[Case]) -> Result<TokenStream> {
                     discriminants: ::std::vec![#(Self::#castable as ::core::primitive::i128),*],
                     default_variant: #default_variant,
                     entries: |#catalogue| { use #rt::twins::*; #entries },
+                    alias: |_| ::core::option::Option::None,
                 }
             }
         }

@@ -44,6 +44,9 @@ impl Lowerer<'_> {
         let place = self.target(place);
         match place.layout().and_then(|(_, names)| names.iter().position(|field| *field == name)) {
             Some(position) => Ok(self.part(&place, Val::size(position))),
+            None if let Some(path) = place.kind().and_then(Kind::class).and_then(|class| (class().alias)(name)) => {
+                Ok(path.into_iter().fold(place, |whole, position| self.part(&whole, Val::size(position))))
+            }
             None if place.any(&|option| matches!(option, Place::Value(Value::Undefined))) => {
                 Ok(Place::Value(Value::Undefined))
             }

@@ -119,6 +119,8 @@ pub struct Class {
     pub default_variant: usize,
     /// The `impl`s that are known wherever the type is.
     pub entries: Entries,
+    /// Finds a field that Rust reaches through `Deref`: the position of each part on the way to it.
+    pub alias: fn(&str) -> Option<Vec<usize>>,
 }
 
 pub type ClassOf = fn() -> Class;
@@ -128,7 +130,7 @@ impl Class {
     pub fn deriving(identity: Identity) -> Class {
         use Method::*;
         let derived = &[Operator(super::tree::Operator::Eq), PartialCmp, Cmp, Clone, Default];
-        Class { identity, derived, discriminants: Vec::new(), default_variant: 0, entries: |_| {} }
+        Class { identity, derived, discriminants: Vec::new(), default_variant: 0, entries: |_| {}, alias: |_| None }
     }
 
     /// That of every `Option` and `Result`.
