@@ -87,6 +87,13 @@ pub fn float_like<T: Floating>(value: f64, like: T) -> T {
     by_type([like], |_| value as f32, |_| value)
 }
 
+/// Makes lowering refuse another type of float, in a method that would otherwise work on it with another meaning.
+#[kernel_std]
+#[portable]
+fn require_built_in<T: Floating>(value: T) {
+    float_like(0.0, value);
+}
+
 /// The `impl` of the methods that are one operation of the IR.
 macro_rules! operations {
     (
@@ -146,12 +153,13 @@ impl<T: Floating> DerivedFloatTwins for T {
         either_float!([self, factor, addend], |x, y, z| x.mul_add(y, z))
     }
 
-    #[intrinsic(HasNan)]
     fn is_nan(self) -> bool {
-        self.partial_cmp(&self).is_none()
+        require_built_in(self);
+        self != self
     }
 
     fn clamp(self, min: Self, max: Self) -> Self {
+        require_built_in(self);
         assert!(min <= max, "`clamp` needs min <= max");
         let lowered = if max < self { max } else { self };
         if self < min { min } else { lowered }
