@@ -61,6 +61,7 @@ pub fn expand(Input { fast_math, mut closure }: Input) -> Result<TokenStream> {
     let quiet = quiet();
     let inline = inline();
     let scope = &function.scope;
+    let imports = &function.imports;
     let run = quote!(#quiet #inline |#unpack, #run_parameter, #caller| #result { #scope #run });
 
     borrow_whole(&mut closure, walk.captures());
@@ -69,7 +70,7 @@ pub fn expand(Input { fast_math, mut closure }: Input) -> Result<TokenStream> {
         #rt::Captured::of(#captures),
         #closure,
         #run,
-        #quiet |#all, #argument, #output| { use #rt::twins::*; #describe },
+        #quiet |#all, #argument, #output| { use #rt::twins::*; #imports #describe },
     )))
 }
 

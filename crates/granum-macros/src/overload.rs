@@ -153,7 +153,8 @@ fn translate(
         |input| if is_generic { quote!(::core::iter::Empty<#right>) } else { input_type(input).into_token_stream() };
     let types = described.sig.inputs.iter().map(ty);
     let slots = (0..).map(parameter_slot);
-    Ok(quote!({ #(let #slots = #rt::slot::<#types>();)* #describe }))
+    let imports = &function.imports;
+    Ok(quote!({ #imports #(let #slots = #rt::slot::<#types>();)* #describe }))
 }
 
 /// Spells out the trait in `Self::Output`, which the second `impl` does not have.

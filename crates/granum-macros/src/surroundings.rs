@@ -5,6 +5,7 @@
 
 use crate::syntax::{is_capitalised, last_name};
 use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -21,6 +22,11 @@ pub struct Surroundings {
     arities: BTreeMap<String, BTreeSet<usize>>,
     /// Whether each `macro_rules!` is marked.
     macros: BTreeMap<String, bool>,
+    type_parameters: BTreeSet<String>,
+    /// Whether a bound is named `Float`, or something is imported from `num_traits`.
+    has_float_trait: bool,
+    /// The names that are imported from `num_traits`.
+    of_num_traits: BTreeSet<String>,
 }
 
 impl Surroundings {
@@ -53,6 +59,23 @@ impl Surroundings {
     /// The number of parameters, if all functions or constructors of this name agree.
     pub fn arity(&self, name: &Ident) -> Option<usize> {
         self.arities.get(&name.to_string()).filter(|all| all.len() == 1)?.first().copied()
+    }
+
+    pub fn has_function(&self, name: &Ident) -> bool {
+        self.arities.contains_key(&name.to_string())
+    }
+
+    pub fn has_type_parameter(&self, name: &Ident) -> bool {
+        self.type_parameters.contains(&name.to_string())
+    }
+
+    pub fn imports_from_num_traits(&self, name: &Ident) -> bool {
+        self.of_num_traits.contains(&name.to_string())
+    }
+
+    /// Whether the file may have code that is generic over `num_traits::Float`.
+    pub fn has_generic_floats(&self) -> bool {
+        self.has_float_trait && !self.type_parameters.is_empty()
     }
 
     pub fn has_unmarked_macro(&self, name: &Ident) -> bool {
@@ -124,11 +147,29 @@ impl Visit<'_> for Survey {
 
     fn visit_signature(&mut self, signature: &syn::Signature) {
         self.callable(&signature.ident, signature.inputs.len());
+        self.visit_generics(&signature.generics);
         for input in &signature.inputs {
             if let syn::FnArg::Typed(typed) = input {
                 self.irrefutable(&typed.pat);
             }
         }
+    }
+
+    fn visit_type_param(&mut self, parameter: &syn::TypeParam) {
+        self.found.type_parameters.insert(parameter.ident.to_string());
+        visit::visit_type_param(self, parameter);
+    }
+
+    fn visit_trait_bound(&mut self, bound: &syn::TraitBound) {
+        self.found.has_float_trait |= last_name(&bound.path) == "Float";
+    }
+
+    fn visit_use_path(&mut self, path: &syn::UsePath) {
+        if path.ident == "num_traits" {
+            self.found.has_float_trait = true;
+            names_in(path.tree.to_token_stream(), &mut self.found.of_num_traits);
+        }
+        visit::visit_use_path(self, path);
     }
 
     fn visit_item_struct(&mut self, item: &syn::ItemStruct) {

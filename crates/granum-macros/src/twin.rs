@@ -219,7 +219,7 @@ pub fn translate(signature: &Signature, body: &Block, mode: Mode) -> Result<(Fun
         return unsupported(token, "an `unsafe` function", "remove the keyword");
     } else if let Some(token) = signature.asyncness {
         return unsupported(token, "an `async` function", "remove the keyword");
-    } else if is_capitalised(&signature.ident) && signature.receiver().is_none() {
+    } else if is_capitalised(&signature.ident) && signature.receiver().is_none() && mode == Mode::User {
         let remedy = "give it a lower-case name, because there a capital means a constructor";
         return unsupported(&signature.ident, "a function with a capitalised name", remedy);
     }

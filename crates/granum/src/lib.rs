@@ -151,6 +151,7 @@ pub mod __private {
     pub use crate::language::overload::{self, identity, op};
     pub use crate::language::standard::attempt::{FromResidual, Try};
     pub use crate::language::standard::functions as library;
+    pub use crate::language::standard::generic_float;
     pub use crate::language::{capture, explain::*, fact, method, stored_enum, witness::*};
     pub use crate::language::{partial, usage};
     pub use crate::profile::end_kokkos_tool;
@@ -170,7 +171,9 @@ pub mod __private {
         pub use crate::array::element_access::{Indexed as _, IndexedMut as _};
         pub use crate::array::located::Fields as _;
         #[cfg(feature = "num-complex-0_4")]
-        pub use crate::interop::complex::{ComplexFloatTwins as _, ComplexTwins as _};
+        pub use crate::interop::complex::functions::twins::*;
+        #[cfg(feature = "nalgebra-0_35")]
+        pub use crate::interop::nalgebra::twins::*;
         pub use crate::language::explain::{MissingHeap as _, MissingIndex as _, MissingTwin as _, NamesVariants as _};
         pub use crate::language::fact::Outline as _;
         pub use crate::language::method::DistinctResults as _;

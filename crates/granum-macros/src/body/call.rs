@@ -3,7 +3,7 @@
 use super::confirm::{associated_function, confirm_not_hidden};
 use super::escape::yields_borrow;
 use super::place::{Use, has_index, is_local_slice};
-use super::{Out, Walk, both, copies, desugar, trees};
+use super::{Out, Walk, both, copies, desugar, generic_float, trees};
 use crate::standard::{self, Trait, is_among};
 use crate::syntax::{
     hidden, inline, is_capitalised, is_primitive, line, parenthesised, peeled, runtime, start, twin_name, unsupported,
@@ -34,11 +34,21 @@ impl Callee<'_> {
                 quote!(#receiver #dot_token #twin #turbofish)
             }
             Callee::Free(path) if !is_library => twin_of_free_function(path),
+            Callee::Associated(path)
+                if !is_library
+                    && let Some(twin) =
+                        generic_float::twin_of_cast(path).or_else(|| generic_float::twin_through_trait(path)) =>
+            {
+                twin
+            }
             Callee::Associated(path) | Callee::Free(path) => {
                 let mut twin = through_twins(path);
                 let last = twin.path.segments.last_mut().expect("a path has a segment");
                 last.ident = twin_name(&last.ident);
-                twin.into_token_stream()
+                match generic_float::import_for_constant(path).filter(|_| !is_library) {
+                    Some(import) => quote_spanned!(start(path)=> ({ #import #twin })),
+                    None => twin.into_token_stream(),
+                }
             }
         }
     }
@@ -54,10 +64,14 @@ impl Walk {
             impl<T: #rt::DeviceFunction + ?::core::marker::Sized> MarkedForGranum for T {}
         };
         let explanation = (!methods.is_empty()).then_some(explanation);
-        quote!(use #rt::twins::*; #explanation)
+        let imports = &self.imports;
+        quote!(use #rt::twins::*; #imports #explanation)
     }
 
     pub(super) fn method_call(&mut self, call: &ExprMethodCall) -> Result<Out> {
+        if !self.is_library && !self.methods.contains(&twin_name(&call.method)) {
+            self.imports.extend(generic_float::import_for_method(&call.method));
+        }
         let usage = match &call.method {
             _ if self.borrows_escape || self.is_library => Use::Pin,
             _ if is_local_slice(&call.receiver) => Use::Pin,
@@ -110,7 +124,11 @@ impl Walk {
                 return self.expr(&desugar::operation(&operator, call)?);
             }
         }
-        if is_associated(path) && !is_capitalised(name) {
+        let of_num_traits = generic_float::trait_of(path).inspect(|named| self.confirm_trait_of_num_traits(named));
+        // The constants of `FloatConst` are functions, although they have capitals.
+        let is_function =
+            !is_capitalised(name) || of_num_traits.is_some() || generic_float::import_for_constant(path).is_some();
+        if is_associated(path) && is_function {
             return Ok(reborrowed(name, self.invoke(name, Callee::Associated(path), &call.args)?));
         } else if !is_capitalised(name) {
             return self.invoke(name, Callee::Free(path), &call.args);

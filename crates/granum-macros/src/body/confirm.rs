@@ -17,6 +17,7 @@ const NOT_A_MACRO_OF_STD: &str = "device_code_has_only_the_macros_of_std_so_call
 const NOT_A_VARIANT_OF_STD: &str = "device_code_takes_this_name_for_the_variant_of_std_so_name_yours_with_its_enum";
 const EARLIER_METHOD: &str = "an_unmarked_method_hides_the_device_method_so_call_the_latter_by_its_path";
 const NOT_A_TRAIT_OF_STD: &str = "device_code_takes_this_name_for_the_trait_of_std_so_rename_yours";
+const NOT_OF_NUM_TRAITS: &str = "device_code_takes_this_name_for_the_trait_of_num_traits_so_rename_yours";
 
 const HIDDEN_TRAIT_METHOD: &str = "Rust calls a method without `#[granum::device]` here, which hides the method of a \
     device trait; mark that method too, or call the trait's by its path, as in `Trait::method(&x)`";
@@ -45,6 +46,13 @@ impl Walk {
     /// Confirms that a path names this trait of `std`.
     pub(super) fn confirm_trait(&mut self, path: &Path, standard: &Trait) {
         self.confirm_once(path, same_item(path, standard.path(start(path)), NOT_A_TRAIT_OF_STD));
+    }
+
+    /// Confirms that a path names the trait of `num_traits` that it ends in.
+    pub(super) fn confirm_trait_of_num_traits(&mut self, path: &Path) {
+        let name = &path.segments.last().expect("a path has a segment").ident;
+        let rt = runtime(start(path));
+        self.confirm_once(path, same_item(path, quote!(#rt::generic_float::#name), NOT_OF_NUM_TRAITS));
     }
 
     /// The full path of a bare `Some`, `None`, `Ok` or `Err`, which tells the variant. Any other path stays as it is.

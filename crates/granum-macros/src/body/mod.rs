@@ -7,6 +7,7 @@ mod desugar;
 mod escape;
 mod expr;
 mod function_value;
+mod generic_float;
 mod local_item;
 mod message;
 mod names;
@@ -78,6 +79,8 @@ pub struct Function {
     pub parameters: Vec<TokenStream>,
     /// The items that the outermost function's copies need.
     pub scope: TokenStream,
+    /// The imports of `scope` that other bodies do not have. The witness needs them too.
+    pub imports: TokenStream,
     pub run: TokenStream,
     pub witness: TokenStream,
     tree: TokenStream,
@@ -105,6 +108,8 @@ pub struct Walk {
     slots: witness::Slots,
     /// The twins of the methods and associated functions that are called.
     methods: BTreeSet<Ident>,
+    /// The imports of twins that only some bodies have.
+    imports: TokenStream,
     /// The names that are called with the syntax of a method, by their numbers of arguments.
     rivals: BTreeMap<usize, BTreeSet<Ident>>,
     /// The paths that the witness has confirmed since the last block that declares items began.
@@ -162,7 +167,8 @@ impl Walk {
         let tree = quote!(Function { line: #line, parameters: &[#captures #(#trees),*], target: #target, body: #tree });
         let scope = if is_outermost { self.scope() } else { quote!() };
         // What follows `loop {}` is type-checked, but neither borrow-checked nor compiled.
-        Ok(Function { parameters, scope, run, witness: quote!({ loop {} #prelude #witness }), tree })
+        let imports = self.imports.clone();
+        Ok(Function { parameters, scope, imports, run, witness: quote!({ loop {} #prelude #witness }), tree })
     }
 
     fn exprs<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Result<Vec<Out>> {

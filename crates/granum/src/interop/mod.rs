@@ -1,11 +1,16 @@
 //! Other libraries and their data.
 
+#[cfg(any(feature = "nalgebra-0_35", feature = "num-complex-0_4"))]
+mod algebra;
 #[cfg(feature = "num-complex-0_4")]
 #[doc(hidden)]
 pub mod complex;
 mod foreign;
 #[doc(hidden)]
 pub mod messages;
+#[cfg(feature = "nalgebra-0_35")]
+#[doc(hidden)]
+pub mod nalgebra;
 #[cfg(feature = "ndarray-0_17")]
 mod ndarray;
 #[cfg(feature = "npy")]

@@ -19,6 +19,7 @@ pub mod array;
 pub mod attempt;
 pub mod float;
 pub mod functions;
+pub mod generic_float;
 pub mod integer;
 pub(crate) mod intrinsic;
 pub mod iterator;
@@ -54,4 +55,6 @@ pub(crate) struct Item;
 pub(crate) fn enter(catalogue: &mut Catalogue) {
     iterator::enter(catalogue);
     slice::enter(catalogue);
+    #[cfg(feature = "num-traits-0_2")]
+    generic_float::lookup::enter(catalogue);
 }
