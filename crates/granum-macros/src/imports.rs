@@ -100,19 +100,20 @@ impl Imports {
             && self.globs_for(&text).all(|(_, is_enum)| !is_enum && is_symbol)
     }
 
-    /// The path of the variant that a bare name stands for.
-    pub fn variant(&self, name: &Ident) -> Option<String> {
+    /// The path of the enum whose variant a bare name is.
+    pub fn enum_of(&self, name: &Ident) -> Option<String> {
         let text = name.to_string();
         if self.declared.contains(&text) || !is_capitalised(name) || name == "Self" {
             return None;
         } else if let Some(path) = self.paths.get(&text) {
-            return matches!(&path[..], [.., owner, _] if has_capital(owner)).then(|| path.join("::"));
+            let (original, owner) = path.split_last()?;
+            return (*original == text && has_capital(owner.last()?)).then(|| owner.join("::"));
         }
         let globs: Vec<_> = self.globs_for(&text).collect();
         let is_here = |(path, _): &&(&[String], bool)| path.last().is_some_and(|owner| self.enums.contains_key(owner));
         let here: Vec<_> = globs.iter().filter(is_here).collect();
         match (&here[..], &globs[..]) {
-            (&[&(path, _)], _) | ([], &[(path, true)]) => Some(format!("{}::{text}", path.join("::"))),
+            (&[&(path, _)], _) | ([], &[(path, true)]) => Some(path.join("::")),
             _ => None,
         }
     }

@@ -16,9 +16,9 @@ use syn::{ExprPath, Ident, Pat, Path, ext::IdentExt, parse_quote_spanned};
 /// rustc shows these names in its errors, so each is the message.
 const NOT_A_MACRO_OF_STD: &str = "device_code_has_only_the_macros_of_std_so_call_a_device_function_instead";
 const NOT_A_VARIANT_OF_STD: &str = "device_code_takes_this_name_for_the_variant_of_std_so_name_yours_with_its_enum";
-const NOT_THE_IMPORTED_VARIANT: &str = "device_code_takes_this_name_for_an_imported_variant_so_give_it_a_path";
 const EARLIER_METHOD: &str = "an_unmarked_method_hides_the_device_method_so_call_the_latter_by_its_path";
 const NOT_A_TRAIT_OF_STD: &str = "device_code_takes_this_name_for_the_trait_of_std_so_rename_yours";
+const NOT_OF_NUM_TRAITS: &str = "device_code_takes_this_name_for_the_trait_of_num_traits_so_rename_yours";
 
 const HIDDEN_TRAIT_METHOD: &str = "Rust calls a method without `#[granum::device]` here, which hides the method of a \
     device trait; mark that method too, or call the trait's by its path, as in `Trait::method(&x)`";
@@ -49,6 +49,13 @@ impl Walk {
         self.confirm_once(path, same_item(path, standard.path(start(path)), NOT_A_TRAIT_OF_STD));
     }
 
+    /// Confirms that a path names the trait of `num_traits` that it ends in.
+    pub(super) fn confirm_trait_of_num_traits(&mut self, path: &Path) {
+        let name = &path.segments.last().expect("a path has a segment").ident;
+        let rt = runtime(start(path));
+        self.confirm_once(path, same_item(path, quote!(#rt::generic_float::#name), NOT_OF_NUM_TRAITS));
+    }
+
     /// The full path of a bare `Some`, `None`, `Ok` or `Err`, which tells the variant. Any other path stays as it is.
     pub(super) fn qualified(&mut self, path: &Path) -> Path {
         // The segment may have generic arguments, as in `Ok::<T, E>`.
@@ -70,12 +77,13 @@ impl Walk {
     /// The same for a variant that the source file imports.
     fn imported_variant(&mut self, variant: &syn::PathSegment) -> Option<Path> {
         let name = &variant.ident;
-        let text = Surroundings::of(name).filter(|_| !self.is_library)?.imports().variant(name)?;
-        let mut path: Path = syn::LitStr::new(&text, name.span()).parse().ok()?;
-        let bare = Path::from(name.clone());
-        self.confirm_once(&bare, same_item(&bare, path.to_token_stream(), NOT_THE_IMPORTED_VARIANT));
-        path.segments.last_mut()?.arguments = variant.arguments.clone();
-        Some(path)
+        let text = Surroundings::of(name).filter(|_| !self.is_library)?.imports().enum_of(name)?;
+        let owner: Path = syn::LitStr::new(&text, name.span()).parse().ok()?;
+        let mut bare = name.clone();
+        bare.set_span(Span::mixed_site().located_at(name.span()));
+        // A name that a glob imports may not hide another item from an import.
+        self.confirm_once(&name.clone().into(), quote_spanned!(name.span()=> { use #owner::*; use #bare as _; }));
+        Some(parse_quote_spanned!(name.span()=> #owner::#variant))
     }
 
     /// The items that the confirmations of a body's method calls need.
