@@ -2,7 +2,7 @@
 
 use crate::body::Walk;
 use crate::nesting::Flatten;
-use crate::syntax::{KeepGrouping, hidden, inline, quiet, runtime, start};
+use crate::syntax::{KeepGrouping, hidden, inline, library, quiet, runtime, start};
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::parse::{Parse, ParseStream};
@@ -44,10 +44,11 @@ pub fn expand(Input { fast_math, mut closure }: Input) -> Result<TokenStream> {
     let mut unpack = quote!(());
     for (position, path) in walk.captures().enumerate().rev() {
         let name = Walk::capture_name(position);
-        let at = runtime(start(path));
+        let granum = library(start(path));
         let owners = check_owners(path);
         let borrowed = walk.usage(position).capture(path);
-        captures = quote_spanned!(start(path)=> #at::borrow({ #owners #borrowed }, #captures));
+        let capture = quote_spanned!(start(path)=> #granum::DeviceType::granum_capture({ #owners #borrowed }));
+        captures = quote_spanned!(start(path)=> #capture.before(#captures).0);
         unpack = quote!((#name, #unpack));
     }
     let [all, argument, output, caller] = ["captures", "argument", "output", "caller"].map(hidden);
@@ -60,18 +61,22 @@ pub fn expand(Input { fast_math, mut closure }: Input) -> Result<TokenStream> {
     let describe = walk.describe(&function, quote!(Value), quote!(#output), witness);
     let quiet = quiet();
     let inline = inline();
-    let scope = &function.scope;
     let imports = &function.imports;
-    let run = quote!(#quiet #inline |#unpack, #run_parameter, #caller| #result { #scope #run });
+    let run = quote!(#quiet #inline |#unpack, #run_parameter, #caller| #result { use #rt::twins::*; #imports #run });
+    // With one trait for both copies their errors are the same, and rustc prints only one.
+    let explanation = walk.explanation().map(|items| quote!(#quiet #items));
 
     borrow_whole(&mut closure, walk.captures());
-    Ok(quote!(#rt::kernel::<#fast_math, _, _, _, _, _, _>(
-        #rt::slot(),
-        #rt::Captured::of(#captures),
-        #closure,
-        #run,
-        #quiet |#all, #argument, #output| { use #rt::twins::*; #imports #describe },
-    )))
+    Ok(quote!({
+        #explanation
+        #rt::kernel::<#fast_math, _, _, _, _, _, _>(
+            #rt::slot(),
+            #rt::Captured::of({ use #rt::Refused as _; #captures }),
+            #closure,
+            #run,
+            #quiet |#all, #argument, #output| { use #rt::twins::*; #imports #describe },
+        )
+    }))
 }
 
 /// A kernel has one argument, so several parameters take a tuple apart.

@@ -20,11 +20,19 @@ const KEYWORDS: &str = "if while match return break in else mut let as const mov
 /// Stands for a call while rustc expands it.
 const HOLE: &str = "__granum_expansion";
 
+/// What the second form of a rule begins with. A macro that lacks the form is told that no rule expected this word. It
+/// stands twice, because a rule may take the first for an expression.
+fn prefix(span: Span) -> TokenStream {
+    let word = Ident::new("device_code_needs_the_granum_device_attribute_on_this_macro", span);
+    quote_spanned!(span=> #word #word @)
+}
+
 /// The definition, with the second form of each rule in front.
 pub fn define(mut definition: ItemMacro) -> Result<TokenStream> {
     let rt = runtime(Span::call_site());
     let tokens: Vec<_> = definition.mac.tokens.clone().into_iter().collect();
     let is_separator = |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if mark.as_char() == ';');
+    let prefix = prefix(Span::call_site());
     let mut rules = TokenStream::new();
     for rule in tokens.split(is_separator).filter(|rule| !rule.is_empty()) {
         let [TokenTree::Group(pattern), _, _, TokenTree::Group(expansion)] = rule else {
@@ -32,7 +40,8 @@ pub fn define(mut definition: ItemMacro) -> Result<TokenStream> {
         };
         let pattern = pattern.stream();
         let expansion = expansion.stream();
-        rules.extend(quote!((@ $__granum_caller:tt #pattern) => { #rt::resume! { $__granum_caller { #expansion } } };));
+        let resume = quote!(#rt::resume! { $__granum_caller { #expansion } });
+        rules.extend(quote!((#prefix $__granum_caller:tt #pattern) => { #resume };));
     }
     rules.extend(tokens);
     definition.mac.tokens = rules;
@@ -56,7 +65,8 @@ pub fn defer(entry: &str, code: TokenStream) -> Result<Option<TokenStream>> {
     }
     let entry = Ident::new(entry, Span::call_site());
     let arguments = arguments.stream();
-    Ok(Some(quote_spanned!(name.span()=> #(#path)* #name! { @ { #entry #rest } #arguments })))
+    let prefix = prefix(name.span());
+    Ok(Some(quote_spanned!(name.span()=> #(#path)* #name! { #prefix { #entry #rest } #arguments })))
 }
 
 /// Puts a hole in place of the first call. Outside a body a macro makes items or types, which the walk does not need.

@@ -231,6 +231,12 @@ fn with_typed_closure(body: &Block, output: &Type) -> Block {
     body
 }
 
+/// The `dyn Trait` of a parameter that is a reference to one.
+fn trait_object(input: &FnArg) -> Option<Type> {
+    let Type::Reference(reference) = input_type(input) else { return None };
+    matches!(*reference.elem, Type::TraitObject(_)).then_some(*reference.elem)
+}
+
 /// Also returns an expression for the function's `Def`, which needs each [`parameter_slot`] in scope.
 pub fn translate(signature: &Signature, body: &Block, mode: Mode) -> Result<(Function, TokenStream)> {
     if let syn::Safety::Unsafe(token) = signature.safety {
@@ -240,6 +246,9 @@ pub fn translate(signature: &Signature, body: &Block, mode: Mode) -> Result<(Fun
     } else if is_capitalised(&signature.ident) && signature.receiver().is_none() && mode == Mode::User {
         let remedy = "give it a lower-case name, because there a capital means a constructor";
         return unsupported(&signature.ident, "a function with a capitalised name", remedy);
+    }
+    if let Some(object) = signature.inputs.iter().find_map(trait_object) {
+        return unsupported(object, "`dyn`", "write `impl` in its place, or use an enum");
     }
     let output = output(signature);
     let pattern = |input: &FnArg| match input {

@@ -140,10 +140,11 @@ pub mod __private {
     pub use crate::backend::cpu::cores::Cores;
     pub use crate::interop::messages;
     pub use crate::language::caller::{Caller, formatted};
-    pub use crate::language::captured::{Captured, borrow};
+    pub use crate::language::captured::{Captured, Refused};
     pub use crate::language::device_type::{Outlined, OwnType, record, tuple};
     pub use crate::language::element::{EnumVisitor, with_field_types};
     pub use crate::language::excuse::{Hiding, excuse};
+    pub use crate::language::explain::{DeviceMethod, Unmarked};
     pub use crate::language::kernel::kernel;
     pub use crate::language::makeup::{Makeup, Member};
     pub use crate::language::nesting::Depth;
@@ -152,7 +153,7 @@ pub mod __private {
     pub use crate::language::standard::attempt::{FromResidual, Try};
     pub use crate::language::standard::functions as library;
     pub use crate::language::standard::generic_float;
-    pub use crate::language::{capture, explain::*, fact, method, stored_enum, witness::*};
+    pub use crate::language::{capture, fact, method, stored_enum, witness::*};
     pub use crate::language::{partial, usage};
     pub use crate::profile::end_kokkos_tool;
     pub use crate::reducer::summand::Summand;
@@ -174,8 +175,9 @@ pub mod __private {
         pub use crate::interop::complex::functions::twins::*;
         #[cfg(feature = "nalgebra-0_35")]
         pub use crate::interop::nalgebra::twins::*;
-        pub use crate::language::explain::{MissingHeap as _, MissingIndex as _, MissingTwin as _, NamesVariants as _};
-        pub use crate::language::fact::Outline as _;
+        pub use crate::language::explain::{MissingCollection as _, MissingIndex as _, NamesVariants as _};
+        pub use crate::language::explain::{MissingPointer as _, MissingTwin as _, NoCollecting as _};
+        pub use crate::language::fact::{NoOutline as _, Outline as _};
         pub use crate::language::method::DistinctResults as _;
         pub use crate::language::number::ArithmeticTwins as _;
         pub use crate::language::overload::{Behind as _, NoEvidence as _, Unmarked as _, Unresolved as _};

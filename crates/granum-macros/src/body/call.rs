@@ -56,17 +56,23 @@ impl Callee<'_> {
 }
 
 impl Walk {
-    /// Imports the library's twins. The trait never applies, and words the error for a method that has no twin.
+    /// Imports the library's twins, and declares the [`explanation`](Self::explanation).
     pub(super) fn scope(&self) -> TokenStream {
+        let rt = runtime(Span::call_site());
+        let explanation = self.explanation();
+        let imports = &self.imports;
+        quote!(use #rt::twins::*; #imports #explanation)
+    }
+
+    /// A trait that never applies, and words the error for a method that has no twin.
+    pub fn explanation(&self) -> Option<TokenStream> {
         let rt = runtime(Span::call_site());
         let methods = &self.methods;
         let explanation = quote! {
             trait MarkedForGranum { #(fn #methods(&mut self) {})* }
-            impl<T: #rt::DeviceFunction + ?::core::marker::Sized> MarkedForGranum for T {}
+            impl<T: #rt::DeviceMethod + ?::core::marker::Sized> MarkedForGranum for T {}
         };
-        let explanation = (!methods.is_empty()).then_some(explanation);
-        let imports = &self.imports;
-        quote!(use #rt::twins::*; #imports #explanation)
+        (!methods.is_empty()).then_some(explanation)
     }
 
     pub(super) fn method_call(&mut self, call: &ExprMethodCall) -> Result<Out> {

@@ -163,7 +163,9 @@ impl Walk {
         let span = start(path);
         let mut out = Out::new(built, quote!());
         let slot = self.probe(span, &mut out);
-        let fact = self.fact(span, "type_of", quote_spanned!(span=> #slot.outline()));
+        let granum = crate::syntax::library(span);
+        let ty = quote_spanned!(span=> #granum::DeviceType::granum_type(#slot.outline()));
+        let fact = self.fact(span, "type_of", ty);
         if !self.is_library {
             // Only a constructor can also be a pattern, so a function with a capital letter is an error.
             self.before_statement(quote_spanned!(span=> if let #path #fields = #slot.get() {}));

@@ -126,6 +126,9 @@ impl Walk {
                 parse_quote_spanned!(span=> (if ::core::cfg!(debug_assertions) { #assertion }))
             }
             "vec" => return unsupported(call, "the macro `vec!`", "use an array, or a team's scratch"),
+            "format" => {
+                return unsupported(call, "the macro `format!`", "give its arguments to `println!` or `panic!`");
+            }
             _ => {
                 return unsupported(call, &format!("the macro `{name}!`"), "write out what it stands for");
             }

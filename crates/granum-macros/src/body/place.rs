@@ -110,7 +110,13 @@ impl Walk {
         let rt = runtime(span);
         let caller = hidden("caller");
         let [base_run, base_witness] = base.copies();
-        let at = &index.run;
+        // rustc blames the whole of `y[i]` for an index of the wrong type, and says so once if the copies agree.
+        let whole_span = start(&element.expr);
+        let as_wide = |index: &TokenStream| {
+            let tuple = quote_spanned!(whole_span=> (#index,));
+            quote_spanned!(span=> #tuple.0)
+        };
+        let at = &as_wide(&index.run);
         let whole = base.located.as_ref().unwrap_or(base_run);
         let located = (usage == Use::Read).then(|| quote_spanned!(span=> #whole.device_read(#at, #caller)));
         let guard = |method| {
@@ -124,11 +130,11 @@ impl Walk {
             Use::Change => guard("device_change"),
             Use::Replace => guard("device_replace"),
             Use::Receive => quote_spanned!(span=> #base_run[#rt::At(#at, #caller, &mut #rt::Held::new())]),
-            Use::Pin => [base_run.clone(), delimited(Delimiter::Bracket, span, at)].into_iter().collect(),
+            Use::Pin => [base_run.clone(), delimited(Delimiter::Bracket, span, &index.run)].into_iter().collect(),
         };
         let slot = self.slot(span);
         let fact = self.fact(span, "indexing", quote!(#slot));
-        let position = &index.witness;
+        let position = as_wide(&index.witness);
         let witness = parenthesised(span, quote_spanned!(span=> *#base_witness.device_index(#slot, #position)));
         let reach = if usage == Use::Pin { quote!(Pinned) } else { quote!(Copied) };
         let line = line(span);

@@ -14,6 +14,7 @@ use granum_macros::{DeviceType, device, kernel};
 pub struct Lent<'a, R>(pub &'a R);
 
 #[device]
+#[diagnostic::do_not_recommend]
 impl<T, R: Reducer<T>> Reducer<T> for Lent<'_, R> {
     const ROUNDS_F32: bool = R::ROUNDS_F32;
     const EXACT: Option<EachExact<T>> = R::EXACT;

@@ -216,6 +216,7 @@ unsafe fn join_shared<T: Element, R: Reducer<T>>(at: *mut T, reducer: &R, value:
     }
 }
 
+#[diagnostic::do_not_recommend]
 // SAFETY: lowering reads the target, the reducer's state, and the view of the tallies if there are any.
 unsafe impl<T: Element, R: Reducer<T>, const N: usize> DeviceType for Scatter<'_, T, R, N> {
     type Flat = MaybeUninit<Self>;

@@ -25,10 +25,11 @@ pub struct View<T, const N: usize> {
 /// An index of a view of rank `N`: `[usize; N]`, or `usize` for rank 1.
 #[diagnostic::on_unimplemented(
     message = "a view of rank {N} cannot be indexed by `{Self}`",
-    note = "an index is `[usize; {N}]`, or `usize` for rank 1; convert other integers with `as usize`"
+    label = "an index is `[usize; {N}]`, or `usize` for rank 1; convert other integers with `as usize`"
 )]
 pub trait ViewIndex<const N: usize>: Coordinates<N> {}
 
+#[diagnostic::do_not_recommend]
 impl ViewIndex<1> for usize {}
 impl<const N: usize> ViewIndex<N> for [usize; N] {}
 
@@ -120,6 +121,7 @@ impl<Unsized, T, const N: usize> Whole<Unsized> for View<T, N> {
     type Value = Unsized;
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Element, const N: usize> Referent for View<T, N> {
     type Flat = Raw<T, N>;
     type Owned = &'static Self;
@@ -178,6 +180,7 @@ macro_rules! view_handle {
             }
         }
 
+        #[diagnostic::do_not_recommend]
         // SAFETY: to lowering the type is the view that it dereferences to.
         unsafe impl<T: Element, const N: usize> $crate::language::DeviceType for $handle {
             type Flat = std::mem::MaybeUninit<Self>;

@@ -38,7 +38,7 @@ pub struct OffsetArray<T: Element, const N: usize> {
 /// An index of an [`OffsetArray`] of rank `N`: `[isize; N]`, or `isize` for rank 1.
 #[diagnostic::on_unimplemented(
     message = "an `OffsetArray` of rank {N} cannot be indexed by `{Self}`",
-    note = "an index is `[isize; {N}]`, or `isize` for rank 1; convert other integers with `as isize`"
+    label = "an index is `[isize; {N}]`, or `isize` for rank 1; convert other integers with `as isize`"
 )]
 pub trait OffsetIndex<const N: usize>: Coordinates<N> {}
 

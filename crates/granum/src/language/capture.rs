@@ -58,6 +58,7 @@ impl<T: ?Sized> Otherwise for Owner<T> {}
 )]
 pub trait Accepted {}
 
+#[diagnostic::do_not_recommend]
 impl Accepted for () {}
 
 /// After an unrelated error the owner's type may be unknown. It can then be this one, which has no field.

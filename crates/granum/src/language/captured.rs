@@ -67,11 +67,26 @@ impl<T: DeviceType, Rest: Borrows> Borrows for (&T, Rest) {
     }
 }
 
-/// Puts one more capture in front.
-#[inline(always)]
-pub fn borrow<T: DeviceType, Rest>(value: &T, rest: Rest) -> (&T, Rest) {
-    (value, rest)
+/// A value that a kernel captures.
+pub struct Capture<'a, T>(pub(super) &'a T);
+
+impl<'a, T: DeviceType> Capture<'a, T> {
+    /// Puts it in front of the other captures.
+    #[inline(always)]
+    pub fn before<Rest>(self, rest: Rest) -> ((&'a T, Rest),) {
+        ((self.0, rest),)
+    }
 }
+
+/// Takes a capture that rustc has already refused. The macro asks for a field of the result, whose type is unknown.
+/// After an error rustc gives up on that silently, and so does not repeat the error wherever the captures are used.
+pub trait Refused: Sized {
+    fn before<Unknown>(self, _rest: impl Sized) -> Unknown {
+        super::witness::never()
+    }
+}
+
+impl<T> Refused for Capture<'_, T> {}
 
 /// One thread's copy of values that something else keeps borrowed.
 pub struct Copied<C: DeviceType>(pub(super) C::Flat);

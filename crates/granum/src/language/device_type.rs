@@ -1,5 +1,7 @@
 //! The types that kernels can capture and build.
 
+use super::captured::Capture;
+use super::witness::Slot;
 use granum_ir::source::{Class, ClassOf, Field, Kind, Type};
 use std::mem::MaybeUninit;
 
@@ -14,9 +16,9 @@ use std::mem::MaybeUninit;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used in device code",
     label = "not a device type",
-    note = "use an `Array` for bulk data, and put `#[derive(DeviceType)]` on your own type",
-    note = "call a function inside a closure, capture a `kernel!` in place of a closure, and use a generic for `dyn`",
-    note = "numbers have up to 64 bits, and tuples up to 12 parts"
+    note = "put `#[derive(DeviceType)]` on your own type, or take the numbers that you need out of it beforehand",
+    note = "use an `Array` for bulk data, a generic for `dyn` and a `kernel!` for a closure; \
+            numbers have up to 64 bits, and tuples up to 12 parts"
 )]
 pub unsafe trait DeviceType: Sized {
     /// A copy of the value and of everything behind its references. It needs no drop, and may be copied bitwise.
@@ -55,6 +57,19 @@ pub unsafe trait DeviceType: Sized {
     fn decode(_words: &[u64]) -> Option<Self> {
         None
     }
+
+    /// Generated code requires this trait by calling its own functions. The error for a bound on any other function
+    /// would go on to quote that function.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn granum_capture(value: &Self) -> Capture<'_, Self> {
+        Capture(value)
+    }
+
+    #[doc(hidden)]
+    fn granum_type(_: Slot<Self>) -> fn() -> Type {
+        Self::ty
+    }
 }
 
 /// A struct or an enum that has one of the derives.
@@ -64,11 +79,6 @@ pub trait OwnType {
 }
 
 /// A type that device code can build even where its fields are of any types.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be used in device code",
-    label = "not a device type",
-    note = "put `#[derive(DeviceType)]` on it"
-)]
 pub trait Outlined {
     /// Its type, with unknown ones for the fields.
     fn outline() -> Type;

@@ -72,6 +72,7 @@ pub fn with_field_types<const K: usize>(mut record: Type, types: [Type; K]) -> T
     record
 }
 
+#[diagnostic::do_not_recommend]
 // SAFETY: the items are elements, one after another.
 unsafe impl<T: Element, const K: usize> Element for [T; K] {
     type Leaf = T::Leaf;
@@ -103,6 +104,7 @@ unsafe impl<T: Element, const K: usize> Element for [T; K] {
     }
 }
 
+#[diagnostic::do_not_recommend]
 // SAFETY: it has no scalars.
 unsafe impl<T: ?Sized + 'static> Element for std::marker::PhantomData<T> {
     type Leaf = Self;

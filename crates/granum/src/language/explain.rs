@@ -4,60 +4,93 @@
 //! every type of receiver only if the method takes `&mut self`. It prints none for a type parameter, or for a path to a
 //! type that is not yet inferred, so there the name of a twin has to say what is missing.
 
-use super::witness::{Slot, slot};
+use super::caller::Caller;
+use super::method::{ByValue, Method, OfType};
+use super::witness::{Call, Slot, never, slot};
+use granum_ir::source::Def;
 use std::collections;
 
-/// Stands in for the twin of a free function that has none.
-pub struct Unmarked;
+/// Stands in for the twin of a free function that has none. rustc checks an alias only where it is used, and then
+/// quotes no definition.
+pub type Unmarked = <fn() as DeviceFunction>::Missing;
 
 #[diagnostic::on_unimplemented(
     message = "this function cannot be called from device code",
     label = "not a device function",
-    note = "put `#[granum::device]` on its definition: on the function, or on its `impl` and its trait",
-    note = "a kernel cannot capture a closure: define that inside the kernel, or make it a function",
+    note = "if it is your function, put `#[granum::device]` on it",
+    note = "if it is a closure, define it inside the kernel",
+    note = "if it is a parameter, take a `Kernel<A, R, impl Body<A, R>>`, pass a `kernel!(..)`, and write `f.call(x)`",
     note = "the manual's language.md lists what device code has of `std`"
 )]
-pub trait DeviceFunction {}
-
-/// Never applies. Each body declares a trait like it for the methods that it calls.
-pub trait MissingTwin {
-    fn twin() {}
+pub trait DeviceFunction {
+    type Missing;
 }
 
-impl<F: DeviceFunction> MissingTwin for F {}
+/// After that error the alias is an unknown type. This gives it a twin of unknown type, whose call rustc drops silently.
+pub trait MissingTwin<Unknown> {
+    #[expect(non_upper_case_globals, reason = "it stands in for a function")]
+    const twin: Unknown = panic!("a function without a twin does not compile");
+}
+
+impl<T, Unknown> MissingTwin<Unknown> for T {}
+
+/// No type has this. Each body declares a trait with the twins of the methods that it calls, for the types that do.
+#[diagnostic::on_unimplemented(
+    message = "this function cannot be called from device code",
+    label = "not a device function",
+    note = "put `#[granum::device]` on its `impl`, and on its trait if it has one",
+    note = "the manual's language.md lists what device code has of `std`"
+)]
+pub trait DeviceMethod {}
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be made in device code",
     label = "kernels have no heap",
-    note = "use a plain value or an array `[T; N]`, or make an `Array` on the host and capture it"
+    note = "use a plain value or an array, as from `std::array::from_fn`, or make an `Array` on the host and capture it"
 )]
 pub trait DeviceHeap {}
 
-/// The twins of the constructors of types on the heap. They cannot be called.
-pub trait MissingHeap {
-    fn new_marked_granum_device()
-    where
-        Self: DeviceHeap,
-    {
+/// What the twin of a function of `S` returns if that makes an `R` on the heap.
+type Allocated<R, S> = Call<R, Method<fn() -> Def, OfType, ByValue, S>>;
+
+// These twins cannot be called. rustc quotes their bounds, so each signature stays on one line.
+
+#[rustfmt::skip]
+pub trait MissingCollection: Sized {
+    fn new_marked_granum_device(_: Caller) -> Allocated<Self, Self> where Self: DeviceHeap {
+        never()
     }
-    fn with_capacity_marked_granum_device()
-    where
-        Self: DeviceHeap,
-    {
+
+    fn with_capacity_marked_granum_device(_: usize, _: Caller) -> Allocated<Self, Self> where Self: DeviceHeap {
+        never()
     }
 }
 
-impl MissingHeap for String {}
-impl<T> MissingHeap for Box<T> {}
-impl<T> MissingHeap for Vec<T> {}
-impl<T> MissingHeap for std::rc::Rc<T> {}
-impl<T> MissingHeap for std::sync::Arc<T> {}
-impl<T> MissingHeap for collections::BinaryHeap<T> {}
-impl<T> MissingHeap for collections::BTreeSet<T> {}
-impl<T> MissingHeap for collections::HashSet<T> {}
-impl<T> MissingHeap for collections::VecDeque<T> {}
-impl<K, V> MissingHeap for collections::BTreeMap<K, V> {}
-impl<K, V> MissingHeap for collections::HashMap<K, V> {}
+#[rustfmt::skip]
+pub trait MissingPointer<T>: Sized {
+    fn new_marked_granum_device(_: T, _: Caller) -> Allocated<Self, Self> where Self: DeviceHeap {
+        never()
+    }
+}
+
+pub trait NoCollecting: Sized {
+    fn collect_marked_granum_device<Collection: DeviceHeap>(self, _: Caller) -> Allocated<Collection, Self> {
+        never()
+    }
+}
+
+impl MissingCollection for String {}
+impl<T> MissingCollection for Vec<T> {}
+impl<T> MissingCollection for collections::BinaryHeap<T> {}
+impl<T> MissingCollection for collections::BTreeSet<T> {}
+impl<T> MissingCollection for collections::HashSet<T> {}
+impl<T> MissingCollection for collections::VecDeque<T> {}
+impl<K, V> MissingCollection for collections::BTreeMap<K, V> {}
+impl<K, V> MissingCollection for collections::HashMap<K, V> {}
+impl<T> MissingPointer<T> for Box<T> {}
+impl<T> MissingPointer<T> for std::rc::Rc<T> {}
+impl<T> MissingPointer<T> for std::sync::Arc<T> {}
+impl<I: Iterator> NoCollecting for I {}
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be indexed in device code",

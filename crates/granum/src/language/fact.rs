@@ -5,9 +5,10 @@
 use super::DeviceType;
 use super::device_type::Outlined;
 use super::overload::{self, Overloaded, Site};
-use super::witness::{Describe, Slot, conjure, references_in};
+use super::witness::{Describe, Slot, conjure, references_in, slot};
 use granum_ir::ir::Scalar;
 use granum_ir::source::{Entries, Fact, Formatter, Kind, Overload, Type};
+use std::convert::Infallible;
 
 /// The facts of one function, in the order of their numbers.
 #[derive(Default)]
@@ -27,7 +28,7 @@ impl Facts {
 
     #[inline(never)]
     pub fn constant<T: DeviceType, F: Fn() -> T + Copy>(&mut self, _: Slot<F>) {
-        self.literal(super::witness::slot(), conjure::<F>()());
+        self.literal(slot(), conjure::<F>()());
     }
 
     #[inline(never)]
@@ -91,23 +92,54 @@ impl<O, T: Overloaded<O, I> + ?Sized, I> Indexing for Site<O, T, I> {
 }
 
 impl<T: DeviceType> Slot<T> {
-    /// The type of a value that is built.
-    pub fn outline(self) -> fn() -> Type {
-        T::ty
+    /// What stands for the type of a value that is built.
+    pub fn outline(self) -> Self {
+        self
     }
 }
 
 /// Stands in for that method where the type has a parameter, or a field, that is not known to be a device type.
 pub trait Outline<T>: Sized {
-    fn outline(self) -> fn() -> Type
-    where
-        T: Outlined,
-    {
-        T::outline
+    fn outline(self) -> Slot<OutlineOf<T>> {
+        slot()
     }
 }
 
-impl<T> Outline<T> for Slot<T> {}
+impl<T: Outlined> Outline<T> for Slot<T> {}
+
+/// Takes the types without a derive, and leaves the error to the caller, which needs a device type.
+pub trait NoOutline<T> {
+    fn outline(&self) -> Slot<T> {
+        slot()
+    }
+}
+
+impl<T> NoOutline<T> for Slot<T> {}
+
+/// Has the outline of `T` for its type.
+pub struct OutlineOf<T>(Infallible, Slot<T>);
+
+#[diagnostic::do_not_recommend]
+// SAFETY: it has no values.
+unsafe impl<T: Outlined> DeviceType for OutlineOf<T> {
+    type Flat = Infallible;
+    type Owned = Self;
+    const WORDS: usize = 0;
+
+    fn flatten(&self) -> Infallible {
+        self.0
+    }
+
+    unsafe fn bind(flat: &mut Infallible) -> Self {
+        match *flat {}
+    }
+
+    fn ty() -> Type {
+        T::outline()
+    }
+
+    fn encode(&self, _: &mut [u64]) {}
+}
 
 fn message(types: Vec<Option<Type>>, format: Formatter) -> Fact {
     match types.into_iter().map(|ty| Some(("", ty?))).collect::<Option<Vec<_>>>() {

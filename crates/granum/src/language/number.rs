@@ -224,6 +224,7 @@ macro_rules! primitive {
             }
         }
 
+        #[diagnostic::do_not_recommend]
         // SAFETY: one scalar, encoded as its bits.
         unsafe impl DeviceType for $ty {
             type Flat = Self;
@@ -255,6 +256,7 @@ macro_rules! primitive {
             }
         }
 
+        #[diagnostic::do_not_recommend]
         // SAFETY: the element is this one scalar.
         unsafe impl Element for $ty {
             type Leaf = Self;

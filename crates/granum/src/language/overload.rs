@@ -121,17 +121,28 @@ macro_rules! symbols {
 symbols!(Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not PartialEq PartialOrd);
 symbols!(AddAssign SubAssign MulAssign DivAssign RemAssign BitAndAssign BitOrAssign BitXorAssign ShlAssign ShrAssign);
 
-/// Its method cannot be called, and so gives the error for an `impl` that is not marked.
-pub trait Unmarked<O, Subject, Right>: Sized {
-    fn overload(self) -> fn() -> Option<Overload>
-    where
-        Subject: Overloaded<O, Right>,
-    {
-        built_in
+/// Gives the error for an `impl` that is not marked. It seems to apply while `Answer` is unknown, and fails once the use
+/// of the result has settled that. A bound on the method would have rustc quote it.
+#[diagnostic::on_unimplemented(
+    message = "this operator is not available in device code for `{Subject}`",
+    label = "not a device operator",
+    note = "put `#[granum::device]` on the operator's `impl`",
+    note = "if it is derived by a list that a macro makes, derive it on a later line than `DeviceType`"
+)]
+pub trait Unmarked<Subject, Answer>: Sized {
+    fn overload(self) -> Answer {
+        super::witness::never()
     }
 }
 
-impl<O: Symbol, Subject: Concrete, Right: Concrete> Unmarked<O, Subject, Right> for Site<O, Subject, Right> {}
+/// No type has this.
+pub trait Impossible {}
+
+#[diagnostic::do_not_recommend]
+impl<O: Symbol, Subject: Concrete, Right: Concrete, Answer: Impossible> Unmarked<Subject, Answer>
+    for Site<O, Subject, Right>
+{
+}
 
 /// A comparison of references is that of their targets.
 pub trait Behind {

@@ -170,6 +170,7 @@ impl<S, L> Pointer for Partial<S, L> {
     type Kind = First;
 }
 
+#[diagnostic::do_not_recommend]
 // SAFETY: to lowering it is a struct of the listed fields, which are described and encoded in order.
 unsafe impl<S, L: List<S>> DeviceType for Partial<S, L> {
     type Flat = L::Flat;

@@ -51,6 +51,7 @@ impl Model for Reverse<Item> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 // SAFETY: a tag, and variants without fields.
 unsafe impl DeviceType for Ordering {
     type Flat = Self;

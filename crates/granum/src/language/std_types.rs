@@ -12,6 +12,7 @@ use std::{marker::PhantomData, mem::offset_of};
 
 macro_rules! references {
     ($($reference:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
         // SAFETY: lowering reads a reference as the words of its target.
         unsafe impl<T: Referent + ?Sized> DeviceType for $reference {
             type Flat = T::Flat;
@@ -42,6 +43,7 @@ macro_rules! references {
 }
 references!(&T, &mut T);
 
+#[diagnostic::do_not_recommend]
 // SAFETY: the items are described and encoded in order.
 unsafe impl<T: DeviceType, const K: usize> DeviceType for [T; K] {
     type Flat = [T::Flat; K];
@@ -78,6 +80,7 @@ unsafe impl<T: DeviceType, const K: usize> DeviceType for [T; K] {
 macro_rules! tuples {
     ($(($($part:ident $position:tt),*))*) => {$(
         #[allow(clippy::unused_unit, unused, reason = "the empty tuple has no parts")]
+        #[diagnostic::do_not_recommend]
         // SAFETY: the parts are described and encoded in order.
         unsafe impl<$($part: DeviceType),*> DeviceType for ($($part,)*) {
             type Flat = ($($part::Flat,)*);
@@ -111,6 +114,7 @@ macro_rules! tuples {
         }
 
         #[allow(clippy::unused_unit, unused, reason = "the empty tuple has no parts")]
+        #[diagnostic::do_not_recommend]
         // SAFETY: the parts are elements, at these offsets.
         unsafe impl<$($part: Element),*> Element for ($($part,)*) {
             type Leaf = Self;
@@ -152,6 +156,7 @@ tuples! {
     (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11)
 }
 
+#[diagnostic::do_not_recommend]
 // SAFETY: a tag, then the empty `None`, then the payload.
 unsafe impl<T: DeviceType> DeviceType for Option<T> {
     type Flat = Option<T::Flat>;
@@ -185,6 +190,7 @@ unsafe impl<T: DeviceType> DeviceType for Option<T> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 // SAFETY: a tag, then both payloads.
 unsafe impl<T: DeviceType, E: DeviceType> DeviceType for Result<T, E> {
     type Flat = Result<T::Flat, E::Flat>;
@@ -219,6 +225,7 @@ unsafe impl<T: DeviceType, E: DeviceType> DeviceType for Result<T, E> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 // SAFETY: it has no contents.
 unsafe impl<T: ?Sized> DeviceType for PhantomData<T> {
     type Flat = ();
@@ -244,6 +251,7 @@ unsafe impl<T: ?Sized> DeviceType for PhantomData<T> {
 
 macro_rules! ranges {
     ($($range:ident $inclusive:literal $limits:tt |$this:ident| $bounds:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
         // SAFETY: every copy is built from the two bounds that are encoded.
         unsafe impl<T: super::Number> DeviceType for $range<T> {
             type Flat = [T; 2];

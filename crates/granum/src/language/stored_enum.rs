@@ -254,6 +254,7 @@ unsafe impl<T: Element> StoredEnum for Option<T> {
     };
 }
 
+#[diagnostic::do_not_recommend]
 // SAFETY: each item follows from the layout above.
 unsafe impl<T: Element> Element for Option<T> {
     type Leaf = Self;

@@ -32,6 +32,7 @@ impl Teams {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl Policy for Teams {
     type Index = Team;
 

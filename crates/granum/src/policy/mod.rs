@@ -24,7 +24,7 @@ use std::ops::{Range, RangeInclusive};
 /// A reversed range is empty.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a policy",
-    note = "pass a range of integers, an array of such ranges, an `MdRange` or `Teams`"
+    note = "pass a range of integers such as `0..n`, an array of such ranges, an `MdRange` or `Teams`"
 )]
 #[doc(alias = "RangePolicy")]
 pub trait Policy {
@@ -105,6 +105,7 @@ fn too_many(what: impl std::fmt::Display) -> String {
     format!("a range with {what} has more than {} indices; split it into several launches", u64::MAX)
 }
 
+#[diagnostic::do_not_recommend]
 impl<I: Integer> Policy for Range<I> {
     type Index = I;
 
@@ -113,6 +114,7 @@ impl<I: Integer> Policy for Range<I> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<I: Integer> Policy for RangeInclusive<I> {
     type Index = I;
 
@@ -125,6 +127,7 @@ impl<I: Integer> Policy for RangeInclusive<I> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<I: Integer, const N: usize> Policy for [Range<I>; N] {
     type Index = [I; N];
 
@@ -160,6 +163,7 @@ impl<I: Integer, const N: usize> MdRange<I, N> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<I: Integer, const N: usize> Policy for MdRange<I, N> {
     type Index = [I; N];
 

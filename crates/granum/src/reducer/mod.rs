@@ -40,7 +40,8 @@ use std::mem::offset_of;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot join values of type `{T}`",
     note = "pick a reducer that suits what the kernel returns, or implement `Reducer<{T}>`",
-    note = "for several numbers return an array, or a tuple with a tuple of reducers such as `(Sum, Max)`"
+    note = "for several numbers return an array, or a tuple with a tuple of reducers such as `(Sum, Max)`",
+    note = "`Sum` takes a struct whose `impl Add` has `#[granum::device]`"
 )]
 #[device]
 pub trait Reducer<T>: DeviceType {
@@ -124,6 +125,7 @@ macro_rules! reducers {
 macro_rules! arrays {
     ($name:ident) => {
         #[device]
+        #[diagnostic::do_not_recommend]
         impl<T: Copy, const K: usize> Reducer<[T; K]> for $name
         where
             $name: Reducer<T>,

@@ -228,6 +228,7 @@ soa_handle!(mut Soa<R, S>);
 soa_handle!(HostSoa<'_, R, S>);
 soa_handle!(mut HostSoaMut<'_, R, S>);
 
+#[diagnostic::do_not_recommend]
 // SAFETY: to lowering the type is the view that it dereferences to.
 unsafe impl<R: Row, S: Element> DeviceType for Soa<R, S> {
     type Flat = MaybeUninit<Self>;

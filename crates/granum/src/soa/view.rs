@@ -182,6 +182,7 @@ impl<R: Row, S: Element> fmt::Debug for SoaView<R, S> {
 }
 
 /// To lowering, this is three fields that no code can name.
+#[diagnostic::do_not_recommend]
 impl<R: Row, S: Element> Referent for SoaView<R, S> {
     type Flat = Raw<(), 1>;
     type Owned = &'static Self;

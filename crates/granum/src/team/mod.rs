@@ -237,6 +237,7 @@ impl Argument for Team {
     }
 }
 
+#[diagnostic::do_not_recommend]
 // SAFETY: lowering knows the team without any words, and a team never leaves its kernel.
 unsafe impl DeviceType for Team {
     type Flat = Team;
