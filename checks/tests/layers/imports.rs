@@ -80,6 +80,9 @@ impl Finder<'_> {
         for item in items {
             match item {
                 Item::Mod(module) if module.attrs.iter().any(is_for_tests) => {}
+                // It expands in other crates, which can name only what the root exports.
+                Item::Macro(rules) if rules.attrs.iter().any(|attribute| attribute.path().is_ident("macro_export")) => {
+                }
                 Item::Mod(syn::ItemMod { content: Some((_, inner)), .. }) => self.items(inner, depth + 1),
                 // Tokens, unlike the syntax tree, also show the paths within macros.
                 _ => self.tokens(item.to_token_stream(), depth),

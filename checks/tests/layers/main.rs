@@ -129,6 +129,11 @@ fn an_import_through_the_root_is_found() {
 }
 
 #[test]
+fn an_exported_macro_may_go_through_the_root() {
+    assert_eq!(violations_with("high/a.rs", "#[macro_export] macro_rules! m { () => { $crate::Low } }"), [""; 0]);
+}
+
+#[test]
 fn a_new_module_needs_a_layer() {
     assert_eq!(violations_with("new.rs", ""), ["`new` is in no layer; add it to this test"]);
 }
