@@ -84,12 +84,12 @@ impl Case {
         let y = plain::Array::from_slice(q, "y", [ROWS, COLUMNS], &[0; ROWS * COLUMNS])?;
         let (mut world, mut panics) = (plain::World::new(q, self.seed, y)?, Vec::new());
         for row in 0..ROWS {
-            let before = (world.y.clone(), world.r.clone(), world.bins.clone());
+            let before = (world.y.clone(), world.r.clone(), world.s.clone(), world.o.clone(), world.bins.clone());
             MAY_PANIC.set(true);
             let outcome = panic::catch_unwind(AssertUnwindSafe(|| (self.plain)(&mut world, row)));
             MAY_PANIC.set(false);
             panics.push(outcome.err().map(|payload| {
-                (world.y, world.r, world.bins) = before;
+                (world.y, world.r, world.s, world.o, world.bins) = before;
                 payload.downcast_ref::<&str>().map(|text| text.to_string()).or(payload.downcast_ref().cloned()).unwrap()
             }));
         }

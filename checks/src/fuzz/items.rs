@@ -4,7 +4,7 @@
 
 use granum::prelude::*;
 
-/// How many indices a kernel has. Each writes only its own row of `y` and its own element of `r`.
+/// How many indices a kernel has. Each writes only its own row of `y` and its own elements of `r`, `s` and `o`.
 pub const ROWS: usize = 12;
 pub const COLUMNS: usize = 4;
 pub const LIMIT: i16 = -300;
@@ -20,7 +20,7 @@ pub struct Item { pub id: i32, pub on: bool, pub mass: f32, pub tags: [u8; 3], p
 #[derive(Clone, Copy, Debug)]
 pub struct Point(pub i16, pub f64);
 
-#[derive(granum::DeviceType)]
+#[derive(granum::Element)]
 #[rustfmt::skip]
 #[derive(Clone, Copy, Debug)]
 pub enum Shape { Empty, Line(i32), Slab { width: u8, depth: f64 } }
@@ -62,6 +62,88 @@ impl PartialEq for Point {
         self.0 & 1 == other.0 & 1
     }
 }
+
+#[granum::device]
+impl From<u8> for Point {
+    fn from(byte: u8) -> Point {
+        Point(byte.into(), 0.25)
+    }
+}
+
+/// An array whose indices wrap around.
+#[derive(granum::DeviceType)]
+pub struct Ring<T, const K: usize>(pub [T; K]);
+
+#[granum::device]
+impl<T, const K: usize> std::ops::Index<usize> for Ring<T, K> {
+    type Output = T;
+
+    fn index(&self, at: usize) -> &T {
+        &self.0[at % K]
+    }
+}
+
+#[granum::device]
+impl<T, const K: usize> std::ops::IndexMut<usize> for Ring<T, K> {
+    fn index_mut(&mut self, at: usize) -> &mut T {
+        &mut self.0[at % K]
+    }
+}
+
+/// An iterator that has only `next`: a state, and how many items are left.
+#[derive(granum::DeviceType)]
+#[rustfmt::skip]
+#[derive(Clone)]
+pub struct Walk(pub u64, pub u8);
+
+#[granum::device]
+impl Iterator for Walk {
+    type Item = u64;
+
+    fn next(&mut self) -> Option<u64> {
+        self.1 = self.1.checked_sub(1)?;
+        self.0 = mix(self.0, 1);
+        Some(self.0)
+    }
+}
+
+/// The numbers below the second, down to the first.
+#[derive(granum::DeviceType)]
+#[rustfmt::skip]
+#[derive(Clone)]
+pub struct Countdown(pub u32, pub u32);
+
+#[granum::device]
+impl Iterator for Countdown {
+    type Item = u32;
+
+    fn next(&mut self) -> Option<u32> {
+        if self.0 >= self.1 {
+            return None;
+        }
+        self.1 -= 1;
+        Some(self.1)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let len = self.1.saturating_sub(self.0) as usize;
+        (len, Some(len))
+    }
+}
+
+#[granum::device]
+impl DoubleEndedIterator for Countdown {
+    fn next_back(&mut self) -> Option<u32> {
+        if self.0 >= self.1 {
+            return None;
+        }
+        self.0 += 1;
+        Some(self.0 - 1)
+    }
+}
+
+#[granum::device]
+impl ExactSizeIterator for Countdown {}
 
 #[granum::device]
 impl Item {
@@ -106,6 +188,29 @@ pub fn twice<T>(value: T, mut step: impl FnMut(T) -> T) -> T {
 #[granum::device]
 pub fn nearest<T: Copy, const K: usize>(values: &[T; K], at: usize) -> T {
     values[at.min(K - 1)]
+}
+
+#[granum::device]
+pub fn horner<T>(x: T, coefficients: &[T]) -> T
+where
+    T: Copy + Default + std::ops::Add<Output = T> + std::ops::Mul<Output = T>,
+{
+    coefficients.iter().fold(T::default(), |total, &coefficient| total * x + coefficient)
+}
+
+#[granum::device]
+pub fn doubled<T: Copy + std::ops::Add<Output = T>>(value: T) -> T {
+    value + value
+}
+
+#[granum::device]
+pub fn greater<T: PartialOrd>(a: T, b: T) -> T {
+    if a < b { b } else { a }
+}
+
+#[granum::device]
+pub fn digest_of<T: Digest>(items: &[T]) -> u64 {
+    items.iter().fold(1, |hash, item| item.onto(hash))
 }
 
 #[granum::device]
@@ -159,6 +264,8 @@ pub struct World {
     pub m: Array<u8, 2>,
     pub y: Array<u64, 2>,
     pub r: Array<Item, 1>,
+    pub s: Array<Shape, 1>,
+    pub o: Array<Option<Point>, 1>,
     pub bins: Array<u32, 1>,
     pub item: Item,
     pub shape: Shape,
@@ -182,6 +289,9 @@ impl World {
         let floats: Vec<_> = integers(ROWS).into_iter().map(float).collect();
         let items: Vec<_> = integers(2 * ROWS).into_iter().map(|n| Item::new(n as i32, float(n) as f32)).collect();
         let bytes: Vec<_> = integers(ROWS * COLUMNS).into_iter().map(|n| n as u8).collect();
+        let shape = |n: i64| [Shape::Empty, Shape::Line(n as i32), Shape::Slab { width: n as u8, depth: float(n) }];
+        let shapes: Vec<_> = integers(ROWS).into_iter().map(|n| shape(n)[n as usize % 3]).collect();
+        let points: Vec<_> = integers(ROWS).into_iter().map(|n| (n > 0).then(|| Point(n as i16, float(n)))).collect();
         let n = integers(1)[0];
         Ok(World {
             a: Array::from_slice(q, "a", [ROWS], &integers(ROWS))?,
@@ -191,9 +301,11 @@ impl World {
             m: Array::from_slice(q, "m", [ROWS, COLUMNS], &bytes)?,
             y,
             r: Array::from_slice(q, "r", [ROWS], &items[ROWS..])?,
+            s: Array::from_slice(q, "s", [ROWS], &shapes)?,
+            o: Array::from_slice(q, "o", [ROWS], &points)?,
             bins: Array::from_slice(q, "bins", [COLUMNS], &[0; COLUMNS])?,
             item: items[0],
-            shape: [Shape::Empty, Shape::Line(n as i32), Shape::Slab { width: 3, depth: floats[0] }][seed as usize % 3],
+            shape: shape(n)[seed as usize % 3],
             pair: ((n > 0).then_some(n as u16), [n as isize, -1]),
         })
     }
@@ -201,7 +313,9 @@ impl World {
     /// All that kernels can write, a line for each row. `Debug` shows every float distinctly, NaN payloads aside.
     pub fn outputs(&self) -> Result<Vec<String>, Box<dyn std::error::Error>> {
         let (y, r) = (self.y.to_vec()?, self.r.to_vec()?);
-        let rows = y.chunks(COLUMNS).zip(r).enumerate().map(|(row, written)| format!("row {row}: {written:?}"));
+        let enums = self.s.to_vec()?.into_iter().zip(self.o.to_vec()?);
+        let rows = y.chunks(COLUMNS).zip(r).zip(enums);
+        let rows = rows.enumerate().map(|(row, written)| format!("row {row}: {written:?}"));
         Ok(rows.chain([format!("bins: {:?}", self.bins.to_vec()?)]).collect())
     }
 }

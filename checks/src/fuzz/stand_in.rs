@@ -51,6 +51,10 @@ impl<T: Copy, const N: usize> View<T, N> {
         self.shape
     }
 
+    pub fn iter(&self) -> std::slice::Iter<'_, T> {
+        self.values.iter()
+    }
+
     pub fn to_vec(&self) -> Result<Vec<T>> {
         Ok(self.values.clone())
     }

@@ -17,11 +17,14 @@ const SEEDS_IN_ROUND: usize = 400;
 #[derive(Parser)]
 #[command(about)]
 struct Options {
-    /// How many kernels to try. Seven in eight are hostile, and short.
+    /// How many kernels to try. Six in eight are hostile.
     count: u64,
     /// The seed of the first.
     #[arg(long, default_value_t = 0)]
     first: u64,
+    /// The distance between seeds. With 8, all kernels are of the kind of the first.
+    #[arg(long, default_value_t = 1)]
+    step: u64,
     /// rustc's level of optimisation for the kernels. Level 0 builds sooner.
     #[arg(long, default_value_t = 3)]
     opt_level: u8,
@@ -37,8 +40,8 @@ struct Options {
 }
 
 fn main() -> io::Result<ExitCode> {
-    let Options { count, first, opt_level, lanes, keep, verbose } = Options::parse();
-    let seeds: Vec<_> = (first..first + count).collect();
+    let Options { count, first, step, opt_level, lanes, keep, verbose } = Options::parse();
+    let seeds: Vec<_> = (0..count).map(|number| first + number * step).collect();
     let mut tally = Tally::new(verbose);
     for round in seeds.chunks(SEEDS_IN_ROUND * thread::available_parallelism()?.get()) {
         let sources: Vec<_> = round.iter().map(|&seed| Source::new(seed)).collect();

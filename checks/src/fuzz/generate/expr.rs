@@ -19,6 +19,7 @@ impl Generator {
             8 => Some(self.consumed(ty)),
             9 | 10 | 16 => self.any_usage(ty),
             17 => self.cast_literal(ty),
+            18 => Some(self.standard_expr(ty)),
             11 => self.change(ty),
             12..=15 => self.nested_value(ty),
             _ => None,

@@ -11,6 +11,7 @@ mod literal;
 mod operation;
 mod pattern;
 mod place;
+mod standard;
 mod statement;
 mod team;
 mod types;
@@ -23,6 +24,9 @@ use types::{F64, I64, Ty, U8, U64, USIZE};
 /// The outermost statements of a kernel, and about how many expressions and statements each has, or a function.
 const STATEMENTS: usize = 4;
 const FUEL: i32 = 8;
+
+/// A variable with a capital, which a benign kernel captures.
+const CAPTURED: &str = "let Re = w.pair.1[0];";
 
 #[derive(Default)]
 struct Generator {
@@ -75,11 +79,14 @@ impl Source {
     pub fn new(seed: u64) -> Source {
         let mut generator = Generator::new(seed);
         let hazard = hostile::hazard(seed);
-        let is_team = hazard.is_none() && generator.one_in(4);
+        let is_long = seed.is_multiple_of(hostile::SEEDS_IN_CYCLE);
+        let is_team = is_long && generator.one_in(4);
         let body = match hazard {
             Some(hazard) => generator.hostile_kernel(hazard),
-            None => generator.kernel(is_team),
+            None if is_long => generator.kernel(is_team),
+            None => generator.short_kernel(),
         };
+        let captured = if hazard.is_none() { CAPTURED } else { "" };
         let body = body + if is_team { "team.single(|| w.y[[i, 3]] ^= hash);" } else { "w.y[[i, 3]] ^= hash;" };
         let size = generator.pick(&[1, 2, 3, 5, 33]);
         let lanes = generator.pick(&[1, 2, 8]);
@@ -98,11 +105,11 @@ impl Source {
             hazard: hazard.map(|hazard| hazard.name),
             marked: format!(
                 "use granum_checks::fuzz::marked::*;\n{marked_items}\
-                 pub fn kernel({parameters}) -> granum::Result<()> {{\n{launch}\n}}\n"
+                 pub fn kernel({parameters}) -> granum::Result<()> {{\n{captured}{launch}\n}}\n"
             ),
             plain: format!(
                 "use granum_checks::fuzz::plain::*;\n{plain_items}\
-                 pub fn kernel(w: &mut World, i: usize) {{ let team = Team;\n{body} }}\n"
+                 pub fn kernel(w: &mut World, i: usize) {{ let team = Team; {captured}\n{body} }}\n"
             ),
         }
     }
@@ -147,23 +154,7 @@ impl Generator {
     /// Statements that leave all that they compute in the outputs or in `hash`.
     fn kernel(&mut self, is_team: bool) -> String {
         self.benign_items();
-        self.fuel = 0;
-        self.context = Context { has_atomics: !is_team, can_meet: is_team, has_lanes: is_team, ..Context::default() };
-        let pair =
-            Ty::Pair(Ty::Option(Ty::Integer("u16").into()).into(), Ty::Array(Ty::Integer("isize").into(), 2).into());
-        let inputs = [("w.a[i]", I64), ("w.f[i]", F64), ("w.item", Ty::Item), ("w.shape", Ty::Shape), ("w.pair", pair)];
-        for (name, ty) in inputs.into_iter().chain([("i", USIZE)]) {
-            self.declare(name, ty, Access::Read);
-        }
-        self.declare_view("w.a", "w.a[#]", I64, ROWS, Access::Read);
-        self.declare_view("w.b", "w.b.slice(2..7)[#]", I64, 5, Access::Read);
-        self.declare_view("w.p", "w.p[#]", Ty::Item, ROWS, Access::Read);
-        let row = self.pick(&["w.m[[i, #]]", "w.m.slice((i, ..))[#]"]);
-        self.declare_view("w.m", row, U8, COLUMNS, Access::Read);
-        if !is_team {
-            self.declare_row();
-        }
-        self.declare("hash", U64, Access::Write);
+        self.declare_world(is_team);
         let (outer, mut body) = (self.variables.len(), String::from("let mut hash = 0u64;\n"));
         for _ in 0..2 {
             let (name, ty) = (self.fresh("v"), Ty::any(&mut self.random, 1));
@@ -178,14 +169,55 @@ impl Generator {
         if self.random.bool() {
             body += &self.chain();
         }
+        body + &self.observe_locals(outer)
+    }
+
+    /// A few uses of `std`, and one item.
+    fn short_kernel(&mut self) -> String {
+        self.few_items();
+        self.declare_world(false);
+        let outer = self.variables.len();
+        let mut body = String::from("let mut hash = 0u64;\n");
+        for _ in 0..2 {
+            self.fuel = FUEL;
+            body += &format!("let outcome = {}; hash = mix(hash, outcome);\n", self.standard_word());
+        }
+        body += &self.each_usage();
+        body + &self.observe_locals(outer)
+    }
+
+    /// Statements that mix the variables from the position `outer` on into `hash`.
+    fn observe_locals(&self, outer: usize) -> String {
         let locals = self.visible().filter(|(at, variable)| *at >= outer && variable.view.is_none());
-        body.extend(locals.map(|(_, variable)| format!("hash = {}.onto(hash);\n", variable.name)));
-        body
+        locals.map(|(_, variable)| format!("hash = {}.onto(hash);\n", variable.name)).collect()
+    }
+
+    /// What a benign kernel captures, and `hash`.
+    fn declare_world(&mut self, is_team: bool) {
+        self.fuel = 0;
+        self.context = Context { has_atomics: !is_team, can_meet: is_team, has_lanes: is_team, ..Context::default() };
+        let pair =
+            Ty::Pair(Ty::Option(Ty::Integer("u16").into()).into(), Ty::Array(Ty::Integer("isize").into(), 2).into());
+        let inputs = [("w.a[i]", I64), ("w.f[i]", F64), ("w.item", Ty::Item), ("w.shape", Ty::Shape), ("w.pair", pair)];
+        for (name, ty) in inputs.into_iter().chain([("i", USIZE), ("Re", Ty::Integer("isize"))]) {
+            self.declare(name, ty, Access::Read);
+        }
+        self.declare_view("w.a", "w.a[#]", I64, ROWS, Access::Read);
+        self.declare_view("w.b", "w.b.slice(2..7)[#]", I64, 5, Access::Read);
+        self.declare_view("w.p", "w.p[#]", Ty::Item, ROWS, Access::Read);
+        let row = self.pick(&["w.m[[i, #]]", "w.m.slice((i, ..))[#]"]);
+        self.declare_view("w.m", row, U8, COLUMNS, Access::Read);
+        if !is_team {
+            self.declare_row();
+        }
+        self.declare("hash", U64, Access::Write);
     }
 
     /// The outputs that belong to this index.
     fn declare_row(&mut self) {
         self.declare_view("w.y", "w.y[[i, #]]", U64, COLUMNS, Access::Write);
         self.declare("w.r[i]", Ty::Item, Access::Write);
+        self.declare("w.s[i]", Ty::Shape, Access::Write);
+        self.declare("w.o[i]", Ty::Option(Ty::Point.into()), Access::Write);
     }
 }

@@ -47,7 +47,8 @@ impl Generator {
     pub(super) fn variable_name(&mut self) -> String {
         let is_generated = |name: &String| name.starts_with('v') && name[1..].parse::<u32>().is_ok();
         let taken: Vec<_> = self.variables.iter().map(|variable| variable.name.clone()).filter(is_generated).collect();
-        if !taken.is_empty() && self.one_in(5) { self.pick(&taken) } else { self.fresh("v") }
+        let stem = if self.one_in(8) { "V" } else { "v" };
+        if !taken.is_empty() && self.one_in(5) { self.pick(&taken) } else { self.fresh(stem) }
     }
 
     pub(super) fn restrict(&mut self, variable: usize, access: Access) {

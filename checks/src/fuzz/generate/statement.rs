@@ -27,6 +27,7 @@ impl Generator {
             21 => self.assertion(),
             22 => self.with_views(),
             23 => Some(self.unusual_let()),
+            24 | 25 => self.standard_statement(),
             _ => None,
         };
         match special {

@@ -92,6 +92,28 @@ impl Ty {
         }
     }
 
+    /// One that has `Ord` and `Default`.
+    pub fn ordered(random: &mut Rng, depth: usize) -> Ty {
+        let choice = random.u8(..if depth == 0 { 5 } else { 8 });
+        let mut inner = || Box::new(Ty::ordered(random, depth - 1));
+        match choice {
+            0..4 => Ty::integer(random),
+            4 => Ty::Bool,
+            5 => Ty::Pair(inner(), inner()),
+            6 => Ty::Array(inner(), 2),
+            _ => Ty::Option(inner()),
+        }
+    }
+
+    /// Whether it has `Ord`.
+    pub fn is_ordered(&self) -> bool {
+        match self {
+            Ty::Pair(a, b) | Ty::Result(a, b) => a.is_ordered() && b.is_ordered(),
+            Ty::Array(inner, _) | Ty::Option(inner) => inner.is_ordered(),
+            _ => matches!(self, Ty::Integer(_) | Ty::Bool),
+        }
+    }
+
     pub fn is_number(&self) -> bool {
         matches!(self, Ty::Integer(_) | Ty::Float(_))
     }

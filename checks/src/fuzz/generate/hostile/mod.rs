@@ -10,7 +10,9 @@ mod expr;
 mod macros;
 mod method;
 mod path;
+mod standard;
 mod std_trait;
+mod surroundings;
 mod variant;
 
 use super::Generator;
@@ -40,16 +42,21 @@ const HAZARDS: &[Hazard] = &[
     Hazard { name: "types", write: Generator::rival_types },
     Hazard { name: "clones", write: Generator::own_clone },
     Hazard { name: "bystanders", write: Generator::bystanders },
+    Hazard { name: "derived", write: Generator::rival_of_derived },
+    Hazard { name: "iterators", write: Generator::odd_iterator },
+    Hazard { name: "surroundings", write: Generator::misleading_surroundings },
+    Hazard { name: "blankets", write: Generator::blanket_rival },
 ];
 
-/// A benign kernel takes about as long to build as this many hostile ones.
-const HOSTILE_PER_BENIGN: u64 = 7;
+/// Each long benign kernel is followed by a short one, and then by the hostile ones.
+pub(super) const SEEDS_IN_CYCLE: u64 = 8;
+const BENIGN_IN_CYCLE: u64 = 2;
 
 /// The seeds take the hazards in turn, so that a short run has them all.
 pub(super) fn hazard(seed: u64) -> Option<&'static Hazard> {
-    let round = seed / (HOSTILE_PER_BENIGN + 1);
-    let turn = (seed % (HOSTILE_PER_BENIGN + 1)).checked_sub(1)?;
-    Some(&HAZARDS[((round * HOSTILE_PER_BENIGN + turn) % HAZARDS.len() as u64) as usize])
+    let cycle = seed / SEEDS_IN_CYCLE;
+    let turn = (seed % SEEDS_IN_CYCLE).checked_sub(BENIGN_IN_CYCLE)?;
+    Some(&HAZARDS[((cycle * (SEEDS_IN_CYCLE - BENIGN_IN_CYCLE) + turn) % HAZARDS.len() as u64) as usize])
 }
 
 impl Generator {

@@ -27,7 +27,7 @@ impl Generator {
     pub(in crate::fuzz::generate) fn structure(&mut self, derives: &str) -> Ty {
         let name = self.fresh("Record");
         let count = if self.one_in(10) { 0 } else { self.random.usize(1..4) };
-        let fields = self.fields(count);
+        let fields = self.fields(count, derives);
         let declared = declaration(&fields, "pub ");
         let end = if declared.ends_with('}') { "" } else { ";" };
         let path =
@@ -46,12 +46,20 @@ impl Generator {
         }
         self.random.shuffle(&mut discriminants);
 
+        // Device code has no derived order for an enum with both fields and numbers.
+        let may_number = !has_fields || repr.is_some() && !derives.contains("Ord");
         let mut text = String::new();
         let mut variants = Vec::new();
-        for (variant, discriminant) in VARIANTS[..self.random.usize(2..5)].iter().zip(discriminants) {
-            let count = if has_fields { self.random.usize(..3) } else { 0 };
-            let fields = self.fields(count);
-            let is_numbered = (repr.is_some() || !has_fields) && self.random.bool();
+        let names = &VARIANTS[..self.random.usize(2..5)];
+        let default = derives.contains("Default").then(|| self.pick(names));
+        for (variant, discriminant) in names.iter().zip(discriminants) {
+            let is_default = default == Some(variant);
+            let count = if has_fields && !is_default { self.random.usize(..3) } else { 0 };
+            let fields = self.fields(count, derives);
+            if is_default {
+                text += "#[default] ";
+            }
+            let is_numbered = may_number && self.random.bool();
             let number = if is_numbered { format!(" = {discriminant}") } else { String::new() };
             text += &format!("{variant}{}{number}, ", declaration(&fields, ""));
             variants.push((variant, fields));
@@ -75,9 +83,10 @@ impl Generator {
         Variant { path: alias, fields }
     }
 
-    fn fields(&mut self, count: usize) -> Fields {
+    fn fields(&mut self, count: usize, derives: &str) -> Fields {
         let names = self.pick(&[["0", "1", "2"], ["one", "other", "last"]]);
         let field = |name| match self.random.choice(self.types.clone()).filter(|_| self.one_in(5)) {
+            _ if derives.contains("Ord") => (name, Ty::ordered(&mut self.random, 1)),
             Some(own) => (name, own),
             None => {
                 let depth = usize::from(self.one_in(4));

@@ -2,7 +2,9 @@
 
 mod data;
 mod function;
+mod macros;
 mod operator;
+mod standard;
 
 pub(super) use function::Receiver;
 pub(super) use operator::BINARY;
@@ -42,15 +44,32 @@ impl Generator {
             self.data_type();
         }
         for _ in 0..self.random.u8(2..5) {
-            match self.random.u8(..13) {
+            match self.random.u8(..16) {
                 0 => self.constant(),
                 1 => self.alias(),
                 2 | 3 => self.free_function(),
                 4 | 5 => self.inherent_methods(),
                 6..9 => self.device_trait(),
                 9 => self.generic_struct(),
-                _ => self.operator(),
+                10..13 => self.operator(),
+                _ => self.standard_item(),
             }
+        }
+    }
+
+    /// A type, and one item that may use it.
+    pub(super) fn few_items(&mut self) {
+        self.data_type();
+        self.standard_item();
+    }
+
+    fn standard_item(&mut self) {
+        match self.random.u8(..7) {
+            0 | 1 => self.derived_traits(),
+            2 => self.conversion(),
+            3 => self.indexing(),
+            4 => self.function_value(),
+            _ => self.marked_macro(),
         }
     }
 

@@ -30,7 +30,7 @@ impl Generator {
     }
 
     /// Adds an `impl` and returns `true`, unless one with this head is there already.
-    fn add_impl(&mut self, head: &str, members: &str) -> bool {
+    pub(super) fn add_impl(&mut self, head: &str, members: &str) -> bool {
         let head = format!("{DEVICE}impl {head} {{");
         let is_new = !self.items.contains(&head);
         if is_new {
