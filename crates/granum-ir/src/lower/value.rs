@@ -230,15 +230,21 @@ impl Lowerer<'_> {
         }
     }
 
-    /// The scalars of a value, in the order of its type. None of its parts may be undefined.
+    /// The scalars of a value, in the order of its type. No variant within it may have undefined fields.
     pub(super) fn flatten(&mut self, value: Value) -> Lowered<Vec<Val>> {
+        const NOT_NUMBERS: &str = "this value must be made of numbers, with no views, slices or closures";
         match self.plain(value)? {
             Value::Scalar(scalar) => Ok(vec![scalar]),
-            aggregate @ Value::Aggregate(..) => {
+            Value::Undefined => Err(Stop::Diverged),
+            aggregate @ Value::Aggregate(kind, _) => {
                 let parts = aggregate.parts().map(|part| self.flatten(part.clone()));
-                Ok(parts.collect::<Lowered<Vec<_>>>()?.concat())
+                match parts.collect::<Lowered<Vec<_>>>() {
+                    // An enum can exist without the fields of its other variants.
+                    Err(Stop::Diverged) if matches!(kind, Kind::Enum(_)) => self.refuse(NOT_NUMBERS),
+                    parts => Ok(parts?.concat()),
+                }
             }
-            _ => self.refuse("this value must be made of numbers, with no views, slices or closures"),
+            _ => self.refuse(NOT_NUMBERS),
         }
     }
 

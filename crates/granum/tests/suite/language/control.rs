@@ -297,3 +297,18 @@ fn a_loop_that_never_ends_in_rust_never_ends() -> granum::Result<()> {
     });
     Ok(())
 }
+
+#[test]
+fn a_total_that_starts_undefined_can_be_an_index_or_be_tested_for_nan() {
+    each_device(|q| {
+        let heights = upload(q, "heights", &[1.0, 7.0, f64::NAN, 3.0])?;
+        let kernel = kernel!(|[i]: [usize; 1]| {
+            let others = || (0..4).filter(|&k| k != i);
+            let first = others().map(|k| heights[k]).reduce(|a: f64, b| if a.is_nan() { b } else { a });
+            let highest = others().reduce(|a, b| if heights[[a]] < heights[[b]] { b } else { a });
+            (first.unwrap(), highest.unwrap())
+        });
+        assert_holds(&Array::from_fn(q, "found", [2], kernel)?, &[(7.0, 1), (1.0, 3)]);
+        Ok(())
+    });
+}
