@@ -312,3 +312,13 @@ fn a_total_that_starts_undefined_can_be_an_index_or_be_tested_for_nan() {
         Ok(())
     });
 }
+
+/// Lowering would never end if its time doubled with each adapter.
+#[test]
+fn a_long_chain_of_adapters_is_lowered_soon() {
+    agree!(0..40usize, |n| {
+        let items = (0..n).skip(1).rev().take(30).rev().skip(1).rev().take(28).rev().step_by(1).rev().skip(1).rev();
+        let items = items.zip(0..25).skip(1).rev().take(20).rev().zip(0..18).skip(1).rev().take(15).step_by(2);
+        items.fold(0, |total, ((a, b), c)| 3 * total + a + 2 * b + c)
+    });
+}

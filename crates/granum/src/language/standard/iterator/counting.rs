@@ -81,7 +81,7 @@ impl Model for Rev {
     }
 
     fn access(&self) -> u8 {
-        if is(&self.inner, REVERSIBLE) { access(&self.inner) & !TRUSTED } else { 0 }
+        access_if(&self.inner, REVERSIBLE) & !TRUSTED
     }
 
     fn extent(&self) -> Extent {
@@ -135,7 +135,8 @@ impl Model for Enumerate {
 /// The access to an iterator that ends before this one does. Going backwards would skip the items after that.
 #[kernel_std]
 pub(super) fn access_to_start(iterator: &Inner) -> u8 {
-    if is(iterator, PURE) { access(iterator) } else { access(iterator) & !REVERSIBLE }
+    let all = access(iterator);
+    if all & PURE == PURE { all } else { all & !REVERSIBLE }
 }
 
 #[kernel_std]
@@ -215,7 +216,7 @@ impl Model for Skip {
     }
 
     fn access(&self) -> u8 {
-        if is(&self.inner, PURE) { access(&self.inner) } else { 0 }
+        access_if(&self.inner, PURE)
     }
 
     fn extent(&self) -> Extent {
@@ -259,7 +260,7 @@ impl Model for StepBy {
     }
 
     fn access(&self) -> u8 {
-        if is(&self.inner, PURE) { access(&self.inner) & !TRUSTED } else { 0 }
+        access_if(&self.inner, PURE) & !TRUSTED
     }
 
     fn extent(&self) -> Extent {

@@ -9,12 +9,6 @@ pub(super) struct Zip<A = Inner, B = Inner> {
     pub second: B,
 }
 
-/// Whether the first iterator can show that it is asked for one more item than the second has.
-#[kernel_std]
-fn shows_overrun(zip: &Zip) -> bool {
-    !is(&zip.first, PURE) && !(is(&zip.first, TRUSTED) && is(&zip.second, TRUSTED))
-}
-
 #[kernel_std]
 impl Model for Zip {
     fn next(&mut self) -> Option<(Item, Item)> {
@@ -38,7 +32,11 @@ impl Model for Zip {
     }
 
     fn access(&self) -> u8 {
-        if shows_overrun(self) { 0 } else { access_to_start(&self.first) & access_to_start(&self.second) }
+        let first = access_to_start(&self.first);
+        let both = first & access_to_start(&self.second);
+        // The first iterator may be able to show that it is asked for one more item than the second has.
+        let shows_overrun = first & PURE == 0 && both & TRUSTED == 0;
+        if shows_overrun { 0 } else { both }
     }
 
     fn extent(&self) -> Extent {

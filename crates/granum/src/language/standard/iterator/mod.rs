@@ -31,7 +31,8 @@ type Sink = fn(Item) -> bool;
 type Extent = (bool, usize);
 type Hint = (usize, Option<usize>);
 
-// What `access` says of an iterator. It is a constant.
+// What `access` says of an iterator. It is a constant. An adapter asks what it adapts only once: each call is inlined,
+// so asking twice would double the time of lowering with each adapter in a chain.
 
 /// It has `extent`, and `at` for each position in turn.
 const COUNTED: u8 = 1;
@@ -66,6 +67,13 @@ methods! {
 #[kernel_std]
 fn is<I>(iterator: &I, flags: u8) -> bool {
     access(iterator) & flags == flags
+}
+
+/// The access to an iterator if it has these flags, and otherwise none.
+#[kernel_std]
+fn access_if<I>(iterator: &I, flags: u8) -> u8 {
+    let all = access(iterator);
+    if all & flags == flags { all } else { 0 }
 }
 
 /// The number of items of a counted iterator. One with 2^64 loses the last, which no one lives to see.
