@@ -25,6 +25,14 @@ impl<T, const K: usize> ArrayTwins<T, K> for [T; K] {
         tabulate(|position| function(self[position]))
     }
 
+    #[native(<Self as TryFrom<&[T]>>::try_from(items))]
+    fn try_from(items: &[T]) -> Result<[T; K], TryFromSliceError>
+    where
+        T: Copy,
+    {
+        if items.len() == K { Ok(tabulate(|position| items[position])) } else { Err(recast(())) }
+    }
+
     fn as_slice(&self) -> &[T] {
         self
     }

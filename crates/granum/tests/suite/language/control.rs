@@ -322,3 +322,8 @@ fn a_long_chain_of_adapters_is_lowered_soon() {
         items.fold(0, |total, ((a, b), c)| 3 * total + a + 2 * b + c)
     });
 }
+
+#[test]
+fn an_array_is_made_from_a_slice_of_its_length() {
+    agree!(0..4usize, |n| { <[usize; 2]>::try_from(&[7, n, 9][..n]).ok() });
+}
