@@ -327,3 +327,8 @@ fn a_long_chain_of_adapters_is_lowered_soon() {
 fn an_array_is_made_from_a_slice_of_its_length() {
     agree!(0..4usize, |n| { <[usize; 2]>::try_from(&[7, n, 9][..n]).ok() });
 }
+
+#[test]
+fn the_end_of_a_repetition_is_reached_at_once() {
+    agree!(0..4usize, |n| { std::iter::repeat(n).take(n).next_back() });
+}

@@ -123,6 +123,10 @@ impl Model for Lent {
         advance(self.inner, count)
     }
 
+    fn advance_back(&mut self, count: usize) -> bool {
+        advance_back(self.inner, count)
+    }
+
     fn size_hint(&self) -> Hint {
         (*self.inner).size_hint()
     }
