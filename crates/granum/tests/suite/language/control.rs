@@ -297,3 +297,38 @@ fn a_loop_that_never_ends_in_rust_never_ends() -> granum::Result<()> {
     });
     Ok(())
 }
+
+#[test]
+fn a_total_that_starts_undefined_can_be_an_index_or_be_tested_for_nan() {
+    each_device(|q| {
+        let heights = upload(q, "heights", &[1.0, 7.0, f64::NAN, 3.0])?;
+        let kernel = kernel!(|[i]: [usize; 1]| {
+            let others = || (0..4).filter(|&k| k != i);
+            let first = others().map(|k| heights[k]).reduce(|a: f64, b| if a.is_nan() { b } else { a });
+            let highest = others().reduce(|a, b| if heights[[a]] < heights[[b]] { b } else { a });
+            (first.unwrap(), highest.unwrap())
+        });
+        assert_holds(&Array::from_fn(q, "found", [2], kernel)?, &[(7.0, 1), (1.0, 3)]);
+        Ok(())
+    });
+}
+
+/// Lowering would never end if its time doubled with each adapter.
+#[test]
+fn a_long_chain_of_adapters_is_lowered_soon() {
+    agree!(0..40usize, |n| {
+        let items = (0..n).skip(1).rev().take(30).rev().skip(1).rev().take(28).rev().step_by(1).rev().skip(1).rev();
+        let items = items.zip(0..25).skip(1).rev().take(20).rev().zip(0..18).skip(1).rev().take(15).step_by(2);
+        items.fold(0, |total, ((a, b), c)| 3 * total + a + 2 * b + c)
+    });
+}
+
+#[test]
+fn an_array_is_made_from_a_slice_of_its_length() {
+    agree!(0..4usize, |n| { <[usize; 2]>::try_from(&[7, n, 9][..n]).ok() });
+}
+
+#[test]
+fn the_end_of_a_repetition_is_reached_at_once() {
+    agree!(0..4usize, |n| { std::iter::repeat(n).take(n).next_back() });
+}
