@@ -152,7 +152,7 @@ fn methods(argument: Option<Path>, block: &ItemImpl) -> Result<TokenStream> {
     }
 
     let ty = &block.self_ty;
-    let is_self = |parameter: &&syn::TypeParam| ty.to_token_stream().to_string() == parameter.ident.to_string();
+    let is_self = |parameter: &&syn::TypeParam| parameter.ident == ty.to_token_stream().to_string();
     let supertraits = match block.generics.type_params().find(is_self) {
         Some(parameter) if parameter.bounds.to_token_stream().to_string().contains('?') => {
             let bounds = parameter.bounds.iter().filter(|bound| !bound.to_token_stream().to_string().starts_with('?'));

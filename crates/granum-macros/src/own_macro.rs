@@ -137,14 +137,24 @@ pub fn resume(input: TokenStream) -> Result<(String, TokenStream)> {
 }
 
 fn fill(code: TokenStream, expansion: &Group) -> TokenStream {
-    let filled = |token: TokenTree| match &token {
-        // Statements stay in the caller's block, where the variables that they declare are seen.
-        TokenTree::Ident(name) if name == HOLE => match syn::parse2::<syn::Expr>(expansion.stream()) {
-            Ok(_) => delimited(Delimiter::None, name.span(), expansion.stream()),
-            Err(_) => expansion.stream(),
-        },
-        TokenTree::Group(group) => delimited(group.delimiter(), group.span(), fill(group.stream(), expansion)),
-        _ => token.into(),
-    };
-    code.into_iter().map(filled).collect()
+    let is_semicolon = |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if mark.as_char() == ';');
+    let mut tokens = code.into_iter().peekable();
+    let mut filled = TokenStream::new();
+    while let Some(token) = tokens.next() {
+        filled.extend(match &token {
+            TokenTree::Ident(name) if name == HOLE && syn::parse2::<syn::Expr>(expansion.stream()).is_ok() => {
+                delimited(Delimiter::None, name.span(), expansion.stream())
+            }
+            // Statements stay in the caller's block, where the variables that they declare are seen.
+            TokenTree::Ident(name) if name == HOLE => {
+                if expansion.stream().into_iter().last().is_none_or(|last| is_semicolon(&last)) {
+                    tokens.next_if(is_semicolon);
+                }
+                expansion.stream()
+            }
+            TokenTree::Group(group) => delimited(group.delimiter(), group.span(), fill(group.stream(), expansion)),
+            _ => token.into(),
+        });
+    }
+    filled
 }

@@ -56,7 +56,7 @@ pub fn unsupported<T>(at: impl ToTokens, what: &str, remedy: &str) -> Result<T> 
 pub fn unsupported_text<T>(literal: &syn::Lit) -> Result<T> {
     match literal {
         syn::Lit::Char(_) => unsupported(literal, "a `char`", "write a byte instead, such as `b'a'`"),
-        _ => unsupported(literal, "a string", "use a number or an enum instead, or put the text in a format string"),
+        _ => unsupported(literal, "a string in this place", "use a number or an enum instead"),
     }
 }
 

@@ -72,9 +72,9 @@ pub fn method_signature(original: &Signature, caller: &Ident, description: Token
 }
 
 /// The parameters that a turbofish gives.
-pub fn generic_arguments(signature: &Signature) -> Vec<&Ident> {
-    let name = |parameter| match parameter {
-        &GenericParam::Type(ref parameter) => Some(&parameter.ident),
+pub fn generic_arguments<'a>(signature: &'a Signature) -> Vec<&'a Ident> {
+    let name = |parameter: &'a GenericParam| match parameter {
+        GenericParam::Type(parameter) => Some(&parameter.ident),
         GenericParam::Const(parameter) => Some(&parameter.ident),
         GenericParam::Lifetime(_) => None,
     };

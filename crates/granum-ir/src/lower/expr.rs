@@ -8,10 +8,7 @@ use crate::source::{Fact, Kind, Type};
 
 impl Expr {
     pub(super) fn is_place(&self) -> bool {
-        match self {
-            Expr::Var(_) | Expr::Capture(_) | Expr::Deref(..) | Expr::Index(..) | Expr::Field(..) => true,
-            _ => false,
-        }
+        matches!(self, Expr::Var(_) | Expr::Capture(_) | Expr::Deref(..) | Expr::Index(..) | Expr::Field(..))
     }
 }
 

@@ -112,7 +112,7 @@ impl Lowerer<'_> {
             Intrinsic::Overloaded(Method::From) => return self.convert(&overload, arguments.remove(0)),
             Intrinsic::Overloaded(Method::IntoIter) => return self.iterator(&overload, arguments.remove(0)),
             Intrinsic::Overloaded(method) | Intrinsic::IsOverloaded(method) => method,
-            Intrinsic::Zero => return self.zero_of(overload.subject),
+            Intrinsic::Zero => return self.zero_of(overload.subject, overload.right),
             _ => return self.default_of(overload.subject),
         };
         match (intrinsic, self.find(method, overload.subject, overload.right)) {

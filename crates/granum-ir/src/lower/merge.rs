@@ -3,7 +3,7 @@
 use super::shape::{Join, combine};
 use super::value::{Place, Value};
 use super::{Exit, Lowered, Lowerer, Stop, reached};
-use crate::ir::{BinaryOp, Body, Effect, Expr, Label, Stmt, UnaryOp, Val};
+use crate::ir::{BinaryOp, Body, Effect, Expr, Label, Stmt, UnaryOp, Val, walk};
 use crate::source::Kind;
 
 /// Branches of at most this many cheap statements are both computed, and their values selected.
@@ -112,6 +112,12 @@ fn is_view(value: &Value) -> bool {
     }
 }
 
+fn may_leave(body: &Body<Effect>) -> bool {
+    let mut found = false;
+    walk(body, &mut |stmt| found |= matches!(stmt, Stmt::Break(_) | Stmt::Loop(_) | Stmt::Do(_)));
+    found
+}
+
 /// Puts the assignments for each jump into the empty block before it.
 fn fill(body: &mut Body<Effect>, holes: &mut Vec<(Label, Body<Effect>)>) {
     for stmt in body {
@@ -178,6 +184,16 @@ impl Lowerer<'_> {
             }
             (Some(first), Some(second)) => {
                 let (assignments, reads, value) = self.merge(&[&first, &second], assigned);
+                [&mut then, &mut otherwise].into_iter().zip(assignments).for_each(|(body, more)| body.extend(more));
+                (reads, Some(value))
+            }
+            // A path that cannot be taken need not jump anywhere, so the other's value must be carried past it.
+            (first, second)
+                if first.is_some() != second.is_some()
+                    && !may_leave(if first.is_some() { &otherwise } else { &then }) =>
+            {
+                let values = [&first, &second].map(|value| value.as_ref().unwrap_or(&Value::Undefined));
+                let (assignments, reads, value) = self.merge(&values, assigned);
                 [&mut then, &mut otherwise].into_iter().zip(assignments).for_each(|(body, more)| body.extend(more));
                 (reads, Some(value))
             }

@@ -134,9 +134,10 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn zero_of(&mut self, identity: Identity) -> Lowered {
+    pub(super) fn zero_of(&mut self, identity: Identity, item: Identity) -> Lowered {
+        let is_of_std = item.name.strip_prefix('&').unwrap_or(item.name) == identity.name;
         match self.lookup.catalogue().find_type(identity) {
-            Some(number @ Type::Scalar(_)) => Ok(Value::zeroed(number)),
+            Some(number @ Type::Scalar(_)) if is_of_std => Ok(Value::zeroed(number)),
             _ => self.refuse_unmarked(identity, "Sum` or `impl Product"),
         }
     }

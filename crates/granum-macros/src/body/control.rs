@@ -224,7 +224,7 @@ impl Walk {
 
     fn statement(&mut self, statement: &Stmt) -> Result<Out> {
         match statement {
-            // A semicolon alone, as after a macro that makes statements.
+            // A semicolon alone.
             Stmt::Expr(Expr::Verbatim(tokens), _) if tokens.is_empty() => self.expr(&syn::parse_quote!({})),
             Stmt::Expr(expr, _) => self.expr(expr),
             Stmt::Macro(call) => self.macro_call(&call.mac),

@@ -2,7 +2,7 @@
 
 use super::confirm::confirm_enum;
 use super::names::variant_name;
-use super::place::Use;
+use super::place::{Use, is_slice};
 use super::{Out, Walk, both, copies, desugar, optional_tree, trees};
 use crate::syntax::{
     delimited, line, member_name, parenthesised, peeled, runtime, start, unsupported, unsupported_text,
@@ -101,7 +101,9 @@ impl Walk {
                 let value = self.temporary();
                 self.expr(&desugar::question_mark(attempt.question_token.span, &attempt.expr, &value))
             }
-            Expr::Lit(syn::ExprLit { lit: Lit::ByteStr(bytes), .. }) => Ok(self.named_constant(bytes)),
+            Expr::Lit(syn::ExprLit { lit: text @ (Lit::Str(_) | Lit::ByteStr(_)), .. }) => {
+                Ok(self.named_constant(text))
+            }
             Expr::Lit(text) => unsupported_text(&text.lit),
             Expr::Unsafe(block) => unsupported(block.unsafe_token, "an `unsafe` block", "use safe code instead"),
             Expr::RawAddr(_) => unsupported(expr, "a raw pointer", "use a reference or an index instead"),
@@ -210,6 +212,13 @@ impl Walk {
         let Some((name, assigns)) = operator_name(operator) else {
             return unsupported(operator, "this operator", "call a method instead");
         };
+        if matches!(name, "Eq" | "Ne" | "Lt" | "Le" | "Gt" | "Ge")
+            && (is_slice(&binary.left) || is_slice(&binary.right))
+        {
+            // A slot needs a size, and a comparison borrows its operands anyway.
+            let ExprBinary { left, right, .. } = binary;
+            return self.binary(&syn::parse_quote_spanned!(span=> &(#left) #operator &(#right)));
+        }
         let (mut left, indices) =
             if assigns { self.target_place(&binary.left, Use::Change)? } else { (self.expr(&binary.left)?, None) };
         let mut right = self.expr(&binary.right)?;

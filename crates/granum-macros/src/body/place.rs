@@ -173,9 +173,14 @@ pub(super) fn has_index(place: &Expr) -> bool {
     }
 }
 
+/// Whether the place is a range of something.
+pub(super) fn is_slice(place: &Expr) -> bool {
+    matches!(peeled(place), Expr::Index(slice) if matches!(peeled(&slice.index), Expr::Range(_)))
+}
+
 /// Whether the place is a range of something that lies in no element, and so needs no hold.
 pub(super) fn is_local_slice(place: &Expr) -> bool {
-    matches!(peeled(place), Expr::Index(slice) if matches!(peeled(&slice.index), Expr::Range(_)) && !has_index(&slice.expr))
+    is_slice(place) && matches!(peeled(place), Expr::Index(slice) if !has_index(&slice.expr))
 }
 
 /// What the place is a part of.

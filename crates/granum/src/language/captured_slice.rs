@@ -64,10 +64,10 @@ fn encode_slice<T>(items: &[T], words: &mut [u64]) {
 }
 
 macro_rules! slices {
-    ($($slice:ty),*) => {$(
+    ($([$($parameter:ident)?] $slice:ty: $item:ty),*) => {$(
         #[diagnostic::do_not_recommend]
         // SAFETY: the words are those of a view without an origin, which a launch uploads while the items are borrowed.
-        unsafe impl<T: Element> DeviceType for $slice {
+        unsafe impl<$($parameter: Element)?> DeviceType for $slice {
             type Flat = MaybeUninit<Self>;
             type Owned = Self;
             const WORDS: usize = view_words::count(1);
@@ -85,13 +85,14 @@ macro_rules! slices {
             }
 
             fn ty() -> Type {
-                slice_type::<T>()
+                slice_type::<$item>()
             }
 
             fn encode(&self, words: &mut [u64]) {
-                encode_slice(self, words);
+                encode_slice::<$item>(self.as_ref(), words);
             }
         }
     )*};
 }
-slices!(&[T], Vec<T>);
+// A string has no methods in device code, but a table or an error may carry one.
+slices!([T] &[T]: T, [T] Vec<T>: T, [] &str: u8);

@@ -144,7 +144,9 @@ unsafe impl<T: Outlined> DeviceType for OutlineOf<T> {
 fn message(types: Vec<Option<Type>>, format: Formatter) -> Fact {
     match types.into_iter().map(|ty| Some(("", ty?))).collect::<Option<Vec<_>>>() {
         Some(types) => Fact::Format(format, Type::record(Kind::Tuple, types)),
-        None => Fact::Refusal("a message cannot format a slice, or a struct that holds a reference; format its parts"),
+        None => Fact::Refusal(
+            "a message cannot format a slice, a string, or a struct that holds a reference; format its parts",
+        ),
     }
 }
 

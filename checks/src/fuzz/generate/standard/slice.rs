@@ -37,7 +37,7 @@ const ANY: &[&str] = &[
 #[rustfmt::skip]
 const COMPARABLE: &[&str] = &[
     "total ^= part.contains(&first) as u64", "total ^= copy.starts_with(part) as u64",
-    "total ^= part.ends_with(&[first]) as u64", "total ^= (&*part == &copy[..high - low]) as u64",
+    "total ^= part.ends_with(&[first]) as u64", "total ^= (*part == copy[..high - low]) as u64",
 ];
 
 /// `std` leaves open which of several equal items a search finds.

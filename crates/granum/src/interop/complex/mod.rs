@@ -16,6 +16,7 @@ use granum_macros::device;
 use num_complex::Complex;
 use std::mem::offset_of;
 
+#[diagnostic::do_not_recommend]
 // SAFETY: the two parts are described and encoded in order.
 unsafe impl<T: Number> DeviceType for Complex<T> {
     type Flat = Self;
@@ -48,6 +49,7 @@ unsafe impl<T: Number> DeviceType for Complex<T> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 // SAFETY: it is `repr(C)`, with two numbers.
 unsafe impl<T: Number> Element for Complex<T> {
     type Leaf = Self;

@@ -24,6 +24,7 @@ macro_rules! elements {
     ($(
         [$($generics:tt)*] $outer:ty, $inner:ty, |$value:ident| $unwrap:expr, |$parts:ident| $wrap:expr, $ty:expr;
     )*) => {$(
+        #[diagnostic::do_not_recommend]
         // SAFETY: it is encoded as the inner value, and its type has the scalars of that in the same order.
         unsafe impl<$($generics)*> DeviceType for $outer {
             type Flat = Self;
@@ -54,6 +55,7 @@ macro_rules! elements {
             }
         }
 
+        #[diagnostic::do_not_recommend]
         // SAFETY: it is `repr(C)` or transparent, and the inner value, which is all numbers, has all of its bytes.
         unsafe impl<$($generics)*> Element for $outer {
             type Leaf = Self;

@@ -99,7 +99,8 @@ fn tropical_zero<T: Tropical>() -> T {
 #[test]
 fn the_names_of_a_users_trait_keep_their_meaning() {
     type Weight = f64;
-    agree!([1.5f64], |x| { ([f64::zero(), Weight::zero(), tropical_zero(), x.to_f64()], x.to_isize()) });
+    agree!([1.5f64], |x| { [f64::zero(), Weight::zero(), tropical_zero(), x.to_f64()] });
+    agree!([1.5f64], |x| { x.to_isize() });
 }
 
 /// A `Float` of a user's. No kernel gets as far as calling its functions.

@@ -218,3 +218,49 @@ fn a_loop_runs_over_the_windows_of_an_element() {
         Ok(())
     });
 }
+
+#[derive(Clone, Copy, DeviceType)]
+enum Rate {
+    Constant(f64),
+    Polynomial { name: &'static str, coefficients: &'static [f64] },
+}
+
+const RATES: [Rate; 3] = [
+    Rate::Constant(2.0),
+    Rate::Polynomial { name: "linear", coefficients: &[1.0, 2.0] },
+    Rate::Polynomial { name: "square", coefficients: &[3.0, 4.0, 5.0] },
+];
+
+#[test]
+fn some_entries_of_a_table_hold_slices() {
+    agree!(lists(), |(a, m, n)| {
+        let rate = match RATES[m % 3] {
+            Rate::Constant(rate) => Ok(rate),
+            Rate::Polynomial { name, .. } if n == 0 => Err(name),
+            Rate::Polynomial { coefficients, .. } => Ok(coefficients.iter().rev().fold(0.0, |sum, c| sum * 2.0 + c)),
+        };
+        let parts = [Some(&a[..2]), None, Some(&[7, 8, 9][..])];
+        let item = parts[n % 3].unwrap_or(&[5, 6])[m % 2];
+        let total: i32 = parts.iter().flatten().map(|part| part[n % 2]).sum();
+        (rate.and(Ok(1)).or(Err("other")).is_ok(), rate.ok(), item, total, [a[..2] == a[5..], a[m % 7..] < a[..3]])
+    });
+}
+
+#[derive(Clone, Copy, DeviceType)]
+struct Weight;
+
+impl std::iter::Sum<Weight> for usize {
+    fn sum<I: Iterator<Item = Weight>>(_: I) -> usize {
+        77
+    }
+}
+
+#[test]
+fn an_unmarked_sum_is_refused_even_of_nothing() {
+    each_device(|q| {
+        let kernel = kernel!(|_: usize| (0..0).map(|_| Weight).sum::<usize>());
+        let error = error_of(q.parallel_reduce("nothing", 0..1, Sum, kernel));
+        assert!(error.to_string().contains("no `impl Sum`"), "{error}");
+        Ok(())
+    });
+}

@@ -109,7 +109,7 @@ impl<I: Iterator> IteratorTwins for I {
             return own_sum(own(self));
         }
         // The sum of no floats is -0.
-        recast(self.fold(cast_like(-0.0, number::<S>()), |total, item| total + recast::<_, Number>(item)))
+        recast(self.fold(cast_like(-0.0, number::<S, Self::Item>()), |total, item| total + recast::<_, Number>(item)))
     }
 
     #[inherit_overflow_checks]
@@ -117,7 +117,7 @@ impl<I: Iterator> IteratorTwins for I {
         if has_own_product::<P, Self::Item>() {
             return own_product(own(self));
         }
-        recast(self.fold(cast_like(1, number::<P>()), |total, item| total * recast::<_, Number>(item)))
+        recast(self.fold(cast_like(1, number::<P, Self::Item>()), |total, item| total * recast::<_, Number>(item)))
     }
 
     #[exhausts]
@@ -283,10 +283,10 @@ impl<I: Iterator> IteratorTwins for I {
     }
 }
 
-/// A zero of the type `T`, which must be a number.
+/// A zero of the type `T`, which must be a number that `std` sums and multiplies from items of the type `I`.
 #[kernel_std]
-#[intrinsic(Zero, crate::language::witness::types::<T, T>())]
-fn number<T>() -> Number {}
+#[intrinsic(Zero, crate::language::witness::types::<T, I>())]
+fn number<T, I>() -> Number {}
 
 /// The order of two sequences, as in a dictionary.
 #[kernel_std]
