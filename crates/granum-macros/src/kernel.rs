@@ -51,6 +51,9 @@ pub fn expand(Input { fast_math, mut closure }: Input) -> Result<TokenStream> {
         captures = quote_spanned!(start(path)=> #capture.before(#captures).0);
         unpack = quote!((#name, #unpack));
     }
+    if walk.captures().len() > 0 {
+        captures = quote!({ use #rt::Refused as _; #captures });
+    }
     let [all, argument, output, caller] = ["captures", "argument", "output", "caller"].map(hidden);
     let run_parameter = &closure.inputs[0];
     let witness_parameter = &function.parameters[0];
@@ -71,7 +74,7 @@ pub fn expand(Input { fast_math, mut closure }: Input) -> Result<TokenStream> {
         #explanation
         #rt::kernel::<#fast_math, _, _, _, _, _, _>(
             #rt::slot(),
-            #rt::Captured::of({ use #rt::Refused as _; #captures }),
+            #rt::Captured::of(#captures),
             #closure,
             #run,
             #quiet |#all, #argument, #output| { use #rt::twins::*; #imports #describe },

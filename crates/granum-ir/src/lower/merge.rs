@@ -58,7 +58,7 @@ fn zip(values: &[&Value], assigned: usize, join: Join) -> Value {
             };
             Value::Aggregate(*kind, fields.iter().enumerate().map(|(k, field)| (field.0, part(k))).collect())
         }
-        _ => zip_shapes(values, first, join),
+        _ => zip_shapes(values, first, assigned, join),
     }
 }
 
@@ -77,25 +77,21 @@ fn active_part(value: &Value, position: usize) -> &Value {
 }
 
 /// Joins the scalars of views, references or closures that have one shape, and otherwise makes a choice.
-fn zip_shapes(values: &[&Value], first: &Value, join: Join) -> Value {
+fn zip_shapes(values: &[&Value], first: &Value, assigned: usize, join: Join) -> Value {
     let defined: Vec<_> = values.iter().copied().filter(|value| !matches!(value, Value::Undefined)).collect();
-    // The path that made the value tells whether it is used, and its registers keep their values until then.
+    // A choice between elements keeps the index of each in view of the prover.
+    let is_element = matches!(first, Value::Ref(place, _) if matches!(**place, Place::Element { .. }));
+    let may_join = !is_element && !is_view(first);
     if defined.iter().all(|value| value.is(first)) {
-        return first.clone();
+        // Otherwise the path that made the value tells whether it is used, and its registers keep their values until then.
+        return may_join.then(|| carry(values, first, assigned, join)).flatten().unwrap_or_else(|| first.clone());
     }
     let mut differences = 0;
     let is_alike = combine(&defined, &mut |scalars| {
         differences += usize::from(scalars.iter().any(|scalar| *scalar != scalars[0]));
         scalars[0]
     });
-    // A choice between elements keeps the index of each in view of the prover.
-    let is_element = matches!(first, Value::Ref(place, _) if matches!(**place, Place::Element { .. }));
-    if is_alike.is_some()
-        && defined.len() == values.len()
-        && differences <= JOINED_SCALARS
-        && !is_element
-        && !is_view(first)
-    {
+    if is_alike.is_some() && defined.len() == values.len() && differences <= JOINED_SCALARS && may_join {
         let mut join = |scalars: &[Val]| {
             if scalars.iter().all(|scalar| *scalar == scalars[0]) { scalars[0] } else { join(scalars) }
         };
@@ -103,6 +99,21 @@ fn zip_shapes(values: &[&Value], first: &Value, join: Join) -> Value {
     }
     let selector = join(&(0..values.len()).map(Val::size).collect::<Vec<_>>());
     Value::Choice(selector, values.iter().map(|&value| value.clone()).collect())
+}
+
+/// Joins the registers of a value that only some paths have, if those paths assign any, and not too many.
+fn carry(values: &[&Value], only: &Value, assigned: usize, join: Join) -> Option<Value> {
+    let is_young = |scalar: Val| scalar.register().is_some_and(|register| register.index() >= assigned);
+    let mut count = 0;
+    combine(&[only], &mut |scalars| {
+        count += usize::from(is_young(scalars[0]));
+        scalars[0]
+    })?;
+    let mut join = |scalars: &[Val]| {
+        let on_path = |value: &&Value| if matches!(value, Value::Undefined) { scalars[0].like(0) } else { scalars[0] };
+        if is_young(scalars[0]) { join(&values.iter().map(on_path).collect::<Vec<_>>()) } else { scalars[0] }
+    };
+    (1..=JOINED_SCALARS).contains(&count).then(|| combine(&[only], &mut join))?
 }
 
 fn is_view(value: &Value) -> bool {

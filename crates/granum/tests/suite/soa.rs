@@ -9,7 +9,7 @@ type Matrix = [[f32; 3]; 2];
 
 /// The first field is not of rank 1, and the size of the pair's elements does not divide the alignment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Element, Row)]
-struct Track {
+pub struct Track {
     matrix: Matrix,
     id: u8,
     energy: f64,

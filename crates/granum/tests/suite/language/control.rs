@@ -329,6 +329,7 @@ fn an_array_is_made_from_a_slice_of_its_length() {
 }
 
 #[test]
+#[allow(clippy::manual_repeat_n, reason = "the spelling is what is tested")]
 fn the_end_of_a_repetition_is_reached_at_once() {
     agree!(0..4usize, |n| { std::iter::repeat(n).take(n).next_back() });
 }

@@ -31,6 +31,7 @@ macro_rules! digest {
         }
 
         /// The same, by `next` alone.
+        #[allow(dead_code, reason = "not every module steps")]
         $($attribute)*
         pub fn stepped(mut items: impl Iterator<Item = i32>) -> i64 {
             digest(std::iter::from_fn(|| items.next()))
