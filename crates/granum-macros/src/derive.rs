@@ -225,6 +225,7 @@ fn class(input: &DeriveInput, cases: &[Case]) -> Result<TokenStream> {
         false => quote!(#rt::Type::enumeration(#class, [#(#outlines),*])),
     };
     Ok(quote! {
+        #[doc(hidden)]
         impl #generics #rt::OwnType for #name #arguments #bounds {
             fn class() -> #rt::Class {
                 use #rt::tree::Operator;
@@ -240,6 +241,7 @@ fn class(input: &DeriveInput, cases: &[Case]) -> Result<TokenStream> {
             }
         }
         #[diagnostic::do_not_recommend]
+        #[doc(hidden)]
         impl #generics #rt::Outlined for #name #arguments #bounds {
             fn outline() -> #rt::Type { #outline }
         }
