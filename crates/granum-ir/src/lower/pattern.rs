@@ -194,8 +194,9 @@ impl Lowerer<'_> {
                 matches = b.and(matches, l.test(inner, item, borrowed, found)?);
             }
             if let Some(middle) = middle.filter(|middle| !matches!(middle, Pat::Wild)) {
-                let rest = if borrowed.is_none() && matches!(middle, Pat::Bind(_, Binding::Value | Binding::Mutable, _))
-                {
+                // A captured slice is a view, with no reference around it.
+                let is_owned = borrowed.is_none() && !place.has_open_length();
+                let rest = if is_owned && matches!(middle, Pat::Bind(_, Binding::Value | Binding::Mutable, _)) {
                     let whole = l.read(place)?;
                     let items = whole.parts().take(whole.parts().len() - after.len()).skip(before.len());
                     Place::Value(Value::array(items.cloned()))

@@ -15,7 +15,7 @@ use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, Ident, Lit, Lit
 use syn::{parse_quote_spanned, punctuated::Punctuated};
 
 /// Methods of `std` that borrow their receiver for longer than the call, or that are common and never change it.
-const READING: &str = "iter windows chunks chunks_exact rchunks split_at split_first split_last as_slice each_ref get \
+const READING: &str = "iter windows chunks chunks_exact rchunks chunk_by split_at split_first split_last as_slice each_ref get \
     first last min max sqrt abs mul_add exp ln sin cos powi powf floor len is_nan to_bits";
 
 /// How a call names its function.

@@ -16,7 +16,7 @@ use std::mem::MaybeUninit;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used in device code",
     label = "not a device type",
-    note = "put `#[derive(DeviceType)]` on your own type (`Element` for the items of a slice), or take the numbers that you need out of it beforehand",
+    note = "put `#[derive(DeviceType)]` on your own type (a slice needs `Element`s, and `[T; N]` does not), or take the numbers that you need out of it beforehand",
     note = "use an `Array` for bulk data, a generic for `dyn` and a `kernel!` for a closure; \
             numbers have up to 64 bits, and tuples up to 12 parts"
 )]

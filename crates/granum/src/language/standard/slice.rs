@@ -1,6 +1,6 @@
 //! The methods of slices.
 
-use super::functions::swap_marked_granum_device;
+use super::functions::{iterator_from_fn_marked_granum_device, swap_marked_granum_device};
 use super::intrinsic::*;
 use super::iterator::sources::{Listed, listed_marked_granum_device};
 use super::{Item, Model};
@@ -135,6 +135,21 @@ impl<T> SliceTwins<T> for [T] {
     fn windows(&self, size: usize) -> slice::Windows<'_, T> {
         assert!(size != 0, "window size must be non-zero");
         listed(self.len().saturating_sub(size - 1), move |start| part::<_, &[T]>(self, start, size), ())
+    }
+
+    fn chunk_by<F: FnMut(&T, &T) -> bool>(&self, mut belong_together: F) -> slice::ChunkBy<'_, T, F> {
+        let mut end = 0;
+        recast(iterator_from_fn(move || {
+            let start = end;
+            if start == self.len() {
+                return None;
+            }
+            end += 1;
+            while end < self.len() && belong_together(item(self, end - 1), item(self, end)) {
+                end += 1;
+            }
+            Some(part::<_, &[T]>(self, start, end - start))
+        }))
     }
 
     fn chunks(&self, size: usize) -> slice::Chunks<'_, T> {

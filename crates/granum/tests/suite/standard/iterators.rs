@@ -303,3 +303,18 @@ fn views_are_iterated_in_row_major_order() {
         Ok(())
     });
 }
+
+/// `std` leaves open whether `zip` takes an item that it cannot pair. Here it does, as in a `for` loop.
+#[test]
+fn devices_agree_on_what_a_zip_leaves() {
+    each_device(|q| {
+        let kernel = kernel!(|[n]: [usize; 1]| {
+            let mut items = 0..30usize;
+            let total: usize = items.by_ref().zip(0..n).map(|(a, b)| a + b).sum();
+            let count = items.by_ref().zip(0..n).count();
+            (total, count, items.next())
+        });
+        assert_holds(&Array::from_fn(q, "left", [3], kernel)?, &table(3, |n| (n * n - n, n, Some(2 * n + 2))));
+        Ok(())
+    });
+}

@@ -264,3 +264,23 @@ fn an_unmarked_sum_is_refused_even_of_nothing() {
         Ok(())
     });
 }
+
+#[test]
+fn patterns_take_a_captured_slice_apart() {
+    let values = [3usize, 3, 1, 4, 4, 4];
+    for list in [&values[..], &values[..1], &[]] {
+        agree!(0..2usize, |k| {
+            let tail = match list {
+                [_, rest @ ..] => rest.len(),
+                _ => 77,
+            };
+            let mut inner = list;
+            let mut total = k;
+            while let [first, rest @ .., last] = inner {
+                total = 10 * total + first * last;
+                inner = rest;
+            }
+            (tail, total, list.chunk_by(|a, b| a == b).fold(0, |lengths, run| 10 * lengths + run.len()))
+        });
+    }
+}

@@ -9,6 +9,12 @@ use std::iter::{Product, Sum};
 /// The stand-in for any number.
 type Number = i64;
 
+/// Keeps `std` from its short cuts, which change how many items a `zip` takes. Generated code has none.
+#[inline(always)]
+fn stepwise<I: Iterator>(mut items: I) -> impl Iterator<Item = I::Item> {
+    std::iter::from_fn(move || items.next())
+}
+
 #[kernel_std(IntoIterator)]
 impl<I: IntoIterator> IntoIteratorTwins for I {
     fn into_iter(self) -> Self::IntoIter {
@@ -73,6 +79,7 @@ impl<I: Iterator> IteratorTwins for I {
         R::from_output(())
     }
 
+    #[native(stepwise(self).reduce(function))]
     fn reduce<F: FnMut(Self::Item, Self::Item) -> Self::Item>(self, mut function: F) -> Option<Self::Item> {
         let iterator = own(self);
         if !is(&iterator, COUNTED) {
@@ -89,11 +96,13 @@ impl<I: Iterator> IteratorTwins for I {
         })
     }
 
+    #[native(stepwise(self).count())]
     fn count(self) -> usize {
         let iterator = own(self);
         if is(&iterator, PURE) { count_of(&iterator) } else { iterator.fold(0, |count, _| count + 1) }
     }
 
+    #[native(stepwise(self).last())]
     fn last(self) -> Option<Self::Item> {
         let iterator = own(self);
         if !is(&iterator, PURE) {
@@ -104,6 +113,7 @@ impl<I: Iterator> IteratorTwins for I {
     }
 
     #[inherit_overflow_checks]
+    #[native(stepwise(self).sum())]
     fn sum<S: Sum<Self::Item>>(self) -> S {
         if has_own_sum::<S, Self::Item>() {
             return own_sum(own(self));
@@ -113,6 +123,7 @@ impl<I: Iterator> IteratorTwins for I {
     }
 
     #[inherit_overflow_checks]
+    #[native(stepwise(self).product())]
     fn product<P: Product<Self::Item>>(self) -> P {
         if has_own_product::<P, Self::Item>() {
             return own_product(own(self));
@@ -163,6 +174,7 @@ impl<I: Iterator> IteratorTwins for I {
         own(self).enumerate().rev().find_map(|(position, item)| test(item).then_some(position))
     }
 
+    #[native(stepwise(self).min())]
     fn min(self) -> Option<Self::Item>
     where
         Self::Item: Ord,
@@ -178,6 +190,7 @@ impl<I: Iterator> IteratorTwins for I {
         })
     }
 
+    #[native(stepwise(self).max())]
     fn max(self) -> Option<Self::Item>
     where
         Self::Item: Ord,
@@ -193,18 +206,22 @@ impl<I: Iterator> IteratorTwins for I {
         })
     }
 
+    #[native(stepwise(self).min_by(compare))]
     fn min_by<F: FnMut(&Self::Item, &Self::Item) -> Ordering>(self, mut compare: F) -> Option<Self::Item> {
         self.reduce(|a, b| if compare(&a, &b).is_le() { a } else { b })
     }
 
+    #[native(stepwise(self).max_by(compare))]
     fn max_by<F: FnMut(&Self::Item, &Self::Item) -> Ordering>(self, mut compare: F) -> Option<Self::Item> {
         self.reduce(|a, b| if compare(&a, &b).is_gt() { a } else { b })
     }
 
+    #[native(stepwise(self).min_by_key(key))]
     fn min_by_key<K: Ord, F: FnMut(&Self::Item) -> K>(self, mut key: F) -> Option<Self::Item> {
         self.map(|item| (key(&item), item)).min_by(|a, b| a.0.cmp(&b.0)).map(|(_, item)| item)
     }
 
+    #[native(stepwise(self).max_by_key(key))]
     fn max_by_key<K: Ord, F: FnMut(&Self::Item) -> K>(self, mut key: F) -> Option<Self::Item> {
         self.map(|item| (key(&item), item)).max_by(|a, b| a.0.cmp(&b.0)).map(|(_, item)| item)
     }
