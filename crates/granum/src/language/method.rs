@@ -25,7 +25,7 @@ pub struct Method<D, Owner, By, S: ?Sized>(D, PhantomData<fn(Owner, By, &S)>);
 pub struct OfTrait;
 /// The owner of a method that nothing at its step can hide: it is inherent, or belongs to a type of another crate.
 pub struct OfType;
-/// The owner of a method of the trait of `std` whose marker is `O`. The module [`excuse`](super::excuse) deals with those.
+/// The owner of a method of the trait of `std` whose marker is `O`. The module `excuse` deals with those.
 pub struct OfStd<O>(O);
 
 /// How a method of `S` takes its receiver.

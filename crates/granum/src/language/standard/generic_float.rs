@@ -1,4 +1,4 @@
-//! What `num_traits::Float` has besides the methods of [`Floating`](super::float::Floating).
+//! What `num_traits::Float` has besides the methods of `Floating`.
 //!
 //! A user's trait may well have a `zero` or an `is_zero` for `f64`, and two twins of one name in scope are ambiguous.
 //! So no body imports these by default. The macros import a module here only for a call that may need it, and without
