@@ -32,8 +32,8 @@ const GRANUM_IR: Layers = &[
 const GRANUM_MPI: Layers = &[
     &["error", "signature", "gpu_support", "wire"],
     &["progress", "agreement", "staging", "placement"],
-    &["comm", "point", "collective", "reduce", "job"],
-    &["distributed"],
+    &["comm", "point", "collective", "reduce", "job", "links"],
+    &["distributed", "mesh", "particles"],
 ];
 
 /// What is wrong with the crate's imports.

@@ -43,6 +43,11 @@ pub fn of_twin(original: &[Attribute]) -> TokenStream {
     quote!(#(#[#conditions])* #[doc(hidden)] #quiet)
 }
 
+/// The `#[track_caller]` of a function, which its twin needs too.
+pub fn track_caller(original: &[Attribute]) -> Option<&Attribute> {
+    original.iter().find(|attribute| attribute.path().is_ident("track_caller"))
+}
+
 /// The part of an attribute that can remove its item.
 fn condition(meta: &Meta) -> Option<TokenStream> {
     if meta.path().is_ident("cfg") {

@@ -79,16 +79,17 @@ fn marker() -> TokenStream {
 pub fn free_function(function: &ItemFn) -> Result<TokenStream> {
     let visibility = &function.vis;
     let name = &function.sig.ident;
-    let (twin, opaque) = twin::free_function(&function.sig, &function.block)?;
+    let (twin, opaque) = twin::free_function(&function.attrs, &function.sig, &function.block)?;
     let attributes = attribute::of_twin(&function.attrs);
     let inline = inline();
+    let tracking = attribute::track_caller(&function.attrs);
     // A braced struct lives in the type namespace alone, so `use` imports it along with the function.
     Ok(quote! {
         #function
         #attributes #visibility struct #name<#(#opaque),*> { types: ::core::marker::PhantomData<(#(#opaque,)*)> }
         #attributes impl<#(#opaque),*> #name<#(#opaque),*> {
             #visibility const GRANUM_CALLEE: Self = Self { types: ::core::marker::PhantomData };
-            #inline #visibility #twin
+            #inline #tracking #visibility #twin
         }
     })
 }
@@ -108,10 +109,11 @@ fn twin_of_method(
 ) -> Result<TokenStream> {
     let attributes = attribute::of_twin(attrs);
     let inline = inline();
-    let twin = twin::method(signature, Some(body), owner)?;
+    let tracking = attribute::track_caller(attrs);
+    let twin = twin::method(attrs, signature, Some(body), owner)?;
     let usage = Usage::of_method(signature, body).filter(|_| matches!(owner, Owner::Type));
     let usage = usage.map(|list| quote!(#attributes #[inline(always)] #visibility #list));
-    Ok(quote!(#attributes #inline #visibility #twin #usage))
+    Ok(quote!(#attributes #inline #tracking #visibility #twin #usage))
 }
 
 fn trait_definition(mut definition: ItemTrait) -> Result<TokenStream> {
@@ -125,10 +127,11 @@ fn trait_definition(mut definition: ItemTrait) -> Result<TokenStream> {
         }
         if let TraitItem::Fn(mut method) = item {
             method.sig.generics.make_where_clause().predicates.extend(sized.clone());
-            let twin = twin::method(&method.sig, method.default.as_ref(), Owner::Trait)?;
+            let twin = twin::method(&method.attrs, &method.sig, method.default.as_ref(), Owner::Trait)?;
             let attributes = attribute::of_twin(&method.attrs);
             let inline = method.default.is_some().then(inline);
-            definition.items.push(TraitItem::Verbatim(quote!(#attributes #inline #twin)));
+            let tracking = attribute::track_caller(&method.attrs);
+            definition.items.push(TraitItem::Verbatim(quote!(#attributes #inline #tracking #twin)));
         }
     }
     let marker = marker();

@@ -1,13 +1,15 @@
 //! The *twin* of a function: the same signature with a `Caller` added. It runs the body natively, and the type of
 //! what it returns identifies the description of that instantiation.
 
+use crate::attribute::track_caller;
 use crate::body::{Function, Walk, gated, may_borrow};
 use crate::standard::{is_among, takes_its_function};
 use crate::syntax::{hidden, is_capitalised, last_name, runtime, start, twin_name, unsupported};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{
-    Block, Expr, FnArg, GenericParam, Ident, Pat, ReceiverKind, Result, ReturnType, Signature, Type, WherePredicate,
+    Attribute, Block, Expr, FnArg, GenericParam, Ident, Pat, ReceiverKind, Result, ReturnType, Signature, Type,
+    WherePredicate,
 };
 use syn::{parse_quote, visit_mut::VisitMut};
 
@@ -99,11 +101,16 @@ pub fn receiver(signature: &Signature) -> TokenStream {
 }
 
 /// The whole twin of a method, or its declaration if there is no body.
-pub fn method(original: &Signature, body: Option<&Block>, owner: Owner) -> Result<TokenStream> {
+pub fn method(
+    attributes: &[Attribute],
+    original: &Signature,
+    body: Option<&Block>,
+    owner: Owner,
+) -> Result<TokenStream> {
     let description = method_description(owner, &passing(original));
     let signature = method_signature(original, &hidden("caller"), description);
     let Some(body) = body else { return Ok(quote!(#signature;)) };
-    let (function, describe) = translate(original, body, Mode::User)?;
+    let (function, describe) = translate_marked(attributes, original, body)?;
     let rt = runtime(Span::call_site());
     let describer = quote!(#rt::method::Method::new(move || #describe));
     Ok(assemble(signature, original.inputs.len(), &function, describer).into_token_stream())
@@ -114,7 +121,11 @@ pub fn method(original: &Signature, body: Option<&Block>, owner: Owner) -> Resul
 ///
 /// It also takes the function that the caller named, to confirm that it is its own. A bound on that argument lets rustc
 /// infer the function's generics, and must name each `impl Trait` to do so.
-pub fn free_function(original: &Signature, body: &Block) -> Result<(TokenStream, Vec<Ident>)> {
+pub fn free_function(
+    attributes: &[Attribute],
+    original: &Signature,
+    body: &Block,
+) -> Result<(TokenStream, Vec<Ident>)> {
     let rt = runtime(Span::call_site());
     let mut named = original.clone();
     let mut opaque = NameOpaqueTypes::default();
@@ -129,7 +140,7 @@ pub fn free_function(original: &Signature, body: &Block) -> Result<(TokenStream,
     let own = hidden("own");
     signature.inputs.push(parse_quote!(#argument: impl ::core::ops::FnOnce(#(#types),*) #result));
 
-    let (function, describe) = translate(original, body, Mode::User)?;
+    let (function, describe) = translate_marked(attributes, original, body)?;
     let generics = generic_arguments(original);
     let name = &original.ident;
     let slots = (0..original.inputs.len()).map(parameter_slot);
@@ -145,6 +156,13 @@ pub fn free_function(original: &Signature, body: &Block) -> Result<(TokenStream,
     let mut twin = assemble(signature, original.inputs.len(), &function, describer);
     twin.signature.inputs.insert(0, parse_quote!(self));
     Ok((twin.into_token_stream(), opaque.names))
+}
+
+/// As [`translate`], for a function with `#[device]` and these attributes.
+fn translate_marked(attributes: &[Attribute], signature: &Signature, body: &Block) -> Result<(Function, TokenStream)> {
+    let rt = runtime(Span::call_site());
+    let (function, describe) = translate(signature, body, Mode::User)?;
+    Ok((function, if track_caller(attributes).is_some() { quote!(#rt::tracking_caller(#describe)) } else { describe }))
 }
 
 /// Replaces each `impl Trait` with a new type parameter.

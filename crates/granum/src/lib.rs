@@ -55,10 +55,10 @@ mod work;
 
 pub use algorithm::Bins;
 pub use array::{
-    Array, Distinct, Iter, IterMut, Layout, Scatter, Selection, Shape, Slice, SliceMut, View, ViewIndex, column_major,
-    row_major,
+    Array, Distinct, Iter, IterMut, Layout, MemoryOrder, Ordered, Scatter, Selection, Shape, Slice, SliceMut, View,
+    ViewIndex, column_major, fence, row_major,
 };
-pub use container::{Bitset, BoundedVec, HashMap, Insertion, OffsetArray, OffsetIndex, Ragged};
+pub use container::{Bitset, BoundedVec, HashMap, Insertion, OffsetArray, OffsetIndex, Patches, Ragged};
 pub use device::Device;
 pub use discovery::DeviceLimits;
 pub use error::{Error, ErrorKind, Result};
@@ -68,14 +68,14 @@ pub use interop::{Foreign, RawView};
 pub use language::{Body, DeviceType, Element, Integer, Kernel, Number, Real};
 pub use order::Order;
 pub use pattern::{Arrays, Graph, TeamSizes, Teams};
-pub use policy::{MdRange, Policy, Ranges};
+pub use policy::{Dynamic, MdRange, Policy, Ranges};
 pub use profile::{Activity, Profile, ProfileEntry, Profiler, Region, region};
 pub use queue::{Event, MemoryPool, PoolStats, Queue, Traffic};
 pub use random::Rng;
 pub use reducer::exact::{ExactSum, ExactTotal};
 pub use reducer::{All, Any, BitAnd, BitOr, Location, Max, MaxLoc, Min, MinLoc, Product, Reducer, Sum};
 pub use soa::{HostSoa, HostSoaMut, Row, Soa, SoaView};
-pub use team::{Grid, Nested, Scratch, Simd, Team, simd};
+pub use team::{Grid, Nested, Scratch, Simd, Team, Warp, simd};
 
 /// Makes a [`Kernel`] of a closure.
 ///
@@ -176,6 +176,8 @@ pub mod __private {
         pub use crate::array::located::Fields as _;
         #[cfg(feature = "num-complex-0_4")]
         pub use crate::interop::complex::functions::twins::*;
+        #[cfg(feature = "half-2")]
+        pub use crate::interop::half::twins::*;
         #[cfg(feature = "nalgebra-0_35")]
         pub use crate::interop::nalgebra::twins::*;
         pub use crate::language::explain::{
@@ -201,6 +203,7 @@ pub mod __private {
 #[doc = include_str!("../../../docs/language.md")]
 #[doc = include_str!("../../../docs/sums.md")]
 #[doc = include_str!("../../../docs/teams.md")]
+#[doc = include_str!("../../../docs/ordering.md")]
 #[doc = include_str!("../../../docs/debugging.md")]
 #[doc = include_str!("../../../docs/porting.md")]
 #[doc = include_str!("../../../docs/data.md")]

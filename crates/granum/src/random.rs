@@ -1,7 +1,8 @@
 //! Random numbers that do not depend on the device, or on which thread draws them.
 
 use super::device;
-use crate::language::{Integer, Real};
+use crate::language::{Number, Real};
+use crate::math::ln_gamma;
 use granum_macros::Element;
 use std::ops::Range;
 
@@ -78,11 +79,16 @@ impl Rng {
 
     /// A number in `[0, 1)`: a multiple of 2^-24 for `f32`, and of 2^-53 for `f64`.
     pub fn uniform<T: Real>(&mut self) -> T {
+        self.fraction()
+    }
+
+    /// `T` is a float.
+    fn fraction<T: Number>(&mut self) -> T {
         let (bits, steps) = match T::SORT_BITS {
             32 => (self.next_u32() as u64 >> 8, 1 << 24),
             _ => (self.next_u64() >> 11, 1 << 53),
         };
-        T::of_u64(bits) * T::of_u64(steps).recip()
+        T::of_u64(bits) * (T::ONE / T::of_u64(steps))
     }
 
     /// A number from the normal distribution with mean 0 and variance 1. It stays within 5.8 of the mean for `f32`,
@@ -92,14 +98,78 @@ impl Rng {
         radius * (T::of(std::f64::consts::TAU) * self.uniform::<T>()).cos()
     }
 
-    /// An integer of the range, each with exactly the same chance.
+    /// A number from the exponential distribution with mean 1. Multiply it by another mean, or divide it by a rate. Its last
+    /// bits may differ as those of [`normal`](Self::normal) do.
+    pub fn exponential<T: Real>(&mut self) -> T {
+        -(-self.uniform::<T>()).ln_1p()
+    }
+
+    /// A count from the Poisson distribution.
     ///
     /// # Panics
-    /// If the range is empty. In a kernel that is a fault.
-    pub fn range<I: Integer>(&mut self, range: Range<I>) -> I {
+    /// Unless the mean is from 0 to 10^10. In a kernel that is a fault.
+    #[track_caller]
+    pub fn poisson(&mut self, mean: f64) -> u64 {
+        assert!((0.0..=1e10).contains(&mean), "`Rng::poisson` cannot have the mean {mean}; use one from 0 to 1e10");
+        if mean >= 10.0 {
+            return self.poisson_by_rejection(mean);
+        }
+        let least = (-mean).exp();
+        let mut product = self.uniform::<f64>();
+        let mut count = 0;
+        while product >= least {
+            product *= self.uniform::<f64>();
+            count += 1;
+        }
+        count
+    }
+
+    /// Hörmann's transformed rejection with a squeeze (1993), in the letters of that paper. The mean is at least 10.
+    fn poisson_by_rejection(&mut self, mean: f64) -> u64 {
+        let b = 0.931 + 2.53 * mean.sqrt();
+        let a = -0.059 + 0.02483 * b;
+        let inverse_alpha = 1.1239 + 1.1328 / (b - 3.4);
+        let squeeze = 0.9277 - 3.6224 / (b - 2.0);
+        loop {
+            let u = self.uniform::<f64>() - 0.5;
+            let v = 1.0 - self.uniform::<f64>();
+            let edge = 0.5 - u.abs();
+            let k = ((2.0 * a / edge + b) * u + mean + 0.43).floor();
+            if edge >= 0.07 && v <= squeeze {
+                return k as u64;
+            }
+            let may_fit = k >= 0.0 && (edge >= 0.013 || v <= edge);
+            if may_fit && (v * inverse_alpha / (a / (edge * edge) + b)).ln() <= k * mean.ln() - mean - ln_gamma(k + 1.0)
+            {
+                return k as u64;
+            }
+        }
+    }
+
+    /// A number of the range, which never is its end. Each integer has exactly the same chance, and floats are uniform.
+    ///
+    /// # Panics
+    /// If the range is empty or infinite. In a kernel that is a fault.
+    #[track_caller]
+    pub fn range<T: Number>(&mut self, range: Range<T>) -> T {
         let Range { start, end } = range;
         assert!(start < end, "`Rng::range` cannot draw from {start}..{end}; the end must be above the start");
-        I::from_sort_bits(start.to_sort_bits() + self.below(end.to_sort_bits() - start.to_sort_bits()))
+        if !T::IS_FLOATING {
+            return T::from_sort_bits(start.to_sort_bits() + self.below(end.to_sort_bits() - start.to_sort_bits()));
+        }
+        assert!(T::LEAST < start && end < T::GREATEST, "`Rng::range` cannot draw from {start}..{end}; use finite ends");
+        let scale = if end - start < T::GREATEST { T::ONE } else { T::of(2.0) };
+        let low = start / scale;
+        let width = end / scale - low;
+        loop {
+            let offset = self.fraction::<T>() * width;
+            // Rounding down gives each float the chance of the gap above it, also where the range has few.
+            let nearest = low + offset;
+            let below = T::from_sort_bits(nearest.to_sort_bits() - u64::from(nearest - low > offset));
+            if below * scale < end {
+                return below * scale;
+            }
+        }
     }
 
     /// Draws again where a number would favour some results.

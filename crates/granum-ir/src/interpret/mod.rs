@@ -6,6 +6,7 @@
 //! A thread that keeps polling for a fault is *paused*, so that the thread that will have the fault gets its turn.
 
 mod code;
+mod fenced;
 mod memory;
 mod race;
 
@@ -13,10 +14,11 @@ pub use code::Code;
 pub use memory::Memory;
 
 use crate::ir::{
-    Address, AtomicOp, Base, BinaryOp, Expr, Fork, Instruction, Local, Position, Scalar, Source, Val, Watch,
+    Address, AtomicOp, Base, BinaryOp, Expr, Fork, Instruction, Local, Position, Scalar, Source, Strand, Val, Watch,
 };
 use crate::legalise::layout::{is_fault_flag, report, state, word};
 use code::Op;
+use fenced::FencedDetector;
 use race::Detector;
 use std::ops::Range;
 
@@ -27,6 +29,7 @@ pub struct Trap(pub &'static str);
 pub fn run(code: &Code, words: &[u64], blocks: u64, chip_bytes: usize, memory: &mut Memory) -> Result<(), Trap> {
     let slots = vec![0; code.slots * code.threads];
     let next = vec![0; code.threads];
+    let has_fences = code.ops.iter().any(|op| matches!(op, Op::Do(Instruction::WatchFence(..))));
     let mut block = Block {
         code,
         words,
@@ -37,7 +40,8 @@ pub fn run(code: &Code, words: &[u64], blocks: u64, chip_bytes: usize, memory: &
         slots,
         next,
         polls: vec![0; code.threads],
-        detector: Some(Detector::new()),
+        detector: (!has_fences).then(Detector::new),
+        fenced: has_fences.then(FencedDetector::default),
     };
     for number in 0..blocks {
         block.number = number;
@@ -70,8 +74,9 @@ struct Block<'a> {
     next: Vec<usize>,
     /// How often each thread has polled since the block's last barrier, or since its last pause.
     polls: Vec<usize>,
-    /// Its work ends with the first race.
+    /// One of these two is at work, until the first race.
     detector: Option<Detector>,
+    fenced: Option<FencedDetector>,
 }
 
 impl Block<'_> {
@@ -265,6 +270,10 @@ impl Block<'_> {
                     self.write(thread, old, bits);
                 }
                 Op::Do(Instruction::Watch(ref watch)) => self.watch(thread, watch)?,
+                Op::Do(Instruction::WatchFence(fence, ref strand)) => {
+                    let strand = self.strand(thread, strand);
+                    self.fenced.iter_mut().for_each(|detector| detector.pass(fence, strand));
+                }
                 // No two threads are ever here together.
                 Op::Do(Instruction::Combine { to, value, .. }) => self.write(thread, to, self.read(thread, value)),
                 Op::Do(Instruction::Fence) => {}
@@ -278,17 +287,24 @@ impl Block<'_> {
         Ok(Halt::Waiting)
     }
 
+    fn strand(&self, thread: usize, strand: &Strand<Val>) -> Strand<u32> {
+        let read = |value| self.read(thread, value) as u32;
+        strand.map(|fork| Fork { split: read(fork.split), branch: read(fork.branch) })
+    }
+
     /// A race is reported as a fault is, unless one came first. The threads run on.
     fn watch(&mut self, thread: usize, watch: &Watch) -> Result<(), Trap> {
-        let read = |value| self.read(thread, value);
-        let strand = watch.strand.map(|fork| Fork { split: read(fork.split) as u32, branch: read(fork.branch) as u32 });
-        let scalar = read(watch.scalar);
-        let repeats = watch.repeats.is_some_and(|repeats| read(repeats) != 0);
-        let Some(Err(race)) = self.detector.as_mut().map(|detector| detector.observe(watch, scalar, strand, repeats))
-        else {
-            return Ok(());
+        let strand = self.strand(thread, &watch.strand);
+        let scalar = self.read(thread, watch.scalar);
+        let repeats = watch.repeats.is_some_and(|repeats| self.read(thread, repeats) != 0);
+        let outcome = match (&mut self.detector, &mut self.fenced) {
+            (Some(detector), _) => detector.observe(watch, scalar, strand, repeats),
+            (_, Some(detector)) => detector.observe(watch, scalar, strand, repeats),
+            (None, None) => Ok(()),
         };
+        let Err(race) = outcome else { return Ok(()) };
         self.detector = None;
+        self.fenced = None;
         let first = self.code.kernel_words;
         let launch = self.words[self.code.kernel_words + word::LAUNCH];
         let at = |word, offset| Address { base: Base::Word(first + word), offset: Val::size(offset) };

@@ -42,7 +42,7 @@ pub(super) struct Detector {
 }
 
 /// The outermost split that has the two strands in different branches.
-fn concurrency(a: &Strand<u32>, b: &Strand<u32>) -> Option<Split> {
+pub(super) fn concurrency(a: &Strand<u32>, b: &Strand<u32>) -> Option<Split> {
     let level = a.iter().zip(b).position(|(a, b)| a != b)?;
     (a[level].split == b[level].split).then_some(Split::ALL[level])
 }

@@ -27,6 +27,8 @@ pub struct Accumulation {
     pub value: Val,
     /// The site of the fault, if an integer may not overflow.
     pub overflow: Option<SiteId>,
+    /// Whether the user wrote it as an atomic, which it remains in the native copy.
+    pub was_atomic: bool,
 }
 
 impl Accumulation {
@@ -47,7 +49,7 @@ pub struct Treatment {
     pub loads: bool,
     pub stores: bool,
     pub accumulates: bool,
-    /// Whether the user wrote the accumulations as atomics, which they remain in the native copy.
+    /// Whether each accumulation [was an atomic](Accumulation::was_atomic).
     pub was_atomic: bool,
     /// A low guess at how many an index makes.
     pub updates: u64,
@@ -106,6 +108,11 @@ impl Merge {
 }
 
 impl Treatment {
+    /// Whether the kernel both reads and writes the array.
+    pub fn is_updated(&self) -> bool {
+        self.accumulates || self.loads && self.stores
+    }
+
     pub(super) fn of_arrays(kernel: &Kernel) -> Table<ArrayId, Treatment> {
         let mut treatments = Table::filled(Treatment::default(), kernel.arrays.len());
         let mut has_atomics = Table::filled(false, kernel.arrays.len());
@@ -126,6 +133,7 @@ impl Treatment {
         for (id, array) in kernel.arrays.enumerate() {
             let treatment: &mut Treatment = &mut treatments[id];
             treatment.accumulates = treatment.is_locked || !accumulations[id].is_empty();
+            treatment.was_atomic = !treatment.is_locked && accumulations[id].iter().all(|sum| sum.was_atomic);
             treatment.is_locked &= !has_atomics[id];
             if !(treatment.loads || treatment.stores || has_atomics[id]) {
                 treatment.merge = Merge::of(&accumulations[id], array.element_size);

@@ -13,10 +13,14 @@ pub struct Analysis {
     pub cost: u64,
     pub statements: usize,
     pub has_loops: bool,
-    /// Whether a loop has no count, as a search or a merge has none.
-    pub has_open_loops: bool,
+    /// Whether the count of some loop is no constant.
+    pub has_variable_loops: bool,
+    /// Whether data decides the length of some loop, as in a search, a merge or a row of a sparse matrix.
+    pub has_uneven_loops: bool,
     pub has_lanes: bool,
     pub prints: bool,
+    /// Whether indices or teams may see each other's plain writes.
+    pub has_fences: bool,
     /// Whether a `Scatter` or a user's operator may take a lock.
     pub may_lock: bool,
     pub treatments: Table<ArrayId, Treatment>,
@@ -24,9 +28,11 @@ pub struct Analysis {
     pub appends: Vec<Append>,
     /// The reduction that a fused kernel ends in, and the first of its words.
     pub leader: Option<(&'static Kernel, usize)>,
-    /// The most scalars that a reduction, scan or `single` exchanges, and that a broadcast does.
+    /// The most scalars that a reduction, scan or `single` exchanges, and that a broadcast or a shuffle does.
     pub exchanged: usize,
     pub broadcast: usize,
+    /// The threads of its widest warp, or zero. A team's size must be a multiple of it.
+    pub widest_warp: usize,
     /// The first place where the kernel could tell its team from a team of one thread.
     pub sees_team_size: Option<Location>,
     /// The words that a proof depends on, in order.
@@ -75,6 +81,13 @@ impl Analysis {
                         analysis.broadcast = analysis.broadcast.max(results.len());
                         controlling.push(*rank);
                     }
+                    Effect::Collective { exchange: Exchange::Shuffle { width, from }, results, .. } => {
+                        // One more tells whether the thread has come.
+                        analysis.broadcast = analysis.broadcast.max(results.len() + 1);
+                        analysis.widest_warp = analysis.widest_warp.max(*width);
+                        controlling.push(*from);
+                    }
+                    Effect::Fence(_) => analysis.has_fences = true,
                     Effect::Collective { results, .. } => analysis.exchanged = analysis.exchanged.max(results.len()),
                     Effect::Print { .. } => analysis.prints = true,
                     Effect::Scatter(..) | Effect::Critical(_) => analysis.may_lock = true,
@@ -95,7 +108,7 @@ impl Analysis {
         analysis.measure(kernel, &checks);
         analysis.treatments = Treatment::of_arrays(kernel);
         analysis.traversal = Traversal::of(kernel);
-        if analysis.traversal.has_atomics {
+        if analysis.traversal.has_atomics && !analysis.has_fences {
             analysis.appends = Append::all(kernel);
         }
         conditions.extend(&controlling);
@@ -113,7 +126,14 @@ impl Analysis {
             self.cost = self.cost.saturating_add(cost(&function.body, checks));
             walk_deep(&function.body, &mut |stmt| {
                 self.has_loops |= matches!(stmt, Stmt::Loop(_) | Stmt::For(..) | Stmt::Do(Effect::Nested(_)));
-                self.has_open_loops |= matches!(stmt, Stmt::Loop(_));
+                self.has_variable_loops |= match stmt {
+                    Stmt::For(_, count, _) => count.constant().is_none(),
+                    _ => matches!(stmt, Stmt::Loop(_) | Stmt::Do(Effect::Nested(_))),
+                };
+                self.has_uneven_loops |= match *stmt {
+                    Stmt::For(_, count, _) => self.comes_from_data(count),
+                    _ => matches!(stmt, Stmt::Loop(_)),
+                };
                 self.statements += match stmt {
                     Stmt::Do(Effect::Accumulate(_)) => ACCUMULATION_STATEMENTS as usize,
                     _ => usize::from(!checks.contain(stmt)),

@@ -68,7 +68,7 @@ handles! {
 }
 
 /// A list that only handles of the type `Id` can index.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Table<Id, T> {
     entries: Vec<T>,
     id: PhantomData<fn(Id)>,

@@ -5,7 +5,7 @@ use super::{
     Scalar, SiteId, Source, Stmt, Table, Val,
 };
 use crate::source::{Formatter, tree::Stream, view_words};
-use std::fmt;
+use std::{fmt, ops::Range};
 
 /// The greatest rank of an array or an index space.
 pub const MAX_RANK: usize = 8;
@@ -31,6 +31,9 @@ pub struct Kernel {
     pub tallies: Vec<Tallies>,
     /// The captured slices, which lie in the host's memory until a launch uploads them.
     pub uploads: Vec<ArrayId>,
+    /// For each axis of a stepped policy, the word of its step, which follows that of its first index. The body's
+    /// parameters count from that index by ones.
+    pub steps: Vec<usize>,
     /// Whether the native copy has plain references to elements of an array that the kernel writes.
     pub pins_written: bool,
     pub locals: Table<LocalId, Local>,
@@ -235,6 +238,7 @@ pub enum Effect {
     },
     /// Does nothing. It begins an arm that is hardly ever taken, whose code should be short rather than fast.
     Rare,
+    Fence(Fence),
     /// Ends the thread.
     Fault {
         site: SiteId,
@@ -248,7 +252,7 @@ pub enum Effect {
         site: SiteId,
     },
     Nested(Box<Nested>),
-    /// An exchange among the threads of a team, which is also a barrier.
+    /// An exchange among the threads of a team, which is also a barrier unless it is a shuffle.
     Collective {
         site: SiteId,
         exchange: Exchange,
@@ -265,6 +269,22 @@ pub enum Exchange {
     Broadcast(Val),
     /// Everyone receives the results of a function that the first thread runs.
     Single(Func),
+    /// Each run of `width` threads meets by itself, and each receives the values of the one at position `from` in its run.
+    /// The width is a power of two that divides the team's size, and `from` is below it.
+    Shuffle {
+        width: usize,
+        from: Val,
+    },
+}
+
+/// Orders a thread's accesses with those of the threads that it reaches through atomics. Every device runs it as the strongest
+/// of its kind, so only the race detector tells the fields apart.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Fence {
+    pub acquires: bool,
+    pub releases: bool,
+    /// Otherwise it holds within a team.
+    pub is_device_wide: bool,
 }
 
 /// A loop over the box that begins at `lower`. A scan has the last axis fastest.
@@ -309,7 +329,12 @@ impl Effect {
         }
     }
 
-    /// Whether every thread of the team must arrive.
+    /// Whether it separates what the threads of a team do before it from what they do after.
+    pub fn is_barrier(&self, arrays: &Table<ArrayId, Array>) -> bool {
+        self.is_collective(arrays) && !matches!(self, Effect::Collective { exchange: Exchange::Shuffle { .. }, .. })
+    }
+
+    /// Whether threads wait for each other here.
     pub fn is_collective(&self, arrays: &Table<ArrayId, Array>) -> bool {
         match self {
             Effect::Barrier { .. } | Effect::Collective { .. } => true,
@@ -349,11 +374,18 @@ impl Stmt<Effect> {
             Effect::Overflow { left, right, when, .. } => vec![*left, *right, *when],
             Effect::Fault { words, .. } | Effect::Print { words, .. } => words.clone(),
             Effect::Nested(nested) => [&nested.lower[..], &nested.counts].concat(),
-            Effect::Collective { exchange: Exchange::Broadcast(rank), values, .. } => [&[*rank], &values[..]].concat(),
+            Effect::Collective {
+                exchange: Exchange::Broadcast(rank) | Exchange::Shuffle { from: rank, .. },
+                values,
+                ..
+            } => [&[*rank], &values[..]].concat(),
             Effect::Collective { values, .. } => values.clone(),
-            Effect::Load(..) | Effect::Critical(_) | Effect::Rare | Effect::Clear { .. } | Effect::Barrier { .. } => {
-                Vec::new()
-            }
+            Effect::Load(..)
+            | Effect::Critical(_)
+            | Effect::Rare
+            | Effect::Fence(_)
+            | Effect::Clear { .. }
+            | Effect::Barrier { .. } => Vec::new(),
         };
         inputs.extend(effect.cell().map(|cell| cell.offset));
         inputs.extend(effect.functions().into_iter().flat_map(|function| &function.results));
@@ -431,7 +463,15 @@ impl Kernel {
         first
     }
 
-    /// The bytes from the first element of a captured view to the end of its last.
+    /// The addresses from the lowest element of a captured view to the end of its highest.
+    pub fn addresses(&self, array: ArrayId, words: &[u64]) -> Range<u64> {
+        let Array { rank, element_size, .. } = self.arrays[array];
+        let view = &words[self.first_word(array)..];
+        view_words::addresses(view[view_words::ADDRESS], element_size, view_words::axes(rank, view))
+    }
+
+    /// The bytes that a private copy of a captured view takes, which begins at the first element. If an axis is reversed,
+    /// they are more than any memory has.
     pub fn span(&self, array: ArrayId, words: &[u64]) -> u64 {
         let first = self.first_word(array);
         let array = &self.arrays[array];
@@ -488,6 +528,8 @@ pub struct Domain {
     pub first_fastest: Option<bool>,
     pub team_size: Option<usize>,
     pub lanes: Option<usize>,
+    /// How many indices a thread of a CPU takes at a time, if the caller said.
+    pub chunk: Option<u64>,
 }
 
 impl Domain {

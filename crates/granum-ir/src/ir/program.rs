@@ -1,7 +1,8 @@
 //! A kernel as a GPU runs it: blocks of threads, raw memory, and nothing that can fail.
 
 use super::{
-    ArrayId, AtomicOp, BinaryOp, Body, Local, Location, Register, SiteId, Source, Stmt, Table, Val, Watch, walk,
+    ArrayId, AtomicOp, BinaryOp, Body, Fence, Local, Location, Register, SiteId, Source, Stmt, Strand, Table, Val,
+    Watch, walk,
 };
 use std::collections::BTreeMap;
 
@@ -13,6 +14,8 @@ pub struct Program {
     pub registers: usize,
     /// The counters of loops that a compiler should not unroll: that would double its time, and gain nothing.
     pub rolled: Vec<Val>,
+    /// Those of loops that it should unroll completely, however long they are.
+    pub unrolled: Vec<Val>,
     pub locals: Vec<Local>,
     /// Threads in a block.
     pub threads: usize,
@@ -130,6 +133,8 @@ pub enum Instruction {
     Fence,
     /// Only a target that watches for races has this.
     Watch(Box<Watch>),
+    /// Likewise. It tells the race detector of a fence in the kernel.
+    WatchFence(Fence, Box<Strand<Val>>),
     Pseudo(Box<Pseudo>),
 }
 
@@ -158,6 +163,8 @@ pub enum Pseudo {
         at: Address,
         value: Val,
     },
+    /// Parts the code of two indices of a launch.
+    NextIndex,
     /// Records a fault. The thread goes on.
     Fault {
         site: SiteId,
@@ -230,7 +237,7 @@ impl Instruction {
         }
     }
 
-    fn operands(&self) -> Vec<Val> {
+    pub(super) fn operands(&self) -> Vec<Val> {
         let mut operands = match *self {
             Instruction::Atomic { op: AtomicOp::CompareExchange(expected), value, .. } => vec![expected, value],
             Instruction::Store { value, .. }
@@ -240,11 +247,15 @@ impl Instruction {
             Instruction::Shuffle { value, from, .. } => vec![value, from],
             Instruction::WideStore { ref values, .. } => values.clone(),
             Instruction::Watch(ref watch) => watch.operands(),
+            Instruction::WatchFence(_, ref strand) => {
+                strand.iter().flat_map(|fork| [fork.split, fork.branch]).collect()
+            }
             Instruction::Pseudo(ref pseudo) => match &**pseudo {
                 Pseudo::Offset { index: values, .. }
                 | Pseudo::Fault { words: values, .. }
                 | Pseudo::Print { words: values, .. } => values.clone(),
                 Pseudo::Scatter { value, .. } | Pseudo::Accumulate { value, .. } => vec![*value],
+                Pseudo::NextIndex => Vec::new(),
             },
             _ => Vec::new(),
         };
@@ -267,11 +278,15 @@ impl Instruction {
             Instruction::Shuffle { value, from, .. } => vec![value, from],
             Instruction::Barrier | Instruction::GroupBarrier { .. } | Instruction::Fence => Vec::new(),
             Instruction::Watch(watch) => watch.values_mut().collect(),
+            Instruction::WatchFence(_, strand) => {
+                strand.iter_mut().flat_map(|fork| [&mut fork.split, &mut fork.branch]).collect()
+            }
             Instruction::Pseudo(pseudo) => match &mut **pseudo {
                 Pseudo::Offset { index: values, .. }
                 | Pseudo::Fault { words: values, .. }
                 | Pseudo::Print { words: values, .. } => values.iter_mut().collect(),
                 Pseudo::Scatter { at, value, .. } | Pseudo::Accumulate { at, value, .. } => vec![&mut at.offset, value],
+                Pseudo::NextIndex => Vec::new(),
             },
         };
         operands.into_iter().for_each(|operand| *operand = map(*operand));

@@ -19,17 +19,24 @@ pub struct Dependence {
     direct: u16,
     /// Those with which it may advance in odd steps.
     odd: u16,
+    /// Whether it changes in a loop of the kernel's own.
+    is_looped: bool,
 }
 
 pub const NESTED: u16 = 1 << MAX_RANK;
 
 impl Dependence {
     fn on(bits: u16) -> Dependence {
-        Dependence { all: bits, direct: bits, odd: bits }
+        Dependence { all: bits, direct: bits, odd: bits, is_looped: false }
     }
 
     fn with(self, other: Dependence) -> Dependence {
-        Dependence { all: self.all | other.all, direct: self.direct | other.direct, odd: self.odd | other.odd }
+        Dependence {
+            all: self.all | other.all,
+            direct: self.direct | other.direct,
+            odd: self.odd | other.odd,
+            is_looped: self.is_looped | other.is_looped,
+        }
     }
 }
 
@@ -40,7 +47,12 @@ pub struct Traversal {
     /// The captured targets of `Scatter`s.
     pub scattered: Vec<ArrayId>,
     pub has_atomics: bool,
+    /// A bit for each axis of the launch along which an index reads the elements of its neighbours.
+    pub stencil_axes: u16,
+    /// Likewise, where all indices along the axis loop over the same elements, as in a product of matrices.
+    pub shared_axes: u16,
     /// The words that choose an element of a local array or one of several values, as an axis does in `at[axis] += 1`.
+    /// The steps of the policy are among them.
     pub selectors: Vec<usize>,
     /// The words that alone decide the length of some loop.
     pub bounds: Vec<usize>,
@@ -76,7 +88,7 @@ impl TraversedView {
         let cost = |(own, index): (usize, &Dependence)| match (index.all >> axis & 1, index.direct >> axis & 1) {
             (0, _) => 0,
             (_, 0) => FAR,
-            _ => words[self.stride(own)].max(1).ilog2().min(FAR),
+            _ => view_words::distance(words[self.stride(own)]).max(1).ilog2().min(FAR),
         };
         let farthest = self.indices.iter().enumerate().map(cost).max().unwrap_or(0);
         if self.is_written { 2 * farthest } else { farthest }
@@ -85,9 +97,10 @@ impl TraversedView {
 
 impl Traversal {
     pub(super) fn of(kernel: &Kernel) -> Traversal {
-        let mut traversal = Traversal::default();
-        let mut tracer = Tracer::default();
+        let mut traversal = Traversal { selectors: kernel.steps.clone(), ..Traversal::default() };
+        let mut tracer = Tracer { steps: kernel.steps.clone(), ..Tracer::default() };
         let mut indices: Vec<_> = kernel.arrays.iter().map(|array| vec![Dependence::default(); array.rank]).collect();
+        let mut first_indices = HashMap::new();
         for function in [&kernel.body].into_iter().chain(&kernel.output) {
             for (axis, &index) in function.parameters.iter().enumerate().take(kernel.body.parameters.len()) {
                 tracer.registers.insert(index, Dependence::on(1 << axis));
@@ -96,7 +109,11 @@ impl Traversal {
                 tracer.trace(stmt);
                 traversal.note(kernel, stmt);
                 if let Stmt::Do(Effect::Locate { access, root, .. }) = stmt {
-                    let axes = &mut indices[kernel.accesses[*access].array.index()];
+                    let array = kernel.accesses[*access].array;
+                    if !kernel.arrays[array].written {
+                        traversal.note_reuse(kernel, &tracer, root, first_indices.entry(array).or_insert(root));
+                    }
+                    let axes = &mut indices[array.index()];
                     axes.iter_mut().zip(root).for_each(|(axis, &index)| *axis = axis.with(tracer.of(index)));
                 }
             });
@@ -138,6 +155,24 @@ impl Traversal {
         }
     }
 
+    /// `first` is the index of the first access to the same array.
+    fn note_reuse(&mut self, kernel: &Kernel, tracer: &Tracer, index: &[Val], first: &[Val]) {
+        // No compiler sees which of the indices that wrap around are equal.
+        let wraps = |value: Val| {
+            let definition = value.register().and_then(|register| kernel.definitions[register].as_ref());
+            matches!(definition, Some(Expr::Binary(BinaryOp::Rem, ..)))
+        };
+        for (&at, &first) in index.iter().zip(first) {
+            if (at != first || tracer.of(at).is_looped) && !wraps(at) && !wraps(first) {
+                self.stencil_axes |= tracer.of(at).all;
+            }
+        }
+        let whole = tracer.of_all(index);
+        if whole.is_looped && whole.all != 0 {
+            self.shared_axes |= !whole.all;
+        }
+    }
+
     /// How far a step along the first axis of a box moves in memory, compared with one along the last.
     pub fn compare(&self, domain: &Domain, words: &[u64]) -> Ordering {
         let cost = |axis| self.views.iter().map(|view| view.cost_along(axis, words)).sum::<u32>();
@@ -172,6 +207,8 @@ fn words_of(kernel: &Kernel, value: Val, depth: usize) -> Option<Vec<usize>> {
 struct Tracer {
     registers: HashMap<Val, Dependence>,
     locals: HashMap<LocalId, Dependence>,
+    /// The words that are steps of the policy, which are taken to be small.
+    steps: Vec<usize>,
 }
 
 impl Tracer {
@@ -188,12 +225,14 @@ impl Tracer {
         let (register, dependence) = match *stmt {
             Stmt::Let(to, Expr::Get(local, _)) => (to, self.locals.get(&local.id).copied().unwrap_or_default()),
             Stmt::Let(to, Expr::Binary(BinaryOp::Mul, a, b)) => match a.constant().or(b.constant()) {
+                None if self.steps.iter().any(|&step| b.source == Source::Word(step)) => (to, self.of(a)),
                 None => (to, scaled(self.of_all(&[a, b]))),
                 Some(factor) if factor % 2 == 0 => (to, Dependence { odd: 0, ..self.of_all(&[a, b]) }),
                 Some(_) => (to, self.of_all(&[a, b])),
             },
             Stmt::Let(to, ref expr) => (to, self.of_all(&expr.operands())),
             Stmt::Do(Effect::Locate { element, ref root, .. }) => (element, scaled(self.of_all(root))),
+            Stmt::For(counter, ..) => (counter, Dependence { is_looped: true, ..Dependence::default() }),
             Stmt::Do(Effect::Load(to, cell)) => (to, self.of(cell.element)),
             Stmt::Set(local, _, value) => {
                 let assigned = self.of(value);

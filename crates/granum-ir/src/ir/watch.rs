@@ -52,7 +52,8 @@ pub struct Watch {
     pub strand: Strand<Val>,
     /// What a read gave. A read whose value is not used goes unwatched: borrowing an element loads all its fields.
     pub loaded: Option<Val>,
-    /// Whether a write stores what the scalar holds already. Many may store one value.
+    /// Whether a write stores what the scalar holds already. Many may store one value. In a kernel with fences an
+    /// atomic has this too, unless it stands for an accumulation.
     pub repeats: Option<Val>,
 }
 

@@ -11,6 +11,7 @@ pub fn remove(mut program: Program) -> Program {
         if !uses.has_removed {
             program.locals.retain(|local| uses.locals.contains(&local.id));
             program.rolled.retain(|counter| uses.counters.contains(counter));
+            program.unrolled.retain(|counter| uses.counters.contains(counter));
             return program;
         }
     }

@@ -6,6 +6,7 @@
 //! | Pass | What it does |
 //! |---|---|
 //! | [`distribute`] | Maps the pattern to blocks, threads and lanes. It leaves [pseudo-instructions](crate::ir::Pseudo). |
+//! | [`postpone`] | Moves stores behind the loads that follow them |
 //! | [`offset`] | Computes the offsets of elements in views |
 //! | [`roots`] | Finds `1.0 / x.sqrt()` |
 //! | [`functions`] | Replaces the functions of floats by their formulas |
@@ -26,6 +27,7 @@ mod geometry;
 pub mod layout;
 pub mod offset;
 pub mod parameters;
+pub mod postpone;
 pub mod report;
 pub mod residue;
 mod rewrite;
@@ -39,7 +41,7 @@ pub use geometry::{Geometry, configure, team_shape};
 pub use target::{Feature, MAX_THREADS, Target};
 pub use variant::{SmallWords, Variant};
 
-use crate::ir::{Kernel, Program, verify};
+use crate::ir::{Kernel, Program, Role, verify};
 
 type Pass<'a> = &'a dyn Fn(Program) -> Program;
 
@@ -48,6 +50,7 @@ type Pass<'a> = &'a dyn Fn(Program) -> Program;
 pub fn legalise(kernel: &Kernel, target: &Target, variant: &Variant, rank: usize, label: Option<&str>) -> Vec<Program> {
     // `residue` makes atomics, so it precedes `atomic`. Every pass before `dead_code` leaves unused values behind.
     let passes: [(&str, Pass); _] = [
+        ("postpone", &|program| postpone::stores(program, &|word| parameters::role(kernel, word) == Role::Exclusive)),
         ("offset", &|program| offset::expand(program, variant.narrow)),
         ("roots", &roots::fuse),
         // The interpreter runs the same formulas as compiled code, many times as fast as it would their steps.

@@ -15,7 +15,7 @@ pub(super) fn role(kernel: &Kernel, word: usize) -> Role {
     let is_here = |home: &Home| matches!(home, Home::Captured(first) if first + view_words::ADDRESS == word);
     match kernel.arrays.iter().find(|array| is_here(&array.home)) {
         Some(array) if !array.written => Role::ReadOnly,
-        Some(_) if !kernel.is_team && !kernel.analysis.may_lock => Role::Exclusive,
+        Some(_) if !kernel.is_team && !kernel.analysis.may_lock && !kernel.analysis.has_fences => Role::Exclusive,
         None if word == kernel.words + word::COPY => Role::ReadOnly,
         _ => Role::Shared,
     }

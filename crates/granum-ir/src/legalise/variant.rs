@@ -51,7 +51,8 @@ pub struct Variant {
     pub(super) defers_checks: bool,
     pub small_words: SmallWords,
     pub(super) first_fastest: bool,
-    pub(super) tiled: bool,
+    /// Whether the items are numbered tile by tile.
+    pub tiled: bool,
     /// Whether the fastest axis has items without an index, which align the warps.
     pub(super) padded: bool,
     /// The tiles of a group, if this is a chained scan.

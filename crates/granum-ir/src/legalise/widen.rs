@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, HashMap};
 /// The widest access, in bytes.
 pub(super) const WIDEST: u64 = 16;
 
-/// A program with so many wide loads may have all the registers that it wants. To save some, a compiler spreads the loads
+/// A program with so many wide loads in a row may have all the registers that it wants. To save some, a compiler spreads the loads
 /// of a large struct through the arithmetic, by which time their lines have left the cache.
 const MANY_LOADS: usize = 8;
 
@@ -26,13 +26,16 @@ pub fn widen(mut program: Program, alignment: &dyn Fn(usize) -> u64) -> Program 
     };
     widener.body(&mut program.body);
     program.registers = widener.forms.len();
-    let mut wide_loads = 0;
-    walk(&program.body, &mut |stmt| wide_loads += usize::from(matches!(stmt, Stmt::Do(Instruction::WideLoad { .. }))));
-    program.least_blocks = program.least_blocks.max(usize::from(wide_loads >= MANY_LOADS));
+    program.least_blocks = program.least_blocks.max(usize::from(has_many_loads(&program.body)));
     if let Some(origin) = &mut program.origin {
         (origin.locations.len()..program.registers).for_each(|_| _ = origin.locations.push(None));
     }
     program
+}
+
+fn has_many_loads(body: &[Stmt<Instruction>]) -> bool {
+    let loads = body.iter().filter(|stmt| matches!(stmt, Stmt::Do(Instruction::WideLoad { .. })));
+    loads.count() >= MANY_LOADS || body.iter().flat_map(Stmt::bodies).any(|inner| has_many_loads(inner))
 }
 
 /// An integer as a variable part and a constant. Equal parts have one name.

@@ -28,7 +28,7 @@ impl Lowerer<'_> {
         self.touched.push((State::Array(cell.array), false));
         self.admit_write(cell.array)?;
         let overflow = self.site_of_accumulation(op, value);
-        self.b.effect(Effect::Accumulate(Accumulation { access, cell, op, value, overflow }));
+        self.b.effect(Effect::Accumulate(Accumulation { access, cell, op, value, overflow, was_atomic: false }));
         Ok(Value::unit())
     }
 
@@ -135,7 +135,7 @@ impl<'a> Fuser<'a> {
             Stmt::Do(Effect::Overflow { site, .. }) => Some(site) != overflow,
             _ => true,
         });
-        Some(Accumulation { access: self.access, cell, op, value, overflow })
+        Some(Accumulation { access: self.access, cell, op, value, overflow, was_atomic: false })
     }
 }
 

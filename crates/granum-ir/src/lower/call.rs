@@ -73,13 +73,15 @@ impl Lowerer<'_> {
             file,
             user_checks,
             checks_overflow,
+            has_own_lines: false,
             variables: Vec::new(),
             targets: Vec::new(),
             loan: None,
         };
         match def.body {
-            Implementation::Source { tree, file, checks_overflow } => {
-                self.inline(tree, frame(def.facts, Some(file), checks_overflow, checks_overflow), &arguments)
+            Implementation::Source { tree, file, checks_overflow, tracks_caller } => {
+                let frame = frame(def.facts, Some(file), checks_overflow, checks_overflow);
+                self.inline(tree, Frame { has_own_lines: !tracks_caller, ..frame }, &arguments)
             }
             Implementation::Library { tree, inherits_checks } => {
                 let user_checks = self.frame.user_checks;
@@ -104,6 +106,7 @@ impl Lowerer<'_> {
             targets: Vec::new(),
             facts: self.frame.facts.clone(),
             loan: None,
+            has_own_lines: self.frame.file.is_some(),
             ..self.frame
         };
         let mut owned = Vec::new();
@@ -179,7 +182,7 @@ impl Lowerer<'_> {
     /// Lowers code of another frame, which begins at `line`.
     fn within(&mut self, frame: Frame, line: Line, lower: impl FnOnce(&mut Self) -> Lowered) -> Lowered {
         let at = self.at;
-        self.move_to(frame.file.map_or(at, |file| Location { file, line }));
+        self.move_to(frame.file.filter(|_| frame.has_own_lines).map_or(at, |file| Location { file, line }));
         let caller = std::mem::replace(&mut self.frame, frame);
         let borrows = self.element_borrows;
         let result = lower(self);

@@ -140,7 +140,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn go_to(&mut self, line: Line) {
-        if self.frame.file.is_some() {
+        if self.frame.has_own_lines {
             self.move_to(Location { line, ..self.at });
         }
     }

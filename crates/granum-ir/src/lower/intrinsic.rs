@@ -1,9 +1,9 @@
 //! The intrinsics, on which the kernel's `std` is written.
 
 use super::value::{Mutability, Place, Value};
-use super::{Lowered, Lowerer};
-use crate::ir::{BinaryOp, Effect, Expr, Val};
-use crate::source::{Fact, Intrinsic, Kind, Method};
+use super::{HALF_BITS, Lowered, Lowerer};
+use crate::ir::{BinaryOp, Effect, Expr, Scalar, Val};
+use crate::source::{Fact, Intrinsic, Kind, Method, Type};
 
 impl Lowerer<'_> {
     pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, facts: &[Fact], arguments: Vec<Value>) -> Lowered {
@@ -14,6 +14,12 @@ impl Lowerer<'_> {
             Same | Undefined => Ok(first),
             Rarely => {
                 b.effect(Effect::Rare);
+                Ok(Value::unit())
+            }
+            Fence => {
+                let flags = self.flatten(Value::tuple(arguments))?;
+                let [acquires, releases, is_device_wide] = [0, 1, 2].map(|position| flags[position] != Val::FALSE);
+                b.effect(Effect::Fence(crate::ir::Fence { acquires, releases, is_device_wide }));
                 Ok(Value::unit())
             }
             Unary(_) | Binary(_) | MulAdd | Overflowing(_) | Power | CastLike | BitcastLike | Unsigned => {
@@ -27,6 +33,14 @@ impl Lowerer<'_> {
                 Ok(Value::Scalar(if is_scalar { Val::TRUE } else { Val::FALSE }))
             }
             HasNan => self.has_nan(&first).map(Value::Scalar),
+            WordOf | FromWords => {
+                let [Fact::Type(ty)] = facts else { unreachable!("the fact is the type") };
+                if let WordOf = intrinsic {
+                    self.word_of(ty, first, arguments[1].clone())
+                } else {
+                    self.of_words(ty, &first)
+                }
+            }
             Compare(method) => {
                 let outcome = self.compare(method, first, arguments[1].clone())?;
                 Ok(self.ordering(method, outcome))
@@ -101,10 +115,64 @@ impl Lowerer<'_> {
         b.get(result)
     }
 
+    /// The scalars of a value, and the floats among them as values, which may be half floats.
+    fn leaves(&mut self, value: Value) -> Lowered<Vec<(Val, Option<Value>)>> {
+        match self.plain(value)? {
+            Value::Scalar(scalar) => Ok(vec![(scalar, scalar.ty.is_float().then_some(Value::Scalar(scalar)))]),
+            half if let Some(&Value::Scalar(bits)) = half.field(HALF_BITS) => Ok(vec![(bits, Some(half))]),
+            whole @ Value::Aggregate(Kind::Array | Kind::Tuple | Kind::Struct(_), _) => {
+                Ok(whole.parts().map(|part| self.leaves(part.clone())).collect::<Lowered<Vec<_>>>()?.concat())
+            }
+            other => {
+                let scalars = self.flatten(other)?;
+                self.leaves(Value::scalars(&scalars))
+            }
+        }
+    }
+
     fn has_nan(&mut self, value: &Value) -> Lowered<Val> {
+        let floats = self.leaves(value.clone())?.into_iter().filter_map(|(_, float)| float);
+        let are_numbers = floats.map(|float| self.equal(float.clone(), float)).collect::<Lowered<Vec<_>>>()?;
+        Ok(self.b.not(self.b.all(are_numbers)))
+    }
+
+    /// The scalars of a value, with the bits of each float: none for either zero, and all for a NaN.
+    fn canonical(&mut self, value: Value) -> Lowered<Vec<Val>> {
         let b = self.b;
-        let floats = self.flatten(value.clone())?.into_iter().filter(|scalar| scalar.ty.is_float());
-        Ok(b.not(b.all(floats.map(|float| b.eq(float, float)))))
+        let leaves = self.leaves(value)?;
+        let canonical = |(scalar, float): (Val, Option<Value>)| {
+            let Some(float) = float else { return Ok(scalar) };
+            let bits = b.bitcast(scalar, scalar.ty.unsigned());
+            let unless_nan = b.select(b.is(b.shl(bits, bits.like(1)), 0), bits.like(0), bits);
+            Ok(b.select(self.equal(float.clone(), float)?, unless_nan, Val::bits(bits.ty, bits.ty.mask())))
+        };
+        leaves.into_iter().map(canonical).collect()
+    }
+
+    fn word_of(&mut self, ty: &Type, element: Value, number: Value) -> Lowered {
+        let b = self.b;
+        let number = self.scalar(number)?;
+        let mut word = Val::bits(Scalar::U64, 0);
+        for ((offset, _), scalar) in ty.scalars().into_iter().flatten().zip(self.canonical(element)?) {
+            let placed = b.shl(b.to_word(scalar), Val::size(offset % 8 * 8));
+            word = b.or(word, b.select(b.eq(number, Val::size(offset / 8)), placed, word.like(0)));
+        }
+        Ok(Value::Scalar(word))
+    }
+
+    fn of_words(&mut self, ty: &Type, word: &Value) -> Lowered {
+        let b = self.b;
+        let mut scalars = Vec::new();
+        for (offset, scalar) in ty.scalars().into_iter().flatten() {
+            let word = self.apply(word, &[Value::Scalar(Val::size(offset / 8))])?;
+            let bits = b.shr(self.scalar(word)?, Val::size(offset % 8 * 8));
+            scalars.push(if scalar == Scalar::Bool {
+                b.is(b.and(bits, bits.like(1)), 1)
+            } else {
+                b.of_word(bits, scalar)
+            });
+        }
+        Ok(Value::assemble(ty, &scalars))
     }
 
     fn overloaded(&mut self, intrinsic: Intrinsic, fact: &Fact, mut arguments: Vec<Value>) -> Lowered {

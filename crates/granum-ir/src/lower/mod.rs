@@ -4,6 +4,7 @@
 //! the [`Kernel`] holds scalars. Whatever cannot be translated exactly is a [`Refusal`].
 
 mod accumulation;
+mod atomic;
 mod call;
 mod comparison;
 mod control;
@@ -34,6 +35,8 @@ mod value;
 mod variable;
 mod variant;
 mod view;
+
+pub use atomic::HALF_BITS;
 
 use crate::ir::verify;
 use crate::ir::{
@@ -73,6 +76,8 @@ pub struct Request {
     pub reducer: Option<(Type, Reducer)>,
     /// The rank-0 view that receives the total of a reduction or a scan.
     pub target: Option<Type>,
+    /// Whether the words end with the first index and the step of each axis.
+    pub is_stepped: bool,
     pub fast_math: bool,
     /// Whether the code that lowering takes for unreachable is to fault. Otherwise it does nothing.
     pub traps: bool,
@@ -149,6 +154,7 @@ struct Lowerer<'a> {
     /// How many `&mut` references to array elements are in scope.
     element_borrows: usize,
     sees_team_size: Option<Location>,
+    widest_warp: usize,
     /// The results of collectives that all threads of a team share.
     team_wide: Vec<Val>,
     long_read: Option<copy::LongRead>,
@@ -164,6 +170,8 @@ struct Frame {
     facts: Rc<[Fact]>,
     /// `None` in the kernel's `std`.
     file: Option<&'static str>,
+    /// Otherwise its code counts as part of the line that calls it.
+    has_own_lines: bool,
     /// Whether the nearest function that is not of the kernel's `std` checks for overflow.
     user_checks: bool,
     checks_overflow: bool,
@@ -222,6 +230,7 @@ pub fn lower(request: &Request) -> Result<Kernel, Refusal> {
     let frame = Frame {
         facts: Rc::new([]),
         file: None,
+        has_own_lines: false,
         user_checks: false,
         checks_overflow: false,
         variables: Vec::new(),
@@ -250,6 +259,7 @@ pub fn lower(request: &Request) -> Result<Kernel, Refusal> {
         touched: Vec::new(),
         element_borrows: 0,
         sees_team_size: None,
+        widest_warp: 0,
         team_wide: Vec::new(),
         long_read: None,
         guards: HashSet::new(),
@@ -295,10 +305,21 @@ impl Lowerer<'_> {
             Index::Many(ty, rank) => vec![ty; rank],
             Index::Team => Vec::new(),
         };
-        let parameter = |index: &[Val]| match request.index {
-            Index::One(_) => Value::Scalar(index[0]),
-            Index::Many(..) => Value::scalars(index),
-            Index::Team => Value::Team,
+        let stepped_axes = if request.is_stepped { index.len() } else { 0 };
+        let steps: Vec<_> = (0..stepped_axes).map(|axis| self.words + 2 * axis + 1).collect();
+        self.words += 2 * stepped_axes;
+        let b = self.b;
+        let parameter = |counters: &[Val]| {
+            let mut index = counters[..index.len()].to_vec();
+            for (index, &word) in index.iter_mut().zip(&steps) {
+                let [first, step] = [word - 1, word].map(|word| Val::word(index.ty, word));
+                *index = b.add(first, b.mul(b.sub(*index, first), step));
+            }
+            match request.index {
+                Index::One(_) => Value::Scalar(index[0]),
+                Index::Many(..) => Value::scalars(&index),
+                Index::Team => Value::Team,
+            }
         };
 
         let scope = Scope { pure: output.is_some().then_some("a scan's first kernel"), ..Scope::default() };
@@ -348,6 +369,7 @@ impl Lowerer<'_> {
             stack_bytes: bytes + self.copied_bytes + 8 * self.words,
             pins_written: self.pins.arrays.iter().any(|&array| self.is_written(array)),
             uploads: std::mem::take(&mut self.uploads),
+            steps,
             arrays: std::mem::take(&mut self.arrays),
             accesses: std::mem::take(&mut self.accesses),
             sites: std::mem::take(&mut self.sites),
@@ -364,10 +386,11 @@ impl Lowerer<'_> {
                  thread; return `team.once(reducer, value)`",
             );
         }
-        let were_atomic = unread::accumulate_unread_atomics(&mut kernel);
+        unread::accumulate_unread_atomics(&mut kernel);
         verify::after("lowering", &kernel, verify::kernel);
         kernel.analysis = Analysis::of(&kernel, self.sees_team_size);
-        were_atomic.into_iter().for_each(|array| kernel.analysis.treatments[array].was_atomic = true);
+        // Asking for warps sets the size of a team, even if they exchange nothing.
+        kernel.analysis.widest_warp = self.widest_warp;
         Ok(kernel)
     }
 

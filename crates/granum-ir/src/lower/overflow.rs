@@ -147,7 +147,7 @@ mod tests {
     };
 
     fn describe<const CHECKS: bool>() -> Def {
-        let body = Implementation::Source { tree: TREE, file: "", checks_overflow: CHECKS };
+        let body = Implementation::Source { tree: TREE, file: "", checks_overflow: CHECKS, tracks_caller: false };
         Def { body, receiver: Receiver::Value, facts: vec![Fact::Operator(|| None)] }
     }
 
@@ -159,6 +159,7 @@ mod tests {
             shares_captures: false,
             reducer: None,
             target: None,
+            is_stepped: false,
             fast_math: false,
             traps: false,
             entries: |_| {},

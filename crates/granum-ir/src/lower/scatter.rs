@@ -75,6 +75,7 @@ impl Lowerer<'_> {
                     op: BinaryOp::Add,
                     value: pair[1],
                     overflow: None,
+                    was_atomic: false,
                 }));
             }
             first += exact.limbs;

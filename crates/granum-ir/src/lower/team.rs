@@ -44,6 +44,16 @@ impl Lowerer<'_> {
                 let received = self.collective(Exchange::Broadcast(source), sent, &self.scalars_of(ty)?)?;
                 Ok(Value::assemble(ty, &received))
             }
+            ("admit_warps", _) => self.warp_width(&arguments[1]).map(|_| Value::unit()),
+            ("shuffle_in_warps", [Fact::Type(ty)]) => {
+                let width = self.warp_width(&arguments[1])?;
+                let is_whole = b.is(b.rem(position(Position::TeamSize), Val::size(width)), 0);
+                self.require(is_whole, "a team does not consist of whole warps")?;
+                let from = b.rem(self.scalar(arguments[3].clone())?, Val::size(width));
+                let sent = Value::scalars(&self.flatten_as(ty, arguments[2].clone())?);
+                let received = self.collective(Exchange::Shuffle { width, from }, sent, &self.scalars_of(ty)?)?;
+                Ok(Value::assemble(ty, &received))
+            }
             ("single", [Fact::Type(ty)]) => {
                 let locals = self.fence();
                 let scope = Scope { apart: Some("`single`"), shared_out: true, frozen_locals: locals, ..self.scope };
@@ -56,6 +66,14 @@ impl Lowerer<'_> {
             }
             _ => unreachable!("the team method `{name}` has a twin but no lowering"),
         }
+    }
+
+    fn warp_width(&mut self, width: &Value) -> Lowered<usize> {
+        let width = self.scalar(width.clone())?.constant().filter(|width| width.is_power_of_two());
+        let width = width.expect("the width of a warp is a constant power of two") as usize;
+        self.notice_team_size();
+        self.widest_warp = self.widest_warp.max(width);
+        Ok(width)
     }
 
     /// Admits a point where all threads of the team meet, and returns its site.
@@ -81,7 +99,7 @@ impl Lowerer<'_> {
         let results: Vec<_> = scalars.iter().map(|&ty| self.b.register(ty)).collect();
         let values = self.flatten(value)?;
         let site = self.meeting()?;
-        if !matches!(exchange, Exchange::Scan(_)) {
+        if !matches!(exchange, Exchange::Scan(_) | Exchange::Shuffle { .. }) {
             self.team_wide.extend(&results);
         }
         self.b.effect(Effect::Collective { site, exchange, values, results: results.clone() });

@@ -3,13 +3,8 @@
 use crate::ir::{AccessId, Accumulation, ArrayId, Body, Effect, Home, Kernel, Stmt, Table, Val, walk, walk_deep};
 use std::collections::{HashMap, HashSet};
 
-/// Returns the arrays that it has done so for. The kernel does nothing else with them, so no thread can tell when an update
-/// arrives.
-pub(super) fn accumulate_unread_atomics(kernel: &mut Kernel) -> Vec<ArrayId> {
-    if kernel.is_team {
-        // Those of teams mostly merge what the team has gathered already.
-        return Vec::new();
-    }
+/// Does so for the arrays with which the kernel does nothing else, so that no thread can tell when an update arrives.
+pub(super) fn accumulate_unread_atomics(kernel: &mut Kernel) {
     let mut read: HashSet<Val> = kernel.functions().flat_map(|function| &function.results).copied().collect();
     let mut accesses = HashMap::new();
     let mut other_uses = Table::filled(0, kernel.arrays.len());
@@ -34,7 +29,6 @@ pub(super) fn accumulate_unread_atomics(kernel: &mut Kernel) -> Vec<ArrayId> {
         }
     });
     unread.replace(&mut kernel.body.body, &arrays);
-    arrays
 }
 
 struct Unread {
@@ -47,7 +41,14 @@ impl Unread {
     fn accumulation(&self, stmt: &Stmt<Effect>) -> Option<Accumulation> {
         let &Stmt::Do(Effect::Atomic(old, op, cell, value)) = stmt else { return None };
         let op = op.arithmetic().filter(|op| Accumulation::OPS.contains(op) && !self.read.contains(&old))?;
-        Some(Accumulation { access: *self.accesses.get(&cell.element)?, cell, op, value, overflow: None })
+        Some(Accumulation {
+            access: *self.accesses.get(&cell.element)?,
+            cell,
+            op,
+            value,
+            overflow: None,
+            was_atomic: true,
+        })
     }
 
     fn replace(&self, body: &mut Body<Effect>, arrays: &[ArrayId]) {

@@ -1,11 +1,11 @@
-//! Views: elements, slices and atomics.
+//! Views: elements and slices.
 
 use super::reference::Time;
 use super::shape::Join;
 use super::slice::Span;
 use super::value::{Place, Value};
 use super::{Lowered, Lowerer, State};
-use crate::ir::{Access, AccessId, Array, ArrayId, AtomicOp, Cell, Effect, Home, Message, Scalar, Val};
+use crate::ir::{Access, AccessId, Array, ArrayId, BinaryOp, Cell, Effect, Home, Message, Scalar, Val};
 use crate::source::tree::Reach;
 use crate::source::{Kind, Method, Type, view_words};
 use std::rc::Rc;
@@ -14,7 +14,7 @@ use std::rc::Rc;
 #[derive(Clone)]
 pub(super) struct View {
     pub array: ArrayId,
-    element: Rc<Type>,
+    pub element: Rc<Type>,
     /// The index in the array of this view's first element.
     corner: Vec<Val>,
     axes: Vec<Axis>,
@@ -229,9 +229,31 @@ impl Lowerer<'_> {
             }
             "alias" => Ok(Value::View(view.clone())),
             "distinct" => Ok(Value::View(Rc::new(View { is_distinct: true, ..(*view).clone() }))),
+            "bits_mut" => {
+                Ok(Value::View(Rc::new(View { element: Rc::new(Type::Scalar(Scalar::U16)), ..(*view).clone() })))
+            }
             "slice" | "slice_mut" => self.slice(&view, &arguments[0]),
+            "block" | "block_mut" => self.block_of(&view, &arguments[0], &arguments[1]),
             _ => self.atomic(name, &view, arguments),
         }
+    }
+
+    /// The elements of a view of rank 1 from `first` on, as a row-major box.
+    fn block_of(&mut self, line: &View, first: &Value, shape: &Value) -> Lowered {
+        let b = self.b;
+        let Axis { root, extent, step } = line.axes[0];
+        let first = self.scalar(first.clone())?;
+        let mut block = View { axes: Vec::new(), ..self.window_of_view(line, first, extent) };
+        let mut len = Val::size(1);
+        let mut fits = b.le(first, extent);
+        for extent in self.flatten(shape.clone())?.into_iter().rev() {
+            block.axes.insert(0, Axis { root, extent, step: b.mul(len, step) });
+            let (product, overflows) = b.overflowing(BinaryOp::Mul, len, extent);
+            fits = b.and(fits, b.not(overflows));
+            len = product;
+        }
+        self.require(b.and(fits, b.le(len, b.sub(extent, first))), "a block does not fit its array")?;
+        Ok(Value::View(Rc::new(block)))
     }
 
     /// The scalars of an element that is about to be updated atomically.
@@ -244,32 +266,7 @@ impl Lowerer<'_> {
         Ok(scalars.into_iter().map(|(offset, _)| Cell { offset: Val::size(offset), ..cell }).collect())
     }
 
-    fn atomic(&mut self, name: &str, view: &View, arguments: &[Value]) -> Lowered {
-        let b = self.b;
-        let cells = self.cells(view, &arguments[0])?;
-        let values = self.flatten(arguments[arguments.len() - 1].clone())?;
-        let op = match name {
-            "atomic_add" | "atomic_sub" => AtomicOp::Add,
-            "atomic_min" => AtomicOp::Min,
-            "atomic_max" => AtomicOp::Max,
-            "atomic_and" => AtomicOp::And,
-            "atomic_or" => AtomicOp::Or,
-            "atomic_xor" => AtomicOp::Xor,
-            "atomic_swap" => AtomicOp::Swap,
-            "atomic_compare_exchange" => AtomicOp::CompareExchange(self.scalar(arguments[1].clone())?),
-            _ => unreachable!("the view method `{name}` has a twin but no lowering"),
-        };
-        let old: Vec<_> = values.iter().map(|value| b.register(value.ty)).collect();
-        for ((cell, value), &old) in cells.into_iter().zip(values).zip(&old) {
-            b.effect(Effect::Atomic(old, op, cell, if name == "atomic_sub" { b.neg(value) } else { value }));
-        }
-        let value = Value::assemble(&view.element, &old);
-        let AtomicOp::CompareExchange(expected) = op else { return Ok(value) };
-        let failed = b.cast(b.ne(b.to_word(old[0]), b.to_word(expected)), Scalar::U32);
-        Ok(Value::either(failed, ["Ok", "Err"].map(|variant| (variant, Value::tuple([value.clone()])))))
-    }
-
-    /// The first index, the last and the number of those of a range with `step_by`.
+    /// The first index, the last and the number of those of a range with `step_by` or `rev`.
     fn progression(&mut self, indices: &Value) -> Lowered<(Val, Val, Val)> {
         let b = self.b;
         let extent = self.of_iterator(Method::Extent, vec![indices.clone().lent()])?;
@@ -279,6 +276,16 @@ impl Lowerer<'_> {
             self.scalar(index)
         };
         Ok((at(Val::size(0))?, at(last)?, b.select(is_inhabited, b.add(last, Val::size(1)), Val::size(0))))
+    }
+
+    /// The step of such a range, and whether it goes down.
+    fn pace(&mut self, indices: &Value) -> Lowered<(Val, bool)> {
+        let Some(inner) = indices.field("inner") else { return Ok((Val::size(1), false)) };
+        let (step, is_reversed) = self.pace(inner)?;
+        Ok(match indices.field("step") {
+            Some(own) => (self.b.mul(step, self.scalar(own.clone())?), is_reversed),
+            None => (step, !is_reversed),
+        })
     }
 
     fn slice(&mut self, view: &View, selection: &Value) -> Lowered {
@@ -292,10 +299,13 @@ impl Lowerer<'_> {
             let require = |l: &mut Self, within, start, end| {
                 l.check(within, Message::Slice { array: view.array }, &[Val::size(position), start, end, extent])
             };
-            let start = if let Some(stride) = selector.field("step") {
+            let start = if selector.field("inner").is_some() {
                 let (first, last, count) = self.progression(selector)?;
-                require(self, b.or(b.is(count, 0), b.lt(last, extent)), first, b.add(last, Val::size(1)))?;
-                slice.axes.push(Axis { root, extent: count, step: b.mul(step, self.scalar(stride.clone())?) });
+                let (stride, is_reversed) = self.pace(selector)?;
+                let (low, high) = if is_reversed { (last, first) } else { (first, last) };
+                require(self, b.or(b.is(count, 0), b.lt(high, extent)), low, b.add(high, Val::size(1)))?;
+                let stride = if is_reversed { b.neg(stride) } else { stride };
+                slice.axes.push(Axis { root, extent: count, step: b.mul(step, stride) });
                 first
             } else {
                 let Span { start, end, is_within, .. } = self.span(selector, extent)?;

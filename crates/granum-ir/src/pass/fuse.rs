@@ -16,6 +16,7 @@ pub fn obstacle(kernel: &Kernel) -> Option<&'static str> {
     Some(match () {
         () if kernel.is_team => "has teams",
         () if kernel.output.is_some() => "is a scan",
+        () if kernel.analysis.has_fences => "has fences",
         () if kernel.analysis.prints => "prints",
         () if !kernel.analysis.traversal.scattered.is_empty() || !kernel.tallies.is_empty() => "has a `Scatter`",
         () if !kernel.uploads.is_empty() => "captures a slice or a `Vec`",
@@ -66,6 +67,7 @@ pub fn fuse(first: &Kernel, second: &'static Kernel, shared: &Table<ArrayId, Opt
         sites: first.sites.iter().copied().chain(second.sites.iter().map(site)).collect(),
         tallies: Vec::new(),
         uploads: Vec::new(),
+        steps: first.steps.iter().copied().chain(second.steps.iter().map(|word| first.words + word)).collect(),
         pins_written: false,
         locals: first.locals.iter().copied().chain(second.locals.iter().map(|&local| r.local(local))).collect(),
         definitions: first.definitions.iter().cloned().chain(second.definitions.iter().map(definition)).collect(),
@@ -183,13 +185,14 @@ impl<'a> Renamer<'a> {
             }
             Effect::Load(to, cell) => Effect::Load(v(to), self.cell(cell)),
             Effect::Store(cell, value) => Effect::Store(self.cell(cell), v(value)),
-            Effect::Accumulate(Accumulation { access, cell, op, value, overflow }) => {
+            Effect::Accumulate(Accumulation { access, cell, op, value, overflow, was_atomic }) => {
                 Effect::Accumulate(Accumulation {
                     access: self.access(access),
                     cell: self.cell(cell),
                     op,
                     value: v(value),
                     overflow: overflow.map(|site| self.site(site)),
+                    was_atomic,
                 })
             }
             Effect::Critical(ref old) => Effect::Critical(Box::new(Critical {
@@ -222,6 +225,7 @@ impl<'a> Renamer<'a> {
             })),
             Effect::Scatter(..)
             | Effect::Clear { .. }
+            | Effect::Fence(_)
             | Effect::Print { .. }
             | Effect::Barrier { .. }
             | Effect::Collective { .. } => {

@@ -196,6 +196,8 @@ impl Printer<'_> {
                 Stmt::For(counter, count, body) => {
                     if self.program.rolled.contains(counter) {
                         self.line("#pragma unroll 1");
+                    } else if self.program.unrolled.contains(counter) {
+                        self.line("#pragma unroll");
                     }
                     let counter = operand(*counter);
                     let count = operand(*count);
@@ -266,7 +268,7 @@ fn call(instruction: &Instruction) -> String {
             format!("COMBINED({op:?}, {key}, ({ty}){}, ({ty}){})", operand(value), operand(op.neutral(value.ty)))
         }
         Instruction::Fence => "FENCE()".into(),
-        Instruction::Watch(_) => unreachable!("only the interpreter watches for races"),
+        Instruction::Watch(_) | Instruction::WatchFence(..) => unreachable!("only the interpreter watches for races"),
         Instruction::Pseudo(_) => unreachable!("a legal program has no pseudo-instructions"),
     }
 }

@@ -33,7 +33,8 @@ const FUEL: usize = 2000;
 /// How many times a proof may begin again, with one more digit.
 const SPLITS: usize = 3;
 
-#[derive(Debug, PartialEq)]
+/// It is `Eq` so that two `Arc`s of one proof, which each launch compares, are equal by their address.
+#[derive(Debug, PartialEq, Eq)]
 pub struct Proof {
     /// For each access, whether its check cannot fail.
     pub in_bounds: Table<AccessId, bool>,
@@ -269,9 +270,9 @@ impl<'a> Prover<'a> {
         let is_barrier = |stmt: &Stmt<Effect>| matches!(stmt, Stmt::Do(Effect::Barrier { .. }));
         self.scoped(|p| {
             for (position, stmt) in body.iter().enumerate() {
-                let is_collective = matches!(stmt, Stmt::Do(effect) if effect.is_collective(&p.kernel.arrays));
-                p.statement(stmt, is_collective || body.get(position + 1).is_some_and(is_barrier));
-                if is_collective {
+                let ends_phase = matches!(stmt, Stmt::Do(effect) if effect.is_barrier(&p.kernel.arrays));
+                p.statement(stmt, ends_phase || body.get(position + 1).is_some_and(is_barrier));
+                if ends_phase {
                     p.phases.begin();
                 }
             }

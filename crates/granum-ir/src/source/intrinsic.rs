@@ -11,6 +11,8 @@ pub enum Intrinsic {
     Undefined,
     /// Begins a branch that is hardly ever taken.
     Rarely,
+    /// Takes the fields of the IR's fence, as constants.
+    Fence,
 
     /// An operation of the IR, with no check.
     Unary(UnaryOp),
@@ -30,6 +32,11 @@ pub enum Intrinsic {
     IsScalar,
     /// Whether any scalar of the value is NaN.
     HasNan,
+    /// Eight bytes of an element, counted in such words, or zero beyond its end. Padding is zero, -0 is +0, and all NaNs are
+    /// alike. The fact is the type.
+    WordOf,
+    /// The element whose words a closure gives. The fact is the type.
+    FromWords,
 
     /// `partial_cmp` or `cmp`.
     Compare(Method),

@@ -35,6 +35,8 @@ pub enum Implementation {
         file: &'static str,
         /// Whether the function's crate is built with overflow checks.
         checks_overflow: bool,
+        /// Whether its faults have its caller's line, as `#[track_caller]` asks.
+        tracks_caller: bool,
     },
     /// A function of the kernel's `std`. Its faults have its caller's line.
     Library {

@@ -74,6 +74,8 @@ pub struct Field {
 
 /// Where the parts of an encoded view lie, counted from its first word.
 pub mod view_words {
+    use std::ops::Range;
+
     pub const ADDRESS: usize = 0;
     /// Identifies the allocation. The compiler does not read it.
     pub const ORIGIN: usize = 1;
@@ -88,6 +90,27 @@ pub mod view_words {
 
     pub const fn count(rank: usize) -> usize {
         2 + 2 * rank
+    }
+
+    /// The extent and the stride of each axis. A reversed axis has a negative stride, in two's complement.
+    pub fn axes(rank: usize, view: &[u64]) -> impl Iterator<Item = (u64, u64)> + Clone {
+        (0..rank).map(move |axis| (view[extent(axis)], view[stride(rank, axis)]))
+    }
+
+    /// The elements between neighbours along an axis, whichever way it runs.
+    pub const fn distance(stride: u64) -> u64 {
+        stride.cast_signed().unsigned_abs()
+    }
+
+    /// The addresses from the lowest element of a view to the end of its highest.
+    pub fn addresses(start: u64, element_size: usize, axes: impl Iterator<Item = (u64, u64)> + Clone) -> Range<u64> {
+        if element_size == 0 || axes.clone().any(|(extent, _)| extent == 0) {
+            return start..start;
+        }
+        axes.fold(start..start + element_size as u64, |all, (extent, stride)| {
+            let reach = (extent - 1) * distance(stride) * element_size as u64;
+            if stride.cast_signed() < 0 { all.start - reach..all.end } else { all.start..all.end + reach }
+        })
     }
 }
 

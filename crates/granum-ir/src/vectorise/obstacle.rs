@@ -45,7 +45,9 @@ pub fn in_statements(parallel: &Parallel) -> Result<(), Obstacle> {
             Stmt::Loop(inner) if any(inner, &|stmt| matches!(stmt, Stmt::Do(Op::EachLane(_)))) => {
                 Some(Obstacle::MayWait)
             }
-            Stmt::Do(Op::EachLane(_)) if is_plain => Some(Obstacle::Ordered),
+            Stmt::Do(Op::EachLane(inner)) if is_plain || matches!(inner[..], [Stmt::Do(Op::Fence)]) => {
+                Some(Obstacle::Ordered)
+            }
             // Lanes can share a local only if each has an element of its own.
             Stmt::Set(local, at, _) if is_plain || local.len == 1 || at.constant().is_some() => {
                 parallel.private.binary_search(&local.id).is_err().then_some(Obstacle::Ordered)

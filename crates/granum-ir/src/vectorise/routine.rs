@@ -62,7 +62,7 @@ pub enum Op {
         /// Whether other threads may update the scalar meanwhile.
         is_atomic: bool,
     },
-    /// Orders the accesses before it with those after it, for a lock.
+    /// Orders the accesses before it with those after it.
     Fence,
     /// Zeroes this many bytes.
     Zero(Address, Val),

@@ -3,6 +3,7 @@
 use super::schedule::append::buffer_bytes;
 use crate::ir::{Append, ArrayId, Domain, Home, Kernel, NESTED, Traversal, TraversedView};
 use crate::prove::Proof;
+use crate::source::view_words::distance;
 use std::sync::Arc;
 
 /// The most elements of a *record*: the innermost axes of an array, as the three components in `x[[i, d]]`. Their
@@ -91,14 +92,14 @@ impl Variant {
         let mut known = Vec::new();
         for view in views.iter().filter(|_| proof.is_some()) {
             let mut axes: Vec<_> = (0..view.indices.len()).collect();
-            axes.sort_by_key(|&axis| (words[view.stride(axis)], words[view.extent(axis)]));
+            axes.sort_by_key(|&axis| (distance(words[view.stride(axis)]), words[view.extent(axis)]));
             known.extend(axes.iter().map(|&axis| view.stride(axis)).filter(|&stride| words[stride] == 1));
             if let Some(count) = axes.iter().position(|&axis| view.indices[axis].all & lanes != 0) {
                 let stride = view.stride(axes[count]);
                 let record = &axes[..count];
                 let is_small = |&axis: &usize| words[view.extent(axis)] <= LARGEST_RECORD;
                 let largest = if record.is_empty() { LARGEST_STEP } else { LARGEST_RECORD };
-                if words[stride] <= largest && record.iter().all(is_small) {
+                if distance(words[stride]) <= largest && record.iter().all(is_small) {
                     known.push(stride);
                     known.extend(record.iter().flat_map(|&axis| [view.extent(axis), view.stride(axis)]));
                 }

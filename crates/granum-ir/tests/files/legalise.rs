@@ -20,6 +20,7 @@ struct Launch {
     kernel: Kernel,
     target: Target,
     variant: Variant,
+    blocks: u64,
     rank: usize,
 }
 
@@ -48,6 +49,7 @@ pub fn domain(case: &Case) -> Outcome<Domain> {
         first_fastest: case.option("first_fastest")?,
         team_size: case.option("team_size")?,
         lanes: case.option("lanes")?,
+        chunk: None,
     })
 }
 
@@ -62,19 +64,25 @@ fn launch(case: &Case) -> Outcome<Launch> {
     let small_words = if case.flag("small_words") { SmallWords::of(&kernel, &words) } else { SmallWords::default() };
     let geometry =
         configure(&kernel, &target, &domain, proof, small_words, &mut words).ok_or("the scratch is too large")?;
-    Ok(Launch { kernel, target, variant: geometry.variant, rank: domain.rank })
+    Ok(Launch { kernel, target, variant: geometry.variant, blocks: geometry.blocks, rank: domain.rank })
+}
+
+/// Only the layout of the launch.
+pub fn geometry(case: &Case) -> Outcome {
+    let Launch { variant: Variant { size, unroll, tiled, .. }, blocks, .. } = launch(case)?;
+    Ok(format!("{blocks} {} of {size} threads, unrolled by {unroll}", if tiled { "tiles" } else { "blocks" }))
 }
 
 /// The first pass. Its dead code is left out, because there is too much of it to read.
 pub fn distribute(case: &Case) -> Outcome {
-    let Launch { kernel, target, variant, rank } = launch(case)?;
+    let Launch { kernel, target, variant, rank, .. } = launch(case)?;
     let programs = distribute::programs(&kernel, &target, &variant, rank, None);
     programs.into_iter().map(|program| show(&dead_code::remove(program), verify::program)).collect()
 }
 
 /// All passes.
 pub fn whole(case: &Case) -> Outcome {
-    let Launch { kernel, target, variant, rank } = launch(case)?;
+    let Launch { kernel, target, variant, rank, .. } = launch(case)?;
     let programs = legalise(&kernel, &target, &variant, rank, case.option::<String>("label")?.as_deref());
     programs.iter().map(|program| show(program, verify::program)).collect()
 }

@@ -18,7 +18,9 @@ mod verifier;
 
 use case::{Case, Outcome};
 use granum_ir::ir::Role;
-use granum_ir::legalise::{atomic, dead_code, functions, offset, parameters, report, residue, roots, table, widen};
+use granum_ir::legalise::{
+    atomic, dead_code, functions, offset, parameters, postpone, report, residue, roots, table, widen,
+};
 use granum_ir::vectorise::pass::{close::close, dead::remove_dead, scalars::split_arrays};
 use granum_ir::vectorise::pass::{simplify::simplify, sink::sink_stores, untangle::untangle};
 
@@ -31,6 +33,11 @@ const PASSES: &[(&str, Pass)] = &[
     ("reject", verifier::reject),
     ("legalise", legalise::whole),
     ("distribute", legalise::distribute),
+    ("postpone", |case| {
+        let shared = case.list("shared")?;
+        case.on_program(|program| postpone::stores(program, &|word| !shared.contains(&word)))
+    }),
+    ("geometry", legalise::geometry),
     ("offset", |case| case.on_program(|program| offset::expand(program, case.flag("narrow")))),
     ("roots", |case| case.on_program(roots::fuse)),
     ("functions", |case| case.on_program(functions::expand)),

@@ -352,7 +352,8 @@ fn through_twins(path: &ExprPath) -> ExprPath {
 /// Whether the path is spelled as going through a type or a trait. If it is a module instead, the twin is not found.
 pub(super) fn is_associated(path: &ExprPath) -> bool {
     let parent = path.path.segments.iter().rev().nth(1).map(|parent| &parent.ident);
-    path.qself.is_some() || parent.is_some_and(|parent| is_capitalised(parent) || is_primitive(parent))
+    let is_type = |name: &Ident| is_capitalised(name) || is_primitive(name) || standard::is_among(name, "f16 bf16");
+    path.qself.is_some() || parent.is_some_and(is_type)
 }
 
 fn is_of_nalgebra(module: Option<&Ident>, name: &Ident) -> bool {

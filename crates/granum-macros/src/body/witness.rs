@@ -163,6 +163,7 @@ impl Walk {
                 #rt::Implementation::Source {
                     tree: #tree_name,
                     file: ::core::file!(),
+                    tracks_caller: false,
                     checks_overflow: #rt::checks_overflow(
                         ::core::module_path!(),
                         ::core::option_env!("CARGO_PKG_VERSION"),

@@ -59,7 +59,7 @@ impl Queue {
             order[i] = i as u32;
         });
         self.parallel_for(label, 0..items, classify)?;
-        self.sort_by_low_bits(&mut keys, &mut order, bins.next_power_of_two().ilog2())?;
+        super::radix::sort_by_low_bits(self, &mut keys, &mut order, bins.next_power_of_two().ilog2())?;
         let first = kernel!(|[bin]: [usize; 1]| keys.partition_point(|key| key < bin as u32) as u32);
         Ok(Bins { offsets: Array::from_fn(self, label, [bins + 1], first)?, order })
     }

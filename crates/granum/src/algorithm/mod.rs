@@ -1,8 +1,11 @@
 //! Algorithms on views of rank 1. All are written once, in the kernel language.
 
 mod bin;
+mod launcher;
 mod merge;
 mod radix;
+mod recorded;
+mod rows;
 mod runs;
 pub(crate) mod scan;
 mod search;

@@ -1,6 +1,7 @@
 //! Runs of equal keys.
 
 use super::check_lengths;
+use super::launcher::Launcher;
 use super::scan::{Lent, is_exact};
 use crate::array::{Array, Scatter, View};
 use crate::error::Result;

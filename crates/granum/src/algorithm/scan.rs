@@ -1,9 +1,10 @@
 //! Scans of whole views.
 
 use super::check_lengths;
-use crate::array::{Array, SliceMut, View};
+use super::launcher::Launcher;
+use crate::array::{SliceMut, View};
 use crate::error::Result;
-use crate::language::{Body, Element, Kernel};
+use crate::language::Element;
 use crate::queue::Queue;
 use crate::reducer::Reducer;
 use crate::reducer::exact::EachExact;
@@ -57,8 +58,7 @@ impl Queue {
         to: &mut View<T, 1>,
         from: &View<T, 1>,
     ) -> Result<()> {
-        check_lengths("scan", to, from)?;
-        self.scan_without_total("scan", from.len(), reducer, kernel!(|i| from[i]), kernel!(|i, before| to[i] = before))
+        exclusive(self, reducer, to, from)
     }
 
     /// Sets each `to[i]` to the join of the elements of `from` up to and including `i`.
@@ -71,63 +71,85 @@ impl Queue {
         to: &mut View<T, 1>,
         from: &View<T, 1>,
     ) -> Result<()> {
-        check_lengths("scan", to, from)?;
-        if is_exact(&reducer) {
-            return self.shifted_scan(&reducer, to, from);
-        }
-        let output = kernel!(|i: usize, before: T| to[i] = reducer.join(before, from[i]));
-        self.scan_without_total("scan", from.len(), Lent(&reducer), kernel!(|i| from[i]), output)
+        inclusive(self, reducer, to, from)
     }
 
     /// Replaces each element with the join of those before it. A spare element at the end receives the total.
     pub fn scan_in_place<T: Element>(&self, reducer: impl Reducer<T>, values: &mut View<T, 1>) -> Result<()> {
-        let [from, mut to] = [SliceMut::new(values.raw), SliceMut::new(values.raw)];
-        let input = kernel!(|i: usize| from[i]);
-        let output = kernel!(|i: usize, before: T| to[i] = before);
-        // SAFETY: each kernel captures only its name for `values`, and uses element `i` alone.
-        unsafe { self.scan_only::<true, T>("scan", values.len(), reducer, input, output) }
+        in_place(self, reducer, values)
     }
 
     /// Replaces each element with the join of those up to and including it.
     pub fn inclusive_scan_in_place<T: Element>(&self, reducer: impl Reducer<T>, values: &mut View<T, 1>) -> Result<()> {
-        if is_exact(&reducer) {
-            let from = Array::from_fn(self, "scan", values.shape(), kernel!(|at| values[at]))?;
-            return self.shifted_scan(&reducer, values, &from);
+        inclusive_in_place(self, reducer, values)
+    }
+}
+
+pub(super) fn exclusive<T: Element>(
+    q: &impl Launcher,
+    reducer: impl Reducer<T>,
+    to: &mut View<T, 1>,
+    from: &View<T, 1>,
+) -> Result<()> {
+    check_lengths("scan", to, from)?;
+    q.scan_without_total("scan", from.len(), reducer, kernel!(|i| from[i]), kernel!(|i, before| to[i] = before))
+}
+
+pub(super) fn inclusive<T: Element>(
+    q: &impl Launcher,
+    reducer: impl Reducer<T>,
+    to: &mut View<T, 1>,
+    from: &View<T, 1>,
+) -> Result<()> {
+    check_lengths("scan", to, from)?;
+    if is_exact(&reducer) {
+        return shifted(q, &reducer, to, from);
+    }
+    let output = kernel!(|i: usize, before: T| to[i] = reducer.join(before, from[i]));
+    q.scan_without_total("scan", from.len(), Lent(&reducer), kernel!(|i| from[i]), output)
+}
+
+pub(super) fn in_place<T: Element>(q: &impl Launcher, reducer: impl Reducer<T>, values: &mut View<T, 1>) -> Result<()> {
+    values.raw.note_variable();
+    let [from, mut to] = [SliceMut::new(values.raw), SliceMut::new(values.raw)];
+    let input = kernel!(|i: usize| from[i]);
+    let output = kernel!(|i: usize, before: T| to[i] = before);
+    // SAFETY: each kernel captures only its name for `values`, and uses element `i` alone.
+    unsafe { q.scan_only::<true, T>("scan", values.len(), reducer, input, output) }
+}
+
+pub(super) fn inclusive_in_place<T: Element>(
+    q: &impl Launcher,
+    reducer: impl Reducer<T>,
+    values: &mut View<T, 1>,
+) -> Result<()> {
+    if is_exact(&reducer) {
+        let mut from = q.temporary("scan", values.shape())?;
+        q.assign(&mut from, values)?;
+        return shifted(q, &reducer, values, &from);
+    }
+    values.raw.note_variable();
+    let [from, mut to] = [(); 2].map(|()| Inclusive { values: SliceMut::new(values.raw), reducer: &reducer });
+    let input = kernel!(|i: usize| from.get(i));
+    let output = kernel!(|i: usize, before: T| to.join(i, before));
+    // SAFETY: each kernel captures only its copy of the struct, and uses element `i` alone.
+    unsafe { q.scan_only::<true, T>("scan", values.len(), Lent(&reducer), input, output) }
+}
+
+/// An inclusive scan that gives each element the prefix of the next. Joining its own to it would round again.
+fn shifted<T: Element>(
+    q: &impl Launcher,
+    reducer: &impl Reducer<T>,
+    to: &mut View<T, 1>,
+    from: &View<T, 1>,
+) -> Result<()> {
+    let input = kernel!(|i: usize| if i < from.len() { from[i] } else { reducer.identity() });
+    let output = kernel!(|i: usize, before: T| {
+        if i > 0 {
+            to[i - 1] = before;
         }
-        let [from, mut to] = [(); 2].map(|()| Inclusive { values: SliceMut::new(values.raw), reducer: &reducer });
-        let input = kernel!(|i: usize| from.get(i));
-        let output = kernel!(|i: usize, before: T| to.join(i, before));
-        // SAFETY: each kernel captures only its copy of the struct, and uses element `i` alone.
-        unsafe { self.scan_only::<true, T>("scan", values.len(), Lent(&reducer), input, output) }
-    }
-
-    /// An inclusive scan that gives each element the prefix of the next. Joining its own to it would round again.
-    fn shifted_scan<T: Element>(
-        &self,
-        reducer: &impl Reducer<T>,
-        to: &mut View<T, 1>,
-        from: &View<T, 1>,
-    ) -> Result<()> {
-        let input = kernel!(|i: usize| if i < from.len() { from[i] } else { reducer.identity() });
-        let output = kernel!(|i: usize, before: T| {
-            if i > 0 {
-                to[i - 1] = before;
-            }
-        });
-        self.scan_without_total("scan", from.len() + 1, Lent(reducer), input, output)
-    }
-
-    pub(super) fn scan_without_total<T: Element>(
-        &self,
-        label: &str,
-        len: usize,
-        reducer: impl Reducer<T>,
-        input: Kernel<usize, T, impl Body<usize, T>>,
-        output: Kernel<(usize, T), (), impl Body<(usize, T), ()>>,
-    ) -> Result<()> {
-        // SAFETY: the scan is not in place.
-        unsafe { self.scan_only::<false, T>(label, len, reducer, input, output) }
-    }
+    });
+    q.scan_without_total("scan", from.len() + 1, Lent(reducer), input, output)
 }
 
 #[derive(DeviceType)]

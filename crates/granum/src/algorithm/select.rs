@@ -1,9 +1,11 @@
 //! Picking and moving elements. A test runs once for each element, and the order of the elements is kept.
 
+use super::launcher::Launcher;
 use crate::array::{Array, View};
 use crate::error::Result;
 use crate::language::{Body, Element, Kernel, Number};
 use crate::queue::Queue;
+use crate::random::Rng;
 use crate::reducer::Sum;
 use granum_macros::kernel;
 
@@ -82,10 +84,31 @@ impl Queue {
 
     /// Reverses the order of the elements. It does not wait.
     pub fn reverse<T: Element>(&self, values: &mut View<T, 1>) -> Result<()> {
-        let half = values.len() / 2;
-        let last = values.len().div_ceil(2).saturating_sub(1);
-        let (mut low, mut high) = values.split_at_mut(0, half);
-        let exchange = kernel!(|i: usize| std::mem::swap(&mut low[i], &mut high[last - i]));
-        self.parallel_for("reverse", 0..half, exchange)
+        reverse(self, values)
     }
+
+    /// Puts the elements in a random order, which depends on the seed and on their number alone. It does not wait, and needs
+    /// room for a copy and for 16 bytes an element.
+    ///
+    /// ```
+    /// # use granum::prelude::*;
+    /// # let q = Queue::auto()?;
+    /// let mut deck = Array::from_fn(&q, "deck", [52], kernel!(|[card]| card))?;
+    /// q.shuffle(&mut deck, 7)?;
+    /// assert!(!deck.to_vec()?.is_sorted());
+    /// # Ok::<(), granum::Error>(())
+    /// ```
+    pub fn shuffle<T: Element>(&self, values: &mut View<T, 1>, seed: u64) -> Result<()> {
+        /// Keeps these streams apart from those that a program numbers from zero.
+        const STREAM: u64 = u64::from_be_bytes(*b"shuffle ");
+        let draw = kernel!(|[i]: [usize; 1]| Rng::new(seed, [STREAM, i as u64]).next_u64());
+        self.sort_by_key(&mut *Array::from_fn(self, "shuffle", values.shape(), draw)?, values)
+    }
+}
+
+pub(super) fn reverse<T: Element>(q: &impl Launcher, values: &mut View<T, 1>) -> Result<()> {
+    let half = values.len() / 2;
+    let last = values.len().div_ceil(2).saturating_sub(1);
+    let (mut low, mut high) = values.split_at_mut(0, half);
+    q.each("reverse", 0..half, kernel!(|i: usize| std::mem::swap(&mut low[i], &mut high[last - i])))
 }

@@ -26,6 +26,22 @@ impl Team {
         sort_by_network(self, keys, |a, b| a.to_sort_bits() < b.to_sort_bits());
     }
 
+    /// Sorts the keys as [`sort`](Self::sort) does, and moves each value with its key. Equal keys may change places. It is
+    /// a fault if the lengths differ.
+    #[doc(alias = "sort_by_key_team")]
+    #[track_caller]
+    pub fn sort_by_key<K: Number, V: Element>(&self, keys: &mut View<K, 1>, values: &mut View<V, 1>) {
+        let len = keys.len();
+        let given = values.len();
+        assert!(len == given, "cannot sort {len} keys with {given} values; slice them to one length");
+        network(self, len, |low, high| {
+            if keys[high].to_sort_bits() < keys[low].to_sort_bits() {
+                exchange(keys, low, high);
+                exchange(values, low, high);
+            }
+        });
+    }
+
     /// Sorts so that no element `is_less` than one before it. Equal elements may change places. Those that the
     /// comparison cannot place go last, as in [`Queue::sort_by`](crate::Queue::sort_by).
     pub fn sort_by<T: Element>(&self, values: &mut View<T, 1>, is_less: impl Fn(T, T) -> bool) {
@@ -42,10 +58,26 @@ impl Team {
     }
 }
 
-/// A bitonic network whose comparisons all point one way, so that missing elements can count as the greatest.
 #[device]
 fn sort_by_network<T: Element>(team: &Team, values: &mut View<T, 1>, is_less: impl Fn(T, T) -> bool) {
-    let len = values.len();
+    network(team, values.len(), |low, high| {
+        if is_less(values[high], values[low]) {
+            exchange(values, low, high);
+        }
+    });
+}
+
+#[device]
+pub(super) fn exchange<T: Element>(values: &mut View<T, 1>, low: usize, high: usize) {
+    let greater = values[low];
+    values[low] = values[high];
+    values[high] = greater;
+}
+
+/// A bitonic network whose comparisons all point one way, so that missing elements can count as the greatest. `order` gets
+/// two positions, and must put the lesser element at the first.
+#[device]
+pub(super) fn network(team: &Team, len: usize, mut order: impl FnMut(usize, usize)) {
     let mut width = 1;
     while width < len {
         let mut distance = width;
@@ -54,10 +86,8 @@ fn sort_by_network<T: Element>(team: &Team, values: &mut View<T, 1>, is_less: im
             team.threads(0..len.next_power_of_two() / 2).for_each(|pair| {
                 let low = pair + (pair & !(distance - 1));
                 let high = low ^ flipped;
-                if high < len && is_less(values[high], values[low]) {
-                    let greater = values[low];
-                    values[low] = values[high];
-                    values[high] = greater;
+                if high < len {
+                    order(low, high);
                 }
             });
             distance /= 2;

@@ -74,7 +74,7 @@ impl Floats {
     fn include_nan<T: Element>(value: T) -> bool {
         let mut found = false;
         T::scalars(0, &mut |offset, scalar| {
-            found |= scalar.is_float() && scalar.float(cell::part(&value, offset, scalar)).is_nan();
+            found |= T::MAKEUP.is_nan(scalar, cell::part(&value, offset, scalar)) == Some(true);
         });
         found
     }

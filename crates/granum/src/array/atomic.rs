@@ -3,12 +3,13 @@
 use super::raw::Space;
 use super::{View, ViewIndex, cell};
 use crate::language::caller::Caller;
+use crate::language::makeup::Shorts;
 use crate::language::{Element, Integer, Number};
 use granum_ir::ir::Scalar;
-use granum_macros::builtin;
+use granum_macros::{builtin, device};
 
-/// Each of these updates one element indivisibly and returns its old value. Integers wrap. They order nothing else:
-/// threads see each other's other writes only across a barrier or the end of a kernel.
+/// Each of these updates one element indivisibly and returns its old value. Integers wrap. They order nothing else,
+/// unless they are [`ordered`](Self::ordered) or stand between [fences](crate::fence()).
 ///
 /// A bad index is a fault in a kernel. Outside one they panic as indexing does.
 impl<T: Element, const N: usize> View<T, N> {
@@ -29,6 +30,12 @@ impl<T: Element, const N: usize> View<T, N> {
     #[track_caller]
     fn add_each(&mut self, index: [usize; N], value: T, negate: bool, caller: Caller) -> T {
         const { assert!(!T::MAKEUP.is_restricted, "`atomic_add` and `atomic_sub` need elements that are made of numbers") };
+        const {
+            assert!(
+                T::MAKEUP.is_restricted || !matches!(T::MAKEUP.shorts, Shorts::Mixed),
+                "`atomic_add` and `atomic_sub` cannot mix `f16`, `bf16` and 16-bit integers in an element; use `field_mut`"
+            );
+        }
         let (element, is_shared) = self.atomic_element(index, caller);
         cell::assemble(
             #[inline(always)]
@@ -36,7 +43,11 @@ impl<T: Element, const N: usize> View<T, N> {
                 let at = element.wrapping_add(offset);
                 let bits = cell::part(&value, offset, scalar);
                 let sign = 1 << (scalar.width() - 1);
-                let bits = match (negate, scalar.is_float()) {
+                let add_halves = match T::MAKEUP.shorts {
+                    Shorts::Floats(_, add) if scalar == Scalar::U16 => Some(add),
+                    _ => None,
+                };
+                let bits = match (negate, scalar.is_float() || add_halves.is_some()) {
                     (false, _) => bits,
                     (true, false) => bits.wrapping_neg(),
                     (true, true) => bits ^ sign,
@@ -48,6 +59,7 @@ impl<T: Element, const N: usize> View<T, N> {
                             update(at, is_shared, |old: f32| old + f32::from_bits(bits as u32)).to_bits().into()
                         }
                         Scalar::F64 => update(at, is_shared, |old: f64| old + f64::from_bits(bits)).to_bits(),
+                        _ if let Some(add) = add_halves => update(at, is_shared, |old| add(old, bits as u16)).into(),
                         _ if is_shared => cell::add(at, scalar, bits),
                         _ => {
                             let old = cell::get(at, scalar);
@@ -118,6 +130,21 @@ impl<T: Number, const N: usize> View<T, N> {
         let matches = |old: T| old.to_word() == current.to_word();
         let old = self.update(index.coordinates(), caller, |old| if matches(old) { new } else { old });
         if matches(old) { Ok(old) } else { Err(old) }
+    }
+}
+
+#[device]
+impl<T: Number, const N: usize> View<T, N> {
+    /// Reads an element that other threads change with atomics. It costs as much as they do.
+    #[track_caller]
+    pub fn atomic_load(&mut self, index: impl ViewIndex<N>) -> T {
+        self.atomic_compare_exchange(index, T::ZERO, T::ZERO).unwrap_or_else(|old| old)
+    }
+
+    /// As [`atomic_swap`](Self::atomic_swap), without a result.
+    #[track_caller]
+    pub fn atomic_store(&mut self, index: impl ViewIndex<N>, value: T) {
+        self.atomic_swap(index, value);
     }
 }
 

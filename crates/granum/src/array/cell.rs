@@ -65,7 +65,7 @@ pub(crate) fn part<T: Element>(value: &T, offset: usize, scalar: Scalar) -> u64 
 
 /// Builds an element without enums from the bits of each of its scalars, which must be valid ones.
 #[inline(always)]
-pub(super) fn assemble<T: Element>(bits: impl FnMut(usize, Scalar) -> u64) -> T {
+pub(crate) fn assemble<T: Element>(bits: impl FnMut(usize, Scalar) -> u64) -> T {
     assert!(!T::MAKEUP.holds_enum, "atomics and the `Scatter`s of kernels take no enums");
     // SAFETY: such an element consists of its scalars and padding.
     unsafe { with_scalars(bits).assume_init() }

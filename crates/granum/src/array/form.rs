@@ -14,6 +14,8 @@ pub(crate) struct Form {
     rank: usize,
     extents: [usize; MAX_RANK],
     order: Order,
+    /// Whether another device might have chosen another order.
+    is_order_open: bool,
 }
 
 impl Form {
@@ -25,7 +27,23 @@ impl Form {
     pub fn of<Owner: ?Sized + 'static>(shape: &[usize], order: Order) -> Form {
         let mut extents = [0; MAX_RANK];
         extents[..shape.len()].copy_from_slice(shape);
-        Form { type_id: TypeId::of::<Owner>(), type_name: type_name::<Owner>, rank: shape.len(), extents, order }
+        Form {
+            type_id: TypeId::of::<Owner>(),
+            type_name: type_name::<Owner>,
+            rank: shape.len(),
+            extents,
+            order,
+            is_order_open: false,
+        }
+    }
+
+    /// The same, with an order that the device has chosen if `is_open`.
+    pub fn with_open_order(self, is_open: bool) -> Form {
+        Form { is_order_open: is_open && self.rank > 1, ..self }
+    }
+
+    pub fn is_order_open(&self) -> bool {
+        self.is_order_open
     }
 
     pub fn has_type_of(&self, other: &Form) -> bool {

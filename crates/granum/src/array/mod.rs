@@ -6,14 +6,17 @@ pub(crate) mod cell;
 mod distinct;
 #[doc(hidden)]
 pub mod element_access;
+mod field;
 pub(crate) mod form;
 mod indexed;
 mod iter;
 pub(crate) mod layout;
 #[doc(hidden)]
 pub mod located;
+mod ordered;
 mod owner;
 pub(crate) mod raw;
+mod rearrange;
 mod redirect;
 mod scatter;
 mod slice;
@@ -25,6 +28,7 @@ use crate::language::lacking;
 pub use distinct::Distinct;
 pub use iter::{Iter, IterMut};
 pub use layout::{Layout, Shape, column_major, row_major};
+pub use ordered::{MemoryOrder, Ordered, fence};
 pub use owner::Array;
 pub use scatter::Scatter;
 pub use slice::{Selection, Slice, SliceMut};

@@ -24,12 +24,13 @@ pub(crate) enum Space {
 /// Set in the encoded origin of a view in [`Space::Host`].
 pub(crate) const ON_HOST: u64 = 1;
 
-/// Every index below `shape` gives an element of its own, within the memory of `origin`.
+/// Every index below `shape` gives an element within the memory of `origin`. If the handle is borrowed mutably, no two give
+/// the same.
 pub struct Raw<T, const N: usize> {
     /// An address on the device, which need not be valid on the host.
     pub(crate) start: *mut T,
     pub(crate) shape: [usize; N],
-    /// In elements.
+    /// In elements. That of a reversed axis is negative, in two's complement.
     pub(crate) strides: [usize; N],
     /// Null for scratch.
     pub(crate) origin: *const Allocation,
@@ -95,7 +96,7 @@ impl<T: Element, const N: usize> Raw<T, N> {
         let mut at = self.start;
         for (axis, position) in index.into_iter().enumerate() {
             // SAFETY: each partial sum is the offset of an element too.
-            at = unsafe { at.add(position.unchecked_mul(self.strides[axis])) };
+            at = unsafe { at.offset(position.wrapping_mul(self.strides[axis]).cast_signed()) };
         }
         at
     }

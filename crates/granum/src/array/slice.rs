@@ -6,8 +6,9 @@ use crate::backend::{fault, unwind};
 use crate::language::Element;
 use crate::language::device_type::array_of;
 use granum_macros::builtin;
+use std::iter::{Rev, StepBy};
+use std::marker::PhantomData;
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
-use std::{iter::StepBy, marker::PhantomData};
 
 /// A borrowed part of an array. It dereferences to a [`View`].
 #[derive(Clone, Copy)]
@@ -52,7 +53,8 @@ impl<T, const N: usize> SliceMut<'_, T, N> {
 
 impl<T: Element, const N: usize> View<T, N> {
     /// Borrows a part, on the host or in a kernel. Give each axis a range, or an index to leave the axis out:
-    /// `a.slice((1..n - 1, 0))`. A range with both ends may have a step: `x.slice((0..n).step_by(2))`.
+    /// `a.slice((1..n - 1, 0))`. A range with both ends may have a step, be reversed, or both:
+    /// `x.slice((0..n).step_by(2))`, `x.slice((0..n).rev())`.
     ///
     /// # Panics
     /// If the selection is out of bounds. In a kernel that is a fault.
@@ -102,7 +104,9 @@ impl<T, const N: usize> Raw<T, N> {
         let mut part =
             Raw { start: self.start, shape: [0; M], strides: [0; M], origin: self.origin, space: self.space };
         let mut kept = 0;
-        for (axis, Selector { start, end, step, is_closed, keeps_axis }) in selectors.into_iter().enumerate() {
+        for (axis, Selector { start, end, step, is_closed, is_reversed, keeps_axis }) in
+            selectors.into_iter().enumerate()
+        {
             let extent = self.shape[axis];
             let stride = self.strides[axis];
             let limit = end.unwrap_or(extent);
@@ -112,7 +116,12 @@ impl<T, const N: usize> Raw<T, N> {
             }
             part.start = part.start.wrapping_add(start.wrapping_mul(stride));
             if keeps_axis {
-                (part.shape[kept], part.strides[kept]) = ((end - start).div_ceil(step), stride.wrapping_mul(step));
+                part.shape[kept] = (end - start).div_ceil(step);
+                part.strides[kept] = stride.wrapping_mul(step);
+                if is_reversed {
+                    part.start = part.start.wrapping_add((limit - start).wrapping_mul(stride));
+                    part.strides[kept] = part.strides[kept].wrapping_neg();
+                }
                 kept += 1;
             }
         }
@@ -127,7 +136,7 @@ fn out_of_bounds(origin: *const Allocation, details: [usize; 4]) -> ! {
 }
 
 /// What [`View::slice`] takes to make a view of rank `M` from one of rank `N`: a tuple with a range of `usize`,
-/// perhaps with `step_by`, or a `usize` for each axis, or just one of them for rank 1. Code that is generic over the
+/// perhaps with `step_by` or `rev`, or a `usize` for each axis, or just one of them for rank 1. Code that is generic over the
 /// rank can use `[Range<usize>; N]`.
 #[diagnostic::on_unimplemented(message = "`{Self}` does not give a range or an index for each of {N} axes")]
 pub trait Selection<const N: usize, const M: usize>: Selectors<N, M> {}
@@ -145,6 +154,8 @@ pub struct Selector {
     end: Option<usize>,
     step: usize,
     is_closed: bool,
+    /// Whether the indices go down. `end` is then closed, and the first of them.
+    is_reversed: bool,
     keeps_axis: bool,
 }
 
@@ -181,7 +192,7 @@ impl Axis for usize {
 
     #[inline(always)]
     fn selector(self) -> Selector {
-        Selector { start: self, end: Some(self), step: 1, is_closed: true, keeps_axis: false }
+        Selector { start: self, end: Some(self), step: 1, is_closed: true, is_reversed: false, keeps_axis: false }
     }
 }
 
@@ -193,7 +204,7 @@ macro_rules! range_axes {
             #[inline(always)]
             fn selector(self) -> Selector {
                 let $this = self;
-                Selector { start: $start, end: $end, step: 1, is_closed: $is_closed, keeps_axis: true }
+                Selector { start: $start, end: $end, step: 1, is_closed: $is_closed, is_reversed: false, keeps_axis: true }
             }
         }
     )*};
@@ -209,23 +220,35 @@ range_axes! {
 }
 
 macro_rules! stepped_axes {
-    ($($range:ident),*) => {$(
+    ($($indices:ty),*) => {$(
         /// Only the indices that it gives must be in bounds.
-        impl Axis for StepBy<$range<usize>> {
+        impl Axis for $indices {
             type Kept<R: Successor> = R::Next;
 
             #[inline(always)]
             fn selector(mut self) -> Selector {
-                let Some(start) = self.next() else { return (0..0).selector() };
-                let step = self.clone().next().map_or(1, |second| second - start);
+                let Some(first) = self.next() else { return (0..0).selector() };
+                let second = self.clone().next().unwrap_or(first);
+                let step = first.abs_diff(second).max(1);
+                let is_reversed = second < first;
                 // The number of indices that are left fits, and lets the last be found without counting to it.
-                let last = start + self.size_hint().0 * step;
-                Selector { step, ..(start..=last).selector() }
+                let reach = self.size_hint().0 * step;
+                let indices = if is_reversed { first - reach..=first } else { first..=first + reach };
+                Selector { step, is_reversed, ..indices.selector() }
             }
         }
     )*};
 }
-stepped_axes!(Range, RangeInclusive);
+
+stepped_axes! {
+    StepBy<Range<usize>>,
+    StepBy<RangeInclusive<usize>>,
+    Rev<Range<usize>>,
+    Rev<RangeInclusive<usize>>,
+    StepBy<Rev<Range<usize>>>,
+    StepBy<Rev<RangeInclusive<usize>>>,
+    Rev<StepBy<Range<usize>>>
+}
 
 impl<A: Axis<Kept<Rank<0>> = Rank<M>>, const M: usize> Selectors<1, M> for A {
     #[inline(always)]

@@ -27,7 +27,7 @@ pub struct View<T, const N: usize> {
     message = "a view of rank {N} cannot be indexed by `{Self}`",
     label = "an index is `[usize; {N}]`, or `usize` for rank 1; convert other integers with `as usize`"
 )]
-pub trait ViewIndex<const N: usize>: Coordinates<N> {}
+pub trait ViewIndex<const N: usize>: Coordinates<N> + Copy {}
 
 #[diagnostic::do_not_recommend]
 impl ViewIndex<1> for usize {}

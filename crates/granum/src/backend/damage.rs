@@ -6,11 +6,12 @@
 use super::failure::{Failure, Thread};
 use crate::error::{Error, Result};
 use crate::sync::lock;
+use granum_ir::source::view_words;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::*};
 use std::sync::{Arc, Mutex};
 
-/// The addresses from the first byte of a view to the end of its last.
+/// The addresses from the lowest byte of a view to the end of its highest.
 #[derive(Clone)]
 pub(crate) struct Span {
     pub addresses: Range<u64>,
@@ -24,18 +25,12 @@ impl Span {
     }
 
     /// `axes` has the extent and the stride of each axis, in elements.
-    pub fn of_view(start: u64, element_size: usize, axes: impl Iterator<Item = (u64, u64)>) -> Span {
-        let mut elements = 1u64;
-        let mut last = 0u64;
-        for (extent, stride) in axes {
-            // These wrap only in a view that is empty.
-            elements = elements.wrapping_mul(extent);
-            last = last.wrapping_add(extent.wrapping_sub(1).wrapping_mul(stride));
-        }
-        if elements == 0 || element_size == 0 {
-            return Span::dense(start, 0);
-        }
-        Span { addresses: start..start + (last + 1) * element_size as u64, is_dense: last + 1 == elements }
+    pub fn of_view(start: u64, element_size: usize, axes: impl Iterator<Item = (u64, u64)> + Clone) -> Span {
+        // This wraps only in a view that is empty.
+        let bytes = axes.clone().fold(element_size as u64, |bytes, (extent, _)| bytes.wrapping_mul(extent));
+        let repeats = axes.clone().any(|(extent, stride)| extent > 1 && stride == 0);
+        let addresses = view_words::addresses(start, element_size, axes);
+        Span { is_dense: bytes == 0 || !repeats && addresses.end - addresses.start == bytes, addresses }
     }
 }
 

@@ -44,3 +44,7 @@ pub(super) fn dump(label: &str, sources: impl FnOnce() -> Vec<(&'static str, Str
         })
     })
 }
+
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -5,8 +5,8 @@ use granum_ir::ir::{Array, ArrayId, Kernel, Message};
 use granum_ir::source::tree::Stream;
 use std::fmt::{Debug, Display};
 
-pub(crate) const DIVERGENT_BARRIER: &str =
-    "divergent barrier: all threads of a team must reach each barrier, collective and `threads` range together";
+pub(crate) const DIVERGENT_BARRIER: &str = "divergent barrier: all threads of a team must reach each barrier, collective and `threads` range together, and all \
+     threads of a warp each of its exchanges";
 
 pub(crate) fn name(label: Option<&str>) -> String {
     label.map_or("scratch".into(), |label| format!("{label:?}"))

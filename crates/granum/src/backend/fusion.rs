@@ -135,12 +135,11 @@ impl Chain {
         let view = |kernel: &Kernel, words: &'_ [u64], id| {
             let array = &kernel.arrays[id];
             let first = kernel.first_word(id);
-            let start = words[first + view_words::ADDRESS];
             (
                 array.element_size,
                 array.narrowest_scalar,
                 first..first + view_words::count(array.rank),
-                start..start + kernel.span(id, words),
+                kernel.addresses(id, words),
             )
         };
         let find = |own: ArrayId| {

@@ -35,6 +35,10 @@ pub(crate) fn error<'a>(
     };
     let remedy = if accesses.iter().any(|access| access.is_distinct) {
         "the indices are not distinct, so leave out `distinct()`".into()
+    } else if kernel.analysis.has_fences {
+        format!(
+            "release after the first and acquire before the second, around atomics on one element; or {to_separate}"
+        )
     } else if uses.iter().any(|used| used.1 == Usage::Atomic) {
         to_separate.into()
     } else {

@@ -27,7 +27,8 @@ fn choose(launch: &Launch, indices: u64, may: bool) -> bool {
     let views = || {
         kernel.arrays.enumerate().filter_map(|(id, array)| {
             let Home::Captured(first) = array.home else { return None };
-            Some((kernel.span(id, words), &launch.allocation(&words[first..])?.last_sweep.0))
+            let addresses = kernel.addresses(id, words);
+            Some((addresses.end - addresses.start, &launch.allocation(&words[first..])?.last_sweep.0))
         })
     };
     let largest = views().map(|(bytes, _)| bytes).max().unwrap_or(0);

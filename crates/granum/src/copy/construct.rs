@@ -92,7 +92,8 @@ impl<T: Element, const N: usize> Array<T, N> {
         }
         let q = &self.allocation().queue;
         let common = std::array::from_fn(|axis| shape[axis].min(self.extent(axis)));
-        let resized = Self::allocate(q, self.label(), Layout { shape, order: Some(self.order) }, common != shape)?;
+        let order = (!self.allocation().form.is_order_open()).then_some(self.order);
+        let resized = Self::allocate(q, self.label(), Layout { shape, order }, common != shape)?;
         // SAFETY: both arrays have the common shape, and the new one is nobody else's.
         unsafe { Raw { shape: common, ..resized.raw }.copy_from(q, &Raw { shape: common, ..self.raw })? };
         // A fault would skip the copy.

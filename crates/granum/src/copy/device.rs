@@ -25,7 +25,7 @@ pub(super) type Ends<'a> = [&'a Allocation; 2];
 /// # Safety
 /// The ends of the route must be apart, lie in these allocations, and be borrowed: the target mutably.
 pub(super) unsafe fn copy(q: &Queue, ends: Ends, route: Route) -> Result<()> {
-    let strides = route.axes().iter().flat_map(|axis| axis.strides);
+    let strides = route.axes().iter().flat_map(|axis| [TO, FROM].map(|end| axis.distance(end)));
     let alignment = strides.fold(route.starts[TO] as usize | route.starts[FROM] as usize, |bits, stride| bits | stride);
     // SAFETY: each part is one of the route, and each unit divides the addresses, the strides and the run.
     unsafe {
@@ -60,7 +60,7 @@ unsafe fn in_units<U: Element>(q: &Queue, ends: Ends, route: Route) -> Result<()
         }
     }
     if route.run > unit || axes.is_empty() {
-        axes.insert(0, Axis { extent: route.run / unit, strides: [unit; 2] });
+        axes.insert(0, Axis { extent: route.run / unit, strides: [unit as isize; 2] });
     }
     // Few ranks mean few kernels to compile.
     macro_rules! with_rank {
@@ -93,7 +93,7 @@ fn views<U, const N: usize>(ends: Ends, route: &Route, axes: &[Axis]) -> [Raw<U,
     [TO, FROM].map(|end| Raw {
         start: route.starts[end] as *mut U,
         shape: axes.map(|axis| axis.extent),
-        strides: axes.map(|axis| axis.strides[end] / size_of::<U>()),
+        strides: axes.map(|axis| (axis.strides[end] / size_of::<U>() as isize).cast_unsigned()),
         origin: ends[end],
         space: Space::Device,
     })

@@ -1,6 +1,6 @@
 //! Copies within the host's memory, on the CPU's threads. Padding stays uninitialised, so no kernel can do this.
 
-use super::route::{Axis, FROM, Route, TO};
+use super::route::{Axis, FROM, Route};
 use super::streaming;
 use crate::backend::cpu;
 use crate::error::Result;
@@ -64,21 +64,20 @@ fn each_run(route: &Route, visit: impl Fn(*const u8, *mut u8)) {
     let second = route.fastest(FROM).filter(|&axis| axis > 0).unwrap_or(1);
     let [along, across] = [0, second].map(|axis| axes.get(axis).copied().unwrap_or(Axis::SINGLE));
     let outer = || axes.iter().enumerate().skip(1).filter(|(axis, _)| *axis != second).map(|(_, axis)| axis);
-    let tile = if across.strides[FROM] < along.strides[FROM] && across.extent > 1 { TILE } else { [usize::MAX; 2] };
+    let tile = if across.distance(FROM) < along.distance(FROM) && across.extent > 1 { TILE } else { [usize::MAX; 2] };
     for mut plane in 0..outer().map(|axis| axis.extent).product() {
-        let mut starts = route.starts.map(|start| start as usize);
-        for Axis { extent, strides } in outer() {
-            (starts, plane) = ([TO, FROM].map(|end| starts[end] + plane % extent * strides[end]), plane / extent);
+        let mut starts = route.starts;
+        for axis in outer() {
+            starts = axis.moved(starts, plane % axis.extent);
+            plane /= axis.extent;
         }
         for first_b in (0..across.extent).step_by(tile[1]) {
             for first_a in (0..along.extent).step_by(tile[0]) {
                 for b in (first_b..across.extent).take(tile[1]) {
-                    let at =
-                        |end: usize| (starts[end] + b * across.strides[end] + first_a * along.strides[end]) as *mut u8;
-                    let to = at(TO);
-                    let from = at(FROM);
-                    for a in 0..tile[0].min(along.extent - first_a) {
-                        visit(from.wrapping_add(a * along.strides[FROM]), to.wrapping_add(a * along.strides[TO]));
+                    let row = across.moved(starts, b);
+                    for a in first_a..first_a + tile[0].min(along.extent - first_a) {
+                        let [to, from] = along.moved(row, a);
+                        visit(from as *const u8, to as *mut u8);
                     }
                 }
             }

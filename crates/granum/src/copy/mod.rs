@@ -49,7 +49,8 @@ impl<T: Element, const N: usize> View<T, N> {
         }
         let span = self.raw.span();
         if span.is_dense {
-            let Raw { start, origin, space, .. } = self.raw;
+            let Raw { origin, space, .. } = self.raw;
+            let start = self.raw.start.with_addr(span.addresses.start as usize);
             let mut flat = SliceMut::new(Raw { start, shape: [self.len()], strides: [1], origin, space });
             let fill = || q.parallel_for("fill", 0..flat.len(), kernel!(|i| flat[i] = value));
             return self.allocation().overwrite(&span, fill);
@@ -181,7 +182,8 @@ impl<T: Element, const N: usize> Raw<T, N> {
     }
 
     fn route_from(&self, source: &Self) -> Route {
-        let strides = |axis: usize| [self, source].map(|end| end.strides[axis].wrapping_mul(size_of::<T>()));
+        let strides =
+            |axis: usize| [self, source].map(|end| end.strides[axis].wrapping_mul(size_of::<T>()).cast_signed());
         let axes: [_; N] = std::array::from_fn(|axis| Axis { extent: self.shape[axis], strides: strides(axis) });
         Route::new([self.start as u64, source.start as u64], size_of::<T>(), &axes)
     }

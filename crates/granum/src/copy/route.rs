@@ -13,12 +13,23 @@ pub(super) const FROM: usize = 1;
 #[derive(Clone, Copy)]
 pub(crate) struct Axis {
     pub extent: usize,
-    /// At each end.
-    pub strides: [usize; 2],
+    /// At each end. They are negative along a reversed axis, and zero along a broadcast one.
+    pub strides: [isize; 2],
 }
 
 impl Axis {
     pub(super) const SINGLE: Axis = Axis { extent: 1, strides: [0; 2] };
+
+    /// The addresses that lie this many positions further at each end.
+    #[inline(always)]
+    pub(super) fn moved(&self, starts: [u64; 2], positions: usize) -> [u64; 2] {
+        [TO, FROM].map(|end| starts[end].wrapping_add((positions as u64).wrapping_mul(self.strides[end] as u64)))
+    }
+
+    /// The bytes between neighbours at an end.
+    pub(super) fn distance(&self, end: usize) -> usize {
+        self.strides[end].unsigned_abs()
+    }
 }
 
 /// Runs of bytes that are contiguous at both ends, and the axes along which they repeat.
@@ -28,7 +39,7 @@ pub(crate) struct Route {
     pub(super) starts: [u64; 2],
     /// Zero if there is nothing to copy.
     pub(super) run: usize,
-    /// In the target's order, fastest first. None has an extent of 1, or continues the one before it.
+    /// In the target's order, fastest first, and ascending there. None has an extent of 1, or continues the one before it.
     axes: [Axis; MAX_RANK],
     rank: usize,
 }
@@ -41,12 +52,16 @@ impl Route {
         }
         let mut sorted = route.axes;
         sorted[..axes.len()].copy_from_slice(axes);
+        for axis in sorted.iter_mut().filter(|axis| axis.extent > 1 && axis.strides[TO] < 0) {
+            route.starts = axis.moved(route.starts, axis.extent - 1);
+            axis.strides = axis.strides.map(isize::wrapping_neg);
+        }
         sorted.sort_unstable_by_key(|axis| axis.strides[TO]);
         route.run = element_size;
         for axis in sorted.into_iter().filter(|axis| axis.extent > 1) {
             match route.axes[..route.rank].last_mut() {
-                None if axis.strides == [route.run; 2] => route.run *= axis.extent,
-                Some(last) if axis.strides == last.strides.map(|stride| stride * last.extent) => {
+                None if axis.strides == [route.run as isize; 2] => route.run *= axis.extent,
+                Some(last) if axis.strides == last.strides.map(|stride| stride.wrapping_mul(last.extent as isize)) => {
                     last.extent *= axis.extent
                 }
                 _ => (route.axes[route.rank], route.rank) = (axis, route.rank + 1),
@@ -68,26 +83,25 @@ impl Route {
         Span::of_view(self.starts[end], 1, axes.chain([(self.run as u64, 1)]))
     }
 
-    /// Whether an end has no gaps.
+    /// Whether an end ascends without gaps.
     pub(super) fn is_dense(&self, end: usize) -> bool {
-        self.span(end).is_dense
+        self.span(end).is_dense && self.axes().iter().all(|axis| axis.strides[end] > 0)
     }
 
     /// The axis with the least stride at an end.
     pub(super) fn fastest(&self, end: usize) -> Option<usize> {
-        (0..self.rank).min_by_key(|&axis| self.axes[axis].strides[end])
+        (0..self.rank).min_by_key(|&axis| self.axes[axis].distance(end))
     }
 
     pub(super) fn slowest(&self, end: usize) -> Option<usize> {
-        (0..self.rank).max_by_key(|&axis| self.axes[axis].strides[end])
+        (0..self.rank).max_by_key(|&axis| self.axes[axis].distance(end))
     }
 
     /// The part of the route that has these positions of an axis.
     pub(super) fn part(&self, axis: usize, positions: std::ops::Range<usize>) -> Route {
         let mut axes = self.axes;
-        let strides = self.axes[axis].strides;
         axes[axis].extent = positions.len();
-        Route::new([TO, FROM].map(|end| self.starts[end] + (positions.start * strides[end]) as u64), self.run, &axes)
+        Route::new(axes[axis].moved(self.starts, positions.start), self.run, &axes)
     }
 
     /// Cuts an axis, or else the run, near its middle. A long one is cut at a multiple of a cache line.
@@ -103,13 +117,13 @@ impl Route {
     /// The routes to and from a buffer without gaps, which has the order of one end.
     pub(super) fn through(&self, buffer: u64, like: usize) -> [Route; 2] {
         let mut axes = self.axes;
-        let mut stride = self.run;
-        axes.sort_unstable_by_key(|axis| axis.strides[like]);
+        let mut stride = self.run as isize;
+        axes.sort_unstable_by_key(|axis| axis.distance(like));
         let mut inward = axes;
         let mut outward = axes;
         for (inward, outward) in inward.iter_mut().zip(&mut outward) {
             (inward.strides[TO], outward.strides[FROM]) = (stride, stride);
-            stride *= inward.extent;
+            stride *= inward.extent as isize;
         }
         [
             Route::new([buffer, self.starts[FROM]], self.run, &inward),

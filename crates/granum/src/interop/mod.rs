@@ -4,6 +4,9 @@
 #[doc(hidden)]
 pub mod complex;
 mod foreign;
+#[cfg(feature = "half-2")]
+#[doc(hidden)]
+pub mod half;
 #[doc(hidden)]
 pub mod messages;
 #[cfg(feature = "nalgebra-0_35")]

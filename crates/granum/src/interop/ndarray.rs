@@ -6,7 +6,7 @@ use crate::copy::check_shapes;
 use crate::error::{Error, Result};
 use crate::language::Element;
 use crate::queue::Queue;
-use ndarray::{ArrayRef, ArrayView, ArrayViewMut, Dim, Dimension, ShapeBuilder, StrideShape};
+use ndarray::{ArrayBase, ArrayRef, ArrayView, ArrayViewMut, Axis, Dim, Dimension, RawData, ShapeBuilder, StrideShape};
 
 type Rank<const N: usize> = Dim<[usize; N]>;
 
@@ -43,12 +43,8 @@ where
     /// If the shapes differ.
     pub fn copy_from_ndarray(&mut self, source: &ArrayRef<T, Rank<N>>) -> Result<()> {
         check_shapes((self.label(), &self.shape()), ("ndarray", source.shape()))?;
-        if source.strides().iter().any(|&stride| stride <= 0) && !source.is_standard_layout() {
-            return self.copy_from_ndarray(&source.as_standard_layout());
-        }
-        let strides = std::array::from_fn(|axis| source.strides()[axis].unsigned_abs());
-        // SAFETY: the source has this shape and is borrowed. A stride that was negative is that of an axis of one
-        // index.
+        let strides = std::array::from_fn(|axis| source.strides()[axis].cast_unsigned());
+        // SAFETY: the source has this shape and is borrowed.
         unsafe { self.raw.copy_from(&self.allocation().queue, &Raw::outside(source.as_ptr(), self.shape(), strides)) }
     }
 
@@ -57,7 +53,7 @@ where
         ndarray::Array::from_shape_vec(dimension(self.shape()), self.to_vec()?).map_err(|_| self.too_long())
     }
 
-    /// The shape and the strides, if `ndarray` can borrow the elements.
+    /// The shape and the ascending strides, if `ndarray` can borrow the elements.
     fn lent_shape(&self) -> Result<StrideShape<Rank<N>>> {
         if self.raw.space != Space::Host {
             let remedy = "borrow it with `host` or `host_mut`, or copy it with `to_ndarray`";
@@ -66,7 +62,13 @@ where
         let product = self.shape().into_iter().try_fold(1usize, |product, extent| product.checked_mul(extent.max(1)));
         product.filter(|&product| product <= isize::MAX as usize).ok_or_else(|| self.too_long())?;
         // The strides of an axis that is never stepped along may be anything.
-        let stride = |axis| if self.is_empty() || self.extent(axis) == 1 { 0 } else { self.raw.strides[axis] };
+        let stride = |axis| {
+            if self.is_empty() || self.extent(axis) == 1 {
+                0
+            } else {
+                self.raw.strides[axis].cast_signed().unsigned_abs()
+            }
+        };
         Ok(dimension(self.shape()).strides(dimension(std::array::from_fn(stride))))
     }
 
@@ -76,9 +78,24 @@ where
         Error::invalid(format!("`ndarray` cannot count the shape {shape:?} of {label:?} in an `isize`; slice it"))
     }
 
-    /// An empty slice may begin anywhere.
+    fn is_reversed(&self, axis: usize) -> bool {
+        self.raw.strides[axis].cast_signed() < 0
+    }
+
+    /// The lowest element. An empty slice may begin anywhere.
     fn lent_start(&self) -> *mut T {
-        if self.is_empty() { std::ptr::dangling_mut() } else { self.raw.start }
+        if self.is_empty() {
+            return std::ptr::dangling_mut();
+        }
+        let lowest = std::array::from_fn(|axis| if self.is_reversed(axis) { self.extent(axis) - 1 } else { 0 });
+        // SAFETY: the index is within the shape, and `lent_shape` has found the elements on the host.
+        unsafe { self.raw.element(lowest) }
+    }
+
+    /// Turns the axes around that `ndarray` had to be given in ascending order.
+    fn oriented<S: RawData>(&self, mut lent: ArrayBase<S, Rank<N>>) -> ArrayBase<S, Rank<N>> {
+        (0..N).filter(|&axis| self.is_reversed(axis)).for_each(|axis| lent.invert_axis(Axis(axis)));
+        lent
     }
 }
 
@@ -92,7 +109,7 @@ where
     /// Unless the slice comes from [`Array::host`] or [`Array::host_mut`].
     pub fn into_ndarray(self) -> Result<ArrayView<'a, T, Rank<N>>> {
         // SAFETY: the elements are on the host, and are borrowed for `'a`.
-        Ok(unsafe { ArrayView::from_shape_ptr(self.lent_shape()?, self.lent_start()) })
+        Ok(self.oriented(unsafe { ArrayView::from_shape_ptr(self.lent_shape()?, self.lent_start()) }))
     }
 }
 
@@ -103,6 +120,6 @@ where
     /// As [`Slice::into_ndarray`], but mutably.
     pub fn into_ndarray(self) -> Result<ArrayViewMut<'a, T, Rank<N>>> {
         // SAFETY: the elements are on the host, are distinct, and are borrowed mutably for `'a`.
-        Ok(unsafe { ArrayViewMut::from_shape_ptr(self.lent_shape()?, self.lent_start()) })
+        Ok(self.oriented(unsafe { ArrayViewMut::from_shape_ptr(self.lent_shape()?, self.lent_start()) }))
     }
 }

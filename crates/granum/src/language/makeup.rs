@@ -8,10 +8,32 @@ pub struct Makeup {
     pub is_restricted: bool,
     pub holds_enum: bool,
     pub holds_f32: bool,
+    pub shorts: Shorts,
     /// Whether zero bits are the element's blank value.
     pub is_blank_zero: bool,
     pub(super) niches: Option<Niches>,
     pub(super) size: usize,
+}
+
+/// What the 16-bit scalars of an element stand for, which an atomic addition must know.
+#[derive(Clone, Copy)]
+pub enum Shorts {
+    None,
+    Integers,
+    /// The bits of floats, which have this many digits and are added by this function.
+    Floats(u32, fn(u16, u16) -> u16),
+    Mixed,
+}
+
+impl Shorts {
+    const fn with(self, other: Shorts) -> Shorts {
+        match (self, other) {
+            (Shorts::None, any) | (any, Shorts::None) => any,
+            (Shorts::Integers, Shorts::Integers) => self,
+            (Shorts::Floats(digits, _), Shorts::Floats(others, _)) if digits == others => self,
+            _ => Shorts::Mixed,
+        }
+    }
 }
 
 /// The `bool`s and tags that have the most spare values. An enum around the element may use one of them as its tag.
@@ -34,16 +56,41 @@ pub type Member = (usize, Makeup);
 impl Makeup {
     /// An element of this size for which any bits will do.
     pub const fn of_numbers(size: usize) -> Makeup {
-        Makeup { is_restricted: false, holds_enum: false, holds_f32: false, is_blank_zero: true, niches: None, size }
+        Makeup {
+            is_restricted: false,
+            holds_enum: false,
+            holds_f32: false,
+            shorts: Shorts::None,
+            is_blank_zero: true,
+            niches: None,
+            size,
+        }
     }
 
     pub const fn of_scalar(scalar: Scalar, size: usize) -> Makeup {
         if !matches!(scalar, Scalar::Bool) {
-            return Makeup { holds_f32: matches!(scalar, Scalar::F32), ..Makeup::of_numbers(size) };
+            let shorts = if size == 2 { Shorts::Integers } else { Shorts::None };
+            return Makeup { holds_f32: matches!(scalar, Scalar::F32), shorts, ..Makeup::of_numbers(size) };
         }
         let byte = Bytes { offset: 0, len: 1 };
         let niches = Some(Niches { spare: 254, first: byte, last: byte });
         Makeup { is_restricted: true, niches, ..Makeup::of_numbers(size) }
+    }
+
+    /// Whether a scalar of the element is a float, and if so whether these bits are a NaN.
+    #[inline(always)]
+    pub fn is_nan(&self, scalar: Scalar, bits: u64) -> Option<bool> {
+        match self.shorts {
+            Shorts::Floats(digits, _) if scalar == Scalar::U16 => {
+                Some(bits & 0x7fff > 0x7fff >> (digits - 1) << (digits - 1))
+            }
+            _ => scalar.is_float().then(|| scalar.float(bits).is_nan()),
+        }
+    }
+
+    /// A float of 16 bits.
+    pub const fn of_half(digits: u32, add: fn(u16, u16) -> u16) -> Makeup {
+        Makeup { shorts: Shorts::Floats(digits, add), ..Makeup::of_numbers(2) }
     }
 
     /// Of the items, rustc looks only at the first for a niche.
@@ -67,6 +114,7 @@ impl Makeup {
             whole.is_restricted |= member.is_restricted;
             whole.holds_enum |= member.holds_enum;
             whole.holds_f32 |= member.holds_f32;
+            whole.shorts = whole.shorts.with(member.shorts);
             whole.is_blank_zero &= member.is_blank_zero;
             whole.niches = match (whole.niches, member.niche_at(*offset)) {
                 (Some(old), Some(new)) if old.spare == new.spare => Some(Niches {

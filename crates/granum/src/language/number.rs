@@ -28,6 +28,7 @@ pub trait Primitive: Element<Leaf = Self, Depth = Depth<0>, Owned = Self> + Oper
 pub trait Arithmetic: Primitive {
     const LEAST: Self;
     const GREATEST: Self;
+    const IS_FLOATING: bool = Self::SCALAR.is_float();
     fn wrapping_plus(self, other: Self) -> Self;
     fn wrapping_times(self, other: Self) -> Self;
     fn portable_min(self, other: Self) -> Self;

@@ -197,6 +197,7 @@ pub const fn makeup<E: StoredEnum>() -> Makeup {
         holds_enum: true,
         // Saying so where it is false only costs a sum some speed.
         holds_f32: true,
+        shorts: super::makeup::Shorts::Mixed,
         is_blank_zero: matches!(E::TAG_VALUES[0], None | Some(0))
             && Makeup::of_record(size, E::MEMBERS[0]).is_blank_zero,
         niches: if matches!(niches, Some(Niches { spare: 0, .. })) { None } else { niches },

@@ -173,6 +173,14 @@ pub fn builtin<const K: usize>(family: Family, name: &'static str, receiver: Rec
     Def { body: Implementation::Builtin(family, name), receiver, facts: facts.into() }
 }
 
+/// Describes a function that has `#[track_caller]`.
+pub fn tracking_caller(mut def: Def) -> Def {
+    if let Implementation::Source { tracks_caller, .. } = &mut def.body {
+        *tracks_caller = true;
+    }
+    def
+}
+
 /// Describes a method of `S`. Lowering does not record rustc's borrows, so it must be told if `S` is itself one.
 pub fn method_of<S: ?Sized>(def: Def) -> Def {
     let name = type_name::<S>();

@@ -8,7 +8,6 @@ use crate::error::Result;
 use crate::queue::Queue;
 use crate::queue::held::Holding;
 use granum_ir::pass::fuse;
-use granum_ir::source::view_words;
 use std::sync::Arc;
 
 impl Queue {
@@ -121,8 +120,7 @@ fn mark_skipped(launch: &Launch, cause: &Arc<Failure>) {
     let Launch { kernel, words, .. } = launch;
     for array in kernel.arrays.ids().filter(|&array| kernel.arrays[array].written) {
         let view = &words[kernel.first_word(array)..];
-        let addresses = view[view_words::ADDRESS]..view[view_words::ADDRESS] + kernel.span(array, words);
-        let damage = Damage { addresses, cause: cause.clone(), launcher: None };
+        let damage = Damage { addresses: kernel.addresses(array, words), cause: cause.clone(), launcher: None };
         launch.allocation(view).expect("the queue has made its arrays").condition().add(damage);
     }
 }

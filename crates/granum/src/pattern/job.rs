@@ -7,9 +7,9 @@ use crate::language::DeviceType;
 use crate::language::caller::Caller;
 use crate::language::captured::{Captured, with_room};
 use crate::language::kernel::Code;
-use crate::policy::Argument;
 use crate::policy::fold::{self, inlined};
 use crate::policy::point::Point;
+use crate::policy::{Argument, Steps};
 use crate::reducer::exact::sums;
 use crate::reducer::{Reducer, join};
 use granum_ir::lower::{Closure, Index, Request};
@@ -64,8 +64,14 @@ macro_rules! bind {
     };
 }
 
-pub(super) fn request<K: Code<Argument: Argument>>() -> Request {
-    const { Pattern::of::<K>() }.request()
+pub(super) fn request<K: Code<Argument: Argument>, S: DeviceType>() -> Request {
+    const { Pattern::of::<K, S>() }.request()
+}
+
+#[inline(always)]
+fn encode_last<S: DeviceType>(value: S, words: &mut [u64]) {
+    let first = words.len() - S::WORDS;
+    value.encode(&mut words[first..]);
 }
 
 /// The parts of a [`Request`], as functions. A kernel's own code then only fills this in.
@@ -76,6 +82,7 @@ struct Pattern {
     shares_captures: bool,
     reducer: Option<fn() -> (Type, source::Reducer)>,
     target: Option<fn() -> Type>,
+    is_stepped: bool,
 }
 
 type LazyClosure = (fn() -> Type, Describer);
@@ -85,15 +92,25 @@ const fn closure_of<K: Code>() -> LazyClosure {
 }
 
 impl Pattern {
-    const fn of<K: Code<Argument: Argument>>() -> Pattern {
+    const fn of<K: Code<Argument: Argument>, S: DeviceType>() -> Pattern {
         let kernel = closure_of::<K>();
-        Pattern { index: K::Argument::KIND, kernel, output: None, shares_captures: false, reducer: None, target: None }
+        Pattern {
+            index: K::Argument::KIND,
+            kernel,
+            output: None,
+            shares_captures: false,
+            reducer: None,
+            target: None,
+            is_stepped: S::WORDS > 0,
+        }
     }
 
-    const fn joining<K: Code<Argument: Argument, Output: DeviceType + Copy>, R: Reducer<K::Output>, V: DeviceType>()
-    -> Pattern {
+    const fn joining<K, R: Reducer<K::Output>, V: DeviceType, S: DeviceType>() -> Pattern
+    where
+        K: Code<Argument: Argument, Output: DeviceType + Copy>,
+    {
         let target = if V::WORDS > 0 { Some(V::ty as fn() -> Type) } else { None };
-        Pattern { reducer: Some(Total::<K::Output, R>::describe), target, ..Pattern::of::<K>() }
+        Pattern { reducer: Some(Total::<K::Output, R>::describe), target, ..Pattern::of::<K, S>() }
     }
 
     #[inline(never)]
@@ -107,6 +124,7 @@ impl Pattern {
             shares_captures: self.shares_captures,
             reducer: self.reducer.map(|describe| describe()),
             target: self.target.map(|ty| ty()),
+            is_stepped: self.is_stepped,
             fast_math: false,
             traps: false,
         }
@@ -114,17 +132,23 @@ impl Pattern {
 }
 
 /// A kernel of the library that only a GPU runs is not `NATIVE`, which spares each user's crate its code.
-pub(super) struct For<'a, K: Code, const NATIVE: bool = true>(pub &'a Captured<K::Captures>);
+pub(super) struct For<'a, K: Code, S, const NATIVE: bool = true> {
+    pub kernel: &'a Captured<K::Captures>,
+    pub steps: S,
+}
 
-impl<K: Code<Argument: Argument, Output = ()>, const NATIVE: bool> Native for For<'_, K, NATIVE> {
+impl<K: Code<Argument: Argument, Output = ()>, S: Steps<K::Argument>, const NATIVE: bool> Native
+    for For<'_, K, S, NATIVE>
+{
     type Captures = K::Captures;
 
     fn request() -> Request {
-        request::<K>()
+        request::<K, S>()
     }
 
     fn encode(&self, words: &mut [u64]) {
-        self.0.encode(words);
+        self.kernel.encode(words);
+        encode_last(self.steps, words);
     }
 
     fn total(&self) -> Option<&dyn Joining> {
@@ -136,36 +160,38 @@ impl<K: Code<Argument: Argument, Output = ()>, const NATIVE: bool> Native for Fo
         if !NATIVE {
             unreachable!("the queue is that of a GPU");
         }
-        bind!(captures = self.0);
+        bind!(captures = self.kernel);
         K::Argument::each(
             part,
             #[inline(always)]
-            |at| K::run(&mut captures, at, Caller::Kernel),
+            |at| K::run(&mut captures, self.steps.index(at), Caller::Kernel),
         );
     }
 }
 
-pub(super) struct Reduce<'a, K: Code, R, V> {
+pub(super) struct Reduce<'a, K: Code, R, V, S> {
     pub kernel: &'a Captured<K::Captures>,
     pub total: &'a Total<K::Output, R>,
     /// The view that receives the result, or `()`.
     pub target: V,
+    pub steps: S,
 }
 
-impl<K, R: Reducer<K::Output>, V: DeviceType> Native for Reduce<'_, K, R, V>
+impl<K, R: Reducer<K::Output>, V: DeviceType, S: Steps<K::Argument>> Native for Reduce<'_, K, R, V, S>
 where
     K: Code<Argument: Argument, Output: DeviceType + Copy>,
 {
     type Captures = K::Captures;
 
     fn request() -> Request {
-        const { Pattern::joining::<K, R, V>() }.request()
+        const { Pattern::joining::<K, R, V, S>() }.request()
     }
 
     fn encode(&self, words: &mut [u64]) {
         self.kernel.encode(words);
         self.total.reducer.encode(&mut words[K::Captures::WORDS..]);
         self.target.encode(&mut words[K::Captures::WORDS + R::WORDS..]);
+        encode_last(self.steps, words);
     }
 
     fn total(&self) -> Option<&dyn Joining> {
@@ -181,7 +207,7 @@ where
             reducer,
             #[inline(always)]
             |at| {
-                let value = K::run(&mut captures, at, Caller::Kernel);
+                let value = K::run(&mut captures, self.steps.index(at), Caller::Kernel);
                 // SAFETY: the caller gives a total. The threads of a team share it, but take turns only at barriers.
                 sums::add(reducer, unsafe { self.total.sums(part.total) }, value)
             },
@@ -193,15 +219,17 @@ where
 }
 
 /// `IN_PLACE` says that both kernels capture the same values, in the same order.
-pub(super) struct Scan<'a, K: Code, O: Code, R, V, const IN_PLACE: bool = false> {
+pub(super) struct Scan<'a, K: Code, O: Code, R, V, S, const IN_PLACE: bool> {
     pub input: &'a Captured<K::Captures>,
     pub output: &'a Captured<O::Captures>,
     pub total: &'a Total<K::Output, R>,
     /// The view that receives the total, or `()`.
     pub target: V,
+    pub steps: S,
 }
 
-impl<K, O, R: Reducer<K::Output>, V: DeviceType, const IN_PLACE: bool> Native for Scan<'_, K, O, R, V, IN_PLACE>
+impl<K, O, R: Reducer<K::Output>, V: DeviceType, S: Steps<K::Argument>, const IN_PLACE: bool> Native
+    for Scan<'_, K, O, R, V, S, IN_PLACE>
 where
     K: Code<Argument: Point, Output: DeviceType + Copy>,
     O: Code<Argument = (K::Argument, K::Output), Output = ()>,
@@ -209,7 +237,7 @@ where
     type Captures = (K::Captures, O::Captures);
 
     fn request() -> Request {
-        const { Pattern { output: Some(closure_of::<O>()), shares_captures: IN_PLACE, ..Pattern::joining::<K, R, V>() } }.request()
+        const { Pattern { output: Some(closure_of::<O>()), shares_captures: IN_PLACE, ..Pattern::joining::<K, R, V, S>() } }.request()
     }
 
     fn encode(&self, words: &mut [u64]) {
@@ -217,8 +245,13 @@ where
         let (first, rest) = words.split_at_mut(K::Captures::WORDS);
         self.output.encode(rest);
         assert!(!IN_PLACE || *first == rest[..O::Captures::WORDS], "both kernels capture the same");
+        if IN_PLACE {
+            // Nothing reads the second copy, and so a graph does not redirect it.
+            rest[..O::Captures::WORDS].fill(0);
+        }
         self.total.reducer.encode(&mut rest[O::Captures::WORDS..]);
         self.target.encode(&mut rest[O::Captures::WORDS + R::WORDS..]);
+        encode_last(self.steps, words);
     }
 
     fn total(&self) -> Option<&dyn Joining> {
@@ -234,7 +267,7 @@ where
         let total = part.total.cast::<K::Output>();
         let input = &mut inlined(
             #[inline(always)]
-            |at| K::run(&mut inputs, at, Caller::Kernel),
+            |at| K::run(&mut inputs, self.steps.index(at), Caller::Kernel),
         );
         // SAFETY: the caller gives a value of the scan's type.
         let (before, sums) = unsafe { (total.read(), self.total.sums(part.total)) };
@@ -245,7 +278,7 @@ where
                 (before, sums),
                 input,
                 #[inline(always)]
-                |at, before| O::run(&mut outputs, (at, before), Caller::Kernel),
+                |at, before| O::run(&mut outputs, (self.steps.index(at), before), Caller::Kernel),
             ),
             false => fold::in_order(&points, reducer, before, &mut fold::summing(reducer, sums, input)),
         };

@@ -75,7 +75,15 @@ impl Launch<'_> {
     fn check_for_races(&self) -> Result<()> {
         let Some(conflict) = self.plan.conflict(self.words, self.domain) else { return Ok(()) };
         let Conflict { race, element, rivals } = &*conflict;
-        Err(race::error(self.label, self.kernel, *race, element, Some(rivals), |array| self.label_of(array)))
+        let rivals = rivals.clone().map(|mut counters| {
+            let axes = counters.iter_mut().zip(&self.kernel.steps).zip(&self.kernel.body.parameters);
+            for ((counter, &step), parameter) in axes {
+                let first = parameter.ty.integer(self.words[step - 1]);
+                *counter = first + (*counter - first) * i128::from(self.words[step]);
+            }
+            counters
+        });
+        Err(race::error(self.label, self.kernel, *race, element, Some(&rivals), |array| self.label_of(array)))
     }
 }
 
@@ -87,10 +95,16 @@ impl Queue {
     /// It exists once for each type of policy, where inlining would copy it for each kernel.
     #[inline(never)]
     pub(super) fn launch(&self, label: &str, policy: impl Policy, fast_math: bool, job: &dyn Job) -> Result<()> {
-        self.submit_job(label, policy.domain(), fast_math, job)
+        self.submit_job(label, &policy.domain(), fast_math, job)
     }
 
-    fn submit_job(&self, label: &str, domain: Result<Described, String>, fast_math: bool, job: &dyn Job) -> Result<()> {
+    fn submit_job(
+        &self,
+        label: &str,
+        domain: &Result<Described, String>,
+        fast_math: bool,
+        job: &dyn Job,
+    ) -> Result<()> {
         self.prepare(label, domain, fast_math, job, &mut |launch| self.submit(launch))
     }
 
@@ -98,14 +112,14 @@ impl Queue {
     pub(super) fn prepare(
         &self,
         label: &str,
-        domain: Result<Described, String>,
+        domain: &Result<Described, String>,
         fast_math: bool,
         job: &dyn Job,
         then: &mut dyn FnMut(&mut Launch) -> Result<()>,
     ) -> Result<()> {
         thread_local!(static WORDS: Cell<Vec<u64>> = const { Cell::new(Vec::new()) });
 
-        let Described(domain) = &domain.map_err(|problem| cannot_launch(label, &problem))?;
+        let Described(domain) = domain.as_ref().map_err(|problem| cannot_launch(label, problem))?;
         let plan = Plan::of(label, job.request(), fast_math, self.device())?;
         let kernel = plan.kernel(label)?;
         let mut words = WORDS.try_with(Cell::take).unwrap_or_default();

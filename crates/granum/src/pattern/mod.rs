@@ -13,7 +13,7 @@ pub use graph::{Arrays, Graph};
 pub(crate) use graph::{Loan, Owner};
 pub use teams::{TeamSizes, Teams};
 
-use crate::array::{Array, View};
+use crate::array::View;
 use crate::backend::Plan;
 use crate::error::Result;
 use crate::language::{Body, DeviceType, Element, Integer, Kernel};
@@ -51,7 +51,8 @@ impl Queue {
         fast_math: bool,
         kernel: Kernel<P::Index, (), B>,
     ) -> Result<()> {
-        self.launch(label, policy, fast_math, &For::<B::Code>(kernel.captured()))
+        let job = For::<B::Code, P::Steps> { kernel: kernel.captured(), steps: policy.steps() };
+        self.launch(label, policy, fast_math, &job)
     }
 
     /// The device must have memory of its own.
@@ -61,7 +62,8 @@ impl Queue {
         policy: P,
         kernel: Kernel<P::Index, (), B>,
     ) -> Result<()> {
-        self.launch(label, policy, false, &For::<B::Code, false>(kernel.captured()))
+        let job = For::<B::Code, P::Steps, false> { kernel: kernel.captured(), steps: policy.steps() };
+        self.launch(label, policy, false, &job)
     }
 
     /// Joins the kernel's values for all indices, and waits for the result. An empty policy gives the identity.
@@ -113,7 +115,7 @@ impl Queue {
         target: V,
         kernel: Kernel<P::Index, T, B>,
     ) -> Result<()> {
-        let job = Reduce::<B::Code, R, V> { kernel: kernel.captured(), total, target };
+        let job = Reduce::<B::Code, R, V, _> { kernel: kernel.captured(), total, target, steps: policy.steps() };
         self.launch(label, policy, kernel.has_fast_math(), &job)
     }
 
@@ -156,26 +158,26 @@ impl Queue {
         input: Kernel<I, T, impl Body<I, T>>,
         output: Kernel<(I, T), (), impl Body<(I, T), ()>>,
     ) -> Result<()> {
-        let stored = Total::stored_at(reducer, total.raw.start);
-        self.scan::<false, _, _, _, _, _, _>(label, range, &stored, total, input, output)
+        // SAFETY: the scan is not in place.
+        unsafe { self.scan_into::<false, I, T>(label, range, reducer, total, input, output) }
     }
 
-    /// A scan that does not wait, and whose total nobody needs.
+    /// As [`parallel_scan_into`](Self::parallel_scan_into).
     ///
     /// # Safety
     /// If `IN_PLACE`, the kernels must capture the same values of the same types. They may then both have a view that
     /// the second writes, if each index keeps to its own element.
-    pub(crate) unsafe fn scan_only<const IN_PLACE: bool, T: Element>(
+    pub(crate) unsafe fn scan_into<const IN_PLACE: bool, I: Integer, T: Element>(
         &self,
         label: &str,
-        len: usize,
+        range: impl Policy<Index = I>,
         reducer: impl Reducer<T>,
-        input: Kernel<usize, T, impl Body<usize, T>>,
-        output: Kernel<(usize, T), (), impl Body<(usize, T), ()>>,
+        total: &mut View<T, 0>,
+        input: Kernel<I, T, impl Body<I, T>>,
+        output: Kernel<(I, T), (), impl Body<(I, T), ()>>,
     ) -> Result<()> {
-        let mut total = Array::<T, 0>::unwritten(self, label, [])?;
         let stored = Total::stored_at(reducer, total.raw.start);
-        self.scan::<IN_PLACE, _, _, _, _, _, _>(label, 0..len, &stored, &mut *total, input, output)
+        self.scan::<IN_PLACE, _, _, _, _, _, _>(label, range, &stored, total, input, output)
     }
 
     fn scan<const IN_PLACE: bool, I: Integer, T, R: Reducer<T>, V: DeviceType, B: Body<I, T>, O: Body<(I, T), ()>>(
@@ -193,7 +195,7 @@ impl Queue {
         let fast_math = input.has_fast_math() && output.has_fast_math();
         let input = input.captured();
         let output = output.captured();
-        let job = Scan::<B::Code, O::Code, R, V, IN_PLACE> { input, output, total, target };
+        let job = Scan::<B::Code, O::Code, R, V, _, IN_PLACE> { input, output, total, target, steps: range.steps() };
         self.launch(label, range, fast_math, &job)
     }
 
@@ -201,7 +203,8 @@ impl Queue {
     #[doc(alias("team_size_max", "team_size_recommended", "getValidWorkDiv"))]
     pub fn team_sizes<T, B: Body<Team, T>>(&self, policy: &Teams, kernel: &Kernel<Team, T, B>) -> Result<TeamSizes> {
         let label = "team_sizes";
-        let lowered = Plan::of(label, job::request::<B::Code>, kernel.has_fast_math(), self.device())?.kernel(label)?;
+        let lowered =
+            Plan::of(label, job::request::<B::Code, ()>, kernel.has_fast_math(), self.device())?.kernel(label)?;
         Ok(TeamSizes {
             max: self.backend().largest_team(),
             recommended: self.backend().team_size(lowered, policy.lanes),

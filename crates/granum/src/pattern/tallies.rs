@@ -85,7 +85,7 @@ fn float_of<'a, F>(launch: &'a Launch, tallies: &Tallies, offset: usize) -> Slic
     let target = &launch.kernel.arrays[tallies.target];
     let words = &launch.words[launch.kernel.first_word(tallies.target)..];
     let on_axes = |word: &dyn Fn(usize) -> usize, unit| {
-        std::array::from_fn(|axis| if axis < target.rank { words[word(axis)] as usize * unit } else { 1 })
+        std::array::from_fn(|axis| if axis < target.rank { (words[word(axis)] as usize).wrapping_mul(unit) } else { 1 })
     };
     // The launch borrows the target mutably.
     SliceMut::new(Raw {

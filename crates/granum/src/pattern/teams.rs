@@ -35,6 +35,9 @@ impl Teams {
 #[diagnostic::do_not_recommend]
 impl Policy for Teams {
     type Index = Team;
+    type Steps = ();
+
+    fn steps(&self) {}
 
     fn domain(self) -> Result<Described, String> {
         if let Some(size) = self.size.filter(|size| !(1..=MAX_THREADS).contains(size)) {

@@ -2,10 +2,14 @@
 
 mod argument;
 mod cascade;
+mod dynamic;
 pub(crate) mod fold;
 pub mod point;
+mod stepped;
 
 pub(crate) use argument::Argument;
+pub use dynamic::Dynamic;
+pub(crate) use stepped::Steps;
 
 use crate::language::Integer;
 use crate::order::Order;
@@ -17,19 +21,27 @@ use std::ops::{Range, RangeInclusive};
 ///
 /// | Policy | Parameter |
 /// |---|---|
-/// | `a..b` or `a..=b`, of any integer type | that integer |
-/// | `[a..b, c..d, ..]` or an [`MdRange`], of rank 1 to 8 | `[i, j, ..]` |
+/// | `a..b`, `a..=b` or `(a..b).step_by(k)`, of any integer type | that integer |
+/// | An array of such ranges, `[a..b, c..d, ..]`, or an [`MdRange`], of rank 1 to 8 | `[i, j, ..]` |
+/// | A tuple of them, whose kinds may differ: `(a..b, (c..d).step_by(k))` | `[i, j, ..]` |
 /// | [`Teams`](crate::Teams) | a [`Team`](crate::Team) |
+/// | [`Dynamic`] | that of the policy within |
 ///
 /// A reversed range is empty.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a policy",
-    note = "pass a range of integers such as `0..n`, an array of such ranges, an `MdRange` or `Teams`"
+    note = "pass a range of integers such as `0..n`, a box such as `[0..m, -n..n + 1]`, an `MdRange` or `Teams`"
 )]
 #[doc(alias = "RangePolicy")]
 pub trait Policy {
     /// The kernel's parameter.
     type Index: Argument;
+
+    #[doc(hidden)]
+    type Steps: Steps<Self::Index>;
+
+    #[doc(hidden)]
+    fn steps(&self) -> Self::Steps;
 
     /// The error says what is wrong with the policy.
     #[doc(hidden)]
@@ -98,7 +110,7 @@ pub(crate) fn describe(lower: &[u64], extents: &[u64]) -> Result<Domain, String>
     let mut domain = Domain { rank, ..Domain::default() };
     domain.lower[..rank].copy_from_slice(lower);
     domain.extents[..rank].copy_from_slice(extents);
-    domain.count().map(|_| domain).ok_or_else(|| too_many(format_args!("the extents {extents:?}")))
+    if domain.count().is_some() { Ok(domain) } else { Err(too_many(format_args!("the extents {extents:?}"))) }
 }
 
 fn too_many(what: impl std::fmt::Display) -> String {
@@ -108,6 +120,9 @@ fn too_many(what: impl std::fmt::Display) -> String {
 #[diagnostic::do_not_recommend]
 impl<I: Integer> Policy for Range<I> {
     type Index = I;
+    type Steps = ();
+
+    fn steps(&self) {}
 
     fn domain(self) -> Result<Described, String> {
         describe(&[self.start.to_word()], &[count(&self)]).map(Described)
@@ -117,6 +132,9 @@ impl<I: Integer> Policy for Range<I> {
 #[diagnostic::do_not_recommend]
 impl<I: Integer> Policy for RangeInclusive<I> {
     type Index = I;
+    type Steps = ();
+
+    fn steps(&self) {}
 
     fn domain(self) -> Result<Described, String> {
         let start = *self.start();
@@ -130,6 +148,9 @@ impl<I: Integer> Policy for RangeInclusive<I> {
 #[diagnostic::do_not_recommend]
 impl<I: Integer, const N: usize> Policy for [Range<I>; N] {
     type Index = [I; N];
+    type Steps = ();
+
+    fn steps(&self) {}
 
     fn domain(self) -> Result<Described, String> {
         MdRange::new(self).domain()
@@ -166,6 +187,9 @@ impl<I: Integer, const N: usize> MdRange<I, N> {
 #[diagnostic::do_not_recommend]
 impl<I: Integer, const N: usize> Policy for MdRange<I, N> {
     type Index = [I; N];
+    type Steps = ();
+
+    fn steps(&self) {}
 
     fn domain(self) -> Result<Described, String> {
         let ranges = self.ranges.each_ref();

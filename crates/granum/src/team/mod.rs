@@ -2,10 +2,13 @@
 
 mod nested;
 mod scratch;
+mod warp;
 
 pub use nested::{Grid, Nested, Simd, simd};
 pub use scratch::Scratch;
+pub use warp::Warp;
 
+use crate::array::MemoryOrder;
 use crate::backend::cpu::Part;
 use crate::backend::cpu::fiber::{Member, Values};
 use crate::language::DeviceType;
@@ -16,7 +19,7 @@ use crate::reducer::exact::sums;
 use crate::reducer::{Reducer, describe_reducer, identity};
 use granum_ir::lower::Index;
 use granum_ir::source::{Fact, Type};
-use granum_macros::builtin;
+use granum_macros::{builtin, device};
 
 /// One thread of one team: the parameter of a kernel over [`Teams`](crate::Teams).
 ///
@@ -181,15 +184,22 @@ impl Team {
     #[builtin(Team, Fact::Type(T::ty()))]
     pub fn broadcast<T: DeviceType + Copy>(&self, value: T, rank: usize) -> T {
         assert!(rank < self.rank_and_size().1, "`broadcast` names a rank that is not below the team's size");
-        let send = |member: Member, values: &Values<(T, usize, T)>| {
-            for to in 0..member.size {
+        self.receive(None, value, rank)
+    }
+
+    /// The value of the thread at this position in the team, or in the warp if there is a width.
+    #[inline(always)]
+    #[track_caller]
+    fn receive<T: DeviceType + Copy>(&self, width: Option<usize>, value: T, from: usize) -> T {
+        let send = |values: &Values<(T, usize, T)>| {
+            for to in 0..values.len() {
                 let (own, from, _) = values.get(to);
                 values.set(to, (own, from, values.get(from).0));
             }
         };
         match self.member {
             None => value,
-            Some(member) => member.exchange::<T, _>("broadcast", (value, rank, value), |values| send(member, values)).2,
+            Some(member) => member.exchange_in::<T, _>(width, "broadcast", (value, from, value), send).2,
         }
     }
 
@@ -198,6 +208,15 @@ impl Team {
     #[builtin(Team, Fact::Reducer(describe_reducer::<T, R>()))]
     pub fn once<T: DeviceType + Copy, R: Reducer<T>>(&self, reducer: R, value: T) -> T {
         if self.rank_and_size().0 == 0 { value } else { identity(&reducer) }
+    }
+}
+
+#[device]
+impl Team {
+    /// As [`fence`](crate::fence()), but only towards the threads of this team. It waits for none of them.
+    #[doc(alias = "threadfence_block")]
+    pub fn fence(&self, order: MemoryOrder) {
+        order.fence(false);
     }
 }
 

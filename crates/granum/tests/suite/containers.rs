@@ -1,57 +1,10 @@
 //! Each container against one of `std`.
 
 use crate::support::*;
-use granum::{Bitset, BoundedVec, HashMap, Insertion, OffsetArray, Ragged, prelude::*};
-use std::collections::{BTreeMap, BTreeSet};
+use granum::{Bitset, BoundedVec, OffsetArray, Ragged, prelude::*};
+use std::collections::BTreeSet;
 
 const SOURCE: Source = Source { file: file!(), text: include_str!("containers.rs") };
-
-#[test]
-fn a_map_says_when_it_is_full_and_keeps_its_keys_when_it_grows() {
-    each_device(|q| {
-        let mut random = Random::new(4);
-        let many = table(affordable(q, 30_001, 701), |_| random.within(-400..4000) << 40);
-        for keys in [vec![], vec![0], vec![5; 99], vec![i64::MIN, -1, 0, 1, i64::MAX, 0, 1], many] {
-            let mut expected = BTreeMap::new();
-            expected.extend(keys.iter().map(|&key| (key, !(key as u32))));
-            let (list, mut map, mut new) = (upload(q, "keys", &keys)?, HashMap::new(q, "map", 0)?, 0);
-            loop {
-                let insert = kernel!(|i: usize| {
-                    let outcome = map.insert(list[i], !(list[i] as u32));
-                    (matches!(outcome, Insertion::New(_)) as usize, outcome == Insertion::Full)
-                });
-                let (added, is_full) = q.parallel_reduce("insert", 0..keys.len(), (Sum, Any), insert)?;
-                new += added;
-                assert!(!is_full || map.count()? >= map.capacity());
-                if !is_full {
-                    break;
-                }
-                map.grow(8 * map.capacity())?;
-            }
-            assert_eq!([new, map.count()?], [expected.len(); 2]);
-
-            let ask =
-                kernel!(|[i]: [usize; 1]| [list[i], list[i] ^ 2].map(|key| map.get(key).map_or(-1, |v| v as i64)));
-            let answer = |i: usize| [keys[i], keys[i] ^ 2].map(|key| expected.get(&key).map_or(-1, |&v| v as i64));
-            assert_holds(&Array::from_fn(q, "answers", [keys.len()], ask)?, &table(keys.len(), answer));
-            assert_eq!(map.to_vec()?, Vec::from_iter(expected.clone()));
-
-            map.clear()?;
-            map.grow(keys.len())?;
-            let tally = kernel!(|i: usize| {
-                let slot = map.claim(list[i]).slot().unwrap();
-                map.values_mut().atomic_add(slot, 1);
-            });
-            q.parallel_for("tally", 0..keys.len(), tally)?;
-            expected.values_mut().for_each(|count| *count = 0);
-            keys.iter().for_each(|key| *expected.get_mut(key).unwrap() += 1);
-            assert_eq!(map.to_vec()?, Vec::from_iter(expected));
-            assert!(map.grow(usize::MAX).is_err());
-            assert_eq!(map.count()?, new);
-        }
-        Ok(())
-    });
-}
 
 #[test]
 fn a_bitset_tells_each_change_to_one_thread() {

@@ -56,3 +56,69 @@ fn the_distributions_have_their_moments() {
         Ok(())
     });
 }
+
+/// The frequency of each count is compared with its chance, on both sides of the change of method.
+#[test]
+fn poisson_counts_have_their_chances() {
+    each_device(|q| {
+        let count = affordable(q, 100_000, 1500) as u64;
+        let draw = |mean: f64| {
+            Array::from_fn(q, "counts", [count as usize], kernel!(|[i]| Rng::new(5, [0, i as u64]).poisson(mean)))
+        };
+        for mean in [0.0, 0.3, 9.99, 10.0, 47.5] {
+            let counts = draw(mean)?.to_vec()?;
+            let mut chance = f64::exp(-mean);
+            for k in 0..120 {
+                let expected = chance * count as f64;
+                let found = counts.iter().filter(|&&drawn| drawn == k).count() as f64;
+                assert!(
+                    (found - expected).abs() <= 5.0 * expected.sqrt() + 2.0,
+                    "{found} of {k} for {mean}, not {expected}"
+                );
+                chance *= mean / (k + 1) as f64;
+            }
+        }
+        let squares: f64 = draw(1e10)?.to_vec()?.iter().map(|&drawn| (drawn as f64 - 1e10).powi(2) / 1e10).sum();
+        assert!((squares / count as f64 - 1.0).abs() < 5.0 * (2.0 / count as f64).sqrt());
+        assert!(error_of(draw(-1.0).and_then(|counts| counts.to_vec())).to_string().contains("mean -1"));
+        Ok(())
+    });
+}
+
+#[test]
+fn floats_stay_in_their_range_and_waiting_times_have_their_moments() {
+    const SOURCE: Source = Source { file: file!(), text: include_str!("random.rs") };
+    each_device(|q| {
+        let count = affordable(q, 50_000, 1000);
+        let draw = |start: f32, end: f32| {
+            let kernel = kernel!(|[i]: [usize; 1]| Rng::new(2, [0, i as u64]).range(start..end)); // site: range
+            Array::from_fn(q, "draw", [count], kernel)?.to_vec()
+        };
+        for (start, end) in [(-1.0, 3.0), (f32::MIN, f32::MAX), (1.0, 1f32.next_up()), (0.0, f32::from_bits(2))] {
+            let numbers = draw(start, end)?;
+            assert_eq!(numbers, table(count, |i| Rng::new(2, [0, i as u64]).range(start..end)));
+            assert!(numbers.iter().all(|number| (start..end).contains(number)));
+        }
+        let few = draw(1e8, 1e8 + 32.0)?;
+        for value in [0.0, 8.0, 16.0, 24.0].map(|offset| 1e8 + offset) {
+            let found = few.iter().filter(|&&number| number == value).count() as f64;
+            assert!(
+                (found - count as f64 / 4.0).abs() < 5.0 * (count as f64 * 3.0 / 16.0).sqrt(),
+                "{found} of {value}"
+            );
+        }
+        let low = draw(-1.0, 3.0)?.iter().filter(|&&number| number < 0.0).count() as f64;
+        assert!((low - count as f64 / 4.0).abs() < 5.0 * (count as f64 * 3.0 / 16.0).sqrt());
+        SOURCE.assert_fault(&error_of(draw(0.0, f32::INFINITY)), "draw", "range", "use finite ends");
+        SOURCE.assert_fault(&error_of(draw(f32::NAN, 1.0)), "draw", "range", "NaN..1");
+
+        let powers = kernel!(|i: usize| {
+            let time = Rng::new(2, [1, i as u64]).exponential::<f64>();
+            [time, time * time]
+        });
+        let [first, second] = q.parallel_reduce("times", 0..count, Sum, powers)?.map(|sum| sum / count as f64);
+        let error = (count as f64).sqrt().recip();
+        assert!((first - 1.0).abs() < 5.0 * error && (second - 2.0).abs() < 5.0 * 20f64.sqrt() * error);
+        Ok(())
+    });
+}

@@ -3,8 +3,8 @@
 use super::operand::{NOWHERE, numbered};
 use super::{EffectText, Parsed, Parser, Text, Writer, keywords};
 use crate::ir::{
-    Access, Accumulation, Analysis, Array, AtomicOp, BinaryOp, Cell, Critical, Effect, Exchange, Func, Handle, Home,
-    Kernel, Level, Message, Nested, Reduction, Site, Table, Val,
+    Access, Accumulation, Analysis, Array, AtomicOp, BinaryOp, Cell, Critical, Effect, Exchange, Fence, Func, Handle,
+    Home, Kernel, Level, Message, Nested, Reduction, Site, Table, Val,
 };
 use crate::source::tree::Stream;
 
@@ -43,6 +43,7 @@ impl Text for Kernel {
             accesses: p.take()?,
             tallies: Vec::new(),
             uploads: Vec::new(),
+            steps: Vec::new(),
             pins_written: false,
             locals: p.locals()?.into_iter().collect(),
             body: p.field("body")?,
@@ -219,6 +220,16 @@ impl Text for AtomicOp {
     }
 }
 
+impl Text for Fence {
+    fn write(&self, w: &mut Writer) {
+        w.flag("acquires", self.acquires).flag("releases", self.releases).flag("device", self.is_device_wide);
+    }
+
+    fn parse(p: &mut Parser) -> Parsed<Fence> {
+        Ok(Fence { acquires: p.flag("acquires"), releases: p.flag("releases"), is_device_wide: p.flag("device") })
+    }
+}
+
 impl Text for Exchange {
     fn write(&self, w: &mut Writer) {
         match self {
@@ -226,6 +237,7 @@ impl Text for Exchange {
             Exchange::Scan(reduction) => w.field("scan", reduction),
             Exchange::Broadcast(rank) => w.field("broadcast", rank),
             Exchange::Single(body) => w.field("single", body),
+            Exchange::Shuffle { width, from } => w.field("shuffle", from).field("width", width),
         };
     }
 
@@ -235,6 +247,7 @@ impl Text for Exchange {
             "scan" => Exchange::Scan(p.take()?),
             "broadcast" => Exchange::Broadcast(p.take()?),
             "single" => Exchange::Single(p.take()?),
+            "shuffle" => Exchange::Shuffle { from: p.take()?, width: p.field("width")? },
             other => return p.error(format!("`{other}` is not an exchange")),
         })
     }
@@ -257,9 +270,13 @@ impl EffectText for Effect {
             }
             Effect::Load(_, cell) => w.field("load", cell),
             Effect::Store(cell, value) => w.field("store", cell).next(value),
-            Effect::Accumulate(Accumulation { access, cell, op, value, overflow }) => {
-                w.field("accumulate", access).put(op).put(cell).next(value).optional("checked", overflow)
-            }
+            Effect::Accumulate(Accumulation { access, cell, op, value, overflow, was_atomic }) => w
+                .field("accumulate", access)
+                .put(op)
+                .put(cell)
+                .next(value)
+                .optional("checked", overflow)
+                .flag("was_atomic", *was_atomic),
             Effect::Critical(critical) => {
                 w.field("critical", &critical.access).put(&critical.element).put(&critical.body)
             }
@@ -273,6 +290,7 @@ impl EffectText for Effect {
                 w.field("overflow", site).put(op).put(left).next(right).field_or("when", when, Val::TRUE)
             }
             Effect::Rare => w.word("rare"),
+            Effect::Fence(fence) => w.field("fence", fence),
             Effect::Fault { site, words } => w.field("fault", site).put(words),
             Effect::Print { site, words } => w.field("print", site).put(words),
             Effect::Barrier { site } => w.field("barrier", site),
@@ -302,6 +320,7 @@ impl EffectText for Effect {
                 cell: p.take()?,
                 value: p.field(",")?,
                 overflow: p.optional("checked")?,
+                was_atomic: p.flag("was_atomic"),
             }),
             "critical" => {
                 Effect::Critical(Box::new(Critical { access: p.take()?, element: p.take()?, body: p.take()? }))
@@ -317,6 +336,7 @@ impl EffectText for Effect {
                 when: p.field_or("when", Val::TRUE)?,
             },
             "rare" => Effect::Rare,
+            "fence" => Effect::Fence(p.take()?),
             "fault" => Effect::Fault { site: p.take()?, words: p.take()? },
             "print" => Effect::Print { site: p.take()?, words: p.take()? },
             "barrier" => Effect::Barrier { site: p.take()? },

@@ -2,7 +2,9 @@
 
 use super::operand::{NOWHERE, parse_word};
 use super::{EffectText, Parsed, Parser, Text, Writer, keywords};
-use crate::ir::{Address, Base, Fork, Instruction, Origin, Parameter, Program, Pseudo, Role, Split, Usage, Val, Watch};
+use crate::ir::{
+    Address, Base, Fork, Instruction, Origin, Parameter, Program, Pseudo, Role, Split, Strand, Usage, Val, Watch,
+};
 
 keywords!(Role, "a role": Value "value", ReadOnly "read_only", Exclusive "exclusive", Shared "shared");
 keywords!(Usage, "a usage": Read "read", Write "write", Atomic "atomic");
@@ -21,6 +23,7 @@ impl Text for Program {
         }
         w.locals(&self.locals).line().field("body", &self.body);
         w.line().field_or("rolled", &self.rolled, Vec::new());
+        w.line().field_or("unrolled", &self.unrolled, Vec::new());
     }
 
     fn parse(p: &mut Parser) -> Parsed<Program> {
@@ -46,6 +49,7 @@ impl Text for Program {
             locals: p.locals()?,
             body: p.field("body")?,
             rolled: p.field_or("rolled", Vec::new())?,
+            unrolled: p.field_or("unrolled", Vec::new())?,
             registers: p.definitions().len(),
             origin: origin.map(|(label, start)| Origin { label, start, locations: p.locations() }),
         })
@@ -85,22 +89,28 @@ impl Text for Address {
     }
 }
 
+impl Text for Strand<Val> {
+    fn write(&self, w: &mut Writer) {
+        w.put(&self.iter().flat_map(|fork| [fork.split, fork.branch]).collect::<Vec<_>>());
+    }
+
+    fn parse(p: &mut Parser) -> Parsed<Strand<Val>> {
+        let forks: Vec<Val> = p.take()?;
+        if forks.len() != 2 * Split::ALL.len() {
+            return p.error("a strand has two operands for each kind of split");
+        }
+        Ok(std::array::from_fn(|level| Fork { split: forks[2 * level], branch: forks[2 * level + 1] }))
+    }
+}
+
 impl Text for Watch {
     fn write(&self, w: &mut Writer) {
-        let strand: Vec<_> = self.strand.iter().flat_map(|fork| [fork.split, fork.branch]).collect();
         w.put(&self.usage).put(&self.access).put(&self.array).flag("scratch", self.is_scratch).put(&self.index);
-        w.field("scalar", &self.scalar).field("strand", &strand).optional("loaded", &self.loaded);
+        w.field("scalar", &self.scalar).field("strand", &self.strand).optional("loaded", &self.loaded);
         w.optional("repeats", &self.repeats);
     }
 
     fn parse(p: &mut Parser) -> Parsed<Watch> {
-        let parse_strand = |p: &mut Parser| {
-            let forks: Vec<Val> = p.field("strand")?;
-            if forks.len() != 2 * Split::ALL.len() {
-                return p.error("a strand has two operands for each kind of split");
-            }
-            Ok(std::array::from_fn(|level| Fork { split: forks[2 * level], branch: forks[2 * level + 1] }))
-        };
         Ok(Watch {
             usage: p.take()?,
             access: p.take()?,
@@ -108,7 +118,7 @@ impl Text for Watch {
             is_scratch: p.flag("scratch"),
             index: p.take()?,
             scalar: p.field("scalar")?,
-            strand: parse_strand(p)?,
+            strand: p.field("strand")?,
             loaded: p.optional("loaded")?,
             repeats: p.optional("repeats")?,
         })
@@ -137,12 +147,14 @@ impl EffectText for Instruction {
             Instruction::Combine { op, at, value, .. } => w.field("combine", op).put(at).next(value),
             Instruction::Fence => w.word("fence"),
             Instruction::Watch(watch) => w.field("watch", &**watch),
+            Instruction::WatchFence(fence, strand) => w.field("watch_fence", fence).field("strand", &**strand),
             Instruction::Pseudo(pseudo) => match &**pseudo {
                 Pseudo::Offset { view, unit_axis, index, .. } => {
                     w.word("offset").word("w").attach(view).put(index).optional("unit_axis", unit_axis)
                 }
                 Pseudo::Scatter { op, array, at, value } => w.field("scatter", op).put(array).put(at).next(value),
                 Pseudo::Accumulate { op, at, value } => w.field("accumulate", op).put(at).next(value),
+                Pseudo::NextIndex => w.word("next_index"),
                 Pseudo::Fault { site, words, location } => {
                     w.field("fault", site).put(words).field_or("at", location, NOWHERE)
                 }
@@ -172,6 +184,7 @@ impl EffectText for Instruction {
             "combine" => Instruction::Combine { to: result?, op: p.take()?, at: p.take()?, value: p.field(",")? },
             "fence" => Instruction::Fence,
             "watch" => Instruction::Watch(Box::new(p.take()?)),
+            "watch_fence" => Instruction::WatchFence(p.take()?, Box::new(p.field("strand")?)),
             "offset" => pseudo(Pseudo::Offset {
                 to: result?,
                 view: parse_word(p)?,
@@ -182,6 +195,7 @@ impl EffectText for Instruction {
                 pseudo(Pseudo::Scatter { op: p.take()?, array: p.take()?, at: p.take()?, value: p.field(",")? })
             }
             "accumulate" => pseudo(Pseudo::Accumulate { op: p.take()?, at: p.take()?, value: p.field(",")? }),
+            "next_index" => pseudo(Pseudo::NextIndex),
             "fault" => {
                 pseudo(Pseudo::Fault { site: p.take()?, words: p.take()?, location: p.field_or("at", NOWHERE)? })
             }

@@ -166,7 +166,7 @@ impl Context<'_> {
     fn accumulation(
         &self,
         v: &Verifier,
-        &Accumulation { access, cell, op, value, overflow }: &Accumulation,
+        &Accumulation { access, cell, op, value, overflow, .. }: &Accumulation,
     ) -> Verified {
         self.changed_cell(v, &cell)?;
         v.read(value)?;
@@ -210,7 +210,7 @@ impl Context<'_> {
         match exchange {
             Exchange::Single(body) => return self.function(v, "a `single`", body, &[], &value),
             Exchange::Reduce(reduction) | Exchange::Scan(reduction) => self.reduction(v, reduction, &value)?,
-            Exchange::Broadcast(rank) => v.read_as(*rank, Scalar::U64)?,
+            Exchange::Broadcast(rank) | Exchange::Shuffle { from: rank, .. } => v.read_as(*rank, Scalar::U64)?,
         }
         have_types(values, &value, || "the operands of a collective".into())
     }
@@ -271,7 +271,7 @@ impl Verify for Effect {
                 v.diverge();
                 Ok(())
             }
-            Effect::Rare => Ok(()),
+            Effect::Rare | Effect::Fence(_) => Ok(()),
             Effect::Print { site, words } => context.message(v, *site, words),
             Effect::Barrier { site } => context.meeting(*site),
             Effect::Nested(nested) => context.nested(v, nested),

@@ -52,6 +52,7 @@ fn verify_pseudo(v: &mut Verifier, pseudo: &Pseudo) -> Verified {
             v.assign(*to)
         }
         Pseudo::Scatter { value, .. } | Pseudo::Accumulate { value, .. } => v.read(*value),
+        Pseudo::NextIndex => Ok(()),
         Pseudo::Fault { words, .. } | Pseudo::Print { words, .. } => v.read_all(words),
     }
 }
@@ -86,6 +87,7 @@ impl Verify for Instruction {
             }
             Instruction::Combine { to, value, .. } => v.read_as(value, to.ty).and_then(|()| v.assign(to)),
             Instruction::Watch(ref watch) => v.read_all(watch.operands().iter().chain(&watch.loaded)),
+            Instruction::WatchFence(..) => v.read_all(&self.operands()),
             Instruction::Pseudo(ref pseudo) => {
                 require(program.parameters.is_empty(), || "a pseudo-instruction is left in a finished program".into())?;
                 verify_pseudo(v, pseudo)

@@ -20,7 +20,7 @@ impl Distributor<'_> {
 
     pub(super) fn accumulation(&mut self, accumulation: &Accumulation) {
         let b = self.b;
-        let &Accumulation { access, cell, op, value, overflow } = accumulation;
+        let &Accumulation { access, cell, op, value, overflow, was_atomic } = accumulation;
         if self.needs_lock(access) {
             return self.once_apart(|d| d.with_lock(cell.element, |d| d.accumulation(accumulation)));
         }
@@ -42,7 +42,8 @@ impl Distributor<'_> {
                 d.watch(&cell, Usage::Atomic, None);
                 let at = d.address(&cell);
                 // Looking for neighbours to combine with would make each of the user's atomics dearer than they expect.
-                match AtomicOp::of(op).filter(|_| d.kernel.analysis.treatments[cell.array].was_atomic) {
+                // And a thread's fence would not cover what a neighbour has taken over.
+                match AtomicOp::of(op).filter(|_| was_atomic || d.kernel.analysis.has_fences) {
                     Some(op) => _ = b.atomic(op, at, operand),
                     None => b.pseudo(Pseudo::Accumulate { op, at, value: operand }),
                 }

@@ -8,7 +8,8 @@
 //! still speculates on all its trips, and so may assume nothing about them.
 
 use super::Distributor;
-use crate::ir::{Effect, Expr, Kernel, Label, Scalar, Stmt, Val, walk, walk_deep};
+use super::outline::{FEW_TRIPS, Outline};
+use crate::ir::{Effect, Expr, Kernel, Label, Scalar, Stmt, Val, walk};
 use crate::prove::Proof;
 use std::collections::{HashMap, HashSet};
 
@@ -16,15 +17,20 @@ use std::collections::{HashMap, HashSet};
 const TRIPS: usize = 4;
 /// Those that a ragged loop must still have for another batch. One trip is cheaper alone.
 const FEWEST_TRIPS: usize = 2;
-/// A longer body has loads enough of its own.
-const MOST_STATEMENTS: usize = 100;
+/// A longer body has loads enough of its own. Only those that give it indices run ahead, if one waits for another.
+const SHORT_BODY: usize = 100;
+const MOST_STATEMENTS: usize = 400;
+/// Such a loop waits for memory most of the time, which only other threads can hide. So a kernel with no more statements than
+/// this leaves registers for half of a processor's threads.
+const SMALL_KERNEL: usize = 1500;
+const RESIDENT_THREADS: usize = 1024;
 /// Batches of a body with no more statements have so few loads that the compiler may join several.
 const TINY: usize = 8;
-/// Compilers unroll a loop of this many trips completely.
-const FEW_TRIPS: u64 = 16;
 
 /// What a loop does in each trip, given the trip's number.
 pub(super) struct Trip<'t, 'a> {
+    /// The kernel's register that is the number of the trip, if it has one.
+    pub counter: Option<Val>,
     /// Assigns the loop's variables.
     pub enter: &'t dyn Fn(&mut Distributor<'a>, Val),
     pub body: &'t [Stmt<Effect>],
@@ -40,36 +46,27 @@ struct Speculation {
     stages: Vec<Vec<Stmt<Effect>>>,
     rest: Vec<Stmt<Effect>>,
     is_ragged: bool,
+    is_long: bool,
 }
 
 impl Speculation {
     /// Returns `None` if a batch would gain nothing.
-    fn of(kernel: &Kernel, proof: Option<&Proof>, body: &[Stmt<Effect>], is_ragged: bool) -> Option<Speculation> {
-        let mut statements = 0;
-        let mut is_simple = true;
-        let mut labels = HashSet::<Label>::new();
-        let mut changed = HashSet::new();
-        let mut assigned = HashSet::new();
-        walk_deep(body, &mut |stmt| {
-            statements += 1;
-            match stmt {
-                Stmt::Loop(_) | Stmt::For(..) | Stmt::Do(Effect::Nested(_) | Effect::Clear { .. }) => is_simple = false,
-                Stmt::Block(label, _) => _ = labels.insert(*label),
-                // What follows a loop may use the registers of the trip that left it, so that must have one copy.
-                Stmt::Break(label) => is_simple &= labels.contains(label),
-                Stmt::Set(local, ..) => _ = changed.insert(local.id),
-                Stmt::Let(to, _)
-                | Stmt::Do(Effect::Load(to, _) | Effect::Atomic(to, ..) | Effect::Locate { element: to, .. }) => {
-                    assigned.insert(*to);
-                }
-                _ => {}
-            }
-        });
-        if !is_simple || statements > MOST_STATEMENTS {
+    fn of(
+        kernel: &Kernel,
+        proof: Option<&Proof>,
+        body: &[Stmt<Effect>],
+        outline: &Outline,
+        is_ragged: bool,
+    ) -> Option<Speculation> {
+        let Outline { statements, has_loops, assigned, changed } = outline;
+        let is_long = *has_loops || *statements > SHORT_BODY;
+        if *statements > MOST_STATEMENTS || is_long && !is_ragged {
             return None;
         }
+        let indices = indices_of(kernel, body, assigned);
+        let runs_ahead = |to| !is_long || indices.contains(to);
 
-        let mut speculation = Speculation { stages: Vec::new(), rest: Vec::new(), is_ragged };
+        let mut speculation = Speculation { stages: Vec::new(), rest: Vec::new(), is_ragged, is_long };
         let mut stage_of = HashMap::<Val, usize>::new();
         // Code may rely on the conditions of the exits before it, as may the proof.
         let certain = body.iter().position(|stmt| may_leave(proof, stmt)).unwrap_or(body.len());
@@ -83,7 +80,7 @@ impl Speculation {
                 Stmt::Do(Effect::Locate { element, index, shape, root, .. }) => {
                     Some((*element, [&index[..], shape, root].concat(), 0))
                 }
-                Stmt::Do(Effect::Load(to, cell)) if !kernel.arrays[cell.array].written => {
+                Stmt::Do(Effect::Load(to, cell)) if !kernel.arrays[cell.array].written && runs_ahead(to) => {
                     Some((*to, vec![cell.element, cell.offset], 1))
                 }
                 _ => None,
@@ -105,8 +102,25 @@ impl Speculation {
             }
         }
         speculation.rest.extend_from_slice(&body[certain..]);
-        (speculation.stages.len() > 1).then_some(speculation)
+        (speculation.stages.len() > if is_long { 2 } else { 1 }).then_some(speculation)
     }
+}
+
+/// The registers that a body has `assigned` and computes its indices from.
+fn indices_of(kernel: &Kernel, body: &[Stmt<Effect>], assigned: &HashSet<Val>) -> HashSet<Val> {
+    let mut pending = Vec::<Val>::new();
+    walk(body, &mut |stmt| {
+        if let Stmt::Do(Effect::Locate { root, .. }) = stmt {
+            pending.extend(root);
+        }
+    });
+    let mut found = HashSet::new();
+    while let Some(value) = pending.pop() {
+        if let Some(register) = value.register().filter(|_| assigned.contains(&value) && found.insert(value)) {
+            pending.extend(kernel.definitions[register].iter().flat_map(Expr::operands));
+        }
+    }
+    found
 }
 
 fn may_leave(proof: Option<&Proof>, stmt: &Stmt<Effect>) -> bool {
@@ -132,14 +146,35 @@ impl<'a> Distributor<'a> {
         };
         let is_short = counts.iter().all(|&count| self.value(count).constant().is_some_and(|count| count <= FEW_TRIPS));
         let is_ragged = counts.iter().any(|&count| self.kernel.analysis.comes_from_data(count));
-        let Some(speculation) =
-            Speculation::of(self.kernel, self.variant.proof.as_deref(), trip.body, is_ragged).filter(|_| !is_short)
-        else {
-            return b.count(trips, |number| plain(self, number));
+        // Quick loops count in 32 bits, and leave the rest of a longer one to the plain loop.
+        let most = self.most_unpolled_trips(period);
+        let quick = || b.cast(b.min(trips, trips.like(most.into())), Scalar::U32);
+        let done = Outline::of(trip.body).filter(|_| !is_short).and_then(|outline| {
+            match Speculation::of(self.kernel, self.variant.proof.as_deref(), trip.body, &outline, is_ragged) {
+                Some(speculation) => Some(self.batches(quick(), trips.ty, &trip, &speculation)),
+                None => self.unchecked_trips(quick, &trip, &outline),
+            }
+        });
+        match done {
+            Some(done) => self.share_rolled(done, trips, Val::u32(1), plain),
+            None => b.count(trips, |number| plain(self, number)),
+        }
+    }
+
+    /// Runs batches over at most `batched` trips, whose numbers have this type. Returns how many are done.
+    fn batches(&mut self, batched: Val, ty: Scalar, trip: &Trip<'_, 'a>, speculation: &Speculation) -> Val {
+        let b = self.b;
+        let &Speculation { is_ragged, is_long, .. } = speculation;
+        // The condition of each further trip keeps a compiler from mixing long ones, which would double their registers.
+        let least = match (is_ragged, is_long) {
+            (true, true) => 1,
+            (true, false) => FEWEST_TRIPS,
+            (false, _) => TRIPS,
         };
-        // Batches count in 32 bits, and leave the rest of a longer loop to the plain one.
-        let batched = b.cast(b.min(trips, trips.like(self.most_batched_trips(period).into())), Scalar::U32);
-        let least = if is_ragged { FEWEST_TRIPS } else { TRIPS };
+        if is_long && !self.kernel.is_team && self.kernel.analysis.statements <= SMALL_KERNEL && self.least_blocks == 0
+        {
+            self.least_blocks = RESIDENT_THREADS / self.variant.threads();
+        }
         let size = Val::u32(TRIPS);
         let spare = Val::u32(TRIPS - least);
         let done = b.variable(Val::u32(0));
@@ -149,13 +184,13 @@ impl<'a> Distributor<'a> {
                 let first = b.mul(batch, size);
                 let numbers = std::array::from_fn(|k| {
                     let exists = if k >= least { b.lt(b.add(first, Val::u32(k)), batched) } else { Val::TRUE };
-                    (b.add(b.cast(first, trips.ty), trips.like(k as i128)), exists)
+                    (b.add(b.cast(first, ty), Val::bits(ty, k as u64)), exists)
                 });
-                self.batch(&trip, &speculation, numbers, failed);
+                self.batch(trip, speculation, numbers, failed);
                 b.set(done, b.add(first, size));
             });
         });
-        self.share_rolled(b.get(done), trips, Val::u32(1), plain);
+        b.get(done)
     }
 
     /// Each trip comes with whether the loop has it.

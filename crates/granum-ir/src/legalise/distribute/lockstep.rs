@@ -185,6 +185,9 @@ impl Distributor<'_> {
                 self.assign(results, if matches!(exchange, Exchange::Scan(_)) { &prefix } else { &total });
             }
             Exchange::Broadcast(source) => send(self, values, Val::TRUE, self.value(*source)),
+            Exchange::Shuffle { width, from } => {
+                self.shuffle_in_warps(site, *width, self.value(*from), values, results)
+            }
             Exchange::Single(body) => {
                 let mut values = Vec::new();
                 self.if_active(|d| b.when(b.is(rank, 0), || values = d.inline(body, &[])));

@@ -1,7 +1,10 @@
 //! Addresses, checks, loads and stores, and the zeroing of scratch.
 
 use super::{Distributor, position};
-use crate::ir::{Access, AccessId, Address, ArrayId, Base, Cell, Home, Position, Pseudo, Scalar, SiteId, Usage, Val};
+use crate::ir::{
+    Access, AccessId, Address, ArrayId, Base, Cell, Expr, Fence, Home, Instruction, Position, Pseudo, Scalar, SiteId,
+    Usage, Val,
+};
 use crate::legalise::geometry::regions::fixed_place;
 use crate::legalise::layout::word;
 use crate::source::view_words;
@@ -26,15 +29,31 @@ impl Distributor<'_> {
         self.variant.proof.as_ref().is_some_and(|proof| proof.in_bounds[access])
     }
 
+    pub(super) fn is_axis_proved(&self, access: AccessId, axis: usize) -> bool {
+        self.variant.proof.as_ref().is_some_and(|proof| proof.is_axis_in_bounds(access, axis))
+    }
+
     pub(super) fn is_within(&self, index: &[Val], shape: &[Val]) -> Val {
-        self.b.all(index.iter().zip(shape).map(|(&index, &extent)| self.b.lt(self.value(index), self.value(extent))))
+        let b = self.b;
+        let unwidened = |value| match b.definition(value) {
+            Some(Expr::Cast(narrow)) if narrow.ty == Scalar::U32 => Some(narrow),
+            _ => None,
+        };
+        let is_below = |(&index, &extent)| {
+            let pair = (self.value(index), self.value(extent));
+            // A compiler would compare the upper halves too, although both are zero.
+            let (index, extent) = unwidened(pair.0).zip(unwidened(pair.1)).unwrap_or(pair);
+            b.lt(index, extent)
+        };
+        b.all(index.iter().zip(shape).map(is_below))
     }
 
     /// For each axis, whether the index is in bounds.
     pub(super) fn fits(&self, access: AccessId, index: &[Val], shape: &[Val]) -> Vec<Val> {
-        let fits = |axis| match &self.variant.proof {
-            Some(proof) if proof.is_axis_in_bounds(access, axis) => Val::TRUE,
-            _ => self.is_within(&index[axis..=axis], &shape[axis..=axis]),
+        let fits = |axis| match self.is_axis_proved(access, axis) || self.hoisted.contains(&(index[axis], shape[axis]))
+        {
+            true => Val::TRUE,
+            false => self.is_within(&index[axis..=axis], &shape[axis..=axis]),
         };
         (0..index.len()).map(fits).collect()
     }
@@ -105,10 +124,23 @@ impl Distributor<'_> {
 
     pub(super) fn load_written(&mut self, ty: Scalar, cell: &Cell, volatile: bool) -> Val {
         self.once_for_all(ty, |d| {
-            let value = d.b.load(ty, d.address(cell), volatile || d.holds_lock);
+            let value = d.b.load(ty, d.address(cell), volatile || d.holds_lock || d.kernel.analysis.has_fences);
             d.watch(cell, Usage::Read, Some(value));
             value
         })
+    }
+
+    /// Outside a loop over lanes, it covers what all lanes of the thread have done.
+    pub(super) fn fence(&mut self, fence: Fence) {
+        let order_lanes = |d: &Self| {
+            if !d.is_per_lane {
+                d.order_lanes();
+            }
+        };
+        order_lanes(self);
+        self.b.effect(Instruction::Fence);
+        self.watch_fence(fence);
+        order_lanes(self);
     }
 
     fn zero(&mut self, start: Address, units: Val, unit: Scalar, (worker, workers): (Val, usize)) {

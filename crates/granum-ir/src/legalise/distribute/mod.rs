@@ -14,10 +14,13 @@ mod cascade;
 mod chain;
 mod division;
 mod exchange;
+mod folding;
+mod hoist;
 mod lanes;
 mod lockstep;
 mod memory;
 mod nested;
+mod outline;
 mod pattern;
 mod poll;
 mod scan;
@@ -25,6 +28,7 @@ mod scatter;
 mod statement;
 mod straight;
 mod traverse;
+mod warp;
 mod watch;
 
 pub(super) use division::reciprocal;
@@ -61,14 +65,18 @@ struct Distributor<'a> {
     faults: usize,
     /// Whether threads look for the faults of others, as [`poll`] describes.
     polls: bool,
-    /// See [`Program::rolled`].
+    /// These three are those of the [`Program`].
     rolled: Vec<Val>,
+    unrolled: Vec<Val>,
+    least_blocks: usize,
     /// Whether each lane acts for itself.
     is_per_lane: bool,
     holds_lock: bool,
     /// Whether another index of an unrolled item follows this one, with no branch between them.
     has_next_index: bool,
     deferred: straight::Deferred,
+    /// The checks that were made before the current loop.
+    hoisted: Vec<hoist::Bound>,
     watcher: Option<watch::Watcher>,
 }
 
@@ -124,7 +132,7 @@ impl Launch<'_> {
     fn build(&self, polls: bool, has_barriers: bool, emit: &dyn Fn(&mut Distributor)) -> Program {
         let Launch { kernel, target, variant, rank, label } = *self;
         let b = &Builder::default();
-        let (body, rolled) = b.capture(|| {
+        let (body, (rolled, unrolled, least_blocks)) = b.capture(|| {
             let jump = b.variable(ACTIVE);
             b.block(|catch| {
                 let mut d = Distributor {
@@ -146,15 +154,18 @@ impl Launch<'_> {
                     faults: 0,
                     polls,
                     rolled: Vec::new(),
+                    unrolled: Vec::new(),
+                    least_blocks: variant.least_blocks,
                     is_per_lane: variant.lanes == 1,
                     holds_lock: false,
                     has_next_index: false,
                     deferred: straight::Deferred::default(),
+                    hoisted: Vec::new(),
                     watcher: target.watches_for_races.then(|| watch::Watcher::new(b)),
                 };
                 d.leave_if_failed(has_barriers);
                 emit(&mut d);
-                d.rolled
+                (d.rolled, d.unrolled, d.least_blocks)
             })
         });
         Program {
@@ -163,10 +174,11 @@ impl Launch<'_> {
             kernel_words: kernel.words,
             registers: b.register_count(),
             rolled,
+            unrolled,
             locals: b.locals().iter().copied().collect(),
             threads: variant.threads(),
             warp: target.warp,
-            least_blocks: variant.least_blocks,
+            least_blocks,
             fast_math: kernel.fast_math,
             origin: label.map(|label| Origin { label: label.into(), start: kernel.start, locations: b.locations() }),
         }

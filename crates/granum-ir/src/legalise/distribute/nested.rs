@@ -132,7 +132,7 @@ impl Distributor<'_> {
                     consume(d, &d.all_values(&nested.body.results));
                 });
             };
-            d.repeat(trips, &nested.counts, Trip { enter, body: &nested.body.body, run });
+            d.repeat(trips, &nested.counts, Trip { counter: None, enter, body: &nested.body.body, run });
         };
         // This decides the order of a sum, which must not depend on whether small words are constants.
         let is_fixed = nested.counts.iter().all(|count| count.constant().is_some());

@@ -90,12 +90,12 @@ impl Distributor<'_> {
     /// Whether a poll is due. The first is in the last trip of a period, so most loops never have one.
     fn is_due(&self, trip: Val, period: Option<Period>) -> Val {
         let Some(Period(trips)) = period.filter(|_| self.polls) else { return Val::FALSE };
-        let last = trip.like((trips - 1).into());
-        self.b.eq(self.b.and(trip, last), last)
+        let last = Val::u32(trips as usize - 1);
+        self.b.eq(self.b.and(self.b.cast(trip, Scalar::U32), last), last)
     }
 
-    /// How many trips of a loop may run in batches, which have no polls because one would cost as much as a load.
-    pub(super) fn most_batched_trips(&self, period: Option<Period>) -> u64 {
+    /// How many trips of a loop may run in its quick form, which has no polls because one would cost as much as a load.
+    pub(super) fn most_unpolled_trips(&self, period: Option<Period>) -> u64 {
         match period.filter(|_| self.polls) {
             None => SHORT,
             Some(_) if self.watcher.is_some() => FEW_TRIPS,

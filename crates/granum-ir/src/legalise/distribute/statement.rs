@@ -102,9 +102,17 @@ impl Distributor<'_> {
             }
             Stmt::Loop(body) => self.unbounded_loop(body),
             Stmt::For(counter, count, body) => {
-                let enter = &|d: &mut Self, k| d.assign(&[*counter], &[b.cast(k, counter.ty)]);
+                let folds = self.folds_when_unrolled(*counter, *count, body);
+                let enter = &|d: &mut Self, k| {
+                    d.unrolled.extend(folds.then_some(k));
+                    d.assign(&[*counter], &[b.cast(k, counter.ty)]);
+                };
                 let trips = b.cast(self.value(*count), self.loop_type(*counter));
-                self.repeat(trips, &[*count], Trip { enter, body, run: &|d, _, body| d.body(body) });
+                self.repeat(
+                    trips,
+                    &[*count],
+                    Trip { counter: Some(*counter), enter, body, run: &|d, _, body| d.body(body) },
+                );
             }
             Stmt::Block(label, body) => b.block(|exit| {
                 self.labels.insert(*label, Exit::Direct(exit));
@@ -142,15 +150,11 @@ impl Distributor<'_> {
             }),
             Effect::Atomic(to, op, cell, value) => {
                 let old = self.once_for_all(to.ty, |d| {
-                    d.watch(cell, Usage::Atomic, None);
-                    let at = d.address(cell);
-                    let value = d.value(*value);
-                    match *op {
-                        AtomicOp::CompareExchange(expected) => {
-                            d.b.atomic(AtomicOp::CompareExchange(d.value(expected)), at, value)
-                        }
-                        op => d.b.atomic(op, at, value),
-                    }
+                    let op = match *op {
+                        AtomicOp::CompareExchange(expected) => AtomicOp::CompareExchange(d.value(expected)),
+                        op => op,
+                    };
+                    d.watch_atomic(cell, |d| d.b.atomic(op, d.address(cell), d.value(*value)))
                 });
                 self.assign(&[*to], &[old]);
             }
@@ -166,6 +170,7 @@ impl Distributor<'_> {
                 }
             }
             Effect::Rare => {}
+            Effect::Fence(fence) => self.fence(*fence),
             Effect::Fault { site, words } => self.fault(*site, &self.all_values(words)),
             Effect::Print { site, words } => self.once(|d| {
                 d.b.pseudo(Pseudo::Print {

@@ -4,10 +4,11 @@
 //! The check of an array that nothing writes is therefore *deferred*: a bad index reads element zero, and the thread
 //! goes on computing. Before it branches, or does anything that could be seen, it *settles*, and reports the first.
 //!
-//! Compilers unroll too, but too late for that and for [`widen`](crate::legalise::widen). Other loops are left to them.
+//! Compilers unroll too, but too late for that, for [`widen`](crate::legalise::widen) and for
+//! [`postpone`](crate::legalise::postpone). Other loops are left to them.
 
 use super::Distributor;
-use crate::ir::{AccessId, Effect, Home, SiteId, Stmt, Val, jumps_out, walk};
+use crate::ir::{AccessId, Accumulation, ArrayId, Effect, Home, SiteId, Stmt, Val, jumps_out, walk};
 
 /// A loop is unrolled if it has no more trips than this, and no more statements in all.
 const UNROLLED_TRIPS: u64 = 32;
@@ -130,14 +131,19 @@ impl Distributor<'_> {
 
     fn unrolled_trips(&self, count: Val, body: &[Stmt<Effect>]) -> Option<u64> {
         let trips = self.value(count).constant().filter(|trips| (1..=UNROLLED_TRIPS).contains(trips))?;
+        let is_own = |array: ArrayId| {
+            let is_exclusive = self.variant.proof.as_ref().is_some_and(|proof| proof.exclusive[array]);
+            is_exclusive && self.kernel.arrays[array].written && !self.kernel.is_team
+        };
         let mut gains = false;
         walk(body, &mut |stmt| {
             gains |= match *stmt {
                 Stmt::Do(Effect::Locate { access, .. }) => self.can_defer(access),
-                Stmt::Do(Effect::Load(_, cell) | Effect::Store(cell, _)) => {
-                    self.variant.alignment(cell.array).is_some()
+                Stmt::Do(Effect::Load(_, cell)) => self.variant.alignment(cell.array).is_some() || is_own(cell.array),
+                Stmt::Do(Effect::Store(cell, _)) => self.variant.alignment(cell.array).is_some(),
+                Stmt::Do(Effect::Accumulate(Accumulation { cell, .. })) => {
+                    self.variant.alignment(cell.array).is_some() || is_own(cell.array)
                 }
-                Stmt::Do(Effect::Accumulate(ref sum)) => self.variant.alignment(sum.cell.array).is_some(),
                 _ => false,
             }
         });

@@ -6,7 +6,7 @@
 
 use super::poll::Period;
 use super::{Distributor, position};
-use crate::ir::{BinaryOp, Position, Scalar, Val};
+use crate::ir::{BinaryOp, Position, Pseudo, Scalar, Treatment, Val};
 use crate::legalise::layout::word;
 
 pub(super) type Visit<'v, 'a> = &'v mut dyn FnMut(&mut Distributor<'a>, &[Val]);
@@ -99,25 +99,31 @@ impl<'a> Distributor<'a> {
     }
 
     fn item(&mut self, mut number: Val, visit: Visit<'_, 'a>) {
-        let b = self.b;
         let axes: Vec<_> = self.variant.axes(self.rank).collect();
         let (&slowest, faster) = axes.split_last().expect("an index space has an axis");
         let mut offsets = vec![number; self.rank];
         for (digit, &axis) in faster.iter().enumerate() {
             offsets[axis] = self.digit(&mut number, digit);
         }
-        if !self.variant.padded {
-            return self.column(offsets, slowest, number, visit);
-        }
-        let fastest = &mut offsets[faster[0]];
-        *fastest = b.sub(*fastest, self.counted_word(word::LEAD));
-        let inside = b.lt(*fastest, self.counted_word(word::EXTENT + faster[0]));
-        b.when(inside, || self.column(offsets, slowest, number, visit));
+        offsets[slowest] = number;
+        self.column_within(offsets, &faster[..usize::from(self.variant.padded)], visit);
     }
 
-    /// Visits the indices of the item that is this `number` along the slowest axis.
-    fn column(&mut self, mut offsets: Vec<Val>, slowest: usize, number: Val, visit: Visit<'_, 'a>) {
+    /// Visits an item's indices, unless it lies in the padding or beyond the end of one of the `open` axes.
+    fn column_within(&mut self, mut offsets: Vec<Val>, open: &[usize], visit: Visit<'_, 'a>) {
         let b = self.b;
+        let axes: Vec<_> = self.variant.axes(self.rank).collect();
+        if self.variant.padded {
+            offsets[axes[0]] = b.sub(offsets[axes[0]], self.counted_word(word::LEAD));
+        }
+        let inside = b.all(open.iter().map(|&axis| b.lt(offsets[axis], self.counted_word(word::EXTENT + axis))));
+        b.when(inside, || self.column(offsets, axes[self.rank - 1], visit));
+    }
+
+    /// Visits the indices of an item, whose offset along the slowest axis counts items.
+    fn column(&mut self, mut offsets: Vec<Val>, slowest: usize, visit: Visit<'_, 'a>) {
+        let b = self.b;
+        let number = offsets[slowest];
         let mut at = |d: &mut Self, offset: Val| {
             offsets[slowest] = offset;
             let index = d.enter_index(&offsets);
@@ -137,6 +143,9 @@ impl<'a> Distributor<'a> {
                 for k in 0..unroll {
                     self.has_next_index = k + 1 < unroll;
                     at(self, nth(k));
+                    if self.has_next_index && self.kernel.analysis.treatments.iter().any(Treatment::is_updated) {
+                        b.pseudo(Pseudo::NextIndex);
+                    }
                 }
             } else {
                 self.share_rolled(first, end, step, &mut at)
@@ -153,8 +162,8 @@ impl<'a> Distributor<'a> {
         for (k, axis) in self.variant.axes(rank).enumerate() {
             offsets[axis] = b.add(b.mul(digits[rank + k], self.counted_word(word::DIGITS + 3 * k)), digits[k]);
         }
-        let inside = b.all((0..rank).map(|axis| b.lt(offsets[axis], self.counted_word(word::EXTENT + axis))));
-        let index = self.enter_index(&offsets);
-        b.when(inside, || visit(self, &index));
+        // A column of several indices looks for the end of its axis itself.
+        let open: Vec<_> = self.variant.axes(rank).take(rank - usize::from(self.variant.unroll > 1)).collect();
+        self.column_within(offsets, &open, visit);
     }
 }

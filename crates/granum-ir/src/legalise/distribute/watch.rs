@@ -2,7 +2,8 @@
 
 use super::Distributor;
 use crate::ir::{
-    AccessId, Builder, Cell, Fork, Home, Instruction, Level, Local, Nested, Scalar, Split, Strand, Usage, Val, Watch,
+    AccessId, Builder, Cell, Fence, Fork, Home, Instruction, Level, Local, Nested, Scalar, Split, Strand, Usage, Val,
+    Watch,
 };
 use crate::legalise::layout::word;
 use std::collections::HashMap;
@@ -77,20 +78,43 @@ impl Distributor<'_> {
         }
     }
 
-    /// `value` is what a read has given, or what a write is about to store.
+    /// Where the code being emitted stands.
+    fn strand(&self, watcher: &Watcher) -> Strand<Val> {
+        let mut strand = watcher.strand;
+        if self.kernel.is_team {
+            strand[Split::Threads as usize] = Fork { split: self.b.get(watcher.barriers), branch: self.team_rank() };
+        }
+        strand
+    }
+
+    pub(super) fn watch_fence(&self, fence: Fence) {
+        if let Some(watcher) = &self.watcher {
+            self.b.effect(Instruction::WatchFence(fence, Box::new(self.strand(watcher))));
+        }
+    }
+
+    /// Emits one of the kernel's atomics, which gives the old value. Next to fences it matters whether it changes that.
+    pub(super) fn watch_atomic(&self, cell: &Cell, emit: impl FnOnce(&Self) -> Val) -> Val {
+        if !self.kernel.analysis.has_fences {
+            self.watch(cell, Usage::Atomic, None);
+            return emit(self);
+        }
+        let old = emit(self);
+        self.watch(cell, Usage::Atomic, Some(old));
+        old
+    }
+
+    /// `value` is what a read or an atomic has given, or what a write is about to store.
     pub(super) fn watch(&self, cell: &Cell, usage: Usage, value: Option<Val>) {
         let Some(watcher) = &self.watcher else { return };
         let b = self.b;
-        let stored = value.filter(|_| usage == Usage::Write);
-        let repeats = stored.map(|new| b.have_same_bits(new, b.load(new.ty, self.address(cell), false)));
+        let compared = value.filter(|_| usage != Usage::Read && !self.holds_lock);
+        let repeats = compared.map(|value| b.have_same_bits(value, b.load(value.ty, self.address(cell), false)));
         let loaded = value.filter(|_| usage == Usage::Read);
         let usage = if self.holds_lock { Usage::Atomic } else { usage };
         let array = &self.kernel.arrays[cell.array];
         let (access, index) = &watcher.elements[&cell.element];
-        let mut strand = watcher.strand;
-        if self.kernel.is_team {
-            strand[Split::Threads as usize] = Fork { split: b.get(watcher.barriers), branch: self.team_rank() };
-        }
+        let strand = self.strand(watcher);
         let element = b.cast(self.value(cell.element), Scalar::U64);
         let byte = b.add(b.mul(element, Val::size(array.element_size)), self.value(cell.offset));
         b.effect(Instruction::Watch(Box::new(Watch {

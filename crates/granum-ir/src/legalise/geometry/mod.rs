@@ -1,6 +1,7 @@
 //! Chooses how a launch is laid out on a GPU. This runs at every launch, so it does not allocate.
 
 pub(super) mod regions;
+mod reuse;
 pub(super) mod scan;
 mod views;
 
@@ -21,6 +22,10 @@ const LANES: usize = 8;
 const RESIDENT_BLOCKS: u64 = 16;
 /// As [`RESIDENT_BLOCKS`], where each block needs scratch in device memory.
 const SPILLING_BLOCKS: u64 = 2;
+/// The threads of a reduction with uneven loops drift apart from index to index, and then stop finding each other's loads in the
+/// cache. So its blocks are *brief*: a thread has just the statements that repay a partial result, if those stay few enough.
+const BRIEF_WORK: u64 = 1 << 13;
+const MOST_BRIEF_BLOCKS: u64 = 1 << 17;
 /// A launch of loops with no more indices for each processor is *sparse*: it cannot hide its latencies behind other
 /// threads. So it spreads over the processors in small blocks, and may have all the registers that it wants.
 const SPARSE_INDICES: u64 = 1024;
@@ -53,9 +58,10 @@ pub struct Geometry {
 /// The threads and the lanes of a team, which must not be larger than the target allows.
 pub fn team_shape(kernel: &Kernel, target: &Target, domain: &Domain) -> (usize, usize) {
     let wanted = if kernel.analysis.has_lanes { domain.lanes.unwrap_or(LANES) } else { 1 };
-    let most = target.warp.min(target.most_threads / domain.team_size.unwrap_or(1));
+    let least_size = kernel.analysis.widest_warp.clamp(1, target.most_threads);
+    let most = target.warp.min(target.most_threads / domain.team_size.unwrap_or(least_size));
     let lanes = 1 << wanted.clamp(1, most).ilog2();
-    (domain.team_size.unwrap_or(target.threads() / lanes), lanes)
+    (domain.team_size.unwrap_or(least_size.max(target.threads() / lanes)), lanes)
 }
 
 /// Lays out a launch, and appends its words to the kernel's. Without a proof the variant is the most general one.
@@ -90,7 +96,17 @@ pub fn configure(
     let is_light = !leader.analysis.has_loops && leader.analysis.statements <= LIGHT;
     let is_plain = !kernel.is_team && kernel.reduction.is_none();
     let is_sparse = is_plain && kernel.analysis.has_loops && count <= target.processors as u64 * SPARSE_INDICES;
-    let is_heavy = is_plain && !is_light && !may_have_copies(kernel, own);
+    let may_be_narrow = proof.is_some() && count < SHORT;
+    // Where the accesses leave it open, it is the first axis, as in a GPU's own arrays.
+    let first_fastest =
+        domain.first_fastest.unwrap_or_else(|| leader.analysis.traversal.compare(domain, leading).is_le());
+    // The layout of a reduction decides the order of its sum, which fusing must keep.
+    let may_reuse = is_plain && may_be_narrow && count > 0 && domain.rank > 1 && domain.tile == [0; MAX_RANK];
+    let has_columns = may_reuse
+        && count >= 2 * resident * target.threads() as u64
+        && reuse::has_columns(kernel, domain, first_fastest);
+    let is_brief = brief_blocks(leader, count.div_ceil(HEAVY_THREADS as u64)) > resident;
+    let is_heavy = (is_plain && !is_light && !has_columns || is_brief) && !may_have_copies(leader, leading);
     let most_threads = match (is_sparse, is_heavy) {
         (true, _) => SPARSE_THREADS,
         (false, true) => HEAVY_THREADS,
@@ -102,7 +118,6 @@ pub fn configure(
     let parts_of_block = if target.watches_for_races { LONG_INTERPRETED_PARTS } else { LONG_PARTS };
     let long_parts = target.processors as u64 * RESIDENT_BLOCKS * parts_of_block;
     let is_long = parts > long_parts;
-    let may_be_narrow = proof.is_some() && count < SHORT;
     let mut variant = Variant {
         narrow: may_be_narrow && kernel.views(own).all(is_narrow),
         unit_axes: if proof.is_some() { unit_axes(kernel, own) } else { 0 },
@@ -110,14 +125,17 @@ pub fn configure(
         defers_checks: proof.as_ref().is_some_and(|proof| defers_checks(kernel, proof, own)),
         small_words,
         proof,
-        // Where the accesses leave it open, it is the first axis, as in a GPU's own arrays.
-        first_fastest: domain
-            .first_fastest
-            .unwrap_or_else(|| leader.analysis.traversal.compare(domain, leading).is_le()),
+        first_fastest,
         tiled: false,
         padded: false,
         chain: None,
-        unroll: if is_light && !kernel.is_team && count >= resident * size as u64 { unroll } else { 1 },
+        unroll: if has_columns {
+            reuse::COLUMN
+        } else if is_light && !kernel.is_team && count >= resident * size as u64 {
+            unroll
+        } else {
+            1
+        },
         looping: false,
         is_long,
         is_endless_scan: kernel.output.is_some() && parts > long_parts * ENDLESS,
@@ -160,6 +178,11 @@ pub fn configure(
             extra[word::LEAD] = lead;
             items.extents[fastest] = padded;
         }
+        if domain.rank > 1 && domain.tile != [0; MAX_RANK] {
+            variant.unroll = 1;
+        } else if may_reuse && let Some(tile) = reuse::tile(kernel, target.warp as u64, &variant, domain, &items) {
+            items.tile = tile;
+        }
         extra[word::ITEMS] = number_items(&mut variant, &items, &mut extra[word::DIGITS..word::REGIONS]);
         variant.narrow &= extra[word::ITEMS] < SHORT;
         extra[word::ITEMS].div_ceil(size as u64)
@@ -171,7 +194,12 @@ pub fn configure(
     let is_huge = blocks >= SHORT || blocks * variant.threads() as u64 > u32::MAX.into();
     variant.looping = spill > 0 || variant.copied != 0 || kernel.reduction.is_some() || is_huge || is_long;
     if variant.looping && kernel.output.is_none() {
-        blocks = blocks.min(if spill > 0 { target.processors as u64 * SPILLING_BLOCKS } else { resident });
+        let most = match spill {
+            0 if is_brief && !is_long && variant.copied == 0 => resident.max(brief_blocks(leader, parts)),
+            0 => resident,
+            _ => target.processors as u64 * SPILLING_BLOCKS,
+        };
+        blocks = blocks.min(most);
     }
     blocks = blocks.max(1);
 
@@ -186,11 +214,28 @@ pub fn configure(
     Some(Geometry { variant, blocks, chip_bytes, work_bytes: spill.checked_mul(blocks)?.checked_add(partial_bytes)? })
 }
 
+/// The blocks that a reduction with this many parts wants, if they should be [brief](BRIEF_WORK).
+fn brief_blocks(kernel: &Kernel, parts: u64) -> u64 {
+    let reduces = kernel.reduction.as_ref().is_some_and(|reduction| !reduction.is_exact);
+    let drifts = reduces && !kernel.is_team && kernel.output.is_none() && kernel.analysis.has_uneven_loops;
+    let work = if drifts { parts.saturating_mul(kernel.analysis.cost) } else { 0 };
+    (work / BRIEF_WORK).min(MOST_BRIEF_BLOCKS)
+}
+
 /// Numbers the items of an index space in a mixed radix, and returns how many there are.
 fn number_items(variant: &mut Variant, domain: &Domain, digits: &mut [u64]) -> u64 {
     let axes = variant.axes(domain.rank);
     let rank = domain.rank;
-    let extent = |axis: usize| domain.extents[axis];
+    let slowest = axes.clone().last().expect("an index space has an axis");
+    let mut extents = domain.extents;
+    if extents[slowest] < 2 * variant.unroll as u64 {
+        variant.unroll = 1;
+    }
+    extents[slowest] = match variant.unroll as u64 {
+        unroll @ 2.. if rank == 1 => extents[slowest].div_ceil(unroll * variant.size as u64) * variant.size as u64,
+        unroll => extents[slowest].div_ceil(unroll),
+    };
+    let extent = |axis: usize| extents[axis];
     let tile = |axis: usize| domain.tile[axis].clamp(1, extent(axis).max(1));
     let tiles = axes.clone().map(tile).chain(axes.clone().map(|axis| extent(axis).div_ceil(tile(axis))));
     let mut number = |radices: &mut dyn Iterator<Item = u64>| {
@@ -209,16 +254,7 @@ fn number_items(variant: &mut Variant, domain: &Domain, digits: &mut [u64]) -> u
         && let Some(items) = number(&mut { tiles })
     {
         variant.tiled = true;
-        variant.unroll = 1;
         return items;
     }
-    let slowest = axes.clone().last().map_or(1, extent);
-    if slowest < 2 * variant.unroll as u64 {
-        variant.unroll = 1;
-    }
-    let rounds = match variant.unroll as u64 {
-        unroll @ 2.. if rank == 1 => slowest.div_ceil(unroll * variant.size as u64) * variant.size as u64,
-        unroll => slowest.div_ceil(unroll),
-    };
-    number(&mut axes.take(rank - 1).map(extent).chain([rounds])).expect("no more items than indices")
+    number(&mut axes.map(extent)).expect("no more items than indices")
 }

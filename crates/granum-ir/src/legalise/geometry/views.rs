@@ -11,20 +11,21 @@ const INDICES_PER_PAD: u64 = 8;
 /// The bytes that a GPU writes to its memory as one.
 const SECTOR: u64 = 32;
 
-fn axes_of(rank: usize, view: &[u64]) -> impl Iterator<Item = (u64, u64)> {
-    (0..rank).map(move |axis| (view[view_words::extent(axis)], view[view_words::stride(rank, axis)]))
-}
-
 /// Whether the extents and the offsets fit 31 bits.
 pub(super) fn is_narrow((&Array { rank, .. }, view): (&Array, &[u64])) -> bool {
-    let reach = axes_of(rank, view).map(|(extent, stride)| extent.saturating_sub(1).saturating_mul(stride));
-    axes_of(rank, view).all(|(extent, _)| extent < SHORT)
+    let reach = view_words::axes(rank, view)
+        .map(|(extent, stride)| extent.saturating_sub(1).saturating_mul(view_words::distance(stride)));
+    view_words::axes(rank, view).all(|(extent, _)| extent < SHORT)
         && reach.fold(MOST_IMMEDIATE.into(), u64::saturating_add) < SHORT
 }
 
 /// The longest axis with a stride of 1.
 fn unit_axis(rank: usize, view: &[u64]) -> Option<usize> {
-    axes_of(rank, view).enumerate().filter(|(_, axis)| axis.1 == 1).max_by_key(|(_, axis)| axis.0).map(|(axis, _)| axis)
+    view_words::axes(rank, view)
+        .enumerate()
+        .filter(|(_, axis)| axis.1 == 1)
+        .max_by_key(|(_, axis)| axis.0)
+        .map(|(axis, _)| axis)
 }
 
 /// See [`Variant::unit_axes`](crate::legalise::Variant::unit_axes).
@@ -49,7 +50,7 @@ pub(super) fn alignments(kernel: &Kernel, words: &[u64]) -> u128 {
         if element_size < 4 || element_size <= narrowest_scalar && !has_records || traversed.array.index() >= 32 {
             return 0;
         }
-        let outer = axes_of(rank, view).enumerate().filter(|&(axis, _)| Some(axis) != unit_axis);
+        let outer = view_words::axes(rank, view).enumerate().filter(|&(axis, _)| Some(axis) != unit_axis);
         let steps = outer.map(|(_, (_, stride))| stride.wrapping_mul(element_size as u64));
         let bytes = 1 << steps.fold(view[view_words::ADDRESS] | WIDEST, |all, step| all | step).trailing_zeros();
         if bytes > narrowest_scalar.max(4) { (bytes.ilog2() as u128 - 2) << (2 * traversed.array.index()) } else { 0 }
@@ -62,9 +63,9 @@ pub(super) fn defers_checks(kernel: &Kernel, proof: &Proof, words: &[u64]) -> bo
     let is_checked =
         |(access, &is_proved): (_, &bool)| !is_proved && !kernel.arrays[kernel.accesses[access].array].written;
     let has_elements =
-        |(array, view): (&Array, &[u64])| array.written || axes_of(array.rank, view).all(|axis| axis.0 > 0);
-    // The threads of a warp part in an open loop. It then waits for instructions, not loads, and deferring adds some.
-    !kernel.analysis.has_open_loops
+        |(array, view): (&Array, &[u64])| array.written || view_words::axes(array.rank, view).all(|axis| axis.0 > 0);
+    // The threads of a warp part in an uneven loop. It then waits for instructions, not loads, and deferring adds some.
+    !kernel.analysis.has_uneven_loops
         && proof.in_bounds.enumerate().any(is_checked)
         && kernel.views(words).all(has_elements)
 }
@@ -82,7 +83,7 @@ pub(super) fn padding(
     let padded = extent.checked_add(lead)?.checked_next_multiple_of(warp)?;
     let has_whole_rows = |(array, view): (&Array, &[u64])| {
         let is_whole = |(_, stride): (u64, u64)| stride.wrapping_mul(array.element_size as u64) % SECTOR == 0;
-        let mut rows = axes_of(array.rank, view).enumerate().filter(|&(axis, _)| axis != fastest);
+        let mut rows = view_words::axes(array.rank, view).enumerate().filter(|&(axis, _)| axis != fastest);
         array.written && array.rank == domain.rank && rows.all(|(_, axis)| is_whole(axis))
     };
     let is_cheap = (1..=extent / INDICES_PER_PAD).contains(&(padded - extent));

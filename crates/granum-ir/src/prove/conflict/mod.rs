@@ -32,6 +32,10 @@ pub struct Suspects {
 
 impl Suspects {
     pub fn of(kernel: &Kernel) -> Option<Suspects> {
+        // Fences may order any two uses.
+        if kernel.analysis.has_fences {
+            return None;
+        }
         // For each array and each axis of the launch, the axes of the array that are always indexed by just that one.
         let rank = kernel.body.parameters.len();
         let mut followers = Table::filled(vec![u32::MAX; rank], kernel.arrays.len());

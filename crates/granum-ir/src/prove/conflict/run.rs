@@ -159,7 +159,7 @@ impl<'a> Runner<'a> {
                 Stmt::Do(effect) if let Some(cell) = effect.cell() => self.is_changed[cell.array] = true,
                 Stmt::Block(label, _) => inner.push(*label),
                 Stmt::Break(label) if !inner.contains(label) => labels.push(*label),
-                Stmt::Do(effect) if effect.is_collective(&self.kernel.arrays) => self.barriers = None,
+                Stmt::Do(effect) if effect.is_barrier(&self.kernel.arrays) => self.barriers = None,
                 _ => {}
             }
         });
@@ -223,7 +223,7 @@ impl<'a> Runner<'a> {
                 if let Some(cell) = effect.cell().filter(|_| !matches!(effect, Effect::Load(..))) {
                     self.is_changed[cell.array] = true;
                 }
-                if effect.is_collective(&self.kernel.arrays) {
+                if effect.is_barrier(&self.kernel.arrays) {
                     self.barriers = self.barriers.map(|barriers| barriers + 1);
                 }
             }

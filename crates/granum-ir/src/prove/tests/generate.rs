@@ -94,6 +94,7 @@ pub(super) fn launch(seed: u64) -> Launch {
         sites: g.sites,
         tallies: Vec::new(),
         uploads: Vec::new(),
+        steps: Vec::new(),
         pins_written: false,
         locals: b.locals(),
         definitions: b.definitions(),
@@ -241,7 +242,14 @@ impl Generator<'_> {
                 b.effect(Effect::Load(old, cell));
                 b.effect(Effect::Store(cell, b.xor(old, value)));
             }
-            _ => b.effect(Effect::Accumulate(Accumulation { access, cell, op: Add, value, overflow: None })),
+            _ => b.effect(Effect::Accumulate(Accumulation {
+                access,
+                cell,
+                op: Add,
+                value,
+                overflow: None,
+                was_atomic: false,
+            })),
         }
     }
 

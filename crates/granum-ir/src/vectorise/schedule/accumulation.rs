@@ -14,7 +14,7 @@ impl Scheduler<'_> {
 
     pub(super) fn accumulate(&mut self, accumulation: &Accumulation) {
         let b = self.b;
-        let &Accumulation { access, cell, op, value, overflow } = accumulation;
+        let &Accumulation { access, cell, op, value, overflow, .. } = accumulation;
         let at = self.address(&cell);
         let value = self.value(value);
         let check = |old| {

@@ -368,6 +368,7 @@ impl Scheduler<'_> {
             }
             Effect::Fault { site, words } => b.effect(Op::Fault(*site, self.all_values(words))),
             Effect::Rare => b.effect(Op::Rare),
+            Effect::Fence(_) => self.each_lane(|_| b.effect(Op::Fence)),
             Effect::Print { site, words } => b.effect(Op::Print(*site, self.all_values(words))),
             Effect::Nested(nested) => self.nested(nested),
             // Those of larger teams are scheduled apart, in `team`.

@@ -82,7 +82,7 @@ impl Scheduler<'_> {
     /// A collective in a team of one thread.
     pub(super) fn exchange_alone(&mut self, exchange: &Exchange, values: &[Val], results: &[Val]) {
         let received = match exchange {
-            Exchange::Reduce(_) | Exchange::Broadcast(_) => self.all_values(values),
+            Exchange::Reduce(_) | Exchange::Broadcast(_) | Exchange::Shuffle { .. } => self.all_values(values),
             Exchange::Scan(reduction) => self.inline(&reduction.identity, &[]),
             Exchange::Single(body) => self.inline(body, &[]),
         };

@@ -10,7 +10,9 @@
 
 use super::points::Points;
 use super::{Exit, Scheduler};
-use crate::ir::{Effect, Exchange, Expr, Label, Level, Local, LocalId, Nested, Reduction, Scalar, Stmt, Val, walk};
+use crate::ir::{
+    Effect, Exchange, Expr, Label, Level, Local, LocalId, Nested, Reduction, Scalar, SiteId, Stmt, Val, walk,
+};
 use crate::vectorise::routine::{Op, Purpose};
 use std::collections::{HashMap, HashSet};
 
@@ -249,7 +251,7 @@ impl Scheduler<'_> {
                 continue;
             }
             match first {
-                Stmt::Do(effect) if effect.is_collective(&self.kernel.arrays) && !self.team.all_active => {
+                Stmt::Do(effect) if effect.is_barrier(&self.kernel.arrays) && !self.team.all_active => {
                     // If no thread comes here, none runs the rest. If all do, none is waiting.
                     let active = self.count_active();
                     b.when(b.not(b.is(active, 0)), || {
@@ -377,7 +379,7 @@ impl Scheduler<'_> {
         self.end_segment();
     }
 
-    /// An effect that concerns the whole team. If the threads must meet for it, all are active.
+    /// An effect that concerns the whole team. If it is a barrier, all threads are active.
     fn collective(&mut self, effect: &Effect) {
         match effect {
             Effect::Clear { array, .. } => self.as_first_thread(&mut |s| s.clear(*array)),
@@ -389,6 +391,9 @@ impl Scheduler<'_> {
                     s.write(&variables, Val::u32(0), &values);
                 });
                 self.share_with_team(results, &self.read(&variables, Val::u32(0)));
+            }
+            Effect::Collective { site, exchange: Exchange::Shuffle { width, from }, values, results } => {
+                self.shuffle(*site, *width, *from, values, results);
             }
             Effect::Collective { exchange, values, results, .. } => {
                 let lists = self.gather(values, &mut |s| s.all_values(values));
@@ -405,11 +410,30 @@ impl Scheduler<'_> {
                         let source = s.value(*source);
                         s.assign(results, &s.read(&lists, source));
                     }),
-                    Exchange::Single(_) => unreachable!("it has an arm of its own"),
+                    Exchange::Single(_) | Exchange::Shuffle { .. } => unreachable!("it has an arm of its own"),
                 }
             }
             _ => {}
         }
+    }
+
+    /// If only some threads of a warp are active, one of them has a waiting one next in the ring of that warp.
+    fn shuffle(&mut self, site: SiteId, width: usize, from: Val, values: &[Val], results: &[Val]) {
+        let b = self.b;
+        let in_warp_of =
+            |rank, position| b.or(b.and(rank, Val::size(!(width - 1))), b.and(position, Val::size(width - 1)));
+        let lists = self.gather(values, &mut |s| {
+            if !s.team.all_active {
+                let rank = s.rank();
+                let next = s.read(&[s.waiting()], in_warp_of(rank, b.add(rank, Val::size(1))))[0];
+                b.when(b.not(b.is(next, ACTIVE)), || b.effect(Op::Fault(site, Vec::new())));
+            }
+            s.all_values(values)
+        });
+        self.segment(&mut |s, rank| {
+            let source = in_warp_of(rank, s.value(from));
+            s.assign(results, &s.read(&lists, source));
+        });
     }
 
     fn shared_range(&mut self, nested: &Nested) {
@@ -445,7 +469,7 @@ impl Scheduler<'_> {
     }
 }
 
-fn meeting_site(effect: &Effect) -> crate::ir::SiteId {
+fn meeting_site(effect: &Effect) -> SiteId {
     match effect {
         Effect::Barrier { site } | Effect::Collective { site, .. } | Effect::Clear { site, .. } => *site,
         Effect::Nested(nested) => nested.site,

@@ -1,10 +1,10 @@
 //! The parts of a sort on a CPU: one thread walks each.
 
 use super::{DIGITS, Pairs, Parts, digit};
+use crate::algorithm::launcher::Launcher;
 use crate::array::View;
 use crate::error::Result;
 use crate::language::{Element, Number};
-use crate::queue::Queue;
 use granum_macros::{DeviceType, device, kernel};
 use std::ops::Range;
 
@@ -36,7 +36,13 @@ impl Parts for Chunks {
         self.count
     }
 
-    fn count<K: Number>(&self, q: &Queue, table: &mut View<usize, 1>, keys: &View<K, 1>, shift: u32) -> Result<()> {
+    fn count<K: Number>(
+        &self,
+        q: &impl Launcher,
+        table: &mut View<usize, 1>,
+        keys: &View<K, 1>,
+        shift: u32,
+    ) -> Result<()> {
         let kernel = kernel!(|chunk: usize| {
             let mut counts = [0; DIGITS];
             for i in self.range(chunk) {
@@ -46,12 +52,12 @@ impl Parts for Chunks {
                 table[digit * self.count + chunk] = count;
             }
         });
-        q.parallel_for("sort: count", 0..self.count, kernel)
+        q.each("sort: count", 0..self.count, kernel)
     }
 
     fn distribute<K: Number, V: Element>(
         &self,
-        q: &Queue,
+        q: &impl Launcher,
         table: &View<usize, 1>,
         (to_keys, to_values): Pairs<K, V>,
         (keys, values): (&View<K, 1>, &View<V, 1>),
@@ -72,6 +78,6 @@ impl Parts for Chunks {
                 }
             }
         });
-        q.parallel_for("sort: distribute", 0..self.count, kernel)
+        q.each("sort: distribute", 0..self.count, kernel)
     }
 }

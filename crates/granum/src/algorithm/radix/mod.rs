@@ -4,8 +4,9 @@
 mod chunks;
 mod tiles;
 
-use super::check_lengths;
-use crate::array::{Array, View};
+use super::launcher::Launcher;
+use super::{check_lengths, scan};
+use crate::array::View;
 use crate::error::Result;
 use crate::language::{Element, Number};
 use crate::queue::Queue;
@@ -32,12 +33,18 @@ trait Parts {
     fn parts(&self) -> usize;
 
     /// Fills the table with counts.
-    fn count<K: Number>(&self, q: &Queue, table: &mut View<usize, 1>, keys: &View<K, 1>, shift: u32) -> Result<()>;
+    fn count<K: Number>(
+        &self,
+        q: &impl Launcher,
+        table: &mut View<usize, 1>,
+        keys: &View<K, 1>,
+        shift: u32,
+    ) -> Result<()>;
 
     /// The table has the first place for each digit of each part.
     fn distribute<K: Number, V: Element>(
         &self,
-        q: &Queue,
+        q: &impl Launcher,
         table: &View<usize, 1>,
         to: Pairs<K, V>,
         from: (&View<K, 1>, &View<V, 1>),
@@ -50,8 +57,7 @@ impl Queue {
     /// Sorts numbers in ascending order. -0 is below +0. Every NaN goes last, whatever its sign: all of them count as
     /// one key, and keep their bits and their order.
     pub fn sort<K: Number>(&self, keys: &mut View<K, 1>) -> Result<()> {
-        let mut nothing = Array::<(), 1>::unwritten(self, keys.label(), [keys.len()])?;
-        self.sort_by_key(keys, &mut nothing)
+        sort(self, keys)
     }
 
     /// Sorts the keys as [`sort`](Self::sort) does, and moves each value with its key. Equal keys keep their order.
@@ -69,51 +75,57 @@ impl Queue {
     /// # Errors
     /// If the lengths differ.
     pub fn sort_by_key<K: Number, V: Element>(&self, keys: &mut View<K, 1>, values: &mut View<V, 1>) -> Result<()> {
-        check_lengths("sort", keys, values)?;
-        self.sort_by_low_bits(keys, values, K::SORT_BITS)
-    }
-
-    /// The keys must agree in their other bits.
-    pub(super) fn sort_by_low_bits<K: Number, V: Element>(
-        &self,
-        keys: &mut View<K, 1>,
-        values: &mut View<V, 1>,
-        bits: u32,
-    ) -> Result<()> {
-        // A larger tile writes longer runs. These keep a team's scratch near the 48 KiB that most GPUs have, or within
-        // 64 KiB where a GPU has that and the keys give each of its processors a few tiles.
-        if keys.len() < 2 {
-            Ok(())
-        } else if self.is_host() || self.backend().largest_team() < tiles::THREADS {
-            sort::<Chunks, K, V>(self, (keys, values), bits)
-        } else if const { size_of::<K>() > 4 } {
-            sort::<Tiles<12>, K, V>(self, (keys, values), bits)
-        } else if const { V::WORDS > 0 } {
-            sort::<Tiles<16>, K, V>(self, (keys, values), bits)
-        } else if keys.len() >= MANY_KEYS && self.device().limits().fast_scratch >= Some(64 << 10) {
-            sort::<Tiles<40>, K, V>(self, (keys, values), bits)
-        } else {
-            sort::<Tiles<24>, K, V>(self, (keys, values), bits)
-        }
+        sort_by_low_bits(self, keys, values, K::SORT_BITS)
     }
 }
 
-fn sort<P: Parts, K: Number, V: Element>(q: &Queue, (keys, values): Pairs<K, V>, bits: u32) -> Result<()> {
+pub(super) fn sort<K: Number>(q: &impl Launcher, keys: &mut View<K, 1>) -> Result<()> {
+    let mut nothing = q.temporary::<(), 1>(keys.label(), [keys.len()])?;
+    sort_by_low_bits(q, keys, &mut nothing, K::SORT_BITS)
+}
+
+/// The keys must agree in their other bits.
+pub(super) fn sort_by_low_bits<K: Number, V: Element>(
+    q: &impl Launcher,
+    keys: &mut View<K, 1>,
+    values: &mut View<V, 1>,
+    bits: u32,
+) -> Result<()> {
+    check_lengths("sort", keys, values)?;
+    let queue = q.queue();
+    // A larger tile writes longer runs. These keep a team's scratch near the 48 KiB that most GPUs have, or within
+    // 64 KiB where a GPU has that and the keys give each of its processors a few tiles.
+    if keys.len() < 2 {
+        Ok(())
+    } else if queue.is_host() || queue.backend().largest_team() < tiles::THREADS {
+        sort_in::<Chunks, K, V>(q, (keys, values), bits)
+    } else if const { size_of::<K>() > 4 } {
+        sort_in::<Tiles<12>, K, V>(q, (keys, values), bits)
+    } else if const { V::WORDS > 0 } {
+        sort_in::<Tiles<16>, K, V>(q, (keys, values), bits)
+    } else if keys.len() >= MANY_KEYS && queue.device().limits().fast_scratch >= Some(64 << 10) {
+        sort_in::<Tiles<40>, K, V>(q, (keys, values), bits)
+    } else {
+        sort_in::<Tiles<24>, K, V>(q, (keys, values), bits)
+    }
+}
+
+fn sort_in<P: Parts, K: Number, V: Element>(q: &impl Launcher, (keys, values): Pairs<K, V>, bits: u32) -> Result<()> {
     let len = keys.len();
     let passes = bits.div_ceil(DIGIT_BITS);
     let parts = P::new(len);
-    let mut table = Array::unwritten(q, "sort", [DIGITS * parts.parts()])?;
-    let mut spare = (Array::unwritten(q, keys.label(), [len])?, Array::unwritten(q, values.label(), [len])?);
+    let mut table = q.temporary("sort", [DIGITS * parts.parts()])?;
+    let mut spare = (q.temporary(keys.label(), [len])?, q.temporary(values.label(), [len])?);
     let mut from = (keys, values);
     let mut to = (&mut *spare.0, &mut *spare.1);
     for shift in (0..passes).map(|pass| pass * DIGIT_BITS) {
         parts.count(q, &mut table, from.0, shift)?;
-        q.scan_in_place(Sum, &mut table)?;
+        scan::in_place(q, Sum, &mut table)?;
         parts.distribute(q, &table, (to.0, to.1), (from.0, from.1), shift)?;
         std::mem::swap(&mut from, &mut to);
     }
     if passes % 2 == 1 {
-        q.copy(to.0, from.0).and_then(|()| q.copy(to.1, from.1))?;
+        q.assign(to.0, from.0).and_then(|()| q.assign(to.1, from.1))?;
     }
     Ok(())
 }

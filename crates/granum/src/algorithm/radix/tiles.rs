@@ -9,11 +9,11 @@
 //! depend on the order of the atomics, nor on the device's warps.
 
 use super::{DIGITS, Pairs, Parts, digit};
+use crate::algorithm::launcher::Launcher;
 use crate::array::View;
 use crate::error::Result;
 use crate::language::{Element, Number};
 use crate::pattern::Teams;
-use crate::queue::Queue;
 use crate::reducer::Sum;
 use crate::team::Team;
 use granum_macros::{device, kernel};
@@ -61,7 +61,13 @@ impl<const KEYS: usize> Parts for Tiles<KEYS> {
         self.count
     }
 
-    fn count<K: Number>(&self, q: &Queue, table: &mut View<usize, 1>, keys: &View<K, 1>, shift: u32) -> Result<()> {
+    fn count<K: Number>(
+        &self,
+        q: &impl Launcher,
+        table: &mut View<usize, 1>,
+        keys: &View<K, 1>,
+        shift: u32,
+    ) -> Result<()> {
         let kernel = kernel!(|team: Team| {
             let mut seen = team.scratch::<u32, 1>([DIGITS]);
             // Going backwards leaves the first keys in the cache, where `distribute` begins.
@@ -73,12 +79,12 @@ impl<const KEYS: usize> Parts for Tiles<KEYS> {
             team.barrier();
             table[me * team.league_size() + tile] = seen[me] as usize;
         });
-        q.for_each_on_gpu("sort: count", Teams::new(self.count).size(THREADS), kernel)
+        q.each_on_gpu("sort: count", Teams::new(self.count).size(THREADS), kernel)
     }
 
     fn distribute<K: Number, V: Element>(
         &self,
-        q: &Queue,
+        q: &impl Launcher,
         table: &View<usize, 1>,
         (to_keys, to_values): Pairs<K, V>,
         (keys, values): (&View<K, 1>, &View<V, 1>),
@@ -134,7 +140,7 @@ impl<const KEYS: usize> Parts for Tiles<KEYS> {
                 }
             }
         });
-        q.for_each_on_gpu("sort: distribute", Teams::new(self.count).size(THREADS), kernel)
+        q.each_on_gpu("sort: distribute", Teams::new(self.count).size(THREADS), kernel)
     }
 }
 

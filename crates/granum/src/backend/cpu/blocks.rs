@@ -44,6 +44,9 @@ impl<'a> Blocks<'a> {
     /// `repeats` is how often the kernel runs for each index: for each thread of a team, or along an unrolled row.
     pub fn new(kernel: &Kernel, domain: &'a Domain, repeats: usize, threads: usize) -> Self {
         let indices = domain.count().expect("the policy checked it");
+        if let Some(chunk) = domain.chunk {
+            return Blocks { domain, tile: None, units: indices, per_block: chunk, count: indices.div_ceil(chunk) };
+        }
         let tile = match domain.tile[0] {
             _ if indices == 0 || domain.rank < 2 => None,
             0 => tile_for_reuse(kernel, domain),

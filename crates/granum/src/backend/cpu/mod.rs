@@ -15,9 +15,10 @@ mod run;
 mod threads;
 pub(crate) mod worker;
 
+use super::diagnostics::{self, counted};
 use super::host_memory::{Heap, LARGE};
 use super::spare::{Cache, Source};
-use super::{Backend, Launch, diagnostics, fault};
+use super::{Backend, Launch, fault};
 use crate::device::Device;
 use crate::error::Result;
 use crate::fork;
@@ -92,10 +93,6 @@ fn shares_accumulations(Launch { plan, kernel, domain, words, .. }: &Launch, thr
         && treatments.any(|(array, treatment)| treatment.accumulates && !treatment.was_atomic && is_shared(array))
 }
 
-fn count(threads: usize) -> String {
-    format!("{threads} thread{}", if threads == 1 { "" } else { "s" })
-}
-
 impl Cpu {
     pub fn new(device: &Device, threads: Option<usize>) -> Result<Cpu> {
         let workers = Workers::new(threads.map_or_else(threads::default_count, Ok)?)?;
@@ -112,7 +109,7 @@ impl Cpu {
     }
 
     pub fn describe(threads: Option<usize>) -> String {
-        let threads = count(threads.unwrap_or_else(threads::default_count_or_all));
+        let threads = counted(threads.unwrap_or_else(threads::default_count_or_all), "thread");
         match availability() {
             Ok(Availability::Compiler(compiler)) => {
                 let instructions = compiler.machine.instructions.name();
@@ -125,7 +122,7 @@ impl Cpu {
     }
 
     pub fn describe_serial() -> String {
-        format!("{}, which runs the code that rustc compiled", count(1))
+        format!("{}, which runs the code that rustc compiled", counted(1, "thread"))
     }
 
     /// The routine for a launch, or `None` for the native copy.
@@ -163,8 +160,8 @@ impl Backend for Cpu {
         Order::Right
     }
 
-    fn team_size(&self, _: &Kernel, _: Option<usize>) -> usize {
-        1
+    fn team_size(&self, kernel: &Kernel, _: Option<usize>) -> usize {
+        kernel.analysis.widest_warp.max(1)
     }
 
     fn allocate(&self, _: &str, bytes: usize, zeroed: bool) -> Result<Option<u64>> {
@@ -225,7 +222,10 @@ impl Backend for Cpu {
     unsafe fn launch(&self, launch: &mut Launch) -> Result<()> {
         let Launch { label, plan, kernel, domain, job, .. } = *launch;
         // A kernel that cannot tell the size of its team runs as plain loops.
-        let team_size = domain.team_size.filter(|_| kernel.analysis.sees_team_size.is_some()).unwrap_or(1);
+        let team_size = domain
+            .team_size
+            .filter(|_| kernel.analysis.sees_team_size.is_some())
+            .unwrap_or_else(|| self.team_size(kernel, None));
         if kernel.is_team {
             fault::scratch_bytes(label, kernel, launch.words, team_size)?;
         }

@@ -133,12 +133,15 @@ impl<'a> Run<'a> {
                     let run = &*self;
                     let is_backwards = sweep::goes_backwards(self.launch, true);
                     let order = |block| if is_backwards { mirrored(block, run.blocks.count, threads) } else { block };
+                    let steals = !is_first || self.launch.domain.chunk.is_some();
                     let share =
-                        |worker: &Worker, me| run.take_part(worker, me, false, crew.blocks(me, !is_first).map(order));
+                        |worker: &Worker, me| run.take_part(worker, me, false, crew.blocks(me, steals).map(order));
                     crew.run(is_first, || share(worker, 0), &|me| Worker::with(|worker| share(worker, me)));
                 }
             }
-            if let Some(error) = lock(&self.error).take() {
+            if *self.has_failed.get_mut()
+                && let Some(error) = lock(&self.error).take()
+            {
                 return Err(error);
             }
             // SAFETY: every block has run, and the other threads are done.

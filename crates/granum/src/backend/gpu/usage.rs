@@ -35,8 +35,7 @@ impl Capture<'_> {
     }
 
     pub fn span(&self) -> Span {
-        let strides = (0..self.array.rank).map(|axis| self.words[view_words::stride(self.array.rank, axis)]);
-        let axes = self.extents().iter().copied().zip(strides);
+        let axes = view_words::axes(self.array.rank, self.words);
         Span::of_view(self.words[view_words::ADDRESS], self.array.element_size, axes)
     }
 
@@ -70,12 +69,7 @@ fn reads(kernel: &Kernel, array: ArrayId) -> bool {
     let mut found = false;
     for function in kernel.functions() {
         walk_deep(&function.body, &mut |stmt| {
-            found |= match stmt {
-                Stmt::Do(Effect::Load(_, cell) | Effect::Atomic(_, _, cell, _)) => cell.array == array,
-                Stmt::Do(Effect::Accumulate(accumulation)) => accumulation.cell.array == array,
-                Stmt::Do(Effect::Scatter(cells, _)) => cells.iter().any(|(cell, _)| cell.array == array),
-                _ => false,
-            }
+            found |= !matches!(stmt, Stmt::Do(Effect::Store(..))) && stmt.cells().any(|cell| cell.array == array);
         });
     }
     found

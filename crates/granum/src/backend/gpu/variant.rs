@@ -3,7 +3,8 @@
 use super::Driver;
 use super::compilation::Compilation;
 use super::habits::Habits;
-use crate::backend::{Launch, diagnostics, fault, on_deep_stack};
+use crate::backend::diagnostics::{self, counted};
+use crate::backend::{Launch, fault, on_deep_stack};
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
 use crate::profile::{self, Activity};
@@ -151,7 +152,7 @@ fn admit(label: &str, device: &Device, target: &Target, program: &Program) -> Re
         }
         Feature::SubnormalF32 => ("subnormal `f32` numbers", "let them be zero with `kernel!(fast_math ..)`"),
         Feature::Fence => (
-            "a memory fence between teams, as reductions, scans and `Scatter` do",
+            "a memory fence between teams, as reductions, scans, `Scatter` and ordered atomics do",
             "use atomics, a driver for OpenCL 2.0 or later",
         ),
     };
@@ -163,16 +164,22 @@ fn admit(label: &str, device: &Device, target: &Target, program: &Program) -> Re
 pub(super) fn describe(Launch { kernel, .. }: &Launch, Geometry { variant, chip_bytes, .. }: &Geometry) -> String {
     let threads = match kernel.is_team {
         true => {
-            format!("teams of {} threads with {} lanes and {chip_bytes} bytes on the chip", variant.size, variant.lanes)
+            let [threads, lanes] = [counted(variant.size, "thread"), counted(variant.lanes, "lane")];
+            format!("teams of {threads} with {lanes} and {chip_bytes} bytes on the chip")
         }
         false if variant.chain.is_some() => format!("one pass, in tiles of {} values", variant.size * variant.unroll),
-        false => format!("blocks of {} threads, unrolled by {}", variant.size, variant.unroll),
+        false => {
+            let shape = if variant.tiled { "tiles" } else { "blocks" };
+            format!("{shape} of {} threads, unrolled by {}", variant.size, variant.unroll)
+        }
     };
     let is_checked = |&access: &AccessId| variant.proof.as_ref().is_none_or(|proof| !proof.in_bounds[access]);
     let checked: Vec<_> = kernel.accesses.ids().filter(is_checked).map(|access| &kernel.accesses[access]).collect();
     let checks = match checked.first() {
         None => "no bounds checks".into(),
-        Some(first) => format!("{} bounds checks, the first at {}", checked.len(), kernel.sites[first.site].location),
+        Some(first) => {
+            format!("{}, the first at {}", counted(checked.len(), "bounds check"), kernel.sites[first.site].location)
+        }
     };
     let constants = match variant.small_words.count() {
         0 => String::new(),

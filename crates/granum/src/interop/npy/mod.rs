@@ -15,7 +15,7 @@ use std::io::{self, BufReader, BufWriter};
 use std::path::{self, Path};
 use std::{any::type_name, fs::File};
 
-/// An element that a `.npy` file can hold: a number, `bool`, or with the feature `num-complex-0_4` a complex float.
+/// An element that a `.npy` file can hold: a number, `bool`, and with their features `f16` or a complex float.
 pub trait NpyElement: Element + Stored {}
 
 impl<T: Element + Stored> NpyElement for T {}
@@ -30,6 +30,8 @@ macro_rules! stored {
     (@first $first:ty $(, $second:ty)?) => { $first };
 }
 stored!(bool, u8, u16, u32, u64, usize as u64, i8, i16, i32, i64, isize as i64, f32, f64);
+#[cfg(feature = "half-2")]
+stored!(half::f16);
 #[cfg(feature = "num-complex-0_4")]
 stored!(num_complex::Complex<f32>, num_complex::Complex<f64>);
 

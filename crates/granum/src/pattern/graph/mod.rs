@@ -9,9 +9,9 @@ pub(crate) use lend::{Loan, Owner};
 use super::job::{For, Reduce, Scan};
 use super::launch::cannot_launch;
 use super::total::Total;
-use crate::array::View;
 use crate::array::allocation::Allocation;
 use crate::array::users::Work;
+use crate::array::{Array, SliceMut, View};
 use crate::backend::recording::{MakeJob, Recording, Saved, Step};
 use crate::error::Result;
 use crate::language::redirect::{Base, Redirection};
@@ -26,7 +26,8 @@ use std::{fmt, mem::ManuallyDrop, panic::Location, ptr};
 const MOST_INSTANCES: usize = 16;
 
 /// A sequence of launches that is recorded once, and then runs as often as needed. On CUDA it is a CUDA graph, which
-/// saves most of the cost of each launch. Elsewhere it is a loop. Launches fuse as they do in [`Queue::fused`].
+/// saves most of the cost of each launch. Elsewhere it is a loop. Launches fuse as they do in [`Queue::fused`]. It can also
+/// hold [fills](Self::fill), [copies](Self::copy), [sorts](Self::sort) and [scans](Self::exclusive_scan).
 ///
 /// Recording runs nothing. It copies the numbers that a kernel captures and notes its arrays, and the kernel's borrows
 /// then end. Each run borrows the arrays again, so between runs they are free for any other use.
@@ -48,8 +49,20 @@ pub struct Graph {
     queue: Queue,
     steps: Vec<Recorded>,
     slots: Slots,
+    /// The arrays in which the recorded algorithms work. They have no slots.
+    temporaries: Vec<Box<dyn Temporary>>,
     /// The most recently used comes last.
     instances: Vec<Instance>,
+}
+
+trait Temporary: Send + Sync {
+    fn allocation(&self) -> &Allocation;
+}
+
+impl<T: Element, const N: usize> Temporary for Array<T, N> {
+    fn allocation(&self) -> &Allocation {
+        View::allocation(self)
+    }
 }
 
 struct Recorded {
@@ -71,7 +84,13 @@ struct Instance {
 impl Graph {
     /// An empty graph that runs on this queue.
     pub fn new(q: &Queue) -> Graph {
-        Graph { queue: q.clone(), steps: Vec::new(), slots: Slots::default(), instances: Vec::new() }
+        Graph {
+            queue: q.clone(),
+            steps: Vec::new(),
+            slots: Slots::default(),
+            temporaries: Vec::new(),
+            instances: Vec::new(),
+        }
     }
 
     /// Records a [`Queue::parallel_for`].
@@ -81,9 +100,20 @@ impl Graph {
         policy: P,
         kernel: Kernel<P::Index, (), B>,
     ) -> Result<()> {
+        self.for_each::<true, P, B>(label, policy, kernel)
+    }
+
+    /// Unless it is `NATIVE`, the device must have memory of its own.
+    pub(crate) fn for_each<const NATIVE: bool, P: Policy, B: Body<P::Index, ()>>(
+        &mut self,
+        label: &str,
+        policy: P,
+        kernel: Kernel<P::Index, (), B>,
+    ) -> Result<()> {
         let fast_math = kernel.has_fast_math();
-        self.record(label, policy.domain(), fast_math, false, kernel, |kernel, visit| {
-            visit(&For::<B::Code>(kernel.captured())).map(|()| false)
+        let parts = (policy.steps(), kernel);
+        self.record(label, policy.domain(), fast_math, false, parts, |(steps, kernel), visit| {
+            visit(&For::<B::Code, P::Steps, NATIVE> { kernel: kernel.captured(), steps: *steps }).map(|()| false)
         })
     }
 
@@ -97,18 +127,12 @@ impl Graph {
         kernel: Kernel<P::Index, T, B>,
     ) -> Result<()> {
         let fast_math = kernel.has_fast_math();
-        self.record(
-            label,
-            policy.domain(),
-            fast_math,
-            false,
-            (reducer, result, kernel),
-            |(reducer, target, kernel), visit| {
-                let total = &total(reducer, target);
-                let kernel = kernel.captured();
-                visit(&Reduce::<B::Code, R, &mut View<T, 0>> { kernel, total, target }).map(|()| false)
-            },
-        )
+        let parts = (policy.steps(), reducer, result, kernel);
+        self.record(label, policy.domain(), fast_math, false, parts, |(steps, reducer, target, kernel), visit| {
+            let total = &total(reducer, target);
+            let kernel = kernel.captured();
+            visit(&Reduce::<B::Code, R, &mut View<T, 0>, _> { kernel, total, target, steps: *steps }).map(|()| false)
+        })
     }
 
     /// Records a [`Queue::parallel_scan_into`].
@@ -121,13 +145,40 @@ impl Graph {
         input: Kernel<I, T, B>,
         output: Kernel<(I, T), (), O>,
     ) -> Result<()> {
+        // SAFETY: the scan is not in place.
+        unsafe { self.scan_into::<false, I, T, R, B, O>(label, range, reducer, total, input, output) }
+    }
+
+    /// # Safety
+    /// As for [`Queue::scan_into`].
+    pub(crate) unsafe fn scan_into<const IN_PLACE: bool, I: Integer, T: Element, R, B, O>(
+        &mut self,
+        label: &str,
+        range: impl Policy<Index = I>,
+        reducer: R,
+        total: &mut View<T, 0>,
+        input: Kernel<I, T, B>,
+        output: Kernel<(I, T), (), O>,
+    ) -> Result<()>
+    where
+        R: Reducer<T>,
+        B: Body<I, T>,
+        O: Body<(I, T), ()>,
+    {
         let fast_math = input.has_fast_math() && output.has_fast_math();
-        let parts = (reducer, total, input, output);
-        self.record(label, range.domain(), fast_math, false, parts, |(reducer, target, input, output), visit| {
+        let parts = (range.steps(), reducer, total, input, output);
+        self.record(label, range.domain(), fast_math, false, parts, |(steps, reducer, target, input, output), visit| {
             let total = &self::total(reducer, target);
             let input = input.captured();
             let output = output.captured();
-            visit(&Scan::<B::Code, O::Code, R, &mut View<T, 0>> { input, output, total, target }).map(|()| false)
+            let job = Scan::<B::Code, O::Code, R, &mut View<T, 0>, _, IN_PLACE> {
+                input,
+                output,
+                total,
+                target,
+                steps: *steps,
+            };
+            visit(&job).map(|()| false)
         })
     }
 
@@ -137,8 +188,39 @@ impl Graph {
         let fast_math = condition.has_fast_math();
         self.record(label, (0..1usize).domain(), fast_math, true, condition, |condition, visit| {
             let total = &Total::new(Any);
-            visit(&Reduce::<B::Code, Any, ()> { kernel: condition.captured(), total, target: () })?;
+            visit(&Reduce::<B::Code, Any, (), ()> { kernel: condition.captured(), total, target: (), steps: () })?;
             Ok(total.received() == Some(true))
+        })
+    }
+
+    pub(crate) fn queue(&self) -> &Queue {
+        &self.queue
+    }
+
+    /// An array that lasts as long as the graph.
+    ///
+    /// # Safety
+    /// The result may be used only within the call of [`all_or_nothing`](Self::all_or_nothing) that makes it.
+    pub(crate) unsafe fn temporary<T: Element, const N: usize>(
+        &mut self,
+        label: &str,
+        shape: [usize; N],
+    ) -> Result<SliceMut<'static, T, N>> {
+        let array = Array::<T, N>::zeros(&self.queue, label, shape)?;
+        let whole = SliceMut::new(array.raw);
+        self.temporaries.push(Box::new(array));
+        Ok(whole)
+    }
+
+    /// Forgets what `record` has recorded, if it fails.
+    pub(crate) fn all_or_nothing(&mut self, record: impl FnOnce(&mut Graph) -> Result<()>) -> Result<()> {
+        let steps = self.steps.len();
+        let temporaries = self.temporaries.len();
+        let slots = self.slots.clone();
+        record(self).inspect_err(|_| {
+            self.steps.truncate(steps);
+            self.temporaries.truncate(temporaries);
+            self.slots = slots;
         })
     }
 
@@ -152,15 +234,15 @@ impl Graph {
         job: MakeJob<A>,
     ) -> Result<()> {
         let mut saved = Some(Saved::new(&parts, job));
-        let mut domain = Some(domain);
         job(&mut parts, &mut |job| {
-            self.queue.prepare(label, domain.take().expect("there is one job"), fast_math, job, &mut |launch| {
+            self.queue.prepare(label, &domain, fast_math, job, &mut |launch| {
                 if !launch.kernel.uploads.is_empty() {
                     let problem =
                         "a graph would outlive the slice or the `Vec` that it captures; put that in an `Array`";
                     return Err(cannot_launch(label, problem));
                 }
                 let mut uses: Vec<_> = launch.uses().map(|view| (view.allocation, view.writes)).collect();
+                uses.retain(|(allocation, _)| self.temporaries.iter().all(|own| own.allocation().id != allocation.id));
                 uses.sort_unstable_by_key(|&(allocation, writes)| (allocation.id, !writes));
                 uses.dedup_by_key(|(allocation, _)| allocation.id);
                 let bases = uses.iter().map(|(allocation, _)| allocation.base());
@@ -256,8 +338,12 @@ impl Graph {
         }
         let Instance { separate, fused, .. } = self.instances.push_mut(instance);
 
-        let uses =
-            || allocations.iter().enumerate().map(|(slot, allocation)| (allocation, self.slots.is_written(slot)));
+        let temporaries = || self.temporaries.iter().map(|own| own.allocation());
+        // Each run writes them before it reads them.
+        temporaries().for_each(Allocation::salvage);
+        let lent =
+            || allocations.iter().enumerate().map(|(slot, &allocation)| (allocation, self.slots.is_written(slot)));
+        let uses = || lent().chain(temporaries().map(|allocation| (allocation, true)));
         uses().try_for_each(|(allocation, writes)| allocation.acquire(&self.queue, writes))?;
         // Only a single launch shows whether it reads what a fault has damaged, or overwrites it.
         let recording = if allocations.iter().all(|allocation| allocation.is_intact()) { fused } else { separate };

@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::queue::Queue;
 use std::{panic::Location, sync::Arc};
 
+#[derive(Clone)]
 struct Slot {
     label: Arc<str>,
     form: Form,
@@ -28,18 +29,20 @@ struct Slot {
     parameters: Option<Vec<isize>>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Slots {
     slots: Vec<Slot>,
     last_run: Option<Run>,
 }
 
+#[derive(Clone)]
 struct Run {
     caller: &'static Location<'static>,
     arguments: Vec<Argument>,
 }
 
 /// What is remembered of a loan after its run.
+#[derive(Clone)]
 struct Argument {
     form: Form,
     is_mutable: bool,
@@ -207,7 +210,7 @@ impl Slot {
         let own = || self.own_position(loans).map(|position| &loans[position].parameters);
         let parameters = match self.parameters.as_ref().or_else(own) {
             Some(needed) if *needed != loan.parameters => {
-                Some(format!("its first indices or its capacity are {:?}, not {needed:?}", loan.parameters))
+                Some(format!("its first indices, capacity or shapes are {:?}, not {needed:?}", loan.parameters))
             }
             None if !loan.parameters.is_empty() => Some("it has replaced a container before the first run".into()),
             _ => None,

@@ -145,6 +145,15 @@ impl std::ops::AddAssign<f64> for ExactTotal {
     }
 }
 
+#[device]
+impl std::ops::Add for ExactTotal {
+    type Output = ExactTotal;
+
+    fn add(self, other: ExactTotal) -> ExactTotal {
+        ExactTotal { limbs: std::array::from_fn(|limb| self.limbs[limb].wrapping_add(other.limbs[limb])) }
+    }
+}
+
 impl std::fmt::Debug for ExactTotal {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.debug_tuple("ExactTotal").field(&self.rounded()).finish()
@@ -161,7 +170,7 @@ impl Reducer<ExactTotal> for ExactSum {
     }
 
     fn join(&self, a: ExactTotal, b: ExactTotal) -> ExactTotal {
-        ExactTotal { limbs: std::array::from_fn(|limb| a.limbs[limb].wrapping_add(b.limbs[limb])) }
+        a + b
     }
 }
 

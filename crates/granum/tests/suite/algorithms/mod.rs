@@ -1,5 +1,6 @@
 //! Each algorithm against `std`.
 
+mod rows;
 mod scans;
 mod selection;
 mod sorting;

@@ -4,6 +4,7 @@ mod bounds;
 mod damage;
 mod ending;
 mod exit;
+mod hoisted;
 mod kinds;
 mod overflow;
 mod patterns;

@@ -1,5 +1,6 @@
 //! Launches that are recorded and run again.
 
+mod algorithms;
 mod fusion;
 mod loops;
 mod swaps;

@@ -142,7 +142,7 @@ fn structures_of_arrays_and_containers_follow_a_swap() {
         }
         assert_filled(fields[0].array(), 15);
         fields[0] = field(0)?;
-        assert_invalid(&error_of(run(&mut fields)), &["first indices or its capacity are [0], not [-1]"]);
+        assert_invalid(&error_of(run(&mut fields)), &["first indices, capacity or shapes are [0], not [-1]"]);
         assert_eq!(old.to_vec()?, [Point(5, [4.0, 6.0]); 3]);
         assert_eq!(old.host()?.scalars(), 25);
         Ok(())

@@ -3,6 +3,8 @@
 #[cfg(feature = "num-complex-0_4")]
 mod complex;
 mod foreign;
+#[cfg(feature = "half-2")]
+mod half;
 #[cfg(feature = "nalgebra-0_35")]
 mod nalgebra;
 #[cfg(feature = "ndarray-0_17")]

@@ -68,14 +68,14 @@ twice! {
     }
 
     #[granum::device]
-    pub fn half(x: i32) -> Option<i32> {
+    pub fn halved(x: i32) -> Option<i32> {
         if x % 2 == 0 { Some(x / 2) } else { None }
     }
 
     #[granum::device]
     pub fn eighth(x: i32) -> Option<i32> {
-        let quarter = half(half(x)?)?;
-        half(quarter)
+        let quarter = halved(halved(x)?)?;
+        halved(quarter)
     }
 }
 
@@ -175,11 +175,11 @@ fn enums_without_data_compare_and_cast() {
 fn options_match_and_propagate() {
     agree_with_items!(-2..18i32, |x| {
         let (mut value, mut halvings) = (x + 3, 0);
-        while let Some(next) = half(value) {
+        while let Some(next) = halved(value) {
             value = next;
             halvings += 1;
         }
-        let nested = match half(x).map(|h| half(h).map(|quarter| (quarter, h))) {
+        let nested = match halved(x).map(|h| halved(h).map(|quarter| (quarter, h))) {
             Option::Some(Some((0, _))) => -1,
             Some(Option::Some((quarter, h))) => quarter + h,
             Some(None) => -2,
@@ -187,7 +187,7 @@ fn options_match_and_propagate() {
         };
         let mut best = None;
         for k in 0..x {
-            if let Some(h) = half(k)
+            if let Some(h) = halved(k)
                 && h % 3 == 1
             {
                 best = Some(k);
@@ -204,19 +204,28 @@ fn options_match_and_propagate() {
 fn option_methods_run_their_closures_only_when_rust_does() {
     agree_with_items!(-1..9i32, |x| {
         let mut calls = 0;
-        let lazy = half(x).unwrap_or_else(|| {
+        let lazy = halved(x).unwrap_or_else(|| {
             calls += 1;
             100 / x
         });
         let values = [
             lazy,
-            half(x).map_or(-1, |h| 10 * h),
-            if half(x).is_some_and(|h| h > 1) { 1 } else { 0 } + if half(x).is_none_or(|h| h > 1) { 2 } else { 0 },
-            half(x).and_then(|h| half(h + 1)).unwrap_or(-1),
-            half(2 * x).unwrap(),
+            halved(x).map_or(-1, |h| 10 * h),
+            if halved(x).is_some_and(|h| h > 1) { 1 } else { 0 } + if halved(x).is_none_or(|h| h > 1) { 2 } else { 0 },
+            halved(x).and_then(|h| halved(h + 1)).unwrap_or(-1),
+            halved(2 * x).unwrap(),
             (x > 3).then_some(x).map(|value| 12 / value).unwrap_or(0),
             calls,
         ];
-        (values, [half(x).is_some(), eighth(x).is_none(), half(x) == Some(2), half(x) != half(x + 2), (x, 1) == (2, 1)])
+        (
+            values,
+            [
+                halved(x).is_some(),
+                eighth(x).is_none(),
+                halved(x) == Some(2),
+                halved(x) != halved(x + 2),
+                (x, 1) == (2, 1),
+            ],
+        )
     });
 }

@@ -4,3 +4,4 @@ mod collectives;
 mod nested;
 mod policy;
 mod scratch;
+mod warps;

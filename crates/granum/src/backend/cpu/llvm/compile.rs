@@ -1,12 +1,13 @@
 //! From LLVM's text to an object file.
 
 use super::api::{self, Api, Handle};
+use super::errata;
 use granum_ir::vectorise::llvm::Module;
 use std::ffi::{CString, c_int};
 use std::ptr::null_mut;
 
 /// A processor, in LLVM's terms.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Target {
     pub triple: CString,
     pub cpu: CString,
@@ -14,6 +15,8 @@ pub(super) struct Target {
     /// Whether code must reach its constants wherever they are. LLVM's older linker maps each section by itself, and in
     /// a process with huge arrays they may land more than 2 GiB apart.
     pub is_scattered: bool,
+    /// Whether LLVM may run the pass that [`errata`] describes.
+    pub folds_masks: bool,
 }
 
 /// Frees an object of LLVM's when it is dropped.
@@ -28,6 +31,25 @@ impl Drop for Owned {
 
 /// `kind` is [`api::OBJECT`] or [`api::ASSEMBLY`]. Nothing is shared between calls, so threads can compile at once.
 pub(super) fn compile(llvm: &Api, target: &Target, source: &Module, kind: c_int) -> Result<Vec<u8>, String> {
+    let mut target = target.clone();
+    let mut removed = Vec::new();
+    while target.folds_masks {
+        let object = emit(llvm, &target, source, api::OBJECT)?;
+        let suspect = errata::suspect_features(&object).find(|feature| !removed.contains(feature));
+        match suspect {
+            Some(feature) => {
+                let features = [target.features.as_bytes(), b",-", feature.as_bytes()].concat();
+                target.features = CString::new(features).expect("no part has a zero");
+                removed.push(feature);
+            }
+            None if kind == api::OBJECT => return Ok(object),
+            None => break,
+        }
+    }
+    emit(llvm, &target, source, kind)
+}
+
+fn emit(llvm: &Api, target: &Target, source: &Module, kind: c_int) -> Result<Vec<u8>, String> {
     let mut code = null_mut();
     // SAFETY: the machine and the module are alive, and the new buffer is until its bytes have been copied.
     optimise(llvm, target, source, |machine, module| unsafe {
@@ -50,7 +72,7 @@ fn optimise<R>(
     source: &Module,
     finish: impl FnOnce(Handle, Handle) -> Result<R, String>,
 ) -> Result<R, String> {
-    let Target { triple, cpu, features, is_scattered } = target;
+    let Target { triple, cpu, features, is_scattered, .. } = target;
     let (relocation, model) =
         if *is_scattered { (api::STATIC, api::LARGE_MODEL) } else { (api::POSITION_INDEPENDENT, api::SMALL_MODEL) };
     let mut architecture = null_mut();

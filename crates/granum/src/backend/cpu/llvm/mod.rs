@@ -2,6 +2,7 @@
 
 mod api;
 mod compile;
+mod errata;
 mod find;
 mod link;
 #[cfg(test)]
@@ -140,7 +141,13 @@ impl Compiler {
         let [triple, cpu, features] = [triple, cpu, features].map(|text| CString::new(text).expect("it came from C"));
         Ok(Compiler {
             file: file_of(llvm.ContextCreate as *const _).unwrap_or_default(),
-            target: Target { triple, cpu, features, is_scattered: version < COMPACT_LINKER || cfg!(windows) },
+            target: Target {
+                triple,
+                cpu,
+                features,
+                is_scattered: version < COMPACT_LINKER || cfg!(windows),
+                folds_masks: version >= errata::FOLDS_MASKS && machine.instructions == Instructions::Avx512,
+            },
             linker: Mutex::new(Linker::new(&llvm, host)?),
             llvm,
             version,

@@ -48,6 +48,7 @@ impl Model for Map {
     }
 }
 
+/// Lowering reads `inner` where a view is sliced.
 #[kernel_std]
 pub(super) struct Rev<I = Inner> {
     pub inner: I,
@@ -233,7 +234,7 @@ impl Model for Skip {
     }
 }
 
-/// Lowering reads `step` where a view is sliced.
+/// Lowering reads `inner` and `step` where a view is sliced.
 #[kernel_std]
 pub(super) struct StepBy<I = Inner> {
     pub inner: I,

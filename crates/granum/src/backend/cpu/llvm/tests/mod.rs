@@ -22,6 +22,7 @@ fn the_dumped_modules_compile_for_neon() {
         cpu: c"neoverse-v1".into(),
         features: c"-sve".into(),
         is_scattered: false,
+        folds_masks: false,
     };
     let files = settings::dump_folder().expect("GRANUM_DUMP names a folder").read_dir().unwrap();
     let modules =
