@@ -28,6 +28,8 @@ pub struct Comm {
     pub(crate) balance: Cell<[u64; 2]>,
     /// The channel for new halos, and its first unused tag.
     halos: RefCell<Option<(Rc<Channel>, u16)>>,
+    /// How many [`Links`](crate::links::Links) have been made.
+    pub(crate) links: Cell<u64>,
     queue: Queue,
     node_rank: usize,
 }
@@ -56,8 +58,8 @@ impl Comm {
             collectives.share(Signature::new(format_args!("the start of `run`")), prepare())?;
         placement::check_alike(ranks.iter().map(|rank| rank.choice))?;
         let order = if ranks.iter().any(|rank| rank.is_host) { Order::Right } else { Order::Left };
-        let (balance, halos) = Default::default();
-        Ok(Comm { collectives, mail, staging, order, balance, halos, queue, node_rank: place.rank })
+        let (balance, halos, links) = Default::default();
+        Ok(Comm { collectives, mail, staging, order, balance, halos, links, queue, node_rank: place.rank })
     }
 
     /// Collects the queue's faults, and completes the messages that nobody waited for.

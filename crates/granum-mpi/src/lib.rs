@@ -1,4 +1,4 @@
-//! Granum on many processes: messages and collectives on views, and arrays that are distributed over the ranks of MPI.
+//! Granum on many processes: messages and collectives on views, and arrays, meshes and particles that are distributed over the ranks of MPI.
 //!
 //! ```
 //! use granum::prelude::*;
@@ -30,6 +30,9 @@ mod distributed;
 mod error;
 mod gpu_support;
 mod job;
+mod links;
+mod mesh;
+mod particles;
 mod placement;
 mod point;
 mod progress;
@@ -41,6 +44,8 @@ mod wire;
 pub use comm::Comm;
 pub use distributed::{Blocks, DistributedArray};
 pub use job::{run, run_on};
+pub use mesh::IndexHalo;
+pub use particles::{DistributedSoa, Particle, Space};
 pub use point::{PendingReceive, PendingSend};
 
 /// The version of the `mpi` crate whose communicators [`run_on`] takes.

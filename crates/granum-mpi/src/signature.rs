@@ -27,6 +27,12 @@ impl Signature {
         Signature::with_remark(text, format_args!(" with elements `{}`", std::any::type_name::<T>())).and::<T>()
     }
 
+    /// As [`of`](Self::of), and shows a label, in which the ranks may differ.
+    pub fn labelled<T: Element>(text: Arguments, label: &str) -> Signature {
+        Signature::with_remark(text, format_args!(" on {label:?} with elements `{}`", std::any::type_name::<T>()))
+            .and::<T>()
+    }
+
     /// Adds the layout of a type to what must match.
     pub fn and<T: Element>(self) -> Signature {
         let mut hasher = DefaultHasher::new();

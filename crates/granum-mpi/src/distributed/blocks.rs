@@ -57,8 +57,7 @@ impl<const N: usize> Blocks<N> {
         if cells < size {
             return refuse(format!("has {cells} cells for {size} ranks; use a larger shape, or fewer ranks"));
         }
-        let is_wanted = |grid: &[usize; N]| (0..N).all(|axis| [0, grid[axis]].contains(&ranks[axis]));
-        let wanted: Vec<_> = factorisations(size).into_iter().filter(is_wanted).collect();
+        let wanted = factorisations(size, ranks);
         if wanted.is_empty() {
             return refuse(format!("cannot have {ranks:?} blocks on {size} ranks; their product must be {size}"));
         }
@@ -119,15 +118,15 @@ impl<const N: usize> Blocks<N> {
 }
 
 /// The position in a box that has this number, in row-major order.
-pub(super) fn position_in<const N: usize>(shape: [usize; N], number: usize) -> [usize; N] {
+pub(crate) fn position_in<const N: usize>(shape: [usize; N], number: usize) -> [usize; N] {
     from_fn(|axis| number / shape[axis + 1..].iter().product::<usize>() % shape[axis])
 }
 
-/// All ways to write `size` as a product of `N` numbers.
-fn factorisations<const N: usize>(size: usize) -> Vec<[usize; N]> {
+/// All ways to write `size` as a product of `N` numbers that agree with `wanted`, where a 0 leaves a number free.
+pub(crate) fn factorisations<const N: usize>(size: usize, wanted: [usize; N]) -> Vec<[usize; N]> {
     let divisors: Vec<_> = (1..=size).filter(|&divisor| size.is_multiple_of(divisor)).collect();
     // Axis 0 has what the others have not taken.
-    (1..N).fold(vec![from_fn(|axis| if axis == 0 { size } else { 1 })], |grids, axis| {
+    let grids = (1..N).fold(vec![from_fn(|axis| if axis == 0 { size } else { 1 })], |grids, axis| {
         let cuts = grids.into_iter().flat_map(|grid: [usize; N]| {
             divisors.iter().filter(move |&&divisor| grid[0].is_multiple_of(divisor)).map(move |&divisor| {
                 let mut cut = grid;
@@ -136,7 +135,8 @@ fn factorisations<const N: usize>(size: usize) -> Vec<[usize; N]> {
             })
         });
         cuts.collect()
-    })
+    });
+    grids.into_iter().filter(|grid| (0..N).all(|axis| [0, grid[axis]].contains(&wanted[axis]))).collect()
 }
 
 #[cfg(test)]

@@ -6,9 +6,11 @@ mod neighbours;
 mod overlap;
 mod packing;
 mod sheets;
+mod summing;
 mod whole;
 
 pub use blocks::Blocks;
+pub(crate) use blocks::{factorisations, position_in};
 
 use crate::comm::Comm;
 use crate::error::invalid;
@@ -30,6 +32,8 @@ pub struct DistributedArray<'c, T: Element, const N: usize> {
     geometry: ([Range<isize>; N], [usize; N]),
     halo: Halo<T, N>,
     line: Line,
+    /// Made at the first call that needs it.
+    summing: Option<summing::Summing<'c, N>>,
 }
 
 impl<'c, T: Element, const N: usize> DistributedArray<'c, T, N> {
@@ -52,7 +56,7 @@ impl<'c, T: Element, const N: usize> DistributedArray<'c, T, N> {
         };
         let (halo, local) = comm.collectives.agree(signature, prepare())?;
         let geometry = (local.indices(), local.array().strides());
-        Ok(DistributedArray { comm, blocks, local, geometry, halo, line: comm.halo_tag() })
+        Ok(DistributedArray { comm, blocks, local, geometry, halo, line: comm.halo_tag(), summing: None })
     }
 
     /// The shape of the whole array.

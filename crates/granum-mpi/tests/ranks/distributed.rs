@@ -1,7 +1,7 @@
 //! Distributed arrays.
 
 use crate::support::*;
-use granum::{ErrorKind, OffsetArray, Result, prelude::*};
+use granum::{ErrorKind, ExactTotal, OffsetArray, Result, prelude::*};
 use granum_mpi::{Blocks, Comm, DistributedArray};
 use std::{array::from_fn, ops::Range};
 
@@ -97,6 +97,33 @@ impl<const N: usize> Case<N> {
                 assert_eq!(visited, points(&owned).collect::<Vec<_>>(), "{self:?}");
             }
             self.assert_current(comm, u.local(), &u.local().indices(), round);
+        }
+        Ok(())
+    }
+
+    /// Every rank's cells and ghosts begin with their own numbers.
+    fn check_sums(&self, comm: &Comm) -> Result<()> {
+        let mut u = self.zeros(comm)?;
+        let local = u.local().indices();
+        let extents = comm.all_gather_value(local.clone().map(|range| [range.start, range.end]))?;
+        let mut sums = std::collections::HashMap::<_, i64>::new();
+        for (rank, extent) in (1..).zip(extents) {
+            for at in points(&extent.map(|[start, end]| start..end)) {
+                *sums.entry(self.value(at, 0)).or_default() += number(rank, at);
+            }
+        }
+        let given: Vec<_> = points(&local).map(|at| number(comm.rank() as i64 + 1, at)).collect();
+        u.local_mut().array_mut().copy_from_slice(&given)?;
+        let owned = u.owned();
+        let expected = points(&local).zip(given).map(|(at, given)| match self.value(at, 0) {
+            None => given,
+            cell if (0..N).all(|axis| owned[axis].contains(&at[axis])) => sums[&cell],
+            Some(_) => 0,
+        });
+        let expected: Vec<_> = expected.collect();
+        for _ in 0..2 {
+            u.sum_ghosts()?;
+            assert_eq!(u.local().array().to_vec()?, expected, "{self:?}");
         }
         Ok(())
     }
@@ -232,6 +259,50 @@ fn more_arrays_than_tags_keep_their_halos_apart() {
         for (u, base) in [(first, 10), (second, 20)] {
             let expected = if comm.rank() == 0 { [0, 0, 0, 1] } else { [0, 1, 1, 1] };
             assert_eq!(u.local().array().to_vec()?, expected.map(|rank| base + rank));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn each_ghost_is_summed_into_its_cell_once() {
+    on_ranks(|comm| {
+        let random = &mut fastrand::Rng::with_seed(comm.size() as u64);
+        for _ in 0..3 {
+            Case::<1>::random(random, comm.size()).check_sums(comm)?;
+            Case::<3>::random(random, comm.size()).check_sums(comm)?;
+        }
+        let mut totals = DistributedArray::<ExactTotal, 1>::zeros(
+            comm,
+            "totals",
+            Blocks::new([comm.size()]).ghosts([1]).periodic([true]),
+        )?;
+        let own = comm.rank() as isize;
+        let local = totals.local_mut();
+        comm.queue().parallel_for(
+            "deposit",
+            0..3,
+            kernel!(|k: usize| local[own + k as isize - 1] += [1e100, 1.0, -1e100][k]),
+        )?;
+        totals.sum_ghosts()?;
+        assert_eq!(totals.local().array().host()?[1].rounded(), 1.0);
+
+        let case = Case { shape: [12], ghosts: [1], periodic: [true], ranks: [0] };
+        let mut arrays = [case.zeros(comm)?, case.zeros(comm)?];
+        if comm.size() > 1 {
+            assert_invalid(arrays[comm.rank() % 2].sum_ghosts(), &["`sum_ghosts`", "same collective calls"]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn large_faces_across_the_last_axis_travel_in_pairs() {
+    on(&[2, 3], |comm| {
+        for (periodic, ghosts) in [([false, false], [0, 1]), ([true, true], [1, 2])] {
+            let case = Case { shape: [1030, 7], ghosts, periodic, ranks: [1, comm.size()] };
+            case.check_exchanges(comm, 2)?;
+            case.check_sums(comm)?;
         }
         Ok(())
     });

@@ -38,3 +38,19 @@ fn two_stream_has_one_hash_on_every_device_and_for_any_number_of_ranks() {
         }
     }
 }
+
+#[test]
+fn molecular_dynamics_has_one_hash_on_every_device_and_for_any_number_of_ranks() {
+    let run = |ranks, device: &str, cells, steps| {
+        example("md_mpi", ranks, device, &["--cells", cells, "--steps", steps]).success()
+    };
+    for device in device_names() {
+        // The interpreter gets a smaller box, in which the ghosts are wider than a block.
+        let [cells, steps] = if device.starts_with("check") { ["2", "12"] } else { ["4", "150"] };
+        let expected = run(1, "serial", cells, steps);
+        assert!(expected.contains("\nhash ") && !expected.contains(" 0 migrations"), "{expected}");
+        for ranks in [1, 2, 3, 6] {
+            assert_eq!(run(ranks, &device, cells, steps), expected, "{ranks} ranks on {device}");
+        }
+    }
+}
