@@ -2,7 +2,9 @@
 //
 //   kokkos_bench [--size small|large] [WORKLOAD...]
 
+#include <Kokkos_NestedSort.hpp>
 #include <Kokkos_Sort.hpp>
+#include <Kokkos_UnorderedMap.hpp>
 
 #include "kokkos_common.hpp"
 #include "kokkos_everyday.hpp"
@@ -126,6 +128,52 @@ void sort(Suite& suite) {
   };
   const double us = median_us(shuffle, [&] { Kokkos::sort(keys); });  // this overload fences
   suite.report("kokkos", us, 8.0 * n, checksum(keys), reference::sort(n));
+}
+
+// ---------------------------------------------------------------- irregular data
+
+void map(Suite& suite) {
+  const int n = suite.size.sort_keys / 2;
+  Kokkos::UnorderedMap<u32, u32> table(n);
+  u64 refused = 0, found = 0;
+  const auto clear = [&] {
+    table.clear();
+    Kokkos::fence();
+  };
+  const auto insert = KOKKOS_LAMBDA(int i, u64& count) {
+    const u32 key = map_key(1, i, n);
+    count += table.insert(key, key + 1).failed();
+  };
+  const auto find = KOKKOS_LAMBDA(int i, u64& sum) {
+    if (const u32 slot = table.find(map_key(2, i, n)); table.valid_at(slot))
+      sum += table.value_at(slot);
+  };
+  const double us = median_us(clear, [&] {
+    parallel_reduce(n, insert, refused);
+    parallel_reduce(n, find, found);
+  });
+  suite.report("kokkos", us, 0, found + refused, reference::map(n));
+}
+
+void sort_rows(Suite& suite) {
+  const int rows = suite.size.sort_keys / kMeanRow;
+  const std::vector<int> host_starts = row_starts(rows);
+  const auto starts = upload(host_starts);
+  const auto keys = uninitialized<View<u32*>>(host_starts.back());
+  const auto shuffle = [&] {
+    parallel_for(keys.size(), KOKKOS_LAMBDA(int i) { keys(i) = hash(1, i); });
+    Kokkos::fence();
+  };
+  const auto sort_row = KOKKOS_LAMBDA(const Team& team) {
+    const int row = team.league_rank();
+    Kokkos::Experimental::sort_team(
+        team, Kokkos::subview(keys, Kokkos::make_pair(starts(row), starts(row + 1))));
+  };
+  const double us = median_us(shuffle, [&] {
+    parallel_for(Teams(rows, kOnGpu ? kWarp : 1), sort_row);
+    Kokkos::fence();
+  });
+  suite.report("kokkos", us, 8.0 * keys.size(), checksum(keys), reference::sort_rows(host_starts));
 }
 
 // ---------------------------------------------------------------- multidimensional ranges
@@ -375,6 +423,8 @@ int main(int argc, char** argv) {
                     {"nbody", nbody},
                     {"soa_fill", soa_fill},
                     {"sort", sort},
+                    {"map", map},
+                    {"sort_rows", sort_rows},
                     {"conv2d", everyday::conv2d},
                     {"lbm", everyday::lbm},
                     {"solve4", everyday::solve4},

@@ -11,6 +11,12 @@ pub const POISON: i32 = -1;
 /// How many different symbols `pair_histogram` counts.
 pub const SYMBOLS: usize = 16;
 
+/// The elements of each sum of `warp_sum`.
+pub const WARP: usize = 32;
+
+/// The mean length of a row of `sort_rows`.
+pub const MEAN_ROW: usize = 64;
+
 /// What `nbody` adds to each squared distance.
 pub const SOFTENING: f32 = 0.01;
 
@@ -56,6 +62,18 @@ pub fn value(stream: u32, position: usize) -> i32 {
 #[granum::device]
 pub fn symbol(position: usize) -> usize {
     hash(1, position) as usize % SYMBOLS
+}
+
+/// One of the `count` keys of `map`.
+#[granum::device]
+pub fn map_key(stream: u32, position: usize, count: usize) -> u32 {
+    hash(stream, position) % count as u32
+}
+
+/// The length of a row of `sort_rows`.
+#[granum::device]
+pub fn row_len(row: usize) -> usize {
+    1 + hash(2, row) as usize % (2 * MEAN_ROW - 1)
 }
 
 /// A number in [0, 1).

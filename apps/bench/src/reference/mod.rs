@@ -5,7 +5,7 @@ pub mod everyday;
 
 use std::array;
 
-use crate::data::{POISON, SOFTENING, SYMBOLS, hash, share, symbol, unit, value};
+use crate::data::{POISON, SOFTENING, SYMBOLS, WARP, hash, map_key, row_len, share, symbol, unit, value};
 
 /// The checksum of the array whose elements `element` gives, in order of position.
 pub fn checksum(len: usize, mut element: impl FnMut(usize) -> i64) -> u64 {
@@ -42,6 +42,26 @@ pub fn sort(len: usize) -> u64 {
     let mut keys: Vec<_> = (0..len).map(|p| hash(1, p)).collect();
     keys.sort_unstable();
     checksum(len, |p| keys[p].into())
+}
+
+pub fn warp_sum(len: usize) -> u64 {
+    checksum(len / WARP, |warp| (0..WARP).map(|k| wide(1, warp * WARP + k)).sum())
+}
+
+pub fn map(len: usize) -> u64 {
+    let mut is_there = vec![false; len];
+    (0..len).for_each(|p| is_there[map_key(1, p, len) as usize] = true);
+    (0..len).map(|p| map_key(2, p, len)).filter(|&key| is_there[key as usize]).map(|key| u64::from(key) + 1).sum()
+}
+
+pub fn sort_rows(rows: usize) -> u64 {
+    let mut keys = Vec::new();
+    for row in 0..rows {
+        let start = keys.len();
+        keys.extend((start..start + row_len(row)).map(|p| hash(1, p)));
+        keys[start..].sort_unstable();
+    }
+    checksum(keys.len(), |p| keys[p].into())
 }
 
 pub fn stencil3d(n: usize) -> u64 {

@@ -2,6 +2,7 @@
 
 mod everyday;
 mod histogram;
+mod irregular;
 mod latency;
 mod matrix;
 mod movement;
@@ -67,6 +68,9 @@ impl Workload {
         Self { name: "nbody", run: nbody::nbody },
         Self { name: "soa_fill", run: soa::soa_fill },
         Self { name: "sort", run: sort::sort },
+        Self { name: "warp_sum", run: irregular::warp_sum },
+        Self { name: "map", run: irregular::map },
+        Self { name: "sort_rows", run: irregular::sort_rows },
         Self { name: "conv2d", run: everyday::conv2d },
         Self { name: "lbm", run: everyday::lbm },
         Self { name: "solve4", run: everyday::solve4 },
