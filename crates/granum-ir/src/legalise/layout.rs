@@ -25,17 +25,19 @@ pub mod word {
     pub const COPY: usize = 5;
     /// 1 if the blocks are to take the items from the last to the first. A program whose blocks loop ignores it.
     pub const BACKWARDS: usize = 6;
+    /// The address of one of the queue's [tickets](super::state::TICKETS).
+    pub const TICKET: usize = 7;
     /// A number above zero that no other launch on the queue has.
-    pub const LAUNCH: usize = 7;
+    pub const LAUNCH: usize = 8;
     /// How many pieces the threads share out. For a scan, the length of a warp's segment, or the number of tiles.
-    pub(crate) const ITEMS: usize = 8;
+    pub(crate) const ITEMS: usize = 9;
     /// The bytes of `WORK` from one block's scratch to the next's.
-    pub(crate) const SPILL: usize = 9;
+    pub(crate) const SPILL: usize = 10;
     /// The words of a chained scan's table.
-    pub(crate) const TABLE: usize = 10;
+    pub(crate) const TABLE: usize = 11;
     /// How many items at the start of the fastest axis have no index.
-    pub(crate) const LEAD: usize = 11;
-    pub(crate) const LOWER: usize = 12;
+    pub(crate) const LEAD: usize = 12;
+    pub(crate) const LOWER: usize = 13;
     pub(crate) const EXTENT: usize = LOWER + MAX_RANK;
     /// Three words for each digit of an item's number: the radix, and a multiplier and a shift that divide by it.
     pub(crate) const DIGITS: usize = EXTENT + MAX_RANK;
@@ -57,13 +59,14 @@ pub mod state {
     pub(crate) const PASSED: usize = 4;
     /// The bytes of those two, at the start.
     pub const LOOP_BYTES: usize = 8;
-    /// Counts the blocks that have finished their part of a reduction.
-    pub(crate) const TICKET: usize = 8;
     /// The words that have been printed. It stops soon after they stop fitting.
-    pub const PRINTED: usize = 16;
+    pub const PRINTED: usize = 8;
     /// The messages that did not fit.
-    pub const DROPPED: usize = 24;
-    pub(crate) const LOCKS: usize = 32;
+    pub const DROPPED: usize = 16;
+    /// A ticket counts the blocks that have finished their part of a reduction. Launches that overlap have one each.
+    pub const TICKETS: usize = 24;
+    pub const TICKET_COUNT: usize = 8;
+    pub(crate) const LOCKS: usize = TICKETS + 4 * TICKET_COUNT;
     pub(crate) const LOCK_COUNT: usize = 1024;
     /// They decide when the sums of a `Scatter` get back what rounding has taken.
     pub(crate) const DITHERS: usize = LOCKS + 4 * LOCK_COUNT;

@@ -6,6 +6,7 @@ mod choice;
 mod compilers;
 mod errors;
 mod fork;
+mod graphs;
 mod loading;
 mod machine;
 mod memory;

@@ -52,7 +52,7 @@ impl<'a> Distributor<'a> {
     /// Publishes this block's result. The block that is the last to do so then runs `finish`.
     pub(super) fn publish(&mut self, result: &[Val], finish: impl FnOnce(&mut Self)) {
         let b = self.b;
-        let ticket = self.host.fixed(word::STATE, state::TICKET);
+        let ticket = self.host.fixed(word::TICKET, 0);
         let is_last = b.variable(Val::FALSE);
         b.when(b.is(position(Position::Thread), 0), || {
             self.put(self.partials(), position(Position::Block), result);

@@ -15,16 +15,17 @@ pub(super) struct Graph {
 unsafe impl Send for Graph {}
 
 impl Graph {
-    /// A chain of the nodes.
     pub fn new(context: &'static Context, nodes: &[Node<Module>]) -> Result<Graph> {
         let cuda = context.enter()?;
         // SAFETY: the driver writes the handle.
-        let chain = unsafe { cuda.output(|chain| (cuda.cuGraphCreate)(chain, 0))? };
-        let last = nodes.iter().try_fold(None, |last, node| append(cuda, chain, last, node).map(Some));
-        // SAFETY: the chain is valid until it is destroyed, and its instance does not need it.
+        let template = unsafe { cuda.output(|template| (cuda.cuGraphCreate)(template, 0))? };
+        let mut added = Vec::new();
+        let built = nodes.iter().try_for_each(|node| append(cuda, template, &added, node).map(|new| added.push(new)));
+        // SAFETY: the template is valid until it is destroyed, and its instance does not need it.
         unsafe {
-            let handle = last.and_then(|_| cuda.output(|handle| (cuda.cuGraphInstantiateWithFlags)(handle, chain, 0)));
-            (cuda.cuGraphDestroy)(chain);
+            let handle =
+                built.and_then(|()| cuda.output(|handle| (cuda.cuGraphInstantiateWithFlags)(handle, template, 0)));
+            (cuda.cuGraphDestroy)(template);
             Ok(Graph { context, handle: handle? })
         }
     }
@@ -37,7 +38,8 @@ impl Graph {
     }
 }
 
-fn append(cuda: &Api, chain: Handle, last: Option<Handle>, node: &Node<Module>) -> Result<Handle> {
+/// `added` has the handles of the earlier nodes.
+fn append(cuda: &Api, template: Handle, added: &[Handle], node: &Node<Module>) -> Result<Handle> {
     with_pointers(&node.words, &node.module.parameters, |parameters| {
         let launch = KernelNode {
             function: node.module.function,
@@ -49,9 +51,11 @@ fn append(cuda: &Api, chain: Handle, last: Option<Handle>, node: &Node<Module>) 
             kernel: null_mut(),
             context: null_mut(),
         };
-        let before = last.as_slice();
-        // SAFETY: `last` is a node of the chain, and the driver copies the parameters and writes the new node.
-        unsafe { cuda.output(|new| (cuda.cuGraphAddKernelNode_v2)(new, chain, before.as_ptr(), before.len(), &launch)) }
+        let before: Vec<_> = node.after.iter().map(|&earlier| added[earlier]).collect();
+        // SAFETY: those are nodes of the template, and the driver copies the parameters and writes the new node.
+        unsafe {
+            cuda.output(|new| (cuda.cuGraphAddKernelNode_v2)(new, template, before.as_ptr(), before.len(), &launch))
+        }
     })
 }
 

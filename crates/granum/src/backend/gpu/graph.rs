@@ -2,6 +2,7 @@
 //!
 //! Rounds are queued in *batches*. The launch that ends the loop makes all later ones do nothing, as a fault would.
 
+use super::branches::{self, Branches, Footprint, Place};
 use super::state::{Buffer, State};
 use super::{Driver, Gpu, log::Log, variant};
 use crate::backend::damage::Condition;
@@ -21,6 +22,8 @@ pub(crate) struct Node<M: 'static> {
     pub module: &'static M,
     pub words: Vec<u64>,
     pub geometry: Geometry,
+    /// The positions of the earlier nodes that it must wait for. It may overlap with any that neither it nor they wait for.
+    pub after: Vec<usize>,
 }
 
 struct Frozen<D: Driver> {
@@ -105,28 +108,38 @@ impl<D: Driver> Gpu<D> {
     unsafe fn freeze(&self, state: &mut State, recording: &mut Recording) -> Result<Frozen<D>> {
         let buffers = state.buffers();
         let mut nodes = Vec::new();
+        let mut branches = Branches::default();
+        let mut last_nodes = Vec::new();
         let mut log = Log::default();
         let mut can_fault = false;
         let mut needs_host = false;
         let add = |launch: &mut Launch, breaks| {
             let (geometry, modules) = variant::prepare(&self.stream.driver, &self.device, launch, breaks)?;
             diagnostics::explain(launch.label, &self.device, || variant::describe(launch, &geometry));
-            state.provide(&self.stream, launch, &geometry)?;
+            // After a fault or a break, the earlier launches must have run whole, and the later ones not at all.
+            let is_alone = modules.can_fault || breaks || geometry.work_bytes > branches::WORK_BYTES;
+            let Place { branch, after } =
+                branches.place(if is_alone { Footprint::Everything } else { Footprint::of(launch) });
+            state.provide(&self.stream, launch, &geometry, branch)?;
             can_fault |= modules.can_fault;
             needs_host |= modules.copy_words || launch.kernel.analysis.prints;
             let numbers = state.numbers(modules.in_order.len());
             log.push_launch(numbers.clone(), launch, false);
+            let mut after: Vec<_> = after.into_iter().map(|earlier| last_nodes[earlier]).collect();
             for (&module, number) in modules.in_order.iter().zip(numbers) {
                 launch.words[launch.kernel.words + word::LAUNCH] = number;
-                nodes.push((module, launch.words.clone(), geometry.clone()));
+                let after = std::mem::replace(&mut after, vec![nodes.len()]);
+                nodes.push((module, launch.words.clone(), geometry.clone(), after));
             }
+            last_nodes.push(nodes.len() - 1);
             Ok(())
         };
         // SAFETY: as the caller promises.
         unsafe { recording.each(add)? };
         // Only now, so that all the programs are compiled side by side.
-        let nodes =
-            nodes.into_iter().map(|(module, words, geometry)| Ok(Node { module: module.wait()?, words, geometry }));
+        let nodes = nodes
+            .into_iter()
+            .map(|(module, words, geometry, after)| Ok(Node { module: module.wait()?, words, geometry, after }));
         Ok(Frozen {
             buffers,
             nodes: nodes.collect::<Result<_>>()?,

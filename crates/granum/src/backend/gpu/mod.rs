@@ -1,5 +1,6 @@
 //! A queue on a GPU, real or interpreted: everything that does not depend on the driver.
 
+mod branches;
 pub(crate) mod card;
 mod compilation;
 mod driver;
@@ -211,7 +212,7 @@ impl<D: Driver> Backend for Gpu<D> {
         if state.must_wait() {
             self.wait(&mut state)?;
         }
-        state.provide(&self.stream, launch, &geometry)?;
+        state.provide(&self.stream, launch, &geometry, 0)?;
         // The lock keeps another thread from collecting a fault between this check and the launch.
         let renews = usage::admit(launch)?;
         let total = launch.job.total().filter(|_| kernel.finish.is_none());

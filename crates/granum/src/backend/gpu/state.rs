@@ -1,8 +1,8 @@
 //! The memory that a queue shares with its kernels, and the faults and messages that come back through it.
 
-use super::Driver;
 use super::log::{Log, Names};
 use super::stream::Stream;
+use super::{Driver, branches};
 use crate::backend::failure::{Failure, Thread};
 use crate::backend::{Launch, fault, race, sweep, with_room};
 use crate::error::{Error, ErrorKind, Result};
@@ -109,10 +109,18 @@ impl State {
         self.pending.len() >= MOST_PENDING || self.unheard.iter().any(|(thread, _)| *thread == Thread::current())
     }
 
-    /// Sets the launch's words that hold the addresses of this state, and its direction.
-    pub fn provide(&mut self, stream: &Stream<impl Driver>, launch: &mut Launch, geometry: &Geometry) -> Result<()> {
+    /// Sets the launch's words that hold the addresses of this state, and its direction. A launch that overlaps with no
+    /// other is in [branch](branches) 0, and may take the memory of all.
+    pub fn provide(
+        &mut self,
+        stream: &Stream<impl Driver>,
+        launch: &mut Launch,
+        geometry: &Geometry,
+        branch: usize,
+    ) -> Result<()> {
         let kernel = launch.kernel;
-        let bytes = geometry.work_bytes as usize;
+        let work_offset = if geometry.work_bytes == 0 { 0 } else { branch as u64 * branches::WORK_BYTES };
+        let bytes = (work_offset + geometry.work_bytes) as usize;
         let no_room = |what| fault::no_room(launch.label, what);
         let work = self.work.reserve(stream, bytes)?;
         let work =
@@ -129,8 +137,12 @@ impl State {
         let is_backwards = sweep::goes_backwards(launch, !geometry.variant.looping);
         let words = &mut launch.words[kernel.words..];
         words[word::BACKWARDS] = is_backwards.into();
-        (words[word::STATE], words[word::WORK], words[word::PRINTS]) = (self.shared.address, work, prints);
-        (words[word::REPORT], words[word::RESULT]) = (self.mailbox.address, self.result_address());
+        words[word::STATE] = self.shared.address;
+        words[word::TICKET] = self.shared.address + (state::TICKETS + 4 * branch) as u64;
+        words[word::WORK] = work + work_offset;
+        words[word::PRINTS] = prints;
+        words[word::REPORT] = self.mailbox.address;
+        words[word::RESULT] = self.result_address();
         Ok(())
     }
 

@@ -26,7 +26,8 @@ use std::{fmt, mem::ManuallyDrop, panic::Location, ptr};
 const MOST_INSTANCES: usize = 16;
 
 /// A sequence of launches that is recorded once, and then runs as often as needed. On CUDA it is a CUDA graph, which
-/// saves most of the cost of each launch. Elsewhere it is a loop. Launches fuse as they do in [`Queue::fused`]. It can also
+/// saves most of the cost of each launch, and overlaps those that are independent and cannot fault. Elsewhere it is a
+/// loop. Launches fuse as they do in [`Queue::fused`]. It can also
 /// hold [fills](Self::fill), [copies](Self::copy), [sorts](Self::sort) and [scans](Self::exclusive_scan).
 ///
 /// Recording runs nothing. It copies the numbers that a kernel captures and notes its arrays, and the kernel's borrows

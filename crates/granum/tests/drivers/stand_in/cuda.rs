@@ -7,7 +7,11 @@ use std::ffi::{c_char, c_int, c_uint};
 const INVALID_VALUE: c_int = 1;
 const INVALID_CONTEXT: c_int = 201;
 
-thread_local!(static HAS_CONTEXT: Cell<bool> = const { Cell::new(false) });
+thread_local! {
+    static HAS_CONTEXT: Cell<bool> = const { Cell::new(false) };
+    /// The handle of a graph's node is its number.
+    static NODES: Cell<usize> = const { Cell::new(0) };
+}
 
 /// As `export`, for functions that need a context on the calling thread.
 macro_rules! export_in_context {
@@ -114,7 +118,10 @@ export_in_context! {
         println!("driver: a kernel runs")
     }
     fn cuGraphCreate(graph: *mut Handle, _: c_uint) { *graph = handle() }
-    fn cuGraphAddKernelNode_v2(node: *mut Handle, _: Handle, _: Handle, _: usize, _: Handle) { *node = handle() }
+    fn cuGraphAddKernelNode_v2(node: *mut usize, _: Handle, before: *const usize, count: usize, _: Handle) {
+        *node = NODES.replace(NODES.get() + 1);
+        println!("driver: node {} waits for {:?}", *node, std::slice::from_raw_parts(before, count))
+    }
     fn cuGraphInstantiateWithFlags(instance: *mut Handle, _: Handle, _: u64) { *instance = handle() }
     fn cuGraphDestroy(_: Handle) {}
     fn cuGraphLaunch(_: Handle, _: Handle) { println!("driver: a graph runs") }

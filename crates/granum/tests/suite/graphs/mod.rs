@@ -1,6 +1,7 @@
 //! Launches that are recorded and run again.
 
 mod algorithms;
+mod branches;
 mod fusion;
 mod loops;
 mod swaps;
