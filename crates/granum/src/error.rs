@@ -30,6 +30,8 @@ pub enum ErrorKind {
     Io,
     /// The device or its compiler failed. The queue may be unusable.
     Driver,
+    /// The queue was [told to stop](crate::Queue::interruptible), and did not make a launch.
+    Interrupted,
 }
 
 impl Error {

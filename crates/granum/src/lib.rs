@@ -62,9 +62,11 @@ pub use container::{Bitset, BoundedVec, HashMap, Insertion, OffsetArray, OffsetI
 pub use device::Device;
 pub use discovery::DeviceLimits;
 pub use error::{Error, ErrorKind, Result};
+#[cfg(feature = "dlpark-0_10")]
+pub use interop::DlpackElement;
 #[cfg(feature = "npy")]
 pub use interop::NpyElement;
-pub use interop::{Foreign, RawView};
+pub use interop::{Foreign, Import, ImportMut, RawView, c_status};
 pub use language::{Body, DeviceType, Element, Integer, Kernel, Number, Real};
 pub use order::Order;
 pub use pattern::{Arrays, Graph, TeamSizes, Teams};

@@ -1,7 +1,7 @@
 //! The terms in which back ends and profiling speak of work: memories, transfers and signals.
 
 use crate::error::Result;
-use std::{any::Any, time::Duration};
+use std::{any::Any, ffi::c_void, time::Duration};
 
 /// Identifies the memory that a device uses.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,4 +53,17 @@ impl dyn Signal {
     pub fn of_kind<S: Signal>(&self) -> &S {
         (self as &dyn Any).downcast_ref().expect("devices with the same memory have one kind of signal")
     }
+}
+
+/// An order between a queue and the work of another library, whose handles are those of the device's driver.
+#[derive(Clone, Copy)]
+pub(crate) enum ForeignOrder {
+    /// The queue's later work waits for the event.
+    AfterEvent(*mut c_void),
+    /// The queue's later work waits for the stream's work so far.
+    AfterStream(*mut c_void),
+    /// The stream's later work waits for the queue's work so far.
+    BeforeStream(*mut c_void),
+    /// The host waits for the work of all streams of the device.
+    AfterDevice,
 }

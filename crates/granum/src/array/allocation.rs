@@ -27,13 +27,22 @@ pub struct Allocation {
     variable: AtomicUsize,
     /// Made at the first launch on a GPU.
     condition: OnceLock<Arc<Condition>>,
-    /// Whether the memory is someone else's to free.
-    is_foreign: bool,
+    keeper: Keeper,
     /// Whether an array or a `Soa` owns it, and so releases the launches that are held before it frees it.
     is_origin: bool,
     /// Set if a [scope](Queue::fused) has yet to give it valid values. A launch that is held may still fail.
     is_unwritten_in_scope: AtomicBool,
     state: Mutex<State>,
+}
+
+/// Who frees the memory.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Keeper {
+    Queue,
+    /// Someone else, who may do so as soon as the allocation is dropped.
+    Foreign,
+    /// The owner of the queue's stream, after the work on that.
+    StreamOwner,
 }
 
 #[derive(Default)]
@@ -62,14 +71,14 @@ impl Allocation {
 
     #[inline]
     pub(crate) fn new(queue: &Queue, label: &str, bytes: usize, zeroed: bool) -> Result<Allocation> {
-        let allocation = Allocation::at(queue, label, queue.allocate(label, bytes, zeroed)?, bytes, false);
+        let allocation = Allocation::at(queue, label, queue.allocate(label, bytes, zeroed)?, bytes, Keeper::Queue);
         allocation.is_unwritten_in_scope.store(queue.holds && !zeroed, Relaxed);
         Ok(allocation)
     }
 
     /// Memory that is ready once the work so far on `queue` is done.
     #[inline]
-    pub(crate) fn at(queue: &Queue, label: &str, address: u64, bytes: usize, is_foreign: bool) -> Allocation {
+    pub(crate) fn at(queue: &Queue, label: &str, address: u64, bytes: usize, keeper: Keeper) -> Allocation {
         static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
         let allocation = Allocation {
             label: label.into(),
@@ -81,7 +90,7 @@ impl Allocation {
             form: Form::of_buffer(bytes),
             variable: AtomicUsize::new(0),
             condition: OnceLock::new(),
-            is_foreign,
+            keeper,
             is_origin: false,
             is_unwritten_in_scope: AtomicBool::new(false),
             state: Mutex::default(),
@@ -164,7 +173,7 @@ impl Allocation {
 
     /// Whether this is the memory of an array that the queue has made, and has valid data.
     pub(crate) fn is_plain_on(&self, queue: &Queue) -> bool {
-        let is_owned = self.is_origin && !self.is_foreign && self.queue.id() == queue.id();
+        let is_owned = self.is_origin && self.keeper == Keeper::Queue && self.queue.id() == queue.id();
         is_owned && !self.is_unwritten_in_scope.load(Relaxed) && self.is_intact()
     }
 
@@ -285,7 +294,7 @@ impl Drop for Allocation {
         let backend = self.queue.backend();
         let mut release = || -> Result<()> {
             queue.device().refuse_inherited()?;
-            if self.is_foreign {
+            if self.keeper != Keeper::Queue {
                 self.refresh(&mut state, queue, Direction::Upload)?;
             }
             state.users.precede(queue, true)?;
@@ -294,7 +303,11 @@ impl Drop for Allocation {
             // work.
             unsafe {
                 state.mirror.zip(backend.link()).inspect(|(mirror, link)| link.free_pinned(*mirror, self.bytes));
-                if self.is_foreign { backend.drain() } else { queue.free(&self.label, self.address, self.bytes) }
+                match self.keeper {
+                    Keeper::Queue => queue.free(&self.label, self.address, self.bytes),
+                    Keeper::Foreign => backend.drain(),
+                    Keeper::StreamOwner => {}
+                }
             }
             Ok(())
         };

@@ -103,7 +103,10 @@ impl<T: Element, const N: usize> Raw<T, N> {
 
     /// The handle of the host's copy. This must be an owner's handle, borrowed mutably if `writes`.
     pub(crate) fn on_host_side(&self, writes: bool) -> Result<Self> {
-        Ok(Raw { start: View::of(self).allocation().on_host(writes)? as *mut T, space: Space::Host, ..*self })
+        let allocation = View::of(self).allocation();
+        // The first element of an import need not be the lowest.
+        let start = allocation.on_host(writes)? + (self.start as u64 - allocation.address);
+        Ok(Raw { start: start as *mut T, space: Space::Host, ..*self })
     }
 
     pub(crate) fn ty() -> Type {

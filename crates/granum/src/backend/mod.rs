@@ -27,7 +27,7 @@ pub(crate) use recording::Recording;
 use crate::error::{Error, ErrorKind, Result};
 use crate::order::Order;
 use crate::profile::{Observed, Timeline};
-use crate::work::{Memory, Signal, Transfer};
+use crate::work::{ForeignOrder, Memory, Signal, Transfer};
 use granum_ir::{ir::Domain, ir::Kernel, lower::STACK_BYTES};
 use std::{ffi::c_void, sync::Arc};
 
@@ -75,6 +75,12 @@ pub(crate) trait Backend: Observed {
 
     /// The driver's handle for the queue, made current on this thread. `None` if other code cannot use the device.
     fn foreign_stream(&self) -> Result<Option<*mut c_void>>;
+
+    /// # Safety
+    /// The device must have a [`foreign_stream`](Self::foreign_stream), and the handle must be valid on it.
+    unsafe fn order_with_foreign(&self, _: ForeignOrder) -> Result<()> {
+        Ok(())
+    }
 
     /// Gives a ticket to the work that other code has put on the stream.
     fn note_foreign_work(&self) {}

@@ -7,6 +7,14 @@ use crate::settings;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 impl Device {
+    /// The device that the environment variable `GRANUM_DEVICE` names, or `None` if that leaves the choice to Granum.
+    ///
+    /// # Errors
+    /// If the name is malformed, or the device is unavailable.
+    pub fn from_env() -> Result<Option<Device>> {
+        settings::device().map(|_| Device::automatic()).transpose()
+    }
+
     /// The device of this process, by its rank among those that a launcher started on the node.
     pub(crate) fn automatic() -> Result<Device> {
         Device::of_rank(settings::local_rank()?.map_or(0, |local| local.rank))

@@ -14,7 +14,7 @@ use crate::backend::{Backend, cuda, hip, opencl};
 use crate::device::{Api, Device, Kind};
 use crate::error::{Error, Result};
 use crate::settings::MAX_THREADS;
-use std::{str::FromStr, sync::Arc};
+use std::{ffi::c_void, str::FromStr, sync::Arc};
 
 const NAMES: &str = "`cpu`, `cpu:THREADS`, `serial`, `cuda:N`, `hip:N`, `opencl:N` or `check`";
 const WARP: usize = 32;
@@ -77,6 +77,22 @@ impl Device {
         let Kind::Card(Api::Cuda, number) = self.0 else { return Ok(None) };
         // SAFETY: as the caller promises.
         Gpu::open(self, self.cards(), unsafe { cuda::Stream::shareable(number)? }).map(Some)
+    }
+
+    /// A queue on someone else's stream, if the device is one of CUDA or HIP.
+    ///
+    /// # Safety
+    /// The handle must be a stream of the device that outlasts the result.
+    pub(crate) unsafe fn open_on(&self, stream: *mut c_void) -> Result<Option<Arc<dyn Backend>>> {
+        // SAFETY: as the caller promises.
+        let backend = unsafe {
+            match self.0 {
+                Kind::Card(Api::Cuda, number) => Gpu::open(self, self.cards(), cuda::Stream::foreign(number, stream)?),
+                Kind::Card(Api::Hip, number) => Gpu::open(self, self.cards(), hip::Stream::foreign(number, stream)?),
+                _ => return Ok(None),
+            }
+        };
+        backend.map(Some)
     }
 
     pub(crate) fn open(&self) -> Result<Arc<dyn Backend>> {

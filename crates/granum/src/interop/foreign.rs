@@ -1,6 +1,6 @@
 //! Lends arrays to other libraries, and borrows their memory.
 
-use crate::array::allocation::Allocation;
+use crate::array::allocation::{Allocation, Keeper};
 use crate::array::raw::Space;
 use crate::array::users::Work;
 use crate::array::{Array, Shape, View};
@@ -42,7 +42,7 @@ impl Queue {
     /// On OpenCL and `check`, whose memory no other code can reach; if earlier work failed; or whatever `work` returns.
     #[doc(alias = "getPtrNative")]
     pub fn foreign<'a, R>(&'a self, work: impl FnOnce(&mut Foreign<'a>) -> Result<R>) -> Result<R> {
-        self.release().and_then(|()| self.backend().settle())?;
+        self.settle()?;
         work(&mut Foreign { queue: self, stream: self.stream()?, uses: Vec::new() })
     }
 
@@ -56,11 +56,23 @@ impl Queue {
         self.foreign(|foreign| Ok(work(RawView { pointer: foreign.write(view)?, strides, stream: foreign.stream() })))
     }
 
-    fn stream(&self) -> Result<*mut c_void> {
+    pub(super) fn stream(&self) -> Result<*mut c_void> {
         let device = self.device();
         let closed =
             || Error::invalid(format!("no other library can reach the memory of {device}; use CUDA, HIP or `cpu`"));
         self.backend().foreign_stream()?.ok_or_else(closed)
+    }
+
+    /// Prepares for elements in someone else's memory, which work on the stream may still be writing.
+    pub(super) fn admit_memory<T>(&self, label: &str, start: *const T) -> Result<()> {
+        self.stream()?;
+        if start.is_null() || !start.is_aligned() {
+            let needs = format!("it must not be null, and must be a multiple of {}", align_of::<T>());
+            return Err(Error::invalid(format!("{label:?} cannot begin at the address {start:p}; {needs}")));
+        }
+        self.device().note_foreign_memory()?;
+        self.backend().note_foreign_work();
+        Ok(())
     }
 }
 
@@ -125,8 +137,8 @@ impl<T: Element, const N: usize> View<T, N> {
 }
 
 impl<T: Element, const N: usize> Array<T, N> {
-    /// An array in memory that someone else owns on the device of `q`. For rows with padding, wrap the padded shape and
-    /// slice it.
+    /// An array in memory that someone else owns on the device of `q`. For other strides, see
+    /// [`ImportMut`](crate::ImportMut).
     ///
     /// Dropping the array frees nothing. It waits for the work on the array, and sends back the changes of `host_mut`.
     /// [`resize`](Self::resize) moves the array to memory of its own.
@@ -142,14 +154,9 @@ impl<T: Element, const N: usize> Array<T, N> {
     /// - On a GPU, an atomic on fewer than 4 bytes needs the whole aligned word around them to be allocated.
     #[doc(alias("MemoryUnmanaged", "createView"))]
     pub unsafe fn from_raw_parts(q: &Queue, label: &str, shape: impl Shape<N>, start: *mut T) -> Result<Self> {
-        q.stream()?;
-        if start.is_null() || !start.is_aligned() {
-            let needs = format!("it must not be null, and must be a multiple of {}", align_of::<T>());
-            return Err(Error::invalid(format!("{label:?} cannot begin at the address {start:p}; {needs}")));
-        }
-        q.device().note_foreign_memory()?;
-        q.backend().note_foreign_work();
-        Self::around(q, label, shape.into_layout(), |bytes| Ok(Allocation::at(q, label, start as u64, bytes, true)))
+        q.admit_memory(label, start)?;
+        let allocate = |bytes| Ok(Allocation::at(q, label, start as u64, bytes, Keeper::Foreign));
+        Self::around(q, label, shape.into_layout(), allocate)
     }
 }
 

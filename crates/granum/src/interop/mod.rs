@@ -1,12 +1,16 @@
 //! Other libraries and their data.
 
+mod c;
 #[cfg(feature = "num-complex-0_4")]
 #[doc(hidden)]
 pub mod complex;
+#[cfg(feature = "dlpark-0_10")]
+mod dlpack;
 mod foreign;
 #[cfg(feature = "half-2")]
 #[doc(hidden)]
 pub mod half;
+mod import;
 #[doc(hidden)]
 pub mod messages;
 #[cfg(feature = "nalgebra-0_35")]
@@ -16,7 +20,12 @@ pub mod nalgebra;
 mod ndarray;
 #[cfg(feature = "npy")]
 mod npy;
+mod stream;
 
+pub use c::c_status;
+#[cfg(feature = "dlpark-0_10")]
+pub use dlpack::DlpackElement;
 pub use foreign::{Foreign, RawView};
+pub use import::{Import, ImportMut};
 #[cfg(feature = "npy")]
 pub use npy::NpyElement;

@@ -10,7 +10,7 @@ use crate::queue::Queue;
 use granum_ir::ir::{ArrayId, Home};
 use granum_ir::prove::conflict::Conflict;
 use granum_ir::source::view_words;
-use std::cell::Cell;
+use std::{cell::Cell, path::Path};
 
 /// A view that a launch captures.
 pub(super) struct Use<'a> {
@@ -46,6 +46,12 @@ impl Launch<'_> {
                 writes: array.written,
             })
         })
+    }
+
+    /// Whether the kernel is written in this crate.
+    fn is_granums_own(&self) -> bool {
+        let sources = Path::new(file!()).ancestors().nth(2).expect("this file is in `src/pattern`");
+        Path::new(self.kernel.start.file).starts_with(sources)
     }
 
     fn check_views(&self, queue: &Queue) -> Result<()> {
@@ -136,6 +142,9 @@ impl Queue {
     }
 
     fn submit(&self, launch: &mut Launch) -> Result<()> {
+        if self.is_interruptible() && !launch.is_granums_own() {
+            self.refuse_if_interrupted(format_args!("kernel {:?}", launch.label))?;
+        }
         // SAFETY: `prepare` has made the words of the lowered job, and has found its views on this device.
         unsafe {
             if self.holds && self.hold(launch)? {

@@ -40,10 +40,10 @@ impl Queue {
         let result = unsafe { self.submit_as_it_is(launch) };
         *launch.words = recorded;
         result?;
-        kernel.tallies.iter().zip(&arrays).try_for_each(|(tallies, limbs)| self.settle(launch, tallies, limbs))
+        kernel.tallies.iter().zip(&arrays).try_for_each(|(tallies, limbs)| self.round_tallies(launch, tallies, limbs))
     }
 
-    fn settle(&self, launch: &Launch, tallies: &Tallies, limbs: &View<i64, 2>) -> Result<()> {
+    fn round_tallies(&self, launch: &Launch, tallies: &Tallies, limbs: &View<i64, 2>) -> Result<()> {
         let mut first_limb = 0;
         for &(offset, ty) in &tallies.scalars {
             first_limb += match ty {

@@ -9,7 +9,7 @@ pub use pool::{MemoryPool, PoolStats};
 
 use crate::backend::Backend;
 use crate::device::Device;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::profile::{self, Work};
 use crate::work::{Direction, Transfer};
 use pool::Ledger;
@@ -44,6 +44,15 @@ struct Shared {
     transfers: [[AtomicU64; 2]; 2],
     zeroed_bytes: AtomicU64,
     held: held::Held,
+    embedding: Embedding,
+}
+
+/// What a queue knows of a program in another language that it works for.
+#[derive(Default)]
+pub(crate) struct Embedding {
+    /// Whether the stream is the program's, which may then count on its order.
+    pub owns_stream: bool,
+    pub is_interrupted: Option<Box<dyn Fn() -> bool + Send + Sync>>,
 }
 
 /// The data that a queue has moved or cleared outside kernels, from [`Queue::traffic`].
@@ -79,11 +88,43 @@ impl Queue {
         device.open().map(|backend| Queue::on(device, backend))
     }
 
+    /// As [`new`](Self::new), for a queue that calls `is_interrupted` before each launch of your kernels, and between the
+    /// rounds of a graph. If that gives `true`, the launch is not made, and its error is
+    /// [`Interrupted`](ErrorKind::Interrupted). Earlier launches run to their end.
+    ///
+    /// Granum's own copies, sorts and containers are never interrupted, because they would be left half done.
+    pub fn interruptible(device: &Device, is_interrupted: impl Fn() -> bool + Send + Sync + 'static) -> Result<Queue> {
+        profile::set_up()?;
+        let embedding = Embedding { is_interrupted: Some(Box::new(is_interrupted)), ..Embedding::default() };
+        Ok(Queue::embedded(device, device.open()?, embedding))
+    }
+
     pub(crate) fn on(device: &Device, backend: Arc<dyn Backend>) -> Queue {
+        Queue::embedded(device, backend, Embedding::default())
+    }
+
+    pub(crate) fn embedded(device: &Device, backend: Arc<dyn Backend>, embedding: Embedding) -> Queue {
         let ledger = Ledger::of(backend.memory());
         let (transfers, zeroed_bytes, held) = Default::default();
-        let shared = Arc::new(Shared { device: device.clone(), backend, ledger, transfers, zeroed_bytes, held });
+        let device = device.clone();
+        let shared = Arc::new(Shared { device, backend, ledger, transfers, zeroed_bytes, held, embedding });
         Queue { shared, holds: false }
+    }
+
+    pub(crate) fn embedding(&self) -> &Embedding {
+        &self.shared.embedding
+    }
+
+    #[inline]
+    pub(crate) fn is_interruptible(&self) -> bool {
+        self.embedding().is_interrupted.is_some()
+    }
+
+    pub(crate) fn refuse_if_interrupted(&self, work: fmt::Arguments) -> Result<()> {
+        if self.embedding().is_interrupted.as_ref().is_some_and(|is_interrupted| is_interrupted()) {
+            return Err(Error::new(ErrorKind::Interrupted, format!("the queue was interrupted before {work}")));
+        }
+        Ok(())
     }
 
     pub(crate) fn holding(&self) -> Queue {
@@ -104,6 +145,12 @@ impl Queue {
         self.release()?;
         profile::fence(self.backend());
         self.backend().fence()
+    }
+
+    /// Reports a fault of the work so far, as [`fence`](Self::fence) does, but waits only if some unfinished kernel can
+    /// fault. Call it before other code on the same stream uses the results.
+    pub fn settle(&self) -> Result<()> {
+        self.release().and_then(|()| self.backend().settle())
     }
 
     /// What has been queued so far. `host` and `host_mut` count on the queue that made the array.

@@ -54,6 +54,6 @@ fn hip_adds_floats_in_hardware_until_there_is_foreign_memory() {
     let output = Machine::with_card("hip").run();
     assert_eq!(output.result(), "launched");
     let in_hardware: Vec<_> =
-        output.calls("a kernel").iter().map(|call| call.contains("-munsafe-fp-atomics")).collect();
+        output.calls("its code").iter().map(|call| call.contains("-munsafe-fp-atomics")).collect();
     assert_eq!(in_hardware, [true, false, false]);
 }

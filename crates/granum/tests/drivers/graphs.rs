@@ -30,5 +30,5 @@ fn a_launch_waits_only_for_those_that_share_its_memory_or_may_stop_it() {
     }
     let edges: [&[usize]; _] = [&[], &[], &[0], &[0, 1], &[2, 3], &[4], &[4], &[5, 6], &[7]];
     let expected = edges.iter().enumerate().map(|(node, before)| format!("node {node} waits for {before:?}"));
-    assert_eq!(Machine::with_card("cuda").run().calls("waits for"), expected.collect::<Vec<_>>());
+    assert_eq!(Machine::with_card("cuda").run().calls("node"), expected.collect::<Vec<_>>());
 }

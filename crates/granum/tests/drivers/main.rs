@@ -10,3 +10,4 @@ mod graphs;
 mod loading;
 mod machine;
 mod memory;
+mod streams;

@@ -115,6 +115,7 @@ functions! {
         fn cuMemcpyHtoDAsync_v2(to: u64, from: *const c_void, bytes: usize, stream: Handle) -> Status;
         fn cuMemcpyDtoHAsync_v2(to: *mut c_void, from: u64, bytes: usize, stream: Handle) -> Status;
         fn cuStreamCreate(stream: *mut Handle, flags: c_uint) -> Status;
+        fn cuStreamGetCtx(stream: Handle, context: *mut Handle) -> Status;
         fn cuStreamSynchronize(stream: Handle) -> Status;
         fn cuStreamWaitEvent(stream: Handle, event: Handle, flags: c_uint) -> Status;
         fn cuStreamDestroy_v2(stream: Handle) -> Status;

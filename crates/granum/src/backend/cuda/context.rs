@@ -79,8 +79,15 @@ impl Context {
         Ok(free + self.spare_pool_bytes()?)
     }
 
+    /// # Safety
+    /// The handle must be a stream.
+    pub unsafe fn has_stream(&self, stream: Handle) -> Result<bool> {
+        // SAFETY: the stream is valid, and the driver writes its context.
+        unsafe { self.output(|cuda, context| (cuda.cuStreamGetCtx)(stream, context)) }.map(|own| own == self.handle)
+    }
+
     /// Waits for the work of all streams.
-    fn synchronise(&self) -> Result<()> {
+    pub fn synchronise(&self) -> Result<()> {
         // SAFETY: the call only waits.
         self.call(|cuda| unsafe { (cuda.cuCtxSynchronize)() })
     }

@@ -7,8 +7,8 @@ use super::{event::Event, graph::Graph};
 use crate::backend::gpu::{Build, Driver, Node, with_pointers};
 use crate::backend::if_room;
 use crate::backend::spare::{Cache, Source};
-use crate::error::Result;
-use crate::work::{Direction, Memory, Transfer};
+use crate::error::{Error, Result};
+use crate::work::{Direction, ForeignOrder, Memory, Transfer};
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Geometry, Target};
 use granum_ir::print::{Dialect, entry};
@@ -24,6 +24,8 @@ pub(crate) struct Stream {
     handle: Handle,
     /// Whether its memory comes from [`Shareable`], and not from the pool.
     is_shareable: bool,
+    /// Whether the handle is someone else's to destroy.
+    is_foreign: bool,
 }
 
 pub(crate) struct Module {
@@ -65,7 +67,37 @@ impl Stream {
         let context = card.context()?;
         // SAFETY: the driver writes the stream.
         let handle = unsafe { context.output(|cuda, stream| (cuda.cuStreamCreate)(stream, STREAM_NON_BLOCKING))? };
-        Ok(Stream { number, card, context, handle, is_shareable: false })
+        Ok(Stream { number, card, context, handle, is_shareable: false, is_foreign: false })
+    }
+
+    /// # Safety
+    /// The handle must be a stream that outlasts the result.
+    pub unsafe fn foreign(number: usize, handle: Handle) -> Result<Stream> {
+        let card = CARDS.get(number)?;
+        let context = card.context()?;
+        // SAFETY: as the caller promises.
+        if !unsafe { context.has_stream(handle)? } {
+            let remedy = "name the stream's own device, or make the stream with CUDA's runtime on this one";
+            return Err(Error::invalid(format!(
+                "the stream {handle:p} is not of the primary context of cuda:{number}; {remedy}"
+            )));
+        }
+        Ok(Stream { number, card, context, handle, is_shareable: false, is_foreign: true })
+    }
+
+    /// # Safety
+    /// The stream must be of this context.
+    unsafe fn record(&self, stream: Handle, is_timed: bool) -> Result<Event> {
+        let event = Event::new(self.context, is_timed)?;
+        // SAFETY: the event and the stream are valid.
+        self.context.call(|cuda| unsafe { (cuda.cuEventRecord)(event.handle, stream) }).map(|()| event)
+    }
+
+    /// # Safety
+    /// Both handles must be valid.
+    unsafe fn wait(&self, stream: Handle, event: Handle) -> Result<()> {
+        // SAFETY: as the caller promises.
+        self.context.call(|cuda| unsafe { (cuda.cuStreamWaitEvent)(stream, event, 0) })
     }
 
     /// A stream that allocates memory which other processes can map.
@@ -143,6 +175,18 @@ impl Driver for Stream {
         self.context.enter().map(|_| Some(self.handle))
     }
 
+    unsafe fn order_with_foreign(&self, order: ForeignOrder) -> Result<()> {
+        // SAFETY: the caller gives a valid handle.
+        unsafe {
+            match order {
+                ForeignOrder::AfterEvent(event) => self.wait(self.handle, event),
+                ForeignOrder::AfterStream(stream) => self.follow(&self.record(stream, false)?),
+                ForeignOrder::BeforeStream(stream) => self.wait(stream, self.signal(false)?.handle),
+                ForeignOrder::AfterDevice => self.context.synchronise(),
+            }
+        }
+    }
+
     fn pinned(&self) -> (&Cache, &impl Source) {
         (&self.context.pinned, self.context)
     }
@@ -194,20 +238,21 @@ impl Driver for Stream {
     }
 
     fn signal(&self, is_timed: bool) -> Result<Event> {
-        let event = Event::new(self.context, is_timed)?;
-        // SAFETY: the event and the stream are valid.
-        self.context.call(|cuda| unsafe { (cuda.cuEventRecord)(event.handle, self.handle) }).map(|()| event)
+        // SAFETY: the stream is of this context.
+        unsafe { self.record(self.handle, is_timed) }
     }
 
     fn follow(&self, signal: &Event) -> Result<()> {
-        // SAFETY: the event and the stream are valid, and have one context.
-        self.context.call(|cuda| unsafe { (cuda.cuStreamWaitEvent)(self.handle, signal.handle, 0) })
+        // SAFETY: the event and the stream are valid.
+        unsafe { self.wait(self.handle, signal.handle) }
     }
 }
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        // SAFETY: the stream is not used again, and the driver lets its work finish.
-        self.context.call(|cuda| unsafe { (cuda.cuStreamDestroy_v2)(self.handle) }).ok();
+        if !self.is_foreign {
+            // SAFETY: the stream is not used again, and the driver lets its work finish.
+            self.context.call(|cuda| unsafe { (cuda.cuStreamDestroy_v2)(self.handle) }).ok();
+        }
     }
 }

@@ -3,7 +3,7 @@
 use super::{Build, Node};
 use crate::backend::spare::{Cache, Source};
 use crate::error::Result;
-use crate::work::{Memory, Signal, Transfer};
+use crate::work::{ForeignOrder, Memory, Signal, Transfer};
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Geometry, Target};
 use granum_ir::print::{Dialect, MAX_PARAMETERS};
@@ -41,6 +41,11 @@ pub(crate) trait Driver: Send + Sync + 'static {
     fn set_ceiling(&self, bytes: usize) -> Result<()>;
 
     fn foreign_stream(&self) -> Result<Option<*mut c_void>>;
+
+    /// Only a driver that gives a [`foreign_stream`](Self::foreign_stream) is asked.
+    unsafe fn order_with_foreign(&self, _: ForeignOrder) -> Result<()> {
+        unreachable!("no other library can reach the device")
+    }
 
     /// The device's cache of pinned memory, and where that comes from.
     fn pinned(&self) -> (&Cache, &impl Source);

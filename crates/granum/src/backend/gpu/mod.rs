@@ -33,7 +33,7 @@ use crate::fork::Process;
 use crate::order::Order;
 use crate::profile::{self, Timeline, Work};
 use crate::sync::lock;
-use crate::work::{Memory, Signal, Transfer};
+use crate::work::{ForeignOrder, Memory, Signal, Transfer};
 use card::Family;
 use granum_ir::ir::{Domain, Kernel};
 use granum_ir::legalise::{layout::word, team_shape};
@@ -197,6 +197,11 @@ impl<D: Driver> Backend for Gpu<D> {
 
     fn foreign_stream(&self) -> Result<Option<*mut c_void>> {
         self.stream.shared().foreign_stream()
+    }
+
+    unsafe fn order_with_foreign(&self, order: ForeignOrder) -> Result<()> {
+        // SAFETY: as the caller promises.
+        unsafe { self.stream.caught_up().order_with_foreign(order) }.map(|()| _ = self.issue())
     }
 
     fn note_foreign_work(&self) {

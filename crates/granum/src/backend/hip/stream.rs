@@ -7,7 +7,7 @@ use super::runtime::{COPY_TO_DEVICE, COPY_TO_HOST, Handle, STREAM_NON_BLOCKING};
 use crate::backend::gpu::{Build, Driver, Follow, with_pointers};
 use crate::backend::spare::{Cache, Source};
 use crate::error::Result;
-use crate::work::{Direction, Memory, Transfer};
+use crate::work::{Direction, ForeignOrder, Memory, Transfer};
 use granum_ir::ir::Program;
 use granum_ir::legalise::{Geometry, Target};
 use granum_ir::print::Dialect;
@@ -22,6 +22,8 @@ pub(crate) struct Stream {
 pub(super) struct RawStream {
     context: Context,
     handle: Handle,
+    /// Whether the handle is someone else's to destroy.
+    is_foreign: bool,
 }
 
 // SAFETY: any thread may use the runtime's handles.
@@ -35,11 +37,25 @@ impl Stream {
         // SAFETY: the runtime writes the stream.
         let handle =
             context.create(|hip, stream| unsafe { (hip.hipStreamCreateWithFlags)(stream, STREAM_NON_BLOCKING) })?;
-        Ok(Stream { number, card, raw: Arc::new(RawStream { context, handle }) })
+        Ok(Stream { number, card, raw: Arc::new(RawStream { context, handle, is_foreign: false }) })
+    }
+
+    /// # Safety
+    /// The handle must be a stream of the card that outlasts the result.
+    pub unsafe fn foreign(number: usize, handle: Handle) -> Result<Stream> {
+        let card = CARDS.get(number)?;
+        // SAFETY: as the caller promises.
+        Ok(Stream { number, card, raw: Arc::new(unsafe { RawStream::foreign(card.context, handle) }) })
     }
 }
 
 impl RawStream {
+    /// # Safety
+    /// As for [`Stream::foreign`].
+    unsafe fn foreign(context: Context, handle: Handle) -> RawStream {
+        RawStream { context, handle, is_foreign: true }
+    }
+
     fn record(&self, is_timed: bool) -> Result<Event> {
         let event = Event::new(self.context, is_timed)?;
         // SAFETY: the event and the stream are valid.
@@ -47,8 +63,15 @@ impl RawStream {
     }
 
     fn wait_for(&self, event: &Event) -> Result<()> {
-        // SAFETY: the event and the stream are valid, and have one card.
-        self.context.call(|hip| unsafe { (hip.hipStreamWaitEvent)(self.handle, event.handle, 0) })
+        // SAFETY: the event is valid.
+        unsafe { self.wait_for_handle(event.handle) }
+    }
+
+    /// # Safety
+    /// The handle must be an event.
+    unsafe fn wait_for_handle(&self, event: Handle) -> Result<()> {
+        // SAFETY: the event and the stream are valid.
+        self.context.call(|hip| unsafe { (hip.hipStreamWaitEvent)(self.handle, event, 0) })
     }
 }
 
@@ -60,8 +83,10 @@ impl Follow for RawStream {
 
 impl Drop for RawStream {
     fn drop(&mut self) {
-        // SAFETY: the stream is not used again.
-        self.context.call(|hip| unsafe { (hip.hipStreamDestroy)(self.handle) }).ok();
+        if !self.is_foreign {
+            // SAFETY: the stream is not used again.
+            self.context.call(|hip| unsafe { (hip.hipStreamDestroy)(self.handle) }).ok();
+        }
     }
 }
 
@@ -107,8 +132,8 @@ impl Driver for Stream {
     fn trim(&self) -> Result<()> {
         CARDS.refuse_inherited()?;
         self.card.pool.0.trim(&self.card.context);
-        // SAFETY: the call only waits.
-        self.card.context.call(|hip| unsafe { (hip.hipDeviceSynchronize)() })
+        // SAFETY: the order has no handle.
+        unsafe { self.order_with_foreign(ForeignOrder::AfterDevice) }
     }
 
     fn set_ceiling(&self, bytes: usize) -> Result<()> {
@@ -119,6 +144,19 @@ impl Driver for Stream {
 
     fn foreign_stream(&self) -> Result<Option<*mut c_void>> {
         self.card.context.enter().map(|_| Some(self.raw.handle))
+    }
+
+    unsafe fn order_with_foreign(&self, order: ForeignOrder) -> Result<()> {
+        let context = self.card.context;
+        // SAFETY: the caller gives a valid handle.
+        unsafe {
+            match order {
+                ForeignOrder::AfterEvent(event) => self.raw.wait_for_handle(event),
+                ForeignOrder::AfterStream(stream) => self.raw.follow_all(&RawStream::foreign(context, stream)),
+                ForeignOrder::BeforeStream(stream) => RawStream::foreign(context, stream).follow_all(&self.raw),
+                ForeignOrder::AfterDevice => context.call(|hip| (hip.hipDeviceSynchronize)()),
+            }
+        }
     }
 
     fn pinned(&self) -> (&Cache, &impl Source) {

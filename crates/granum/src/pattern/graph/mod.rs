@@ -24,6 +24,8 @@ use std::{fmt, mem::ManuallyDrop, panic::Location, ptr};
 
 /// How many combinations of arrays a graph stays prepared for. A rotation of `k` arrays goes through `k` of them.
 const MOST_INSTANCES: usize = 16;
+/// A GPU that may be interrupted still gets so many rounds at once, because the host may wait after each stretch.
+const ROUNDS_BETWEEN_INTERRUPTS: usize = 32;
 
 /// A sequence of launches that is recorded once, and then runs as often as needed. On CUDA it is a CUDA graph, which
 /// saves most of the cost of each launch, and overlaps those that are independent and cannot fault. Elsewhere it is a
@@ -351,7 +353,7 @@ impl Graph {
         // SAFETY: the steps were checked for this queue, with arrays of the same forms. They now point into these
         // arrays, which are on its device, are borrowed as they need, and are ready. One that is written is borrowed
         // mutably and has one slot, so no two views overlap that did not when they were recorded.
-        let result = unsafe {
+        let result = in_stretches(&self.queue, rounds, |rounds| unsafe {
             match is_worth_preparing && !recording.has_tallies() {
                 true => backend.replay(recording, rounds),
                 false => recording.repeat(rounds, |launch| match launch.kernel.tallies.is_empty() {
@@ -359,7 +361,7 @@ impl Graph {
                     false => self.queue.launch_with_tallies(launch),
                 }),
             }
-        };
+        });
         let mut work = Work::last_on(&self.queue);
         uses().for_each(|(allocation, writes)| allocation.record(&mut work, writes));
         result
@@ -373,6 +375,25 @@ impl Graph {
         };
         self.steps.iter().map(redirect).collect()
     }
+}
+
+/// Has `repeat` run the rounds, in stretches between which the queue may be interrupted.
+fn in_stretches(
+    queue: &Queue,
+    rounds: usize,
+    mut repeat: impl FnMut(usize) -> Result<Option<usize>>,
+) -> Result<Option<usize>> {
+    if !queue.is_interruptible() {
+        return repeat(rounds);
+    }
+    let stretch = if queue.is_host() { 1 } else { ROUNDS_BETWEEN_INTERRUPTS };
+    for done in (0..rounds).step_by(stretch) {
+        queue.refuse_if_interrupted(format_args!("round {done} of a graph"))?;
+        if let Some(round) = repeat(stretch.min(rounds - done))? {
+            return Ok(Some(done + round));
+        }
+    }
+    Ok(None)
 }
 
 fn total<T: Element, R: Reducer<T>>(reducer: &R, target: &View<T, 0>) -> ManuallyDrop<Total<T, R>> {

@@ -209,9 +209,10 @@ impl Slot {
     fn obstacle(&self, queue: &Queue, loan: &Loan, loans: &[Loan]) -> Option<String> {
         let own = || self.own_position(loans).map(|position| &loans[position].parameters);
         let parameters = match self.parameters.as_ref().or_else(own) {
-            Some(needed) if *needed != loan.parameters => {
-                Some(format!("its first indices, capacity or shapes are {:?}, not {needed:?}", loan.parameters))
-            }
+            Some(needed) if *needed != loan.parameters => Some(format!(
+                "its strides, first indices, capacity or shapes are {:?}, not {needed:?}",
+                loan.parameters
+            )),
             None if !loan.parameters.is_empty() => Some("it has replaced a container before the first run".into()),
             _ => None,
         };

@@ -1,6 +1,6 @@
 //! The CUDA driver. A card may be `integrated`, or too old if it is `pascal`.
 
-use crate::{Card, Handle, IS_NEW, MEMORY_BYTES, RELEASE, calloc, free, handle};
+use crate::{Card, Handle, IS_NEW, MEMORY_BYTES, RELEASE, calloc, free, handle, name};
 use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_uint};
 
@@ -69,7 +69,7 @@ export! {
         name.copy_from(text.as_ptr(), text.len())
     }
     fn cuDeviceTotalMem_v2(bytes: *mut usize, _: c_int) { *bytes = MEMORY_BYTES }
-    fn cuDevicePrimaryCtxRetain(context: *mut Handle, _: c_int) { *context = handle() }
+    fn cuDevicePrimaryCtxRetain(context: *mut usize, device: c_int) { *context = 1 + device as usize }
     fn cuCtxSetCurrent(context: Handle) { HAS_CONTEXT.set(!context.is_null()) }
 }
 
@@ -99,11 +99,14 @@ export_in_context! {
     fn cuMemcpyHtoDAsync_v2(to: *mut u8, from: *const u8, bytes: usize, _: Handle) { to.copy_from(from, bytes) }
     fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: *const u8, bytes: usize, _: Handle) { to.copy_from(from, bytes) }
     fn cuStreamCreate(stream: *mut Handle, _: c_uint) { *stream = handle() }
-    fn cuStreamSynchronize(_: Handle) {}
-    fn cuStreamWaitEvent(_: Handle, _: Handle, _: c_uint) {}
-    fn cuStreamDestroy_v2(_: Handle) {}
+    fn cuStreamGetCtx(_: Handle, context: *mut usize) { *context = 1 }
+    fn cuStreamSynchronize(stream: Handle) { println!("driver: the host waits for {}", name(stream)) }
+    fn cuStreamWaitEvent(stream: Handle, event: Handle, _: c_uint) {
+        println!("driver: {} waits for {}", name(stream), name(event))
+    }
+    fn cuStreamDestroy_v2(stream: Handle) { println!("driver: {} is destroyed", name(stream)) }
     fn cuEventCreate(event: *mut Handle, _: c_uint) { *event = handle() }
-    fn cuEventRecord(_: Handle, _: Handle) {}
+    fn cuEventRecord(_: Handle, stream: Handle) { println!("driver: an event marks {}", name(stream)) }
     fn cuEventQuery(_: Handle) {}
     fn cuEventSynchronize(_: Handle) {}
     fn cuEventElapsedTime(milliseconds: *mut f32, _: Handle, _: Handle) { *milliseconds = 1000.0 }
@@ -113,9 +116,9 @@ export_in_context! {
     fn cuFuncSetAttribute(_: Handle, _: c_uint, _: c_int) {}
     fn cuLaunchKernel(
         _: Handle, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: c_uint,
-        _: Handle, _: Handle, _: Handle
+        stream: Handle, _: Handle, _: Handle
     ) {
-        println!("driver: a kernel runs")
+        println!("driver: a kernel runs on {}", name(stream))
     }
     fn cuGraphCreate(graph: *mut Handle, _: c_uint) { *graph = handle() }
     fn cuGraphAddKernelNode_v2(node: *mut usize, _: Handle, before: *const usize, count: usize, _: Handle) {

@@ -1,6 +1,6 @@
 //! The HIP runtime. A card may be `integrated`.
 
-use crate::{Card, Handle, IS_NEW, MEMORY_BYTES, RELEASE, calloc, free, handle};
+use crate::{Card, Handle, IS_NEW, MEMORY_BYTES, RELEASE, calloc, free, handle, name};
 use std::ffi::{CStr, CString, c_char, c_int, c_uint};
 
 fn cards() -> Vec<Card> {
@@ -43,11 +43,13 @@ export! {
     }
     fn hipMemcpyAsync(to: *mut u8, from: *const u8, bytes: usize, _: c_uint, _: Handle) { to.copy_from(from, bytes) }
     fn hipStreamCreateWithFlags(stream: *mut Handle, _: c_uint) { *stream = handle() }
-    fn hipStreamSynchronize(_: Handle) {}
-    fn hipStreamWaitEvent(_: Handle, _: Handle, _: c_uint) {}
-    fn hipStreamDestroy(_: Handle) {}
+    fn hipStreamSynchronize(stream: Handle) { println!("driver: the host waits for {}", name(stream)) }
+    fn hipStreamWaitEvent(stream: Handle, event: Handle, _: c_uint) {
+        println!("driver: {} waits for {}", name(stream), name(event))
+    }
+    fn hipStreamDestroy(stream: Handle) { println!("driver: {} is destroyed", name(stream)) }
     fn hipEventCreateWithFlags(event: *mut Handle, _: c_uint) { *event = handle() }
-    fn hipEventRecord(_: Handle, _: Handle) {}
+    fn hipEventRecord(_: Handle, stream: Handle) { println!("driver: an event marks {}", name(stream)) }
     fn hipEventQuery(_: Handle) {}
     fn hipEventSynchronize(_: Handle) {}
     fn hipEventElapsedTime(milliseconds: *mut f32, _: Handle, _: Handle) { *milliseconds = 1000.0 }
@@ -58,8 +60,9 @@ export! {
     fn hipModuleGetFunction(function: *mut Handle, module: Handle, _: *const c_char) { *function = module }
     fn hipModuleLaunchKernel(
         code: *const c_char, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: c_uint, _: c_uint,
-        _: Handle, _: Handle, _: Handle
+        stream: Handle, _: Handle, _: Handle
     ) {
-        println!("driver: a kernel runs with {:?}", CStr::from_ptr(code))
+        println!("driver: a kernel runs on {}", name(stream));
+        println!("driver: its code is {:?}", CStr::from_ptr(code))
     }
 }

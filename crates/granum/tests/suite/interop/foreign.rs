@@ -16,8 +16,9 @@ fn foreign_copy(foreign: &Foreign, to: *mut u32, from: *const u32, len: usize) {
     }
 }
 
+/// Runs the test where other libraries can reach the memory. Elsewhere, that must be refused.
 #[track_caller]
-fn each_open_device(test: impl Fn(&Queue) -> Result<()>) {
+pub fn each_open_device(test: impl Fn(&Queue) -> Result<()>) {
     each_device(|q| {
         if q.device().to_string().starts_with("hip") {
             println!("skipped on {}: the foreign library here is CUDA", q.device());

@@ -1,0 +1,97 @@
+//! An imported array, for the length of a call.
+
+use crate::call::Call;
+use granum::{Array, Element, Import, ImportMut, Queue, Result, View, row_major};
+
+/// An import, and its copy if the kernels run on another device.
+pub struct Loan<I, T, const N: usize> {
+    import: I,
+    copy: Option<Array<T, N>>,
+}
+
+impl<I, T, const N: usize> Loan<I, T, N> {
+    pub(crate) fn new(import: I) -> Self {
+        Loan { import, copy: None }
+    }
+}
+
+/// Imported arrays. Its methods run without the GIL.
+pub trait Lent: Send {
+    /// What the body of `run!` sees.
+    type Views<'a>
+    where
+        Self: 'a;
+
+    /// Brings the arrays to the call's device.
+    fn views(&mut self, call: &Call) -> Result<Self::Views<'_>>;
+
+    /// Takes back what was written to a copy.
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A copy of the view on the queue's device, unless it is in that device's memory already.
+pub(crate) fn copy_if_elsewhere<T: Element, const N: usize>(
+    q: &Queue,
+    view: &View<T, N>,
+) -> Result<Option<Array<T, N>>> {
+    if q.device().to_dlpack().is_some_and(|memory| view.device().to_dlpack() == Some(memory)) {
+        return Ok(None);
+    }
+    let mut copy = Array::zeros(q, view.label(), row_major(view.shape()))?;
+    copy.copy_from(view)?;
+    Ok(Some(copy))
+}
+
+impl<T: Element, const N: usize> Lent for Loan<Import<T, N>, T, N> {
+    type Views<'a> = &'a View<T, N>;
+
+    fn views(&mut self, call: &Call) -> Result<&View<T, N>> {
+        self.copy = copy_if_elsewhere(call, &self.import)?;
+        Ok(self.copy.as_deref().unwrap_or(&self.import))
+    }
+}
+
+impl<T: Element, const N: usize> Lent for Loan<ImportMut<T, N>, T, N> {
+    type Views<'a> = &'a mut View<T, N>;
+
+    fn views(&mut self, call: &Call) -> Result<&mut View<T, N>> {
+        self.copy = copy_if_elsewhere(call, &self.import)?;
+        Ok(self.copy.as_deref_mut().unwrap_or(&mut self.import))
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.copy.as_ref().map_or(Ok(()), |copy| self.import.copy_from(copy))
+    }
+}
+
+impl<L: Lent> Lent for Option<L> {
+    type Views<'a>
+        = Option<L::Views<'a>>
+    where
+        L: 'a;
+
+    fn views(&mut self, call: &Call) -> Result<Self::Views<'_>> {
+        self.as_mut().map(|loan| loan.views(call)).transpose()
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.iter_mut().try_for_each(L::finish)
+    }
+}
+
+impl<L: Lent> Lent for Vec<L> {
+    type Views<'a>
+        = Vec<L::Views<'a>>
+    where
+        L: 'a;
+
+    fn views(&mut self, call: &Call) -> Result<Self::Views<'_>> {
+        self.iter_mut().map(|loan| loan.views(call)).collect()
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.iter_mut().try_for_each(L::finish)
+    }
+}

@@ -1,0 +1,79 @@
+//! Asks an array of Python for its tensor, by DLPack's protocol.
+
+use crate::error::Error;
+use dlpark::ffi::{DLDevice, DLDeviceType};
+use dlpark::python::consumer::stream::{self, DlpackStream, StreamArg};
+use dlpark::python::{ImportRequest, ImportedDlpack, from_dlpack};
+use granum::Queue;
+use pyo3::exceptions::{PyBufferError, PyTypeError};
+use pyo3::types::PyDict;
+use pyo3::{intern, prelude::*};
+use std::ffi::c_void;
+
+/// An array that has told its device.
+pub(crate) struct Offer<'a, 'py> {
+    label: &'a str,
+    array: Bound<'py, PyAny>,
+    request: ImportRequest<'py>,
+    pub device: DLDevice,
+}
+
+impl<'a, 'py> Offer<'a, 'py> {
+    pub fn new(label: &'a str, array: Bound<'py, PyAny>) -> PyResult<Self> {
+        let request = ImportRequest::new(array.as_borrowed()).map_err(|cause| unshared(array.py(), label, cause))?;
+        let Ok(device) = request.device() else {
+            let problem = format!("{label:?} is of the type `{}`, and must be an array", array.get_type().name()?);
+            return Err(PyTypeError::new_err(format!("{problem}; pass one of NumPy, PyTorch, CuPy or JAX")));
+        };
+        Ok(Offer { label, array, request, device })
+    }
+
+    /// The producer makes the queue's later work wait for its own.
+    pub fn take(self, queue: &Queue) -> PyResult<ImportedDlpack> {
+        let py = self.array.py();
+        let handle = queue.foreign(|foreign| Ok(foreign.stream())).map_err(Error::from)?;
+        let stream = Stream { queue, handle };
+        let tensor = match self.request.import((!handle.is_null()).then_some(&stream), None) {
+            // The protocol's rule for a producer that is older than the argument `max_version`.
+            Err(error) if error.is_instance_of::<PyTypeError>(py) => {
+                let keywords = PyDict::new(py);
+                keywords.set_item("stream", (!handle.is_null()).then_some(handle.addr()))?;
+                let capsule = self.array.call_method(intern!(py, "__dlpack__"), (), Some(&keywords));
+                capsule.and_then(|capsule| from_dlpack(capsule.as_borrowed(), None, None))
+            }
+            outcome => outcome,
+        };
+        tensor.map_err(|cause| unshared(py, self.label, cause))
+    }
+}
+
+/// Adds the label to a producer's refusal.
+fn unshared(py: Python, label: &str, cause: PyErr) -> PyErr {
+    if !cause.is_instance_of::<pyo3::exceptions::PyException>(py) {
+        return cause;
+    }
+    let problem = format!("the library of {label:?} cannot share it ({})", cause.value(py));
+    let error =
+        PyBufferError::new_err(format!("{problem}; pass a plain copy, with numbers in the machine's byte order"));
+    error.set_cause(py, Some(cause));
+    error
+}
+
+/// That of a queue on a GPU.
+struct Stream<'a> {
+    queue: &'a Queue,
+    handle: *mut c_void,
+}
+
+// SAFETY: the stream lasts as long as the queue, which is on the array's device.
+unsafe impl DlpackStream for Stream<'_> {
+    fn as_python_arg(&self, _: Python, device: DLDevice) -> PyResult<StreamArg> {
+        if device.device_type == DLDeviceType::ROCM { stream::rocm(self.handle) } else { Ok(stream::cuda(self.handle)) }
+    }
+
+    unsafe fn wait_for_producer(&self, _: DLDevice, producer: *mut c_void) -> PyResult<bool> {
+        // SAFETY: the caller gives a live stream of the array's device.
+        unsafe { self.queue.wait_for_stream(producer) }.map_err(Error::from)?;
+        Ok(true)
+    }
+}

@@ -1,0 +1,85 @@
+//! Small functions that show the tests in Python what Granum sees.
+
+use granum::{Graph, prelude::*};
+use granum_python::{In, InOut, Out, run};
+use pyo3::prelude::*;
+
+#[pymodule]
+mod probes {
+    use super::*;
+
+    #[pyfunction]
+    fn axpy(a: f32, x: In<f32, 2>, y: InOut<f32, 2>) -> PyResult<()> {
+        run!(|q, x, y| Ok(q.parallel_for("axpy", y.indices(), kernel!(|at| y[at] += a * x[at]))?))
+    }
+
+    #[pyfunction]
+    fn dot(x: In<f32, 2>, y: In<f32, 2>) -> PyResult<f32> {
+        run!(|q, x, y| Ok(q.parallel_reduce("dot", x.indices(), Sum, kernel!(|at| x[at] * y[at]))?))
+    }
+
+    /// The device of the kernels, and the address that they see.
+    #[pyfunction]
+    fn whereabouts(x: In<f32, 2>) -> PyResult<(String, usize)> {
+        run!(|q, x| Ok((q.device().to_string(), x.as_ptr().addr())))
+    }
+
+    /// Two results, of which the first is column-major and has the given address.
+    #[pyfunction]
+    fn doubled_and_signs(x: In<f32, 2>) -> PyResult<(Out<f32, 2>, usize, Out<bool, 2>)> {
+        run!(|q, x| {
+            let doubled = Array::from_fn(q, "doubled", column_major(x.shape()), kernel!(|at| 2.0 * x[at]))?;
+            let signs = Array::from_fn(q, "signs", row_major(x.shape()), kernel!(|at| x[at] < 0.0))?;
+            let address = doubled.as_ptr().addr();
+            Ok((q.output(doubled), address, q.output(signs)))
+        })
+    }
+
+    #[pyfunction]
+    fn count(n: usize) -> PyResult<Out<i64, 1>> {
+        run!(|q| Ok(q.output(Array::from_fn(q, "count", [n], kernel!(|[i]| i as i64))?)))
+    }
+
+    #[pyfunction]
+    fn rotated(points: In<[f32; 3], 1>) -> PyResult<Out<[f32; 3], 1>> {
+        run!(|q, points| {
+            let rotate = kernel!(|[i]: [usize; 1]| [points[i][1], points[i][2], points[i][0]]);
+            Ok(q.output(Array::from_fn(q, "rotated", points.shape(), rotate)?))
+        })
+    }
+
+    #[pyfunction]
+    #[pyo3(signature = (targets, source = None))]
+    fn fill_all(targets: Vec<InOut<i32, 1>>, source: Option<In<i32, 0>>) -> PyResult<()> {
+        run!(|_, targets, source| {
+            let value = source.map_or(Ok(-1), View::get)?;
+            Ok(targets.into_iter().try_for_each(|target| target.fill(value))?)
+        })
+    }
+
+    /// Waits for nothing itself, so on a GPU its fault comes late.
+    #[pyfunction]
+    #[pyo3(signature = (counts, bins, then_panic = false))]
+    fn tally(counts: InOut<i32, 1>, bins: In<i32, 1>, then_panic: bool) -> PyResult<()> {
+        run!(|q, counts, bins| {
+            let launched = q.parallel_for("tally", 0..bins.len(), kernel!(|i| counts[bins[i] as usize] += 1));
+            assert!(!then_panic, "the body gives up");
+            Ok(launched?)
+        })
+    }
+
+    /// Counts up until it is interrupted, which it does not pass on.
+    #[pyfunction]
+    fn count_forever(counter: InOut<i64, 1>, in_graph: bool) -> PyResult<()> {
+        run!(|q, counter| {
+            if in_graph {
+                let mut own = Array::<i64, 1>::zeros(q, "own", [1])?;
+                let mut graph = Graph::new(q);
+                graph.parallel_for("count", 0..1, kernel!(|i| own[i] += 1))?;
+                graph.repeat(usize::MAX, &mut own).ok();
+            }
+            while q.parallel_for("count", 0..1, kernel!(|i| counter[i] += 1)).is_ok() {}
+            Ok(())
+        })
+    }
+}

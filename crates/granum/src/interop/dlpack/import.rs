@@ -1,0 +1,83 @@
+//! Tensors of other libraries, as imports.
+
+use super::element::{DlpackElement, inner_shape};
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::interop::import::{Import, ImportMut, Parts};
+use crate::queue::Queue;
+use dlpark::{DlpackFlags, Managed, ManagedTensorBase, tensor::compact_strides};
+
+impl<T: DlpackElement, const N: usize> Import<T, N> {
+    /// Imports a tensor with no copy, and keeps it until the import is dropped. This needs the feature `dlpark-0_10`.
+    ///
+    /// # Errors
+    /// If the tensor has another type, rank or device, or as [`from_raw_parts`](Self::from_raw_parts). Nothing is converted.
+    ///
+    /// # Safety
+    /// As for `from_raw_parts`. So either give the tensor's producer the stream of `q`, which [`Queue::foreign`] tells, or
+    /// call [`Queue::wait_for_stream`] with the producer's.
+    pub unsafe fn from_dlpack<M: ManagedTensorBase + 'static>(
+        q: &Queue,
+        label: &str,
+        tensor: Managed<M>,
+    ) -> Result<Self> {
+        // SAFETY: as the caller promises.
+        unsafe { parts(q, label, tensor)?.for_reading(q, label) }
+    }
+}
+
+impl<T: DlpackElement, const N: usize> ImportMut<T, N> {
+    /// As [`Import::from_dlpack`].
+    ///
+    /// # Errors
+    /// Also if the tensor is read-only, or is a copy whose changes its producer would not see.
+    ///
+    /// # Safety
+    /// As there, and as for [`from_raw_parts`](Self::from_raw_parts).
+    pub unsafe fn from_dlpack<M: ManagedTensorBase + 'static>(
+        q: &Queue,
+        label: &str,
+        tensor: Managed<M>,
+    ) -> Result<Self> {
+        if tensor.flags().contains(DlpackFlags::READ_ONLY) {
+            return Err(Error::invalid(format!("{label:?} is read-only, and would be written; pass a copy")));
+        } else if tensor.flags().contains(DlpackFlags::IS_COPIED) {
+            let problem = format!("{label:?} was copied on its way here, so what is written to it would be lost");
+            return Err(Error::invalid(format!("{problem}; pass an array that its library can share")));
+        }
+        // SAFETY: as the caller promises.
+        unsafe { parts(q, label, tensor)?.for_writing(q, label) }
+    }
+}
+
+fn parts<T: DlpackElement, const N: usize, M: ManagedTensorBase + 'static>(
+    q: &Queue,
+    label: &str,
+    managed: Managed<M>,
+) -> Result<Parts<T, N>> {
+    let malformed = |error| Error::invalid(format!("{label:?} is no valid tensor of DLPack: {error}"));
+    let tensor = managed.validate().map_err(malformed)?;
+    let device = Device::from_dlpack(tensor.device())?;
+    if device.to_dlpack() != q.device().to_dlpack() {
+        let problem = format!("{label:?} is on {device}, not on {}", q.device());
+        return Err(Error::invalid(format!("{problem}; move it there, or use a queue of its own device")));
+    }
+    T::check_tensor(label, &tensor, N)?;
+
+    let inner = inner_shape::<T>();
+    let shape = tensor.shape();
+    let strides = tensor.strides_or_compact().map_err(malformed)?;
+    let dense = compact_strides(&inner).map_err(malformed)?;
+    let scalars = inner.iter().product::<i64>().max(1);
+    let fits = |axis: usize| if axis < N { strides[axis] % scalars == 0 } else { strides[axis] == dense[axis - N] };
+    if tensor.num_elements() > 0 && (0..shape.len()).any(|axis| shape[axis] > 1 && !fits(axis)) {
+        let problem = format!("{label:?} has the strides {strides:?}, which do not step between whole elements");
+        return Err(Error::invalid(format!("{problem} of shape {inner:?}; pass a row-major copy")));
+    }
+    Ok(Parts {
+        shape: std::array::from_fn(|axis| shape[axis] as usize),
+        strides: std::array::from_fn(|axis| (strides[axis] / scalars) as isize),
+        start: tensor.data_ptr().wrapping_byte_add(tensor.byte_offset() as usize).cast_mut().cast(),
+        lease: Some(Box::new(managed)),
+    })
+}
