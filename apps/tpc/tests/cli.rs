@@ -91,6 +91,7 @@ fn events_prints_one_line_of_json() {
 }
 
 /// The lines of a case's CSV, each after the name of its event.
+#[cfg(unix)]
 fn named(event: &str, name: &str) -> String {
     case(name).1.lines().skip(1).map(|line| format!("{event},{line}\n")).collect()
 }

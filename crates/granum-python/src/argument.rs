@@ -2,7 +2,8 @@
 
 use crate::call::Arguments;
 use crate::error::Result;
-use crate::loan::{Lent, Loan};
+use crate::library::Library;
+use crate::loan::{Lent, Loan, into_array};
 use dlpark::python::ImportedDlpack;
 use granum::{DlpackElement, Import, ImportMut};
 use pyo3::exceptions::PyTypeError;
@@ -31,7 +32,11 @@ pub trait Argument {
     type Lent: Lent;
 
     /// Checks and imports them, with the GIL.
-    fn lend(self, label: &str, arguments: &mut Arguments) -> Result<Self::Lent>;
+    fn lend(&self, label: &str, arguments: &mut Arguments) -> Result<Self::Lent>;
+}
+
+fn mismatch<T: DlpackElement>(label: &str, tensor: &ImportedDlpack, rank: usize) -> Option<granum::Error> {
+    T::check_tensor(label, &tensor.validate().ok()?, rank).err()
 }
 
 macro_rules! arguments {
@@ -44,14 +49,29 @@ macro_rules! arguments {
             }
         }
 
+        impl<T: DlpackElement, const N: usize> $argument<T, N> {
+            /// Whether the object is an array of this type and rank. Extracting one looks at neither, so a function that
+            /// takes several kinds asks this first.
+            pub fn fits(object: &Bound<PyAny>) -> bool {
+                let look = || -> Result<bool> {
+                    let (tensor, _) = Arguments::new(object.py(), None)?.tensor("", object, false)?;
+                    Ok(mismatch::<T>("", &tensor, N).is_none())
+                };
+                look().unwrap_or(false)
+            }
+        }
+
         impl<T: DlpackElement, const N: usize> Argument for $argument<T, N> {
             type Lent = Loan<$import<T, N>, T, N>;
 
-            fn lend(self, label: &str, arguments: &mut Arguments) -> Result<Self::Lent> {
-                let (tensor, q) = arguments.tensor(label, self.0.into_bound(arguments.py), $writes)?;
+            fn lend(&self, label: &str, arguments: &mut Arguments) -> Result<Self::Lent> {
+                let py = arguments.py;
+                let (tensor, q) = arguments.tensor(label, self.0.bind(py), $writes)?;
                 // The import would refuse it too, but not as a `TypeError`.
-                let checked = tensor.validate().map_or(Ok(()), |tensor| T::check_tensor(label, &tensor, N));
-                checked.map_err(|error| PyTypeError::new_err(error.to_string()))?;
+                if let Some(mismatch) = mismatch::<T>(label, &tensor, N) {
+                    let advice = Library::of(self.0.bind(py))?.map_or("", Library::advice_on_types);
+                    return Err(PyTypeError::new_err(format!("{mismatch}{advice}")).into());
+                }
                 // SAFETY: the producer has made its elements ready for the queue's stream. The caller in Python waits until
                 // the loan has ended, and its other threads must leave the array alone.
                 let import = unsafe {
@@ -74,16 +94,28 @@ arguments! {
 impl<A: Argument> Argument for Option<A> {
     type Lent = Option<A::Lent>;
 
-    fn lend(self, label: &str, arguments: &mut Arguments) -> Result<Self::Lent> {
-        self.map(|array| array.lend(label, arguments)).transpose()
+    fn lend(&self, label: &str, arguments: &mut Arguments) -> Result<Self::Lent> {
+        self.as_ref().map(|array| array.lend(label, arguments)).transpose()
     }
+}
+
+fn lend_each<A: Argument>(arrays: &[A], label: &str, arguments: &mut Arguments) -> Result<Vec<A::Lent>> {
+    let numbered = arrays.iter().enumerate();
+    numbered.map(|(position, array)| array.lend(&format!("{label}[{position}]"), arguments)).collect()
 }
 
 impl<A: Argument> Argument for Vec<A> {
     type Lent = Vec<A::Lent>;
 
-    fn lend(self, label: &str, arguments: &mut Arguments) -> Result<Self::Lent> {
-        let numbered = self.into_iter().enumerate();
-        numbered.map(|(position, array)| array.lend(&format!("{label}[{position}]"), arguments)).collect()
+    fn lend(&self, label: &str, arguments: &mut Arguments) -> Result<Self::Lent> {
+        lend_each(self, label, arguments)
+    }
+}
+
+impl<A: Argument, const K: usize> Argument for [A; K] {
+    type Lent = [A::Lent; K];
+
+    fn lend(&self, label: &str, arguments: &mut Arguments) -> Result<Self::Lent> {
+        lend_each(self, label, arguments).map(into_array)
     }
 }

@@ -1,6 +1,6 @@
 //! One call from Python: its arrays come in, and its kernels run without the GIL.
 
-use crate::error::{Error, Result};
+use crate::error::{Exception, Result};
 use crate::interrupt;
 use crate::library::Library;
 use crate::output::Out;
@@ -74,11 +74,11 @@ impl<'py> Arguments<'py> {
     pub(crate) fn tensor(
         &mut self,
         label: &str,
-        array: Bound<PyAny>,
+        array: &Bound<PyAny>,
         writes: bool,
     ) -> Result<(ImportedDlpack, &Queue)> {
         let library = Library::of(&array)?;
-        library.map_or(Ok(()), |library| library.admit(label, &array, writes))?;
+        let array = library.map_or_else(|| Ok(array.clone()), |library| library.admit(label, array, writes))?;
         let offer = protocol::Offer::new(label, array)?;
         let unreachable = |error| PyValueError::new_err(format!("{label:?} cannot be used where it is: {error}"));
         let device = Device::from_dlpack(offer.device).map_err(unreachable)?;
@@ -107,12 +107,12 @@ impl<'py> Arguments<'py> {
             (None, None) => queue_on(&automatic_device()?),
         };
         let caller = self.first.as_ref().and_then(|first| Some((first.library?, first.queue.device().clone())));
-        let call = Call { queue: queue().map_err(Error::from)?, caller };
+        let call = Call { queue: queue().map_err(Exception::from)?, caller };
         let finish = || {
             let outcome = catch_unwind(AssertUnwindSafe(|| work(&call)));
             // After an error or a panic too, or else a fault would be left for the next call.
             let finished = call.queue.fence().and(own.map_or(Ok(()), Queue::fence));
-            outcome.map(|result| finished.map_err(Error::from).and(result))
+            outcome.map(|result| finished.map_err(Exception::from).and(result))
         };
         let outcome = self.py.detach(|| interrupt::watch(finish))?;
         Ok(outcome.unwrap_or_else(|panic| resume_unwind(panic))?)

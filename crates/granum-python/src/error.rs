@@ -6,9 +6,9 @@ use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOSError, PyRuntimeE
 use std::fmt;
 
 /// What the body of [`run!`](crate::run) gives.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T> = std::result::Result<T, Exception>;
 
-/// An exception. `?` makes one of a [`granum::Error`] or a [`PyErr`].
+/// An exception. `?` makes one of a [`granum::Error`], an I/O error or a [`PyErr`], and a `PyErr` of it.
 ///
 /// | [`ErrorKind`] | Exception |
 /// |---|---|
@@ -20,12 +20,12 @@ pub type Result<T> = std::result::Result<T, Error>;
 ///
 /// All are built into Python, so that `multiprocessing` can send them back.
 #[derive(Debug)]
-pub struct Error(PyErr);
+pub struct Exception(PyErr);
 
-impl From<granum::Error> for Error {
-    fn from(error: granum::Error) -> Error {
+impl From<granum::Error> for Exception {
+    fn from(error: granum::Error) -> Exception {
         let text = error.to_string();
-        Error(match error.kind() {
+        Exception(match error.kind() {
             ErrorKind::InvalidInput => PyValueError::new_err(text),
             ErrorKind::OutOfMemory => PyMemoryError::new_err(text),
             ErrorKind::Io => PyOSError::new_err(text),
@@ -35,22 +35,28 @@ impl From<granum::Error> for Error {
     }
 }
 
-impl From<PyErr> for Error {
-    fn from(exception: PyErr) -> Error {
-        Error(exception)
+impl From<std::io::Error> for Exception {
+    fn from(error: std::io::Error) -> Exception {
+        Exception(error.into())
     }
 }
 
-impl From<Error> for PyErr {
-    fn from(error: Error) -> PyErr {
+impl From<PyErr> for Exception {
+    fn from(exception: PyErr) -> Exception {
+        Exception(exception)
+    }
+}
+
+impl From<Exception> for PyErr {
+    fn from(error: Exception) -> PyErr {
         error.0
     }
 }
 
-impl fmt::Display for Error {
+impl fmt::Display for Exception {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.0.fmt(f)
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Exception {}

@@ -17,13 +17,13 @@ mod queues;
 
 pub use argument::{In, InOut};
 pub use call::Call;
-pub use error::{Error, Result};
+pub use error::{Exception, Result};
 pub use output::Out;
 
 /// Runs kernels on the arrays of a call from Python, with the GIL released, and gives a `PyResult`.
 ///
 /// It takes what looks like a closure. The first parameter becomes a [`&Call`](Call), which serves as the queue. Each of the
-/// others names a variable that holds an [`In`] or an [`InOut`], or an `Option` or a `Vec` of those. In the body the same name is a
+/// others names a variable that holds an [`In`] or an [`InOut`], or an `Option`, an array or a `Vec` of those. In the body the same name is a
 /// `&View` or a `&mut View`, and errors use it as the label. The body gives a [`Result`].
 ///
 /// ```ignore
@@ -48,7 +48,7 @@ macro_rules! run {
         $crate::__private::Python::attach(|py| {
             #[allow(unused_mut)]
             let mut arguments = $crate::__private::Arguments::new(py, $device)?;
-            $(let mut $array = $crate::__private::Argument::lend($array, stringify!($array), &mut arguments)?;)*
+            $(let mut $array = $crate::__private::Argument::lend(&$array, stringify!($array), &mut arguments)?;)*
             arguments.run(|call| {
                 let result = {
                     $(let $array = $crate::__private::Lent::views(&mut $array, call)?;)*

@@ -1,7 +1,8 @@
 //! What DLPack does not tell about the arrays of each library.
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
-use pyo3::types::PyString;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyString, PyType};
 use pyo3::{intern, prelude::*};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -11,13 +12,6 @@ pub(crate) enum Library {
     CuPy,
     Jax,
 }
-
-/// PyTorch's quick way to share a tensor passes over these: the attribute, the problem and the remedy.
-const PYTORCH_STATES: [(&str, &str, &str); 3] = [
-    ("requires_grad", "requires a gradient, which would not pass through the kernels", "detach"),
-    ("is_conj", "is conjugated without its memory", "resolve_conj"),
-    ("is_neg", "is negated without its memory", "resolve_neg"),
-];
 
 impl Library {
     /// That of the array's class, or of one that it derives from.
@@ -46,19 +40,57 @@ impl Library {
         }
     }
 
-    /// Fails if the array's memory does not hold its values, or is not to be written.
-    pub fn admit(self, label: &str, array: &Bound<PyAny>, writes: bool) -> PyResult<()> {
-        if self == Library::Jax && writes {
-            let problem = format!("{label:?} is an array of JAX, which never changes, and would be written");
-            return Err(PyTypeError::new_err(format!("{problem}; call a function that returns a new array")));
-        } else if self == Library::PyTorch {
-            for (attribute, problem, remedy) in PYTORCH_STATES {
-                let state = array.getattr(attribute)?;
-                if if state.is_callable() { state.call0()? } else { state }.is_truthy()? {
-                    return Err(PyValueError::new_err(format!("{label:?} {problem}; pass its `.{remedy}()`")));
-                }
-            }
+    /// Follows an error about a type.
+    pub fn advice_on_types(self) -> &'static str {
+        match self {
+            Library::Jax => ". JAX has numbers of 64 bits only after `jax.config.update(\"jax_enable_x64\", True)`",
+            _ => "",
         }
-        Ok(())
     }
+
+    /// The array to import. This fails if its memory is not all there is to it, or is not to be written.
+    pub fn admit<'py>(self, label: &str, array: &Bound<'py, PyAny>, writes: bool) -> PyResult<Bound<'py, PyAny>> {
+        match self {
+            Library::NumPy if is_masked(array)? => {
+                let problem = format!("{label:?} has a mask, which the kernels would not see");
+                Err(PyTypeError::new_err(format!("{problem}; pass its `.filled(..)`, or its `.data` and its `.mask`")))
+            }
+            Library::Jax if writes => {
+                let problem = format!("{label:?} is an array of JAX, which never changes, and would be written");
+                Err(PyTypeError::new_err(format!("{problem}; call a function that returns a new array")))
+            }
+            Library::PyTorch => admit_tensor(label, array, writes),
+            _ => Ok(array.clone()),
+        }
+    }
+}
+
+fn is_masked(array: &Bound<PyAny>) -> PyResult<bool> {
+    static PLAIN: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    static MASKED: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    let py = array.py();
+    // Most programs never import the module of masks.
+    Ok(!array.is_exact_instance(PLAIN.import(py, "numpy", "ndarray")?)
+        && array.is_instance(MASKED.import(py, "numpy.ma", "MaskedArray")?)?)
+}
+
+/// PyTorch shares a tensor's memory whatever its state.
+fn admit_tensor<'py>(label: &str, tensor: &Bound<'py, PyAny>, writes: bool) -> PyResult<Bound<'py, PyAny>> {
+    static IS_RECORDING: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    static NOTE_CHANGE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let py = tensor.py();
+    let refusal = |problem, remedy| Err(PyValueError::new_err(format!("{label:?} {problem}; pass its `.{remedy}()`")));
+    if tensor.call_method0(intern!(py, "is_conj"))?.is_truthy()? {
+        return refusal("is conjugated without its memory", "resolve_conj");
+    } else if tensor.call_method0(intern!(py, "is_neg"))?.is_truthy()? {
+        return refusal("is negated without its memory", "resolve_neg");
+    }
+    let has_gradient = tensor.getattr(intern!(py, "requires_grad"))?.is_truthy()?;
+    if has_gradient && IS_RECORDING.import(py, "torch", "is_grad_enabled")?.call0()?.is_truthy()? {
+        return refusal("requires a gradient, which would not pass through the kernels", "detach");
+    } else if writes {
+        // A backward pass that needs the old values then fails, as it does after PyTorch's own writes.
+        NOTE_CHANGE.import(py, "torch.autograd.graph", "increment_version")?.call1((tensor,))?;
+    }
+    if has_gradient { tensor.call_method0(intern!(py, "detach")) } else { Ok(tensor.clone()) }
 }

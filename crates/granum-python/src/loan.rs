@@ -1,7 +1,7 @@
 //! An imported array, for the length of a call.
 
 use crate::call::Call;
-use granum::{Array, Element, Import, ImportMut, Queue, Result, View, row_major};
+use granum::{Array, Element, Import, ImportMut, Queue, Result, View, column_major, row_major};
 
 /// An import, and its copy if the kernels run on another device.
 pub struct Loan<I, T, const N: usize> {
@@ -31,7 +31,7 @@ pub trait Lent: Send {
     }
 }
 
-/// A copy of the view on the queue's device, unless it is in that device's memory already.
+/// A copy of the view on the queue's device, unless it is in that device's memory already. A column-major view stays so.
 pub(crate) fn copy_if_elsewhere<T: Element, const N: usize>(
     q: &Queue,
     view: &View<T, N>,
@@ -39,7 +39,9 @@ pub(crate) fn copy_if_elsewhere<T: Element, const N: usize>(
     if q.device().to_dlpack().is_some_and(|memory| view.device().to_dlpack() == Some(memory)) {
         return Ok(None);
     }
-    let mut copy = Array::zeros(q, view.label(), row_major(view.shape()))?;
+    let steps = view.strides().map(|stride| stride.cast_signed().unsigned_abs());
+    let layout = if steps.first() < steps.last() { column_major } else { row_major };
+    let mut copy = Array::zeros(q, view.label(), layout(view.shape()))?;
     copy.copy_from(view)?;
     Ok(Some(copy))
 }
@@ -94,4 +96,24 @@ impl<L: Lent> Lent for Vec<L> {
     fn finish(&mut self) -> Result<()> {
         self.iter_mut().try_for_each(L::finish)
     }
+}
+
+impl<L: Lent, const K: usize> Lent for [L; K] {
+    type Views<'a>
+        = [L::Views<'a>; K]
+    where
+        L: 'a;
+
+    fn views(&mut self, call: &Call) -> Result<Self::Views<'_>> {
+        self.iter_mut().map(|loan| loan.views(call)).collect::<Result<_>>().map(into_array)
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.iter_mut().try_for_each(L::finish)
+    }
+}
+
+/// There must be `K` items.
+pub(crate) fn into_array<T, const K: usize>(items: Vec<T>) -> [T; K] {
+    items.try_into().ok().expect("there is one for each array")
 }

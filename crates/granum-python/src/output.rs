@@ -1,6 +1,6 @@
 //! The arrays that a function returns.
 
-use crate::error::Error;
+use crate::error::Exception;
 use crate::library::Library;
 use crate::loan::copy_if_elsewhere;
 use crate::queues::queue_on;
@@ -8,9 +8,10 @@ use dlpark::ffi::DLDevice;
 use dlpark::python::{DlpackExporter, ExportRequest, export_dlpack};
 use dlpark::{DlpackFlags, legacy, versioned};
 use granum::{Array, Device, DlpackElement};
-use pyo3::exceptions::PyBufferError;
+use pyo3::exceptions::{PyBufferError, PyTypeError};
 use pyo3::{intern, prelude::*};
 use std::sync::{Mutex, PoisonError};
+use std::{any::type_name, fmt::Display};
 
 /// An array for a function to return, alone or in whatever PyO3 converts. [`Call::output`](crate::Call::output) makes it.
 pub struct Out<T, const N: usize> {
@@ -31,10 +32,22 @@ impl<'py, T: DlpackElement, const N: usize> IntoPyObject<'py> for Out<T, N> {
             let array = copy_if_elsewhere(&queue, &array)?.unwrap_or(array);
             queue.fence().map(|()| (library, array))
         };
-        let (library, array) = py.detach(moved).map_err(Error::from)?;
+        let (library, array) = py.detach(moved).map_err(Exception::from)?;
         let device = array.device().to_dlpack().expect("Python's arrays are where DLPack reaches");
+        let bytes = array.len() * size_of::<T>();
         let parcel = Parcel { device, array: Mutex::new(Some(Box::new(array))) };
-        py.import(library.module())?.call_method1(intern!(py, "from_dlpack"), (parcel,))
+        let module = library.module();
+        let refusal = |how: &dyn Display| {
+            let problem = format!("{module} cannot take a result of `{}` ({how})", type_name::<T>());
+            PyTypeError::new_err(format!("{problem}; return another type{}", library.advice_on_types()))
+        };
+        let taken = py.import(module)?.call_method1(intern!(py, "from_dlpack"), (parcel,));
+        let taken = taken.map_err(|cause| refusal(cause.value(py)))?;
+        // By default JAX cuts numbers to 32 bits.
+        if library == Library::Jax && taken.getattr(intern!(py, "nbytes"))?.extract::<usize>()? != bytes {
+            return Err(refusal(&format_args!("it would hold {}", taken.getattr(intern!(py, "dtype"))?)));
+        }
+        Ok(taken)
     }
 }
 
@@ -103,10 +116,10 @@ impl DlpackExporter for Parcel {
     }
 
     fn export_legacy(&self, _: Python) -> PyResult<legacy::Dlpack> {
-        Ok(self.take()?.legacy().map_err(Error::from)?)
+        Ok(self.take()?.legacy().map_err(Exception::from)?)
     }
 
     fn export_versioned(&self, _: Python) -> PyResult<versioned::Dlpack> {
-        Ok(self.take()?.versioned().map_err(Error::from)?)
+        Ok(self.take()?.versioned().map_err(Exception::from)?)
     }
 }

@@ -1,6 +1,6 @@
 //! Asks an array of Python for its tensor, by DLPack's protocol.
 
-use crate::error::Error;
+use crate::error::Exception;
 use dlpark::ffi::{DLDevice, DLDeviceType};
 use dlpark::python::consumer::stream::{self, DlpackStream, StreamArg};
 use dlpark::python::{ImportRequest, ImportedDlpack, from_dlpack};
@@ -22,8 +22,12 @@ impl<'a, 'py> Offer<'a, 'py> {
     pub fn new(label: &'a str, array: Bound<'py, PyAny>) -> PyResult<Self> {
         let request = ImportRequest::new(array.as_borrowed()).map_err(|cause| unshared(array.py(), label, cause))?;
         let Ok(device) = request.device() else {
-            let problem = format!("{label:?} is of the type `{}`, and must be an array", array.get_type().name()?);
-            return Err(PyTypeError::new_err(format!("{problem}; pass one of NumPy, PyTorch, CuPy or JAX")));
+            let class = array.get_type().fully_qualified_name()?;
+            let remedy = match class.to_cow()?.ends_with("Tracer") {
+                true => "within `jax.jit`, call this through `jax.pure_callback`",
+                false => "make one with `asarray` of NumPy, PyTorch, CuPy or JAX",
+            };
+            return Err(PyTypeError::new_err(format!("{label:?} is a `{class}`, and must be an array; {remedy}")));
         };
         Ok(Offer { label, array, request, device })
     }
@@ -31,7 +35,7 @@ impl<'a, 'py> Offer<'a, 'py> {
     /// The producer makes the queue's later work wait for its own.
     pub fn take(self, queue: &Queue) -> PyResult<ImportedDlpack> {
         let py = self.array.py();
-        let handle = queue.foreign(|foreign| Ok(foreign.stream())).map_err(Error::from)?;
+        let handle = queue.foreign(|foreign| Ok(foreign.stream())).map_err(Exception::from)?;
         let stream = Stream { queue, handle };
         let tensor = match self.request.import((!handle.is_null()).then_some(&stream), None) {
             // The protocol's rule for a producer that is older than the argument `max_version`.
@@ -52,9 +56,10 @@ fn unshared(py: Python, label: &str, cause: PyErr) -> PyErr {
     if !cause.is_instance_of::<pyo3::exceptions::PyException>(py) {
         return cause;
     }
-    let problem = format!("the library of {label:?} cannot share it ({})", cause.value(py));
-    let error =
-        PyBufferError::new_err(format!("{problem}; pass a plain copy, with numbers in the machine's byte order"));
+    // PyTorch adds a trace of C++.
+    let text = cause.value(py).to_string();
+    let problem = format!("the library of {label:?} cannot share it ({})", text.lines().next().unwrap_or_default());
+    let error = PyBufferError::new_err(format!("{problem}; pass a dense array of plain numbers"));
     error.set_cause(py, Some(cause));
     error
 }
@@ -73,7 +78,7 @@ unsafe impl DlpackStream for Stream<'_> {
 
     unsafe fn wait_for_producer(&self, _: DLDevice, producer: *mut c_void) -> PyResult<bool> {
         // SAFETY: the caller gives a live stream of the array's device.
-        unsafe { self.queue.wait_for_stream(producer) }.map_err(Error::from)?;
+        unsafe { self.queue.wait_for_stream(producer) }.map_err(Exception::from)?;
         Ok(true)
     }
 }

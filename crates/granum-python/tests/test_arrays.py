@@ -73,6 +73,22 @@ def test_lists_options_and_rank_zero(mutable):
     mutable.assert_holds(table, np.array([[7, 0, 7], [-1, -1, -1], [7, 0, 7]], np.int32))
 
 
+def test_any_byte_but_zero_is_true():
+    odd = np.array([0, 1, 2, 255], np.uint8).view(bool)
+    assert probes.count_both([odd, np.ones(4, bool)]) == (3, 4)
+
+
+def test_a_function_can_ask_for_the_type(library):
+    x = library.array(VALUES)
+    others = [library.array(VALUES.astype(np.int32)), x[0], "text"]
+    assert probes.takes_single_floats(x) and not any(map(probes.takes_single_floats, others))
+
+
+def test_a_result_keeps_its_layout_on_any_device():
+    doubled, _, signs = probes.doubled_and_signs(VALUES)
+    assert doubled.flags.f_contiguous and signs.flags.c_contiguous
+
+
 def test_broadcast_and_read_only_arrays_can_be_read():
     x = np.broadcast_to(VALUES[0], VALUES.shape)
     assert probes.dot(x, x) == (x**2).sum()

@@ -57,18 +57,35 @@ def test_what_numpy_cannot_lend_for_writing():
     misaligned = np.frombuffer(bytearray(97), np.float32, offset=1).reshape(X.shape)
     assert_raises(ValueError, ['"y"', "multiple of 4"], probes.axpy, 1, X, misaligned)
     assert_raises(BufferError, ['"y"', "byte order"], probes.axpy, 1, X, X.astype(">f4"))
-    assert_raises(ValueError, ["whole elements", "row-major copy"], probes.rotated, X[:3].T)
+    assert_raises(ValueError, ["whole elements", "all its axes"], probes.rotated, X[:3].T)
 
 
-def test_what_only_the_library_knows(library):
+def test_a_mask_is_not_passed_over():
+    assert_raises(TypeError, ['"y" has a mask', "filled"], probes.dot, X, np.ma.masked_equal(X, 1))
+
+
+def test_jax_neither_changes_an_array_nor_cuts_a_result(library):
+    if library.name != "jax":
+        pytest.skip("it is about JAX")
     x = library.array(X)
-    if library.name == "jax":
-        assert_raises(TypeError, ['"y" is an array of JAX', "new array"], probes.axpy, 1, x, library.array(X))
-    elif library.name == "torch":
-        assert_raises(ValueError, ['"y"', "detach"], probes.dot, x, x.clone().requires_grad_())
-        assert_raises(ValueError, ['"y"', "resolve_neg"], probes.dot, x, (1j * x).conj().imag)
-    else:
-        pytest.skip("DLPack tells all about its arrays")
+    assert_raises(TypeError, ['"y" is an array of JAX', "new array"], probes.axpy, 1, x, library.array(X))
+    assert_raises(TypeError, ["`u64`", "would hold uint32", "jax_enable_x64"], probes.count_both, [x[0] > 0] * 2)
+    assert_raises(Exception, ["pure_callback"], library.module.jit(probes.dot), x, x)
+
+
+def test_pytorch_gets_no_wrong_value_or_gradient(library):
+    if library.name != "torch":
+        pytest.skip("it is about PyTorch")
+    x = library.array(X)
+    weights = library.array(X).requires_grad_()
+    assert_raises(ValueError, ['"y"', "resolve_neg"], probes.dot, x, (1j * x).conj().imag)
+    assert_raises(ValueError, ['"y"', "detach"], probes.dot, x, weights)
+    loss = (weights * x).sum()
+    with library.module.no_grad():
+        probes.axpy(1, weights, x)
+    assert_raises(RuntimeError, ["modified by an inplace operation"], loss.backward)
+    with library.module.inference_mode():
+        probes.axpy(1, x, x.clone())
 
 
 def test_a_fault_is_raised_by_its_own_call(mutable):

@@ -47,6 +47,8 @@ def test_threads_call_side_by_side():
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_workers_run_kernels_and_send_back_their_faults(method):
+    if method == "fork" and not probes.whereabouts(np.ones((1, 1), np.float32))[0].startswith(("cpu", "serial", "check")):
+        pytest.skip("a forked child cannot use its parent's GPU")
     assert norm_squared(1) == 90_000
     with multiprocessing.get_context(method).Pool(2) as pool:
         assert pool.map_async(norm_squared, [2, 3]).get(60) == [360_000, 810_000]

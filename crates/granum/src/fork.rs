@@ -79,6 +79,7 @@ pub(crate) struct ForkSafe<L> {
 
 pub(crate) trait Lock: Sync {
     /// Keeps all other threads out until the result is dropped.
+    #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix forks"))]
     fn hold(&'static self) -> Guard;
 }
 

@@ -102,6 +102,11 @@ impl Search {
                 folders.extend(self.packages.iter().flat_map(|package| libraries(&packages.join(package))));
             }
         }
+        // A module of Python lies among the packages of an environment, which need not be active.
+        let own_file = file_of(file_of as *const c_void).unwrap_or_default();
+        for packages in own_file.ancestors().filter(|folder| folder.ends_with("site-packages")) {
+            folders.extend(self.packages.iter().flat_map(|package| libraries(&packages.join(package))));
+        }
         folders.extend(libraries(self.usual_root.as_ref()));
         [PathBuf::new()].into_iter().chain(folders.into_iter().filter(|folder| folder.is_dir())).collect()
     }

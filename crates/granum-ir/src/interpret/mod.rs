@@ -200,7 +200,8 @@ impl Block<'_> {
         };
         let old = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
         bytes.iter_mut().zip(new(old).to_le_bytes()).for_each(|(byte, new)| *byte = new);
-        Ok(old & ty.mask())
+        // Memory from another library may have any byte for `true`.
+        Ok(if ty == Scalar::Bool { (old != 0).into() } else { old })
     }
 
     fn advance(&mut self, thread: usize) -> Result<Halt, Trap> {

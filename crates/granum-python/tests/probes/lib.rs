@@ -57,6 +57,23 @@ mod probes {
         })
     }
 
+    #[pyfunction]
+    fn takes_single_floats(x: &Bound<PyAny>) -> bool {
+        In::<f32, 2>::fits(x)
+    }
+
+    /// The number of elements that are true in both masks.
+    #[pyfunction]
+    fn count_both(masks: [In<bool, 1>; 2]) -> PyResult<(Out<u64, 0>, usize)> {
+        let len = run!(|_, masks| Ok(masks[0].len()))?;
+        run!(|q, masks| {
+            let mut count = Array::zeros(q, "count", [])?;
+            let both = kernel!(|i: usize| u64::from(masks[0][i] & masks[1][i]));
+            q.parallel_reduce_into("both", 0..len, Sum, &mut count, both)?;
+            Ok((q.output(count), len))
+        })
+    }
+
     /// Waits for nothing itself, so on a GPU its fault comes late.
     #[pyfunction]
     #[pyo3(signature = (counts, bins, then_panic = false))]
@@ -73,10 +90,9 @@ mod probes {
     fn count_forever(counter: InOut<i64, 1>, in_graph: bool) -> PyResult<()> {
         run!(|q, counter| {
             if in_graph {
-                let mut own = Array::<i64, 1>::zeros(q, "own", [1])?;
                 let mut graph = Graph::new(q);
-                graph.parallel_for("count", 0..1, kernel!(|i| own[i] += 1))?;
-                graph.repeat(usize::MAX, &mut own).ok();
+                graph.parallel_for("count", 0..1, kernel!(|i| counter[i] += 1))?;
+                graph.repeat(usize::MAX, &mut *counter).ok();
             }
             while q.parallel_for("count", 0..1, kernel!(|i| counter[i] += 1)).is_ok() {}
             Ok(())

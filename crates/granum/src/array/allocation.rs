@@ -154,7 +154,12 @@ impl Allocation {
 
     /// Takes the contents as valid, whatever writes they lack.
     pub(crate) fn salvage(&self) {
-        self.condition.get().inspect(|condition| _ = condition.repair(&self.whole()));
+        self.salvage_within(&self.whole());
+    }
+
+    /// A span with gaps stays as it is.
+    pub(crate) fn salvage_within(&self, span: &Span) {
+        self.condition.get().inspect(|condition| _ = condition.repair(span));
     }
 
     /// Says why `queue` cannot use the allocation, if it cannot.

@@ -109,7 +109,11 @@ pub(crate) unsafe fn make_blank<T: Element>(start: *mut T, len: usize) {
 pub(crate) unsafe fn load<T: Element>(at: *mut T) -> T {
     let mut value = with_scalars::<T>(
         #[inline(always)]
-        |offset, scalar| with_atomic!(at.wrapping_byte_add(offset), scalar, |cell| u64::from(cell.load(Relaxed))),
+        |offset, scalar| {
+            let bits = with_atomic!(at.wrapping_byte_add(offset), scalar, |cell| u64::from(cell.load(Relaxed)));
+            // Memory from another library may have any byte for `true`.
+            if matches!(scalar, Scalar::Bool) { (bits != 0).into() } else { bits }
+        },
     );
     // SAFETY: the caller's pointer is valid, and an element consists of its scalars, its wide enums and padding.
     unsafe {

@@ -14,6 +14,8 @@ pub(crate) struct Form {
     rank: usize,
     extents: [usize; MAX_RANK],
     order: Order,
+    /// In elements. A `Soa` has none.
+    strides: [usize; MAX_RANK],
     /// Whether another device might have chosen another order.
     is_order_open: bool,
 }
@@ -33,6 +35,7 @@ impl Form {
             rank: shape.len(),
             extents,
             order,
+            strides: [0; MAX_RANK],
             is_order_open: false,
         }
     }
@@ -40,6 +43,15 @@ impl Form {
     /// The same, with an order that the device has chosen if `is_open`.
     pub fn with_open_order(self, is_open: bool) -> Form {
         Form { is_order_open: is_open && self.rank > 1, ..self }
+    }
+
+    pub fn with_strides(mut self, strides: &[usize]) -> Form {
+        self.strides[..self.rank].copy_from_slice(strides);
+        self
+    }
+
+    pub fn has_axes(&self, shape: &[usize], strides: &[usize]) -> bool {
+        self.shape() == shape && self.strides[..self.rank] == *strides
     }
 
     pub fn is_order_open(&self) -> bool {
@@ -70,6 +82,9 @@ impl Form {
             Some(format!("its shape is {:?}, not {:?}", self.shape(), needed.shape()))
         } else if self.order != needed.order && self.rank > 1 {
             Some(format!("it is {}, not {}", layout(self), layout(needed)))
+        } else if self.strides != needed.strides {
+            let [ours, theirs] = [self, needed].map(|form| form.strides.map(usize::cast_signed));
+            Some(format!("its strides are {:?}, not {:?}", &ours[..self.rank], &theirs[..self.rank]))
         } else {
             None
         }

@@ -64,7 +64,8 @@ impl<T: Element, const N: usize> Array<T, N> {
         let is_open = order.is_none();
         let order = order.unwrap_or(q.backend().order());
         let strides = dense_strides(shape, order);
-        let origin = allocation.into_origin(Form::of::<Self>(&shape, order).with_open_order(is_open));
+        let origin =
+            allocation.into_origin(Form::of::<Self>(&shape, order).with_strides(&strides).with_open_order(is_open));
         Ok(Array { raw: Raw { start, shape, strides, origin, space: Space::Device }, order })
     }
 

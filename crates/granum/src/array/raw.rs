@@ -3,6 +3,7 @@
 use super::View;
 use super::allocation::Allocation;
 use super::layout::dense_strides;
+use crate::backend::damage::Span;
 use crate::backend::{fault, unwind};
 use crate::error::Result;
 use crate::language::Element;
@@ -63,6 +64,11 @@ impl<T: Element, const N: usize> Raw<T, N> {
     pub(crate) fn len(&self) -> usize {
         // The product can wrap only on its way to an extent of zero.
         self.shape.into_iter().fold(1, usize::wrapping_mul)
+    }
+
+    pub(crate) fn span(&self) -> Span {
+        let axes = (0..N).map(|axis| (self.shape[axis] as u64, self.strides[axis] as u64));
+        Span::of_view(self.start as u64, size_of::<T>(), axes)
     }
 
     /// Panics unless the elements may be touched from here.

@@ -7,6 +7,7 @@ pub(crate) mod damage;
 pub(crate) mod diagnostics;
 pub(crate) mod failure;
 pub(crate) mod fault;
+mod float_mode;
 pub(crate) mod fusion;
 pub(crate) mod gpu;
 pub(crate) mod hip;
@@ -222,6 +223,8 @@ fn if_room<T>(allocation: Result<T>) -> Result<Option<T>> {
 
 /// Runs a part of the compiler, which recurses as deeply as the kernel nests.
 pub(crate) fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+    // The compiler folds constants, and its thread inherits the mode.
+    let _floats = float_mode::StandardFloats::enter();
     std::thread::scope(|scope| {
         let thread = compiler_thread().spawn_scoped(scope, work).map_err(no_compiler_thread)?;
         Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

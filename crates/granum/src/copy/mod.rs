@@ -11,7 +11,6 @@ use crate::array::allocation::Allocation;
 use crate::array::layout::{checked_len, dense_strides};
 use crate::array::raw::{self, Raw, Space};
 use crate::array::{Selection, SliceMut, View, cell};
-use crate::backend::damage::Span;
 use crate::backend::fault::too_large;
 use crate::error::{Error, Result};
 use crate::language::Element;
@@ -174,11 +173,6 @@ impl<T: Element, const N: usize> Raw<T, N> {
     pub(crate) fn release(&self) -> Result<()> {
         // SAFETY: as above.
         unsafe { self.origin.as_ref() }.map_or(Ok(()), |allocation| allocation.queue.release())
-    }
-
-    fn span(&self) -> Span {
-        let axes = (0..N).map(|axis| (self.shape[axis] as u64, self.strides[axis] as u64));
-        Span::of_view(self.start as u64, size_of::<T>(), axes)
     }
 
     fn route_from(&self, source: &Self) -> Route {

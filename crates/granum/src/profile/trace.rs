@@ -9,7 +9,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::thread::{self, Thread, ThreadId};
 use std::time::{Duration, Instant};
-use std::{collections::HashMap, fmt, fs::File, process};
+use std::{collections::HashMap, fmt, fs::File, fs::TryLockError, process};
 
 /// A row of the timeline: a host thread, a GPU's queue, or what one thread does for a queue. Threads that share a queue
 /// of the CPU work at the same time, and the slices of a row must not overlap.
@@ -53,12 +53,33 @@ fn unwritable(path: &Path, error: io::Error) -> Error {
     Error::new(ErrorKind::Io, text)
 }
 
+/// An empty file that no other trace writes, or `None` if one does.
+fn claim(path: &Path) -> io::Result<Option<File>> {
+    let file = File::options().write(true).create(true).truncate(false).open(path)?;
+    if matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+        return Ok(None);
+    } else if file.metadata()?.is_file() {
+        file.set_len(0)?;
+    }
+    Ok(Some(file))
+}
+
 impl Trace {
+    /// Workers and ranks inherit the setting. So while `run.json` is being written, this makes `run.PID.json`.
     pub fn create(path: &Path) -> Result<Trace> {
-        let mut file = BufWriter::new(File::create(path).map_err(|error| unwritable(path, error))?);
+        let mut path = path.to_owned();
+        let mut file = loop {
+            match claim(&path).map_err(|error| unwritable(&path, error))? {
+                Some(file) => break BufWriter::new(file),
+                None => {
+                    let extension = path.extension().unwrap_or_default().to_owned();
+                    path = path.with_extension(process::id().to_string()).with_added_extension(extension);
+                }
+            }
+        };
         let first = r#""name":"process_name","ph":"M","args":{"name":"Granum"}"#;
         let file = write!(file, r#"[{{"pid":{},{first}}}"#, process::id()).map(|()| file);
-        Ok(Trace { path: path.into(), owner: Process::current(), file, origin: Instant::now(), tracks: HashMap::new() })
+        Ok(Trace { path, owner: Process::current(), file, origin: Instant::now(), tracks: HashMap::new() })
     }
 
     /// `fields` and `details` are the insides of JSON objects.

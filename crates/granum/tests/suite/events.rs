@@ -1,7 +1,7 @@
 //! Events, and work that overlaps on several queues.
 
 use crate::support::*;
-use granum::{ErrorKind, Result, prelude::*};
+use granum::{ErrorKind, prelude::*};
 use std::time::{Duration, Instant};
 
 #[test]
@@ -83,7 +83,7 @@ fn a_pipeline_needs_no_events() {
 /// The kernel ends only when the host lets it, so anything that waited for it would never return.
 #[test]
 #[cfg(target_os = "linux")]
-fn on_a_gpu_transfers_and_waits_pass_a_running_kernel() -> Result<()> {
+fn on_a_gpu_transfers_and_waits_pass_a_running_kernel() -> granum::Result<()> {
     if child_argument().is_none() {
         // Loading or freeing anything in the same process could wait for the kernel.
         each_device(|q| {

@@ -1,7 +1,7 @@
 //! Many threads, many launches, and too little memory.
 
 use crate::support::*;
-use granum::{ErrorKind, Result, prelude::*};
+use granum::{Result, prelude::*};
 use std::{sync::Barrier, thread};
 
 /// Runs every pattern, on data of its own and on two inputs that other threads capture in the opposite order.
@@ -125,7 +125,7 @@ fn running_out_of_memory_is_an_error_and_freeing_arrays_ends_it() -> Result<()> 
         let error =
             error_of((0..100).try_for_each(|_| Array::<u8, 1>::zeros(&q, "piece", [piece]).map(|a| hoard.push(a))));
         let text = format!("no room for the {piece} bytes of \"piece\"");
-        assert!(error.kind() == ErrorKind::OutOfMemory && error.to_string().contains(&text), "{error}");
+        assert!(error.kind() == granum::ErrorKind::OutOfMemory && error.to_string().contains(&text), "{error}");
         assert_eq!(total()?, 100);
         if hoard.pop().is_some() {
             assert_filled(&Array::<u8, 1>::zeros(&q, "again", [piece - 1000])?.slice(..10), 0);

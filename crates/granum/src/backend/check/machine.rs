@@ -3,6 +3,7 @@
 //! Work runs as late as a GPU could run it: when something waits for it. A missing wait then gives a wrong result here
 //! too.
 
+use crate::backend::float_mode::StandardFloats;
 use crate::error::{Error, ErrorKind, Result};
 use crate::sync::lock;
 use crate::work::{Direction, Transfer};
@@ -117,6 +118,7 @@ impl Machine {
                 freeze(device);
             }
             Work::Launch { code, words, blocks, chip_bytes } => {
+                let _floats = StandardFloats::enter();
                 interpret::run(code, &words, blocks, chip_bytes, &mut self.memory).map_err(trapped)?;
             }
             Work::Clock(time) => _ = time.get_or_init(Instant::now),

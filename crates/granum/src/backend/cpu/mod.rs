@@ -19,6 +19,7 @@ use super::diagnostics::{self, counted};
 use super::host_memory::{Heap, LARGE};
 use super::spare::{Cache, Source};
 use super::{Backend, Launch, fault};
+use crate::backend::float_mode::StandardFloats;
 use crate::device::Device;
 use crate::error::Result;
 use crate::fork;
@@ -221,6 +222,7 @@ impl Backend for Cpu {
 
     unsafe fn launch(&self, launch: &mut Launch) -> Result<()> {
         let Launch { label, plan, kernel, domain, job, .. } = *launch;
+        let _floats = StandardFloats::enter();
         // A kernel that cannot tell the size of its team runs as plain loops.
         let team_size = domain
             .team_size

@@ -6,6 +6,7 @@ pub(super) use std::{sync::Mutex, thread};
 
 use super::cores::{Cores, on_cores, places};
 use super::pool::Pool;
+use crate::backend::float_mode::StandardFloats;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fork::{self, Process};
 use std::cell::LazyCell;
@@ -106,6 +107,7 @@ fn start_worker(pool: &'static Pool, number: usize) -> Result<thread::Thread> {
     let (starting, started) = mpsc::channel::<()>();
     let builder = thread::Builder::new().name(format!("granum {number}")).stack_size(STACK_BYTES);
     let worker = builder.spawn(move || {
+        let _floats = StandardFloats::enter();
         drop(starting);
         loop {
             pool.serve(number)

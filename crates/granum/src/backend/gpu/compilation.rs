@@ -1,5 +1,6 @@
 //! Compiles programs on threads of their own, so that the host goes on to its next launches.
 
+use crate::backend::float_mode::StandardFloats;
 use crate::backend::{compiler_thread, no_compiler_thread};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fork::Process;
@@ -29,6 +30,7 @@ impl<M: Send + Sync> Compilation<M> {
         };
         let compilation: &'static Self = Box::leak(Box::new(Compilation(OnceLock::new())));
         Compilers::start(move || {
+            let _floats = StandardFloats::enter();
             let panicked = |_| Err(Error::new(ErrorKind::Driver, "its compilation panicked; please report this"));
             compilation
                 .0

@@ -71,8 +71,9 @@ fn parts<T: DlpackElement, const N: usize, M: ManagedTensorBase + 'static>(
     let scalars = inner.iter().product::<i64>().max(1);
     let fits = |axis: usize| if axis < N { strides[axis] % scalars == 0 } else { strides[axis] == dense[axis - N] };
     if tensor.num_elements() > 0 && (0..shape.len()).any(|axis| shape[axis] > 1 && !fits(axis)) {
+        let remedy = "keep it row-major without gaps, or take it as an array of numbers with all its axes";
         let problem = format!("{label:?} has the strides {strides:?}, which do not step between whole elements");
-        return Err(Error::invalid(format!("{problem} of shape {inner:?}; pass a row-major copy")));
+        return Err(Error::invalid(format!("{problem} of shape {inner:?}; {remedy}")));
     }
     Ok(Parts {
         shape: std::array::from_fn(|axis| shape[axis] as usize),

@@ -120,8 +120,9 @@ impl<T: Element, const N: usize> Parts<T, N> {
         }
         let keeper = if q.embedding().owns_stream && lease.is_none() { Keeper::StreamOwner } else { Keeper::Foreign };
         let allocation = Allocation::at(q, label, addresses.start, (addresses.end - addresses.start) as usize, keeper);
-        let origin = allocation.into_origin(Form::of::<Handle>(&shape, Order::Right));
-        let raw = Raw { start, shape, strides: std::array::from_fn(stride), origin, space: Space::Device };
+        let strides = std::array::from_fn(stride);
+        let origin = allocation.into_origin(Form::of::<Handle>(&shape, Order::Right).with_strides(&strides));
+        let raw = Raw { start, shape, strides, origin, space: Space::Device };
         Ok((raw, Box::new(Tenure { origin, _claim: claim, _lease: lease })))
     }
 }
@@ -183,10 +184,6 @@ macro_rules! imports {
         impl<T: Element, const N: usize> Owner for $import<T, N> {
             fn allocations<'a>(&'a self, visit: &mut dyn FnMut(Loan<'a>)) {
                 visit(Loan::of(self));
-            }
-
-            fn parameters(&self) -> Vec<isize> {
-                self.raw.strides.map(usize::cast_signed).into()
             }
         }
     )*};

@@ -4,12 +4,14 @@
 //! Each run takes the borrows again.
 
 use crate::array::allocation::Allocation;
+use crate::array::raw::Space;
 use crate::array::{Array, View};
+use crate::backend::damage::Span;
 use crate::language::Element;
 use crate::queue::Queue;
 
 /// What [`Graph::run`](super::Graph::run) and [`Queue::salvage`] take: a `&` or a `&mut` to an [`Array`], a
-/// [`Soa`](crate::Soa) or a container, or a tuple of up to 12 such values, which may be tuples again.
+/// [`View`] of all of one, a [`Soa`](crate::Soa) or a container, or a tuple of up to 12 such values, which may be tuples again.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot lend arrays to a graph",
     note = "pass a tuple of references to whole arrays, `Soa`s and containers, such as `(&mut u, &f)`"
@@ -26,6 +28,8 @@ pub struct Loan<'a> {
     pub(super) variable: usize,
     /// Those of the container that it is in.
     pub(super) parameters: Vec<isize>,
+    /// The device's memory that is borrowed, unless that is the whole array as its owner has it.
+    pub(super) part: Option<Span>,
 }
 
 impl<'a> Loan<'a> {
@@ -35,6 +39,7 @@ impl<'a> Loan<'a> {
             is_mutable: false,
             variable: whole.raw.address(),
             parameters: Vec::new(),
+            part: None,
         }
     }
 }
@@ -67,17 +72,28 @@ impl<T: Element, const N: usize> Owner for Array<T, N> {
     }
 }
 
-fn lend_all<'a>(owner: &'a impl Owner, is_mutable: bool, lent: &mut Vec<Loan<'a>>) {
+/// So that a function which takes views can run a graph on them.
+impl<T: Element, const N: usize> Owner for View<T, N> {
+    fn allocations<'a>(&'a self, visit: &mut dyn FnMut(Loan<'a>)) {
+        let Allocation { form, address, bytes, .. } = self.allocation();
+        let span = if self.raw.space == Space::Device { self.raw.span() } else { Span::dense(0, 0) };
+        let is_whole =
+            span.addresses == (*address..address + *bytes as u64) && form.has_axes(&self.raw.shape, &self.raw.strides);
+        visit(Loan { part: (!is_whole).then_some(span), ..Loan::of(self) });
+    }
+}
+
+fn lend_all<'a>(owner: &'a (impl Owner + ?Sized), is_mutable: bool, lent: &mut Vec<Loan<'a>>) {
     owner.allocations(&mut |loan| lent.push(Loan { is_mutable, parameters: owner.parameters(), ..loan }));
 }
 
-impl<O: Owner> Lend for &O {
+impl<O: Owner + ?Sized> Lend for &O {
     fn lend<'a>(&'a self, lent: &mut Vec<Loan<'a>>) {
         lend_all(&**self, false, lent);
     }
 }
 
-impl<O: Owner> Lend for &mut O {
+impl<O: Owner + ?Sized> Lend for &mut O {
     fn lend<'a>(&'a self, lent: &mut Vec<Loan<'a>>) {
         lend_all(&**self, true, lent);
     }
@@ -104,7 +120,10 @@ impl Queue {
         for loan in loans {
             // A launch that is held may turn out to be skipped. Its scope reports any other failure.
             loan.allocation.queue.release().ok();
-            loan.allocation.salvage();
+            match &loan.part {
+                Some(part) => loan.allocation.salvage_within(part),
+                None => loan.allocation.salvage(),
+            }
         }
     }
 }

@@ -138,6 +138,10 @@ impl Slots {
     /// Finds an array that can serve for each slot, and remembers it for the next run. A slot that is written shares
     /// its array with no other.
     pub fn assign(&mut self, queue: &Queue, loans: &[Loan], caller: &'static Location) -> Result<Assignment> {
+        if let Some(loan) = loans.iter().find(|loan| loan.part.is_some()) {
+            let problem = format!("the graph got a view that is not all of {:?} on its device", loan.allocation.label);
+            return Err(Error::invalid(format!("{problem}; pass the array that the view is made from")));
+        }
         let last_run = self.last_run.as_ref().filter(|run| run.has_arguments_like(loans));
         let by_position =
             last_run.and_then(|_| self.slots.iter().map(|slot| slot.position).collect::<Option<Vec<_>>>());
@@ -209,10 +213,9 @@ impl Slot {
     fn obstacle(&self, queue: &Queue, loan: &Loan, loans: &[Loan]) -> Option<String> {
         let own = || self.own_position(loans).map(|position| &loans[position].parameters);
         let parameters = match self.parameters.as_ref().or_else(own) {
-            Some(needed) if *needed != loan.parameters => Some(format!(
-                "its strides, first indices, capacity or shapes are {:?}, not {needed:?}",
-                loan.parameters
-            )),
+            Some(needed) if *needed != loan.parameters => {
+                Some(format!("its first indices, capacity or shapes are {:?}, not {needed:?}", loan.parameters))
+            }
             None if !loan.parameters.is_empty() => Some("it has replaced a container before the first run".into()),
             _ => None,
         };

@@ -2,14 +2,17 @@
 
 use crate::support::*;
 use granum::{ErrorKind, Graph, Result, prelude::*};
+use std::time::Duration;
 
 const ENDLESS: usize = usize::MAX;
 
 /// Runs `launches` on each device in a process of its own, which is ended if it hangs.
 fn each_in_time(test: &str, launches: fn(&Queue) -> Result<()>) {
     if child_argument().is_some() {
-        // SAFETY: the call only sets a timer.
-        unsafe { libc::alarm(300) };
+        std::thread::spawn(|| {
+            std::thread::sleep(Duration::from_secs(300));
+            std::process::abort()
+        });
         return Queue::auto().and_then(|q| launches(&q)).expect("the arrays can be made");
     }
     each_device(|q| {

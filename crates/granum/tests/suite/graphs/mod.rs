@@ -81,6 +81,24 @@ fn a_run_needs_the_borrows_of_its_arrays() {
 }
 
 #[test]
+fn a_view_stands_for_its_array_only_if_it_is_all_of_that() {
+    each_device(|q| {
+        let mut to = upload(q, "to", &[0; 4])?;
+        let from = upload(q, "from", &[1; 4])?;
+        let mut graph = Graph::new(q);
+        record_addition(&mut graph, "add", &mut to, &from, 4)?;
+        let mut run = |to: &mut View<u32, 1>, from: &View<u32, 1>| graph.run((to, from));
+        run(&mut to, &from)?;
+        run(&mut to.slice_mut(..), &from)?;
+        assert_invalid(&error_of(run(&mut to.slice_mut(1..), &from)), &["not all of \"to\"", "pass the array"]);
+        assert_invalid(&error_of(run(&mut to, &from.slice((0..4).rev()))), &["not all of \"from\""]);
+        assert_invalid(&error_of(run(&mut to, &from.host()?)), &["not all of \"from\" on its device"]);
+        assert_filled(&to, 2);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_graph_may_move_to_another_thread() {
     each_device(|q| {
         let (mut x, ones, mut graph) = (upload(q, "x", &[0; 4])?, upload(q, "ones", &[1; 4])?, Graph::new(q));

@@ -13,7 +13,10 @@ fn build_tool_with(name: &str, definitions: &str) -> (TempDir, PathBuf) {
     let folder = tempfile::tempdir().unwrap();
     let (source, library) = (folder.path().join("tool.c"), folder.path().join(name));
     fs::write(&source, [definitions, include_str!("tool.c")].join("\n")).unwrap();
-    assert!(Command::new("cc").args(["-shared", "-fPIC", "-o"]).args([&library, &source]).status().unwrap().success());
+    let compiler = std::env::var_os("CC").unwrap_or("cc".into());
+    assert!(
+        Command::new(compiler).args(["-shared", "-fPIC", "-o"]).args([&library, &source]).status().unwrap().success()
+    );
     (folder, library)
 }
 

@@ -7,6 +7,7 @@ mod reports;
 use crate::support::*;
 use granum::{Graph, Result, prelude::*};
 
+#[cfg(target_os = "linux")]
 const SOURCE: Source = Source { file: file!(), text: include_str!("mod.rs") };
 const LEN: usize = 1000;
 const BYTES: usize = 8 * LEN;

@@ -108,6 +108,27 @@ fn the_summary_is_printed_at_exit_with_work_that_nobody_waited_for() -> Result<(
 }
 
 #[test]
+fn a_trace_leaves_alone_a_file_that_another_process_is_writing() -> Result<()> {
+    if child_argument().is_some() {
+        return workload(&Queue::auto()?);
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run.json");
+    fs::write(&path, "[1,").unwrap();
+    let theirs = fs::File::open(&path).unwrap();
+    theirs.lock().unwrap();
+    let child =
+        Child::new("profile::reports::a_trace_leaves_alone_a_file_that_another_process_is_writing", &open("serial")?);
+    child.env("GRANUM_PROFILE", format!("trace:{}", path.display())).run();
+    drop(theirs);
+    assert_eq!(fs::read_to_string(&path).unwrap(), "[1,");
+    let own = folder.path().read_dir().unwrap().map(|entry| entry.unwrap().path()).find(|own| *own != path).unwrap();
+    assert!(own.extension().is_some_and(|extension| extension == "json"), "{own:?}");
+    assert!(serde_json::from_slice::<Vec<Value>>(&fs::read(own).unwrap()).unwrap().len() > 1);
+    Ok(())
+}
+
+#[test]
 fn a_trace_has_a_track_for_each_queue_and_thread() -> Result<()> {
     // More than a queue keeps unread.
     const LAUNCHES: usize = 300;

@@ -22,7 +22,15 @@ pub struct Output {
 impl Child {
     /// A run of the test with the full name `test`, in which `Queue::auto` picks the device of `q`.
     pub fn new(test: &str, q: &Queue) -> Self {
-        let mut command = Command::new(std::env::current_exe().expect("the path of the test binary"));
+        let program = std::env::current_exe().expect("the path of the test binary");
+        let mut command = match std::env::var_os("GRANUM_TEST_RUNNER") {
+            Some(emulator) => {
+                let mut command = Command::new(emulator);
+                command.arg(program);
+                command
+            }
+            None => Command::new(program),
+        };
         command.args([test, "--exact", "--nocapture"]);
         for setting in ["GRANUM_EXPLAIN", "GRANUM_PROFILE", "KOKKOS_TOOLS_LIBS", "NVTX_INJECTION64_PATH"] {
             command.env_remove(setting);
