@@ -35,7 +35,8 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, text: impl Into<String>) -> Error {
+    /// An error of a library or a program that builds on Granum, so that it can return the same [`Result`].
+    pub fn new(kind: ErrorKind, text: impl Into<String>) -> Error {
         Error(Arc::new((kind, text.into())))
     }
 
