@@ -64,9 +64,9 @@ pub use discovery::DeviceLimits;
 pub use error::{Error, ErrorKind, Result};
 #[cfg(feature = "dlpark-0_10")]
 pub use interop::DlpackElement;
-#[cfg(feature = "npy")]
-pub use interop::NpyElement;
 pub use interop::{Foreign, Import, ImportMut, RawView, c_status};
+#[cfg(feature = "npy")]
+pub use interop::{NpyElement, NpyHeader};
 pub use language::{Body, DeviceType, Element, Integer, Kernel, Number, Real};
 pub use order::Order;
 pub use pattern::{Arrays, Graph, TeamSizes, Teams};

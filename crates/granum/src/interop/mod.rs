@@ -28,4 +28,4 @@ pub use dlpack::DlpackElement;
 pub use foreign::{Foreign, RawView};
 pub use import::{Import, ImportMut};
 #[cfg(feature = "npy")]
-pub use npy::NpyElement;
+pub use npy::{NpyElement, NpyHeader};

@@ -1,43 +1,86 @@
 //! The header of a `.npy` file, where NumPy accepts or writes more than `npyz` parses.
 
-use npyz::NpyHeader;
-use std::io::{self, Read};
+use crate::order::Order;
+use npyz::{DType, WriteOptions, WriterBuilder};
+use std::io::{self, Read, Write};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 
-/// Why a file cannot be read.
-pub(super) enum Problem {
-    Io(io::Error),
-    /// What is wrong, and the remedy.
-    Invalid(String),
+/// The most bytes of text in a header. In a compressed archive, a few megabytes could otherwise unpack to 4 GiB.
+const LONGEST: u32 = 1 << 20;
+
+/// What precedes the elements in a `.npy` file, for code that moves them itself. This needs the feature `npy`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NpyHeader {
+    /// The type of the elements as NumPy spells it, such as `<f8`.
+    pub dtype: String,
+    /// The extent of each axis.
+    pub shape: Vec<usize>,
+    /// Which axis is the fastest: `Right` is C's order, and `Left` is Fortran's.
+    pub order: Order,
 }
 
-impl From<io::Error> for Problem {
-    fn from(error: io::Error) -> Self {
-        Problem::Io(error)
+impl NpyHeader {
+    /// Reads up to the first element.
+    ///
+    /// # Errors
+    /// [`UnexpectedEof`](io::ErrorKind::UnexpectedEof) if the header is cut short, and
+    /// [`InvalidData`](io::ErrorKind::InvalidData) if it is malformed. If it is refused for another cause,
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput) with that cause and its remedy.
+    pub fn read(mut file: &mut dyn Read) -> io::Result<NpyHeader> {
+        let header = read(&mut file)?;
+        let dtype = match header.dtype() {
+            DType::Plain(plain) => plain.to_string(),
+            record => record.descr(),
+        };
+        let shape = header.shape().iter().map(|&extent| extent as usize).collect();
+        let order = if header.order() == npyz::Order::C { Order::Right } else { Order::Left };
+        Ok(NpyHeader { dtype, shape, order })
+    }
+
+    /// Writes up to the first element.
+    ///
+    /// # Errors
+    /// Also if the type is a record, or not one of NumPy's.
+    pub fn write(&self, file: &mut dyn Write) -> io::Result<()> {
+        let dtype =
+            DType::Plain(self.dtype.parse().map_err(|error| io::Error::new(io::ErrorKind::InvalidInput, error))?);
+        let shape: Vec<u64> = self.shape.iter().map(|&extent| extent as u64).collect();
+        let order = if self.order == Order::Right { npyz::Order::C } else { npyz::Order::Fortran };
+        WriteOptions::new_header_only()
+            .dtype(dtype)
+            .shape(&shape)
+            .order(order)
+            .writer(file)
+            .write_header_only()
+            .map(drop)
     }
 }
 
-/// Reads up to the first element.
-pub(super) fn read(file: &mut impl Read) -> Result<NpyHeader, Problem> {
-    let invalid = |problem: &str| Err(Problem::Invalid(problem.into()));
+/// As [`NpyHeader::read`], in the form that `npyz` goes on with.
+pub(super) fn read(file: &mut impl Read) -> io::Result<npyz::NpyHeader> {
+    let invalid = |problem: &str| Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
     let mut start = Vec::new();
     file.take(8).read_to_end(&mut start)?;
     let length_bytes = match start.strip_prefix(MAGIC) {
         Some([1, _]) => 2,
         Some([2 | 3, _]) => 4,
         _ if start.starts_with(b"PK") => {
-            return invalid("it is a zip archive, as a .npz file is; unzip it, and read one of the .npy files in it");
+            return invalid("it is a zip archive, as a .npz file is; read it with the crate `granum-io`, or unzip it");
         }
         // `npyz` says what is wrong with any other start.
-        _ => return Ok(NpyHeader::from_reader(&start[..])?),
+        _ => return npyz::NpyHeader::from_reader(&start[..]),
     };
     let mut length = [0; 4];
     file.read_exact(&mut length[..length_bytes])?;
+    let claimed = u32::from_le_bytes(length);
+    if claimed > LONGEST {
+        return invalid(&format!("its header claims {claimed} bytes, and the limit is {LONGEST}; save it again"));
+    }
     let mut text = Vec::new();
-    file.take(u32::from_le_bytes(length).into()).read_to_end(&mut text)?;
-    if text.len() < u32::from_le_bytes(length) as usize {
-        return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
+    file.take(claimed.into()).read_to_end(&mut text)?;
+    if text.len() < claimed as usize {
+        return Err(io::ErrorKind::UnexpectedEof.into());
     } else if text.ends_with(b"\r") {
         return invalid("it was written or copied as text, which changed its bytes; save or copy it in binary mode");
     }
@@ -61,7 +104,7 @@ pub(super) fn read(file: &mut impl Read) -> Result<NpyHeader, Problem> {
             return invalid(&format!("the extents of its shape {shape} multiply to over 2^64; save it again"));
         }
     }
-    Ok(NpyHeader::from_reader(start.chain(&length[..length_bytes]).chain(&text[..]))?)
+    npyz::NpyHeader::from_reader(start.chain(&length[..length_bytes]).chain(&text[..]))
 }
 
 /// The text from the value of `key` on.

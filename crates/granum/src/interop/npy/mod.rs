@@ -2,6 +2,8 @@
 
 mod header;
 
+pub use header::NpyHeader;
+
 use crate::array::layout::{checked_len, dense_strides};
 use crate::array::raw::Raw;
 use crate::array::{Array, View};
@@ -9,7 +11,6 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::language::Element;
 use crate::order::Order;
 use crate::queue::Queue;
-use header::Problem;
 use npyz::{AutoSerialize, Deserialize, NpyFile, WriteOptions, WriterBuilder};
 use std::io::{self, BufReader, BufWriter};
 use std::path::{self, Path};
@@ -50,16 +51,14 @@ impl<T: NpyElement, const N: usize> Array<T, N> {
             io::ErrorKind::InvalidData => {
                 invalid(format!("it is not a valid .npy file ({error}); write one with `numpy.save`"))
             }
+            io::ErrorKind::InvalidInput => invalid(error.to_string()),
             _ => Error::new(ErrorKind::Io, format!("cannot read {path:?}: {error}")),
         };
         let open = || {
             let mut reader = BufReader::new(File::open(path)?);
             Ok(NpyFile::with_header(header::read(&mut reader)?, reader))
         };
-        let file = open().map_err(|problem| match problem {
-            Problem::Io(error) => failed(error, "within its header".into()),
-            Problem::Invalid(problem) => invalid(problem),
-        })?;
+        let file = open().map_err(|error| failed(error, "within its header".into()))?;
 
         let found = file.shape();
         let order = if file.order() == npyz::Order::C { Order::Right } else { Order::Left };
