@@ -29,6 +29,9 @@ const GRANUM_IR: Layers = &[
     &["print", "interpret"],
 ];
 
+const GRANUM_IO: Layers =
+    &[&["error", "element"], &["description", "replace"], &["source", "stream"], &["hdf5", "npz", "vtk"]];
+
 const GRANUM_MPI: Layers = &[
     &["error", "signature", "gpu_support", "wire"],
     &["progress", "agreement", "staging", "placement"],
@@ -69,7 +72,8 @@ fn reaches(imports: &[Import], start: &str, goal: &str) -> bool {
 
 #[test]
 fn imports_run_one_way() {
-    for (package, layers) in [("granum", GRANUM), ("granum-ir", GRANUM_IR), ("granum-mpi", GRANUM_MPI)] {
+    let packages = [("granum", GRANUM), ("granum-ir", GRANUM_IR), ("granum-io", GRANUM_IO), ("granum-mpi", GRANUM_MPI)];
+    for (package, layers) in packages {
         let sources = Sources::of_package(package);
         assert!(sources.imports().len() > 10, "hardly any imports were found in {package}");
         let found = violations(&sources, layers);
