@@ -42,12 +42,17 @@ mod staging;
 mod wire;
 
 pub use comm::Comm;
+#[cfg(feature = "io")]
+pub use distributed::Distributed;
 pub use distributed::{Blocks, DistributedArray};
 pub use job::{run, run_on};
 pub use mesh::IndexHalo;
 pub use particles::{DistributedSoa, Particle, Space};
 pub use point::{PendingReceive, PendingSend};
 
+/// The formats that [`Comm::save`] and [`Comm::load`] work with.
+#[cfg(feature = "io")]
+pub use granum_io;
 /// The version of the `mpi` crate whose communicators [`run_on`] takes.
 pub use mpi;
 

@@ -1,6 +1,8 @@
 //! `DistributedArray`.
 
 mod blocks;
+#[cfg(feature = "io")]
+mod files;
 mod halo;
 mod neighbours;
 mod overlap;
@@ -11,6 +13,8 @@ mod whole;
 
 pub use blocks::Blocks;
 pub(crate) use blocks::{factorisations, position_in};
+#[cfg(feature = "io")]
+pub use files::Distributed;
 
 use crate::comm::Comm;
 use crate::error::invalid;

@@ -4,6 +4,8 @@ mod collectives;
 mod distributed;
 mod examples;
 mod failures;
+#[cfg(all(feature = "hdf5", feature = "npz", feature = "vtk"))]
+mod files;
 mod gpus;
 mod meshes;
 mod messages;
