@@ -32,6 +32,9 @@ const GRANUM_IR: Layers = &[
 const GRANUM_IO: Layers =
     &[&["error", "element"], &["description", "replace"], &["source", "stream"], &["hdf5", "npz", "vtk"]];
 
+const GRANUM_PYTHON: Layers =
+    &[&["error", "library", "interrupt"], &["queues", "protocol"], &["output"], &["call"], &["loan", "argument"]];
+
 const GRANUM_MPI: Layers = &[
     &["error", "signature", "gpu_support", "wire"],
     &["progress", "agreement", "staging", "placement"],
@@ -72,7 +75,13 @@ fn reaches(imports: &[Import], start: &str, goal: &str) -> bool {
 
 #[test]
 fn imports_run_one_way() {
-    let packages = [("granum", GRANUM), ("granum-ir", GRANUM_IR), ("granum-io", GRANUM_IO), ("granum-mpi", GRANUM_MPI)];
+    let packages = [
+        ("granum", GRANUM),
+        ("granum-ir", GRANUM_IR),
+        ("granum-io", GRANUM_IO),
+        ("granum-mpi", GRANUM_MPI),
+        ("granum-python", GRANUM_PYTHON),
+    ];
     for (package, layers) in packages {
         let sources = Sources::of_package(package);
         assert!(sources.imports().len() > 10, "hardly any imports were found in {package}");

@@ -11,7 +11,7 @@
 use clap::Parser;
 use granum::{ExactTotal, prelude::*};
 use granum_mpi::Comm;
-use std::f64::consts::TAU;
+use std::{f64::consts::TAU, path::PathBuf};
 
 const TIME_STEP: f64 = 0.05;
 /// The square of the wave number that grows fastest. The box holds one such wave.
@@ -35,6 +35,9 @@ struct Options {
     /// The time steps
     #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u32).range(i64::from(LINEAR_PHASE[1])..))]
     steps: u32,
+    /// A folder in which each rank saves its particles' last positions and velocities, as `rank_N.npy`
+    #[arg(long)]
+    save: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Element)]
@@ -166,7 +169,7 @@ fn theoretical_growth_rate() -> f64 {
 }
 
 fn main() {
-    let Options { cells, per_cell, steps } = Options::parse();
+    let Options { cells, per_cell, steps, save } = Options::parse();
     granum_mpi::run(|comm| {
         let q = comm.queue();
         let mut plasma = Plasma::new(comm, cells as usize, per_cell as usize)?;
@@ -177,6 +180,12 @@ fn main() {
             if LINEAR_PHASE.contains(&step) {
                 energies.push(plasma.field_energy(q)?);
             }
+        }
+        if let Some(folder) = &save {
+            let particles = &plasma.particles;
+            let coordinate = kernel!(|[p, k]: [usize; 2]| [particles[p].position, particles[p].velocity][k]);
+            let table = Array::from_fn(q, "phase space", [particles.len(), 2], coordinate)?;
+            table.write_npy(folder.join(format!("rank_{}.npy", comm.rank())))?;
         }
 
         // The energy grows twice as fast as the field.

@@ -4,14 +4,14 @@ use crate::error::invalid;
 use crate::progress;
 use crate::signature::Signature;
 use crate::wire::{Channel, Requests, Span};
-use granum::{__private::messages, Element, Error, ErrorKind, Result};
+use granum::{Element, Error, ErrorKind, Result};
 use std::mem::MaybeUninit;
 
 /// A kind travels as its position here. If several ranks fail, the first kind is reported: it may mean that data is
 /// lost.
-const KINDS: [ErrorKind; 8] = {
+const KINDS: [ErrorKind; 9] = {
     use ErrorKind::*;
-    [Driver, Fault, Race, InvalidInput, Unavailable, OutOfMemory, Unsupported, Io]
+    [Driver, Fault, Race, InvalidInput, Unavailable, OutOfMemory, Unsupported, Io, Interrupted]
 };
 
 /// What each rank tells all others.
@@ -80,10 +80,7 @@ impl Channel {
                 let mut text = text.into_bytes();
                 text.resize(len, 0);
                 self.broadcast(rank, Span::new(text.as_mut_ptr(), len));
-                return Err(messages::error(
-                    KINDS[kind],
-                    format!("on rank {rank}: {}", String::from_utf8_lossy(&text)),
-                ));
+                return Err(Error::new(KINDS[kind], format!("on rank {rank}: {}", String::from_utf8_lossy(&text))));
             }
             let Some(rank) = votes.iter().position(|vote| vote.hash != votes[0].hash) else { return Ok(votes) };
             let signatures = self.collect(signature);

@@ -1,7 +1,8 @@
 //! An imported array, for the length of a call.
 
 use crate::call::Call;
-use granum::{Array, Element, Import, ImportMut, Queue, Result, View, column_major, row_major};
+use crate::queues::copy_if_elsewhere;
+use granum::{Array, Element, Import, ImportMut, Result, View};
 
 /// An import, and its copy if the kernels run on another device.
 pub struct Loan<I, T, const N: usize> {
@@ -29,21 +30,6 @@ pub trait Lent: Send {
     fn finish(&mut self) -> Result<()> {
         Ok(())
     }
-}
-
-/// A copy of the view on the queue's device, unless it is in that device's memory already. A column-major view stays so.
-pub(crate) fn copy_if_elsewhere<T: Element, const N: usize>(
-    q: &Queue,
-    view: &View<T, N>,
-) -> Result<Option<Array<T, N>>> {
-    if q.device().to_dlpack().is_some_and(|memory| view.device().to_dlpack() == Some(memory)) {
-        return Ok(None);
-    }
-    let steps = view.strides().map(|stride| stride.cast_signed().unsigned_abs());
-    let layout = if steps.first() < steps.last() { column_major } else { row_major };
-    let mut copy = Array::zeros(q, view.label(), layout(view.shape()))?;
-    copy.copy_from(view)?;
-    Ok(Some(copy))
 }
 
 impl<T: Element, const N: usize> Lent for Loan<Import<T, N>, T, N> {

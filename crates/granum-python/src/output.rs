@@ -2,8 +2,7 @@
 
 use crate::error::Exception;
 use crate::library::Library;
-use crate::loan::copy_if_elsewhere;
-use crate::queues::queue_on;
+use crate::queues::{copy_if_elsewhere, queue_on};
 use dlpark::ffi::DLDevice;
 use dlpark::python::{DlpackExporter, ExportRequest, export_dlpack};
 use dlpark::{DlpackFlags, legacy, versioned};

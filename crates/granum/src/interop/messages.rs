@@ -5,7 +5,7 @@ use crate::array::layout::{checked_len, dense_strides};
 use crate::array::raw::{Raw, Space};
 use crate::array::{Array, Slice, SliceMut, View};
 use crate::device::Device;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::language::{Body, Element, Kernel};
 use crate::order::Order;
 use crate::policy::Policy;
@@ -16,10 +16,6 @@ use crate::sync::lock;
 use granum_ir::source::stored::Part;
 use std::hash::{Hash, Hasher};
 use std::sync::Mutex;
-
-pub fn error(kind: ErrorKind, text: String) -> Error {
-    Error::new(kind, text)
-}
 
 /// Hashes where the scalars of an element lie and what its tags mean. Types that agree have the same valid bits.
 pub fn hash_layout<T: Element>(hasher: &mut impl Hasher) {
