@@ -23,6 +23,10 @@ impl Context {
         Context(format!("cannot write {name:?} to {path:?}"))
     }
 
+    pub fn removing(name: &str, path: &Path) -> Context {
+        Context(format!("cannot remove {name:?} from {path:?}"))
+    }
+
     /// Says that the name is that of an attribute.
     pub fn of(self, object: &str) -> Context {
         Context(format!("{}, as an attribute of {object:?}", self.0))

@@ -11,7 +11,6 @@
 //! [`Options`] bounds. A new file takes the place of an old one only when it is complete. `docs/files.md` in the
 //! repository is the manual.
 
-#![forbid(unsafe_code)]
 #![warn(missing_docs)]
 // Each format uses a part of what they share.
 #![cfg_attr(not(all(feature = "hdf5", feature = "npz", feature = "vtk")), allow(dead_code))]

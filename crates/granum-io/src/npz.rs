@@ -26,7 +26,7 @@ const LONGEST_NAME: usize = u16::MAX as usize - 4;
 pub fn create<R>(path: impl AsRef<Path>, fill: impl FnOnce(&mut Writer) -> Result<R>) -> Result<R> {
     let path = path.as_ref();
     replace(path, |new| {
-        let mut writer = Writer::new(path, new.as_file());
+        let mut writer = Writer::new(path, new.file());
         let result = fill(&mut writer)?;
         writer.finish().map(|()| result)
     })
@@ -68,6 +68,12 @@ impl<'a> Writer<'a> {
             return Err(context.invalid(format_args!(
                 "a name is a file's in the archive; use up to {LONGEST_NAME} bytes without NUL, `../` or a leading `/`"
             )));
+        } else if self.names.contains(&format!("{name}.npy"))
+            || name.strip_suffix(".npy").is_some_and(|stem| self.names.contains(stem))
+        {
+            return Err(
+                context.invalid("NumPy would take it for the array whose name differs by `.npy`; choose another")
+            );
         } else if !self.names.insert(name.into()) {
             return Err(context.invalid("the archive has an array of that name already; choose another"));
         }

@@ -30,6 +30,8 @@ pub struct Comm {
     halos: RefCell<Option<(Rc<Channel>, u16)>>,
     /// How many [`Links`](crate::links::Links) have been made.
     pub(crate) links: Cell<u64>,
+    /// Whether the other ranks are waiting for this one to return from a closure.
+    pub(crate) is_alone: Cell<bool>,
     queue: Queue,
     node_rank: usize,
 }
@@ -58,8 +60,8 @@ impl Comm {
             collectives.share(Signature::new(format_args!("the start of `run`")), prepare())?;
         placement::check_alike(ranks.iter().map(|rank| rank.choice))?;
         let order = if ranks.iter().any(|rank| rank.is_host) { Order::Right } else { Order::Left };
-        let (balance, halos, links) = Default::default();
-        Ok(Comm { collectives, mail, staging, order, balance, halos, links, queue, node_rank: place.rank })
+        let (balance, halos, links, is_alone) = Default::default();
+        Ok(Comm { collectives, mail, staging, order, balance, halos, links, is_alone, queue, node_rank: place.rank })
     }
 
     /// Collects the queue's faults, and completes the messages that nobody waited for.
@@ -79,6 +81,16 @@ impl Comm {
             excess => format!("the receives outnumber the sends by {}", -excess),
         };
         Err(invalid(format!("at the end of `run`, {problem}; match each send with one receive")))
+    }
+
+    /// For calls that wait for other ranks without first agreeing with them.
+    pub(crate) fn refuse_if_alone(&self) -> Result<()> {
+        if self.is_alone.get() {
+            let problem =
+                "the closure of `save` or `load`, which rank 0 runs alone, cannot exchange ghosts or messages";
+            return Err(invalid(format!("{problem}; do that before or after the call")));
+        }
+        Ok(())
     }
 
     /// This rank's number, from 0.

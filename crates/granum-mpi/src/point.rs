@@ -82,6 +82,7 @@ impl Comm {
     }
 
     fn address(&self, peer: usize, tag: u16) -> Result<Address> {
+        self.refuse_if_alone()?;
         if tag >= TAGS {
             return Err(invalid(format!("MPI does not promise the tag {tag}; use one from 0 to {}", TAGS - 1)));
         }

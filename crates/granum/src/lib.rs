@@ -64,7 +64,7 @@ pub use discovery::DeviceLimits;
 pub use error::{Error, ErrorKind, Result};
 #[cfg(feature = "dlpark-0_10")]
 pub use interop::DlpackElement;
-pub use interop::{Foreign, Import, ImportMut, RawView, c_status};
+pub use interop::{Foreign, Import, ImportMut, RawView, Replacement, c_status};
 #[cfg(feature = "npy")]
 pub use interop::{NpyElement, NpyHeader};
 pub use language::{Body, DeviceType, Element, Integer, Kernel, Number, Real};

@@ -44,7 +44,14 @@ impl<'a> Dataset<'a> {
     pub fn open(file: &File, name: &'a str, context: &'a Context) -> Result<Self> {
         let inner = file.dataset(name).map_err(|error| match file.loc_type_by_name(name) {
             Ok(LocationType::Group) => context.invalid("it is a group; name a dataset in it"),
-            _ if file.link_exists(name) => context.damaged(error),
+            Ok(LocationType::NamedDatatype) => context.invalid("it is a type; name a dataset"),
+            _ if file.link_exists(name) => {
+                let (major, minor, _) = hdf5_metno::library_version();
+                let causes =
+                    format!("a link that leads nowhere, in a format too new for HDF5 {major}.{minor}, or damaged");
+                let remedy = "bring its target, or save it again without h5py's `libver=\"latest\"`";
+                context.invalid(format_args!("it is {causes} ({error}); {remedy}"))
+            }
             _ => missing(file, name, "dataset", context),
         })?;
         let space = inner.space().map_err(|error| context.damaged(error))?;

@@ -5,6 +5,7 @@
 
 mod attribute;
 mod dataset;
+mod lock;
 mod number;
 mod reader;
 mod writer;

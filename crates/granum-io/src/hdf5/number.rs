@@ -4,8 +4,9 @@ use crate::element::{Encoded, Scalar, decode, encode};
 use crate::error::Context;
 use granum::Result;
 use hdf5_metno::types::{CompoundField, TypeDescriptor};
-use hdf5_metno::{Container, H5Type, Hyperslab, SliceOrIndex};
-use ndarray::{ArrayViewD, IxDyn};
+use hdf5_metno::{Container, Dataspace, Datatype, H5Type, Hyperslab, SliceOrIndex, h5check};
+use hdf5_metno_sys::{h5d::H5Dread, h5p::H5P_DEFAULT};
+use ndarray::ArrayViewD;
 use std::ops::Range;
 
 /// Evaluates `$body` with `$T` as the Rust type of a scalar.
@@ -70,18 +71,34 @@ fn hyperslab(ranges: &[Range<usize>]) -> Hyperslab {
 }
 
 pub(super) fn read(container: &Container, scalar: Scalar, region: Region, bytes: &mut [u8]) -> hdf5_metno::Result<()> {
+    // HDF5 passes over what was never written, if the dataset asks for no fill value.
+    bytes.fill(0);
     // A file may have any byte for a `bool`, which the library would copy into one unchecked.
     let scalar = if scalar == Scalar::Bool { Scalar::I8 } else { scalar };
-    with_type!(scalar, T => read_as::<T>(container, region, bytes))
+    match region {
+        Some(ranges) => read_box(container, scalar, ranges, bytes),
+        None => with_type!(scalar, T => read_whole::<T>(container, bytes)),
+    }
 }
 
-fn read_as<T: H5Type + Encoded>(container: &Container, region: Region, bytes: &mut [u8]) -> hdf5_metno::Result<()> {
-    let values = match region {
-        Some(ranges) => container.read_slice::<T, _, IxDyn>(hyperslab(ranges))?.into_raw_vec_and_offset().0,
-        None => container.read_raw()?,
-    };
+fn read_whole<T: H5Type + Encoded + Copy>(container: &Container, bytes: &mut [u8]) -> hdf5_metno::Result<()> {
+    let mut values = decode::<T>(bytes);
+    container.read_into_raw(&mut values)?;
     encode(&values, bytes);
     Ok(())
+}
+
+/// The library's own `read_slice` would return its uninitialised buffer where HDF5 passes over.
+fn read_box(dataset: &Container, scalar: Scalar, ranges: &[Range<usize>], bytes: &mut [u8]) -> hdf5_metno::Result<()> {
+    let number = Datatype::from_descriptor(&descriptor(scalar)?)?;
+    let in_file = dataset.space()?.select(hyperslab(ranges))?;
+    let in_memory = Dataspace::try_new(ranges.iter().map(Range::len).collect::<Vec<_>>())?;
+    assert_eq!(in_memory.size() * number.size(), bytes.len(), "the buffer is that of the box");
+    let buffer = bytes.as_mut_ptr().cast();
+    // SAFETY: the handles are open, the library's lock is held, and the buffer has room for `in_memory`.
+    let read =
+        || h5check(unsafe { H5Dread(dataset.id(), number.id(), in_memory.id(), in_file.id(), H5P_DEFAULT, buffer) });
+    hdf5_metno::sync::sync(read).map(drop)
 }
 
 pub(super) fn write(container: &Container, scalar: Scalar, region: Region, bytes: &[u8]) -> hdf5_metno::Result<()> {

@@ -2,6 +2,7 @@
 
 use super::attribute::{AttributeValue, Stored};
 use super::dataset::{self, Dataset};
+use super::lock::Lock;
 use crate::description::Description;
 use crate::element::FileElement;
 use crate::error::Context;
@@ -21,6 +22,7 @@ pub struct Reader {
     path: PathBuf,
     file: File,
     options: Options,
+    _lock: Lock,
 }
 
 impl Reader {
@@ -28,9 +30,8 @@ impl Reader {
     pub fn open(path: impl AsRef<Path>) -> Result<Reader> {
         let path = path.as_ref();
         let context = Context::reading(path);
-        // The library buries the system's reason in a long message.
-        std::fs::File::open(path).map_err(|error| context.failed(error))?;
-        let file = File::open(path).map_err(|error| {
+        let lock = Lock::shared(path, &context)?;
+        let file = File::with_options().with_fapl(|access| access.file_locking(false)).open(path).map_err(|error| {
             if error.contains_minor(MinorErrorCode::Truncated) {
                 context.cut_short(error)
             } else if error.contains_minor(MinorErrorCode::NotHdf5) {
@@ -41,7 +42,7 @@ impl Reader {
                 context.failed(error)
             }
         })?;
-        Ok(Reader { path: path.into(), file, options: Options::new() })
+        Ok(Reader { path: path.into(), file, options: Options::new(), _lock: lock })
     }
 
     /// Sets the options for the datasets that follow.

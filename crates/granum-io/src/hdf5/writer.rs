@@ -2,6 +2,7 @@
 
 use super::attribute::{AttributeValue, Convert, Value};
 use super::dataset::{self, Dataset};
+use super::lock::Lock;
 use super::number;
 use super::reader::Reader;
 use crate::description::Description;
@@ -10,9 +11,9 @@ use crate::error::{Context, Damage};
 use crate::replace::replace;
 use crate::source::Source;
 use crate::stream::{Options, Walk};
-use granum::Result;
-use hdf5_metno::{File, OpenMode, dataset::FillTime};
-use std::{fmt, fs, io, path::Path};
+use granum::{Replacement, Result};
+use hdf5_metno::{File, OpenMode, dataset::FillTime, dataset::Layout};
+use std::{fmt, io, path::Path};
 
 /// The most bytes in a chunk of a compressed dataset. It fits the cache that HDF5 gives a dataset by default.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -32,18 +33,25 @@ pub fn create<R>(path: impl AsRef<Path>, fill: impl FnOnce(&mut Writer) -> Resul
 /// As [`create`], but begins with the contents of the file at `path`, if there is one.
 ///
 /// HDF5 cannot undo a change, so this works on a copy, and needs the time and the room for that.
+///
+/// # Errors
+/// Also if the file is open elsewhere, even for reading.
 #[doc(alias = "append")]
 pub fn update<R>(path: impl AsRef<Path>, change: impl FnOnce(&mut Writer) -> Result<R>) -> Result<R> {
     let path = path.as_ref();
-    let failed = |error| Context::writing(path).failed(error);
+    let context = Context::writing(path);
+    let failed = |error| context.failed(error);
     if !path.try_exists().map_err(failed)? {
-        return create(path, change);
+        let new = Replacement::of(path).map_err(failed)?;
+        let result = Writer::open(path, new.path(), OpenMode::Create)?.run(change)?;
+        // Another update may have made the file meanwhile.
+        return new.commit_if_absent().map(|()| result).map_err(failed);
     }
+    // A reader says best what is wrong with a damaged file.
+    Reader::open(path)?;
+    let old = Lock::exclusive(path, &context)?;
     replace(path, |new| {
-        // A reader refuses a file that is damaged or being written, and keeps other writers away during the copy.
-        let old = Reader::open(path)?;
-        io::copy(&mut fs::File::open(path).map_err(failed)?, &mut new.as_file()).map_err(failed)?;
-        drop(old);
+        io::copy(&mut &old.0, &mut new.file()).map_err(failed)?;
         Writer::open(path, new.path(), OpenMode::ReadWrite)?.run(change)
     })
 }
@@ -125,7 +133,9 @@ impl<'a> Writer<'a> {
 
     /// Removes a dataset, or a group with all that is in it. The file may not get smaller.
     pub fn remove(&mut self, name: &str) -> Result<()> {
-        let context = Context::writing_to(name, self.path);
+        let context = Context::removing(name, self.path);
+        // A link to another file may itself be removed.
+        self.check_own(name.trim_end_matches('/').rsplit_once('/').map_or("", |(parent, _)| parent), &context)?;
         if !self.file.link_exists(name) {
             return Err(dataset::missing(&self.file, name, "group or dataset", &context));
         }
@@ -146,8 +156,19 @@ impl<'a> Writer<'a> {
         if name.is_empty() || name.contains('\0') || value.has_nul() {
             return Err(context.invalid("HDF5 has no empty names, and ends a name or a text at NUL; leave that out"));
         }
+        self.check_own(object, &context)?;
         let object = dataset::object(&self.file, object, &context)?;
         self.damage.record(value.write(&object, name).map_err(|error| context.failed(error)))
+    }
+
+    /// Fails if the path leads through a link into another file, which a failure would not leave as it was.
+    fn check_own(&self, name: &str, context: &Context) -> Result<()> {
+        let file_of = |name: &str| self.file.loc_info_by_name(name).ok().map(|about| about.fileno);
+        let mut ancestors = name.match_indices('/').map(|(slash, _)| &name[..slash]).chain([name]);
+        match ancestors.find(|ancestor| file_of(ancestor).is_some_and(|file| Some(file) != file_of("/"))) {
+            Some(link) => Err(context.invalid(format_args!("{link:?} is a link into another file; update that one"))),
+            None => Ok(()),
+        }
     }
 
     fn check_free(&self, name: &str, context: &Context) -> Result<()> {
@@ -159,7 +180,7 @@ impl<'a> Writer<'a> {
         } else if let Some(parent) = parents.find(|parent| self.file.dataset(parent).is_ok()) {
             Err(context.invalid(format_args!("{parent:?} is a dataset, not a group; choose another name")))
         } else {
-            Ok(())
+            self.check_own(name, context)
         }
     }
 
@@ -186,7 +207,12 @@ impl<'a> Writer<'a> {
     fn write_source(&mut self, name: &str, start: &[usize], source: &dyn Source) -> Result<()> {
         self.damage.check()?;
         let context = Context::writing_to(name, self.path);
+        self.check_own(name, &context)?;
         let dataset = Dataset::open(&self.file, name, &context)?;
+        let storage = dataset.inner.dcpl().map_err(|error| context.damaged(error))?;
+        if storage.layout() == Layout::Virtual || !storage.external().is_empty() {
+            return Err(context.invalid("its elements are in other files or datasets; update those"));
+        }
         dataset.check_part(start, &source.describe())?;
         self.damage.record(dataset.write(start, source, &self.options))
     }

@@ -89,7 +89,7 @@ impl<'a> DataSet<'a> {
         {
             return Err(Context::writing(path).invalid(format_args!(".{found} is another format; name it .{wanted}")));
         }
-        replace(path, |new| self.write_to(new.as_file(), path))
+        replace(path, |new| self.write_to(new.file(), path))
     }
 
     pub(super) fn extension(&self) -> &'static str {

@@ -35,7 +35,11 @@ pub(super) struct Entry {
 impl Index {
     pub fn read(file: &File, context: &Context) -> Result<Index> {
         let failed = |error| context.failed(error);
-        let mut reader = quick_xml::Reader::from_reader(BufReader::new(file));
+        let mut input = BufReader::new(file);
+        if input.fill_buf().map_err(failed)?.starts_with(b"# vtk") {
+            return Err(context.invalid("the file is in VTK's old format; save it as VTK's XML"));
+        }
+        let mut reader = quick_xml::Reader::from_reader(input);
         reader.config_mut().expand_empty_elements = true;
         let mut index = Index::default();
         let mut open_tags = Vec::<String>::new();

@@ -159,9 +159,13 @@ impl Reader {
 
     /// An array whose claims have been checked.
     fn find(&self, section: Section, name: &str, context: &Context) -> Result<(Description, Numbers<'_>)> {
-        let Some((_, entry)) = self.entries(section).find(|(other, _)| *other == name) else {
+        let mut entries = self.entries(section).filter(|(other, _)| *other == name);
+        let Some((_, entry)) = entries.next() else {
             return Err(context.missing(&format!("array in {section:?}"), &self.names(section)));
         };
+        if entries.next().is_some() {
+            return Err(context.invalid("the file has several arrays of that name; save one time step in each file"));
+        }
         let type_name = entry.attributes.get("type").unwrap_or_default();
         let scalar = Scalar::ALL.into_iter().find(|&scalar| xml::type_name(scalar).as_deref() == Some(type_name));
         let scalar = scalar.ok_or_else(|| context.invalid(format_args!("the file has {type_name:?}; save numbers")))?;

@@ -6,10 +6,10 @@ use super::xml::{self, Attributes};
 use crate::error::Context;
 use crate::replace::replace;
 use crate::stream::Options;
-use granum::Result;
+use granum::{Replacement, Result};
 use quick_xml::events::Event;
-use std::path::{self, Path, PathBuf};
-use std::{fs, io};
+use std::path::{Path, PathBuf};
+use std::{ffi::OsStr, fs, io};
 
 /// A time series: a `.pvd` file, and beside it a file for each step. The steps of `flow.pvd` are `flow_000000.vti`
 /// and so on.
@@ -41,12 +41,14 @@ impl Series {
     pub fn create(path: impl AsRef<Path>) -> Result<Series> {
         let path = path.as_ref();
         let context = Context::writing(path);
-        let Some(stem) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".pvd")) else {
+        // The steps lie beside the list, which names them without a folder.
+        let path = Replacement::target_of(path).map_err(|error| context.failed(error))?;
+        let is_named = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pvd"));
+        let Some(stem) = path.file_stem().and_then(OsStr::to_str).filter(|_| is_named).map(String::from) else {
             return Err(context.invalid("ParaView knows a series by its extension; give it a name in UTF-8 with .pvd"));
         };
-        xml::check_text(stem, &context)?;
-        let path = path::absolute(path).map_err(|error| context.failed(error))?;
-        Ok(Series { path, stem: stem.into(), steps: Vec::new(), has_written: false })
+        xml::check_text(&stem, &context)?;
+        Ok(Series { path, stem, steps: Vec::new(), has_written: false })
     }
 
     /// Continues the series at `path` after a restart, or begins one if there is none.
@@ -79,7 +81,8 @@ impl Series {
     pub fn write(&mut self, time: f64, data: &DataSet) -> Result<()> {
         let last = self.steps.last().filter(|_| self.has_written).map_or(f64::NEG_INFINITY, |step| step.time);
         if !time.is_finite() || time <= last {
-            let remedy = format!("give a finite time after {last:?}");
+            let remedy =
+                if time.is_finite() { format!("give a time after {last:?}") } else { "give a finite one".into() };
             return Err(Context::writing(&self.path).invalid(format_args!("a step has the time {time:?}; {remedy}")));
         }
         let mut steps: Vec<Step> = self.steps.iter().filter(|step| step.time < time).cloned().collect();
@@ -88,7 +91,7 @@ impl Series {
 
         let path = self.path.with_file_name(&file);
         replace(&path, |new| {
-            data.write_to(new.as_file(), &path)?;
+            data.write_to(new.file(), &path)?;
             // An earlier run's list may have this file at another time, and must lose it before the file changes.
             if self.has_written { Ok(()) } else { self.write_list(&steps) }
         })?;
@@ -108,7 +111,7 @@ impl Series {
         };
         replace(&self.path, |new| {
             let context = Context::writing(&self.path);
-            Output::document(new.as_file(), "Collection", &Options::new(), &context, &mut |output| {
+            Output::document(new.file(), "Collection", &Options::new(), &context, &mut |output| {
                 output.element("Collection", &[], &mut |output| {
                     steps.iter().try_for_each(|step| write_step(output, step))
                 })

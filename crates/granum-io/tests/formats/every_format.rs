@@ -175,16 +175,21 @@ fn a_full_disk_leaves_the_old_file() -> Result<()> {
 #[test]
 #[cfg(unix)]
 fn a_write_keeps_links_and_permissions_and_replaces_only_files() {
-    use std::os::unix::fs::{PermissionsExt, symlink};
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
     each_device(|q, folder| {
         let u = cube(q, [4, 3, 2])?;
         for file in FILES {
             let path = folder.join(file);
             let link = folder.join(format!("link to {file}"));
-            fs::write(&path, "old").unwrap();
+            symlink(file, &link).unwrap();
+            write(&link, &cube(q, [1, 1, 1])?, Options::new())?;
             fs::set_permissions(&path, PermissionsExt::from_mode(0o640)).unwrap();
-            symlink(&path, &link).unwrap();
+            // Only root can, and others test with their own numbers.
+            chown(&path, Some(1234), Some(2000)).ok();
+            let owner = || path.metadata().map(|about| (about.uid(), about.gid())).unwrap();
+            let old_owner = owner();
             write(&link, &u, Options::new())?;
+            assert!(link.is_symlink() && owner() == old_owner);
             assert_eq!(read(q, &path, [4, 3, 2])?, u.to_vec()?);
             assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 

@@ -1,7 +1,7 @@
 //! HDF5, with `peer_h5py.py`.
 
 use crate::support::*;
-use granum::{Result, prelude::*};
+use granum::{ErrorKind, Result, prelude::*};
 use granum_io::{Description, FileElement, Options, hdf5};
 use std::{fmt::Debug, fs, path::Path};
 
@@ -61,6 +61,7 @@ fn read_theirs(q: &Queue, folder: &Path) -> Result<()> {
     assert_eq!(file.read::<f64, 3>(q, "empty")?.shape(), [2, 0, 3]);
     assert_eq!(file.read::<[f64; 3], 1>(q, "vectors")?.to_vec()?, [[0.0, 1.0, 2.0], [3.0, 4.0, 5.0]]);
     assert_eq!(file.read::<f64, 1>(q, "unwritten")?.to_vec()?, [7.0; 3]);
+    assert_eq!(file.read::<f64, 2>(q, "never filled")?.to_vec()?, [[1.0; 50], [0.0; 50]].concat());
     for (name, cause) in [("records", "compound"), ("text", "unicode"), ("null", "no shape"), ("cubes", "a group")] {
         assert_invalid(file.read::<f64, 1>(q, name), &[name, cause]);
     }
@@ -87,6 +88,37 @@ fn read_theirs(q: &Queue, folder: &Path) -> Result<()> {
     hdf5::update(&updated, |file| file.write_part("cubes/gzip", &[3, 2, 0], line(q, &[7.0, 8.0])?))?;
     let values = hdf5::Reader::open(&updated)?.read::<f64, 3>(q, "cubes/gzip")?.to_vec()?;
     assert_eq!(values, [&cube_values([4, 3, 2])[..22], &[7.0, 8.0]].concat());
+
+    let other = fs::read(folder.join("other.h5")).unwrap();
+    hdf5::update(&updated, |file| {
+        let x = line(q, &[7.0, 8.0])?;
+        let changes = [
+            file.remove("linked/x"),
+            file.write("linked/new/y", &x),
+            file.write_part("linked/x", &[0], &x),
+            file.set_attribute("linked", "unit", "m"),
+        ];
+        changes.into_iter().for_each(|change| assert_invalid(change, &["\"linked\" is a link into another file"]));
+        assert_invalid(file.write_part("virtual", &[0], &x), &["in other files"]);
+        file.remove("linked")
+    })?;
+    assert_eq!(fs::read(folder.join("other.h5")).unwrap(), other);
+    Ok(())
+}
+
+#[test]
+fn of_two_updates_at_once_one_fails_and_none_is_lost_in_silence() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run.h5");
+    let add = |name| hdf5::update(&path, |file| file.create_group(name));
+    assert_error(hdf5::update(&path, |_| add("first")), ErrorKind::Io, &["exists"]);
+    hdf5::update(&path, |file| {
+        assert_error(add("inner"), ErrorKind::Io, &["being changed", "close it"]);
+        file.create_group("outer")
+    })?;
+    let file = hdf5::Reader::open(&path)?;
+    assert_error(add("late"), ErrorKind::Io, &["is open", "close it"]);
+    assert_eq!(file.names("/")?, ["first", "outer"]);
     Ok(())
 }
 

@@ -42,6 +42,11 @@ def write_datasets(file):
     file["records"] = np.zeros(2, [("mass", "f8"), ("charge", "f8")])
     file["to be edited"] = np.zeros(12345, "u1")
     file.create_dataset("unwritten", (3,), "f8", fillvalue=7)
+    file.create_dataset("never filled", (2, 50), "f8", chunks=(1, 50), fill_time="never")[0] = 1
+    file["linked"] = h5py.ExternalLink("other.h5", "/")
+    layout = h5py.VirtualLayout((2,), "f8")
+    layout[:] = h5py.VirtualSource("other.h5", "x", (2,))
+    file.create_virtual_dataset("virtual", layout)
     file.create_dataset("huge", (100_000,) * 3, "f8")
     file.create_dataset("huge and chunked", (100_000,) * 3, "f8", chunks=(4, 4, 4), compression="gzip")
 
@@ -68,3 +73,5 @@ for folder in OURS:
 with h5py.File(THEIRS / "theirs.h5", "w") as file:
     write_datasets(file)
     write_texts(file.attrs)
+with h5py.File(THEIRS / "other.h5", "w") as file:
+    file["x"] = [5.0, 6.0]

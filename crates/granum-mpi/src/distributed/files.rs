@@ -69,7 +69,7 @@ impl<T: Element, const N: usize> DistributedArray<'_, T, N> {
 /// These are [collective](Comm), and need the feature `io`. Only rank 0 runs the closure and touches the file, and no
 /// rank holds more than a few of [`granum_io::Options`]'s buffers. An error of the closure is returned on all ranks.
 ///
-/// The other ranks wait for the closure, so it must not exchange ghosts or messages. A collective in it is an error.
+/// The other ranks wait for the closure, so a collective, an exchange or a message in it is an error.
 impl Comm {
     /// Gives `write` the whole of each array, without ghost cells, as a source for any format of [`granum_io`].
     ///
@@ -118,7 +118,9 @@ impl Comm {
         let checked = wholes.iter().try_for_each(|whole| whole.array().check(self));
         self.collectives.agree(signature, checked.and_then(|()| self.queue().fence()))?;
         let result = if self.rank() == ROOT {
+            self.is_alone.set(true);
             let result = work(&mut wholes);
+            self.is_alone.set(false);
             announce(self, Command::FINISH)?;
             result.map(Some)
         } else {

@@ -110,6 +110,7 @@ impl<'c, T: Element, const N: usize> DistributedArray<'c, T, N> {
     }
 
     fn check_local(&self) -> Result<()> {
+        self.comm.refuse_if_alone()?;
         let array = self.local.array();
         let device = self.comm.queue().device();
         let actual = (self.local.indices(), array.strides());

@@ -129,7 +129,9 @@ fn a_failure_on_one_rank_is_an_error_on_all_and_leaves_the_old_file() {
         let loaded = comm.load([&mut line], |[line]| hdf5::Reader::open(&path)?.read_into("marks", line));
         assert_invalid(loaded, &["on rank 0", "u8", "u32"]);
         assert_invalid(comm.save([&line], |_| comm.barrier()), &["`barrier`", "rank 0 runs alone"]);
-        let other = DistributedArray::<u32, 1>::zeros(comm, "other", Blocks::new([8]))?;
+        let mut other = DistributedArray::<u32, 1>::zeros(comm, "other", Blocks::new([8]))?;
+        assert_invalid(comm.save([&line], |_| other.exchange()), &["rank 0 runs alone"]);
+        assert_invalid(comm.save([&line], |_| comm.send(0, 1, other.local().array())), &["rank 0 runs alone"]);
         assert_invalid(save_line(if comm.rank() == 1 { &other } else { &line }, &path), &["[9]", "[8]"]);
 
         // Where a device reports faults late, the work behind one is skipped. That block then fails within `save`.

@@ -20,6 +20,7 @@ pub mod nalgebra;
 mod ndarray;
 #[cfg(feature = "npy")]
 mod npy;
+mod replacement;
 mod stream;
 
 pub use c::c_status;
@@ -29,3 +30,4 @@ pub use foreign::{Foreign, RawView};
 pub use import::{Import, ImportMut};
 #[cfg(feature = "npy")]
 pub use npy::{NpyElement, NpyHeader};
+pub use replacement::Replacement;

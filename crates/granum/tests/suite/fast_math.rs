@@ -13,6 +13,7 @@ fn is_alike(found: f64, expected: f64, least: f64) -> bool {
 macro_rules! functions {
     ($test:ident, $float:ident, |$x:ident, $y:ident| [$($function:expr),*]) => {
         #[test]
+        #[cfg_attr(all(windows, target_env = "gnu"), ignore = "the functions of MinGW are too inexact to compare with")]
         fn $test() {
             let subnormal = $float::MIN_POSITIVE / 256.0;
             let near_one = [1.0 - $float::EPSILON / 2.0, 1.0, 1.0 + $float::EPSILON];

@@ -58,6 +58,7 @@ fn the_methods_of_floats_give_the_same_bits_on_every_device() -> Result<()> {
 
 /// For an `f32`, the functions of `std` in `f64` are as good as exact.
 #[test]
+#[cfg_attr(all(windows, target_env = "gnu"), ignore = "the functions of MinGW are too inexact to compare with")]
 fn those_of_f32_err_by_less_than_one_ulp() {
     let is_near = |(&found, &exact): (&f32, &f64)| {
         let nearest = exact as f32;

@@ -167,6 +167,7 @@ macro_rules! floats {
         }
 
         #[test]
+        #[cfg_attr(all(windows, target_env = "gnu"), ignore = "the functions of MinGW are too inexact to compare with")]
         fn $close() {
             let mut random = Random::new(3);
             let ordinary = table(100, |_| [(); 2].map(|()| (random.unit() * 12.0 - 4.0) as $t).into());
@@ -208,6 +209,7 @@ macro_rules! floats {
         }
 
         #[test]
+        #[cfg_attr(all(windows, target_env = "gnu"), ignore = "the functions of MinGW are too inexact to compare with")]
         fn $rough() {
             compare!(within::<_, 1, 2>, [], pairs(&float_edges!($t)), |(a, b)| { [a.powf(b), a.tan()] });
 

@@ -4,6 +4,7 @@ mod header;
 
 pub use header::NpyHeader;
 
+use super::replacement::Replacement;
 use crate::array::layout::{checked_len, dense_strides};
 use crate::array::raw::Raw;
 use crate::array::{Array, View};
@@ -13,7 +14,7 @@ use crate::order::Order;
 use crate::queue::Queue;
 use npyz::{AutoSerialize, Deserialize, NpyFile, WriteOptions, WriterBuilder};
 use std::io::{self, BufReader, BufWriter};
-use std::path::{self, Path};
+use std::path::Path;
 use std::{any::type_name, fs::File};
 
 /// An element that a `.npy` file can hold: a number, `bool`, and with their features `f16` or a complex float.
@@ -105,16 +106,11 @@ impl<T: NpyElement, const N: usize> View<T, N> {
     }
 }
 
-/// Writes beside the file and renames, so that a full disk does not cost the last checkpoint.
+/// A pipe or a device is written as it is.
 fn replace(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
-    let (target, permissions) = match File::options().write(true).open(path) {
-        Ok(old) if old.metadata()?.is_file() => (path.canonicalize()?, Some(old.metadata()?.permissions())),
-        Ok(device) => return write(&device),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => (path::absolute(path)?, None),
-        Err(error) => return Err(error),
-    };
-    let new = tempfile::Builder::new().make_in(target.parent().unwrap_or(&target), |path| File::create_new(path))?;
-    permissions.into_iter().try_for_each(|permissions| new.as_file().set_permissions(permissions))?;
-    write(new.as_file())?;
-    Ok(new.persist(target).map(drop)?)
+    if path.metadata().is_ok_and(|old| !old.is_file()) {
+        return write(&File::options().write(true).open(path)?);
+    }
+    let new = Replacement::of(path)?;
+    write(new.file()).and_then(|()| new.commit())
 }
