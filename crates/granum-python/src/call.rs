@@ -77,7 +77,7 @@ impl<'py> Arguments<'py> {
         array: &Bound<PyAny>,
         writes: bool,
     ) -> Result<(ImportedDlpack, &Queue)> {
-        let library = Library::of(&array)?;
+        let library = Library::of(array)?;
         let array = library.map_or_else(|| Ok(array.clone()), |library| library.admit(label, array, writes))?;
         let offer = protocol::Offer::new(label, array)?;
         let unreachable = |error| PyValueError::new_err(format!("{label:?} cannot be used where it is: {error}"));

@@ -52,4 +52,4 @@ def test_the_manual_shows_the_example():
         if language == "rust":
             assert code in (ROOT / "examples/python/src/lib.rs").read_text()
         elif language == "python":
-            exec(code, {})
+            exec(code, {})  # noqa: S102 (it is our own manual)

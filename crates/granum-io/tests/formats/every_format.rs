@@ -68,7 +68,7 @@ fn any_view_goes_through_any_buffer_and_back() {
             }
             for is_compressed in [false, true] {
                 write(&path, &cube(q, [2, 0, 3])?, Options::new().compressed(is_compressed))?;
-                assert_eq!(read(q, &path, [2, 0, 3])?, []);
+                assert!(read(q, &path, [2, 0, 3])?.is_empty());
             }
         }
         Ok(())

@@ -49,7 +49,10 @@ fn strided_views_arrive_in_other_layouts_and_leave_the_gaps_alone() {
         comm.receive(before, 0, &mut host.slice_mut(4..4))?;
         comm.receive(before, 0, &mut host.slice_mut(1))?;
         comm.receive(before, 0, &mut host.slice_mut(..1))?;
-        assert_eq!(q.parallel_reduce("sum", 0..LONG, Sum, kernel!(|i| theirs[i]))?, numbers(before, LONG).iter().sum());
+        assert_eq!(
+            q.parallel_reduce("sum", 0..LONG, Sum, kernel!(|i| theirs[i]))?,
+            numbers(before, LONG).iter().sum::<u64>()
+        );
         assert_eq!(theirs.to_vec()?, numbers(before, LONG));
         Ok(())
     });
