@@ -5,6 +5,7 @@
 
 mod accumulation;
 mod arithmetic;
+mod atomic;
 mod control;
 mod lane;
 mod local;
@@ -17,7 +18,7 @@ use super::frame;
 use super::machine::Machine;
 use super::routine::{Memory, Op, Purpose, Routine, any};
 use super::shape::{Shape, Shapes, UNIFORM};
-use crate::ir::{AtomicOp, Scalar, SiteId, Source, Stmt, Val};
+use crate::ir::{Scalar, SiteId, Source, Stmt, Val};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::{self, Display, Write};
 
@@ -377,25 +378,6 @@ impl Printer<'_> {
             Op::Parallel(parallel) => self.parallel(parallel),
             Op::EachLane(body) => self.each_lane(body),
         }
-    }
-
-    fn atomic(&mut self, op: AtomicOp, pointer: &str, scalar: Scalar, operand: &str) -> String {
-        let ty = Type::of(scalar);
-        let name = match op {
-            AtomicOp::CompareExchange(expected) => {
-                let expected = self.scalar(expected);
-                let pair = value!(self, "cmpxchg ptr {pointer}, {ty} {expected}, {ty} {operand} monotonic monotonic");
-                return value!(self, "extractvalue {{ {ty}, i1 }} {pair}, 0");
-            }
-            AtomicOp::Add if scalar.is_float() => "fadd",
-            AtomicOp::Add => "add",
-            AtomicOp::And => "and",
-            AtomicOp::Or => "or",
-            AtomicOp::Xor => "xor",
-            AtomicOp::Swap => "xchg",
-            AtomicOp::Min | AtomicOp::Max => unreachable!("scheduling makes these loops"),
-        };
-        value!(self, "atomicrmw {name} ptr {pointer}, {ty} {operand} monotonic")
     }
 
     /// Stores the words of the first active lane for the host.
