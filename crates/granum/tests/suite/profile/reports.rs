@@ -75,9 +75,8 @@ fn the_summary_is_printed_at_exit_with_work_that_nobody_waited_for() -> Result<(
         workload(&q)?;
         let mut y = Array::zeros(&q, "y", [LEN])?;
         add(&q, "add", &mut y, LEN)?;
-        // On Windows, Rust's own `exit` runs no handlers.
-        // SAFETY: no other thread of the test is running.
-        unsafe { libc::exit(0) };
+        // On Windows `exit` runs no handlers.
+        return if cfg!(windows) { Ok(()) } else { std::process::exit(0) };
     }
     each_device(|q| {
         let child =
