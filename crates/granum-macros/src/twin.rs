@@ -116,8 +116,9 @@ pub fn method(
     Ok(assemble(signature, original.inputs.len(), &function, describer).into_token_stream())
 }
 
-/// The twin of a free function, and the type parameters that it needs of its `impl`. It is a method, because rustc passes
-/// over a call of one on a value of unknown type, turbofish and all, when the function turns out to have no twin.
+/// The twin of a free function, and the type parameters that it needs of its `impl`. It is a method, because rustc
+/// passes over a call of one on a value of unknown type, turbofish and all, when the function turns out to have no
+/// twin.
 ///
 /// It also takes the function that the caller named, to confirm that it is its own. A bound on that argument lets rustc
 /// infer the function's generics, and must name each `impl Trait` to do so.

@@ -1,8 +1,8 @@
 //! Molecular dynamics of a Lennard-Jones fluid, whose atoms migrate between the ranks.
 //!
-//! A crystal melts in a periodic box. The program checks that no atom is lost or doubled and that the energy is conserved, and
-//! prints a hash of all atoms. That is the same on every device and with any number of ranks, because the forces on an atom are
-//! added in fixed point, and the energy exactly.
+//! A crystal melts in a periodic box. The program checks that no atom is lost or doubled and that the energy is
+//! conserved, and prints a hash of all atoms. That is the same on every device and with any number of ranks, because
+//! the forces on an atom are added in fixed point, and the energy exactly.
 //!
 //! The units are the mass of an atom, and the depth and the diameter of the potential.
 

@@ -3,8 +3,8 @@
 //! Two cold beams of electrons pass through each other and through fixed ions. The program compares the growth of a
 //! ripple with theory, and prints a hash of all particles and the field.
 //!
-//! The system is chaotic, so one different bit would change that hash. It is the same on every device and with any number
-//! of threads or ranks, because each sum is exact and `sin` has the same bits everywhere.
+//! The system is chaotic, so one different bit would change that hash. It is the same on every device and with any
+//! number of threads or ranks, because each sum is exact and `sin` has the same bits everywhere.
 //!
 //! The units are the plasma frequency and the speed of the beams.
 

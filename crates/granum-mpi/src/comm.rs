@@ -112,9 +112,9 @@ impl Comm {
     /// This rank's queue.
     ///
     /// Its device is of the kind that [`Queue::auto`] picks. A node's GPUs go to its ranks in turn. On the CPU a rank
-    /// has a thread for each core that the launcher gave it, and ranks that were given the same cores divide them, unless
-    /// `OMP_NUM_THREADS` or `KOKKOS_NUM_THREADS` is set. A name with a number in `GRANUM_DEVICE`, such as `cuda:0` or
-    /// `cpu:4`, overrides all that.
+    /// has a thread for each core that the launcher gave it, and ranks that were given the same cores divide them,
+    /// unless `OMP_NUM_THREADS` or `KOKKOS_NUM_THREADS` is set. A name with a number in `GRANUM_DEVICE`, such as
+    /// `cuda:0` or `cpu:4`, overrides all that.
     pub fn queue(&self) -> &Queue {
         &self.queue
     }

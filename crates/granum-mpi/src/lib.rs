@@ -1,4 +1,5 @@
-//! Granum on many processes: messages and collectives on views, and arrays, meshes and particles that are distributed over the ranks of MPI.
+//! Granum on many processes: messages and collectives on views, and arrays, meshes and particles that are distributed
+//! over the ranks of MPI.
 //!
 //! ```
 //! use granum::prelude::*;

@@ -45,8 +45,8 @@ impl<'c> Links<'c> {
         total(&self.receives)
     }
 
-    /// Sends the buffer that `pack` fills, and returns what has come, on the rank's queue. `pack` must write every element.
-    /// This is collective.
+    /// Sends the buffer that `pack` fills, and returns what has come, on the rank's queue. `pack` must write every
+    /// element. This is collective.
     pub fn carry<T: Element>(
         &self,
         name: &str,

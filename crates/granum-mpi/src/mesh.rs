@@ -89,7 +89,8 @@ impl<'c> IndexHalo<'c> {
         q.parallel_for("unpack", 0..targets.len(), kernel!(|k| view[targets[k]] = incoming[k]))
     }
 
-    /// Adds each ghost to the element of its owner, in the order of the ranks, and zeroes it. This is [collective](Comm).
+    /// Adds each ghost to the element of its owner, in the order of the ranks, and zeroes it. This is
+    /// [collective](Comm).
     ///
     /// # Errors
     /// As [`exchange`](Self::exchange).
@@ -133,8 +134,8 @@ impl<'c> IndexHalo<'c> {
     }
 }
 
-/// The rank that owns each ghost, and its position there. Each number has a *registry*: a rank that follows from the number,
-/// and that its owner tells and the others ask.
+/// The rank that owns each ghost, and its position there. Each number has a *registry*: a rank that follows from the
+/// number, and that its owner tells and the others ask.
 fn find_owners(comm: &Comm, name: &str, owned: &[u64], ghosts: &[u64]) -> Result<Vec<(usize, usize)>> {
     let registry = |item: u64| (hash_of(item) % comm.size() as u64) as usize;
     let by_registry = |items: &[u64]| {

@@ -50,8 +50,8 @@ macro_rules! arguments {
         }
 
         impl<T: DlpackElement, const N: usize> $argument<T, N> {
-            /// Whether the object is an array of this type and rank. Extracting one looks at neither, so a function that
-            /// takes several kinds asks this first.
+            /// Whether the object is an array of this type and rank. Extracting one looks at neither, so a function
+            /// that takes several kinds asks this first.
             pub fn fits(object: &Bound<PyAny>) -> bool {
                 let look = || -> Result<bool> {
                     let (tensor, _) = Arguments::new(object.py(), None)?.tensor("", object, false)?;
@@ -72,8 +72,8 @@ macro_rules! arguments {
                     let advice = Library::of(self.0.bind(py))?.map_or("", Library::advice_on_types);
                     return Err(PyTypeError::new_err(format!("{mismatch}{advice}")).into());
                 }
-                // SAFETY: the producer has made its elements ready for the queue's stream. The caller in Python waits until
-                // the loan has ended, and its other threads must leave the array alone.
+                // SAFETY: the producer has made its elements ready for the queue's stream. The caller in Python waits
+                // until the loan has ended, and its other threads must leave the array alone.
                 let import = unsafe {
                     match tensor {
                         ImportedDlpack::Legacy(tensor) => $import::from_dlpack(q, label, tensor)?,

@@ -15,8 +15,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 /// The first parameter of [`run!`](crate::run). It dereferences to the [`Queue`] that runs the kernels.
 ///
-/// That is on the device of the arrays, or on that of [`Queue::auto`] if there are none. If `run!` or else `GRANUM_DEVICE` names a device, the queue
-/// is on that one, and arrays that are elsewhere are copied there and back.
+/// That is on the device of the arrays, or on that of [`Queue::auto`] if there are none. If `run!` or else
+/// `GRANUM_DEVICE` names a device, the queue is on that one, and arrays that are elsewhere are copied there and back.
 #[derive(Debug)]
 pub struct Call {
     queue: Queue,

@@ -1,7 +1,8 @@
 //! Call Granum's kernels from Python, on arrays of NumPy, PyTorch, CuPy and JAX.
 //!
-//! A function of PyO3 takes [`In`] for each array that it reads and [`InOut`] for each that it writes. Within [`run!`] they
-//! are views, on the device that they are on, and nothing is copied. `docs/python.md` in the repository is the manual.
+//! A function of PyO3 takes [`In`] for each array that it reads and [`InOut`] for each that it writes. Within [`run!`]
+//! they are views, on the device that they are on, and nothing is copied. `docs/python.md` in the repository is the
+//! manual.
 
 #![warn(missing_docs)]
 
@@ -22,9 +23,10 @@ pub use output::Out;
 
 /// Runs kernels on the arrays of a call from Python, with the GIL released, and gives a `PyResult`.
 ///
-/// It takes what looks like a closure. The first parameter becomes a [`&Call`](Call), which serves as the queue. Each of the
-/// others names a variable that holds an [`In`] or an [`InOut`], or an `Option`, an array or a `Vec` of those. In the body the same name is a
-/// `&View` or a `&mut View`, and errors use it as the label. The body gives a [`Result`].
+/// It takes what looks like a closure. The first parameter becomes a [`&Call`](Call), which serves as the queue. Each
+/// of the others names a variable that holds an [`In`] or an [`InOut`], or an `Option`, an array or a `Vec` of those.
+/// In the body the same name is a `&View` or a `&mut View`, and errors use it as the label. The body gives a
+/// [`Result`].
 ///
 /// ```ignore
 /// #[pyfunction]
@@ -35,7 +37,8 @@ pub use output::Out;
 ///
 /// The kernels follow the work that the arrays' library has queued, and are over when this returns.
 ///
-/// `run!(on device, |q, ..| ..)` runs them on a [`&Device`](granum::Device) of your choice, such as that of an array which a class keeps.
+/// `run!(on device, |q, ..| ..)` runs them on a [`&Device`](granum::Device) of your choice, such as that of an array
+/// which a class keeps.
 #[macro_export]
 macro_rules! run {
     (|$q:pat_param $(, $array:ident)* $(,)?| $body:expr) => {

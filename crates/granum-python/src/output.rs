@@ -12,7 +12,8 @@ use pyo3::{intern, prelude::*};
 use std::sync::{Mutex, PoisonError};
 use std::{any::type_name, fmt::Display};
 
-/// An array for a function to return, alone or in whatever PyO3 converts. [`Call::output`](crate::Call::output) makes it.
+/// An array for a function to return, alone or in whatever PyO3 converts. [`Call::output`](crate::Call::output) makes
+/// it.
 pub struct Out<T, const N: usize> {
     pub(crate) array: Array<T, N>,
     pub(crate) caller: Option<(Library, Device)>,

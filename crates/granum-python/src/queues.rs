@@ -5,7 +5,8 @@ use granum::{Array, Device, Element, Queue, Result, View, column_major, row_majo
 use std::cell::RefCell;
 use std::sync::LazyLock;
 
-/// This thread's queue on the device. Threads have their own, so that none waits for another's kernels or gets their faults.
+/// This thread's queue on the device. Threads have their own, so that none waits for another's kernels or gets their
+/// faults.
 pub(crate) fn queue_on(device: &Device) -> Result<Queue> {
     thread_local!(static QUEUES: RefCell<Vec<Queue>> = const { RefCell::new(Vec::new()) });
     QUEUES.with_borrow_mut(|queues| match queues.iter().find(|queue| queue.device() == device) {
@@ -26,7 +27,8 @@ pub(crate) fn automatic_device() -> Result<Device> {
     BEST.clone()
 }
 
-/// A copy of the view on the queue's device, unless it is in that device's memory already. A column-major view stays so.
+/// A copy of the view on the queue's device, unless it is in that device's memory already. A column-major view stays
+/// so.
 pub(crate) fn copy_if_elsewhere<T: Element, const N: usize>(
     q: &Queue,
     view: &View<T, N>,

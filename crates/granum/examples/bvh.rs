@@ -1,8 +1,8 @@
 //! A bounding-volume hierarchy over spheres, whose boxes are built from the leaves to the root in one launch.
 //!
-//! The spheres are sorted along a Morton curve. Each leaf then climbs, and picks as its parent the split beside it at which the
-//! codes differ least (Apetrei, 2014). Of the two children of a node, the first to arrive stops and the second goes on. An
-//! atomic that releases and acquires lets it read what the first has written.
+//! The spheres are sorted along a Morton curve. Each leaf then climbs, and picks as its parent the split beside it at
+//! which the codes differ least (Apetrei, 2014). Of the two children of a node, the first to arrive stops and the
+//! second goes on. An atomic that releases and acquires lets it read what the first has written.
 //!
 //! Every sphere then looks for those that it touches, and the program compares that with brute force.
 //!

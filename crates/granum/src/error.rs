@@ -21,8 +21,8 @@ pub enum ErrorKind {
     OutOfMemory,
     /// A kernel used a bad index, divided by zero, missed a barrier or panicked. The queue still works.
     Fault,
-    /// Two threads of a kernel used one element with nothing to order them, and at least one changed it. A race that
-    /// is certain is reported before the launch, on every device. The `check` device finds the others, as it does a fault.
+    /// Two threads of a kernel used one element with nothing to order them, and at least one changed it. A race that is
+    /// certain is reported before the launch, on every device. The `check` device finds the others, as it does a fault.
     Race,
     /// A kernel does something that would not mean the same on every device, or needs what its device lacks.
     Unsupported,

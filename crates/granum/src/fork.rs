@@ -70,7 +70,8 @@ impl Drop for Delay {
 
 /// A `Mutex` or `RwLock` that is free in a forked child. Unlike a [`Delay`], it adds only one load to a hot path.
 ///
-/// A fork takes these in no particular order. So while a thread holds one, it must not take another, or ask for a delay.
+/// A fork takes these in no particular order. So while a thread holds one, it must not take another, or ask for a
+/// delay.
 #[derive(Default)]
 pub(crate) struct ForkSafe<L> {
     lock: L,

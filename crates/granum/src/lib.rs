@@ -96,7 +96,8 @@ pub use team::{Grid, Nested, Scratch, Simd, Team, Warp, simd};
 #[doc(alias = "KOKKOS_LAMBDA")]
 pub use granum_macros::kernel;
 
-/// Lets kernels call a function, the methods of an `impl` block or a trait, or a `macro_rules!`. The host still can too.
+/// Lets kernels call a function, the methods of an `impl` block or a trait, or a `macro_rules!`. The host still can
+/// too.
 ///
 /// ```
 /// # use granum::prelude::*;

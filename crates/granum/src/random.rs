@@ -98,8 +98,8 @@ impl Rng {
         radius * (T::of(std::f64::consts::TAU) * self.uniform::<T>()).cos()
     }
 
-    /// A number from the exponential distribution with mean 1. Multiply it by another mean, or divide it by a rate. Its last
-    /// bits may differ as those of [`normal`](Self::normal) do.
+    /// A number from the exponential distribution with mean 1. Multiply it by another mean, or divide it by a rate. Its
+    /// last bits may differ as those of [`normal`](Self::normal) do.
     pub fn exponential<T: Real>(&mut self) -> T {
         -(-self.uniform::<T>()).ln_1p()
     }

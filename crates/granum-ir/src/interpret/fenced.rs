@@ -1,9 +1,9 @@
 //! The race detector for kernels with fences.
 //!
-//! A use happens before another if the kernel's own structure orders them, as in [`race`](super::race), or if a chain of
-//! *edges* leads from one to the other. An edge is a release, then an atomic that changes a scalar, then any atomic on that
-//! scalar, then an acquire. Which uses an edge will order is not known when they are made, so this detector keeps them all
-//! until the next write.
+//! A use happens before another if the kernel's own structure orders them, as in [`race`](super::race), or if a chain
+//! of *edges* leads from one to the other. An edge is a release, then an atomic that changes a scalar, then any atomic
+//! on that scalar, then an acquire. Which uses an edge will order is not known when they are made, so this detector
+//! keeps them all until the next write.
 
 use super::race::concurrency;
 use crate::ir::{AccessId, ArrayId, Fence, Race, Split, Strand, Usage, Watch};
@@ -112,7 +112,8 @@ impl FencedDetector {
         Ok(())
     }
 
-    /// Follows the edges backwards from `end`. Most paths have one, so it looks first at those from the owner of `start`.
+    /// Follows the edges backwards from `end`. Most paths have one, so it looks first at those from the owner of
+    /// `start`.
     fn has_path(&self, start: &Moment, end: Moment) -> bool {
         let mut pending = vec![end];
         let mut seen = HashSet::new();

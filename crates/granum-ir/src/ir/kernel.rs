@@ -269,16 +269,16 @@ pub enum Exchange {
     Broadcast(Val),
     /// Everyone receives the results of a function that the first thread runs.
     Single(Func),
-    /// Each run of `width` threads meets by itself, and each receives the values of the one at position `from` in its run.
-    /// The width is a power of two that divides the team's size, and `from` is below it.
+    /// Each run of `width` threads meets by itself, and each receives the values of the one at position `from` in its
+    /// run. The width is a power of two that divides the team's size, and `from` is below it.
     Shuffle {
         width: usize,
         from: Val,
     },
 }
 
-/// Orders a thread's accesses with those of the threads that it reaches through atomics. Every device runs it as the strongest
-/// of its kind, so only the race detector tells the fields apart.
+/// Orders a thread's accesses with those of the threads that it reaches through atomics. Every device runs it as the
+/// strongest of its kind, so only the race detector tells the fields apart.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Fence {
     pub acquires: bool,
@@ -470,8 +470,8 @@ impl Kernel {
         view_words::addresses(view[view_words::ADDRESS], element_size, view_words::axes(rank, view))
     }
 
-    /// The bytes that a private copy of a captured view takes, which begins at the first element. If an axis is reversed,
-    /// they are more than any memory has.
+    /// The bytes that a private copy of a captured view takes, which begins at the first element. If an axis is
+    /// reversed, they are more than any memory has.
     pub fn span(&self, array: ArrayId, words: &[u64]) -> u64 {
         let first = self.first_word(array);
         let array = &self.arrays[array];

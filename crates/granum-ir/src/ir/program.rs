@@ -81,8 +81,8 @@ pub enum Instruction {
         to: Address,
         value: Val,
     },
-    /// Neighbouring scalars of one size, 4 or 8 bytes. Together they take 8 or 16, and are aligned to that. Only the last
-    /// passes know these two.
+    /// Neighbouring scalars of one size, 4 or 8 bytes. Together they take 8 or 16, and are aligned to that. Only the
+    /// last passes know these two.
     WideLoad {
         to: Vec<Val>,
         from: Address,

@@ -77,7 +77,8 @@ impl TraversedView {
         self.first_word + view_words::stride(self.indices.len(), axis)
     }
 
-    /// Whether one index has several neighbouring positions along `axis` to itself, as in `x[[i, d]]` and `x[4 * i + d]`.
+    /// Whether one index has several neighbouring positions along `axis` to itself, as in `x[[i, d]]` and
+    /// `x[4 * i + d]`.
     pub fn has_records_along(&self, axis: usize) -> bool {
         self.indices[axis].odd == 0
     }

@@ -55,7 +55,8 @@ pub mod state {
     /// Set by the first fault. While it is set, launches do nothing.
     pub(crate) const FAILED: usize = 0;
     /// A launch that ends a graph's loop sets `FAILED` without a report, so that the rounds which are already queued do
-    /// nothing. This counts the launches that could have done so and did not. Each gives it as its result's second word.
+    /// nothing. This counts the launches that could have done so and did not. Each gives it as its result's second
+    /// word.
     pub(crate) const PASSED: usize = 4;
     /// The bytes of those two, at the start.
     pub const LOOP_BYTES: usize = 8;

@@ -44,8 +44,8 @@ pub struct Variant {
     pub narrow: bool,
     /// Four bits for each of the first arrays: one more than an axis whose stride is 1, or zero.
     pub(super) unit_axes: u128,
-    /// Two bits for each of the first arrays whose scalars may move together: 1 if its start and its strides, apart from
-    /// that of the unit axis, are multiples of 8 bytes, and 2 if of 16.
+    /// Two bits for each of the first arrays whose scalars may move together: 1 if its start and its strides, apart
+    /// from that of the unit axis, are multiples of 8 bytes, and 2 if of 16.
     pub(super) alignments: u128,
     /// Whether some load is checked, and each array that is only read has an element to stand in for a bad one.
     pub(super) defers_checks: bool,

@@ -1,7 +1,7 @@
 //! The pass that moves neighbouring scalars with one instruction, of 8 or 16 bytes.
 //!
-//! A thread that takes a struct one field at a time makes its warp touch the same lines of memory again for each. A load
-//! moves up to the first of its neighbours, and a store down to the last. No other bytes are read or written.
+//! A thread that takes a struct one field at a time makes its warp touch the same lines of memory again for each. A
+//! load moves up to the first of its neighbours, and a store down to the last. No other bytes are read or written.
 
 use crate::ir::{
     Address, Base, BinaryOp, Body, Expr, Instruction, LocalId, Program, Register, Scalar, Source, Stmt, Table, Val,
@@ -12,8 +12,8 @@ use std::collections::{BTreeMap, HashMap};
 /// The widest access, in bytes.
 pub(super) const WIDEST: u64 = 16;
 
-/// A program with so many wide loads in a row may have all the registers that it wants. To save some, a compiler spreads the loads
-/// of a large struct through the arithmetic, by which time their lines have left the cache.
+/// A program with so many wide loads in a row may have all the registers that it wants. To save some, a compiler
+/// spreads the loads of a large struct through the arithmetic, by which time their lines have left the cache.
 const MANY_LOADS: usize = 8;
 
 /// `alignment` gives a power of two that divides a word.

@@ -441,8 +441,8 @@ impl Lowerer<'_> {
         if condition == Val::FALSE { Err(Stop::Diverged) } else { Ok(()) }
     }
 
-    /// Ends a path that no thread takes, such as one that uses a field of an inactive variant. A mistake in that judgement
-    /// would skip the user's code, so `check` faults here.
+    /// Ends a path that no thread takes, such as one that uses a field of an inactive variant. A mistake in that
+    /// judgement would skip the user's code, so `check` faults here.
     fn unreachable<T>(&mut self) -> Lowered<T> {
         if self.traps {
             self.require(

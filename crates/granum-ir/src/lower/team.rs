@@ -106,7 +106,8 @@ impl Lowerer<'_> {
         Ok(results)
     }
 
-    /// The value of a state that several threads or lanes have joined. If all threads share the one, so they do the other.
+    /// The value of a state that several threads or lanes have joined. If all threads share the one, so they do the
+    /// other.
     pub(super) fn round_joined(&mut self, reducer: &Reducer, state: &[Val]) -> Lowered {
         let value = self.round(reducer, state)?;
         if state.iter().any(|scalar| self.team_wide.contains(scalar)) {

@@ -1,7 +1,7 @@
 //! Makes one kernel of two, in which each index runs the first and then the second.
 //!
-//! That is the same as two launches if no index uses what another writes, which the prover must show for the new kernel.
-//! An array that both capture becomes one, so a compiler sees what was stored, and passes it on in a register.
+//! That is the same as two launches if no index uses what another writes, which the prover must show for the new
+//! kernel. An array that both capture becomes one, so a compiler sees what was stored, and passes it on in a register.
 
 use crate::ir::{
     Access, AccessId, Accumulation, Analysis, Array, ArrayId, AtomicOp, Body, Cell, Critical, Effect, Expr, Func, Home,

@@ -3,7 +3,8 @@
 //! Generated code omits the checks that it proves, so it says no whenever it is unsure. With the captures known,
 //! most indices are linear in the loop variables; anything else is a new variable within an interval.
 //!
-//! It knows nothing of floats, and lowering folds only what IEEE 754 fixes, so the CPU may have its own `exp` and `sin`.
+//! It knows nothing of floats, and lowering folds only what IEEE 754 fixes, so the CPU may have its own `exp` and
+//! `sin`.
 
 pub mod conflict;
 mod digits;

@@ -32,8 +32,8 @@ pub enum Intrinsic {
     IsScalar,
     /// Whether any scalar of the value is NaN.
     HasNan,
-    /// Eight bytes of an element, counted in such words, or zero beyond its end. Padding is zero, -0 is +0, and all NaNs are
-    /// alike. The fact is the type.
+    /// Eight bytes of an element, counted in such words, or zero beyond its end. Padding is zero, -0 is +0, and all
+    /// NaNs are alike. The fact is the type.
     WordOf,
     /// The element whose words a closure gives. The fact is the type.
     FromWords,

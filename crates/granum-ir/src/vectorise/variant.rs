@@ -17,8 +17,8 @@ const LARGEST_SELECTOR: u64 = 3;
 pub const LARGEST_COPY: u64 = 1 << 20;
 /// A contended atomic takes as long as filling and merging this many bytes of a copy, or longer.
 const BYTES_PER_ATOMIC: u64 = 16;
-/// A larger copy repays itself if it saves many atomics, which wait for one miss of the cache after another. It is priced
-/// against atomics that are not contended.
+/// A larger copy repays itself if it saves many atomics, which wait for one miss of the cache after another. It is
+/// priced against atomics that are not contended.
 const LARGEST_BUSY_COPY: u64 = 8 << 20;
 const BYTES_PER_QUIET_ATOMIC: u64 = 8;
 

@@ -59,7 +59,8 @@ impl Walk {
         self.slots.required.push(use_of_slot);
     }
 
-    /// Records the fact that the method `maker` of the library's `Facts` makes from `arguments`, and returns its number.
+    /// Records the fact that the method `maker` of the library's `Facts` makes from `arguments`, and returns its
+    /// number.
     pub(super) fn fact(&mut self, span: Span, maker: &str, arguments: TokenStream) -> usize {
         let facts = hidden("facts");
         let maker = Ident::new(maker, span);

@@ -114,8 +114,8 @@ impl<const N: usize> Packing<N> {
         })
     }
 
-    /// Does as `pack` and then `unpack` of `to`, without a buffer. The boxes of the two must have the same shapes, and no
-    /// cell in common.
+    /// Does as `pack` and then `unpack` of `to`, without a buffer. The boxes of the two must have the same shapes, and
+    /// no cell in common.
     pub fn copy<T: Element>(&self, q: &Queue, to: &Self, local: &mut View<T, N>) -> Result<()> {
         if let (Some(from), Some(to)) = (&self.table, &to.table) {
             return q.parallel_for("wrap", 0..self.len, kernel!(|i| local[locate(to, i)] = local[locate(from, i)]));
@@ -124,8 +124,8 @@ impl<const N: usize> Packing<N> {
     }
 }
 
-/// The end of a row and the start of the next mostly share a line of the cache. So a face across the fastest axis costs little
-/// more together with the opposite one. The first box of a pair comes first in the buffer.
+/// The end of a row and the start of the next mostly share a line of the cache. So a face across the fastest axis costs
+/// little more together with the opposite one. The first box of a pair comes first in the buffer.
 fn pair_up<const N: usize>(boxes: &[Placed<N>], order: Order) -> (Vec<[Placed<N>; 2]>, Vec<Placed<N>>) {
     let mut opposite = Vec::new();
     let mut single = Vec::<Placed<N>>::new();

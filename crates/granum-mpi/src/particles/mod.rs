@@ -34,8 +34,8 @@ pub struct DistributedSoa<'c, R: Particle<N>, const N: usize, S: Element = ()> {
 }
 
 impl<'c, R: Particle<N>, const N: usize, S: Element> DistributedSoa<'c, R, N, S> {
-    /// Sends copies of this rank's particles, which may lie anywhere, to their owners. Each rank keeps its scalars. This is
-    /// [collective](Comm).
+    /// Sends copies of this rank's particles, which may lie anywhere, to their owners. Each rank keeps its scalars.
+    /// This is [collective](Comm).
     ///
     /// # Errors
     /// If the ranks differ in their space, or that cannot be cut as it asks; and as [`migrate`](Self::migrate).
@@ -76,7 +76,8 @@ impl<'c, R: Particle<N>, const N: usize, S: Element> DistributedSoa<'c, R, N, S>
         self.space.ranks
     }
 
-    /// The halo of arrays that have an element for each local row, such as forces. It changes when the particles migrate.
+    /// The halo of arrays that have an element for each local row, such as forces. It changes when the particles
+    /// migrate.
     pub fn halo(&self) -> &IndexHalo<'c> {
         &self.halo
     }
@@ -86,8 +87,8 @@ impl<'c, R: Particle<N>, const N: usize, S: Element> DistributedSoa<'c, R, N, S>
     /// [collective](Comm).
     ///
     /// # Errors
-    /// A position that is not finite, or beyond an end that is not periodic, is a fault. After any error all ranks have the
-    /// particles that they had.
+    /// A position that is not finite, or beyond an end that is not periodic, is a fault. After any error all ranks have
+    /// the particles that they had.
     pub fn migrate(&mut self) -> Result<()> {
         let name = format!("`migrate` of the particles with plan {}", self.halo.links.number);
         *self = Self::distribute(self.halo.links.comm, &name, self.space, &self.local, self.owned().end)?;
@@ -96,8 +97,8 @@ impl<'c, R: Particle<N>, const N: usize, S: Element> DistributedSoa<'c, R, N, S>
 
     /// Copies each particle to its ghosts again, without picking others. This is [collective](Comm).
     ///
-    /// It is much cheaper than [`migrate`](Self::migrate), and will do while the particles have moved less than the ghosts
-    /// reach beyond what you need.
+    /// It is much cheaper than [`migrate`](Self::migrate), and will do while the particles have moved less than the
+    /// ghosts reach beyond what you need.
     pub fn exchange(&mut self) -> Result<()> {
         let _region = region("exchange");
         let DistributedSoa { space, local, halo, blocks } = self;

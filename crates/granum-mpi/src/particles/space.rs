@@ -5,8 +5,8 @@ use crate::error::invalid;
 use granum::{DeviceType, Result, device};
 use std::{array::from_fn, ops::Range};
 
-/// The box of a [`DistributedSoa`](crate::DistributedSoa), and how to cut it into one equal block for each rank. Ranks are
-/// laid over the blocks in row-major order.
+/// The box of a [`DistributedSoa`](crate::DistributedSoa), and how to cut it into one equal block for each rank. Ranks
+/// are laid over the blocks in row-major order.
 #[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
 pub struct Space<const N: usize> {
     start: [f64; N],
@@ -24,8 +24,8 @@ impl<const N: usize> Space<N> {
         Space { start, end: bounds.map(|range| range.end), periodic: [false; N], ghosts: 0.0, ranks: [0; N] }
     }
 
-    /// Gives each rank a ghost of every particle within this distance of its block along each axis. The distance may exceed
-    /// a block, but not a periodic axis.
+    /// Gives each rank a ghost of every particle within this distance of its block along each axis. The distance may
+    /// exceed a block, but not a periodic axis.
     #[must_use]
     pub fn ghosts(self, distance: f64) -> Self {
         Space { ghosts: distance, ..self }
@@ -37,8 +37,8 @@ impl<const N: usize> Space<N> {
         Space { periodic, ..self }
     }
 
-    /// The number of blocks along each axis. For an axis with 0, which is the default, Granum picks the number that makes the
-    /// cuts smallest.
+    /// The number of blocks along each axis. For an axis with 0, which is the default, Granum picks the number that
+    /// makes the cuts smallest.
     #[must_use]
     pub fn ranks(self, ranks: [usize; N]) -> Self {
         Space { ranks, ..self }
@@ -80,7 +80,8 @@ impl<const N: usize> Space<N> {
     }
 }
 
-/// Blocks are numbered along each axis. Beyond a periodic end the numbers go on, and each *lap* brings the same ranks again.
+/// Blocks are numbered along each axis. Beyond a periodic end the numbers go on, and each *lap* brings the same ranks
+/// again.
 #[device]
 impl<const N: usize> Space<N> {
     fn length(&self, axis: usize) -> f64 {

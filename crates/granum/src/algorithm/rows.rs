@@ -18,8 +18,8 @@ const SHORT_ROW: usize = 128;
 /// A team sorts a row of up to this length in scratch.
 const MEDIUM_ROW: usize = 2048;
 
-/// Both wait for the length of the longest row, and need room for a copy of what they sort. If a row has over 2048 keys,
-/// they need another copy of the keys, and 32 bytes for each.
+/// Both wait for the length of the longest row, and need room for a copy of what they sort. If a row has over 2048
+/// keys, they need another copy of the keys, and 32 bytes for each.
 impl Queue {
     /// Sorts each row as [`sort`](Self::sort) does.
     #[doc(alias("segmented_sort", "DeviceSegmentedSort"))]

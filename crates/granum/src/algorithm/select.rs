@@ -87,8 +87,8 @@ impl Queue {
         reverse(self, values)
     }
 
-    /// Puts the elements in a random order, which depends on the seed and on their number alone. It does not wait, and needs
-    /// room for a copy and for 16 bytes an element.
+    /// Puts the elements in a random order, which depends on the seed and on their number alone. It does not wait, and
+    /// needs room for a copy and for 16 bytes an element.
     ///
     /// ```
     /// # use granum::prelude::*;

@@ -26,8 +26,8 @@ impl Team {
         sort_by_network(self, keys, |a, b| a.to_sort_bits() < b.to_sort_bits());
     }
 
-    /// Sorts the keys as [`sort`](Self::sort) does, and moves each value with its key. Equal keys may change places. It is
-    /// a fault if the lengths differ.
+    /// Sorts the keys as [`sort`](Self::sort) does, and moves each value with its key. Equal keys may change places. It
+    /// is a fault if the lengths differ.
     #[doc(alias = "sort_by_key_team")]
     #[track_caller]
     pub fn sort_by_key<K: Number, V: Element>(&self, keys: &mut View<K, 1>, values: &mut View<V, 1>) {
@@ -74,8 +74,8 @@ pub(super) fn exchange<T: Element>(values: &mut View<T, 1>, low: usize, high: us
     values[high] = greater;
 }
 
-/// A bitonic network whose comparisons all point one way, so that missing elements can count as the greatest. `order` gets
-/// two positions, and must put the lesser element at the first.
+/// A bitonic network whose comparisons all point one way, so that missing elements can count as the greatest. `order`
+/// gets two positions, and must put the lesser element at the first.
 #[device]
 pub(super) fn network(team: &Team, len: usize, mut order: impl FnMut(usize, usize)) {
     let mut width = 1;

@@ -292,7 +292,8 @@ impl State {
 }
 
 impl Drop for Allocation {
-    /// Only a lost device or a fork makes a step fail. The memory is then left alone, and the queue's next wait reports the loss.
+    /// Only a lost device or a fork makes a step fail. The memory is then left alone, and the queue's next wait reports
+    /// the loss.
     fn drop(&mut self) {
         let mut state = std::mem::take(self.state.get_mut().unwrap_or_else(PoisonError::into_inner));
         let queue = &self.queue;

@@ -62,8 +62,8 @@ impl Form {
         self.type_id == other.type_id
     }
 
-    /// Whether a view is of the whole array. For a `Soa` that is the view of its rows, which have no bytes. No view of an
-    /// import is, so a graph's first run knows that by its identity.
+    /// Whether a view is of the whole array. For a `Soa` that is the view of its rows, which have no bytes. No view of
+    /// an import is, so a graph's first run knows that by its identity.
     pub fn is_that_of<T: Element, const N: usize>(&self, shape: &[usize; N]) -> bool {
         self.shape() == shape
             && (self.type_id == TypeId::of::<Array<T, N>>() || TypeId::of::<T>() == TypeId::of::<()>())

@@ -7,11 +7,12 @@ use std::sync::atomic::{self, Ordering};
 
 /// What a [`fence`] or an [ordered](View::ordered) atomic promises about a thread's other reads and writes.
 ///
-/// Say that one thread *releases* and then changes an element with an atomic. Another applies any atomic to that element
-/// later, and then *acquires*. All that the first did before its release, and its atomic, then happen before all that the second does after
-/// its acquire. Such edges form chains, also with the barriers of teams.
+/// Say that one thread *releases* and then changes an element with an atomic. Another applies any atomic to that
+/// element later, and then *acquires*. All that the first did before its release, and its atomic, then happen before
+/// all that the second does after its acquire. Such edges form chains, also with the barriers of teams.
 ///
-/// No thread may wait in a loop for another index or team, which need not be running. Let the last to arrive do the work.
+/// No thread may wait in a loop for another index or team, which need not be running. Let the last to arrive do the
+/// work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, DeviceType)]
 pub enum MemoryOrder {
     /// What follows sees what others have released.

@@ -25,8 +25,8 @@ pub(crate) enum Space {
 /// Set in the encoded origin of a view in [`Space::Host`].
 pub(crate) const ON_HOST: u64 = 1;
 
-/// Every index below `shape` gives an element within the memory of `origin`. If the handle is borrowed mutably, no two give
-/// the same.
+/// Every index below `shape` gives an element within the memory of `origin`. If the handle is borrowed mutably, no two
+/// give the same.
 pub struct Raw<T, const N: usize> {
     /// An address on the device, which need not be valid on the host.
     pub(crate) start: *mut T,

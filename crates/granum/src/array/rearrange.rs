@@ -23,8 +23,8 @@ impl<T: Element, const N: usize> View<T, N> {
     /// ```
     ///
     /// # Panics
-    /// If the number of elements differs, or if the shape joins axes that are not row-major without gaps. Those of an array
-    /// that has the device's layout never count as such, so that all devices agree. Any axis can be split.
+    /// If the number of elements differs, or if the shape joins axes that are not row-major without gaps. Those of an
+    /// array that has the device's layout never count as such, so that all devices agree. Any axis can be split.
     #[track_caller]
     pub fn reshape<const M: usize>(&mut self, shape: [usize; M]) -> SliceMut<'_, T, M> {
         SliceMut::new(self.raw.reshaped(shape))
@@ -52,8 +52,8 @@ impl<T: Element, const N: usize> View<T, N> {
         Slice::new(self.raw.permuted(axes))
     }
 
-    /// Repeats the elements to fill a larger shape, for reading. As in NumPy, the last axes of the two are matched, and an
-    /// axis that this view lacks or whose extent is 1 is repeated.
+    /// Repeats the elements to fill a larger shape, for reading. As in NumPy, the last axes of the two are matched, and
+    /// an axis that this view lacks or whose extent is 1 is repeated.
     ///
     /// ```
     /// # use granum::prelude::*;

@@ -135,8 +135,8 @@ fn out_of_bounds(origin: *const Allocation, details: [usize; 4]) -> ! {
     unwind::raise(fault::bad_slice(label(origin), details))
 }
 
-/// What [`View::slice`] takes to make a view of rank `M` from one of rank `N`: a tuple with a range of `usize`,
-/// perhaps with `step_by` or `rev`, or a `usize` for each axis, or just one of them for rank 1. Code that is generic over the
+/// What [`View::slice`] takes to make a view of rank `M` from one of rank `N`: a tuple with a range of `usize`, perhaps
+/// with `step_by` or `rev`, or a `usize` for each axis, or just one of them for rank 1. Code that is generic over the
 /// rank can use `[Range<usize>; N]`.
 #[diagnostic::on_unimplemented(message = "`{Self}` does not give a range or an index for each of {N} axes")]
 pub trait Selection<const N: usize, const M: usize>: Selectors<N, M> {}

@@ -30,7 +30,8 @@ pub(super) fn explain(label: &str, device: &Device, how: impl FnOnce() -> String
     }
 }
 
-/// Saves generated sources, each with its extension, if the user asked. Each name is the label's letters and digits, and a hash of the source.
+/// Saves generated sources, each with its extension, if the user asked. Each name is the label's letters and digits,
+/// and a hash of the source.
 pub(super) fn dump(label: &str, sources: impl FnOnce() -> Vec<(&'static str, String)>) -> Result<()> {
     let Some(folder) = settings::dump_folder() else { return Ok(()) };
     let stem = plain_name(label);

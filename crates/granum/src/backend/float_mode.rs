@@ -1,7 +1,8 @@
 //! The processor's mode for floats, which a program in another language may have changed.
 //!
-//! JAX, `-ffast-math` and Intel's compilers flush subnormal numbers to zero, and Fortran codes trap on NaN. The mode belongs to
-//! a thread, and a new thread inherits it. So whatever computes a kernel's values first sets the mode that Rust assumes.
+//! JAX, `-ffast-math` and Intel's compilers flush subnormal numbers to zero, and Fortran codes trap on NaN. The mode
+//! belongs to a thread, and a new thread inherits it. So whatever computes a kernel's values first sets the mode that
+//! Rust assumes.
 
 /// While it exists, the thread rounds to nearest, keeps subnormal numbers, and traps nothing.
 pub(crate) struct StandardFloats {

@@ -1,7 +1,8 @@
 //! Decides whether a launch can become a part of the one before it.
 //!
-//! The bits and the faults must be those of the two launches. So no index may use what another writes, a reduction keeps
-//! its own order, and at most the first launch can fault, and then only if the second writes nothing but its total.
+//! The bits and the faults must be those of the two launches. So no index may use what another writes, a reduction
+//! keeps its own order, and at most the first launch can fault, and then only if the second writes nothing but its
+//! total.
 
 use super::{Backend, Job, Launch, Plan, diagnostics};
 use crate::device::Device;
@@ -48,8 +49,8 @@ impl Chain {
         Chain { label: label.into(), plan, kernel, domain: *domain, words, parts: vec![kernel] }
     }
 
-    /// Whether a scope's chain already has this kernel, on the same arrays. So a time loop makes the same few chains over and
-    /// over, and does not compile one for each window of its launches.
+    /// Whether a scope's chain already has this kernel, on the same arrays. So a time loop makes the same few chains
+    /// over and over, and does not compile one for each window of its launches.
     pub fn ends_before(&self, next: &Launch, device: &Device) -> bool {
         let addresses = |words| next.kernel.views(words).map(|(_, view)| view[view_words::ADDRESS]);
         let mut rest = &self.words[..];

@@ -1,8 +1,8 @@
 //! Picks the end at which a launch begins.
 //!
-//! After a launch, the caches hold the end of its arrays at which it finished. If the next began at the other end, it would
-//! push those lines out before it got to them. So a launch *sweeps* its blocks in the opposite direction to the last one
-//! that used its largest arrays. No result depends on that order.
+//! After a launch, the caches hold the end of its arrays at which it finished. If the next began at the other end, it
+//! would push those lines out before it got to them. So a launch *sweeps* its blocks in the opposite direction to the
+//! last one that used its largest arrays. No result depends on that order.
 
 use super::Launch;
 use granum_ir::ir::Home;

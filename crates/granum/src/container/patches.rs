@@ -8,8 +8,8 @@ use crate::pattern::{Loan, Owner};
 use crate::queue::Queue;
 use granum_macros::{DeviceType, device};
 
-/// Row-major arrays of rank `N` with shapes of their own, such as the patches of a refined mesh. A kernel captures all of
-/// them at once, and picks one by its number.
+/// Row-major arrays of rank `N` with shapes of their own, such as the patches of a refined mesh. A kernel captures all
+/// of them at once, and picks one by its number.
 ///
 /// ```
 /// # use granum::{Patches, prelude::*};

@@ -1,7 +1,7 @@
 //! The geometry of a copy, in bytes, so that the code that moves elements exists once.
 //!
-//! A *route* is runs of bytes and the axes along which they repeat, sorted and merged. It has no element type, so reading
-//! an array adds no kernel to a user's crate.
+//! A *route* is runs of bytes and the axes along which they repeat, sorted and merged. It has no element type, so
+//! reading an array adds no kernel to a user's crate.
 
 use crate::backend::damage::Span;
 use granum_ir::ir::MAX_RANK;
@@ -39,7 +39,8 @@ pub(crate) struct Route {
     pub(super) starts: [u64; 2],
     /// Zero if there is nothing to copy.
     pub(super) run: usize,
-    /// In the target's order, fastest first, and ascending there. None has an extent of 1, or continues the one before it.
+    /// In the target's order, fastest first, and ascending there. None has an extent of 1, or continues the one before
+    /// it.
     axes: [Axis; MAX_RANK],
     rank: usize,
 }

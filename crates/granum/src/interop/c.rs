@@ -27,8 +27,8 @@ impl ErrorKind {
 
 /// Runs the body of an `extern "C"` function, and turns its outcome into a status and a message.
 ///
-/// The status is 0 for `Ok`, the [code](ErrorKind::code) of an [`Error`], 100 for any other error, and 101 for a panic. The
-/// message is UTF-8, is cut to fit, and ends with a zero byte. After `Ok` it is empty.
+/// The status is 0 for `Ok`, the [code](ErrorKind::code) of an [`Error`], 100 for any other error, and 101 for a panic.
+/// The message is UTF-8, is cut to fit, and ends with a zero byte. After `Ok` it is empty.
 ///
 /// ```
 /// # use granum::prelude::*;

@@ -121,8 +121,8 @@ impl Drop for Foreign<'_> {
 }
 
 impl<T: Element, const N: usize> View<T, N> {
-    /// The elements in memory from one index of each axis to the next. That is 0 along a broadcast axis. Along a reversed
-    /// one it is negative, and reads so `as isize`.
+    /// The elements in memory from one index of each axis to the next. That is 0 along a broadcast axis. Along a
+    /// reversed one it is negative, and reads so `as isize`.
     pub fn strides(&self) -> [usize; N] {
         self.raw.strides
     }

@@ -10,8 +10,8 @@ const MOST_LINKS: usize = 40;
 
 /// A new file that takes the place of another once it is complete. If it is dropped before, the old one stays.
 ///
-/// It gets the old file's permissions, and its owner and group as far as the system allows. A symbolic link stays, and its
-/// target is replaced. Other hard links keep the old contents.
+/// It gets the old file's permissions, and its owner and group as far as the system allows. A symbolic link stays, and
+/// its target is replaced. Other hard links keep the old contents.
 #[derive(Debug)]
 pub struct Replacement {
     new: NamedTempFile,

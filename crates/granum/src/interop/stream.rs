@@ -10,12 +10,14 @@ use std::ffi::c_void;
 /// In CUDA and HIP this handle stands for another stream on each thread.
 const PER_THREAD_STREAM: usize = 2;
 
-/// A stream is a `cudaStream_t`, a `CUstream` or a `hipStream_t`, and null is the default one. A CPU has no streams, and takes
-/// null. OpenCL and `check` take none.
+/// A stream is a `cudaStream_t`, a `CUstream` or a `hipStream_t`, and null is the default one. A CPU has no streams,
+/// and takes null. OpenCL and `check` take none.
 impl Queue {
-    /// A queue whose work goes on someone else's stream, in order with theirs. Making it waits for the stream, so keep it.
+    /// A queue whose work goes on someone else's stream, in order with theirs. Making it waits for the stream, so keep
+    /// it.
     ///
-    /// A fault skips only Granum's later work. So call [`settle`](Self::settle) before the stream's owner uses the results.
+    /// A fault skips only Granum's later work. So call [`settle`](Self::settle) before the stream's owner uses the
+    /// results.
     ///
     /// # Errors
     /// If the stream is not of the device's primary context, or is the default stream of each thread.
@@ -39,7 +41,8 @@ impl Queue {
         Ok(queue)
     }
 
-    /// Makes later work on this queue wait for someone else's `cudaEvent_t` or `hipEvent_t`. The device does the waiting.
+    /// Makes later work on this queue wait for someone else's `cudaEvent_t` or `hipEvent_t`. The device does the
+    /// waiting.
     ///
     /// # Safety
     /// The event must be valid during the call.

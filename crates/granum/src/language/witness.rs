@@ -79,7 +79,8 @@ pub fn observe<T>(_: Slot<T>, value: (T,)) -> (T,) {
 }
 
 /// The result is in a tuple so that rustc infers `T` from the constant, and coerces afterwards. In
-/// `let row: &[u8] = ROW`, it would otherwise take `T` to be the slice, and not the reference to an array that `ROW` is.
+/// `let row: &[u8] = ROW`, it would otherwise take `T` to be the slice, and not the reference to an array that `ROW`
+/// is.
 pub fn named<T, F: Fn() -> T>(_: Slot<F>, constant: F) -> (T,) {
     (constant(),)
 }

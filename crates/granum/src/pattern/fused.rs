@@ -11,11 +11,11 @@ use granum_ir::pass::fuse;
 use std::sync::Arc;
 
 impl Queue {
-    /// Runs `work`, in which consecutive launches become one wherever that gives the same bits and the same faults. Values
-    /// then pass from one kernel to the next in registers, and not through memory.
+    /// Runs `work`, in which consecutive launches become one wherever that gives the same bits and the same faults.
+    /// Values then pass from one kernel to the next in registers, and not through memory.
     ///
-    /// `work` gets this queue again. A launch on that may be held back until the next is known, something uses one of the
-    /// queue's arrays, or the scope ends. `GRANUM_EXPLAIN=1` tells what has fused, and what stopped it.
+    /// `work` gets this queue again. A launch on that may be held back until the next is known, something uses one of
+    /// the queue's arrays, or the scope ends. `GRANUM_EXPLAIN=1` tells what has fused, and what stopped it.
     ///
     /// ```
     /// # use granum::prelude::*;
@@ -31,16 +31,16 @@ impl Queue {
     /// ```
     ///
     /// # Errors
-    /// Whatever `work` returns. If the device cannot make a launch that was held back, every use of the queue fails until
-    /// the scope has returned that error.
+    /// Whatever `work` returns. If the device cannot make a launch that was held back, every use of the queue fails
+    /// until the scope has returned that error.
     pub fn fused<R>(&self, work: impl FnOnce(&Queue) -> Result<R>) -> Result<R> {
         self.with_holding(|holding| holding.scopes += 1);
         let scope = Scope(self.holding());
         work(&scope.0).and_then(|value| self.release().map(|()| value))
     }
 
-    /// Fuses the launch with those that are held, or holds it, or makes it. It gives `false` if the launch is left to the
-    /// caller.
+    /// Fuses the launch with those that are held, or holds it, or makes it. It gives `false` if the launch is left to
+    /// the caller.
     ///
     /// # Safety
     /// The words must be those of the lowered job. Its views must be borrowed, and on this device.

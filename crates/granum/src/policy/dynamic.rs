@@ -10,8 +10,8 @@ const MOST_CHUNKS: u64 = 1 << 16;
 
 /// A policy whose indices differ widely in their work. The threads of a CPU take small chunks of it, one after another.
 ///
-/// Every launch is balanced as it runs, but in blocks that suit the work which the kernel's code suggests. This is for work
-/// that data concentrate in a few indices. A GPU always schedules in small groups, and ignores it. The result of a
+/// Every launch is balanced as it runs, but in blocks that suit the work which the kernel's code suggests. This is for
+/// work that data concentrate in a few indices. A GPU always schedules in small groups, and ignores it. The result of a
 /// reduction depends on the size of a chunk, and not on which thread takes it.
 ///
 /// ```

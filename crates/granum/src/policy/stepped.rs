@@ -1,7 +1,7 @@
 //! Ranges with `step_by`, and boxes that have such axes.
 //!
-//! Back ends know nothing of steps. They count from the first index by ones, and the kernel's own code turns each *counter*
-//! into an index.
+//! Back ends know nothing of steps. They count from the first index by ones, and the kernel's own code turns each
+//! *counter* into an index.
 
 use super::{Described, Policy, describe, too_many};
 use crate::language::device_type::array_of;

@@ -88,8 +88,8 @@ impl Queue {
         device.open().map(|backend| Queue::on(device, backend))
     }
 
-    /// As [`new`](Self::new), for a queue that calls `is_interrupted` before each launch of your kernels, and between the
-    /// rounds of a graph. If that gives `true`, the launch is not made, and its error is
+    /// As [`new`](Self::new), for a queue that calls `is_interrupted` before each launch of your kernels, and between
+    /// the rounds of a graph. If that gives `true`, the launch is not made, and its error is
     /// [`Interrupted`](ErrorKind::Interrupted). Earlier launches run to their end.
     ///
     /// Granum's own copies, sorts and containers are never interrupted, because they would be left half done.

@@ -9,9 +9,9 @@ use std::marker::PhantomData;
 
 /// `WIDTH` consecutive threads of a team, from a multiple of `WIDTH`. [`Team::warp`] gives it.
 ///
-/// The kernel chooses the width, so it means the same on every device. A GPU passes the values in registers if its own warps
-/// are at least as wide, and otherwise through scratch. All threads of a warp must reach each method that takes a value
-/// together, or the kernel faults; other warps need not. None of them is a barrier for memory.
+/// The kernel chooses the width, so it means the same on every device. A GPU passes the values in registers if its own
+/// warps are at least as wide, and otherwise through scratch. All threads of a warp must reach each method that takes a
+/// value together, or the kernel faults; other warps need not. None of them is a barrier for memory.
 ///
 /// ```
 /// # use granum::prelude::*;
@@ -49,8 +49,8 @@ impl Team {
 
 #[device]
 impl Team {
-    /// This thread's warp. `WIDTH` is a power of two up to 64. It is a fault if the policy gives the team a size that is no
-    /// multiple of it.
+    /// This thread's warp. `WIDTH` is a power of two up to 64. It is a fault if the policy gives the team a size that
+    /// is no multiple of it.
     #[track_caller]
     pub fn warp<const WIDTH: usize>(&self) -> Warp<WIDTH> {
         let width = Warp::<WIDTH>::CHECKED_WIDTH;
@@ -93,7 +93,8 @@ impl<const WIDTH: usize> Warp<WIDTH> {
         self.team.rank() / WIDTH
     }
 
-    /// The value of the thread of this rank, which each thread picks for itself. A rank that is not below `WIDTH` is a fault.
+    /// The value of the thread of this rank, which each thread picks for itself. A rank that is not below `WIDTH` is a
+    /// fault.
     #[doc(alias = "shfl")]
     #[track_caller]
     pub fn shuffle<T: DeviceType + Copy>(&self, value: T, rank: usize) -> T {
@@ -153,8 +154,8 @@ impl<const WIDTH: usize> Warp<WIDTH> {
         self.reduce(All, condition)
     }
 
-    /// Gives every thread the join of all values. They are joined in pairs, and then pairs of those, so a sum has the same bits
-    /// on every device. The reducer need not be commutative, and cannot be exact.
+    /// Gives every thread the join of all values. They are joined in pairs, and then pairs of those, so a sum has the
+    /// same bits on every device. The reducer need not be commutative, and cannot be exact.
     #[track_caller]
     pub fn reduce<T: DeviceType + Copy, R: Reducer<T>>(&self, reducer: R, value: T) -> T {
         // Around a loop, all warps of the team would vote on whether to go on.
@@ -166,7 +167,8 @@ impl<const WIDTH: usize> Warp<WIDTH> {
         self.join_pairs(&reducer, value, 32)
     }
 
-    /// Gives each thread the join of the values of all threads of lower rank. The reducer is as for [`reduce`](Self::reduce).
+    /// Gives each thread the join of the values of all threads of lower rank. The reducer is as for
+    /// [`reduce`](Self::reduce).
     #[track_caller]
     pub fn scan<T: DeviceType + Copy, R: Reducer<T>>(&self, reducer: R, value: T) -> T {
         let value = self.join_earlier(&reducer, value, Rounding::<T, R>::FIRST_DISTANCE);

@@ -1,8 +1,9 @@
 //! Runs the trips of a simple loop in batches, whose loads are in flight together.
 //!
 //! A compiler moves no load above a check, so a loop with checks would wait for memory in every trip. A batch first
-//! runs its trips *speculatively*: it makes their checks, and their loads from arrays that nothing writes, which has no effect.
-//! If a check fails, the plain loop takes over at the batch's first trip, and faults where it would have anyway.
+//! runs its trips *speculatively*: it makes their checks, and their loads from arrays that nothing writes, which has no
+//! effect. If a check fails, the plain loop takes over at the batch's first trip, and faults where it would have
+//! anyway.
 //!
 //! A loop whose length comes from data is *ragged*. It is usually short, so its last batch need not be full. That batch
 //! still speculates on all its trips, and so may assume nothing about them.
@@ -20,8 +21,8 @@ const FEWEST_TRIPS: usize = 2;
 /// A longer body has loads enough of its own. Only those that give it indices run ahead, if one waits for another.
 const SHORT_BODY: usize = 100;
 const MOST_STATEMENTS: usize = 400;
-/// Such a loop waits for memory most of the time, which only other threads can hide. So a kernel with no more statements than
-/// this leaves registers for half of a processor's threads.
+/// Such a loop waits for memory most of the time, which only other threads can hide. So a kernel with no more
+/// statements than this leaves registers for half of a processor's threads.
 const SMALL_KERNEL: usize = 1500;
 const RESIDENT_THREADS: usize = 1024;
 /// Batches of a body with no more statements have so few loads that the compiler may join several.
@@ -165,7 +166,8 @@ impl<'a> Distributor<'a> {
     fn batches(&mut self, batched: Val, ty: Scalar, trip: &Trip<'_, 'a>, speculation: &Speculation) -> Val {
         let b = self.b;
         let &Speculation { is_ragged, is_long, .. } = speculation;
-        // The condition of each further trip keeps a compiler from mixing long ones, which would double their registers.
+        // The condition of each further trip keeps a compiler from mixing long ones, which would double their
+        // registers.
         let least = match (is_ragged, is_long) {
             (true, true) => 1,
             (true, false) => FEWEST_TRIPS,

@@ -1,7 +1,7 @@
 //! Finds the short loops whose counters give constants to their arithmetic, as one over quadrature points does.
 //!
-//! A compiler leaves such a loop alone if its body is long. Unrolled, it would compute those constants itself, and share the
-//! products that several trips have in common.
+//! A compiler leaves such a loop alone if its body is long. Unrolled, it would compute those constants itself, and
+//! share the products that several trips have in common.
 
 use super::Distributor;
 use crate::ir::{BinaryOp, Effect, Expr, Stmt, Val, walk};
@@ -37,7 +37,8 @@ impl Distributor<'_> {
         body.iter().try_fold(0, add)
     }
 
-    /// Whether some float is computed from `counter`, and otherwise only from constants and the counters of inner loops.
+    /// Whether some float is computed from `counter`, and otherwise only from constants and the counters of inner
+    /// loops.
     fn gives_float(&self, counter: Val, body: &[Stmt<Effect>]) -> bool {
         // The registers that would be constants, each with whether it depends on `counter`.
         let mut constants = HashMap::from([(counter, true)]);

@@ -1,7 +1,8 @@
-//! Takes the checks of indices that advance with a loop's counter out of the loop, as in `for j in first[i]..first[i + 1]`.
+//! Takes the checks of indices that advance with a loop's counter out of the loop, as in
+//! `for j in first[i]..first[i + 1]`.
 //!
-//! One subtraction tells for how many trips such an index stays in bounds. Those run without its check, count in 32 bits and
-//! need no poll. The plain loop runs the rest, if there is any, and faults where it would have anyway.
+//! One subtraction tells for how many trips such an index stays in bounds. Those run without its check, count in 32
+//! bits and need no poll. The plain loop runs the rest, if there is any, and faults where it would have anyway.
 
 use super::Distributor;
 use super::batch::Trip;
@@ -67,8 +68,8 @@ impl Loop<'_> {
 }
 
 impl<'a> Distributor<'a> {
-    /// Runs the first trips, and `most` at most, without the checks that they are certain to pass. Returns how many those are,
-    /// or `None` if the loop has no such checks.
+    /// Runs the first trips, and `most` at most, without the checks that they are certain to pass. Returns how many
+    /// those are, or `None` if the loop has no such checks.
     pub(super) fn unchecked_trips(
         &mut self,
         most: impl Fn() -> Val,

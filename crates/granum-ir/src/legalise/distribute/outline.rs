@@ -16,8 +16,8 @@ pub(super) struct Outline {
 }
 
 impl Outline {
-    /// `None` if the body has a longer loop, or must have one copy: what follows a loop may use the registers of the trip
-    /// that left it.
+    /// `None` if the body has a longer loop, or must have one copy: what follows a loop may use the registers of the
+    /// trip that left it.
     pub fn of(body: &[Stmt<Effect>]) -> Option<Outline> {
         let mut outline = Outline::default();
         let mut is_simple = !jumps_out(body);

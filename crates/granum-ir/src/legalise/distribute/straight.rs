@@ -83,8 +83,8 @@ impl Distributor<'_> {
         self.variant.defers_checks && self.is_input(access) && !self.is_proved(access)
     }
 
-    /// Whether a thread that should have stopped may run the statement. No proof relies on the check of an access, or on
-    /// what a load gives.
+    /// Whether a thread that should have stopped may run the statement. No proof relies on the check of an access, or
+    /// on what a load gives.
     fn is_unseen(&self, stmt: &Stmt<Effect>) -> bool {
         match *stmt {
             Stmt::Let(..) | Stmt::Set(..) => true,

@@ -1,6 +1,7 @@
 //! Shuffles within the kernel's warps, whose width need not be the device's.
 //!
-//! The whole block comes to a shuffle in [lockstep](super::lockstep). Each warp must have all its threads active, or none.
+//! The whole block comes to a shuffle in [lockstep](super::lockstep). Each warp must have all its threads active, or
+//! none.
 
 use super::Distributor;
 use crate::ir::{Instruction, Scalar, SiteId, Val};
@@ -29,8 +30,8 @@ impl Distributor<'_> {
         });
     }
 
-    /// Each thread's entry ends with whether it is active. If some are and some are not, an active one has an inactive one
-    /// next in the ring of its warp.
+    /// Each thread's entry ends with whether it is active. If some are and some are not, an active one has an inactive
+    /// one next in the ring of its warp.
     fn shuffle_through_memory(&mut self, site: SiteId, width: usize, from: Val, values: &[Val], results: &[Val]) {
         let b = self.b;
         let table = self.region(0);

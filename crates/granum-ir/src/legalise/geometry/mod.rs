@@ -22,8 +22,9 @@ const LANES: usize = 8;
 const RESIDENT_BLOCKS: u64 = 16;
 /// As [`RESIDENT_BLOCKS`], where each block needs scratch in device memory.
 const SPILLING_BLOCKS: u64 = 2;
-/// The threads of a reduction with uneven loops drift apart from index to index, and then stop finding each other's loads in the
-/// cache. So its blocks are *brief*: a thread has just the statements that repay a partial result, if those stay few enough.
+/// The threads of a reduction with uneven loops drift apart from index to index, and then stop finding each other's
+/// loads in the cache. So its blocks are *brief*: a thread has just the statements that repay a partial result, if
+/// those stay few enough.
 const BRIEF_WORK: u64 = 1 << 13;
 const MOST_BRIEF_BLOCKS: u64 = 1 << 17;
 /// A launch of loops with no more indices for each processor is *sparse*: it cannot hide its latencies behind other

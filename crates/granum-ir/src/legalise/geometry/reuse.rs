@@ -1,8 +1,8 @@
 //! Keeps the neighbours that indices share near the threads that load them.
 //!
-//! A block that takes a piece of one row shares little. So where rows load the same elements, it takes a *tile* of several,
-//! which meet in its processor's cache. Along the slowest axis a thread takes a *column* of indices, whose common loads the
-//! compiler makes once. Nothing is staged in shared memory, so no barrier is needed.
+//! A block that takes a piece of one row shares little. So where rows load the same elements, it takes a *tile* of
+//! several, which meet in its processor's cache. Along the slowest axis a thread takes a *column* of indices, whose
+//! common loads the compiler makes once. Nothing is staged in shared memory, so no barrier is needed.
 
 use crate::ir::{Domain, Kernel, MAX_RANK, Traversal};
 use crate::legalise::Variant;

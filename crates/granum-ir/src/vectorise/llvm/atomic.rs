@@ -32,8 +32,8 @@ impl Printer<'_> {
         value!(self, "extractvalue {{ {ty}, i1 }} {pair}, 0")
     }
 
-    /// For Arm processors without atomic instructions, LLVM before 20 compiles `atomicrmw fadd` to a loop that never looks
-    /// whether its store has succeeded, and so loses updates.
+    /// For Arm processors without atomic instructions, LLVM before 20 compiles `atomicrmw fadd` to a loop that never
+    /// looks whether its store has succeeded, and so loses updates.
     fn add_by_exchanging(&mut self, pointer: &str, float: Type, addend: &str) -> String {
         let bits = Type::of(float.scalar.unsigned());
         let first = value!(self, "load atomic {bits}, ptr {pointer} monotonic, align {}", float.scalar.bytes());

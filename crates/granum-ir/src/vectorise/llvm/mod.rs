@@ -22,9 +22,11 @@ use crate::ir::{Scalar, SiteId, Source, Stmt, Val};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::{self, Display, Write};
 
-/// Stands for the function's name in the text. Its type is `extern "C" fn(words: *const u64, frame: *const u64) -> u64`.
+/// Stands for the function's name in the text. Its type is
+/// `extern "C" fn(words: *const u64, frame: *const u64) -> u64`.
 pub const ENTRY: &str = "granum_routine";
-/// An `extern "C" fn(context: u64, site: u64) -> u64`, which prints the message in the frame. It returns zero if it could.
+/// An `extern "C" fn(context: u64, site: u64) -> u64`, which prints the message in the frame. It returns zero if it
+/// could.
 pub const PRINT: &str = "granum_print";
 /// An `extern "C" fn(at: *const u8, old: f32, addend: f32) -> f32`, for [`Op::Residue`].
 pub const RESIDUE: &str = "granum_residue";

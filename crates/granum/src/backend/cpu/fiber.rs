@@ -1,7 +1,7 @@
 //! Teams of several threads on the CPU.
 //!
-//! A team runs on one thread of the host, with a fiber for each of its own. In each round every fiber runs, in order
-//! of rank, up to its next meeting. The meetings of a round must be the same. The fibers of a warp go on as soon as they
+//! A team runs on one thread of the host, with a fiber for each of its own. In each round every fiber runs, in order of
+//! rank, up to its next meeting. The meetings of a round must be the same. The fibers of a warp go on as soon as they
 //! have all come to one of their own.
 
 use super::worker::Worker;

@@ -1,7 +1,7 @@
 //! The `cpu` and `serial` devices. A launch returns when it is done.
 //!
-//! `cpu` runs a *routine* that is generated from the IR. `serial` runs the *native copy* that rustc has compiled, and so
-//! does `cpu` where there is no libLLVM. Both cut a launch into the same blocks, and join their values alike.
+//! `cpu` runs a *routine* that is generated from the IR. `serial` runs the *native copy* that rustc has compiled, and
+//! so does `cpu` where there is no libLLVM. Both cut a launch into the same blocks, and join their values alike.
 
 mod blocks;
 mod call;

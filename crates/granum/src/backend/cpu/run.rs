@@ -33,8 +33,8 @@ fn pieces(mut rest: Range<u64>, least: u64, most: u64) -> impl Iterator<Item = R
     })
 }
 
-/// The block that a thread takes in place of this one when it [sweeps](sweep) backwards. It cuts its share into a few runs,
-/// and goes forwards within each, as the processor's prefetchers expect.
+/// The block that a thread takes in place of this one when it [sweeps](sweep) backwards. It cuts its share into a few
+/// runs, and goes forwards within each, as the processor's prefetchers expect.
 fn mirrored(block: u64, blocks: u64, threads: usize) -> u64 {
     const RUNS: u64 = 8;
     let owner = ((u128::from(block + 1) * threads as u128 - 1) / u128::from(blocks)) as usize;

@@ -1,7 +1,7 @@
 //! Finds the launches of a graph that may overlap.
 //!
-//! A launch follows an earlier one if either writes memory that the other uses. Each launch also joins a *branch*, whose
-//! launches run in turn, so that they can share the memory for partial results and a ticket.
+//! A launch follows an earlier one if either writes memory that the other uses. Each launch also joins a *branch*,
+//! whose launches run in turn, so that they can share the memory for partial results and a ticket.
 
 use crate::backend::Launch;
 use granum_ir::legalise::layout::state::TICKET_COUNT;

@@ -58,8 +58,8 @@ impl<M: Send + Sync> Compilation<M> {
 
 /// The compilers that a thread has started, the oldest first.
 ///
-/// The thread waits for them when it ends or calls `exit`. A handler of `atexit` would be too late: a compiler registers
-/// the destructors of its statics as it works, and those run first.
+/// The thread waits for them when it ends or calls `exit`. A handler of `atexit` would be too late: a compiler
+/// registers the destructors of its statics as it works, and those run first.
 struct Compilers {
     threads: VecDeque<JoinHandle<()>>,
     process: Process,

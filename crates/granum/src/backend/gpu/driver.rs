@@ -64,7 +64,8 @@ pub(crate) trait Driver: Send + Sync + 'static {
     /// The words and the geometry must be those that `configure` gave for the module's variant.
     unsafe fn launch(&self, module: &'static Self::Module, words: &[u64], geometry: &Geometry) -> Result<()>;
 
-    /// Launches each node, behind those that it waits for. `native` starts empty, and is kept for as long as the nodes stay the same.
+    /// Launches each node, behind those that it waits for. `native` starts empty, and is kept for as long as the nodes
+    /// stay the same.
     unsafe fn launch_all(&self, nodes: &[Node<Self::Module>], _native: &mut Option<Box<dyn Any + Send>>) -> Result<()> {
         // SAFETY: the caller vouches for each node.
         nodes.iter().try_for_each(|node| unsafe { self.launch(node.module, &node.words, &node.geometry) })

@@ -22,7 +22,8 @@ pub(crate) struct Node<M: 'static> {
     pub module: &'static M,
     pub words: Vec<u64>,
     pub geometry: Geometry,
-    /// The positions of the earlier nodes that it must wait for. It may overlap with any that neither it nor they wait for.
+    /// The positions of the earlier nodes that it must wait for. It may overlap with any that neither it nor they wait
+    /// for.
     pub after: Vec<usize>,
 }
 
@@ -57,8 +58,8 @@ impl<D: Driver> Gpu<D> {
                 return Ok(ending.map(|round| done + round));
             };
             state.pending.push_graph(frozen.log.clone());
-            // SAFETY: `freeze` set the words for these modules, the buffers have not moved, and the caller vouches for the
-            // views.
+            // SAFETY: `freeze` set the words for these modules, the buffers have not moved, and the caller vouches for
+            // the views.
             let launched = (0..batch)
                 .try_for_each(|_| unsafe { self.stream.driver.launch_all(&frozen.nodes, &mut frozen.native) });
             self.issue_launch(frozen.can_fault);

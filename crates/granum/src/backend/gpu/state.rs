@@ -177,8 +177,8 @@ impl State {
         unsafe { stream.driver.read_mailbox(address, &mut self.words) }.map(|()| &self.words[..])
     }
 
-    /// Marks each word of the next launch's total as missing. No earlier launch still writes there, since the host has had
-    /// each total before it went on.
+    /// Marks each word of the next launch's total as missing. No earlier launch still writes there, since the host has
+    /// had each total before it went on.
     ///
     /// # Safety
     /// The driver must have a [live mailbox](Driver::HAS_LIVE_MAILBOX).
@@ -189,8 +189,8 @@ impl State {
         }
     }
 
-    /// Watches for a total that was blanked, which arrives some microseconds before the driver knows that its launch is over.
-    /// It gives up soon, because the launch may have been skipped, or its total may look blank.
+    /// Watches for a total that was blanked, which arrives some microseconds before the driver knows that its launch is
+    /// over. It gives up soon, because the launch may have been skipped, or its total may look blank.
     pub fn result_arrives(&mut self, stream: &Stream<impl Driver>, kernel: &Kernel) -> Result<bool> {
         let start = Instant::now();
         while !kernel.body.results.is_empty() && start.elapsed() < LONGEST_WATCH {

@@ -1,8 +1,8 @@
 //! How a map stores a key of any size, such that no thread waits for another.
 //!
-//! The key's bits are cut into *cells* of one word each, which are zero until they are set, and then keep their bits. A thread
-//! claims the cells of a slot one after another, and goes to the next slot at the first that holds something else. Threads
-//! whose keys begin alike may thus fill a slot together. It belongs to the one that sets the last cell.
+//! The key's bits are cut into *cells* of one word each, which are zero until they are set, and then keep their bits. A
+//! thread claims the cells of a slot one after another, and goes to the next slot at the first that holds something
+//! else. Threads whose keys begin alike may thus fill a slot together. It belongs to the one that sets the last cell.
 
 use crate::array::{View, cell};
 use crate::language::Element;

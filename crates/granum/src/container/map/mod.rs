@@ -18,9 +18,9 @@ const MOST_PROBES: usize = 256;
 
 /// A map into which all threads of a kernel may insert at once.
 ///
-/// A key is any element without enums, such as `u64` or `[i32; 3]`. Two are the same if all their numbers are, where -0 is
-/// +0 and all NaNs are one. Each key has a *slot*: a position in [`values`](Self::values), which stays until the map grows.
-/// A full map says so, and the host then makes it grow.
+/// A key is any element without enums, such as `u64` or `[i32; 3]`. Two are the same if all their numbers are, where -0
+/// is +0 and all NaNs are one. Each key has a *slot*: a position in [`values`](Self::values), which stays until the map
+/// grows. A full map says so, and the host then makes it grow.
 ///
 /// ```
 /// # use granum::{HashMap, Insertion, prelude::*};
@@ -87,8 +87,8 @@ impl<K: Element, V: Element> HashMap<K, V> {
         Ok(HashMap { keys, values: Array::zeros(q, label, [slots])?, key: PhantomData })
     }
 
-    /// Makes room for at least `capacity` keys, and frees the slots of those that were removed. The others may change their
-    /// slots. If this fails, the map stays as it was.
+    /// Makes room for at least `capacity` keys, and frees the slots of those that were removed. The others may change
+    /// their slots. If this fails, the map stays as it was.
     #[doc(alias = "rehash")]
     pub fn grow(&mut self, capacity: usize) -> Result<()> {
         let q = self.keys.queue();
@@ -139,8 +139,9 @@ impl<K: Element, V: Element> HashMap<K, V> {
     }
 }
 
-/// For kernels. The host may call those that read no element. In a kernel that inserts or removes, only the methods that
-/// take `&mut self` may look at the keys: the others would be a race. So is inserting a key that the kernel also removes.
+/// For kernels. The host may call those that read no element. In a kernel that inserts or removes, only the methods
+/// that take `&mut self` may look at the keys: the others would be a race. So is inserting a key that the kernel also
+/// removes.
 #[device]
 impl<K: Element, V: Element> HashMap<K, V> {
     /// How many keys are sure to fit, those that were removed since the map last grew included. More usually do.
@@ -203,8 +204,8 @@ impl<K: Element, V: Element> HashMap<K, V> {
         Some(std::mem::replace(&mut self.values[slot], V::BLANK_ELEMENT))
     }
 
-    /// Takes out the key of a slot, if it has one. It looks at no other slot, so a launch over the [`slots`](Self::slots) may
-    /// first ask for each one's [`entry`](Self::entry).
+    /// Takes out the key of a slot, if it has one. It looks at no other slot, so a launch over the
+    /// [`slots`](Self::slots) may first ask for each one's [`entry`](Self::entry).
     #[track_caller]
     pub fn remove_at(&mut self, slot: usize) -> Option<(K, V)> {
         let entry = self.entry(slot)?;

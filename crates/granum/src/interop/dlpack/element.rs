@@ -7,8 +7,8 @@ use crate::language::nesting::Nesting;
 use dlpark::TensorRef;
 use dlpark::ffi::{DLDataType, DLDataTypeCode, DLDevice, DLDeviceType};
 
-/// An element that DLPack can describe: a number, `bool`, and with their features `f16`, `bf16` or a complex float; or an
-/// array `[T; K]` of such elements, which is one more axis of the tensor.
+/// An element that DLPack can describe: a number, `bool`, and with their features `f16`, `bf16` or a complex float; or
+/// an array `[T; K]` of such elements, which is one more axis of the tensor.
 #[diagnostic::on_unimplemented(
     message = "DLPack has no type for `{Self}`",
     note = "it has numbers, `bool`, and arrays `[T; K]` of them; pass each field of a struct as an array of its own"
@@ -99,7 +99,8 @@ impl Device {
         }
     }
 
-    /// DLPack's name for the device's memory. That of OpenCL and `check` has none, because no other library can reach it.
+    /// DLPack's name for the device's memory. That of OpenCL and `check` has none, because no other library can reach
+    /// it.
     pub fn to_dlpack(&self) -> Option<DLDevice> {
         let card = |device_type, number| DLDevice { device_type, device_id: number as i32 };
         match self.0 {

@@ -24,8 +24,8 @@ impl<A> Drop for Exported<A> {
     }
 }
 
-/// These need the feature `dlpark-0_10`. None copies the elements. When the consumer releases a tensor on a GPU, the host
-/// waits for all streams of that, as `cudaFree` does.
+/// These need the feature `dlpark-0_10`. None copies the elements. When the consumer releases a tensor on a GPU, the
+/// host waits for all streams of that, as `cudaFree` does.
 ///
 /// # Errors
 /// If the device is one of OpenCL or `check`, or work on the array failed.
@@ -70,8 +70,8 @@ impl<T: Element, const N: usize> Array<T, N> {
         unsafe { describe(self.raw, DlpackFlags::empty(), Exported { queue, _array: self }) }
     }
 
-    /// Lets another library read the view that `part` makes of the array, such as a slice, a transpose or one field. The tensor is
-    /// marked read-only, and holds a clone of the `Arc`. This waits for the work on the array.
+    /// Lets another library read the view that `part` makes of the array, such as a slice, a transpose or one field.
+    /// The tensor is marked read-only, and holds a clone of the `Arc`. This waits for the work on the array.
     pub fn share_dlpack<U: DlpackElement, const M: usize>(
         self: &Arc<Self>,
         part: impl FnOnce(&View<T, N>) -> Slice<'_, U, M>,

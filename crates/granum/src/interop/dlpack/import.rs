@@ -11,11 +11,12 @@ impl<T: DlpackElement, const N: usize> Import<T, N> {
     /// Imports a tensor with no copy, and keeps it until the import is dropped. This needs the feature `dlpark-0_10`.
     ///
     /// # Errors
-    /// If the tensor has another type, rank or device, or as [`from_raw_parts`](Self::from_raw_parts). Nothing is converted.
+    /// If the tensor has another type, rank or device, or as [`from_raw_parts`](Self::from_raw_parts). Nothing is
+    /// converted.
     ///
     /// # Safety
-    /// As for `from_raw_parts`. So either give the tensor's producer the stream of `q`, which [`Queue::foreign`] tells, or
-    /// call [`Queue::wait_for_stream`] with the producer's.
+    /// As for `from_raw_parts`. So either give the tensor's producer the stream of `q`, which [`Queue::foreign`] tells,
+    /// or call [`Queue::wait_for_stream`] with the producer's.
     pub unsafe fn from_dlpack<M: ManagedTensorBase + 'static>(
         q: &Queue,
         label: &str,

@@ -36,7 +36,8 @@ macro_rules! atomics {
                 $ty::from_bits(self.bits_mut().atomic_swap(index, value.to_bits()))
             }
 
-            /// Stores `new` if the element has the bits of `current`. The old value is `Ok` if it had, and `Err` if not.
+            /// Stores `new` if the element has the bits of `current`. The old value is `Ok` if it had, and `Err` if
+            /// not.
             #[track_caller]
             pub fn atomic_compare_exchange(&mut self, index: impl ViewIndex<N>, current: $ty, new: $ty) -> Result<$ty, $ty> {
                 match self.bits_mut().atomic_compare_exchange(index, current.to_bits(), new.to_bits()) {

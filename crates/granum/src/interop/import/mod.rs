@@ -128,11 +128,12 @@ impl<T: Element, const N: usize> Parts<T, N> {
 }
 
 impl<T: Element, const N: usize> Import<T, N> {
-    /// Imports elements in the memory of the device of `q`. `start` is the one whose index is all zeroes. `strides` counts
-    /// elements, and may be negative or zero.
+    /// Imports elements in the memory of the device of `q`. `start` is the one whose index is all zeroes. `strides`
+    /// counts elements, and may be negative or zero.
     ///
     /// # Errors
-    /// If the elements overlap an [`ImportMut`], `start` is null or misaligned, or the device is one of OpenCL or `check`.
+    /// If the elements overlap an [`ImportMut`], `start` is null or misaligned, or the device is one of OpenCL or
+    /// `check`.
     ///
     /// # Safety
     /// - Each index must give a valid element, within one block of the device's memory, once the work so far on the stream of
@@ -158,8 +159,8 @@ impl<T: Element, const N: usize> ImportMut<T, N> {
     /// Also if the elements overlap any other import, or if an axis does not step over all that the faster ones reach.
     ///
     /// # Safety
-    /// As there, and nothing else may read the elements either. On a GPU, an atomic on fewer than 4 bytes needs the whole
-    /// aligned word around them to be allocated.
+    /// As there, and nothing else may read the elements either. On a GPU, an atomic on fewer than 4 bytes needs the
+    /// whole aligned word around them to be allocated.
     pub unsafe fn from_raw_parts(
         q: &Queue,
         label: &str,

@@ -27,8 +27,8 @@ impl Axis {
 }
 
 impl Bytes {
-    /// `axes` has each extent, which is above zero, and each stride in elements. It is `None` if the addresses would wrap,
-    /// or span more than an allocation can.
+    /// `axes` has each extent, which is above zero, and each stride in elements. It is `None` if the addresses would
+    /// wrap, or span more than an allocation can.
     pub fn of(start: u64, element_size: usize, axes: impl Iterator<Item = (usize, isize)>) -> Option<Bytes> {
         let mut bytes = Bytes { lowest: start, axes: vec![Axis { step: 1, last_index: element_size as u64 - 1 }] };
         let mut span = element_size as u64;

@@ -10,8 +10,8 @@ use crate::backend::damage::Span;
 use crate::language::Element;
 use crate::queue::Queue;
 
-/// What [`Graph::run`](super::Graph::run) and [`Queue::salvage`] take: a `&` or a `&mut` to an [`Array`], a
-/// [`View`] of all of one, a [`Soa`](crate::Soa) or a container, or a tuple of up to 12 such values, which may be tuples again.
+/// What [`Graph::run`](super::Graph::run) and [`Queue::salvage`] take: a `&` or a `&mut` to an [`Array`], a [`View`] of
+/// all of one, a [`Soa`](crate::Soa) or a container, or a tuple of up to 12 such values, which may be tuples again.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot lend arrays to a graph",
     note = "pass a tuple of references to whole arrays, `Soa`s and containers, such as `(&mut u, &f)`"

@@ -185,8 +185,8 @@ impl Graph {
         })
     }
 
-    /// Records a way out of the loop of [`repeat`](Self::repeat), which is taken if the kernel gives `true`. That runs once
-    /// in each round, on the device. Its parameter is always 0, and does not count the rounds.
+    /// Records a way out of the loop of [`repeat`](Self::repeat), which is taken if the kernel gives `true`. That runs
+    /// once in each round, on the device. Its parameter is always 0, and does not count the rounds.
     pub fn break_if<B: Body<usize, bool>>(&mut self, label: &str, condition: Kernel<usize, bool, B>) -> Result<()> {
         let fast_math = condition.has_fast_math();
         self.record(label, (0..1usize).domain(), fast_math, true, condition, |condition, visit| {
@@ -290,11 +290,11 @@ impl Graph {
         self.repeat(1, arrays).map(drop)
     }
 
-    /// Does as [`run`](Self::run), up to `rounds` times. If a [`break_if`](Self::break_if) ends the loop, this gives the
-    /// number of whole rounds before that, and otherwise `None`.
+    /// Does as [`run`](Self::run), up to `rounds` times. If a [`break_if`](Self::break_if) ends the loop, this gives
+    /// the number of whole rounds before that, and otherwise `None`.
     ///
-    /// A GPU goes from round to round without the host. If the graph has a `break_if`, this waits for the loop's end. If
-    /// not, it only queues the rounds, and a fault arrives as it does for single launches.
+    /// A GPU goes from round to round without the host. If the graph has a `break_if`, this waits for the loop's end.
+    /// If not, it only queues the rounds, and a fault arrives as it does for single launches.
     ///
     /// ```
     /// # use granum::{Graph, prelude::*};

@@ -102,8 +102,8 @@ floats!(f32 F32, f64 F64);
 
 /// An element that adds `f64` exactly, for a sum that goes on over several launches or ranks.
 ///
-/// Add to it with `+=`, join two with [`ExactSum`], and read it with [`rounded`](Self::rounded). It takes 648 bytes, and
-/// up to 2^36 additions.
+/// Add to it with `+=`, join two with [`ExactSum`], and read it with [`rounded`](Self::rounded). It takes 648 bytes,
+/// and up to 2^36 additions.
 ///
 /// ```
 /// # use granum::{ExactTotal, prelude::*};

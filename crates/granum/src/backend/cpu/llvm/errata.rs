@@ -1,8 +1,9 @@
 //! Steers around LLVM's own mistakes.
 //!
-//! From version 22 on, a late pass for AVX-512 replaces `vpmov*2m` and `kmov` with one `movmsk`. It does so even for the vector
-//! registers from 16 on, which that instruction cannot name, and for masks that are still in use. No option turns the pass off.
-//! So a routine in which such an instruction turns up is compiled again, without the extension that has its `vpmov*2m`.
+//! From version 22 on, a late pass for AVX-512 replaces `vpmov*2m` and `kmov` with one `movmsk`. It does so even for
+//! the vector registers from 16 on, which that instruction cannot name, and for masks that are still in use. No option
+//! turns the pass off. So a routine in which such an instruction turns up is compiled again, without the extension that
+//! has its `vpmov*2m`.
 
 /// The first version that has the pass.
 pub(super) const FOLDS_MASKS: u32 = 22;

@@ -155,7 +155,8 @@ impl Compiler {
         })
     }
 
-    /// The address of the function in a module, which comes from the disk cache if it is there. The caller must delay forks.
+    /// The address of the function in a module, which comes from the disk cache if it is there. The caller must delay
+    /// forks.
     pub fn build(&self, module: &Module) -> Result<u64> {
         let text = &module.text;
         let name = format!("kernel_{:016x}{:016x}", hash(&(0, text)), hash(&(1, text)));
