@@ -7,7 +7,7 @@ import heat
 import numpy as np
 import pytest
 
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parent / "../../.."
 FIELD = np.random.default_rng(1).random((7, 9))
 
 

@@ -65,7 +65,7 @@ macro_rules! tests {
                     c *= b;
                     c -= $ty::from(3u8);
                     // On Arm, `half` may round a sum after each item, where generated code does so once.
-                    let sum = [a, b, if IS_ARM { $ty::ZERO } else { $ty::ONE }].iter().sum::<$ty>() + $ty::ZERO;
+                    let sum = [a, b, if IS_ARM { $ty::ZERO } else { $ty::ONE }].iter().sum::<$ty>();
                     let clamped = a.clamp($ty::NEG_ONE, $ty::PI);
                     let numbers = [a + b, a - b, a * b, a / b, a % b, -a, c, sum, a.max(b), a.min(b), a.signum(), a.copysign(b), clamped];
                     (numbers, [a < b, a >= b, a == b, a != a, a.is_nan(), a.is_finite(), a.is_infinite(), a.is_normal(), a.is_sign_negative()])
