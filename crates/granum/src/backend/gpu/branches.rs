@@ -3,9 +3,9 @@
 //! A launch follows an earlier one if either writes memory that the other uses. Each launch also joins a *branch*,
 //! whose launches run in turn, so that they can share the memory for partial results and a ticket.
 
+use super::usage::captures;
 use crate::backend::Launch;
 use granum_ir::legalise::layout::state::TICKET_COUNT;
-use granum_ir::source::view_words;
 use std::ops::Range;
 
 /// The bytes of the queue's memory for partial results and scratch that each branch has.
@@ -29,11 +29,7 @@ pub(super) struct Use {
 
 impl Footprint {
     pub fn of(launch: &Launch) -> Footprint {
-        let uses = launch.kernel.views(launch.words).map(|(array, view)| {
-            let axes = view_words::axes(array.rank, view);
-            let addresses = view_words::addresses(view[view_words::ADDRESS], array.element_size, axes);
-            Use { addresses, writes: array.written }
-        });
+        let uses = captures(launch).map(|view| Use { addresses: view.span().addresses, writes: view.array.written });
         Footprint::Views(uses.collect())
     }
 

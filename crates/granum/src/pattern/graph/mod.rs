@@ -29,8 +29,8 @@ const ROUNDS_BETWEEN_INTERRUPTS: usize = 32;
 
 /// A sequence of launches that is recorded once, and then runs as often as needed. On CUDA it is a CUDA graph, which
 /// saves most of the cost of each launch, and overlaps those that are independent and cannot fault. Elsewhere it is a
-/// loop. Launches fuse as they do in [`Queue::fused`]. It can also
-/// hold [fills](Self::fill), [copies](Self::copy), [sorts](Self::sort) and [scans](Self::exclusive_scan).
+/// loop. Launches fuse as they do in [`Queue::fused`]. It can also hold [fills](Self::fill), [copies](Self::copy),
+/// [sorts](Self::sort) and [scans](Self::exclusive_scan).
 ///
 /// Recording runs nothing. It copies the numbers that a kernel captures and notes its arrays, and the kernel's borrows
 /// then end. Each run borrows the arrays again, so between runs they are free for any other use.
