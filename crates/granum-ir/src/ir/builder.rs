@@ -175,7 +175,24 @@ impl<E> Builder<E> {
 
     pub fn binary(&self, op: BinaryOp, a: Val, b: Val) -> Val {
         assert_eq!(a.ty, b.ty, "the operands of {op:?} differ in type");
+        let (a, b) = self.in_either_order(op, a, b).unwrap_or((a, b));
         self.compute(if op.is_comparison() { Scalar::Bool } else { a.ty }, Expr::Binary(op, a, b))
+    }
+
+    /// The two values of which `a` and `b` are one each, if a condition only decides an order that `op` ignores. So a warp
+    /// that keeps the order for any reducer pays nothing for that in a sum.
+    fn in_either_order(&self, op: BinaryOp, a: Val, b: Val) -> Option<(Val, Val)> {
+        use BinaryOp::*;
+        if !(matches!(op, Add | Mul | And | Or | Xor) || matches!(op, Min | Max) && !a.ty.is_float()) {
+            return None;
+        }
+        let definitions = self.definitions.borrow();
+        let arms = |value: Val| match definitions[value.register()?] {
+            Some(Expr::Select(condition, then, otherwise)) => Some((condition, then, otherwise)),
+            _ => None,
+        };
+        let (condition, first, second) = arms(a)?;
+        (arms(b)? == (condition, second, first)).then_some((first, second))
     }
 
     binary!(add Add, sub Sub, mul Mul, div Div, rem Rem, and And, or Or, xor Xor, shl Shl, shr Shr);
