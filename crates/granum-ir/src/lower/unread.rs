@@ -1,6 +1,6 @@
 //! Turns atomics whose old values nobody reads into accumulations, for which back ends have cheaper ways.
 
-use crate::ir::{AccessId, Accumulation, ArrayId, Body, Effect, Home, Kernel, Stmt, Table, Val, walk, walk_deep};
+use crate::ir::{AccessId, Accumulation, Body, Effect, Home, Kernel, Stmt, Table, Val, walk_deep};
 use std::collections::{HashMap, HashSet};
 
 /// Does so for the arrays with which the kernel does nothing else, so that no thread can tell when an update arrives.
@@ -19,7 +19,7 @@ pub(super) fn accumulate_unread_atomics(kernel: &mut Kernel) {
     }
     let unread = Unread { read, accesses };
     let mut arrays = Vec::new();
-    walk(&kernel.body.body, &mut |stmt| {
+    visit(&mut kernel.body.body, &mut |stmt| {
         if let Some(Accumulation { access, cell, .. }) = unread.accumulation(stmt)
             && !kernel.accesses[access].is_distinct
         {
@@ -28,7 +28,22 @@ pub(super) fn accumulate_unread_atomics(kernel: &mut Kernel) {
             arrays.extend((other_uses[cell.array] == 0 && is_captured).then_some(cell.array));
         }
     });
-    unread.replace(&mut kernel.body.body, &arrays);
+    visit(&mut kernel.body.body, &mut |stmt| {
+        if let Some(accumulation) = unread.accumulation(stmt).filter(|found| arrays.contains(&found.cell.array)) {
+            *stmt = Stmt::Do(Effect::Accumulate(accumulation));
+        }
+    });
+}
+
+/// Visits the statements, and those of their nested ranges. The bodies of locks and reducers keep their atomics.
+fn visit(body: &mut Body<Effect>, change: &mut impl FnMut(&mut Stmt<Effect>)) {
+    for stmt in body {
+        change(stmt);
+        match stmt {
+            Stmt::Do(Effect::Nested(nested)) => visit(&mut nested.body.body, change),
+            _ => stmt.bodies_mut().for_each(|inner| visit(inner, change)),
+        }
+    }
 }
 
 struct Unread {
@@ -49,14 +64,5 @@ impl Unread {
             overflow: None,
             was_atomic: true,
         })
-    }
-
-    fn replace(&self, body: &mut Body<Effect>, arrays: &[ArrayId]) {
-        for stmt in body {
-            match self.accumulation(stmt).filter(|accumulation| arrays.contains(&accumulation.cell.array)) {
-                Some(accumulation) => *stmt = Stmt::Do(Effect::Accumulate(accumulation)),
-                None => stmt.bodies_mut().for_each(|inner| self.replace(inner, arrays)),
-            }
-        }
     }
 }
