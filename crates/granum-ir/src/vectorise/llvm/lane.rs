@@ -87,7 +87,9 @@ impl Printer<'_> {
             self.lane = Some(lane.to_string());
             let pointer = self.pointer(recipe.from);
             let class = self.class_of(recipe.from.memory);
-            let loaded = self.plain_load(Type::of(recipe.loaded.ty), &pointer, &class);
+            let ty = Type::of(recipe.loaded.ty);
+            // Otherwise LLVM would join the loads, and take that vector apart after all.
+            let loaded = value!(self, "load volatile {ty}, ptr {pointer}, align {}{class}", ty.scalar.bytes());
             self.lane_values.computed.insert(recipe.loaded, loaded);
             for (to, expr) in &recipe.steps {
                 let name = self.expression(*to, expr);

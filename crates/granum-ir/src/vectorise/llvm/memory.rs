@@ -9,6 +9,11 @@ use std::fmt::Display;
 
 /// The most scalars that a lane loads or stores at once. Transposing more takes more shuffles for each.
 const ROW: usize = 4;
+/// The lanes of a load that is [prefetched](Printer::prefetch_records) are at most this many bytes apart.
+const LARGEST_RECORD: u64 = 256;
+const PREFETCH_BYTES: i64 = 2048;
+/// So many loads in a row share the prefetches for their lanes.
+const PREFETCH_TURNS: usize = 3;
 
 /// For each place of a vector in memory, the field and the lane that it belongs to.
 type Owners = Vec<Option<(usize, usize)>>;
@@ -286,8 +291,26 @@ impl Printer<'_> {
         columns
     }
 
+    /// Loads that each pick one field of neighbouring records go back and forth over the same lines, in which the
+    /// processor sees no stream to fetch ahead. A prefetch of any address is harmless.
+    fn prefetch_records(&mut self, site: &Site, pointers: &[String]) {
+        let Shape::Linear(stride) = self.shape(site.at.offset) else { return };
+        if site.count > 1 || stride.unsigned_abs() > LARGEST_RECORD || matches!(site.at.memory, Memory::Own(_)) {
+            return;
+        }
+        self.prefetch_turn = (self.prefetch_turn + 1) % PREFETCH_TURNS;
+        for pointer in pointers.iter().skip(self.prefetch_turn).step_by(PREFETCH_TURNS) {
+            let ahead = self.displaced(pointer, Scalar::U8, stride.signum() * PREFETCH_BYTES);
+            // For reading, into all levels of the cache for data.
+            let arguments: [(&dyn Display, &str); _] = [(&"ptr", &ahead), (&"i32", "0"), (&"i32", "3"), (&"i32", "1")];
+            let call = self.call("void", "llvm.prefetch.p0", &arguments);
+            emit!(self, "{call}");
+        }
+    }
+
     fn load_rows(&mut self, site: &Site) -> Vec<String> {
         let pointers = self.lane_pointers(site);
+        self.prefetch_records(site, &pointers);
         let mut fields = Vec::new();
         for (first, row) in self.columns(site) {
             let load = |pointer: &String| {

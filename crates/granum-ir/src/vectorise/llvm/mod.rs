@@ -108,6 +108,8 @@ struct Printer<'a> {
     entry: String,
     code: String,
     declarations: BTreeSet<String>,
+    /// Which of its lanes the last load of records has prefetched for.
+    prefetch_turn: usize,
     names: usize,
     /// A varying register's vector, or else the scalar of its first lane.
     registers: HashMap<Val, String>,
@@ -157,6 +159,7 @@ pub fn print(routine: &Routine, machine: Machine) -> Module {
         entry: String::new(),
         code: String::new(),
         declarations: BTreeSet::new(),
+        prefetch_turn: 0,
         names: FIRST_FREE_METADATA,
         registers: HashMap::new(),
         words: HashMap::new(),
