@@ -12,6 +12,7 @@ use granum_ir::lower::{Refusal, Request, lower};
 use granum_ir::pass::fuse::fuse;
 use granum_ir::prove::conflict::{Conflict, Suspects};
 use granum_ir::prove::{Proof, prove};
+use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
@@ -20,6 +21,9 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 const RECENT: usize = 32;
 /// How many chains may begin with one kernel. Each is kept, and most are compiled.
 const MOST_FUSIONS: usize = 64;
+/// How many plans a thread finds without a lock.
+const KNOWN_PLANS: usize = 31;
+const FUNCTION_ALIGNMENT: usize = 16;
 
 /// Plans last as long as the process. There is one for each instantiation of a pattern in the program.
 pub(crate) struct Plan {
@@ -93,9 +97,25 @@ type Key = (usize, bool, bool);
 
 impl Plan {
     /// Functions share an address only if they have the same code, and then they make the same request.
+    #[inline]
     pub fn of(label: &str, request: fn() -> Request, fast_math: bool, device: &Device) -> Result<&'static Plan> {
-        static PLANS: ForkSafe<RwLock<BTreeMap<Key, &Plan>>> = ForkSafe::new(RwLock::new(BTreeMap::new()));
+        // Taking the lock of all plans would be a tenth of a short launch.
+        thread_local!(static KNOWN: [Cell<Option<(Key, &'static Plan)>>; KNOWN_PLANS] = const {
+            [const { Cell::new(None) }; KNOWN_PLANS]
+        });
         let traps = matches!(device.0, Kind::Check(_));
+        let key = (request as usize, fast_math, traps);
+        let place = key.0 / FUNCTION_ALIGNMENT % KNOWN_PLANS;
+        if let Some((_, plan)) = KNOWN.with(|known| known[place].get()).filter(|(known, _)| *known == key) {
+            return Ok(plan);
+        }
+        let plan = Plan::find_or_lower(label, request, fast_math, traps)?;
+        KNOWN.with(|known| known[place].set(Some((key, plan))));
+        Ok(plan)
+    }
+
+    fn find_or_lower(label: &str, request: fn() -> Request, fast_math: bool, traps: bool) -> Result<&'static Plan> {
+        static PLANS: ForkSafe<RwLock<BTreeMap<Key, &Plan>>> = ForkSafe::new(RwLock::new(BTreeMap::new()));
         let key = (request as usize, fast_math, traps);
         if let Some(plan) = PLANS.get().read().unwrap_or_else(PoisonError::into_inner).get(&key) {
             return Ok(plan);

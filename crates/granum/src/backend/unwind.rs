@@ -5,6 +5,7 @@ use crate::error::Error;
 use crate::fork;
 use crate::language::caller::as_device_code;
 use crate::panic_hook::intercept;
+use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe, Location};
 use std::sync::Once;
@@ -36,18 +37,22 @@ pub(super) fn raise_at(location: &Location, what: String) -> ! {
 }
 
 /// Runs native code of the kernel `label`, and turns its panic into a fault.
+#[inline(always)]
 pub(super) fn catch<R>(label: &str, run: impl FnOnce() -> R) -> Result<R, Error> {
     install_hook();
     let outer = IN_KERNEL.replace(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| as_device_code(run)));
     IN_KERNEL.set(outer);
-    outcome.map_err(|payload| {
-        if let Some(NoRoom(bytes)) = payload.downcast_ref() {
-            return no_room(label, format_args!("{bytes} bytes of scratch; use a smaller shape"));
-        }
-        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-        failed(label, ORIGIN.take().as_deref().unwrap_or("an unknown line"), text.unwrap_or("a panic"))
-    })
+    outcome.map_err(|payload| caught(label, &*payload))
+}
+
+#[cold]
+fn caught(label: &str, payload: &(dyn Any + Send)) -> Error {
+    if let Some(NoRoom(bytes)) = payload.downcast_ref() {
+        return no_room(label, format_args!("{bytes} bytes of scratch; use a smaller shape"));
+    }
+    let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+    failed(label, ORIGIN.take().as_deref().unwrap_or("an unknown line"), text.unwrap_or("a panic"))
 }
 
 /// What a kernel unwinds with when it cannot have this many bytes of scratch.

@@ -34,6 +34,7 @@ impl Caller {
     }
 }
 
+#[inline(always)]
 fn with_state<R>(state: Option<bool>, run: impl FnOnce() -> R) -> R {
     struct Restore(Option<bool>);
     impl Drop for Restore {
@@ -46,7 +47,7 @@ fn with_state<R>(state: Option<bool>, run: impl FnOnce() -> R) -> R {
 }
 
 /// Runs the native copy of a kernel that lowering has accepted.
-#[inline]
+#[inline(always)]
 pub(crate) fn as_device_code<R>(run: impl FnOnce() -> R) -> R {
     with_state(Some(panicking()), run)
 }

@@ -33,12 +33,15 @@ pub(super) struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    /// Lays out the worker's memory, which the call has to itself until it is dropped.
+    /// Lays out the worker's memory, which the call has to itself until it is dropped. The threads of the launch
+    /// share the `locks`.
+    #[inline(always)]
     pub fn new(
         launch: &'a Launch<'a>,
         compiled: &'a Compiled,
         worker: &'a Worker,
         has_failed: &'a AtomicBool,
+        locks: *mut u8,
     ) -> Result<Self> {
         let Launch { label, kernel, words, .. } = launch;
         let frame_words = frame::len(kernel.arrays.len());
@@ -64,6 +67,7 @@ impl<'a> Call<'a> {
         call.set(frame::MESSAGE, call.message() as u64);
         call.set(frame::WORKSPACE, start as u64 + workspace);
         call.set(frame::HAS_FAILED, has_failed.as_ptr() as u64);
+        call.set(frame::LOCKS, locks as u64);
         let mut next = start as u64 + first_array;
         for array in own_arrays() {
             call.set(frame::own_address(array), next);
@@ -75,11 +79,6 @@ impl<'a> Call<'a> {
     fn set(&self, word: usize, value: u64) {
         // SAFETY: the words of `frame` are within the memory that `new` has laid out.
         unsafe { self.frame.add(word).write(value) }
-    }
-
-    /// Gives the routine the locks that the threads of the launch share.
-    pub fn share_locks(&self, locks: *mut u8) {
-        self.set(frame::LOCKS, locks as u64);
     }
 
     fn total(&self) -> *mut [u64] {

@@ -13,7 +13,7 @@ use granum_ir::vectorise::variant::{Sharing, Variant};
 use granum_ir::vectorise::{llvm, report, vectorise};
 use std::collections::VecDeque;
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 /// With this many variants, a kernel's further launches take a general one, which assumes little.
 const SPECIAL_VARIANTS: usize = 16;
@@ -24,6 +24,8 @@ const RECENT: usize = 32;
 pub(crate) struct Routines {
     /// Those on which the variant depends.
     words: Vec<usize>,
+    /// Most kernels have only this kind of launch, which then takes no lock.
+    first: OnceLock<Recent>,
     known: ForkSafe<Mutex<Known>>,
 }
 
@@ -56,24 +58,28 @@ impl Routines {
         let mut words: Vec<_> = Variant::words(kernel).chain(kernel.analysis.proof_words.iter().copied()).collect();
         words.sort_unstable();
         words.dedup();
-        Routines { words, known: ForkSafe::default() }
+        Routines { words, first: OnceLock::new(), known: ForkSafe::default() }
     }
 
     /// The routine for a launch whose domain has its order and its team size filled in.
+    #[inline]
     pub(super) fn prepare(
         &'static self,
         compiler: &Compiler,
         launch: &Launch,
         sharing: Sharing,
     ) -> Result<&'static Compiled> {
-        let Launch { plan, kernel, domain, words, .. } = launch;
-        let relevant = || self.words.iter().map(|&word| words[word]);
         let applies = |old: &&Recent| {
-            old.sharing == sharing && old.domain == **domain && relevant().eq(old.words.iter().copied())
+            let has_words = || self.words.iter().zip(&old.words).all(|(&word, &value)| launch.words[word] == value);
+            old.sharing == sharing && old.domain == *launch.domain && has_words()
         };
-        if let Some(old) = lock(self.known.get()).recent.iter().find(applies) {
-            return Ok(old.compiled);
-        }
+        let recent = || lock(self.known.get()).recent.iter().find(applies).map(|old| old.compiled);
+        let known = self.first.get().filter(applies).map(|first| first.compiled).or_else(recent);
+        known.map_or_else(|| self.prepare_new(compiler, launch, sharing), Ok)
+    }
+
+    fn prepare_new(&'static self, compiler: &Compiler, launch: &Launch, sharing: Sharing) -> Result<&'static Compiled> {
+        let Launch { plan, kernel, domain, words, .. } = launch;
         let proof = plan.proof(words, domain, domain.team_size.unwrap_or(1));
         // LLVM has locks of its own. The delay comes before our lock, which is the order in which a fork takes them.
         let _delay = fork::delay();
@@ -87,8 +93,11 @@ impl Routines {
             Some(compiled) => compiled,
             None => *known.compiled.push_mut(Box::leak(Box::new(compile(compiler, launch, variant)?))),
         };
-        known.recent.truncate(RECENT - 1);
-        known.recent.push_front(Recent { domain: **domain, sharing, words: relevant().collect(), compiled });
+        let words = self.words.iter().map(|&word| words[word]).collect();
+        if let Err(later) = self.first.set(Recent { domain: **domain, sharing, words, compiled }) {
+            known.recent.truncate(RECENT - 1);
+            known.recent.push_front(later);
+        }
         Ok(compiled)
     }
 }

@@ -171,7 +171,8 @@ impl<'a> Run<'a> {
         let joining = self.launch.job.total();
         worker.begin(self.launch, is_alone, &self.has_failed);
         let outcome = unwind::catch(self.launch.label, || {
-            let runner = &self.runner(worker, me)?;
+            let runner = &self.runner(worker)?;
+            self.open_copies(runner, me)?;
             match joining {
                 Some(joining) if self.launch.kernel.output.is_some() => self.scan(runner, me, joining)?,
                 _ => blocks.take_while(|_| !self.has_failed.load(Relaxed)).try_for_each(|block| {
@@ -190,17 +191,19 @@ impl<'a> Run<'a> {
         }
     }
 
-    #[inline]
-    fn runner<'w>(&'w self, worker: &'w Worker, me: usize) -> Result<Runner<'w>> {
+    #[inline(always)]
+    fn runner<'w>(&'w self, worker: &'w Worker) -> Result<Runner<'w>> {
         let Some(compiled) = self.compiled else { return Ok(Runner::Native(worker)) };
-        let call = Call::new(self.launch, compiled, worker, &self.has_failed)?;
-        call.share_locks(self.locks);
-        for stripe in self.stripes(&call, me) {
+        Call::new(self.launch, compiled, worker, &self.has_failed, self.locks).map(Runner::Generated)
+    }
+
+    fn open_copies(&self, runner: &Runner, me: usize) -> Result<()> {
+        let Runner::Generated(call) = runner else { return Ok(()) };
+        self.stripes(call, me).try_for_each(|stripe| {
             let _reading = self.originals[stripe].read();
             // SAFETY: the copies are this thread's own, and no thread is merging the stripe.
-            own_fault(unsafe { call.on_stripe(Task::OpenCopies, stripe) })?;
-        }
-        Ok(Runner::Generated(call))
+            own_fault(unsafe { call.on_stripe(Task::OpenCopies, stripe) })
+        })
     }
 
     /// Each thread begins at another, so that few have to wait.
