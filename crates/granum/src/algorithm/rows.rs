@@ -15,6 +15,10 @@ use std::ops::Range;
 
 /// In a row of up to this length, each key finds its place by looking at all others, which takes no branch.
 const SHORT_ROW: usize = 128;
+/// If the rows have this many keys on average, each short one keeps a team busy.
+const TEAM_ROW: usize = 16;
+/// The threads of such a team.
+const TEAM: usize = 32;
 /// A team sorts a row of up to this length in scratch.
 const MEDIUM_ROW: usize = 2048;
 
@@ -95,6 +99,30 @@ impl<K: Number, V: Element> RowSort<'_, K, V> {
         }
         self.put(row.start + rank as usize, origin);
     }
+
+    /// Does so for all keys of a row, if that is short.
+    fn put_by_rank_together(&mut self, team: &Team, row: Range<usize>) {
+        const STEP: usize = 4;
+        // If the position fits below the key, no two are equal.
+        let has_ties = K::SORT_BITS > u32::BITS;
+        let len = if row.len() <= SHORT_ROW { row.len() } else { 0 };
+        let mut bits = team.scratch::<[u64; STEP], 1>([SHORT_ROW / STEP]);
+        team.threads(0..len.next_multiple_of(STEP)).for_each(|k| {
+            let key = if k < len { self.keys.values()[row.start + k].to_sort_bits() } else { u64::MAX };
+            bits[k / STEP][k % STEP] = if has_ties { key } else { key << u32::BITS | k as u64 };
+        });
+        team.threads(0..len).for_each(|own| {
+            let key = bits[own / STEP][own % STEP];
+            let mut rank = 0u32;
+            for step in 0..len.div_ceil(STEP) {
+                for (k, other) in bits[step].into_iter().enumerate() {
+                    let wins_tie = has_ties & (other == key) & (STEP * step + k < own);
+                    rank = rank.wrapping_add(u32::from((other < key) | wins_tie));
+                }
+            }
+            self.put(row.start + rank as usize, row.start + own);
+        });
+    }
 }
 
 #[device]
@@ -103,7 +131,7 @@ fn row_of<K: Element>(keys: &Ragged<K>, position: usize) -> usize {
 }
 
 impl<K: Number, V: Element> RowSort<'_, K, V> {
-    /// A CPU goes through each row, and a GPU gives each key a thread.
+    /// A CPU goes through each row. A GPU gives each row a team, or each key a thread.
     fn short_rows(&mut self, q: &Queue) -> Result<()> {
         let label = "sort: short rows";
         let rows = self.keys.rows();
@@ -116,6 +144,9 @@ impl<K: Number, V: Element> RowSort<'_, K, V> {
                 }
             });
             return q.parallel_for(label, 0..rows, kernel);
+        } else if len >= TEAM_ROW * rows {
+            let kernel = kernel!(|team: Team| self.put_by_rank_together(&team, self.keys.range(team.league_rank())));
+            return q.for_each_on_gpu(label, Teams::new(rows).size(TEAM), kernel);
         }
         let kernel = kernel!(|origin: usize| {
             let row = self.keys.range(row_of(self.keys, origin));

@@ -14,6 +14,7 @@ fn rows_of_every_length_are_sorted_stably() {
             vec![],
             vec![0, 1, 0],
             many,
+            table(affordable(q, 300, 20), |row| row % 7),
             vec![128, 0, 129, 3, affordable(q, 2048, 200)],
             vec![2049],
             vec![2, 2049, 0, 7],
@@ -84,6 +85,28 @@ fn a_shuffle_is_a_permutation_that_only_the_seed_decides() {
         assert_eq!(values, shuffled(&serial, 300, 1)?);
         values.sort();
         assert_eq!(values, table(300, |k| k as u32));
+        Ok(())
+    });
+}
+
+/// A team puts the position below a narrower key, and pads a row with the greatest.
+#[test]
+fn rows_of_wide_keys_are_sorted_stably() {
+    each_device(|q| {
+        let mut random = Random::new(9);
+        let rows = [37, 0, 128, 5].map(|len| table(len, |_| u64::MAX << random.below(3) << (30 * random.below(2))));
+        let mut expected = Vec::new();
+        for row in &rows {
+            let mut pairs: Vec<_> = row.iter().copied().zip(expected.len()..).collect();
+            pairs.sort_by_key(|&(key, _)| key);
+            expected.extend(pairs);
+        }
+        let (sorted, expected): (Vec<_>, Vec<_>) = expected.into_iter().unzip();
+        let mut keys = Ragged::from_rows(q, "keys", &rows)?;
+        let mut origins = upload(q, "origins", &table(sorted.len(), |position| position))?;
+        q.sort_rows_by_key(&mut keys, &mut origins)?;
+        assert_holds(&origins, &expected);
+        assert_holds(keys.values(), &sorted);
         Ok(())
     });
 }
