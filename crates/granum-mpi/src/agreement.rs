@@ -9,9 +9,9 @@ use std::mem::MaybeUninit;
 
 /// A kind travels as its position here. If several ranks fail, the first kind is reported: it may mean that data is
 /// lost.
-const KINDS: [ErrorKind; 9] = {
+const KINDS: [ErrorKind; 10] = {
     use ErrorKind::*;
-    [Driver, Fault, Race, InvalidInput, Unavailable, OutOfMemory, Unsupported, Io, Interrupted]
+    [Driver, Fault, Race, InvalidInput, Unavailable, OutOfMemory, Unsupported, Io, Interrupted, Numerical]
 };
 
 /// What each rank tells all others.

@@ -72,15 +72,16 @@ macro_rules! arguments {
                     let advice = Library::of(self.0.bind(py))?.map_or("", Library::advice_on_types);
                     return Err(PyTypeError::new_err(format!("{mismatch}{advice}")).into());
                 }
-                // SAFETY: the producer has made its elements ready for the queue's stream. The caller in Python waits
-                // until the loan has ended, and its other threads must leave the array alone.
+                // SAFETY: the producer has made its elements ready for the queue's stream. The loan keeps the tensor until
+                // the call has waited, unless the producer works and frees on that stream. Other threads of Python must
+                // leave the array alone.
                 let import = unsafe {
-                    match tensor {
-                        ImportedDlpack::Legacy(tensor) => $import::from_dlpack(q, label, tensor)?,
-                        ImportedDlpack::Versioned(tensor) => $import::from_dlpack(q, label, tensor)?,
+                    match &tensor {
+                        ImportedDlpack::Legacy(tensor) => $import::from_dlpack_ref(q, label, tensor)?,
+                        ImportedDlpack::Versioned(tensor) => $import::from_dlpack_ref(q, label, tensor)?,
                     }
                 };
-                Ok(Loan::new(import))
+                Ok(Loan::new(import, tensor))
             }
         }
     )*};

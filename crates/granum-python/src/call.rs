@@ -5,7 +5,7 @@ use crate::interrupt;
 use crate::library::Library;
 use crate::output::Out;
 use crate::protocol;
-use crate::queues::{automatic_device, chosen_device, queue_on};
+use crate::queues::{Stream, automatic_device, chosen_device, queue_on};
 use dlpark::python::ImportedDlpack;
 use granum::{Array, Device, DlpackElement, Queue};
 use pyo3::exceptions::PyValueError;
@@ -54,6 +54,8 @@ pub struct Arguments<'py> {
     /// The device for the kernels, unless that is left to the arrays.
     chosen: Option<Device>,
     first: Option<First>,
+    /// Whether the libraries of all arrays so far work on the default stream of a GPU.
+    has_one_stream: bool,
 }
 
 /// The first array, which the others must be with.
@@ -67,7 +69,7 @@ impl<'py> Arguments<'py> {
     /// `device` is the one that `run!` names.
     pub fn new(py: Python<'py>, device: Option<Device>) -> Result<Self> {
         let chosen = if device.is_some() { device } else { chosen_device()? };
-        Ok(Arguments { py, chosen, first: None })
+        Ok(Arguments { py, chosen, first: None, has_one_stream: true })
     }
 
     /// The array's tensor, and the queue on which that is ready.
@@ -82,12 +84,14 @@ impl<'py> Arguments<'py> {
         let offer = protocol::Offer::new(label, array)?;
         let unreachable = |error| PyValueError::new_err(format!("{label:?} cannot be used where it is: {error}"));
         let device = Device::from_dlpack(offer.device).map_err(unreachable)?;
+        let stream = offer.stream(library)?;
+        self.has_one_stream &= stream == Stream::Default;
         let first = match self.first.take() {
             Some(first) => first,
             None => {
                 // The host's memory is that of several devices.
                 let chosen = self.chosen.as_ref().filter(|chosen| chosen.to_dlpack() == device.to_dlpack());
-                First { label: label.into(), library, queue: queue_on(chosen.unwrap_or(&device))? }
+                First { label: label.into(), library, queue: queue_on(chosen.unwrap_or(&device), stream)? }
             }
         };
         let First { label: other, queue, .. } = self.first.insert(first);
@@ -98,20 +102,27 @@ impl<'py> Arguments<'py> {
         Ok((offer.take(queue)?, queue))
     }
 
-    /// Does the work without the GIL, and waits for its kernels.
+    /// Does the work without the GIL. It waits for the kernels, unless the libraries' later work follows them anyway.
     pub fn run<R: Send>(self, work: impl FnOnce(&Call) -> Result<R> + Send) -> PyResult<R> {
         let own = self.first.as_ref().map(|first| &first.queue);
-        let queue = || match (&self.chosen, own) {
-            (Some(chosen), _) => queue_on(chosen),
-            (None, Some(own)) => Ok(own.clone()),
-            (None, None) => queue_on(&automatic_device()?),
+        let is_in_place = |own: &&Queue| self.chosen.as_ref().is_none_or(|chosen| chosen == own.device());
+        let in_place = own.filter(is_in_place);
+        let queue = || match (in_place, &self.chosen) {
+            (Some(own), _) => Ok(own.clone()),
+            (None, Some(chosen)) => queue_on(chosen, Stream::Own),
+            (None, None) => queue_on(&automatic_device()?, Stream::Own),
         };
+        let is_ordered = in_place.is_some() && self.has_one_stream;
         let caller = self.first.as_ref().and_then(|first| Some((first.library?, first.queue.device().clone())));
         let call = Call { queue: queue().map_err(Exception::from)?, caller };
         let finish = || {
             let outcome = catch_unwind(AssertUnwindSafe(|| work(&call)));
             // After an error or a panic too, or else a fault would be left for the next call.
-            let finished = call.queue.fence().and(own.map_or(Ok(()), Queue::fence));
+            let finished = match in_place {
+                Some(queue) if is_ordered => queue.settle(),
+                Some(queue) => queue.fence(),
+                None => call.queue.fence().and(own.map_or(Ok(()), Queue::fence)),
+            };
             outcome.map(|result| finished.map_err(Exception::from).and(result))
         };
         let outcome = self.py.detach(|| interrupt::watch(finish))?;

@@ -2,7 +2,9 @@
 
 use granum::ErrorKind;
 use pyo3::PyErr;
-use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
+use pyo3::exceptions::{
+    PyArithmeticError, PyKeyboardInterrupt, PyMemoryError, PyOSError, PyRuntimeError, PyValueError,
+};
 use std::fmt;
 
 /// What the body of [`run!`](crate::run) gives.
@@ -16,6 +18,7 @@ pub type Result<T> = std::result::Result<T, Exception>;
 /// | `OutOfMemory` | `MemoryError` |
 /// | `Io` | `OSError` |
 /// | `Interrupted` | `KeyboardInterrupt` |
+/// | `Numerical` | `ArithmeticError` |
 /// | `Fault`, `Race` and the others | `RuntimeError` |
 ///
 /// All are built into Python, so that `multiprocessing` can send them back.
@@ -30,6 +33,7 @@ impl From<granum::Error> for Exception {
             ErrorKind::OutOfMemory => PyMemoryError::new_err(text),
             ErrorKind::Io => PyOSError::new_err(text),
             ErrorKind::Interrupted => PyKeyboardInterrupt::new_err(text),
+            ErrorKind::Numerical => PyArithmeticError::new_err(text),
             _ => PyRuntimeError::new_err(text),
         })
     }

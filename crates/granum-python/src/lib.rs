@@ -35,7 +35,7 @@ pub use output::Out;
 /// }
 /// ```
 ///
-/// The kernels follow the work that the arrays' library has queued, and are over when this returns.
+/// The kernels follow the work that the arrays' library has queued, and precede what it queues later.
 ///
 /// `run!(on device, |q, ..| ..)` runs them on a [`&Device`](granum::Device) of your choice, such as that of an array
 /// which a class keeps.

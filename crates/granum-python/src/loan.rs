@@ -2,17 +2,20 @@
 
 use crate::call::Call;
 use crate::queues::copy_if_elsewhere;
+use dlpark::python::ImportedDlpack;
 use granum::{Array, Element, Import, ImportMut, Result, View};
 
 /// An import, and its copy if the kernels run on another device.
 pub struct Loan<I, T, const N: usize> {
     import: I,
     copy: Option<Array<T, N>>,
+    /// It is dropped after the import.
+    _tensor: ImportedDlpack,
 }
 
 impl<I, T, const N: usize> Loan<I, T, N> {
-    pub(crate) fn new(import: I) -> Self {
-        Loan { import, copy: None }
+    pub(crate) fn new(import: I, tensor: ImportedDlpack) -> Self {
+        Loan { import, copy: None, _tensor: tensor }
     }
 }
 

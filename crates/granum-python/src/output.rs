@@ -2,7 +2,7 @@
 
 use crate::error::Exception;
 use crate::library::Library;
-use crate::queues::{copy_if_elsewhere, queue_on};
+use crate::queues::{Stream, copy_if_elsewhere, queue_on};
 use dlpark::ffi::DLDevice;
 use dlpark::python::{DlpackExporter, ExportRequest, export_dlpack};
 use dlpark::{DlpackFlags, legacy, versioned};
@@ -28,7 +28,7 @@ impl<'py, T: DlpackElement, const N: usize> IntoPyObject<'py> for Out<T, N> {
         let Out { array, caller } = self;
         let moved = || -> granum::Result<_> {
             let (library, device) = caller.map_or_else(|| "cpu".parse().map(|cpu| (Library::NumPy, cpu)), Ok)?;
-            let queue = queue_on(&device)?;
+            let queue = queue_on(&device, Stream::Own)?;
             let array = copy_if_elsewhere(&queue, &array)?.unwrap_or(array);
             queue.fence().map(|()| (library, array))
         };

@@ -1,11 +1,15 @@
 //! Asks an array of Python for its tensor, by DLPack's protocol.
 
 use crate::error::Exception;
+use crate::library::Library;
+use crate::queues::Stream;
 use dlpark::ffi::{DLDevice, DLDeviceType};
+use dlpark::python::consumer::exchange::ExchangeApi;
 use dlpark::python::consumer::stream::{self, DlpackStream, StreamArg};
 use dlpark::python::{ImportRequest, ImportedDlpack, from_dlpack};
 use granum::Queue;
 use pyo3::exceptions::{PyBufferError, PyTypeError};
+use pyo3::sync::PyOnceLock;
 use pyo3::types::PyDict;
 use pyo3::{intern, prelude::*};
 use std::ffi::c_void;
@@ -32,16 +36,40 @@ impl<'a, 'py> Offer<'a, 'py> {
         Ok(Offer { label, array, request, device })
     }
 
+    fn is_on_gpu(&self) -> bool {
+        [DLDeviceType::CUDA, DLDeviceType::ROCM].contains(&self.device.device_type)
+    }
+
+    /// The stream for work on the array. That is the default one if its library is known to be working there, and so to use
+    /// and free the array in order with it. Any other stream may be destroyed, or be capturing a graph.
+    pub fn stream(&self, library: Option<Library>) -> PyResult<Stream> {
+        static STREAM_OF_CUPY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let py = self.array.py();
+        let array = self.array.as_borrowed();
+        let is_default = match library.filter(|_| self.is_on_gpu()) {
+            Some(Library::PyTorch) => ExchangeApi::from_object(array)?
+                .is_some_and(|api| api.with_tensor_view_no_sync(array, |_, stream| stream.is_null()).unwrap_or(false)),
+            Some(Library::CuPy) => {
+                let current = STREAM_OF_CUPY.import(py, "cupy.cuda", "get_current_stream")?;
+                current.call1((self.device.device_id,))?.getattr(intern!(py, "ptr"))?.extract::<usize>()? == 0
+            }
+            _ => false,
+        };
+        Ok(if is_default { Stream::Default } else { Stream::Own })
+    }
+
     /// The producer makes the queue's later work wait for its own.
     pub fn take(self, queue: &Queue) -> PyResult<ImportedDlpack> {
         let py = self.array.py();
         let handle = queue.foreign(|foreign| Ok(foreign.stream())).map_err(Exception::from)?;
-        let stream = Stream { queue, handle };
-        let tensor = match self.request.import((!handle.is_null()).then_some(&stream), None) {
+        let consumer = self.is_on_gpu().then_some(Consumer { queue, handle });
+        let tensor = match self.request.import(consumer.as_ref().map(|consumer| consumer as _), None) {
             // The protocol's rule for a producer that is older than the argument `max_version`.
             Err(error) if error.is_instance_of::<PyTypeError>(py) => {
                 let keywords = PyDict::new(py);
-                keywords.set_item("stream", (!handle.is_null()).then_some(handle.addr()))?;
+                // For CUDA the protocol calls the default stream 1.
+                let least = usize::from(self.device.device_type == DLDeviceType::CUDA);
+                keywords.set_item("stream", consumer.map(|_| handle.addr().max(least)))?;
                 let capsule = self.array.call_method(intern!(py, "__dlpack__"), (), Some(&keywords));
                 capsule.and_then(|capsule| from_dlpack(capsule.as_borrowed(), None, None))
             }
@@ -64,21 +92,23 @@ fn unshared(py: Python, label: &str, cause: PyErr) -> PyErr {
     error
 }
 
-/// That of a queue on a GPU.
-struct Stream<'a> {
+/// The stream of a queue on a GPU.
+struct Consumer<'a> {
     queue: &'a Queue,
     handle: *mut c_void,
 }
 
 // SAFETY: the stream lasts as long as the queue, which is on the array's device.
-unsafe impl DlpackStream for Stream<'_> {
+unsafe impl DlpackStream for Consumer<'_> {
     fn as_python_arg(&self, _: Python, device: DLDevice) -> PyResult<StreamArg> {
         if device.device_type == DLDeviceType::ROCM { stream::rocm(self.handle) } else { Ok(stream::cuda(self.handle)) }
     }
 
     unsafe fn wait_for_producer(&self, _: DLDevice, producer: *mut c_void) -> PyResult<bool> {
-        // SAFETY: the caller gives a live stream of the array's device.
-        unsafe { self.queue.wait_for_stream(producer) }.map_err(Exception::from)?;
+        if producer != self.handle {
+            // SAFETY: the caller gives a live stream of the array's device.
+            unsafe { self.queue.wait_for_stream(producer) }.map_err(Exception::from)?;
+        }
         Ok(true)
     }
 }

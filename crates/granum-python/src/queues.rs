@@ -5,13 +5,29 @@ use granum::{Array, Device, Element, Queue, Result, View, column_major, row_majo
 use std::cell::RefCell;
 use std::sync::LazyLock;
 
-/// This thread's queue on the device. Threads have their own, so that none waits for another's kernels or gets their
-/// faults.
-pub(crate) fn queue_on(device: &Device) -> Result<Queue> {
-    thread_local!(static QUEUES: RefCell<Vec<Queue>> = const { RefCell::new(Vec::new()) });
-    QUEUES.with_borrow_mut(|queues| match queues.iter().find(|queue| queue.device() == device) {
-        Some(queue) => Ok(queue.clone()),
-        None => Ok(queues.push_mut(Queue::interruptible(device, is_interrupted)?).clone()),
+/// The stream that a queue's work goes on.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Stream {
+    Own,
+    /// That of a GPU, on which PyTorch and CuPy work unless they are told otherwise.
+    Default,
+}
+
+/// This thread's queue on the device. Threads have their own, so that none gets another's faults.
+pub(crate) fn queue_on(device: &Device, stream: Stream) -> Result<Queue> {
+    thread_local!(static QUEUES: RefCell<Vec<(Queue, Stream)>> = const { RefCell::new(Vec::new()) });
+    QUEUES.with_borrow_mut(|queues| {
+        if let Some((queue, _)) = queues.iter().find(|(queue, own)| queue.device() == device && *own == stream) {
+            return Ok(queue.clone());
+        }
+        let queue = match stream {
+            Stream::Own => Queue::new(device)?,
+            // SAFETY: the default stream is never destroyed.
+            Stream::Default => unsafe { Queue::from_stream(device, std::ptr::null_mut())? },
+        };
+        queue.interrupt_when(is_interrupted)?;
+        queues.push((queue.clone(), stream));
+        Ok(queue)
     })
 }
 

@@ -1,5 +1,6 @@
 """Arrays that go in and come out."""
 
+import contextlib
 import gc
 import resource
 import sys
@@ -127,16 +128,20 @@ def test_results_are_freed(in_place):
     assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 100_000  # KiB, of the 500,000 that they took
 
 
-def test_kernels_keep_their_place_between_long_ones_of_the_library(mutable):
+@pytest.mark.parametrize("is_default", [True, False])
+def test_kernels_keep_their_place_between_long_ones_of_the_library(mutable, is_default):
     if mutable.device == "cpu":
         pytest.skip("on the CPU the library queues nothing")
     xp = mutable.module
     identity = mutable.array(np.eye(4096, dtype=np.float32))
-    with xp.cuda.stream(xp.cuda.Stream()) if mutable.name == "torch" else xp.cuda.Stream(non_blocking=True):
+    other = xp.cuda.stream(xp.cuda.Stream()) if mutable.name == "torch" else xp.cuda.Stream(non_blocking=True)
+    with contextlib.nullcontext() if is_default else other:
         y = identity * 3
         for _ in range(20):
             y = y @ identity
-        probes.axpy(1, identity, y)
+        # The library takes the memory of the first argument back at once, and uses it for the next product.
+        probes.axpy(0.5, identity * 2, y)
+        y = y @ identity
         doubled = probes.doubled_and_signs(y)[0]
         for _ in range(20):
             y = y @ identity
@@ -145,3 +150,15 @@ def test_kernels_keep_their_place_between_long_ones_of_the_library(mutable):
         del doubled
         probes.doubled_and_signs(identity)
         mutable.assert_holds(total, 12 * np.eye(4096, dtype=np.float32))
+
+
+def test_a_result_is_made_and_used_between_long_kernels_of_the_library(library):
+    if library.device == "cpu":
+        pytest.skip("on the CPU the library queues nothing")
+    identity = library.array(np.eye(4096, dtype=np.float32))
+    y = identity
+    for _ in range(3):
+        for _ in range(20):
+            y = y @ identity
+        y = probes.doubled_and_signs(y)[0]
+    library.assert_holds(y @ identity, 8 * np.eye(4096, dtype=np.float32))

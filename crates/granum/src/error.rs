@@ -30,8 +30,11 @@ pub enum ErrorKind {
     Io,
     /// The device or its compiler failed. The queue may be unusable.
     Driver,
-    /// The queue was [told to stop](crate::Queue::interruptible), and did not make a launch.
+    /// The queue was [told to stop](crate::Queue::interrupt_when), and did not make a launch.
     Interrupted,
+    /// The arithmetic has failed: a matrix is singular, a number is not finite, or a solver has broken down or has not
+    /// converged.
+    Numerical,
 }
 
 impl Error {

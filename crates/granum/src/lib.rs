@@ -69,7 +69,7 @@ pub use interop::{Foreign, Import, ImportMut, RawView, Replacement, c_status};
 pub use interop::{NpyElement, NpyHeader};
 pub use language::{Body, DeviceType, Element, Integer, Kernel, Number, Real};
 pub use order::Order;
-pub use pattern::{Arrays, Graph, TeamSizes, Teams};
+pub use pattern::{Arrays, Graph, Loans, TeamSizes, Teams};
 pub use policy::{Dynamic, MdRange, Policy, Ranges};
 pub use profile::{Activity, Profile, ProfileEntry, Profiler, Region, region};
 pub use queue::{Event, MemoryPool, PoolStats, Queue, Traffic};

@@ -21,6 +21,7 @@ impl ErrorKind {
             ErrorKind::Io => 7,
             ErrorKind::Driver => 8,
             ErrorKind::Interrupted => 9,
+            ErrorKind::Numerical => 10,
         }
     }
 }

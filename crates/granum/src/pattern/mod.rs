@@ -9,7 +9,7 @@ mod teams;
 mod total;
 mod uploads;
 
-pub use graph::{Arrays, Graph};
+pub use graph::{Arrays, Graph, Loans};
 pub(crate) use graph::{Loan, Owner};
 pub use teams::{TeamSizes, Teams};
 

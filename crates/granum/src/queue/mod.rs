@@ -13,8 +13,9 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::profile::{self, Work};
 use crate::work::{Direction, Transfer};
 use pool::Ledger;
+use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::{fmt, sync::Arc};
+use std::sync::{Arc, OnceLock};
 
 /// Runs work on a device, in order. Clones are the same queue, and threads may share one.
 ///
@@ -52,7 +53,7 @@ struct Shared {
 pub(crate) struct Embedding {
     /// Whether the stream is the program's, which may then count on its order.
     pub owns_stream: bool,
-    pub is_interrupted: Option<Box<dyn Fn() -> bool + Send + Sync>>,
+    pub is_interrupted: OnceLock<Box<dyn Fn() -> bool + Send + Sync>>,
 }
 
 /// The data that a queue has moved or cleared outside kernels, from [`Queue::traffic`].
@@ -88,15 +89,17 @@ impl Queue {
         device.open().map(|backend| Queue::on(device, backend))
     }
 
-    /// As [`new`](Self::new), for a queue that calls `is_interrupted` before each launch of your kernels, and between
-    /// the rounds of a graph. If that gives `true`, the launch is not made, and its error is
-    /// [`Interrupted`](ErrorKind::Interrupted). Earlier launches run to their end.
+    /// Makes the queue call `is_interrupted` before each launch of your kernels, and between the rounds of a graph. If
+    /// that gives `true`, the launch is not made, and its error is [`Interrupted`](ErrorKind::Interrupted). Earlier
+    /// launches run to their end.
     ///
     /// Granum's own copies, sorts and containers are never interrupted, because they would be left half done.
-    pub fn interruptible(device: &Device, is_interrupted: impl Fn() -> bool + Send + Sync + 'static) -> Result<Queue> {
-        profile::set_up()?;
-        let embedding = Embedding { is_interrupted: Some(Box::new(is_interrupted)), ..Embedding::default() };
-        Ok(Queue::embedded(device, device.open()?, embedding))
+    ///
+    /// # Errors
+    /// If the queue already has such a test.
+    pub fn interrupt_when(&self, is_interrupted: impl Fn() -> bool + Send + Sync + 'static) -> Result<()> {
+        let refusal = |_| Error::invalid("the queue already has a test for interrupts; make one that asks both");
+        self.embedding().is_interrupted.set(Box::new(is_interrupted)).map_err(refusal)
     }
 
     pub(crate) fn on(device: &Device, backend: Arc<dyn Backend>) -> Queue {
@@ -117,11 +120,11 @@ impl Queue {
 
     #[inline]
     pub(crate) fn is_interruptible(&self) -> bool {
-        self.embedding().is_interrupted.is_some()
+        self.embedding().is_interrupted.get().is_some()
     }
 
     pub(crate) fn refuse_if_interrupted(&self, work: fmt::Arguments) -> Result<()> {
-        if self.embedding().is_interrupted.as_ref().is_some_and(|is_interrupted| is_interrupted()) {
+        if self.embedding().is_interrupted.get().is_some_and(|is_interrupted| is_interrupted()) {
             return Err(Error::new(ErrorKind::Interrupted, format!("the queue was interrupted before {work}")));
         }
         Ok(())

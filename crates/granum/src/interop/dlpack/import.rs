@@ -8,7 +8,8 @@ use crate::queue::Queue;
 use dlpark::{DlpackFlags, Managed, ManagedTensorBase, tensor::compact_strides};
 
 impl<T: DlpackElement, const N: usize> Import<T, N> {
-    /// Imports a tensor with no copy, and keeps it until the import is dropped. This needs the feature `dlpark-0_10`.
+    /// Imports a tensor with no copy, and keeps it until the import is dropped and the work on it is over. This needs the
+    /// feature `dlpark-0_10`.
     ///
     /// # Errors
     /// If the tensor has another type, rank or device, or as [`from_raw_parts`](Self::from_raw_parts). Nothing is
@@ -22,6 +23,17 @@ impl<T: DlpackElement, const N: usize> Import<T, N> {
         label: &str,
         tensor: Managed<M>,
     ) -> Result<Self> {
+        let parts = parts(q, label, &tensor)?;
+        // SAFETY: as the caller promises.
+        unsafe { Parts { lease: Some(Box::new(tensor)), ..parts }.for_reading(q, label) }
+    }
+
+    /// As [`from_dlpack`](Self::from_dlpack), but the caller keeps the tensor. On a queue that is on the producer's
+    /// [stream](Queue::from_stream), dropping the import then waits for nothing.
+    ///
+    /// # Safety
+    /// As there, and the tensor's memory must last as [`from_raw_parts`](Self::from_raw_parts) asks.
+    pub unsafe fn from_dlpack_ref<M: ManagedTensorBase>(q: &Queue, label: &str, tensor: &Managed<M>) -> Result<Self> {
         // SAFETY: as the caller promises.
         unsafe { parts(q, label, tensor)?.for_reading(q, label) }
     }
@@ -40,21 +52,39 @@ impl<T: DlpackElement, const N: usize> ImportMut<T, N> {
         label: &str,
         tensor: Managed<M>,
     ) -> Result<Self> {
-        if tensor.flags().contains(DlpackFlags::READ_ONLY) {
-            return Err(Error::invalid(format!("{label:?} is read-only, and would be written; pass a copy")));
-        } else if tensor.flags().contains(DlpackFlags::IS_COPIED) {
-            let problem = format!("{label:?} was copied on its way here, so what is written to it would be lost");
-            return Err(Error::invalid(format!("{problem}; pass an array that its library can share")));
-        }
+        let parts = writable_parts(q, label, &tensor)?;
         // SAFETY: as the caller promises.
-        unsafe { parts(q, label, tensor)?.for_writing(q, label) }
+        unsafe { Parts { lease: Some(Box::new(tensor)), ..parts }.for_writing(q, label) }
+    }
+
+    /// As [`Import::from_dlpack_ref`], with the errors of [`from_dlpack`](Self::from_dlpack).
+    ///
+    /// # Safety
+    /// As for both.
+    pub unsafe fn from_dlpack_ref<M: ManagedTensorBase>(q: &Queue, label: &str, tensor: &Managed<M>) -> Result<Self> {
+        // SAFETY: as the caller promises.
+        unsafe { writable_parts(q, label, tensor)?.for_writing(q, label) }
     }
 }
 
-fn parts<T: DlpackElement, const N: usize, M: ManagedTensorBase + 'static>(
+fn writable_parts<T: DlpackElement, const N: usize, M: ManagedTensorBase>(
     q: &Queue,
     label: &str,
-    managed: Managed<M>,
+    tensor: &Managed<M>,
+) -> Result<Parts<T, N>> {
+    if tensor.flags().contains(DlpackFlags::READ_ONLY) {
+        return Err(Error::invalid(format!("{label:?} is read-only, and would be written; pass a copy")));
+    } else if tensor.flags().contains(DlpackFlags::IS_COPIED) {
+        let problem = format!("{label:?} was copied on its way here, so what is written to it would be lost");
+        return Err(Error::invalid(format!("{problem}; pass an array that its library can share")));
+    }
+    parts(q, label, tensor)
+}
+
+fn parts<T: DlpackElement, const N: usize, M: ManagedTensorBase>(
+    q: &Queue,
+    label: &str,
+    managed: &Managed<M>,
 ) -> Result<Parts<T, N>> {
     let malformed = |error| Error::invalid(format!("{label:?} is no valid tensor of DLPack: {error}"));
     let tensor = managed.validate().map_err(malformed)?;
@@ -67,7 +97,10 @@ fn parts<T: DlpackElement, const N: usize, M: ManagedTensorBase + 'static>(
 
     let inner = inner_shape::<T>();
     let shape = tensor.shape();
-    let strides = tensor.strides_or_compact().map_err(malformed)?;
+    // CuPy divides a negative number of bytes as if it were unsigned. Such a stride is right once the address wraps.
+    let bytes = size_of::<T::Leaf>() as i64;
+    let wrapped = |stride: &i64| stride.wrapping_mul(bytes) / bytes;
+    let strides: Vec<_> = tensor.strides_or_compact().map_err(malformed)?.iter().map(wrapped).collect();
     let dense = compact_strides(&inner).map_err(malformed)?;
     let scalars = inner.iter().product::<i64>().max(1);
     let fits = |axis: usize| if axis < N { strides[axis] % scalars == 0 } else { strides[axis] == dense[axis - N] };
@@ -80,6 +113,6 @@ fn parts<T: DlpackElement, const N: usize, M: ManagedTensorBase + 'static>(
         shape: std::array::from_fn(|axis| shape[axis] as usize),
         strides: std::array::from_fn(|axis| (strides[axis] / scalars) as isize),
         start: tensor.data_ptr().wrapping_byte_add(tensor.byte_offset() as usize).cast_mut().cast(),
-        lease: Some(Box::new(managed)),
+        lease: None,
     })
 }

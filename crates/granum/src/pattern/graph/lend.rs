@@ -11,7 +11,8 @@ use crate::language::Element;
 use crate::queue::Queue;
 
 /// What [`Graph::run`](super::Graph::run) and [`Queue::salvage`] take: a `&` or a `&mut` to an [`Array`], a [`View`] of
-/// all of one, a [`Soa`](crate::Soa) or a container, or a tuple of up to 12 such values, which may be tuples again.
+/// all of one, a [`Soa`](crate::Soa) or a container; a tuple of up to 12 such values, which may be tuples again; or
+/// [`Loans`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot lend arrays to a graph",
     note = "pass a tuple of references to whole arrays, `Soa`s and containers, such as `(&mut u, &f)`"
@@ -19,6 +20,42 @@ use crate::queue::Queue;
 pub trait Arrays: Lend {}
 
 impl<L: Lend> Arrays for L {}
+
+/// Any number of [`Arrays`], for code that learns only at run time what its graph uses.
+///
+/// ```
+/// # use granum::{Graph, Loans, prelude::*};
+/// # let q = Queue::auto()?;
+/// let mut levels = vec![Array::<f64, 1>::zeros(&q, "fine", [8])?, Array::zeros(&q, "coarse", [4])?];
+/// let mut reset = Graph::new(&q);
+/// levels.iter_mut().try_for_each(|level| reset.fill(level, 1.0))?;
+/// let mut loans = Loans::default();
+/// levels.iter_mut().for_each(|level| loans.add(level));
+/// reset.run(loans)?;
+/// assert_eq!(levels[1].to_vec()?, [1.0; 4]);
+/// # Ok::<(), granum::Error>(())
+/// ```
+#[derive(Default)]
+pub struct Loans<'a>(Vec<Box<dyn Lend + 'a>>);
+
+impl<'a> Loans<'a> {
+    /// Lends these too.
+    pub fn add(&mut self, arrays: impl Arrays + 'a) {
+        self.0.push(Box::new(arrays));
+    }
+}
+
+impl Lend for Loans<'_> {
+    fn lend<'a>(&'a self, lent: &mut Vec<Loan<'a>>) {
+        self.0.iter().for_each(|arrays| arrays.lend(lent));
+    }
+}
+
+impl std::fmt::Debug for Loans<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Loans").finish_non_exhaustive()
+    }
+}
 
 /// The borrow of one allocation.
 pub struct Loan<'a> {

@@ -3,7 +3,7 @@
 mod lend;
 mod slots;
 
-pub use lend::Arrays;
+pub use lend::{Arrays, Loans};
 pub(crate) use lend::{Loan, Owner};
 
 use super::job::{For, Reduce, Scan};
@@ -196,7 +196,8 @@ impl Graph {
         })
     }
 
-    pub(crate) fn queue(&self) -> &Queue {
+    /// The queue on which it runs.
+    pub fn queue(&self) -> &Queue {
         &self.queue
     }
 

@@ -100,3 +100,20 @@ fn a_tensor_must_be_what_the_import_says() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_borrowed_tensor_may_have_the_wrapped_strides_of_cupy() -> Result<()> {
+    let q = open("cpu:1")?;
+    let mut values = Box::new([0.0f32, 1.0, 2.0]);
+    let data = values.as_mut_ptr().cast();
+    let backwards = (4u64.wrapping_neg() / 4) as i64;
+    let mut tensor = Fixed::new([3], [backwards]).initialize(values).unwrap();
+    tensor.set_data(data).set_byte_offset(8).set_dtype(DLDataType::F32).set_device(DLDevice::CPU);
+    // SAFETY: the tensor owns its values, and outlasts both imports.
+    unsafe {
+        let tensor: Dlpack = tensor.finish();
+        ImportMut::<f32, 1>::from_dlpack_ref(&q, "t", &tensor)?.slice_mut(0).fill(5.0)?;
+        assert_holds(&*Import::<f32, 1>::from_dlpack_ref(&q, "t", &tensor)?, &[5.0, 1.0, 0.0]);
+    }
+    Ok(())
+}

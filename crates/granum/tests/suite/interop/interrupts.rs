@@ -10,7 +10,9 @@ fn an_interrupt_stops_launches_and_rounds_and_lets_earlier_ones_finish() {
     each_device(|q| {
         let allowed = Arc::new(AtomicI32::new(i32::MAX));
         let left = allowed.clone();
-        let q = &Queue::interruptible(q.device(), move || left.fetch_sub(1, Relaxed) <= 0)?;
+        let q = &Queue::new(q.device())?;
+        q.interrupt_when(move || left.fetch_sub(1, Relaxed) <= 0)?;
+        assert_invalid(&error_of(q.interrupt_when(|| true)), &["already has a test"]);
         let mut x = upload(q, "x", &[0; 4])?;
         let mut graph = Graph::new(q);
         graph.parallel_for("count", 0..4, kernel!(|i| x[i] += 1))?;
