@@ -23,7 +23,7 @@ impl Clock {
     };
 
     /// Three runs, however long they take: enough to show a result that depends on the run before.
-    #[cfg(test)]
+    #[allow(dead_code, reason = "`granum-bench` needs it only for its tests")]
     pub const BRIEF: Self = Self { warm_up: Duration::ZERO, budget: Duration::ZERO, ..Self::STEADY };
 
     /// The median wall time of `work` in microseconds. `work` must wait for whatever it starts.

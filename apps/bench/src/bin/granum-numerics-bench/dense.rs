@@ -1,0 +1,5 @@
+//! Dense linear algebra.
+
+use crate::Workload;
+
+pub const WORKLOADS: &[Workload] = &[];

@@ -1,0 +1,5 @@
+//! Fourier transforms.
+
+use crate::Workload;
+
+pub const WORKLOADS: &[Workload] = &[];

@@ -1,0 +1,5 @@
+//! Searches for neighbours.
+
+use crate::Workload;
+
+pub const WORKLOADS: &[Workload] = &[];

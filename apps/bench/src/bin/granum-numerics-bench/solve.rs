@@ -1,0 +1,5 @@
+//! Iterative solvers.
+
+use crate::Workload;
+
+pub const WORKLOADS: &[Workload] = &[];

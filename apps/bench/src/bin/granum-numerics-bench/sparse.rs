@@ -1,0 +1,5 @@
+//! Sparse matrices.
+
+use crate::Workload;
+
+pub const WORKLOADS: &[Workload] = &[];
