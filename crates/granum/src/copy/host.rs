@@ -14,12 +14,9 @@ const BLOCK_BYTES: usize = 256 << 10;
 const MOST_BLOCKS: usize = 256;
 /// From this size on, the target would not stay in the cache anyway.
 const UNCACHED_BYTES: usize = 64 << 20;
-/// Where the ends differ in their fastest axis, the runs of a tile along that of the target and of the source.
-/// It touches few enough pages for the TLB.
+/// Where the ends differ in their fastest axis, the runs of a tile along that of the target and of the source. The
+/// lines that one row of it reads fill half of a first-level cache, and serve the next rows too.
 const TILE: [usize; 2] = [256, 64];
-/// A tile is copied in squares of this edge. One uses whole lines of both ends, even if all its rows compete for one set of
-/// the cache.
-const SQUARE: usize = 8;
 
 /// # Safety
 /// Both ends must be valid and apart, and nothing else may write either or read the target meanwhile.
@@ -67,49 +64,28 @@ fn each_run(route: &Route, visit: impl Fn(*const u8, *mut u8)) {
     let second = route.fastest(FROM).filter(|&axis| axis > 0).unwrap_or(1);
     let [along, across] = [0, second].map(|axis| axes.get(axis).copied().unwrap_or(Axis::SINGLE));
     let outer = || axes.iter().enumerate().skip(1).filter(|(axis, _)| *axis != second).map(|(_, axis)| axis);
-    let is_transposed = across.distance(FROM) < along.distance(FROM) && across.extent > 1;
+    let tile = if across.distance(FROM) < along.distance(FROM) && across.extent > 1 { TILE } else { [usize::MAX; 2] };
     for mut plane in 0..outer().map(|axis| axis.extent).product() {
         let mut starts = route.starts;
         for axis in outer() {
             starts = axis.moved(starts, plane % axis.extent);
             plane /= axis.extent;
         }
-        let corner = |[a, b]: [usize; 2]| along.moved(across.moved(starts, b), a);
-        let plane = [along.extent, across.extent];
-        if !is_transposed {
-            rectangle(starts, [along, across], plane, &visit);
-            continue;
+        for b in (0..across.extent).step_by(tile[1]) {
+            for a in (0..along.extent).step_by(tile[0]) {
+                let edges = [tile[0].min(along.extent - a), tile[1].min(across.extent - b)];
+                each_in_tile(along.moved(across.moved(starts, b), a), [along, across], edges, &visit);
+            }
         }
-        each_part([0; 2], plane, TILE, |first, tile| {
-            each_part(first, tile, [SQUARE; 2], |first, edges| match edges {
-                [SQUARE, SQUARE] => square(corner(first), &[along, across], &visit),
-                _ => rectangle(corner(first), [along, across], edges, &visit),
-            });
-        });
     }
 }
 
-#[inline(always)]
-fn rectangle(corner: [u64; 2], [along, across]: [Axis; 2], edges: [usize; 2], visit: &impl Fn(*const u8, *mut u8)) {
+/// Inlined, its loop would lose registers to those around it.
+#[inline(never)]
+fn each_in_tile(corner: [u64; 2], [along, across]: [Axis; 2], edges: [usize; 2], visit: &impl Fn(*const u8, *mut u8)) {
     for row in (0..edges[1]).map(|b| across.moved(corner, b)) {
         for [to, from] in (0..edges[0]).map(|a| along.moved(row, a)) {
             visit(from as *const u8, to as *mut u8);
-        }
-    }
-}
-
-/// Inlined, each of its addresses would become a counter of the loops around it.
-#[inline(never)]
-fn square(corner: [u64; 2], axes: &[Axis; 2], visit: &impl Fn(*const u8, *mut u8)) {
-    rectangle(corner, *axes, [SQUARE; 2], visit);
-}
-
-/// Cuts a rectangle into parts of at most these edges, and visits the first index and the edges of each.
-#[inline(always)]
-fn each_part(first: [usize; 2], edges: [usize; 2], most: [usize; 2], visit: impl Fn([usize; 2], [usize; 2])) {
-    for b in (0..edges[1]).step_by(most[1]) {
-        for a in (0..edges[0]).step_by(most[0]) {
-            visit([first[0] + a, first[1] + b], [most[0].min(edges[0] - a), most[1].min(edges[1] - b)]);
         }
     }
 }
