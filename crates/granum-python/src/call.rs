@@ -62,6 +62,7 @@ pub struct Arguments<'py> {
 struct First {
     label: String,
     library: Option<Library>,
+    stream: Stream,
     queue: Queue,
 }
 
@@ -84,14 +85,15 @@ impl<'py> Arguments<'py> {
         let offer = protocol::Offer::new(label, array)?;
         let unreachable = |error| PyValueError::new_err(format!("{label:?} cannot be used where it is: {error}"));
         let device = Device::from_dlpack(offer.device).map_err(unreachable)?;
-        let stream = offer.stream(library)?;
+        let like_first = self.first.as_ref().filter(|first| first.library == library).map(|first| first.stream);
+        let stream = like_first.map_or_else(|| offer.stream(library), Ok)?;
         self.has_one_stream &= stream == Stream::Default;
         let first = match self.first.take() {
             Some(first) => first,
             None => {
                 // The host's memory is that of several devices.
                 let chosen = self.chosen.as_ref().filter(|chosen| chosen.to_dlpack() == device.to_dlpack());
-                First { label: label.into(), library, queue: queue_on(chosen.unwrap_or(&device), stream)? }
+                First { label: label.into(), library, stream, queue: queue_on(chosen.unwrap_or(&device), stream)? }
             }
         };
         let First { label: other, queue, .. } = self.first.insert(first);

@@ -16,8 +16,17 @@ pub(crate) enum Library {
 impl Library {
     /// That of the array's class, or of one that it derives from.
     pub fn of(array: &Bound<PyAny>) -> PyResult<Option<Library>> {
-        for class in array.get_type().mro() {
-            let module = class.getattr(intern!(array.py(), "__module__"))?;
+        // Most programs have one class, and reading its names takes a tenth of a call.
+        static FIRST: PyOnceLock<(Py<PyType>, Option<Library>)> = PyOnceLock::new();
+        let class = array.get_type();
+        let (first, library) =
+            FIRST.get_or_try_init(array.py(), || PyResult::Ok((class.clone().unbind(), Library::of_class(&class)?)))?;
+        if class.is(first) { Ok(*library) } else { Library::of_class(&class) }
+    }
+
+    fn of_class(class: &Bound<PyType>) -> PyResult<Option<Library>> {
+        for class in class.mro() {
+            let module = class.getattr(intern!(class.py(), "__module__"))?;
             let Ok(module) = module.cast::<PyString>() else { continue };
             return Ok(Some(match module.to_cow()?.split('.').next() {
                 Some("numpy") => Library::NumPy,

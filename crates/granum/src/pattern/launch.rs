@@ -10,7 +10,7 @@ use crate::queue::Queue;
 use granum_ir::ir::{ArrayId, Home};
 use granum_ir::prove::conflict::Conflict;
 use granum_ir::source::view_words;
-use std::{cell::Cell, path::Path};
+use std::cell::Cell;
 
 /// A view that a launch captures.
 pub(super) struct Use<'a> {
@@ -50,8 +50,8 @@ impl Launch<'_> {
 
     /// Whether the kernel is written in this crate.
     fn is_granums_own(&self) -> bool {
-        let sources = Path::new(file!()).ancestors().nth(2).expect("this file is in `src/pattern`");
-        Path::new(self.kernel.start.file).starts_with(sources)
+        const SOURCES: &str = file!().split_at(file!().len() - "pattern/launch.rs".len()).0;
+        self.kernel.start.file.starts_with(SOURCES)
     }
 
     fn check_views(&self, queue: &Queue) -> Result<()> {
