@@ -130,7 +130,7 @@ impl<T: Element, const N: usize> View<T, N> {
     }
 
     /// The queue that made the array.
-    pub(crate) fn queue(&self) -> &Queue {
+    pub fn queue(&self) -> &Queue {
         &self.allocation().queue
     }
 

@@ -15,7 +15,7 @@ use crate::queue::Queue;
 /// [`Loans`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot lend arrays to a graph",
-    note = "pass a tuple of references to whole arrays, `Soa`s and containers, such as `(&mut u, &f)`"
+    note = "pass a tuple of references to whole arrays, `Soa`s and containers, such as `(&mut u, &f)`; or add any number of them to a `granum::Loans`"
 )]
 pub trait Arrays: Lend {}
 
@@ -83,7 +83,7 @@ impl<'a> Loan<'a> {
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot lend arrays to a graph",
-    note = "pass references to whole arrays, `Soa`s and containers; of a struct, pass the fields: `(&mut s.u, &s.f)`"
+    note = "pass references to whole arrays, `Soa`s and containers; of a struct, pass the fields: `(&mut s.u, &s.f)`; add those of a list to a `granum::Loans`"
 )]
 pub trait Lend {
     fn lend<'a>(&'a self, lent: &mut Vec<Loan<'a>>);
@@ -92,7 +92,7 @@ pub trait Lend {
 /// A value whose borrow is one of the whole of these allocations.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot lend arrays to a graph",
-    note = "pass references to whole arrays, `Soa`s and containers; of a struct, pass the fields: `(&mut s.u, &s.f)`"
+    note = "pass references to whole arrays, `Soa`s and containers; of a struct, pass the fields: `(&mut s.u, &s.f)`; add those of a list to a `granum::Loans`"
 )]
 pub trait Owner {
     fn allocations<'a>(&'a self, visit: &mut dyn FnMut(Loan<'a>));
