@@ -5,7 +5,7 @@
 use granum_checks::repository;
 use std::{collections::BTreeSet, env, fs, process::Command};
 
-const PACKAGES: [&str; 4] = ["granum", "granum-io", "granum-mpi", "granum-python"];
+const PACKAGES: [&str; 5] = ["granum", "granum-io", "granum-mpi", "granum-numerics", "granum-python"];
 
 fn listing(package: &str) -> String {
     let json = repository().join("target/doc").join(package.replace('-', "_")).with_extension("json");

@@ -32,6 +32,9 @@ const GRANUM_IR: Layers = &[
 const GRANUM_IO: Layers =
     &[&["error", "element"], &["description", "replace"], &["source", "stream"], &["hdf5", "npz", "vtk"]];
 
+const GRANUM_NUMERICS: Layers =
+    &[&["error", "scalar", "engine", "launcher"], &["dense", "fft", "neighbours", "sparse"], &["solve"]];
+
 const GRANUM_PYTHON: Layers =
     &[&["error", "library", "interrupt"], &["queues", "protocol"], &["output"], &["call"], &["loan", "argument"]];
 
@@ -80,6 +83,7 @@ fn imports_run_one_way() {
         ("granum-ir", GRANUM_IR),
         ("granum-io", GRANUM_IO),
         ("granum-mpi", GRANUM_MPI),
+        ("granum-numerics", GRANUM_NUMERICS),
         ("granum-python", GRANUM_PYTHON),
     ];
     for (package, layers) in packages {

@@ -54,6 +54,9 @@ pub use point::{PendingReceive, PendingSend};
 /// The formats that [`Comm::save`] and [`Comm::load`] work with.
 #[cfg(feature = "io")]
 pub use granum_io;
+/// Its `stepwise_cg` takes distributed arrays.
+#[cfg(feature = "numerics")]
+pub use granum_numerics;
 /// The version of the `mpi` crate whose communicators [`run_on`] takes.
 pub use mpi;
 

@@ -9,6 +9,8 @@ mod overlap;
 mod packing;
 mod sheets;
 mod summing;
+#[cfg(feature = "numerics")]
+mod vector;
 mod whole;
 
 pub use blocks::Blocks;

@@ -11,5 +11,7 @@ mod meshes;
 mod messages;
 mod particles;
 mod placement;
+#[cfg(feature = "numerics")]
+mod solvers;
 mod support;
 mod tools;

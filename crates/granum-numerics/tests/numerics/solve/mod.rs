@@ -1,1 +1,6 @@
 //! Iterative solvers.
+
+mod failures;
+mod methods;
+mod multigrid;
+mod systems;
