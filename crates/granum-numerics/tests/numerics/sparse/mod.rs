@@ -1,1 +1,5 @@
 //! Sparse matrices.
+
+mod assembly;
+mod model;
+mod products;
