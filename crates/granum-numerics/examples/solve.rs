@@ -4,7 +4,7 @@
 
 use granum::{Error, ErrorKind, NpyElement, Result, prelude::*};
 use granum_numerics::solve::{Goal, Jacobi, Method, Multigrid, Progress, Solver};
-use granum_numerics::sparse::Csr;
+use granum_numerics::sparse::{Csr, Field, MatrixMarket};
 use granum_numerics::{Complex, Scalar};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -74,9 +74,9 @@ fn attempt<T: Scalar>(
     solver.solve(x, &ones, Goal::new(TOLERANCE).max_iterations(iterations).progress(show))
 }
 
-fn solve<T: Scalar + NpyElement>(matrix: &Path, output: &Path) -> Result<()> {
+fn solve<T: Scalar + NpyElement>(file: MatrixMarket, matrix: &Path, output: &Path) -> Result<()> {
     let q = Queue::auto()?;
-    let a = Csr::<T>::read_matrix_market(&q, matrix)?;
+    let a = file.into_csr::<T>(&q)?;
     let rows = a.rows();
     eprintln!("{rows} x {} with {} entries, on {}", a.columns(), a.entries(), q.device());
     let is_empty = kernel!(|row: usize| a.range(row).all(|at| a.values()[at] == T::from_f64(0.0)));
@@ -111,6 +111,9 @@ fn main() -> ExitCode {
         eprintln!("usage: solve A.mtx x.npy");
         return ExitCode::from(2);
     };
-    let run = || if IS_COMPLEX { solve::<Complex<f64>>(matrix, output) } else { solve::<f64>(matrix, output) };
-    run().inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    let run = |file: MatrixMarket| match file.field() {
+        Field::Complex => solve::<Complex<f64>>(file, matrix, output),
+        _ => solve::<f64>(file, matrix, output),
+    };
+    MatrixMarket::open(matrix).and_then(run).inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

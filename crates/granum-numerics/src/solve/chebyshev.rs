@@ -81,11 +81,11 @@ pub(super) struct Smoother<T: Scalar> {
 impl<T: Scalar> Smoother<T> {
     pub fn new(q: &Queue, a: &Csr<T>, Jacobi { inverse }: Jacobi<T>) -> Result<Self> {
         let rows = 0..a.rows();
-        let row_sum = kernel!(|row: usize| {
+        let row_sum = kernel!(|[row]: [usize; 1]| {
             a.range(row).map(|at| a.values()[at].modulus()).fold(T::Real::ZERO, |sum, term| sum + term)
                 * inverse[row].modulus()
         });
-        let sums = Array::from_fn(q, "row sums", [a.rows()], kernel!(|[row]: [usize; 1]| row_sum.call(row)))?;
+        let sums = Array::from_fn(q, "row sums", [a.rows()], row_sum)?;
         let is_unfit = kernel!(|row: usize| !sums[row].has_finite_parts());
         if let Some(row) = q.find("Chebyshev: check", rows.clone(), is_unfit)? {
             return Err(numerical(format!("row {row} of {:?} is not finite; check what computes it", a.label())));

@@ -3,7 +3,7 @@
 use super::operator::Operator;
 use super::refine::{Ending, Standing};
 use crate::scalar::Scalar;
-use granum::{Array, Element, Graph, Loans, Number, Queue, Real, Result, View, device, kernel};
+use granum::{Array, Element, Graph, Loans, Queue, Real, Result, View, device, kernel};
 
 /// The state of a cycle, on the device. The last launch of each iteration updates it, and may end the loop.
 #[derive(Clone, Copy, Element)]

@@ -46,8 +46,10 @@ fn time_solves(bench: &Bench, mut solver: Solver<f64>, edge: usize) -> Result<(f
         x.fill(0.0)?;
         solver.solve(&mut x, &b, TOLERANCE).map(|reached| iterations = reached.iterations)
     })?;
-    let miss = kernel!(|row: usize| 1.0 - 7.0 * x[row] + neighbours(row, edge).map(|column| x[column]).sum::<f64>());
-    let squares = q.parallel_reduce("residual", 0..rows, Sum, kernel!(|row: usize| miss.call(row).powi(2)))?;
+    let square = kernel!(|row: usize| {
+        (1.0 - 7.0 * x[row] + neighbours(row, edge).map(|column| x[column]).sum::<f64>()).powi(2)
+    });
+    let squares = q.parallel_reduce("residual", 0..rows, Sum, square)?;
     match (squares / rows as f64).sqrt() {
         residual if residual <= 1.01 * TOLERANCE => Ok((median_us, iterations)),
         residual => Err(format!("the residual is {residual:e}").into()),

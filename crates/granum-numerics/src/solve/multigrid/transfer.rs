@@ -33,7 +33,7 @@ pub(super) fn prolongation<T: Scalar>(q: &Queue, a: &Csr<T>, smoother: &Smoother
 fn row_starts(
     q: &Queue,
     rows: usize,
-    len: Kernel<usize, u32, impl Body<usize, u32>>,
+    mut len: Kernel<usize, u32, impl Body<usize, u32>>,
 ) -> Result<(Array<u32, 1>, usize)> {
     let len_or_end = kernel!(|[row]: [usize; 1]| if row < rows { len.call(row) } else { 0 });
     let mut starts = Array::from_fn(q, "row starts", [rows + 1], len_or_end)?;
@@ -65,6 +65,10 @@ impl<T: Scalar> Couplings<'_, T> {
         let least = T::Real::of(STRONG) * strongest[row].min(strongest[self.column(at)]);
         self.strength(row, at) >= least.max(T::Real::of(NEGLIGIBLE))
     }
+
+    fn is_kept(&self, strongest: &View<T::Real, 1>, row: usize, at: usize) -> bool {
+        self.column(at) == row || self.is_strong(strongest, row, at)
+    }
 }
 
 /// `I - ω D⁻¹ A` with only the strong couplings. The others move to the diagonal, which keeps the product with a
@@ -78,10 +82,7 @@ fn jacobi_step<T: Scalar>(q: &Queue, a: &Csr<T>, smoother: &Smoother<T>) -> Resu
         a.range(row).fold(T::Real::ZERO, |largest, at| largest.max(couplings.strength(row, at)))
     });
     let strongest = Array::from_fn(q, "strongest couplings", [rows], largest)?;
-    let is_kept = kernel!(|(row, at): (usize, usize)| {
-        couplings.column(at) == row || couplings.is_strong(&strongest, row, at)
-    });
-    let len = kernel!(|row: usize| a.range(row).filter(|&at| is_kept.call((row, at))).count() as u32);
+    let len = kernel!(|row: usize| a.range(row).filter(|&at| couplings.is_kept(&strongest, row, at)).count() as u32);
     let (starts, entries) = row_starts(q, rows, len)?;
 
     let mut columns = Array::zeros(q, "strong columns", [entries])?;
@@ -92,7 +93,7 @@ fn jacobi_step<T: Scalar>(q: &Queue, a: &Csr<T>, smoother: &Smoother<T>) -> Resu
         let weak = a.range(row).filter(|&at| !couplings.is_strong(&strongest, row, at));
         let diagonal = weak.fold(T::from_f64(0.0), |sum, at| sum + a.values()[at]);
         let mut next = starts[row] as usize;
-        for at in a.range(row).filter(|&at| is_kept.call((row, at))) {
+        for at in a.range(row).filter(|&at| couplings.is_kept(&strongest, row, at)) {
             let is_diagonal = couplings.column(at) == row;
             columns[next] = a.column_indices()[at];
             values[next] = if is_diagonal { T::from_f64(1.0) + factor * diagonal } else { factor * a.values()[at] };

@@ -61,7 +61,10 @@ impl<T: Scalar> System<T> {
         (0..self.rows).for_each(|row| starts[row + 1] += starts[row]);
         let columns: Vec<_> = self.entries.keys().map(|&(_, column)| column as u32).collect();
         let values: Vec<_> = self.entries.values().copied().collect();
-        Csr::from_parts(q, "a", [self.rows; 2], line(q, &starts)?, line(q, &columns)?, line(q, &values)?)
+        let zeroes = Array::zeros(q, "values", [values.len()])?;
+        let mut a = Csr::from_parts(q, "a", [self.rows; 2], line(q, &starts)?, line(q, &columns)?, zeroes)?;
+        // A new matrix could not have a NaN.
+        a.values_mut().copy_from_slice(&values).map(|()| a)
     }
 
     pub fn times(&self, x: &[T]) -> Vec<T> {
