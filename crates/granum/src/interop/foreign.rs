@@ -4,10 +4,14 @@ use crate::array::allocation::{Allocation, Keeper};
 use crate::array::raw::Space;
 use crate::array::users::Work;
 use crate::array::{Array, Shape, View};
+use crate::backend::cpu;
 use crate::error::{Error, Result};
 use crate::language::Element;
 use crate::queue::Queue;
+use crate::sync::lock;
 use std::ffi::c_void;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Mutex;
 
 /// Gives another library a queue's stream and the addresses of arrays, within [`Queue::foreign`].
 pub struct Foreign<'a> {
@@ -94,6 +98,30 @@ impl<'a> Foreign<'a> {
     /// As [`read`](Self::read), for work that may also write the view's elements.
     pub fn write<T: Element, const N: usize>(&mut self, view: &'a mut View<T, N>) -> Result<*mut T> {
         self.lend(view, true)
+    }
+
+    /// The threads of a CPU's queue, or `None` on a GPU.
+    pub fn threads(&self) -> Option<usize> {
+        self.queue.backend().host_threads()
+    }
+
+    /// Runs `task` once for each number below `tasks`, and waits for all. A CPU's queue gives them to the threads that
+    /// run its kernels, so a library that is called in this way needs none of its own. A GPU's uses all of the host's.
+    ///
+    /// # Errors
+    /// If the threads cannot be started.
+    ///
+    /// # Panics
+    /// If a task panics, once the others have ended.
+    pub fn share(&self, tasks: usize, task: impl Fn(usize) + Sync) -> Result<()> {
+        let failure = Mutex::new(None);
+        cpu::share(self.threads(), tasks as u64, &|number| {
+            if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| task(number as usize))) {
+                *lock(&failure) = Some(payload);
+            }
+        })?;
+        let failure = lock(&failure).take();
+        failure.map_or(Ok(()), |payload| panic::resume_unwind(payload))
     }
 
     fn lend<T: Element, const N: usize>(&mut self, view: &'a View<T, N>, writes: bool) -> Result<*mut T> {

@@ -3,6 +3,8 @@
 use crate::support::*;
 use cudarc::driver::sys;
 use granum::{ErrorKind, Foreign, Result, prelude::*};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Copies as another library would: on the stream, without waiting.
 fn foreign_copy(foreign: &Foreign, to: *mut u32, from: *const u32, len: usize) {
@@ -103,4 +105,19 @@ fn wrapped_memory_is_used_in_place_and_is_not_freed() {
         }
         Ok(())
     });
+}
+
+#[test]
+fn foreign_tasks_run_once_each_and_pass_on_a_panic() -> Result<()> {
+    let q = Queue::new(&"cpu:3".parse()?)?;
+    let runs = [const { AtomicUsize::new(0) }; 50];
+    q.foreign(|foreign| {
+        assert_eq!(foreign.threads(), Some(3));
+        let failing = || foreign.share(runs.len(), |task| assert_ne!(task, 40));
+        assert!(catch_unwind(AssertUnwindSafe(failing)).is_err());
+        foreign.share(0, |_| unreachable!())?;
+        foreign.share(runs.len(), |task| _ = runs[task].fetch_add(1, Relaxed))
+    })?;
+    assert_eq!(runs.map(AtomicUsize::into_inner), [1; 50]);
+    Ok(())
 }
