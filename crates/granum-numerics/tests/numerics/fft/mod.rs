@@ -10,8 +10,8 @@ use crate::support::*;
 use granum::{Result, prelude::*};
 use granum_numerics::Engine;
 
-/// Runs the test with each engine that is another on the device. `cpu` compiles the kernels anew for many a shape, so
-/// there only the tests of their bits and of long lines run them.
+/// Runs the test with the device's library, if it has one, and with the kernels. `cpu` compiles those anew for many
+/// shapes, so there only the tests of their bits and of long lines run them.
 fn each_engine(test: impl Fn(&Queue, Engine) -> Result<()>) {
     each_device(|q| {
         let name = q.device().to_string();
@@ -19,6 +19,10 @@ fn each_engine(test: impl Fn(&Queue, Engine) -> Result<()>) {
         if name.starts_with("cuda") || (is_cpu || name == "serial") && cfg!(feature = "rustfft") {
             test(q, Engine::Fastest)?;
         }
-        if is_cpu { Ok(()) } else { test(q, Engine::Kernels) }
+        if is_cpu {
+            println!("skipped the kernels on {name}");
+            return Ok(());
+        }
+        test(q, Engine::Kernels)
     });
 }
