@@ -48,7 +48,8 @@ std::complex<double> definition(i64 points, int length, int parts) {
   const int period = length % 4 == 0 ? 4 : length;
   for (i64 j = 0; j < period; ++j) roots.push_back(std::polar(1.0, -2 * M_PI * (j * (length / 4) % length) / length));
   std::complex<double> sum;
-  for (i64 i = 0; i < points; ++i) sum += std::complex<double>(noise(0, i), parts == 2 ? noise(1, i) : 0) * roots[i % period];
+  for (i64 i = 0; i < points; ++i)
+    sum += std::complex<double>(noise(0, i), parts == 2 ? noise(1, i) : 0) * roots[i % period];
   return sum;
 }
 
@@ -68,8 +69,8 @@ void time_case(std::string name, cufftType type, Lengths lengths, i64 all_points
   require(cudaMalloc(&spectrum, kPoints * sizeof *spectrum) == cudaSuccess, "cudaMalloc");
   fill<<<kPoints / 256, 256>>>(signal, batch * points, parts);
   cufftHandle plan;
-  require(cufftPlanMany(&plan, lengths.size(), lengths.data(), nullptr, 1, 0, nullptr, 1, 0, type, batch) == CUFFT_SUCCESS,
-          "cufftPlanMany");
+  const auto planned = cufftPlanMany(&plan, lengths.size(), lengths.data(), nullptr, 1, 0, nullptr, 1, 0, type, batch);
+  require(planned == CUFFT_SUCCESS, "cufftPlanMany");
   const double us = bench::median_us([&] {
     require(run(plan, type, signal, spectrum) == CUFFT_SUCCESS && cudaDeviceSynchronize() == cudaSuccess, "cufftExec");
   });
@@ -77,7 +78,7 @@ void time_case(std::string name, cufftType type, Lengths lengths, i64 all_points
   std::complex<T> found;
   cudaMemcpy(&found, spectrum + lengths.back() / 4, sizeof found, cudaMemcpyDeviceToHost);
   const double error = std::abs(std::complex<double>(found) - definition(points, lengths.back(), parts));
-  require(error <= 50 * std::numeric_limits<T>::epsilon() * std::sqrt(points), "the result differs from the definition");
+  require(error <= 50 * std::numeric_limits<T>::epsilon() * std::sqrt(points), "the result is wrong");
   std::printf(R"({"workload":"%s","impl":"cufft","backend":"cuda:0","median_us":%.3f})" "\n", name.c_str(), us);
   std::fflush(stdout);
   cufftDestroy(plan);
@@ -88,8 +89,9 @@ void time_case(std::string name, cufftType type, Lengths lengths, i64 all_points
 }  // namespace
 
 int main() {
-  const std::vector<Lengths> complex_shapes{{64},         {1024},       {4096},          {1 << 14}, {1 << 20}, {1 << 24},
-                                            {1024, 1024}, {4096, 4096}, {256, 256, 256}, {1000},    {1009}};
+  const std::vector<Lengths> complex_shapes{
+      {64},         {1024},       {4096},          {1 << 14}, {1 << 20}, {1 << 24},
+      {1024, 1024}, {4096, 4096}, {256, 256, 256}, {1000},    {1009}};
   const std::vector<Lengths> small_shapes{{4096}, {1 << 16}, {256, 256}, {64, 64, 64}};
   const std::vector<Lengths> real_shapes{{1024}, {1 << 20}, {256, 256, 256}};
   for (const Lengths& lengths : complex_shapes) time_case<float>("fft_f32", CUFFT_C2C, lengths);

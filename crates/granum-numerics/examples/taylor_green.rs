@@ -215,7 +215,7 @@ impl Flow {
         let velocity = velocity.permuted([1, 2, 3, 0]);
         let vorticity = vorticity.permuted([1, 2, 3, 0]);
         let image = DataSet::image(Grid::of_points([*n; 3]).spacing([TAU / *n as f64; 3]));
-        series.write(time, &image.point_data("velocity", &velocity).point_data("vorticity", &vorticity))
+        series.write(time, &image.point_data("velocity", velocity).point_data("vorticity", vorticity))
     }
 }
 

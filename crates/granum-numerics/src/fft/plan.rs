@@ -23,8 +23,8 @@ pub enum Norm {
 
 /// A plan for complex transforms of views of one shape, which may have any strides.
 ///
-/// Along each of its axes, the forward transform is `to[k] = Σ from[j] exp(-2πi jk/n)`, and the inverse has a plus sign.
-/// The other axes are a batch. The first transform makes the tables and the work arrays, and later ones reuse them.
+/// Along each of its axes, the forward transform is `to[k] = Σ from[j] exp(-2πi jk/n)`, and the inverse has a plus
+/// sign. The other axes are a batch. The first transform makes the tables and work arrays, and later ones reuse them.
 #[derive(Debug)]
 #[doc(alias("fft", "ifft", "fft2", "fftn", "ifftn"))]
 pub struct Fft<T: Precision, const N: usize>(Plan<T, N>);

@@ -92,8 +92,8 @@ fn long(q: &Queue, engine: Engine, shape: [usize; 2], axis: usize) -> Result<()>
     assert_close(&frequencies.map(|k| found[k]), &frequencies.map(|k| element(&line, k, FORWARD)), 1e-12);
 
     fft.inverse_in_place(&mut spectrum)?;
-    let error = kernel!(|at: [usize; 2]| u32::from(!((spectrum[at] - signal[at]).l1_norm() < 1e-14)));
-    assert_eq!(q.parallel_reduce("errors", signal.indices(), Sum, error)?, 0);
+    let is_back = kernel!(|at: [usize; 2]| (spectrum[at] - signal[at]).l1_norm() < 1e-14);
+    assert!(q.parallel_reduce("compare", signal.indices(), All, is_back)?);
     Ok(())
 }
 
