@@ -1,5 +1,181 @@
-//! Dense linear algebra.
+//! Dense linear algebra. The peers are `numerics_dense.cu` on a GPU, and faer, called directly, on a CPU.
 
-use crate::Workload;
+use crate::{Bench, Result, Workload, clock::Clock};
+use faer::linalg::matmul::{self, triangular::BlockStructure};
+use faer::{Accum, MatMut, MatRef, Par, linalg::triangular_solve};
+use granum::prelude::*;
+use granum_numerics::dense::{self, Side, Triangle, batch, lower, transposed};
+use granum_numerics::{Engine, Scalar};
+use std::time::Instant;
 
-pub const WORKLOADS: &[Workload] = &[];
+pub const WORKLOADS: &[Workload] =
+    &[("batched_lu", batched_lu), ("tridiagonal", tridiagonal), ("gemv", gemv), ("blas3", blas3)];
+
+/// A number between -1 and 1.
+#[granum::device]
+fn entry(stream: u64, position: usize) -> f64 {
+    let bits = (position as u64 + (stream << 40)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    let bits = (bits ^ (bits >> 32)).wrapping_mul(0xD6E8_FEB8_6659_FD93);
+    (bits >> 40) as f64 / 8_388_608.0 - 1.0
+}
+
+fn matrix<T: Scalar>(q: &Queue, stream: u64, [rows, columns]: [usize; 2]) -> granum::Result<Array<T, 2>> {
+    let value = kernel!(|[i, j]: [usize; 2]| T::from_f64(entry(stream, i + rows * j)));
+    Array::from_fn(q, "matrix", column_major([rows, columns]), value)
+}
+
+/// As `Bench::time`, for work that overwrites its input. `restore` is not timed.
+fn time_in_place<S>(
+    bench: &Bench,
+    state: &mut S,
+    restore: impl Fn(&mut S) -> granum::Result<()>,
+    work: impl Fn(&mut S) -> granum::Result<()>,
+) -> Result<f64> {
+    let clock = if bench.is_tiny { Clock::BRIEF } else { Clock::STEADY };
+    let median = clock.median(|| {
+        restore(state).and_then(|()| bench.q.fence())?;
+        let start = Instant::now();
+        work(state).and_then(|()| bench.q.fence()).map(|()| start.elapsed())
+    })?;
+    Ok(median.as_secs_f64() * 1e6)
+}
+
+fn require_small(case: &str, error: f64, limit: f64) -> Result<()> {
+    if error <= limit { Ok(()) } else { Err(format!("{case} errs by {error:e}, and may by {limit:e}").into()) }
+}
+
+/// Matrices lie one after another, each column-major, as cuBLAS needs them.
+fn batched_lu(bench: &Bench) -> Result<()> {
+    let q = &bench.q;
+    for n in [4, 6, 8, 12, 16, 17, 24, 32] {
+        let count = if bench.is_tiny { 5 } else { (1 << 24) / (n * n) };
+        let a = matrix::<f64>(q, 1, [n * n, count])?;
+        let b = matrix::<f64>(q, 2, [n, count])?;
+        let mut factors = Array::zeros(q, "factors", row_major([count, n, n]))?;
+        let mut x = Array::zeros(q, "x", row_major([count, n, 1]))?;
+        let mut pivots = Array::zeros(q, "pivots", row_major([count, n]))?;
+        let us = time_in_place(
+            bench,
+            &mut (&mut factors, &mut pivots, &mut x),
+            |(factors, _, x)| {
+                factors.reshape([count, n * n]).copy_from(&a.permuted([1, 0]))?;
+                x.slice_mut((.., .., 0)).copy_from(&b.permuted([1, 0]))
+            },
+            |(factors, pivots, x)| {
+                let mut factors = factors.permute([0, 2, 1]);
+                batch::lu(q, &mut factors, pivots)?;
+                batch::lu_solve(q, x, &factors, pivots)
+            },
+        )?;
+        let backward_error = kernel!(|[m, i]: [usize; 2]| {
+            let residual = (0..n).map(|j| a[[i + n * j, m]] * x[[m, j, 0]]).sum::<f64>() - b[[i, m]];
+            residual.abs() / (0..n).map(|j| x[[m, j, 0]].abs()).sum::<f64>()
+        });
+        let case = format!("batched_lu_{n}");
+        require_small(&case, q.parallel_reduce("check", [0..count, 0..n], Max, backward_error)?, 1e-13)?;
+        bench.report(&case, "granum", us);
+    }
+    Ok(())
+}
+
+/// In the device's own layout.
+fn tridiagonal(bench: &Bench) -> Result<()> {
+    let q = &bench.q;
+    let [count, n] = if bench.is_tiny { [5, 9] } else { [1 << 16, 256] };
+    let random = |stream: u64, len: usize, shift: f64| {
+        Array::from_fn(q, "band", [count, len], kernel!(|[m, i]: [usize; 2]| shift + entry(stream, m + count * i)))
+    };
+    let below = random(1, n - 1, 0.0)?;
+    let diagonal = random(2, n, 4.0)?;
+    let above = random(3, n - 1, 0.0)?;
+    let b = random(4, n, 0.0)?;
+    let mut x = Array::zeros(q, "x", [count, n])?;
+    let solve = |x: &mut Array<f64, 2>| batch::tridiagonal_solve(q, x, &below, &diagonal, &above);
+    let us = time_in_place(bench, &mut x, |x| x.copy_from(&b), solve)?;
+    let residual = kernel!(|[m, i]: [usize; 2]| {
+        let before = if i > 0 { below[[m, i - 1]] * x[[m, i - 1]] } else { 0.0 };
+        let after = if i + 1 < n { above[[m, i]] * x[[m, i + 1]] } else { 0.0 };
+        (before + diagonal[[m, i]] * x[[m, i]] + after - b[[m, i]]).abs()
+    });
+    require_small("tridiagonal", q.parallel_reduce("check", x.indices(), Max, residual)?, 1e-14)?;
+    bench.report("tridiagonal", "granum", us);
+    Ok(())
+}
+
+fn gemv(bench: &Bench) -> Result<()> {
+    let q = &bench.q;
+    let n = if bench.is_tiny { 37 } else { 8192 };
+    let a = matrix::<f64>(q, 1, [n, n])?;
+    let x = Array::from_fn(q, "x", [n], kernel!(|[j]: [usize; 1]| entry(2, j)))?;
+    let mut y = Array::zeros(q, "y", [n])?;
+    for (case, axes) in [("gemv", [0, 1]), ("gemv_transposed", [1, 0])] {
+        let a = a.permuted(axes);
+        let us = bench.time(|| dense::gemv(q, &mut y, 1.0, &a, &x, 0.0))?;
+        let square = kernel!(|i: usize| (y[i] - simd(0..n).sum(|j| a[[i, j]] * x[j])).powi(2));
+        require_small(case, q.parallel_reduce("check", 0..n, Sum, square)?.sqrt(), 1e-9)?;
+        bench.report(case, "granum", us);
+    }
+    Ok(())
+}
+
+fn blas3(bench: &Bench) -> Result<()> {
+    let q = &bench.q;
+    let is_host = q.device().limits().lanes.is_none();
+    let n = if bench.is_tiny {
+        37
+    } else if is_host {
+        2048
+    } else {
+        4096
+    };
+    let a = matrix::<f64>(q, 1, [n, n])?;
+    let b = matrix::<f64>(q, 2, [n, n])?;
+    // A heavy diagonal keeps the solution of a triangular system of moderate size.
+    let heavy = kernel!(|[i, j]: [usize; 2]| if i == j { n as f64 } else { a[[i, j]] });
+    let t = Array::from_fn(q, "t", column_major([n, n]), heavy)?;
+
+    type Ours<'a> = &'a dyn Fn(Engine, &mut View<f64, 2>) -> granum::Result<()>;
+    let routines: [(&str, Ours); 4] = [
+        ("gemm", &|engine, c| dense::gemm(q, engine, c, 1.0, &a, transposed(&b), 0.0)),
+        ("syrk", &|engine, c| dense::syrk(q, engine, c, Triangle::Lower, 1.0, &a, 0.0)),
+        ("trmm", &|engine, c| dense::trmm(q, engine, c, 1.0, Side::Left, lower(&t))),
+        ("trsm", &|engine, c| dense::trsm(q, engine, c, 1.0, Side::Left, lower(&t))),
+    ];
+    for (case, routine) in routines {
+        let mut results = [matrix::<f64>(q, 2, [n, n])?, matrix(q, 2, [n, n])?];
+        for (c, (name, engine)) in results.iter_mut().zip([("granum", Engine::Fastest), ("kernels", Engine::Kernels)]) {
+            bench.report(case, name, time_in_place(bench, c, |c| c.copy_from(&b), |c| routine(engine, c))?);
+        }
+        let [fastest, kernels] = &mut results;
+        dense::axpy(q, kernels, -1.0, fastest)?;
+        require_small(case, dense::nrm2(q, kernels)? / dense::nrm2(q, fastest)?, 1e-13)?;
+        if is_host {
+            let hosts = [a.host()?, b.host()?, t.host()?].map(|host| host.permuted([1, 0]).to_vec());
+            let [a, b, t] = hosts;
+            bench.report(case, "faer", time_faer(bench, case, n, [&a?, &b?, &t?])?);
+        }
+    }
+    Ok(())
+}
+
+/// On rayon's global pool, which has a thread for each core.
+fn time_faer(bench: &Bench, case: &str, n: usize, inputs: [&[f64]; 3]) -> Result<f64> {
+    let [a, b, t] = inputs.map(|entries| MatRef::from_column_major_slice(entries, n, n));
+    let whole = BlockStructure::Rectangular;
+    let half = BlockStructure::TriangularLower;
+    let par = Par::rayon(0);
+    let restore = |c: &mut Vec<f64>| {
+        c.copy_from_slice(inputs[1]);
+        Ok(())
+    };
+    time_in_place(bench, &mut vec![0.0; n * n], restore, |c| {
+        let c = MatMut::from_column_major_slice_mut(c, n, n);
+        match case {
+            "gemm" => matmul::matmul(c, Accum::Replace, a, b.transpose(), 1.0, par),
+            "syrk" => matmul::triangular::matmul(c, half, Accum::Replace, a, whole, a.transpose(), whole, 1.0, par),
+            "trmm" => matmul::triangular::matmul(c, whole, Accum::Replace, t, half, b, whole, 1.0, par),
+            _ => triangular_solve::solve_lower_triangular_in_place(t, c, par),
+        }
+        Ok(())
+    })
+}

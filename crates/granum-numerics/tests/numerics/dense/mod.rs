@@ -1,1 +1,8 @@
 //! Dense linear algebra.
+
+mod batch;
+mod blas;
+mod plain;
+mod scipy;
+mod small;
+mod vectors;

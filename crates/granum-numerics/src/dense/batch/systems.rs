@@ -1,0 +1,164 @@
+//! LU and its solve, and the choice of a kernel for them.
+//!
+//! | Device | Order | A matrix goes to |
+//! |---|---|---|
+//! | A GPU with warps of 32 or more | Up to 32 | A part of a warp, with a row in each thread's registers |
+//! | Any other | Up to 4 | An index, which on a CPU is a lane |
+//! | Any | Larger | A team, which works on it in place |
+
+use super::report::{Report, conclude, of_pivots, of_solution};
+use super::warps;
+use crate::dense::arithmetic::{one, zero};
+use crate::dense::operand::require_shape;
+use crate::dense::small::{self, Unrolled};
+use crate::{Scalar, error::invalid};
+use granum::{Result, device, prelude::*};
+use std::array;
+
+/// The largest order for which an index has the whole matrix in registers.
+const TINY: usize = 4;
+
+/// Calls a function of `warps` with the least capacity that holds the order.
+macro_rules! in_warps {
+    ($order:expr, $function:ident $arguments:tt) => {
+        match $order {
+            ..=4 => warps::$function::<T, 4> $arguments,
+            5..=8 => warps::$function::<T, 8> $arguments,
+            9..=12 => warps::$function::<T, 12> $arguments,
+            13..=16 => warps::$function::<T, 16> $arguments,
+            17..=24 => warps::$function::<T, 24> $arguments,
+            _ => warps::$function::<T, 32> $arguments,
+        }
+    };
+}
+
+/// Factors each of the matrices `a[[m, .., ..]]` in place, as [`small::lu`] does, with its pivots in `pivots[[m, ..]]`.
+///
+/// # Errors
+/// If the shapes do not fit, or a matrix is singular or not finite.
+pub fn lu<T: Scalar>(q: &Queue, a: &mut View<T, 3>, pivots: &mut View<u32, 2>) -> Result<()> {
+    let [count, n] = check_shapes(a, pivots)?;
+    let report = if a.is_empty() {
+        return Ok(());
+    } else if warps::suit(q, n) {
+        in_warps!(n, lu(q, a, pivots))?
+    } else if n <= TINY {
+        lu_in_registers(q, a, pivots)?
+    } else {
+        let factor = kernel!(|team: Team| {
+            let m = team.league_rank();
+            of_pivots(m, small::lu(team, &mut a.slice_mut((m, .., ..)), &mut pivots.slice_mut((m, ..))))
+        });
+        q.parallel_reduce("batched lu", Teams::new(count), MinLoc, factor)?
+    };
+    conclude(report, a.label())
+}
+
+/// Solves each system with what [`lu`] has made of its matrix, and puts the solution in the place of `b`.
+///
+/// `b` has the shape `[systems, order, right-hand sides]`. For one vector each, pass `&mut b.reshape([systems, order, 1])`.
+/// To solve all with one matrix, `broadcast` its factors and pivots.
+///
+/// # Errors
+/// If the shapes do not fit or the pivots are not those of `lu`, and then `b` is unchanged. Or if a solution is not finite.
+pub fn lu_solve<T: Scalar>(q: &Queue, b: &mut View<T, 3>, factors: &View<T, 3>, pivots: &View<u32, 2>) -> Result<()> {
+    let [count, n] = check_shapes(factors, pivots)?;
+    require_shape(b, [count, n, b.extent(2)], format_args!("a solve with {:?}", factors.label()))?;
+    check_pivots(q, pivots)?;
+    let report = if b.is_empty() {
+        return Ok(());
+    } else if warps::suit(q, n) {
+        in_warps!(n, lu_solve(q, b, factors, pivots))?
+    } else if n <= TINY {
+        solve_in_registers(q, b, factors, pivots)?
+    } else {
+        let solve = kernel!(|team: Team| {
+            let m = team.league_rank();
+            let mut sides = b.slice_mut((m, .., ..));
+            of_solution(
+                m,
+                small::lu_solve(team, &mut sides, &factors.slice((m, .., ..)), &pivots.slice((m, ..))).is_ok(),
+            )
+        });
+        q.parallel_reduce("batched lu solve", Teams::new(count), MinLoc, solve)?
+    };
+    conclude(report, factors.label())
+}
+
+/// Gives the number of matrices and their order.
+fn check_shapes<T: Scalar>(a: &View<T, 3>, pivots: &View<u32, 2>) -> Result<[usize; 2]> {
+    let [count, n, _] = a.shape();
+    require_shape(a, [count, n, n], format_args!("a batch of square matrices"))?;
+    require_shape(pivots, [count, n], format_args!("the batch {:?}", a.label()))?;
+    Ok([count, n])
+}
+
+fn check_pivots(q: &Queue, pivots: &View<u32, 2>) -> Result<()> {
+    let n = pivots.extent(1);
+    let stray = kernel!(|[m, k]: [usize; 2]| {
+        if (k..n).contains(&(pivots[[m, k]] as usize)) { usize::MAX } else { m * n + k }
+    });
+    let first = q.parallel_reduce("check pivots", pivots.indices(), Min, stray)?;
+    if first == usize::MAX {
+        return Ok(());
+    }
+    let m = first / n;
+    let k = first % n;
+    let row = pivots.slice((m, k..=k)).to_vec()?[0];
+    let label = pivots.label();
+    Err(invalid(format!("pivot {k} of matrix {m} in {label:?} is {row}, outside {k}..{n}; pass the pivots from `lu`")))
+}
+
+/// Matrix `m`, extended by the identity.
+#[device]
+fn padded<T: Scalar>(a: &View<T, 3>, m: usize) -> [[T; TINY]; TINY] {
+    let n = a.extent(1);
+    let beyond = |i: usize, j: usize| if i == j { one::<T>() } else { zero::<T>() };
+    array::from_fn(|i| array::from_fn(|j| if i < n && j < n { a[[m, i, j]] } else { beyond(i, j) }))
+}
+
+fn lu_in_registers<T: Scalar>(q: &Queue, a: &mut View<T, 3>, pivots: &mut View<u32, 2>) -> Result<Report> {
+    let [count, n, _] = a.shape();
+    let factor = kernel!(|m: usize| {
+        let mut matrix = padded(a, m);
+        let mut rows = [0u32; TINY];
+        let outcome = small::lu(Unrolled::<TINY>, &mut matrix, &mut rows);
+        for i in 0..TINY {
+            for j in 0..TINY {
+                if i < n && j < n {
+                    a[[m, i, j]] = matrix[i][j];
+                }
+            }
+            if i < n {
+                pivots[[m, i]] = rows[i];
+            }
+        }
+        of_pivots(m, outcome)
+    });
+    q.parallel_reduce("batched lu", 0..count, MinLoc, factor)
+}
+
+fn solve_in_registers<T: Scalar>(
+    q: &Queue,
+    b: &mut View<T, 3>,
+    factors: &View<T, 3>,
+    pivots: &View<u32, 2>,
+) -> Result<Report> {
+    let [count, n, sides] = b.shape();
+    let solve = kernel!(|m: usize| {
+        let matrix = padded(factors, m);
+        let rows: [u32; TINY] = array::from_fn(|i| if i < n { pivots[[m, i]] } else { i as u32 });
+        let mut is_finite = true;
+        for side in 0..sides {
+            let mut x: [T; TINY] = array::from_fn(|i| if i < n { b[[m, i, side]] } else { zero() });
+            is_finite &= small::lu_solve(Unrolled::<TINY>, &mut x, &matrix, &rows).is_ok();
+            for i in 0..TINY {
+                if i < n {
+                    b[[m, i, side]] = x[i];
+                }
+            }
+        }
+        of_solution(m, is_finite)
+    });
+    q.parallel_reduce("batched lu solve", 0..count, MinLoc, solve)
+}

@@ -1,0 +1,86 @@
+//! Tridiagonal systems, by elimination with partial pivoting. Each index takes one system.
+
+use super::report::{conclude, of_pivots, of_solution};
+use crate::Scalar;
+use crate::dense::arithmetic::{magnitude, multiply_add, reciprocal, zero};
+use crate::dense::operand::{is_row_major, require_shape};
+use crate::dense::small::{check_divisor, pivot_size};
+use granum::{Result, prelude::*};
+
+/// Solves each system `m`, and puts its solution in the place of `b[[m, ..]]`. Row `i` of a system is
+///
+/// ```text
+/// below[i - 1] * x[i - 1] + diagonal[i] * x[i] + above[i] * x[i + 1] = b[i]
+/// ```
+///
+/// so `below` and `above` have one column fewer than the others. Rows are exchanged as in LAPACK's `gtsv`, so a matrix
+/// need not be diagonally dominant. To solve all with one matrix, `broadcast` it. This takes room for two copies of `b`.
+///
+/// # Errors
+/// If the shapes do not fit, a matrix is singular or not finite, or a solution is not finite.
+pub fn tridiagonal_solve<T: Scalar>(
+    q: &Queue,
+    b: &mut View<T, 2>,
+    below: &View<T, 2>,
+    diagonal: &View<T, 2>,
+    above: &View<T, 2>,
+) -> Result<()> {
+    let [count, n] = b.shape();
+    let reason = format_args!("a tridiagonal solve with {:?}", b.label());
+    require_shape(diagonal, [count, n], reason)?;
+    require_shape(below, [count, n.saturating_sub(1)], reason)?;
+    require_shape(above, [count, n.saturating_sub(1)], reason)?;
+    if b.is_empty() {
+        return Ok(());
+    }
+    // The two entries of each row of U beyond its diagonal, divided by that. Only an exchange makes the second non-zero.
+    let is_by_system = is_row_major(b) && q.device().limits().lanes.is_none();
+    let layout = if is_by_system { row_major([count, n - 1]) } else { column_major([count, n - 1]) };
+    let mut upper = Array::<[T; 2], 2>::zeros(q, "tridiagonal factors", layout)?;
+    // A pivot inherits the rounding errors of all rows before it, which add up as in a random walk.
+    let growth = T::Real::of((n as f64).sqrt());
+    let solve = kernel!(|m: usize| {
+        // What remains of the row that has not been a pivot: two entries and the right-hand side.
+        let mut first = diagonal[[m, 0]];
+        let mut second = if n > 1 { above[[m, 0]] } else { zero::<T>() };
+        let mut side = b[[m, 0]];
+        let mut subtracted = T::Real::of(0.0);
+        let mut outcome = Ok(());
+        for i in 0..n - 1 {
+            let beyond = if i + 2 < n { above[[m, i + 1]] } else { zero::<T>() };
+            let next = [below[[m, i]], diagonal[[m, i + 1]], beyond, b[[m, i + 1]]];
+            let remainder = [first, second, zero::<T>(), side];
+            let exchanges = pivot_size(next[0]) > pivot_size(first);
+            let top = if exchanges { next } else { remainder };
+            let bottom = if exchanges { remainder } else { next };
+            let terms = if exchanges { T::Real::of(0.0) } else { growth * subtracted };
+            outcome = outcome.and(check_divisor(top[0], terms, i));
+
+            let inverse = reciprocal(top[0]);
+            upper[[m, i]] = [top[1] * inverse, top[2] * inverse];
+            b[[m, i]] = top[3] * inverse;
+            let multiplier = -(bottom[0] * inverse);
+            first = multiply_add(multiplier, top[1], bottom[1]);
+            second = multiply_add(multiplier, top[2], bottom[2]);
+            side = multiply_add(multiplier, top[3], bottom[3]);
+            subtracted = magnitude(multiplier) * magnitude(top[1]);
+        }
+        outcome = outcome.and(check_divisor(first, growth * subtracted, n - 1));
+
+        let mut x = side * reciprocal(first);
+        let mut after = zero::<T>();
+        let mut is_finite = x.has_finite_parts();
+        b[[m, n - 1]] = x;
+        for step in 1..n {
+            let i = n - 1 - step;
+            let [near, far] = upper[[m, i]];
+            let solved = multiply_add(-near, x, multiply_add(-far, after, b[[m, i]]));
+            after = x;
+            x = solved;
+            b[[m, i]] = x;
+            is_finite &= x.has_finite_parts();
+        }
+        if outcome.is_ok() { of_solution(m, is_finite) } else { of_pivots(m, outcome) }
+    });
+    conclude(q.parallel_reduce("tridiagonal solve", 0..count, MinLoc, solve)?, diagonal.label())
+}

@@ -1,0 +1,221 @@
+//! LU on a GPU, with a row of a matrix in the registers of each thread.
+//!
+//! A *group* of threads within a warp has one matrix, extended to `N` rows and columns by zeros. Rows never move: each
+//! thread only notes the position that its row would have. The arithmetic is that of `small::lu`, in the same order.
+//!
+//! Matrices come and go through scratch, so that memory is read in its own order whatever the layout.
+
+use super::report::{Report, SUCCESS, of_pivots, of_solution};
+use crate::Scalar;
+use crate::dense::arithmetic::{magnitude, multiply_add, reciprocal, zero};
+use crate::dense::operand::spacings;
+use crate::dense::small::{Unrolled, Workers, check_divisor, pivot_size};
+use granum::{Result, Warp, device, prelude::*};
+use std::array;
+
+const WARP: usize = 32;
+const THREADS: usize = 128;
+
+/// Whether the device exchanges the values of a warp in registers, and a warp has enough threads.
+pub(super) fn suit(q: &Queue, order: usize) -> bool {
+    let limits = q.device().limits();
+    order <= WARP && limits.lanes.is_some_and(|lanes| lanes >= WARP) && limits.team_size >= THREADS
+}
+
+/// How the threads of a team move its matrices between memory and scratch. Each takes one *line*: a row, or a column if
+/// the matrices are row-major.
+#[derive(Clone, Copy, DeviceType)]
+struct Staging<const N: usize> {
+    is_row_major: bool,
+    /// Whether the same entries of neighbouring matrices are neighbours in memory.
+    is_interleaved: bool,
+}
+
+impl<const N: usize> Staging<N> {
+    const GROUP: usize = N.next_power_of_two();
+    const MATRICES: usize = THREADS / Self::GROUP;
+    const ROUNDS: usize = Self::GROUP.ilog2() as usize;
+    /// The odd length spreads both a row and a column over the banks of scratch.
+    const SHAPE: [usize; 3] = [Self::MATRICES, N, N + 1];
+
+    fn of<T: Scalar>(a: &View<T, 3>) -> Self {
+        let [between, down, across] = spacings(a);
+        Self { is_row_major: across < down, is_interleaved: between < down.min(across) }
+    }
+
+    /// Makes the second axis count the lines.
+    fn axes(&self) -> [usize; 3] {
+        if self.is_row_major { [0, 2, 1] } else { [0, 1, 2] }
+    }
+
+    fn teams(&self, count: usize) -> Teams {
+        Teams::new(count.div_ceil(Self::MATRICES)).size(THREADS)
+    }
+}
+
+#[device]
+impl<const N: usize> Staging<N> {
+    /// Visits the thread's entries, with their indices in a view of this shape and in scratch.
+    fn each_entry(&self, team: Team, [count, n, _]: [usize; 3], mut visit: impl FnMut([usize; 3], [usize; 3])) {
+        let thread = team.rank();
+        let slot = if self.is_interleaved { thread % Self::MATRICES } else { thread / Self::GROUP };
+        let line = if self.is_interleaved { thread / Self::MATRICES } else { thread % Self::GROUP };
+        let m = team.league_rank() * Self::MATRICES + slot;
+        if m < count && line < n {
+            Unrolled::<N>.each(0..N, |k| {
+                if k < n {
+                    visit([m, line, k], if self.is_row_major { [slot, k, line] } else { [slot, line, k] });
+                }
+            });
+        }
+    }
+
+    /// Brings the team's matrices into `stage`, and gives the thread its row.
+    fn load<T: Scalar>(&self, team: Team, stage: &mut View<T, 3>, lines: &View<T, 3>) -> [T; N] {
+        self.each_entry(team, lines.shape(), |from, to| stage[to] = lines[from]);
+        team.barrier();
+        let seat = Seat::<N>::of(team);
+        // A thread beyond the rows copies the last, and never becomes a pivot.
+        array::from_fn(|j| stage[[seat.slot, seat.row.min(N - 1), j]])
+    }
+}
+
+/// A thread's place in its group.
+#[derive(Clone, Copy, DeviceType)]
+struct Seat<const N: usize> {
+    warp: Warp<WARP>,
+    /// The number of its matrix in the batch, and in the team's scratch.
+    matrix: usize,
+    slot: usize,
+    row: usize,
+}
+
+#[device]
+impl<const N: usize> Seat<N> {
+    fn of(team: Team) -> Self {
+        let slot = team.rank() / Staging::<N>::GROUP;
+        let matrix = team.league_rank() * Staging::<N>::MATRICES + slot;
+        Seat { warp: team.warp::<WARP>(), matrix, slot, row: team.rank() % Staging::<N>::GROUP }
+    }
+
+    /// The value of the thread that has this row of the same matrix.
+    fn of_row<V: DeviceType + Copy>(&self, value: V, row: usize) -> V {
+        let group = Staging::<N>::GROUP;
+        self.warp.shuffle(value, (self.warp.rank() / group * group + row % group) % WARP)
+    }
+
+    /// The tag of the group's largest size, and the lowest such tag if there are several.
+    fn largest<R: Real>(&self, size: R, tag: u32) -> u32 {
+        let mut best = (size, tag);
+        Unrolled::<5>.each(0..Staging::<N>::ROUNDS, |round| {
+            let other = self.of_row(best, self.row ^ (1 << round));
+            let wins = (other.0 > best.0) | ((other.0 == best.0) & (other.1 < best.1));
+            best = if wins { other } else { best };
+        });
+        best.1
+    }
+}
+
+pub(super) fn lu<T: Scalar, const N: usize>(
+    q: &Queue,
+    a: &mut View<T, 3>,
+    pivots: &mut View<u32, 2>,
+) -> Result<Report> {
+    let [count, n, _] = a.shape();
+    let staging = Staging::<N>::of(a);
+    let mut lines = a.permute(staging.axes());
+    let factor = kernel!(|team: Team| {
+        let mut stage = team.scratch::<T, 3>(Staging::<N>::SHAPE);
+        let mut entries = staging.load(team, &mut stage, &lines);
+        let seat = Seat::<N>::of(team);
+        let is_real = (seat.matrix < count) & (seat.row < n);
+        let mut position = seat.row as u32;
+        let mut exchanged_with = position;
+        Unrolled::<N>.each(0..N, |k| {
+            let step = k as u32;
+            let is_candidate = (position >= step) & (seat.row < n.max(k + 1));
+            let size = if is_candidate { pivot_size(entries[k]) } else { T::Real::of(-1.0) };
+            let tag = seat.largest(size, position << 8 | seat.row as u32);
+            let chosen = tag >> 8;
+            exchanged_with = if seat.row == k { chosen } else { exchanged_with };
+            let displaced = if position == step { chosen } else { position };
+            position = if position == chosen { step } else { displaced };
+
+            // Only the entries from `k` on are used, so only those are exchanged. A finished row subtracts zero, which
+            // is faster than leaving it out.
+            let top = seat.of_row(entries, (tag & 255) as usize);
+            let is_below = (position > step) & (k < n);
+            let quotient = entries[k] * reciprocal(top[k]);
+            let multiplier = if is_below { quotient } else { zero::<T>() };
+            entries[k] = if is_below { quotient } else { entries[k] };
+            Unrolled::<N>.each(k + 1..N, |j| entries[j] = multiply_add(-multiplier, top[j], entries[j]));
+        });
+
+        team.barrier();
+        let k = (position as usize).min(N - 1);
+        if is_real {
+            Unrolled::<N>.each(0..N, |j| stage[[seat.slot, k, j]] = entries[j]);
+            pivots[[seat.matrix, seat.row]] = exchanged_with;
+        }
+        team.barrier();
+        staging.each_entry(team, lines.shape(), |to, from| lines[to] = stage[from]);
+        let mut terms = T::Real::of(0.0);
+        Unrolled::<N>.each(0..N, |j| {
+            let with_term = magnitude(entries[j]).mul_add(magnitude(stage[[seat.slot, j, k]]), terms);
+            terms = if j < k { with_term } else { terms };
+        });
+        if is_real { of_pivots(seat.matrix, check_divisor(stage[[seat.slot, k, k]], terms, k)) } else { SUCCESS }
+    });
+    q.parallel_reduce("batched lu", staging.teams(count), MinLoc, factor)
+}
+
+pub(super) fn lu_solve<T: Scalar, const N: usize>(
+    q: &Queue,
+    b: &mut View<T, 3>,
+    factors: &View<T, 3>,
+    pivots: &View<u32, 2>,
+) -> Result<Report> {
+    let [count, n, sides] = b.shape();
+    let staging = Staging::<N>::of(factors);
+    let lines = factors.permuted(staging.axes());
+    let solve = kernel!(|team: Team| {
+        let mut stage = team.scratch::<T, 3>(Staging::<N>::SHAPE);
+        let entries = staging.load(team, &mut stage, &lines);
+        let seat = Seat::<N>::of(team);
+        let is_real = (seat.matrix < count) & (seat.row < n);
+        let diagonal = stage[[seat.slot, seat.row.min(N - 1), seat.row.min(N - 1)]];
+        let inverse = reciprocal(diagonal);
+
+        // Undoing the exchanges leads to the row of `b` that ends up here.
+        let exchanged_with = if is_real { pivots[[seat.matrix, seat.row]] } else { seat.row as u32 };
+        let mut source = seat.row as u32;
+        Unrolled::<N>.each(0..N, |step| {
+            let k = (N - 1 - step) as u32;
+            let other = seat.of_row(exchanged_with, k as usize);
+            let moved = if source == other { k } else { source };
+            source = if source == k { other } else { moved };
+        });
+
+        let mut is_finite = diagonal.has_finite_parts();
+        for side in 0..sides {
+            let mut x = if is_real { b[[seat.matrix, source as usize, side]] } else { zero::<T>() };
+            Unrolled::<N>.each(0..N - 1, |k| {
+                let rest = multiply_add(-entries[k], seat.of_row(x, k), x);
+                x = if seat.row > k { rest } else { x };
+            });
+            Unrolled::<N>.each(0..N, |step| {
+                let k = N - 1 - step;
+                let rest = multiply_add(-entries[k], seat.of_row(x * inverse, k), x);
+                x = if (seat.row < k) & (k < n) { rest } else { x };
+            });
+            // Another thread has read the entry that this one overwrites.
+            team.barrier();
+            if is_real {
+                b[[seat.matrix, seat.row, side]] = x * inverse;
+            }
+            is_finite &= (x * inverse).has_finite_parts();
+        }
+        of_solution(seat.matrix, is_finite | !is_real)
+    });
+    q.parallel_reduce("batched lu solve", staging.teams(count), MinLoc, solve)
+}
