@@ -5,6 +5,7 @@
 
 use super::arithmetic::{conjugate_if, from_real, multiply_add, zero};
 use super::operand::{Operand, Triangle, is_row_major};
+use super::small::{Unrolled, Workers};
 use crate::{Launcher, Scalar};
 use granum::{Result, device, prelude::*};
 use std::array;
@@ -190,17 +191,14 @@ fn with_teams<T: Scalar>(
             team.barrier();
             next_of_a = a.fetch::<OF_A>(thread, top, (step + 1) * DEPTH);
             next_of_b = b.fetch::<OF_B>(thread, left, (step + 1) * DEPTH);
-            for inner in 0..DEPTH {
+            Unrolled::<DEPTH>.each(0..DEPTH, |inner| {
                 let of_a: [T; ROWS] = array::from_fn(|i| tiles_of_a[[buffer, inner, row + SIDE * i]]);
                 let of_b: [T; COLUMNS] = array::from_fn(|j| tiles_of_b[[buffer, inner, COLUMNS * column + j]]);
                 sums = array::from_fn(|i| array::from_fn(|j| multiply_add(of_a[i], of_b[j], sums[i][j])));
-            }
+            });
         }
-        // Unlike a loop, this is sure to be unrolled, which keeps the sums in registers.
-        let _: [[(); COLUMNS]; ROWS] = array::from_fn(|i| {
-            array::from_fn(|j| {
-                region.store(c, [top + row + SIDE * i, left + COLUMNS * column + j], factors, sums[i][j])
-            })
+        Unrolled::<ROWS>.share_block(0..ROWS, 0..COLUMNS, |i, j| {
+            region.store(c, [top + row + SIDE * i, left + COLUMNS * column + j], factors, sums[i][j]);
         });
     });
     on.parallel_for("gemm", teams, tile)

@@ -48,19 +48,20 @@ impl<const N: usize> Staging<N> {
         if self.is_row_major { [0, 2, 1] } else { [0, 1, 2] }
     }
 
-    fn teams(&self, count: usize) -> Teams {
-        Teams::new(count.div_ceil(Self::MATRICES)).size(THREADS)
+    /// `repeats` teams for each *bundle*: the matrices that one team has room for.
+    fn teams(&self, count: usize, repeats: usize) -> Teams {
+        Teams::new(count.div_ceil(Self::MATRICES) * repeats).size(THREADS)
     }
 }
 
 #[device]
 impl<const N: usize> Staging<N> {
     /// Visits the thread's entries, with their indices in a view of this shape and in scratch.
-    fn each_entry(&self, team: Team, [count, n, _]: [usize; 3], mut visit: impl FnMut([usize; 3], [usize; 3])) {
-        let thread = team.rank();
+    fn each_entry(&self, seat: Seat<N>, [count, n, _]: [usize; 3], mut visit: impl FnMut([usize; 3], [usize; 3])) {
+        let thread = seat.slot * Self::GROUP + seat.row;
         let slot = if self.is_interleaved { thread % Self::MATRICES } else { thread / Self::GROUP };
         let line = if self.is_interleaved { thread / Self::MATRICES } else { thread % Self::GROUP };
-        let m = team.league_rank() * Self::MATRICES + slot;
+        let m = seat.bundle * Self::MATRICES + slot;
         if m < count && line < n {
             Unrolled::<N>.each(0..N, |k| {
                 if k < n {
@@ -71,10 +72,9 @@ impl<const N: usize> Staging<N> {
     }
 
     /// Brings the team's matrices into `stage`, and gives the thread its row.
-    fn load<T: Scalar>(&self, team: Team, stage: &mut View<T, 3>, lines: &View<T, 3>) -> [T; N] {
-        self.each_entry(team, lines.shape(), |from, to| stage[to] = lines[from]);
+    fn load<T: Scalar>(&self, team: Team, seat: Seat<N>, stage: &mut View<T, 3>, lines: &View<T, 3>) -> [T; N] {
+        self.each_entry(seat, lines.shape(), |from, to| stage[to] = lines[from]);
         team.barrier();
-        let seat = Seat::<N>::of(team);
         // A thread beyond the rows copies the last, and never becomes a pivot.
         array::from_fn(|j| stage[[seat.slot, seat.row.min(N - 1), j]])
     }
@@ -84,6 +84,7 @@ impl<const N: usize> Staging<N> {
 #[derive(Clone, Copy, DeviceType)]
 struct Seat<const N: usize> {
     warp: Warp<WARP>,
+    bundle: usize,
     /// The number of its matrix in the batch, and in the team's scratch.
     matrix: usize,
     slot: usize,
@@ -92,10 +93,10 @@ struct Seat<const N: usize> {
 
 #[device]
 impl<const N: usize> Seat<N> {
-    fn of(team: Team) -> Self {
+    fn of(team: Team, bundle: usize) -> Self {
         let slot = team.rank() / Staging::<N>::GROUP;
-        let matrix = team.league_rank() * Staging::<N>::MATRICES + slot;
-        Seat { warp: team.warp::<WARP>(), matrix, slot, row: team.rank() % Staging::<N>::GROUP }
+        let matrix = bundle * Staging::<N>::MATRICES + slot;
+        Seat { warp: team.warp::<WARP>(), bundle, matrix, slot, row: team.rank() % Staging::<N>::GROUP }
     }
 
     /// The value of the thread that has this row of the same matrix.
@@ -126,8 +127,8 @@ pub(super) fn lu<T: Scalar, const N: usize>(
     let mut lines = a.permute(staging.axes());
     let factor = kernel!(|team: Team| {
         let mut stage = team.scratch::<T, 3>(Staging::<N>::SHAPE);
-        let mut entries = staging.load(team, &mut stage, &lines);
-        let seat = Seat::<N>::of(team);
+        let seat = Seat::<N>::of(team, team.league_rank());
+        let mut entries = staging.load(team, seat, &mut stage, &lines);
         let is_real = (seat.matrix < count) & (seat.row < n);
         let mut position = seat.row as u32;
         let mut exchanged_with = position;
@@ -135,20 +136,21 @@ pub(super) fn lu<T: Scalar, const N: usize>(
             let step = k as u32;
             let is_candidate = (position >= step) & (seat.row < n.max(k + 1));
             let size = if is_candidate { pivot_size(entries[k]) } else { T::Real::of(-1.0) };
-            let tag = seat.largest(size, position << 8 | seat.row as u32);
+            let tag = seat.largest(size, position << 8 | seat.warp.rank() as u32);
             let chosen = tag >> 8;
             exchanged_with = if seat.row == k { chosen } else { exchanged_with };
             let displaced = if position == step { chosen } else { position };
             position = if position == chosen { step } else { displaced };
 
-            // Only the entries from `k` on are used, so only those are exchanged. A finished row subtracts zero, which
-            // is faster than leaving it out.
-            let top = seat.of_row(entries, (tag & 255) as usize);
+            // A finished row subtracts zero, which is faster than leaving it out.
+            let lane = tag as usize % WARP;
             let is_below = (position > step) & (k < n);
-            let quotient = entries[k] * reciprocal(top[k]);
+            let quotient = entries[k] * reciprocal(seat.warp.shuffle(entries[k], lane));
             let multiplier = if is_below { quotient } else { zero::<T>() };
             entries[k] = if is_below { quotient } else { entries[k] };
-            Unrolled::<N>.each(k + 1..N, |j| entries[j] = multiply_add(-multiplier, top[j], entries[j]));
+            Unrolled::<N>.each(k + 1..N, |j| {
+                entries[j] = multiply_add(-multiplier, seat.warp.shuffle(entries[j], lane), entries[j]);
+            });
         });
 
         team.barrier();
@@ -158,7 +160,7 @@ pub(super) fn lu<T: Scalar, const N: usize>(
             pivots[[seat.matrix, seat.row]] = exchanged_with;
         }
         team.barrier();
-        staging.each_entry(team, lines.shape(), |to, from| lines[to] = stage[from]);
+        staging.each_entry(seat, lines.shape(), |to, from| lines[to] = stage[from]);
         let mut terms = T::Real::of(0.0);
         Unrolled::<N>.each(0..N, |j| {
             let with_term = magnitude(entries[j]).mul_add(magnitude(stage[[seat.slot, j, k]]), terms);
@@ -166,7 +168,7 @@ pub(super) fn lu<T: Scalar, const N: usize>(
         });
         if is_real { of_pivots(seat.matrix, check_divisor(stage[[seat.slot, k, k]], terms, k)) } else { SUCCESS }
     });
-    q.parallel_reduce("batched lu", staging.teams(count), MinLoc, factor)
+    q.parallel_reduce("batched lu", staging.teams(count, 1), MinLoc, factor)
 }
 
 pub(super) fn lu_solve<T: Scalar, const N: usize>(
@@ -180,8 +182,10 @@ pub(super) fn lu_solve<T: Scalar, const N: usize>(
     let lines = factors.permuted(staging.axes());
     let solve = kernel!(|team: Team| {
         let mut stage = team.scratch::<T, 3>(Staging::<N>::SHAPE);
-        let entries = staging.load(team, &mut stage, &lines);
-        let seat = Seat::<N>::of(team);
+        // Each right-hand side has teams of its own, because a loop around exchanges would need a barrier in each trip.
+        let side = team.league_rank() % sides;
+        let seat = Seat::<N>::of(team, team.league_rank() / sides);
+        let entries = staging.load(team, seat, &mut stage, &lines);
         let is_real = (seat.matrix < count) & (seat.row < n);
         let diagonal = stage[[seat.slot, seat.row.min(N - 1), seat.row.min(N - 1)]];
         let inverse = reciprocal(diagonal);
@@ -196,26 +200,22 @@ pub(super) fn lu_solve<T: Scalar, const N: usize>(
             source = if source == k { other } else { moved };
         });
 
-        let mut is_finite = diagonal.has_finite_parts();
-        for side in 0..sides {
-            let mut x = if is_real { b[[seat.matrix, source as usize, side]] } else { zero::<T>() };
-            Unrolled::<N>.each(0..N - 1, |k| {
-                let rest = multiply_add(-entries[k], seat.of_row(x, k), x);
-                x = if seat.row > k { rest } else { x };
-            });
-            Unrolled::<N>.each(0..N, |step| {
-                let k = N - 1 - step;
-                let rest = multiply_add(-entries[k], seat.of_row(x * inverse, k), x);
-                x = if (seat.row < k) & (k < n) { rest } else { x };
-            });
-            // Another thread has read the entry that this one overwrites.
-            team.barrier();
-            if is_real {
-                b[[seat.matrix, seat.row, side]] = x * inverse;
-            }
-            is_finite &= (x * inverse).has_finite_parts();
+        let mut x = if is_real { b[[seat.matrix, (source as usize).min(n - 1), side]] } else { zero::<T>() };
+        Unrolled::<N>.each(0..N - 1, |k| {
+            let rest = multiply_add(-entries[k], seat.of_row(x, k), x);
+            x = if seat.row > k { rest } else { x };
+        });
+        Unrolled::<N>.each(0..N, |step| {
+            let k = N - 1 - step;
+            let rest = multiply_add(-entries[k], seat.of_row(x * inverse, k), x);
+            x = if (seat.row < k) & (k < n) { rest } else { x };
+        });
+        // Another thread has read the entry that this one overwrites.
+        team.barrier();
+        if is_real {
+            b[[seat.matrix, seat.row, side]] = x * inverse;
         }
-        of_solution(seat.matrix, is_finite | !is_real)
+        of_solution(seat.matrix, !is_real | (diagonal.has_finite_parts() & (x * inverse).has_finite_parts()))
     });
-    q.parallel_reduce("batched lu solve", staging.teams(count), MinLoc, solve)
+    q.parallel_reduce("batched lu solve", staging.teams(count, sides), MinLoc, solve)
 }
