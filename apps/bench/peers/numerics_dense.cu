@@ -69,7 +69,7 @@ void report(const std::string& name, const char* library, Restore restore, Work 
 
 // The time leaves out reading `info`, which Granum's includes.
 void batched_lu(cublasHandle_t blas) {
-  for (const int n : {4, 6, 8, 12, 16, 17, 24, 32}) {
+  for (const int n : {4, 5, 8, 9, 11, 13, 16, 17, 19, 21, 25, 32}) {
     const int count = (1 << 24) / (n * n);
     const Numbers a = numbers(size_t(count) * n * n, {1});
     const Numbers b = numbers(size_t(count) * n, {2});

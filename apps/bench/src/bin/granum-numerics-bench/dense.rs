@@ -44,10 +44,11 @@ fn require_small(case: &str, error: f64, limit: f64) -> Result<()> {
     if error <= limit { Ok(()) } else { Err(format!("{case} errs by {error:e}, and may by {limit:e}").into()) }
 }
 
-/// Matrices lie one after another, each column-major, as cuBLAS needs them.
+/// Matrices lie one after another, each column-major, as cuBLAS needs them. The odd orders are the worst for Granum's
+/// kernels, which pad them most.
 fn batched_lu(bench: &Bench) -> Result<()> {
     let q = &bench.q;
-    for n in [4, 6, 8, 12, 16, 17, 24, 32] {
+    for n in [4, 5, 8, 9, 11, 13, 16, 17, 19, 21, 25, 32] {
         let count = if bench.is_tiny { 5 } else { (1 << 24) / (n * n) };
         let a = matrix::<f64>(q, 1, [n * n, count])?;
         let b = matrix::<f64>(q, 2, [n, count])?;
@@ -143,15 +144,14 @@ fn blas3(bench: &Bench) -> Result<()> {
     ];
     for (case, routine) in routines {
         let mut results = [matrix::<f64>(q, 2, [n, n])?, matrix(q, 2, [n, n])?];
-        for (c, (name, engine)) in results.iter_mut().zip([("granum", Engine::Fastest), ("kernels", Engine::Kernels)]) {
-            bench.report(case, name, time_in_place(bench, c, |c| c.copy_from(&b), |c| routine(engine, c))?);
-        }
         let [fastest, kernels] = &mut results;
+        let time = |engine, c: &mut Array<f64, 2>| time_in_place(bench, c, |c| c.copy_from(&b), |c| routine(engine, c));
+        let times = [("granum", time(Engine::Fastest, fastest)?), ("kernels", time(Engine::Kernels, kernels)?)];
         dense::axpy(q, kernels, -1.0, fastest)?;
         require_small(case, dense::nrm2(q, kernels)? / dense::nrm2(q, fastest)?, 1e-13)?;
+        times.into_iter().for_each(|(name, us)| bench.report(case, name, us));
         if is_host {
-            let hosts = [a.host()?, b.host()?, t.host()?].map(|host| host.permuted([1, 0]).to_vec());
-            let [a, b, t] = hosts;
+            let [a, b, t] = [&a, &b, &t].map(|matrix| matrix.permuted([1, 0]).to_vec());
             bench.report(case, "faer", time_faer(bench, case, n, [&a?, &b?, &t?])?);
         }
     }

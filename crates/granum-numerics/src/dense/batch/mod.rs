@@ -3,6 +3,7 @@
 //! Each routine waits for its result. If systems fail, the error names the first of them and its pivot. Their outputs are
 //! then unspecified, and those of the others are right.
 
+mod lanes;
 mod report;
 mod systems;
 mod tridiagonal;

@@ -3,31 +3,25 @@
 //! | Device | Order | A matrix goes to |
 //! |---|---|---|
 //! | A GPU with warps of 32 or more | Up to 32 | A part of a warp, with a row in each thread's registers |
-//! | Any other | Up to 4 | An index, which on a CPU is a lane |
+//! | Any other | Up to 8 | An index, which on a CPU is a lane |
 //! | Any | Larger | A team, which works on it in place |
 
-use super::report::{Report, conclude, of_pivots, of_solution};
-use super::warps;
-use crate::dense::arithmetic::{one, zero};
+use super::report::{conclude, of_pivots, of_solution};
+use super::{lanes, warps};
 use crate::dense::operand::require_shape;
-use crate::dense::small::{self, Unrolled};
+use crate::dense::small::{self};
 use crate::{Scalar, error::invalid};
-use granum::{Result, device, prelude::*};
-use std::array;
+use granum::{Result, prelude::*};
 
-/// The largest order for which an index has the whole matrix in registers.
-const TINY: usize = 4;
-
-/// Calls a function of `warps` with the least capacity that holds the order.
+/// Calls a function of `warps` with the least capacity that holds the order. The steps are finest where a matrix has just
+/// outgrown a smaller group of threads, and so leaves many idle.
 macro_rules! in_warps {
     ($order:expr, $function:ident $arguments:tt) => {
-        match $order {
-            ..=4 => warps::$function::<T, 4> $arguments,
-            5..=8 => warps::$function::<T, 8> $arguments,
-            9..=12 => warps::$function::<T, 12> $arguments,
-            13..=16 => warps::$function::<T, 16> $arguments,
-            17..=24 => warps::$function::<T, 24> $arguments,
-            _ => warps::$function::<T, 32> $arguments,
+        in_warps!($order, $function $arguments, 4 8 10 12 16 18 20 24)
+    };
+    ($order:expr, $function:ident $arguments:tt, $($capacity:literal)*) => {
+        $(if $order <= $capacity { warps::$function::<T, $capacity> $arguments } else)* {
+            warps::$function::<T, 32> $arguments
         }
     };
 }
@@ -42,8 +36,10 @@ pub fn lu<T: Scalar>(q: &Queue, a: &mut View<T, 3>, pivots: &mut View<u32, 2>) -
         return Ok(());
     } else if warps::suit(q, n) {
         in_warps!(n, lu(q, a, pivots))?
-    } else if n <= TINY {
-        lu_in_registers(q, a, pivots)?
+    } else if n <= 4 {
+        lanes::lu::<T, 4>(q, a, pivots)?
+    } else if n <= 8 {
+        lanes::lu::<T, 8>(q, a, pivots)?
     } else {
         let factor = kernel!(|team: Team| {
             let m = team.league_rank();
@@ -69,8 +65,10 @@ pub fn lu_solve<T: Scalar>(q: &Queue, b: &mut View<T, 3>, factors: &View<T, 3>, 
         return Ok(());
     } else if warps::suit(q, n) {
         in_warps!(n, lu_solve(q, b, factors, pivots))?
-    } else if n <= TINY {
-        solve_in_registers(q, b, factors, pivots)?
+    } else if n <= 4 {
+        lanes::lu_solve::<T, 4>(q, b, factors, pivots)?
+    } else if n <= 8 {
+        lanes::lu_solve::<T, 8>(q, b, factors, pivots)?
     } else {
         let solve = kernel!(|team: Team| {
             let m = team.league_rank();
@@ -107,58 +105,4 @@ fn check_pivots(q: &Queue, pivots: &View<u32, 2>) -> Result<()> {
     let row = pivots.slice((m, k..=k)).to_vec()?[0];
     let label = pivots.label();
     Err(invalid(format!("pivot {k} of matrix {m} in {label:?} is {row}, outside {k}..{n}; pass the pivots from `lu`")))
-}
-
-/// Matrix `m`, extended by the identity.
-#[device]
-fn padded<T: Scalar>(a: &View<T, 3>, m: usize) -> [[T; TINY]; TINY] {
-    let n = a.extent(1);
-    let beyond = |i: usize, j: usize| if i == j { one::<T>() } else { zero::<T>() };
-    array::from_fn(|i| array::from_fn(|j| if i < n && j < n { a[[m, i, j]] } else { beyond(i, j) }))
-}
-
-fn lu_in_registers<T: Scalar>(q: &Queue, a: &mut View<T, 3>, pivots: &mut View<u32, 2>) -> Result<Report> {
-    let [count, n, _] = a.shape();
-    let factor = kernel!(|m: usize| {
-        let mut matrix = padded(a, m);
-        let mut rows = [0u32; TINY];
-        let outcome = small::lu(Unrolled::<TINY>, &mut matrix, &mut rows);
-        for i in 0..TINY {
-            for j in 0..TINY {
-                if i < n && j < n {
-                    a[[m, i, j]] = matrix[i][j];
-                }
-            }
-            if i < n {
-                pivots[[m, i]] = rows[i];
-            }
-        }
-        of_pivots(m, outcome)
-    });
-    q.parallel_reduce("batched lu", 0..count, MinLoc, factor)
-}
-
-fn solve_in_registers<T: Scalar>(
-    q: &Queue,
-    b: &mut View<T, 3>,
-    factors: &View<T, 3>,
-    pivots: &View<u32, 2>,
-) -> Result<Report> {
-    let [count, n, sides] = b.shape();
-    let solve = kernel!(|m: usize| {
-        let matrix = padded(factors, m);
-        let rows: [u32; TINY] = array::from_fn(|i| if i < n { pivots[[m, i]] } else { i as u32 });
-        let mut is_finite = true;
-        for side in 0..sides {
-            let mut x: [T; TINY] = array::from_fn(|i| if i < n { b[[m, i, side]] } else { zero() });
-            is_finite &= small::lu_solve(Unrolled::<TINY>, &mut x, &matrix, &rows).is_ok();
-            for i in 0..TINY {
-                if i < n {
-                    b[[m, i, side]] = x[i];
-                }
-            }
-        }
-        of_solution(m, is_finite)
-    });
-    q.parallel_reduce("batched lu solve", 0..count, MinLoc, solve)
 }

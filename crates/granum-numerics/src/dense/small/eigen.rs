@@ -119,8 +119,11 @@ fn sweep<T: Scalar>(
                 let near_one = divided(coupling, largest);
                 let stretch = if T::IS_COMPLEX { near_one.modulus_squared().sqrt() } else { unity };
                 let size = largest * stretch;
+                // That of twice the angle, from which the smaller of two angles follows.
                 let cotangent = (half * second - half * first) / size;
-                let tan = (cotangent.abs() + cotangent.mul_add(cotangent, unity).sqrt()).recip().copysign(cotangent);
+                let square = cotangent.mul_add(cotangent, unity);
+                let cosecant = if square.is_finite() { square.sqrt() } else { cotangent.abs() };
+                let tan = (cotangent.abs() + cosecant).recip().copysign(cotangent);
                 let cos = tan.mul_add(tan, unity).sqrt().recip();
                 let sin = near_one.scaled(tan * cos / stretch);
                 let rotated = |x: T, y: T| (x.scaled(cos) - sin.conjugate() * y, sin * x + y.scaled(cos));
