@@ -18,19 +18,17 @@ use std::{any::Any, process, sync::Mutex};
 /// Fewer multiplications than this do not repay waking the threads.
 const PARALLEL_WORK: usize = 1 << 21;
 
-/// The threads of the queue, if it is one of the host's.
-pub fn threads(q: &Queue) -> Option<usize> {
-    let device = q.device();
-    // The description of `cpu` begins with their number.
-    let count = || device.description().split(' ').next()?.parse().ok();
-    device.limits().lanes.is_none().then(|| count().unwrap_or(1))
+/// Whether the queue's arrays are in the host's memory.
+pub fn suits(q: &Queue) -> bool {
+    q.device().limits().lanes.is_none()
 }
 
-/// Runs `work` in a pool of this size. Rayon's global pool would ignore the queue's share of the cores, and has no
+/// Runs `work` in a pool of the queue's size. Rayon's global pool would ignore the queue's share of the cores, and has no
 /// threads in a forked child. As with a launch, work that finds the threads busy runs on its caller.
-fn on_threads(threads: usize, multiplications: usize, work: impl FnOnce(Par) + Send) {
+fn on_threads(foreign: &Foreign, multiplications: usize, work: impl FnOnce(Par) + Send) {
     /// Each with the process that started it.
     static POOLS: Mutex<Vec<(u32, ThreadPool)>> = Mutex::new(Vec::new());
+    let threads = foreign.threads().unwrap_or(1);
     if threads == 1 || multiplications < PARALLEL_WORK {
         return work(Par::Seq);
     }
@@ -93,19 +91,17 @@ fn structure(triangle: Option<Triangle>, is_unit: bool) -> BlockStructure {
 
 pub fn product<T: Scalar>(
     q: &Queue,
-    threads: usize,
     c: &mut View<T, 2>,
     region: Region,
     factors: Factors<T>,
     a: Operand<T>,
     b: Operand<T>,
 ) -> Result<bool> {
-    dispatch!(T, product_as(q, threads, c, region, factors, a, b))
+    dispatch!(T, product_as(q, c, region, factors, a, b))
 }
 
 fn product_as<T: Scalar, F: Scalar + ComplexField>(
     q: &Queue,
-    threads: usize,
     c: &mut View<T, 2>,
     region: Region,
     factors: Factors<T>,
@@ -130,7 +126,7 @@ fn product_as<T: Scalar, F: Scalar + ComplexField>(
         let a = read::<T, F>(foreign, &views[0])?;
         let b = read::<T, F>(foreign, &views[1])?;
         let c = write::<T, F>(foreign, c)?;
-        on_threads(threads, multiplications, |par| {
+        on_threads(foreign, multiplications, |par| {
             matmul_with_conj(c, wanted, accum, a, whole, conjugations[0], b, whole, conjugations[1], alpha, par);
         });
         Ok(())
@@ -143,21 +139,19 @@ fn product_as<T: Scalar, F: Scalar + ComplexField>(
 
 pub fn triangular<T: Scalar>(
     q: &Queue,
-    threads: usize,
     action: Action,
     b: &mut View<T, 2>,
     alpha: T,
     t: Triangular<T>,
 ) -> Result<bool> {
     match action {
-        Action::Multiply => dispatch!(T, multiply_as(q, threads, b, alpha, t)),
-        Action::Solve => dispatch!(T, solve_as(q, threads, b, alpha, t)),
+        Action::Multiply => dispatch!(T, multiply_as(q, b, alpha, t)),
+        Action::Solve => dispatch!(T, solve_as(q, b, alpha, t)),
     }
 }
 
 fn multiply_as<T: Scalar, F: Scalar + ComplexField>(
     q: &Queue,
-    threads: usize,
     b: &mut View<T, 2>,
     alpha: T,
     t: Triangular<T>,
@@ -175,7 +169,7 @@ fn multiply_as<T: Scalar, F: Scalar + ComplexField>(
         let t = read::<T, F>(foreign, &view)?;
         let old = read::<T, F>(foreign, &old)?;
         let b = write::<T, F>(foreign, b)?;
-        on_threads(threads, multiplications, |par| {
+        on_threads(foreign, multiplications, |par| {
             matmul_with_conj(b, whole, Accum::Replace, t, half, conjugation, old, whole, Conj::No, alpha, par);
         });
         Ok(())
@@ -184,7 +178,6 @@ fn multiply_as<T: Scalar, F: Scalar + ComplexField>(
 
 fn solve_as<T: Scalar, F: Scalar + ComplexField>(
     q: &Queue,
-    threads: usize,
     b: &mut View<T, 2>,
     alpha: T,
     t: Triangular<T>,
@@ -201,7 +194,7 @@ fn solve_as<T: Scalar, F: Scalar + ComplexField>(
     q.foreign(|foreign| {
         let t = read::<T, F>(foreign, &view)?;
         let b = write::<T, F>(foreign, b)?;
-        on_threads(threads, multiplications, |par| match kind {
+        on_threads(foreign, multiplications, |par| match kind {
             (Triangle::Lower, false) => solve::solve_lower_triangular_in_place_with_conj(t, conjugation, b, par),
             (Triangle::Lower, true) => solve::solve_unit_lower_triangular_in_place_with_conj(t, conjugation, b, par),
             (Triangle::Upper, false) => solve::solve_upper_triangular_in_place_with_conj(t, conjugation, b, par),

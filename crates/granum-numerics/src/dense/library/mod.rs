@@ -29,8 +29,8 @@ pub(super) fn product<T: Scalar>(
         return cublas::product(q, card, c, region, factors, a, b);
     }
     #[cfg(feature = "faer")]
-    if let Some(threads) = host::threads(q) {
-        return host::product(q, threads, c, region, factors, a, b);
+    if host::suits(q) {
+        return host::product(q, c, region, factors, a, b);
     }
     Ok(false)
 }
@@ -48,8 +48,8 @@ pub(super) fn triangular<T: Scalar>(
         return cublas::triangular(q, card, action, b, alpha, t);
     }
     #[cfg(feature = "faer")]
-    if let Some(threads) = host::threads(q) {
-        return host::triangular(q, threads, action, b, alpha, t);
+    if host::suits(q) {
+        return host::triangular(q, action, b, alpha, t);
     }
     Ok(false)
 }
