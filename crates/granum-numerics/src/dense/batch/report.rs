@@ -2,7 +2,7 @@
 
 use crate::dense::small::{Cause, Failure};
 use crate::error::numerical;
-use granum::{Result, device};
+use granum::{Result, device, prelude::*};
 
 /// For `MinLoc`: the number of a system that has failed, and how.
 pub(super) type Report = (usize, usize);
@@ -23,6 +23,30 @@ pub(super) fn of_pivots(system: usize, outcome: std::result::Result<(), Failure>
 #[device]
 pub(super) fn of_solution(system: usize, is_finite: bool) -> Report {
     if is_finite { SUCCESS } else { (system, SOLUTION) }
+}
+
+/// What a reduction with `MinLoc` would give, for orders below 128. A reduction's teams each loop over many, and what the
+/// compiler moves out of that loop nearly doubles the registers of a long kernel.
+pub(super) fn first_of_teams(
+    q: &Queue,
+    label: &str,
+    teams: Teams,
+    mut work: Kernel<Team, Report, impl Body<Team, Report>>,
+) -> Result<Report> {
+    const CODES: usize = 256;
+    let mut first = Array::full(q, "first failure", [1], usize::MAX)?;
+    let note = kernel!(|team: Team| {
+        let (system, code) = work.call(team);
+        if system != usize::MAX {
+            first.atomic_min(0, system * CODES + code.min(CODES - 1));
+        }
+    });
+    q.parallel_for(label, teams, note)?;
+    Ok(match first.to_vec()?[0] {
+        usize::MAX => SUCCESS,
+        packed if packed % CODES == CODES - 1 => (packed / CODES, SOLUTION),
+        packed => (packed / CODES, packed % CODES),
+    })
 }
 
 pub(super) fn conclude((system, code): Report, label: &str) -> Result<()> {

@@ -5,7 +5,7 @@
 //!
 //! Matrices come and go through scratch, so that memory is read in its own order whatever the layout.
 
-use super::report::{Report, SUCCESS, of_pivots, of_solution};
+use super::report::{Report, SUCCESS, first_of_teams, of_pivots, of_solution};
 use crate::Scalar;
 use crate::dense::arithmetic::{magnitude, multiply_add, reciprocal, zero};
 use crate::dense::operand::spacings;
@@ -19,7 +19,10 @@ const THREADS: usize = 128;
 /// Whether the device exchanges the values of a warp in registers, and a warp has enough threads.
 pub(super) fn suit(q: &Queue, order: usize) -> bool {
     let limits = q.device().limits();
-    order <= WARP && limits.lanes.is_some_and(|lanes| lanes >= WARP) && limits.team_size >= THREADS
+    order <= WARP
+        && limits.lanes.is_some_and(|lanes| lanes >= WARP)
+        && limits.team_size >= THREADS
+        && limits.has_64_bit_atomics
 }
 
 /// How the threads of a team move its matrices between memory and scratch. Each takes one *line*: a row, or a column if
@@ -168,7 +171,7 @@ pub(super) fn lu<T: Scalar, const N: usize>(
         });
         if is_real { of_pivots(seat.matrix, check_divisor(stage[[seat.slot, k, k]], terms, k)) } else { SUCCESS }
     });
-    q.parallel_reduce("batched lu", staging.teams(count, 1), MinLoc, factor)
+    first_of_teams(q, "batched lu", staging.teams(count, 1), factor)
 }
 
 pub(super) fn lu_solve<T: Scalar, const N: usize>(
@@ -217,5 +220,5 @@ pub(super) fn lu_solve<T: Scalar, const N: usize>(
         }
         of_solution(seat.matrix, !is_real | (diagonal.has_finite_parts() & (x * inverse).has_finite_parts()))
     });
-    q.parallel_reduce("batched lu solve", staging.teams(count, sides), MinLoc, solve)
+    first_of_teams(q, "batched lu solve", staging.teams(count, sides), solve)
 }
