@@ -86,7 +86,8 @@ void batched_lu(cublasHandle_t blas) {
     report("batched_lu_" + std::to_string(n), "cublas", restore, [&] {
       int bad_argument = 0;
       CHECK(cublasDgetrfBatched(blas, n, raw(matrices), n, raw(pivots), raw(info), count));
-      CHECK(cublasDgetrsBatched(blas, CUBLAS_OP_N, n, 1, raw(matrices), n, raw(pivots), raw(sides), n, &bad_argument, count));
+      CHECK(cublasDgetrsBatched(blas, CUBLAS_OP_N, n, 1, raw(matrices), n, raw(pivots), raw(sides), n,
+                                &bad_argument, count));
       CHECK(bad_argument);
     });
     CHECK(count - thrust::count(info.begin(), info.end(), 0));
@@ -111,7 +112,8 @@ void tridiagonal(cublasHandle_t) {
   cusparseHandle_t sparse;
   CHECK(cusparseCreate(&sparse));
   size_t bytes = 0;
-  CHECK(cusparseDgtsvInterleavedBatch_bufferSizeExt(sparse, 1, n, raw(below), raw(diagonal), raw(above), raw(x), count, &bytes));
+  CHECK(cusparseDgtsvInterleavedBatch_bufferSizeExt(sparse, 1, n, raw(below), raw(diagonal), raw(above), raw(x),
+                                                    count, &bytes));
   thrust::device_vector<char> room(bytes);
   report("tridiagonal", "cusparse", restore, [&] {
     CHECK(cusparseDgtsvInterleavedBatch(sparse, 1, n, raw(below), raw(diagonal), raw(above), raw(x), count, raw(room)));
@@ -145,8 +147,9 @@ void blas3(cublasHandle_t blas) {
   const auto lower = CUBLAS_FILL_MODE_LOWER;
   const auto plain = CUBLAS_OP_N;
   const auto stored = CUBLAS_DIAG_NON_UNIT;
-  report("gemm", "cublas", restore,
-         [&] { CHECK(cublasDgemm(blas, plain, CUBLAS_OP_T, n, n, n, &kOne, raw(a), n, raw(b), n, &kZero, raw(c), n)); });
+  report("gemm", "cublas", restore, [&] {
+    CHECK(cublasDgemm(blas, plain, CUBLAS_OP_T, n, n, n, &kOne, raw(a), n, raw(b), n, &kZero, raw(c), n));
+  });
   report("syrk", "cublas", restore,
          [&] { CHECK(cublasDsyrk(blas, lower, plain, n, n, &kOne, raw(a), n, &kZero, raw(c), n)); });
   report("trmm", "cublas", restore,

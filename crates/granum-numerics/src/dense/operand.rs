@@ -4,8 +4,8 @@ use crate::{Scalar, error::invalid};
 use granum::{Array, Element, Result, Slice, SliceMut, View};
 use std::ops::Range;
 
-/// A factor of a product: a reference to an array or a view, or what [`transposed`], [`conjugated`] or [`adjoint`] makes
-/// of one. Nothing is copied.
+/// A factor of a product: a reference to an array or a view, or what [`transposed`], [`conjugated`] or [`adjoint`]
+/// makes of one. Nothing is copied.
 #[derive(Clone, Copy)]
 pub struct Operand<'a, T> {
     stored: &'a View<T, 2>,

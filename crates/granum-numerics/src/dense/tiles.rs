@@ -1,7 +1,7 @@
 //! Granum's own product of matrices.
 //!
-//! Both kernels add the terms of an entry in the order of the inner index, each with one fused operation. So neither the
-//! device nor a layout changes a bit.
+//! Both kernels add the terms of an entry in the order of the inner index, each with one fused operation. So neither
+//! the device nor a layout changes a bit.
 
 use super::arithmetic::{conjugate_if, from_real, multiply_add, zero};
 use super::operand::{Operand, Triangle, is_row_major};
@@ -143,10 +143,10 @@ impl<T: Scalar> Panel<'_, T> {
     }
 
     fn stage<const K: usize>(&self, thread: usize, tile: &mut View<T, 2>, entries: [T; K]) {
-        for number in 0..K {
+        Unrolled::<K>.each(0..K, |number| {
             let [row, inner] = self.place(K * THREADS / DEPTH, thread, number);
             tile[[inner, row]] = entries[number];
-        }
+        });
     }
 }
 
@@ -223,8 +223,8 @@ fn with_lanes<T: Scalar>(
                 let of_b = b.entry(j, inner);
                 sums = array::from_fn(|i| multiply_add(a.entry((top + i).min(rows - 1), inner), of_b, sums[i]));
             }
-            for i in 0..ROWS {
-                region.store(c, [top + i, j], factors, sums[i]);
+            for (i, sum) in sums.into_iter().enumerate() {
+                region.store(c, [top + i, j], factors, sum);
             }
         }
     });

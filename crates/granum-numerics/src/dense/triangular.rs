@@ -40,7 +40,8 @@ pub fn trmm<T: Scalar>(
 /// Solves `t * x = alpha * b`, or `x * t = alpha * b`, and puts `x` in the place of `b`.
 ///
 /// # Errors
-/// As [`trmm`], and if an entry on the diagonal has no finite reciprocal or is not finite itself. Then `b` is unchanged.
+/// As [`trmm`], and if an entry on the diagonal has no finite reciprocal or is not finite itself. Then `b` is
+/// unchanged.
 pub fn trsm<T: Scalar>(
     q: &Queue,
     engine: Engine,

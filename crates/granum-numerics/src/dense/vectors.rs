@@ -47,11 +47,7 @@ pub fn axpby<T: Scalar, const N: usize>(
 pub fn swap<T: Scalar, const N: usize>(mut on: impl Launcher, x: &mut View<T, N>, y: &mut View<T, N>) -> Result<()> {
     require_same_shape("swap", x, y)?;
     let indices = x.indices();
-    let exchange = kernel!(|at: [usize; N]| {
-        let old = x[at];
-        x[at] = y[at];
-        y[at] = old;
-    });
+    let exchange = kernel!(|at: [usize; N]| std::mem::swap(&mut x[at], &mut y[at]));
     on.parallel_for("swap", indices, exchange)
 }
 

@@ -1,7 +1,7 @@
 //! Many small systems at once. The first axis of each array counts the systems.
 //!
-//! Each routine waits for its result. If systems fail, the error names the first of them and its pivot. Their outputs are
-//! then unspecified, and those of the others are right.
+//! Each routine waits for its result. If systems fail, the error names the first of them and its pivot. Their outputs
+//! are then unspecified, and those of the others are right.
 
 mod lanes;
 mod report;

@@ -25,8 +25,8 @@ pub(super) fn of_solution(system: usize, is_finite: bool) -> Report {
     if is_finite { SUCCESS } else { (system, SOLUTION) }
 }
 
-/// What a reduction with `MinLoc` would give, for orders below 128. A reduction's teams each loop over many, and what the
-/// compiler moves out of that loop nearly doubles the registers of a long kernel.
+/// What a reduction with `MinLoc` would give, for orders below 128. A reduction's teams each loop over many, and what
+/// the compiler moves out of that loop nearly doubles the registers of a long kernel.
 pub(super) fn first_of_teams(
     q: &Queue,
     label: &str,

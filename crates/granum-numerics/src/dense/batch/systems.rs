@@ -13,8 +13,8 @@ use crate::dense::small::{self};
 use crate::{Scalar, error::invalid};
 use granum::{Result, prelude::*};
 
-/// Calls a function of `warps` with the least capacity that holds the order. The steps are finest where a matrix has just
-/// outgrown a smaller group of threads, and so leaves many idle.
+/// Calls a function of `warps` with the least capacity that holds the order. The steps are finest where a matrix has
+/// just outgrown a smaller group of threads, and so leaves many idle.
 macro_rules! in_warps {
     ($order:expr, $function:ident $arguments:tt) => {
         in_warps!($order, $function $arguments, 4 8 10 12 16 18 20 24)
@@ -52,11 +52,12 @@ pub fn lu<T: Scalar>(q: &Queue, a: &mut View<T, 3>, pivots: &mut View<u32, 2>) -
 
 /// Solves each system with what [`lu`] has made of its matrix, and puts the solution in the place of `b`.
 ///
-/// `b` has the shape `[systems, order, right-hand sides]`. For one vector each, pass `&mut b.reshape([systems, order, 1])`.
-/// To solve all with one matrix, `broadcast` its factors and pivots.
+/// `b` has the shape `[systems, order, right-hand sides]`. For one vector each, pass `&mut b.reshape([systems, order,
+/// 1])`. To solve all with one matrix, `broadcast` its factors and pivots.
 ///
 /// # Errors
-/// If the shapes do not fit or the pivots are not those of `lu`, and then `b` is unchanged. Or if a solution is not finite.
+/// If the shapes do not fit or the pivots are not those of `lu`, and then `b` is unchanged. Or if a solution is not
+/// finite.
 pub fn lu_solve<T: Scalar>(q: &Queue, b: &mut View<T, 3>, factors: &View<T, 3>, pivots: &View<u32, 2>) -> Result<()> {
     let [count, n] = check_shapes(factors, pivots)?;
     require_shape(b, [count, n, b.extent(2)], format_args!("a solve with {:?}", factors.label()))?;

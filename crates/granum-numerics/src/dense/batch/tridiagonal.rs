@@ -14,7 +14,8 @@ use granum::{Result, prelude::*};
 /// ```
 ///
 /// so `below` and `above` have one column fewer than the others. Rows are exchanged as in LAPACK's `gtsv`, so a matrix
-/// need not be diagonally dominant. To solve all with one matrix, `broadcast` it. This takes room for two copies of `b`.
+/// need not be diagonally dominant. To solve all with one matrix, `broadcast` it. This takes room for two copies of
+/// `b`.
 ///
 /// # Errors
 /// If the shapes do not fit, a matrix is singular or not finite, or a solution is not finite.
@@ -33,7 +34,8 @@ pub fn tridiagonal_solve<T: Scalar>(
     if b.is_empty() {
         return Ok(());
     }
-    // The two entries of each row of U beyond its diagonal, divided by that. Only an exchange makes the second non-zero.
+    // The two entries of each row of U beyond its diagonal, divided by that. Only an exchange makes the second
+    // non-zero.
     let is_by_system = is_row_major(b) && q.device().limits().lanes.is_none();
     let layout = if is_by_system { row_major([count, n - 1]) } else { column_major([count, n - 1]) };
     let mut upper = Array::<[T; 2], 2>::zeros(q, "tridiagonal factors", layout)?;

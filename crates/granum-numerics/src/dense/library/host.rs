@@ -23,8 +23,8 @@ pub fn suits(q: &Queue) -> bool {
     q.device().limits().lanes.is_none()
 }
 
-/// Runs `work` in a pool of the queue's size. Rayon's global pool would ignore the queue's share of the cores, and has no
-/// threads in a forked child. As with a launch, work that finds the threads busy runs on its caller.
+/// Runs `work` in a pool of the queue's size. Rayon's global pool would ignore the queue's share of the cores, and has
+/// no threads in a forked child. As with a launch, work that finds the threads busy runs on its caller.
 fn on_threads(foreign: &Foreign, multiplications: usize, work: impl FnOnce(Par) + Send) {
     /// Each with the process that started it.
     static POOLS: Mutex<Vec<(u32, ThreadPool)>> = Mutex::new(Vec::new());

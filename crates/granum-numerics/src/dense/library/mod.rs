@@ -54,8 +54,8 @@ pub(super) fn triangular<T: Scalar>(
     Ok(false)
 }
 
-/// Whether `$scalar` is `$known`, which is no foregone conclusion since others may implement `Scalar`. The constant part
-/// keeps rustc from compiling a branch for each of the types that it is not.
+/// Whether `$scalar` is `$known`, which is no foregone conclusion since others may implement `Scalar`. The constant
+/// part keeps rustc from compiling a branch for each of the types that it is not.
 #[cfg(any(feature = "faer", feature = "cuda-libraries"))]
 macro_rules! is_type {
     ($scalar:ty, $known:ty) => {

@@ -11,8 +11,8 @@ pub trait Entry: Element {}
 impl<T: Scalar> Entry for T {}
 impl Entry for u32 {}
 
-/// An array of rows `[[T; COLUMNS]; ROWS]`, or an `Array`, scratch or a slice of rank 2. `[T; ROWS]` and those of rank 1
-/// have one column. Of a bare `View`, pass the slice `(.., ..)`.
+/// An array of rows `[[T; COLUMNS]; ROWS]`, or an `Array`, scratch or a slice of rank 2. `[T; ROWS]` and those of rank
+/// 1 have one column. Of a bare `View`, pass the slice `(.., ..)`.
 #[device]
 pub trait Matrix {
     /// The type of its entries.

@@ -4,8 +4,8 @@
 //! [`Unrolled`] so that its matrices stay in registers. A [`Matrix`] is an array of rows, a view or scratch, and a
 //! vector is a matrix of one column. All workers give the same bits, on every device.
 //!
-//! Shapes that do not fit are a fault of the kernel. What the numbers cause is a [`Failure`], after which the outputs are
-//! unspecified.
+//! Shapes that do not fit are a fault of the kernel. What the numbers cause is a [`Failure`], after which the outputs
+//! are unspecified.
 
 mod eigen;
 mod elimination;

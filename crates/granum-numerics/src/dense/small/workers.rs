@@ -45,7 +45,8 @@ pub struct Thread;
 impl Workers for Thread {}
 
 /// The calling thread, for matrices with at most `N` rows and columns. No loop remains and no index depends on data, so
-/// arrays stay in registers, and on a CPU each lane takes a matrix. The code grows as `N³`: this suits `N` up to about 8.
+/// arrays stay in registers, and on a CPU each lane takes a matrix. The code grows as `N³`: this suits `N` up to about
+/// 8.
 #[derive(Clone, Copy, Debug, DeviceType)]
 pub struct Unrolled<const N: usize>;
 
@@ -71,11 +72,12 @@ impl<const N: usize> Workers for Unrolled<N> {
     }
 }
 
-// `all` refuses a closure that assigns to a variable, so a team cannot mistake each thread's own array for a shared one.
+// `all` refuses a closure that assigns to a variable, so a team cannot mistake each thread's own array for a shared
+// one.
 #[device]
 impl Workers for Team {
-    fn share(self, range: Range<usize>, mut visit: impl FnMut(usize)) {
-        self.all(range).for_each(|index| visit(index));
+    fn share(self, range: Range<usize>, visit: impl FnMut(usize)) {
+        self.all(range).for_each(visit);
     }
 
     fn share_block(self, rows: Range<usize>, columns: Range<usize>, mut visit: impl FnMut(usize, usize)) {

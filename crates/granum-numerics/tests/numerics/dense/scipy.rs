@@ -1,4 +1,5 @@
-//! The factors have LAPACK's form, and not just the right product. Other tests show that all devices agree with `serial`.
+//! The factors have LAPACK's form, and not just the right product. Other tests show that all devices agree with
+//! `serial`.
 
 use super::batch::{solve, tridiagonal};
 use super::plain::{C64, Plain};
