@@ -1,0 +1,63 @@
+//! Finds the first failure of a batch, as the minimum of numbers that each hold one.
+
+use crate::dense::small::{Cause, Failure};
+use crate::error::numerical;
+use granum::{Result, device, prelude::*};
+
+/// For `MinLoc`: the number of a system that has failed, and how.
+pub(super) type Report = (usize, usize);
+
+pub(super) const SUCCESS: Report = (usize::MAX, usize::MAX);
+
+/// Marks a system whose matrix is in order, and whose solution is not. It loses against any pivot.
+const SOLUTION: usize = usize::MAX / 2;
+
+#[device]
+pub(super) fn of_pivots(system: usize, outcome: std::result::Result<(), Failure>) -> Report {
+    match outcome {
+        Ok(()) => SUCCESS,
+        Err(failure) => (system, 2 * failure.index as usize + usize::from(failure.cause == Cause::Singular)),
+    }
+}
+
+#[device]
+pub(super) fn of_solution(system: usize, is_finite: bool) -> Report {
+    if is_finite { SUCCESS } else { (system, SOLUTION) }
+}
+
+/// What a reduction with `MinLoc` would give, for orders below 128. A reduction's teams each loop over many, and what
+/// the compiler moves out of that loop nearly doubles the registers of a long kernel.
+pub(super) fn first_of_teams(
+    q: &Queue,
+    label: &str,
+    teams: Teams,
+    mut work: Kernel<Team, Report, impl Body<Team, Report>>,
+) -> Result<Report> {
+    const CODES: usize = 256;
+    let mut first = Array::full(q, "first failure", [1], usize::MAX)?;
+    let note = kernel!(|team: Team| {
+        let (system, code) = work.call(team);
+        if system != usize::MAX {
+            first.atomic_min(0, system * CODES + code.min(CODES - 1));
+        }
+    });
+    q.parallel_for(label, teams, note)?;
+    Ok(match first.to_vec()?[0] {
+        usize::MAX => SUCCESS,
+        packed if packed % CODES == CODES - 1 => (packed / CODES, SOLUTION),
+        packed => (packed / CODES, packed % CODES),
+    })
+}
+
+pub(super) fn conclude((system, code): Report, label: &str) -> Result<()> {
+    if (system, code) == SUCCESS {
+        return Ok(());
+    }
+    let failure = if code == SOLUTION {
+        "its solution has NaN or an infinity, from the input or from an overflow".to_string()
+    } else {
+        Failure { cause: if code % 2 == 1 { Cause::Singular } else { Cause::NotFinite }, index: (code / 2) as u32 }
+            .to_string()
+    };
+    Err(numerical(format!("matrix {system} of {label:?} is the first that fails: {failure}; mend it or leave it out")))
+}
