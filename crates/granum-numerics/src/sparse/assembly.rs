@@ -1,7 +1,7 @@
 //! Makes a matrix of triplets: a row, a column and a value each.
 
 use super::Csr;
-use super::csr::{check_finite, check_one_each};
+use super::csr::{check_one_each, check_values};
 use super::pattern::{Pattern, check_size};
 use crate::error::invalid;
 use crate::{Launcher, Scalar};
@@ -145,7 +145,7 @@ impl<T: Scalar> Csr<T> {
         values: &View<T, 1>,
     ) -> Result<(Self, Assembly)> {
         check_one_each(label, values, rows)?;
-        check_finite(q, label, values)?;
+        check_values(q, label, values)?;
         let (assembly, pattern) = Assembly::of_indices(q, label, shape, rows, columns)?;
         let zeros = Array::zeros(q, label, [pattern.entries()])?;
         let mut matrix = Self::new(q, label, pattern, zeros)?;

@@ -4,7 +4,8 @@ use super::pattern::Pattern;
 use super::schedule::Schedule;
 use crate::Scalar;
 use crate::error::invalid;
-use granum::{Arrays, Result, device, prelude::*};
+use granum::{Arrays, Body, Kernel, Result, device, prelude::*};
+use std::fmt::Debug;
 use std::ops::Range;
 
 /// A sparse matrix in compressed rows, which kernels can capture.
@@ -89,12 +90,8 @@ impl<T: Scalar> Csr<T> {
     /// Adds to an entry as `+=` does: no update is lost, and their order is open. Outside the pattern it is a fault.
     #[doc(alias("sumIntoValues", "MatSetValue"))]
     pub fn add(&mut self, row: usize, column: usize, value: T) {
-        match self.pattern.position(row, column) {
-            Some(entry) => self.values[entry] += value,
-            None => {
-                panic!("the pattern has no entry in row {row} and column {column}; make the matrix with a zero there")
-            }
-        }
+        let entry = self.pattern.position_or_fault(row, column);
+        self.values[entry] += value;
     }
 }
 
@@ -114,7 +111,7 @@ impl<T: Scalar> Csr<T> {
     ) -> Result<Self> {
         check_one_each(label, &values, &column_indices)?;
         let pattern = Pattern::new(q, label, shape, row_starts, column_indices)?;
-        check_finite(q, label, &values)?;
+        check_values(q, label, &values)?;
         Self::new(q, label, pattern, values)
     }
 
@@ -129,8 +126,7 @@ impl<T: Scalar> Csr<T> {
 
     /// The name in messages.
     pub fn label(&self) -> &str {
-        // A device type cannot hold a string, and the other arrays may have come with labels of their own.
-        self.schedule.tiles.label()
+        self.pattern.label()
     }
 
     /// The numbers of rows and columns.
@@ -175,11 +171,20 @@ pub(super) fn check_one_each<V: Element>(label: &str, values: &View<V, 1>, indic
     )))
 }
 
-pub(super) fn check_finite<T: Scalar>(q: &Queue, label: &str, values: &View<T, 1>) -> Result<()> {
-    match q.find("sparse: check values", 0..values.len(), kernel!(|k: usize| !values[k].has_finite_parts()))? {
+pub(super) fn check_values<T: Scalar>(q: &Queue, label: &str, values: &View<T, 1>) -> Result<()> {
+    check_finite(q, label, values, kernel!(|k: usize| values[k].has_finite_parts()))
+}
+
+pub(super) fn check_finite<V: Element + Debug>(
+    q: &Queue,
+    label: &str,
+    values: &View<V, 1>,
+    mut is_finite: Kernel<usize, bool, impl Body<usize, bool>>,
+) -> Result<()> {
+    match q.find("sparse: check values", 0..values.len(), kernel!(|k: usize| !is_finite.call(k)))? {
         None => Ok(()),
         Some(k) => Err(invalid(format!(
-            "element {k} of {:?} is {}; give {label:?} finite values",
+            "element {k} of {:?} is {:?}; give {label:?} finite values",
             values.label(),
             values.slice(k).get()?
         ))),

@@ -3,6 +3,8 @@
 //! `docs/sparse.md` in the repository is the manual.
 
 mod assembly;
+mod block;
+mod colouring;
 mod csr;
 mod market;
 mod multiply;
@@ -10,7 +12,15 @@ mod pattern;
 mod product;
 mod schedule;
 mod transpose;
+#[cfg(feature = "sprs-0_11")]
+mod with_sprs;
 
 pub use assembly::Assembly;
+pub use block::BlockCsr;
+pub use colouring::Colouring;
 pub use csr::Csr;
 pub use market::{Field, MatrixMarket, Symmetry, Triplets};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/sparse.md")]
+struct Manual;

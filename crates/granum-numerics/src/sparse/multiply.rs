@@ -1,14 +1,14 @@
 //! Products with dense vectors.
 
 use super::Csr;
-use super::schedule::Method;
+use super::schedule::{IN_FLIGHT, LONG_ROW, MOST_LANES, Method};
 use crate::error::invalid;
 use crate::{Launcher, Scalar};
 use granum::{Body, Dynamic, Kernel, Order, Result, device, prelude::*};
 use std::array;
 
-/// The entries that a thread of a tile loads before it waits for the first.
-const IN_FLIGHT: usize = 4;
+/// The lanes of all threads of a team, where lanes share a row.
+const TEAM_LANES: usize = 256;
 /// The vectors that share one pass over a row.
 const VECTORS: usize = 4;
 
@@ -40,25 +40,23 @@ impl<T: Scalar> Csr<T> {
         check_length(self.label(), self.columns(), "columns", x)?;
         match self.schedule.method {
             method @ (Method::Rows | Method::UnevenRows) => {
-                let kernel = kernel!(|row: usize| then.call((row, self.row_product(row, x))));
+                let kernel = kernel!(|row: usize| then.call((row, self.sliced_row_product(row, x))));
                 match method {
                     Method::Rows => on.parallel_for(label, 0..self.rows(), kernel),
                     _ => on.parallel_for(label, Dynamic::new(0..self.rows()), kernel),
                 }
+            }
+            Method::Lanes(1) => {
+                on.parallel_for(label, 0..self.rows(), kernel!(|row| then.call((row, self.row_product(row, x)))))
             }
             Method::Lanes(lanes) => {
                 let (teams, span) = self.teams_of_rows(lanes);
                 let kernel = kernel!(|team: Team| self.visit_rows(&team, span, x, |row, sum| then.call((row, sum))));
                 on.parallel_for(label, teams, kernel)
             }
-            Method::Tiles if self.schedule.unroll == 8 => {
-                let kernel = kernel!(|team: Team| self.visit_tile::<8>(&team, x, |row, sum| then.call((row, sum))));
-                on.parallel_for(label, self.teams_of_tiles(), kernel)
-            }
-            Method::Tiles => {
-                let kernel =
-                    kernel!(|team: Team| self.visit_tile::<IN_FLIGHT>(&team, x, |row, sum| then.call((row, sum))));
-                on.parallel_for(label, self.teams_of_tiles(), kernel)
+            Method::Tiles(threads) => {
+                let kernel = kernel!(|team: Team| self.visit_tile(&team, x, |row, sum| then.call((row, sum))));
+                on.parallel_for(label, self.teams_of_tiles(threads), kernel)
             }
         }
     }
@@ -78,12 +76,13 @@ impl<T: Scalar> Csr<T> {
         check_length(self.label(), self.columns(), "columns", x)?;
         match self.schedule.method {
             method @ (Method::Rows | Method::UnevenRows) => {
-                let kernel = kernel!(|row: usize| then.call((row, self.row_product(row, x))));
+                let kernel = kernel!(|row: usize| then.call((row, self.sliced_row_product(row, x))));
                 match method {
                     Method::Rows => on.parallel_reduce_into(label, 0..self.rows(), T::SUM, total, kernel),
                     _ => on.parallel_reduce_into(label, Dynamic::new(0..self.rows()), T::SUM, total, kernel),
                 }
             }
+            // Even with one lane, a GPU sums faster over teams than over a range.
             Method::Lanes(lanes) => {
                 let (teams, span) = self.teams_of_rows(lanes);
                 let kernel = kernel!(|team: Team| {
@@ -93,13 +92,13 @@ impl<T: Scalar> Csr<T> {
                 });
                 on.parallel_reduce_into(label, teams, T::SUM, total, kernel)
             }
-            Method::Tiles => {
+            Method::Tiles(threads) => {
                 let kernel = kernel!(|team: Team| {
                     let mut own = T::from_f64(0.0);
-                    self.visit_tile::<IN_FLIGHT>(&team, x, |row, sum| own += then.call((row, sum)));
+                    self.visit_tile(&team, x, |row, sum| own += then.call((row, sum)));
                     own
                 });
-                on.parallel_reduce_into(label, self.teams_of_tiles(), T::SUM, total, kernel)
+                on.parallel_reduce_into(label, self.teams_of_tiles(threads), T::SUM, total, kernel)
             }
         }
     }
@@ -113,7 +112,7 @@ impl<T: Scalar> Csr<T> {
         check_shapes(self.label(), self.shape(), y, x)?;
         let vectors = x.extent(1);
         // A thread that had a long row to itself would keep the others waiting.
-        let has_long_rows = matches!(self.schedule.method, Method::Tiles | Method::Lanes(32));
+        let has_long_rows = matches!(self.schedule.method, Method::Tiles(_) | Method::Lanes(MOST_LANES));
         if vectors < 2 || has_long_rows {
             return (0..vectors).try_for_each(|j| self.multiply(&mut on, &mut y.slice_mut((.., j)), &x.slice((.., j))));
         }
@@ -140,13 +139,12 @@ impl<T: Scalar> Csr<T> {
 
     /// The teams, and the rows of each.
     fn teams_of_rows(&self, lanes: usize) -> (Teams, usize) {
-        let span = self.schedule.threads / lanes * self.schedule.unroll;
-        let teams = Teams::new(self.rows().div_ceil(span)).lanes(lanes);
-        (if self.schedule.threads == 256 { teams } else { teams.size(self.schedule.threads / lanes) }, span)
+        let span = TEAM_LANES / lanes;
+        (Teams::new(self.rows().div_ceil(span)).lanes(lanes), span)
     }
 
-    fn teams_of_tiles(&self) -> Teams {
-        Teams::new(self.schedule.tiles.len()).size(self.schedule.threads)
+    fn teams_of_tiles(&self, threads: usize) -> Teams {
+        Teams::new(self.schedule.tiles.len()).size(threads)
     }
 }
 
@@ -161,14 +159,26 @@ impl<T: Scalar> Csr<T> {
         sum
     }
 
+    /// The same for a CPU, where slices save checks. A GPU is faster without them.
+    fn sliced_row_product(&self, row: usize, x: &View<T, 1>) -> T {
+        let range = self.range(row);
+        let columns = self.pattern.column_indices.slice(range.clone());
+        let values = self.values.slice(range);
+        let mut sum = T::from_f64(0.0);
+        for k in 0..values.len() {
+            sum += values[k] * x[columns[k] as usize];
+        }
+        sum
+    }
+
     fn term(&self, entry: usize, x: &View<T, 1>) -> T {
         self.values[entry] * x[self.pattern.column(entry)]
     }
 
     /// The terms of entries that are `stride` apart. Those past `last` repeat it.
-    fn terms<const N: usize>(&self, first: usize, stride: usize, last: usize, x: &View<T, 1>) -> [T; N] {
+    fn terms(&self, first: usize, stride: usize, last: usize, x: &View<T, 1>) -> [T; IN_FLIGHT] {
         // No load moves above a bounds check, and the checks of `x` wait for memory. So they come last.
-        let entries: [usize; N] = array::from_fn(|j| (first + j * stride).min(last));
+        let entries: [usize; IN_FLIGHT] = array::from_fn(|j| (first + j * stride).min(last));
         let columns = entries.map(|entry| self.pattern.column(entry));
         let values = entries.map(|entry| self.values[entry]);
         let factors = columns.map(|column| x[column]);
@@ -183,17 +193,17 @@ impl<T: Scalar> Csr<T> {
     }
 
     /// The threads divide the entries evenly, whatever rows those are in, and only then add up each row.
-    fn visit_tile<const N: usize>(&self, team: &Team, x: &View<T, 1>, mut visit: impl FnMut(usize, T)) {
+    fn visit_tile(&self, team: &Team, x: &View<T, 1>, mut visit: impl FnMut(usize, T)) {
         let mut terms = team.scratch::<T, 1>([self.schedule.widest]);
         let tile = self.schedule.tiles[team.league_rank()];
         let first_row = tile.first_row as usize;
         let first = tile.first_entry as usize;
         let len = tile.entries as usize;
-        let is_long = (tile.rows == 1) & (len > self.schedule.long);
+        let is_long = (tile.rows == 1) & (len > LONG_ROW);
         let threads = team.size();
         let mut own = T::from_f64(0.0);
-        for k in (team.rank()..len).step_by(N * threads) {
-            for (j, term) in self.terms::<N>(first + k, threads, first + len - 1, x).into_iter().enumerate() {
+        for k in (team.rank()..len).step_by(IN_FLIGHT * threads) {
+            for (j, term) in self.terms(first + k, threads, first + len - 1, x).into_iter().enumerate() {
                 if k + j * threads < len {
                     if is_long {
                         own += term;

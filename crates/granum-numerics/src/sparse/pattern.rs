@@ -10,6 +10,7 @@ pub(super) const LIMIT: usize = u32::MAX as usize;
 /// Compressed rows. The starts ascend from 0 to the number of entries, and the columns of a row ascend strictly.
 #[derive(Debug, DeviceType)]
 pub(super) struct Pattern {
+    /// Its label is that of the matrix, because a device type cannot hold a string.
     pub row_starts: Array<u32, 1>,
     pub column_indices: Array<u32, 1>,
     pub columns: usize,
@@ -35,6 +36,13 @@ impl Pattern {
         let entry = range.start + self.column_indices.slice(range).partition_point(|other| (other as usize) < column);
         if entry < end && self.column(entry) == column { Some(entry) } else { None }
     }
+
+    pub fn position_or_fault(&self, row: usize, column: usize) -> usize {
+        match self.position(row, column) {
+            Some(entry) => entry,
+            None => panic!("the pattern has no entry in row {row} and column {column}; assemble it with a zero there"),
+        }
+    }
 }
 
 impl Pattern {
@@ -54,10 +62,18 @@ impl Pattern {
                 row_starts.label(),
             )));
         }
-        let pattern = Pattern { row_starts, column_indices, columns };
+        let mut pattern = Pattern { row_starts, column_indices, columns };
         pattern.check_starts(q, label)?;
         pattern.check_columns(q, label)?;
+        if pattern.label() != label {
+            let starts = &pattern.row_starts;
+            pattern.row_starts = Array::from_fn(q, label, starts.shape(), kernel!(|[row]| starts[row]))?;
+        }
         Ok(pattern)
+    }
+
+    pub fn label(&self) -> &str {
+        self.row_starts.label()
     }
 
     fn check_starts(&self, q: &Queue, label: &str) -> Result<()> {

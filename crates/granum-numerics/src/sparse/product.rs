@@ -16,49 +16,57 @@ use crate::error::invalid;
 use granum::{Dynamic, Result, device, prelude::*};
 use std::ops::Range;
 
-/// The most entries in a light row of the result.
-const LIGHT_ENTRIES: usize = 255;
-/// The slots of its table, which is thus at most half full.
-const SLOTS: usize = 512;
-/// The most terms in a light row, on a GPU and on a CPU.
-const LIGHT_TERMS: [usize; 2] = [1 << 15, 1 << 22];
+/// A light row of the result has fewer entries than this.
+const LARGE: usize = 256;
+/// Most have fewer than this, and a smaller table is quicker to clear and stays in a GPU's cache.
+const SMALL: usize = 48;
+/// The most terms in a light row on a GPU, whose single thread is slow.
+const GPU_TERMS: usize = 1 << 15;
+/// The same on a CPU.
+const CPU_TERMS: usize = 1 << 22;
 /// The most terms in a batch, unless one row has more. Each takes about 40 bytes.
 const BATCH: u64 = 1 << 24;
 /// The length that stands for a heavy row, until its own is known.
 const HEAVY: u32 = u32::MAX;
 
-/// Numbers the distinct columns of a row as they come.
+/// Numbers up to `N - 1` distinct columns as they come.
 #[derive(DeviceType)]
-struct Table {
-    /// The number of a column plus one, or zero if the slot is free.
-    slots: [u8; SLOTS],
-    columns: [u32; LIGHT_ENTRIES + 1],
+struct Table<const N: usize> {
+    /// Twice as many as there are columns. Each has the number of one plus 1, or zero if it is free.
+    slots: [[u8; 2]; N],
+    columns: [u32; N],
     len: usize,
 }
 
 #[device]
-impl Table {
-    fn new() -> Table {
-        Table { slots: [0; SLOTS], columns: [0; LIGHT_ENTRIES + 1], len: 0 }
+impl<const N: usize> Table<N> {
+    fn new() -> Self {
+        Table { slots: [[0; 2]; N], columns: [0; N], len: 0 }
     }
 
-    /// The number of a column. It is `LIGHT_ENTRIES` for a new one that finds no room.
+    /// The number of a column. It is `N - 1` for a new one that finds no room.
     fn number(&mut self, column: u32) -> usize {
-        let mut slot = (column.wrapping_mul(0x9E37_79B9) >> (u32::BITS - SLOTS.ilog2())) as usize;
-        while self.slots[slot % SLOTS] != 0 {
-            let number = self.slots[slot % SLOTS] as usize - 1;
+        let hash = column.wrapping_mul(0x9E37_79B9) >> 16;
+        let mut slot = (hash as usize * 2 * N) >> 16;
+        while self.slots[slot / 2][slot % 2] != 0 {
+            let number = self.slots[slot / 2][slot % 2] as usize - 1;
             if self.columns[number] == column {
                 return number;
             }
-            slot += 1;
+            slot = if slot + 1 < 2 * N { slot + 1 } else { 0 };
         }
         let number = self.len;
-        if number < LIGHT_ENTRIES {
-            self.slots[slot % SLOTS] = number as u8 + 1;
+        if number < N - 1 {
+            self.slots[slot / 2][slot % 2] = number as u8 + 1;
             self.columns[number] = column;
             self.len += 1;
         }
         number
+    }
+
+    /// How many columns are less than this one. Counting takes no branch, which suits so few.
+    fn rank(&self, column: u32) -> usize {
+        (0..self.len).fold(0u32, |rank, other| rank.wrapping_add(u32::from(self.columns[other] < column))) as usize
     }
 }
 
@@ -89,8 +97,14 @@ impl<T: Scalar> Csr<T> {
         }
         let label = &label_of_product(self.label(), b.label());
         let shape = [self.rows(), b.columns()];
-        let light = light_lengths(q, label, &self.pattern, &b.pattern)?;
-        let (mut entries, has_heavy_rows) = totals(q, &light)?;
+        let mut light = Array::full(q, label, [self.rows()], HEAVY)?;
+        count_light_rows::<SMALL>(q, &mut light, &self.pattern, &b.pattern)?;
+        let (mut entries, has_larger_rows) = totals(q, &light)?;
+        let mut has_heavy_rows = false;
+        if has_larger_rows {
+            count_light_rows::<LARGE>(q, &mut light, &self.pattern, &b.pattern)?;
+            (entries, has_heavy_rows) = totals(q, &light)?;
+        }
         check_size(label, shape, entries)?;
 
         let mut batches = Vec::new();
@@ -107,50 +121,45 @@ impl<T: Scalar> Csr<T> {
         let row_starts = row_starts(q, label, &light, batches.iter().map(|batch| &batch.keys))?;
         let mut pattern = Pattern { row_starts, column_indices: Array::zeros(q, label, [entries])?, columns: shape[1] };
         let mut values = Array::zeros(q, label, [entries])?;
-        self.fill_light_rows(q, &mut pattern, &mut values, b, &light)?;
+        self.fill_light_rows::<SMALL>(q, &mut pattern, &mut values, b, &light, 0)?;
+        if has_larger_rows {
+            self.fill_light_rows::<LARGE>(q, &mut pattern, &mut values, b, &light, SMALL)?;
+        }
         for batch in batches {
             batch.place(q, &mut pattern, &mut values)?;
         }
         Self::new(q, label, pattern, values)
     }
 
-    fn fill_light_rows(
+    /// Computes those that have from `least` to `N - 1` entries.
+    fn fill_light_rows<const N: usize>(
         &self,
         q: &Queue,
         pattern: &mut Pattern,
         values: &mut View<T, 1>,
         b: &Csr<T>,
         light: &View<u32, 1>,
+        least: usize,
     ) -> Result<()> {
         let Pattern { row_starts, column_indices, .. } = pattern;
         let kernel = kernel!(|row: usize| {
-            if light[row] == HEAVY {
+            if !(least..N).contains(&(light[row] as usize)) {
                 return;
             }
-            let start = row_starts[row] as usize;
-            let mut table = Table::new();
-            // A first pass finds the columns, so that each term can go straight to its final place.
-            for left in self.range(row) {
-                for right in b.range(self.pattern.column(left)) {
-                    table.number(b.pattern.column_indices[right]);
-                }
-            }
-            let mut ranks = [0u8; LIGHT_ENTRIES + 1];
-            for number in 0..table.len {
-                let column = table.columns[number];
-                let mut rank = 0u32;
-                for other in 0..table.len {
-                    rank = rank.wrapping_add(u32::from(table.columns[other] < column));
-                }
-                ranks[number] = rank as u8;
-                column_indices[start + rank as usize] = column;
-            }
+            let mut table = Table::<N>::new();
+            let mut sums = [T::from_f64(0.0); N];
             for left in self.range(row) {
                 let factor = self.values[left];
                 for right in b.range(self.pattern.column(left)) {
-                    let entry = start + ranks[table.number(b.pattern.column_indices[right])] as usize;
-                    values.distinct()[entry] += factor * b.values[right];
+                    let term = factor * b.values[right];
+                    sums[table.number(b.pattern.column_indices[right])] += term;
                 }
+            }
+            let start = row_starts[row] as usize;
+            for (&column, &sum) in table.columns.iter().zip(&sums).take(table.len) {
+                let entry = start + table.rank(column);
+                column_indices[entry] = column;
+                values[entry] = sum;
             }
         });
         q.parallel_for("sparse: add light rows", Dynamic::new(0..self.rows()), kernel)
@@ -234,27 +243,29 @@ impl HeavyTerms {
     }
 }
 
-/// The length of each row of the result, or [`HEAVY`].
-fn light_lengths(q: &Queue, label: &str, a: &Pattern, b: &Pattern) -> Result<Array<u32, 1>> {
-    let most_terms = LIGHT_TERMS[usize::from(q.device().limits().lanes.is_none())];
-    let mut lengths = Array::zeros(q, label, [a.rows()])?;
-    let kernel = kernel!(|row: usize| lengths[row] = light_length(a, b, row, most_terms));
-    q.parallel_for("sparse: count light rows", Dynamic::new(0..a.rows()), kernel)?;
-    Ok(lengths)
+/// Replaces [`HEAVY`] with the length of each row that has under `N` entries, and not too many terms.
+fn count_light_rows<const N: usize>(q: &Queue, light: &mut View<u32, 1>, a: &Pattern, b: &Pattern) -> Result<()> {
+    let most_terms = if q.device().limits().lanes.is_some() { GPU_TERMS } else { CPU_TERMS };
+    let kernel = kernel!(|row: usize| {
+        if light[row] == HEAVY {
+            light[row] = light_length::<N>(a, b, row, most_terms);
+        }
+    });
+    q.parallel_for("sparse: count light rows", Dynamic::new(0..a.rows()), kernel)
 }
 
 #[device]
-fn light_length(a: &Pattern, b: &Pattern, row: usize, most_terms: usize) -> u32 {
-    let mut table = Table::new();
+fn light_length<const N: usize>(a: &Pattern, b: &Pattern, row: usize, most_terms: usize) -> u32 {
+    let mut table = Table::<N>::new();
     let mut terms = 0;
     for left in a.range(row) {
         let range = b.range(a.column(left));
         terms += range.len();
-        if (terms > most_terms) | (range.len() > LIGHT_ENTRIES) {
+        if (terms > most_terms) | (range.len() >= N) {
             return HEAVY;
         }
         for right in range {
-            if table.number(b.column_indices[right]) == LIGHT_ENTRIES {
+            if table.number(b.column_indices[right]) == N - 1 {
                 return HEAVY;
             }
         }

@@ -29,7 +29,7 @@ impl<T: Scalar> Csr<T> {
         self.mirrored(q, &format!("adjoint of {}", self.label()), true)
     }
 
-    fn mirrored(&self, q: &Queue, label: &str, conjugates: bool) -> Result<Self> {
+    pub(super) fn mirrored(&self, q: &Queue, label: &str, conjugates: bool) -> Result<Self> {
         let (pattern, origins) = self.pattern.transposed(q, label)?;
         let values = &self.values;
         let moved = kernel!(|[entry]: [usize; 1]| {

@@ -100,7 +100,12 @@ impl<'a> Words<'a> {
     /// The word with which a file begins.
     pub fn marker(&mut self) -> Result<(), String> {
         match self.next("banner")? {
-            [b'%', b'%', name @ ..] | [b'%', name @ ..] if name.eq_ignore_ascii_case(b"MatrixMarket") => Ok(()),
+            [b'%', b'%', name @ ..] | [b'%', name @ ..] if name.eq_ignore_ascii_case(b"MatrixMarket") => {
+                if self.0.trim_ascii_end().contains(&b'\r') {
+                    return Err("the lines end with CR alone; save the file with LF or CRLF".into());
+                }
+                Ok(())
+            }
             [0x1f, 0x8b, ..] | [b'B', b'Z', b'h', ..] | [b'P', b'K', 3, 4, ..] => {
                 Err("the file is compressed; unpack it first".into())
             }

@@ -67,7 +67,9 @@ fn a_kernel_adds_within_the_pattern() {
 fn bad_triplets_and_parts_are_named() {
     each_device(|q| {
         let triplets = |shape, rows: &[u32], columns: &[u32], values: &[f64]| {
-            Csr::from_triplets(q, "a", shape, &*line(q, rows)?, &*line(q, columns)?, &*line(q, values)?)
+            let rows = line(q, rows)?;
+            let columns = line(q, columns)?;
+            Csr::from_triplets(q, "a", shape, &rows, &columns, &*line(q, values)?)
         };
         let refused = |result: Result<Csr<f64>>, parts: &[&str]| assert_error(result, InvalidInput, parts);
         refused(triplets([2, 3], &[0, 2], &[0, 0], &[1.0; 2]), &["element 1", "is 2", "\"a\" has 2 rows"]);

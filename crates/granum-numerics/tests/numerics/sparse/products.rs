@@ -6,20 +6,21 @@ use granum::ErrorKind::InvalidInput;
 use granum::{Graph, Result, prelude::*};
 use granum_numerics::{Complex, Scalar};
 
-/// Matrices whose rows call for each way of multiplying: short, longer, and very uneven.
-fn matrices<T: Scalar>(q: &Queue) -> [Model<T>; 3] {
+/// Matrices whose rows call for each way of multiplying: short, longer, and uneven with and without long ones.
+fn matrices<T: Scalar>(q: &Queue) -> [Model<T>; 4] {
     let scale = if is_quick(q) { 101 } else { 1 };
     let uneven = |row| match row % 700 {
         0 | 1 | 699 => 300,
-        9 => 6000,
-        20..28 => 240 + row % 700,
+        9 => 3000,
+        20..28 => 237 + row % 700,
         100..660 => 0,
         _ => row % 5,
     };
     [
         Model::random(1, [131 * scale, 77], |row| row % 7),
-        Model::random(2, [37 * scale, 301], |row| 27 * (row % 3)),
+        Model::random(2, [37 * scale, 301], |row| 45 * (row % 3)),
         Model::random(3, [700 * scale.min(5), 20_011], uneven),
+        Model::random(4, [97 * scale, 500], |row| if row % 31 == 0 { 200 } else { row % 3 }),
     ]
 }
 
@@ -71,7 +72,7 @@ fn a_graph_visits_each_row_once_and_sums() {
 #[test]
 fn several_vectors_of_any_stride_are_multiplied() {
     each_device(|q| {
-        let [short, _, uneven] = matrices::<f64>(q);
+        let [short, _, uneven, _] = matrices::<f64>(q);
         for (model, vectors) in [(&short, 0), (&short, 1), (&short, 7), (&uneven, 2)] {
             let [rows, columns] = model.shape;
             let x = Array::from_slice(q, "x", row_major([columns, vectors]), &random(7, columns * vectors))?;
@@ -110,6 +111,8 @@ fn products_of_matrices_have_the_bits_of_a_plain_loop() {
         let one = Model::random(11, [1, 1], |_| 1);
         let pairs = [
             (Model::random(9, [rows, 60], lengths), wide),
+            (one.clone(), band(47)),
+            (one.clone(), band(48)),
             (one.clone(), band(255)),
             (one.clone(), band(256)),
             (Model::random(12, [0, 1], |_| 0), one),
