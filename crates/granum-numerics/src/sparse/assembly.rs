@@ -118,8 +118,8 @@ fn check_indices(q: &Queue, label: &str, count: usize, things: &str, indices: &V
 /// Triplets may come in any order. Those of one entry are added in the order in which they are given, so the result has
 /// the same bits on every device.
 impl<T: Scalar> Csr<T> {
-    /// The matrix that has `values[k]` in the row `rows[k]` and the column `columns[k]`. This waits, and meanwhile needs
-    /// up to 28 bytes for each triplet.
+    /// The matrix that has `values[k]` in the row `rows[k]` and the column `columns[k]`. This waits, and meanwhile
+    /// needs up to 28 bytes for each triplet.
     ///
     /// # Errors
     /// If the lengths differ, an index lies outside, a value is not finite, or a count needs more than 32 bits.

@@ -12,8 +12,8 @@ use std::ops::Range;
 
 /// A sparse matrix of dense blocks of `B` rows and `B` columns, as arises with `B` unknowns at each node of a mesh.
 ///
-/// It has one column index for each block, so a product reads less than that of a [`Csr`]. Blocks are row-major. Vectors
-/// are plain: unknown `i` of node `n` is their element `B * n + i`.
+/// It has one column index for each block, so a product reads less than that of a [`Csr`]. Blocks are row-major.
+/// Vectors are plain: unknown `i` of node `n` is their element `B * n + i`.
 ///
 /// ```
 /// # use granum::prelude::*;

@@ -1,7 +1,8 @@
 //! Colours the graph of a matrix, after Jones and Plassmann.
 //!
-//! Each row has a fixed priority that looks random. In each round, the rows whose neighbours of higher priority all have
-//! their colours take the lowest that is left. That gives what one thread would get in the order of the priorities.
+//! Each row has a fixed priority that looks random. In each round, the rows whose neighbours of higher priority all
+//! have their colours take the lowest that is left. That gives what one thread would get in the order of the
+//! priorities.
 
 use super::Csr;
 use super::pattern::Pattern;
@@ -101,8 +102,8 @@ fn colour(q: &Queue, label: &str, pattern: &Pattern) -> Result<Colouring> {
 }
 
 impl<T: Scalar> Csr<T> {
-    /// Colours the rows, so that `i` and `j` differ if the pattern has `[i, j]` or `[j, i]`. Rows of one colour can then
-    /// be updated at once, as in Gauss-Seidel. This waits.
+    /// Colours the rows, so that `i` and `j` differ if the pattern has `[i, j]` or `[j, i]`. Rows of one colour can
+    /// then be updated at once, as in Gauss-Seidel. This waits.
     ///
     /// The colours depend on the pattern alone, and not on the device. There is at most one more of them than any row
     /// has neighbours, which need not be the fewest possible.
@@ -113,8 +114,8 @@ impl<T: Scalar> Csr<T> {
     pub fn colouring(&self, q: &Queue) -> Result<Colouring> {
         if self.rows() != self.columns() {
             return Err(invalid(format!(
-                "{:?} has the shape {:?}, and only a square matrix has a graph; to tell apart rows that share a column, \
-                 colour its product with its transpose",
+                "{:?} has the shape {:?}, and only a square matrix has a graph; to tell apart rows that share a \
+                 column, colour its product with its transpose",
                 self.label(),
                 self.shape(),
             )));

@@ -10,8 +10,8 @@ use std::ops::Range;
 
 /// A sparse matrix in compressed rows, which kernels can capture.
 ///
-/// The columns of each row ascend, and none is there twice. The *pattern*, which is where the entries are, is fixed when
-/// the matrix is made. Their values may change, and may be zero. Indices have 32 bits.
+/// The columns of each row ascend, and none is there twice. The *pattern*, which is where the entries are, is fixed
+/// when the matrix is made. Their values may change, and may be zero. Indices have 32 bits.
 ///
 /// ```
 /// # use granum::prelude::*;

@@ -57,7 +57,8 @@ impl Pattern {
         check_size(label, [rows, columns], column_indices.len())?;
         if row_starts.len() != rows + 1 {
             return Err(invalid(format!(
-                "{label:?} has {rows} rows and {} row starts in {:?}; give one for each row, and then the number of entries",
+                "{label:?} has {rows} rows and {} row starts in {:?}; give one for each row, and then the \
+                 number of entries",
                 row_starts.len(),
                 row_starts.label(),
             )));

@@ -2,8 +2,8 @@
 //!
 //! Row `i` of `A B` is the sum of `A[i, k]` times row `k` of `B`. Each product of two entries is a *term*.
 //!
-//! A *light* row belongs to one thread, which finds its columns with a small hash table: once to count them, and again to
-//! add the terms. A row is *heavy* if its columns overflow that table, or its terms would keep one thread too long.
+//! A *light* row belongs to one thread, which finds its columns with a small hash table: once to count them, and again
+//! to add the terms. A row is *heavy* if its columns overflow that table, or its terms would keep one thread too long.
 //! The terms of heavy rows are written out in batches, and assembled as triplets are.
 //!
 //! Both ways add the terms of an entry in the order of `k`, so the bits do not depend on the way or the device.

@@ -12,8 +12,8 @@ pub use header::{Field, Symmetry};
 use lines::{Lines, Words};
 use std::path::Path;
 
-/// A matrix may have this many rows or columns, and [`EXTENT_PER_ENTRY`] more for each entry. Otherwise a slip in a file
-/// of three lines could ask for all the memory there is.
+/// A matrix may have this many rows or columns, and [`EXTENT_PER_ENTRY`] more for each entry. Otherwise a slip in a
+/// file of three lines could ask for all the memory there is.
 const FREE_EXTENT: usize = 1 << 24;
 const EXTENT_PER_ENTRY: usize = 16;
 
@@ -95,8 +95,8 @@ impl MatrixMarket {
         let most = FREE_EXTENT + EXTENT_PER_ENTRY * entries;
         if shape[0].max(shape[1]) > most {
             let problem = format!(
-                "the shape {shape:?} is implausible for {entries} entries, which may have up to {most} rows and columns; \
-                 if it is right, use `MatrixMarket::into_triplets` and `Csr::from_triplets`"
+                "the shape {shape:?} is implausible for {entries} entries, which may have up to {most} rows and \
+                 columns; if it is right, use `MatrixMarket::into_triplets` and `Csr::from_triplets`"
             );
             return Err(self.lines.error_at(self.header.size_line, &problem));
         }
@@ -155,8 +155,8 @@ fn entry<T: Scalar>(header: &Header, mut words: Words, place: Option<[usize; 2]>
     Ok((place, value))
 }
 
-/// The value on the other side of the diagonal, if the symmetry implies one. `triangle` tells whether the entries so far
-/// were below the diagonal.
+/// The value on the other side of the diagonal, if the symmetry implies one. `triangle` tells whether the entries so
+/// far were below the diagonal.
 fn mirror<T: Scalar>(
     header: &Header,
     [row, column]: [usize; 2],
@@ -185,12 +185,13 @@ fn mirror<T: Scalar>(
 }
 
 impl<T: Scalar> Csr<T> {
-    /// Reads a Matrix Market file of any format, field and symmetry. Its name becomes the label. Duplicates are added, and
-    /// the entries of a pattern are 1.
+    /// Reads a Matrix Market file of any format, field and symmetry. Its name becomes the label. Duplicates are added,
+    /// and the entries of a pattern are 1.
     ///
     /// # Errors
     /// `Io` if the file cannot be read. `InvalidInput`, with the line, if it is malformed or cut short, has an index
-    /// outside, a value that is not finite in `T`, complex values for a real `T`, or far more rows or columns than entries.
+    /// outside, a value that is not finite in `T`, complex values for a real `T`, or far more rows or columns than
+    /// entries.
     #[doc(alias = "mmread")]
     pub fn read_matrix_market(q: &Queue, path: impl AsRef<Path>) -> Result<Self> {
         MatrixMarket::open(path)?.into_csr(q)
