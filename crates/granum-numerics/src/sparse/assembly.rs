@@ -1,7 +1,7 @@
 //! Makes a matrix of triplets: a row, a column and a value each.
 
 use super::Csr;
-use super::csr::{check_finite, check_one_each};
+use super::csr::{check_one_each, check_values};
 use super::pattern::{Pattern, check_size};
 use crate::error::invalid;
 use crate::{Launcher, Scalar};
@@ -118,8 +118,8 @@ fn check_indices(q: &Queue, label: &str, count: usize, things: &str, indices: &V
 /// Triplets may come in any order. Those of one entry are added in the order in which they are given, so the result has
 /// the same bits on every device.
 impl<T: Scalar> Csr<T> {
-    /// The matrix that has `values[k]` in the row `rows[k]` and the column `columns[k]`. This waits, and meanwhile needs
-    /// up to 28 bytes for each triplet.
+    /// The matrix that has `values[k]` in the row `rows[k]` and the column `columns[k]`. This waits, and meanwhile
+    /// needs up to 28 bytes for each triplet.
     ///
     /// # Errors
     /// If the lengths differ, an index lies outside, a value is not finite, or a count needs more than 32 bits.
@@ -145,7 +145,7 @@ impl<T: Scalar> Csr<T> {
         values: &View<T, 1>,
     ) -> Result<(Self, Assembly)> {
         check_one_each(label, values, rows)?;
-        check_finite(q, label, values)?;
+        check_values(q, label, values)?;
         let (assembly, pattern) = Assembly::of_indices(q, label, shape, rows, columns)?;
         let zeros = Array::zeros(q, label, [pattern.entries()])?;
         let mut matrix = Self::new(q, label, pattern, zeros)?;
