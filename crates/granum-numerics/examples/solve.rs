@@ -79,14 +79,17 @@ fn solve<T: Scalar + NpyElement>(file: MatrixMarket, matrix: &Path, output: &Pat
     let a = file.into_csr::<T>(&q)?;
     let rows = a.rows();
     eprintln!("{rows} x {} with {} entries, on {}", a.columns(), a.entries(), q.device());
+    if rows != a.columns() {
+        let problem = format!("{matrix:?} has {rows} rows and {} columns, and must be square", a.columns());
+        return Err(Error::new(ErrorKind::InvalidInput, problem));
+    }
     let is_empty = kernel!(|row: usize| a.range(row).all(|at| a.values()[at] == T::from_f64(0.0)));
     if let Some(row) = q.find("empty rows", 0..rows, is_empty)? {
-        let problem =
-            format!("row {} of {matrix:?} is zero, so the matrix is singular and there is no solution", row + 1);
+        let problem = format!("row {row} of {matrix:?}, counting from 0, is zero, so there is no solution");
         return Err(Error::new(ErrorKind::Numerical, problem));
     }
     let mut x = Array::zeros(&q, "x", [rows])?;
-    for plan in attempts(rows, rows == a.columns() && is_hermitian(&q, &a)?) {
+    for plan in attempts(rows, is_hermitian(&q, &a)?) {
         match attempt(&q, &a, &mut x, plan) {
             Ok(Progress { iterations, residual, .. }) => {
                 x.write_npy(output)?;
@@ -111,9 +114,16 @@ fn main() -> ExitCode {
         eprintln!("usage: solve A.mtx x.npy");
         return ExitCode::from(2);
     };
+    if output.canonicalize().is_ok_and(|output| matrix.canonicalize().is_ok_and(|matrix| matrix == output)) {
+        eprintln!("error: {output:?} is the matrix itself; name another file for the solution");
+        return ExitCode::FAILURE;
+    }
     let run = |file: MatrixMarket| match file.field() {
         Field::Complex => solve::<Complex<f64>>(file, matrix, output),
         _ => solve::<f64>(file, matrix, output),
     };
-    MatrixMarket::open(matrix).and_then(run).inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    MatrixMarket::open(matrix)
+        .and_then(run)
+        .inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

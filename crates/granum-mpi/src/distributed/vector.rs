@@ -3,8 +3,15 @@
 use super::DistributedArray;
 use super::blocks::position_in;
 use crate::error::invalid;
-use granum::{Min, Number, Result, Sum, kernel};
-use granum_numerics::{Scalar, solve::Vector};
+use granum::{Min, Number, Result, Sum, device, kernel};
+use granum_numerics::Scalar;
+use granum_numerics::solve::{Vector, jitter};
+
+/// In row-major order.
+#[device]
+fn number_in<const N: usize>(shape: [usize; N], at: [isize; N]) -> usize {
+    (0..N).fold(0, |number, axis| number * shape[axis] + at[axis] as usize)
+}
 
 /// Only the cells that the ranks own take part, and not their ghosts.
 impl<T: Scalar, const N: usize> Vector for DistributedArray<'_, T, N> {
@@ -37,6 +44,13 @@ impl<T: Scalar, const N: usize> Vector for DistributedArray<'_, T, N> {
         self.comm.queue().parallel_for("solve: combine", cells, combine)
     }
 
+    fn copy_jittered(&mut self, other: &Self) -> Result<()> {
+        let shape = other.shape();
+        let to = &mut self.local;
+        let copy = kernel!(|at: [isize; N]| to[at] = other.local[at].scaled(jitter(number_in(shape, at))));
+        self.comm.queue().parallel_for("solve: jitter", other.owned(), copy)
+    }
+
     fn dot(&self, other: &Self) -> Result<T> {
         let term = kernel!(|at: [isize; N]| self.local[at].conjugate() * other.local[at]);
         self.comm.parallel_reduce("solve: dot", self.owned(), T::SUM, term)
@@ -51,8 +65,7 @@ impl<T: Scalar, const N: usize> Vector for DistributedArray<'_, T, N> {
     fn find_not_finite(&self) -> Result<Option<String>> {
         let shape = self.shape();
         let number = kernel!(|at: [isize; N]| {
-            let number = (0..N).fold(0, |number, axis| number * shape[axis] + at[axis] as usize);
-            if self.local[at].has_finite_parts() { usize::MAX } else { number }
+            if self.local[at].has_finite_parts() { usize::MAX } else { number_in(shape, at) }
         });
         let first = self.comm.parallel_reduce("solve: check", self.owned(), Min, number)?;
         Ok((first != usize::MAX).then(|| format!("{:?}", position_in(shape, first))))

@@ -4,18 +4,20 @@
 
 use super::jacobi::{Jacobi, check_vectors};
 use super::operator::Operator;
-use super::vector::norm;
+use super::vector::{jitter, norm};
 use crate::error::{invalid, numerical};
 use crate::scalar::Scalar;
 use crate::sparse::Csr;
-use granum::{Array, Graph, Loans, Max, Number, Queue, Real, Result, Rng, View, kernel};
+use granum::{Array, Graph, Loans, Max, Number, Queue, Real, Result, Sum, View, kernel};
 
 const POWER_ITERATIONS: usize = 12;
 /// The power method approaches the largest eigenvalue from below.
 const MARGIN: f64 = 1.15;
+/// A matrix is *skew* if an average row differs from its column by more than this share of the diagonal.
+const MOST_ASYMMETRY: f64 = 0.1;
 
 /// A few products with the matrix, in place of as many iterations and their dot products. The matrix should be symmetric
-/// and definite, or nearly so.
+/// and definite, or nearly so. One with strong convection gets as many damped steps of Jacobi's method.
 #[derive(Debug)]
 pub struct Chebyshev<'a, T: Scalar> {
     a: &'a Csr<T>,
@@ -76,6 +78,8 @@ pub(super) struct Smoother<T: Scalar> {
     pub inverse: Array<T, 1>,
     /// No eigenvalue of `D⁻¹ A` is larger.
     pub radius: f64,
+    /// Eigenvalues that are far from real would make the polynomial grow.
+    pub is_skew: bool,
 }
 
 impl<T: Scalar> Smoother<T> {
@@ -90,10 +94,19 @@ impl<T: Scalar> Smoother<T> {
         if let Some(row) = q.find("Chebyshev: check", rows.clone(), is_unfit)? {
             return Err(numerical(format!("row {row} of {:?} is not finite; check what computes it", a.label())));
         }
-        let gershgorin = q.parallel_reduce("Chebyshev: bound", rows, Max, kernel!(|row: usize| sums[row]))?.to_f64();
+        let asymmetry = kernel!(|row: usize| {
+            let mirrored = |at: usize| a.get(a.column_indices()[at] as usize, row);
+            let differences = a.range(row).map(|at| (a.values()[at].modulus() - mirrored(at).modulus()).abs());
+            // A few rows, such as those of a boundary, must not decide for all.
+            let share = differences.fold(T::Real::ZERO, |sum, term| sum + term) * inverse[row].modulus();
+            (sums[row], share.min(T::Real::ONE))
+        });
+        let (gershgorin, asymmetry) = q.parallel_reduce("Chebyshev: bounds", rows, (Max, Sum), asymmetry)?;
+        let is_skew = asymmetry.to_f64() > MOST_ASYMMETRY * a.rows() as f64;
+        let estimate = if is_skew { f64::INFINITY } else { MARGIN * largest_eigenvalue(q, a, &inverse)? };
         // The trace makes it at least 1.
-        let radius = gershgorin.min(MARGIN * largest_eigenvalue(q, a, &inverse)?).max(1.0);
-        Ok(Smoother { inverse, radius })
+        let radius = gershgorin.to_f64().min(estimate).max(1.0);
+        Ok(Smoother { inverse, radius, is_skew })
     }
 
     /// Records steps towards the solution of `A x = b`.
@@ -109,7 +122,7 @@ impl<T: Scalar> Smoother<T> {
         let from_zero = std::mem::take(&mut iterates.is_zero);
         for step in 0..steps {
             let Iterates { latest, earlier, .. } = iterates;
-            let k = step as f64;
+            let k = if self.is_skew { 0.0 } else { step as f64 };
             let momentum = T::Real::of(((2.0 * k - 1.0) / (2.0 * k + 3.0)).max(0.0));
             let weight = T::Real::of((8.0 * k + 4.0) / (2.0 * k + 3.0) / self.radius);
             if from_zero && step == 0 {
@@ -134,9 +147,7 @@ impl<T: Scalar> Smoother<T> {
 /// That of `D⁻¹ A`, by the power method on the similar matrix that is scaled alike on both sides.
 fn largest_eigenvalue<T: Scalar>(q: &Queue, a: &Csr<T>, inverse: &View<T, 1>) -> Result<f64> {
     let shape = inverse.shape();
-    let random = kernel!(|[row]: [usize; 1]| {
-        T::from_parts(Rng::new(0, [row as u64, 0]).uniform::<T::Real>() - T::Real::of(0.5), T::Real::ZERO)
-    });
+    let random = kernel!(|[row]: [usize; 1]| T::from_parts(jitter(row), T::Real::ZERO));
     let mut vector = Array::from_fn(q, "eigenvector", shape, random)?;
     let mut scaled = Array::zeros(q, "scaled eigenvector", shape)?;
     let mut length = norm(&vector)?;

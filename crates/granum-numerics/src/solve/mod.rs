@@ -41,7 +41,7 @@ pub use multigrid::Multigrid;
 pub use operator::{Operator, operator};
 pub use solver::{Method, Solver};
 pub use stepwise::{preconditioned_stepwise_cg, stepwise_cg};
-pub use vector::Vector;
+pub use vector::{Vector, jitter};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../../docs/solve.md")]

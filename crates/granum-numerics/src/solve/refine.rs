@@ -60,7 +60,36 @@ pub(super) trait Krylov<V> {
     }
 }
 
-/// Leaves the best solution that it finds in `x`.
+/// What is known of a solution. Both norms are relative to that of the right-hand side.
+#[derive(Clone, Copy)]
+struct Quality {
+    residual: f64,
+    /// How much of it rounding may hide. A huge solution of a singular system can even seem to have none.
+    rounding: f64,
+}
+
+impl Quality {
+    /// Leaves the solution's residual in the method's.
+    fn of<V: Vector>(method: &mut dyn Krylov<V>, solution: &V, b: &V, size: f64) -> Result<Quality> {
+        let [zero, one] = [0.0, 1.0].map(V::Scalar::from_f64);
+        // With random factors the terms of a row no longer cancel, so the product shows how large they are.
+        method.vectors()[1].copy_jittered(solution)?;
+        method.multiply()?;
+        let rounding = norm(method.vectors()[0])? / size * 0.5 * V::Scalar::ROUNDING;
+        method.vectors()[1].combine(zero, one, solution)?;
+        method.multiply()?;
+        let [residual, _] = method.vectors();
+        residual.combine(-one, one, b)?;
+        Ok(Quality { residual: norm(residual)? / size, rounding })
+    }
+
+    /// What the residual may be.
+    fn bound(self) -> f64 {
+        self.residual.hypot(self.rounding)
+    }
+}
+
+/// Replaces `x` whenever a cycle has improved it.
 pub(super) fn refine<V: Vector>(method: &mut dyn Krylov<V>, x: &mut V, b: &V, mut goal: Goal) -> Result<Progress> {
     let [zero, one] = [0.0, 1.0].map(V::Scalar::from_f64);
     let name = method.name();
@@ -70,8 +99,7 @@ pub(super) fn refine<V: Vector>(method: &mut dyn Krylov<V>, x: &mut V, b: &V, mu
     } else if size == 0.0 {
         return x.combine(zero, zero, b).map(|()| Progress { iterations: 0, residual: 0.0 });
     }
-    method.vectors()[1].combine(zero, one, x)?;
-    let mut best = Progress { iterations: 0, residual: true_residual(method, b)? / size };
+    let mut best = Quality::of(method, x, b, size)?;
     if !best.residual.is_finite() {
         return Err(match x.find_not_finite()? {
             Some(_) => not_finite(x, &format!("{name} cannot start from {:?}", x.name()), "start from zeroes")?,
@@ -82,49 +110,50 @@ pub(super) fn refine<V: Vector>(method: &mut dyn Krylov<V>, x: &mut V, b: &V, mu
         });
     }
 
-    while best.residual > goal.tolerance {
+    let mut candidate = b.zeros_like("candidate")?;
+    let mut iterations = 0;
+    let mut ending = Ending::Converged;
+    // A residual of zero leaves nothing to solve for.
+    let mut goes_on = best.residual > 0.0;
+    let is_good = |quality: Quality, goal: &Goal| quality.bound() <= goal.tolerance;
+    while !is_good(best, &goal) && goes_on && iterations < goal.max_iterations {
         // A power of two scales without rounding. Both it and its reciprocal must be numbers of the type.
         let widest = if V::Scalar::ROUNDING > f64::EPSILON { 126.0 } else { 1022.0 };
         let scale = (best.residual * size).log2().round().clamp(-widest, widest).exp2();
         let [residual, correction] = method.vectors();
         residual.combine(V::Scalar::from_f64(1.0 / scale), zero, b)?;
         correction.combine(zero, zero, b)?;
-        let standing = run_cycle(method, &mut goal, best, size / scale)?;
-        method.vectors()[1].combine(V::Scalar::from_f64(scale), one, x)?;
+        let standing = run_cycle(method, &mut goal, Progress { iterations, residual: best.residual }, size / scale)?;
+        candidate.combine(zero, one, x)?;
+        candidate.combine(one, V::Scalar::from_f64(scale), method.vectors()[1])?;
 
-        let residual = true_residual(method, b)? / size;
-        let gain = residual / best.residual;
-        best.iterations += standing.iterations;
+        let quality = Quality::of(method, &candidate, b, size)?;
+        let gain = quality.bound() / best.bound();
         if gain < 1.0 {
-            x.combine(zero, one, method.vectors()[1])?;
-            best.residual = residual;
+            x.combine(zero, one, &candidate)?;
+            best = quality;
         }
-        let goes_on = match standing.ending {
+        iterations += standing.iterations;
+        ending = standing.ending;
+        goes_on = match ending {
+            _ if best.residual == 0.0 => false,
             Ending::Converged => gain < LEAST_GAIN,
             Ending::Restart | Ending::Breakdown => gain < LEAST_SLOW_GAIN,
             _ => false,
         };
-        let has_iterations = best.iterations < goal.max_iterations;
-        if best.residual > goal.tolerance && !(goes_on && has_iterations) {
-            return Err(failure(name, if goes_on { Ending::Unfinished } else { standing.ending }, best, &goal));
-        }
     }
-    Ok(best)
-}
-
-/// Sets the residual to that of the solution in the correction's place, and gives its norm.
-fn true_residual<V: Vector>(method: &mut dyn Krylov<V>, b: &V) -> Result<f64> {
-    method.multiply()?;
-    let [residual, _] = method.vectors();
-    residual.combine(V::Scalar::from_f64(-1.0), V::Scalar::from_f64(1.0), b)?;
-    norm(residual)
+    if is_good(best, &goal) {
+        return Ok(Progress { iterations, residual: best.residual });
+    }
+    Err(failure(name, if goes_on { Ending::Unfinished } else { ending }, iterations, best.bound(), &goal))
 }
 
 /// `size` is the norm of the right-hand side, scaled as the residual is.
 fn run_cycle<V>(method: &mut dyn Krylov<V>, goal: &mut Goal, start: Progress, size: f64) -> Result<Standing> {
     const LONGEST_SILENCE: usize = 32;
     let mut standing = Standing { ending: Ending::Unfinished, iterations: 0, norm: start.residual * size };
-    method.begin(standing.norm, goal.tolerance * size)?;
+    // Where rounding has spoilt a residual that met the tolerance, the next cycle must make room for it.
+    method.begin(standing.norm, goal.tolerance.min(0.5 * start.residual) * size)?;
     let mut done = start.iterations;
     while standing.ending == Ending::Unfinished && done < goal.max_iterations {
         let silence = if goal.hook.is_some() { done.clamp(1, LONGEST_SILENCE) } else { usize::MAX };
@@ -144,19 +173,26 @@ fn not_finite(vector: &impl Vector, what: &str, remedy: &str) -> Result<Error> {
     }))
 }
 
-fn failure(name: &str, ending: Ending, Progress { iterations, residual }: Progress, goal: &Goal) -> Error {
-    let (what, remedy) = match ending {
-        Ending::Unfinished => ("has not converged by", "allow more iterations, or use a stronger preconditioner"),
-        Ending::Converged => ("has stalled by", "rounding allows no less, so raise the tolerance or use `f64`"),
-        Ending::Restart => {
-            ("has stalled by", "restart it later or use a preconditioner, unless the matrix is singular")
+fn failure(name: &str, ending: Ending, iterations: usize, residual: f64, goal: &Goal) -> Error {
+    let what = match ending {
+        Ending::Unfinished => "has not converged by",
+        Ending::Converged | Ending::Restart => "has stalled by",
+        Ending::NotFinite => "has met a number that is not finite in",
+        Ending::Breakdown => "has broken down in",
+        Ending::IndefiniteOperator => "has found the operator not to be definite in",
+        Ending::IndefinitePreconditioner => "has found the preconditioner not to be definite in",
+    };
+    let remedy = match ending {
+        Ending::Unfinished if name == "CG" => "allow more iterations or precondition it, if the matrix is symmetric",
+        Ending::Unfinished => "allow more iterations, or use a stronger preconditioner",
+        Ending::Converged => {
+            "rounding allows no less; raise the tolerance, scale the matrix, or check that it is regular"
         }
-        Ending::NotFinite => ("has met a number that is not finite in", "check the operator and the preconditioner"),
-        Ending::Breakdown => ("has broken down in", "the matrix may be singular, or may need another method"),
-        Ending::IndefiniteOperator => ("has found the operator not to be definite in", "use GMRES or BiCGStab"),
-        Ending::IndefinitePreconditioner => {
-            ("has found the preconditioner not to be definite in", "use another one, or GMRES")
-        }
+        Ending::Restart => "restart it later or change the preconditioner, unless the matrix is singular",
+        Ending::NotFinite => "check the operator and the preconditioner, and scale them if their products overflow",
+        Ending::Breakdown => "try another method or preconditioner, unless the matrix is singular",
+        Ending::IndefiniteOperator => "use GMRES or BiCGStab, unless the matrix is singular and there is no solution",
+        Ending::IndefinitePreconditioner => "use another one, or GMRES",
     };
     let state = format!("its best relative residual is {residual:.2e}, and the tolerance {:e}", goal.tolerance);
     numerical(format!("{name} {what} iteration {iterations}: {state}; {remedy}"))

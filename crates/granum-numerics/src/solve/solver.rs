@@ -86,8 +86,8 @@ impl<'a, T: Scalar> Solver<'a, T> {
     ///
     /// # Errors
     /// [`InvalidInput`](ErrorKind::InvalidInput) if the lengths differ. [`Numerical`](ErrorKind::Numerical) if a number
-    /// is not finite, or the method breaks down, stalls or runs out of iterations. `x` is then the best solution that
-    /// was found, and no worse than it was.
+    /// is not finite, or the method breaks down, stalls or runs out of iterations. `x` then has the last solution that
+    /// was found to be an improvement, or is as it was.
     pub fn solve<'g>(&mut self, x: &mut View<T, 1>, b: &View<T, 1>, goal: impl Into<Goal<'g>>) -> Result<Progress> {
         let goal = goal.into();
         goal.check()?;
@@ -168,7 +168,12 @@ impl<T: Scalar> Run<'_, '_, T> {
         loans.add((residual, correction, control));
         own.lend(&mut loans);
         self.solver.system.lend(&mut loans);
-        graphs[stage as usize].repeat(rounds, loans).map(drop)
+        graphs[stage as usize].repeat(rounds, loans).map(drop).map_err(|error| match error.kind() {
+            ErrorKind::InvalidInput => {
+                invalid(format!("{error}. An operator passes its arrays in `lend`, or as the `arrays` of `operator`"))
+            }
+            _ => error,
+        })
     }
 }
 

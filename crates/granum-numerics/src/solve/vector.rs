@@ -2,7 +2,7 @@
 
 use crate::error::invalid;
 use crate::scalar::Scalar;
-use granum::{Array, Number, Result, Sum, kernel};
+use granum::{Array, Number, Real, Result, Rng, Sum, device, kernel};
 
 /// The unknowns of [`stepwise_cg`](super::stepwise_cg): an [`Array`] of any rank, or a distributed array of
 /// `granum-mpi`. All ranks must get the same result from each method.
@@ -22,6 +22,9 @@ pub trait Vector: Sized {
     /// Becomes `own` times itself, plus `factor` times the other. If `own` is zero, the old values do not matter.
     fn combine(&mut self, own: Self::Scalar, factor: Self::Scalar, other: &Self) -> Result<()>;
 
+    /// Becomes the other, with each element times the [`jitter`] of a number that tells it from its neighbours.
+    fn copy_jittered(&mut self, other: &Self) -> Result<()>;
+
     /// The sum of its conjugates times the other's elements.
     fn dot(&self, other: &Self) -> Result<Self::Scalar>;
 
@@ -30,6 +33,13 @@ pub trait Vector: Sized {
 
     /// An index at which it is infinite or NaN, as text.
     fn find_not_finite(&self) -> Result<Option<String>>;
+}
+
+/// A factor that looks random. It has either sign, and a size between 0.5 and 1.5.
+#[device]
+pub fn jitter<R: Real>(number: usize) -> R {
+    let uniform = Rng::new(0, [number as u64, 0]).range(R::of(-1.0)..R::ONE);
+    uniform + R::of(0.5).copysign(uniform)
 }
 
 /// The Euclidean norm. Where the squares overflow or underflow, a second pass scales them.
@@ -72,6 +82,14 @@ impl<T: Scalar, const N: usize> Vector for Array<T, N> {
             self[at] = if keeps { own * self[at] + factor * other[at] } else { factor * other[at] };
         });
         q.parallel_for("solve: combine", indices, combine)
+    }
+
+    fn copy_jittered(&mut self, other: &Self) -> Result<()> {
+        let shape = other.shape();
+        let copy = kernel!(|at: [usize; N]| {
+            self[at] = other[at].scaled(jitter((0..N).fold(0, |number, axis| number * shape[axis] + at[axis])));
+        });
+        other.queue().parallel_for("solve: jitter", other.indices(), copy)
     }
 
     fn dot(&self, other: &Self) -> Result<T> {

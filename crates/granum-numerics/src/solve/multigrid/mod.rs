@@ -21,7 +21,7 @@ const STEPS: usize = 2;
 /// grow with the mesh.
 ///
 /// It suits matrices like those of diffusion, whose product with a constant is small: Poisson's equation with any
-/// coefficients, or a step of the heat equation. For systems such as elasticity it is right, but gains less.
+/// coefficients, or a step of the heat equation. For strong convection, and for systems such as elasticity, it is right, but gains less.
 #[derive(Debug)]
 pub struct Multigrid<'a, T: Scalar> {
     a: &'a Csr<T>,
@@ -51,7 +51,7 @@ struct Coarser<T: Scalar> {
 }
 
 impl<'a, T: Scalar> Multigrid<'a, T> {
-    /// Makes the levels on the device, in about the time of a solve or two.
+    /// Makes the levels on the device, in the time of a few solves.
     ///
     /// # Errors
     /// If an entry is not finite, or as [`Jacobi::new`].

@@ -26,7 +26,8 @@ pub(super) fn prolongation<T: Scalar>(q: &Queue, a: &Csr<T>, smoother: &Smoother
     let columns = q.copy_if("aggregates", &of_row, kernel!(|aggregate: u32| aggregate != NONE))?;
     let ones = Array::full(q, "ones", [entries], T::from_f64(1.0))?;
     let constants = Csr::from_parts(q, "aggregates", [a.rows(), count], starts, columns, ones)?;
-    step.product(q, &constants).map(Some)
+    // Smoothing would take from the coarse matrix the signs that keep an upwind scheme stable.
+    if smoother.is_skew { Ok(Some(constants)) } else { step.product(q, &constants).map(Some) }
 }
 
 /// Those of rows with these lengths, and their sum.

@@ -3,7 +3,7 @@
 use super::systems::*;
 use crate::support::*;
 use granum::ErrorKind::{Fault, InvalidInput, Numerical};
-use granum::{Result, prelude::*};
+use granum::{Graph, Result, prelude::*};
 use granum_numerics::solve::*;
 use granum_numerics::sparse::Csr;
 
@@ -103,19 +103,46 @@ fn too_few_iterations_leave_the_best_solution_and_rounding_sets_a_limit() {
     });
 }
 
+fn record_gather(graph: &mut Graph, y: &mut View<f64, 1>, x: &View<f64, 1>, order: &View<usize, 1>) -> Result<()> {
+    graph.parallel_for("gather", 0..order.len(), kernel!(|i: usize| y[i] = x[order[i]]))
+}
+
 #[test]
 fn a_fault_of_the_operator_leaves_the_guess() {
     each_device(|q| {
         let order = line(q, &[0usize, 2])?;
-        let gather = operator(2, &order, |graph, y: &mut View<f64, 1>, x| {
-            graph.parallel_for("gather", 0..2, kernel!(|i: usize| y[i] = x[order[i]]))
-        });
+        let gather = operator(2, &order, |graph, y, x| record_gather(graph, y, x, &order));
         let mut solver = Solver::new(q, Method::Cg, gather);
         let mut x = line(q, &[3.0; 2])?;
         for _ in 0..2 {
             assert_error(solver.solve(&mut x, &*line(q, &[1.0; 2])?, 1e-8), Fault, &["gather", "out of bounds"]);
         }
         assert_eq!(x.to_vec()?, [3.0; 2]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_solution_so_large_that_rounding_hides_its_residual_is_refused() {
+    each_device(|q| {
+        let method = Method::Gmres { restart: 30 };
+        let no_fixed_value = [[2.0, -2.0, 0.0], [-3.0, 5.0, -2.0], [0.0, -3.0, 3.0]];
+        assert_error(solve(q, method, no_fixed_value, [1.0, 0.0, 0.0]), Numerical, &["iteration"]);
+        let a = System::<f64>::dense([[-1.0, 0.0, 0.0], [-1.0, -1.0, 1.0], [1.0, 1.0, -1.0]]).upload(q)?;
+        let mut x = line(q, &[-1.0, 1e20, 1e20])?;
+        let outcome = Solver::new(q, method, &a).solve(&mut x, &*line(q, &[1.0, 0.0, 0.0])?, 1e-8);
+        assert_error(outcome, Numerical, &["rounding allows no less"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn an_array_that_an_operator_does_not_lend_is_named() {
+    each_device(|q| {
+        let order = Array::<usize, 1>::zeros(q, "order", [1])?;
+        let gather = operator(1, (), |graph, y, x| record_gather(graph, y, x, &order));
+        let outcome = Solver::new(q, Method::Cg, gather).solve(&mut *line(q, &[0.0])?, &*line(q, &[1.0])?, 1e-8);
+        assert_error(outcome, InvalidInput, &["reads \"order\"", "`lend`"]);
         Ok(())
     });
 }

@@ -67,3 +67,23 @@ fn a_polynomial_of_higher_degree_saves_iterations() {
         Ok(())
     });
 }
+
+#[test]
+fn strong_convection_is_solved_in_few_iterations() {
+    each_device(|q| {
+        let edge = if is_quick(q) { 96 } else { 12 };
+        for speed in [1.0, 10.0].into_iter().skip(usize::from(!is_quick(q))) {
+            let mut system = System::<f64>::diffusion(edge, 1.0, |_, _| 1.0);
+            for (&(row, column), value) in system.entries.iter_mut().filter(|((row, column), _)| column <= row) {
+                *value += if row == column { 2.0 * speed } else { -speed };
+            }
+            let a = system.upload(q)?;
+            let b = vec![1.0; system.rows];
+            let mut x = Array::zeros(q, "x", [system.rows])?;
+            let mut solver = Solver::new(q, Method::BiCgStab, &a).preconditioner(Multigrid::new(q, &a)?);
+            let reached = solver.solve(&mut x, &*line(q, &b)?, Goal::new(1e-8).max_iterations(40))?;
+            system.assert_solved(reached, &x, &b, 1e-8);
+        }
+        Ok(())
+    });
+}
