@@ -1,0 +1,230 @@
+//! A bounding-volume hierarchy over points, and its search within a radius.
+//!
+//! The points are sorted along a Hilbert curve. Each block of 16 is a leaf, and each 16 consecutive leaves or nodes are
+//! the children of a node. So the tree is balanced whatever the points are, and needs no links: the root is number 0,
+//! the children of `n` are `16 n + 1` to `16 n + 16`, and the leaves are numbered behind the nodes.
+
+use super::blocks::{Block, Blocks, WIDTH, for_each_place, mask_of};
+use super::coordinate::{Coordinate, assert_valid, squared_length};
+use super::curve::spatial_order;
+use crate::error::invalid;
+use granum::{Dynamic, Ragged, Result, device, prelude::*};
+
+/// The levels of nodes above 2^32 points.
+pub(super) const MOST_LEVELS: usize = 32usize.div_ceil(WIDTH.ilog2() as usize) - 1;
+
+/// The low and the high corners of the boxes around a node's children. A child without points is infinitely far.
+type Node<T, const D: usize> = [Block<T, D>; 2];
+
+/// A tree of boxes over a copy of some points, which finds those within a radius and the nearest ones.
+///
+/// ```
+/// # use granum::prelude::*;
+/// # use granum_numerics::neighbours::Tree;
+/// # let q = Queue::auto()?;
+/// let points = Array::from_slice(&q, "points", [3], &[[0.0, 0.0], [3.0, 4.0], [9.0, 9.0]])?;
+/// let queries = Array::from_slice(&q, "queries", [1], &[[8.0, 8.0]])?;
+/// let tree = Tree::new(&q, &points)?;
+/// assert_eq!(tree.within(&q, &queries, 2.0)?.to_vecs()?, [[2]]);
+/// assert_eq!(tree.nearest(&q, &queries, 2)?.indices.to_vec()?, [2, 1]);
+/// # Ok::<(), granum::Error>(())
+/// ```
+#[doc(alias("BVH", "KDTree"))]
+#[derive(Debug, DeviceType)]
+pub struct Tree<T: Coordinate, const D: usize> {
+    pub(super) leaves: Blocks<T, D>,
+    pub(super) nodes: Array<Node<T, D>, 1>,
+    /// For each node and leaf, the least index of a point in it.
+    pub(super) least_index: Array<u32, 1>,
+    pub(super) first_leaf: u32,
+}
+
+/// For the host. These wait.
+impl<T: Coordinate, const D: usize> Tree<T, D> {
+    /// Builds the tree.
+    ///
+    /// # Errors
+    /// If a coordinate is NaN or beyond [`Coordinate::LIMIT`], or there are over 2^31 points.
+    pub fn new(q: &Queue, points: &View<[T; D], 1>) -> Result<Self> {
+        let leaves = Blocks::new(q, points, spatial_order(q, points)?)?;
+        let leaf_count = leaves.coordinates.len();
+        let mut first_leaf = 1;
+        while (WIDTH - 1) * first_leaf + 1 < leaf_count {
+            first_leaf = WIDTH * first_leaf + 1;
+        }
+        let node_count = first_leaf / WIDTH + leaf_count.div_ceil(WIDTH).max(1);
+        let empty = [f64::INFINITY, f64::NEG_INFINITY].map(|x| [[T::of(x); WIDTH]; D]);
+        let mut tree = Tree {
+            leaves,
+            nodes: Array::full(q, "tree: nodes", [node_count], empty)?,
+            least_index: Array::full(q, "tree: least indices", [WIDTH * node_count + 1], u32::MAX)?,
+            first_leaf: first_leaf as u32,
+        };
+        tree.bound_leaves(q)?;
+        let mut first = first_leaf / WIDTH;
+        let mut count = leaf_count.div_ceil(WIDTH);
+        while first > 0 {
+            tree.bound_nodes(q, first, count)?;
+            first /= WIDTH;
+            count = count.div_ceil(WIDTH);
+        }
+        Ok(tree)
+    }
+
+    fn bound_leaves(&mut self, q: &Queue) -> Result<()> {
+        let Tree { ref leaves, ref mut nodes, ref mut least_index, first_leaf } = *self;
+        let first_leaf = first_leaf as usize;
+        let bound = kernel!(|leaf: usize| {
+            let parent = first_leaf / WIDTH + leaf / WIDTH;
+            // `min` and `max` pass over the NaN in the last block.
+            for (axis, row) in leaves.coordinates[leaf].into_iter().enumerate() {
+                nodes[parent][0][axis][leaf % WIDTH] = row.into_iter().fold(T::LIMIT, |low, x| low.min(x));
+                nodes[parent][1][axis][leaf % WIDTH] = row.into_iter().fold(-T::LIMIT, |high, x| high.max(x));
+            }
+            let places = WIDTH * leaf..leaves.order.len().min(WIDTH * (leaf + 1));
+            least_index[first_leaf + leaf] = places.fold(u32::MAX, |least, place| least.min(leaves.order[place]));
+        });
+        q.parallel_for("tree: bound leaves", 0..leaves.coordinates.len(), bound)
+    }
+
+    /// Tells their parents of the nodes of one level.
+    fn bound_nodes(&mut self, q: &Queue, first: usize, count: usize) -> Result<()> {
+        let (mut parents, level) = self.nodes.split_at_mut(0, first);
+        let (mut least_index, below) = self.least_index.split_at_mut(0, WIDTH * first + 1);
+        let bound = kernel!(|node: usize| {
+            let parent = first / WIDTH + node / WIDTH;
+            for axis in 0..D {
+                let low = level[node][0][axis].into_iter().fold(T::LIMIT, |low, x| low.min(x));
+                let high = level[node][1][axis].into_iter().fold(-T::LIMIT, |high, x| high.max(x));
+                parents[parent][0][axis][node % WIDTH] = low;
+                parents[parent][1][axis][node % WIDTH] = high;
+            }
+            least_index[first + node] = (0..WIDTH).fold(u32::MAX, |least, lane| least.min(below[WIDTH * node + lane]));
+        });
+        q.parallel_for("tree: bound nodes", 0..count, bound)
+    }
+
+    /// For each query, the indices of the points that are at most `radius` from it. A row is in the
+    /// [tree's order](Self::order), and [`Queue::sort_rows`] makes it ascend.
+    ///
+    /// # Errors
+    /// If the radius is negative or NaN, or the queries would not do as points.
+    pub fn within(&self, q: &Queue, queries: &View<[T; D], 1>, radius: T) -> Result<Ragged<u32>> {
+        if radius.is_nan() || radius < T::ZERO {
+            return Err(invalid(format!("the radius around {:?} is {radius}; use 0 or more", queries.label())));
+        }
+        // Queries that run side by side then take the same paths.
+        let order = spatial_order(q, queries)?;
+        let len = order.len();
+        let mut counts = Array::<u32, 1>::zeros(q, "tree: counts", [len])?;
+        let count = kernel!(|turn: usize| {
+            let query = order[turn] as usize;
+            let mut found = 0;
+            self.for_each_leaf_within(queries[query], radius, |_, mask| found += mask.count_ones());
+            counts[query] = found;
+        });
+        q.parallel_for("tree: count", Dynamic::new(0..len), count)?;
+
+        let mut rows = Ragged::zeros(q, "neighbours", len, kernel!(|query| counts[query] as usize))?;
+        let list = kernel!(|turn: usize| {
+            let query = order[turn] as usize;
+            let mut next = rows.offsets()[query];
+            self.for_each_leaf_within(queries[query], radius, |leaf, mask| {
+                for_each_place(leaf, mask, |place| {
+                    rows.values_mut()[next] = self.leaves.order[place];
+                    next += 1;
+                });
+            });
+        });
+        q.parallel_for("tree: list", Dynamic::new(0..len), list)?;
+        Ok(rows)
+    }
+}
+
+/// For kernels. The host may call those that read no element.
+#[device]
+impl<T: Coordinate, const D: usize> Tree<T, D> {
+    /// The index of each point, in the order of the leaves. Searches around the points are fastest in this order.
+    pub fn order(&self) -> &View<u32, 1> {
+        &self.leaves.order
+    }
+
+    /// Visits the index and the squared distance of each point that is at most `radius` from this one, in the
+    /// [tree's order](Self::order).
+    ///
+    /// # Panics
+    /// It is a fault if the radius is negative or NaN, or a coordinate is NaN or beyond [`Coordinate::LIMIT`].
+    pub fn for_each_within(&self, point: [T; D], radius: T, mut visit: impl FnMut(usize, T)) {
+        assert_valid(point);
+        assert!(radius >= T::ZERO, "the radius around {point:?} is {radius}; use 0 or more");
+        self.for_each_leaf_within(point, radius, |leaf, mask| {
+            for_each_place(leaf, mask, |place| {
+                visit(self.leaves.order[place] as usize, self.squared_distance(point, place));
+            });
+        });
+    }
+
+    /// Visits each leaf that the ball touches, with the mask of its points that are in the ball.
+    fn for_each_leaf_within(&self, point: [T; D], radius: T, mut visit: impl FnMut(usize, u32)) {
+        // An infinite radius must not reach the children that have no points.
+        let reach = (radius * radius).min(T::LARGEST_FINITE);
+        let mut node = 0u32;
+        // The mask of the children that are still to be visited, and those of the levels above.
+        let mut pending = 0u32;
+        let mut above = [0u32; MOST_LEVELS];
+        let mut level = 0;
+        let mut is_new = true;
+        loop {
+            // Finding a leaf is a loop of its own, so that the threads of a GPU test their leaves together.
+            let leaf = loop {
+                if is_new {
+                    let boxes = self.nodes[node as usize];
+                    pending = mask_of(|lane| squared_gap(point, &boxes, lane) <= reach);
+                    is_new = false;
+                }
+                while pending == 0 {
+                    if level == 0 {
+                        return;
+                    }
+                    level -= 1;
+                    pending = above[level];
+                    node = (node - 1) / WIDTH as u32;
+                }
+                let child = WIDTH as u32 * node + 1 + pending.trailing_zeros();
+                pending &= pending - 1;
+                if child >= self.first_leaf {
+                    break (child - self.first_leaf) as usize;
+                }
+                above[level] = pending;
+                level += 1;
+                node = child;
+                is_new = true;
+            };
+            visit(leaf, self.mask_within(point, leaf, reach));
+        }
+    }
+
+    /// The points of a leaf whose squared distance is at most `reach`.
+    pub(super) fn mask_within(&self, point: [T; D], leaf: usize, reach: T) -> u32 {
+        let block = self.leaves.coordinates[leaf];
+        mask_of(|lane| squared_length::<T, D>(|axis| block[axis][lane] - point[axis]) <= reach)
+    }
+
+    pub(super) fn squared_distance(&self, point: [T; D], place: usize) -> T {
+        let other = self.leaves.point(place);
+        squared_length::<T, D>(|axis| other[axis] - point[axis])
+    }
+}
+
+/// The squared distance to the box of a child. Rounding keeps order, so no point in the box can seem nearer.
+#[device]
+pub(super) fn squared_gap<T: Coordinate, const D: usize>(point: [T; D], boxes: &Node<T, D>, lane: usize) -> T {
+    squared_length::<T, D>(|axis| {
+        let x = point[axis];
+        let low = boxes[0][axis][lane];
+        let high = boxes[1][axis][lane];
+        // Unlike `clamp`, `min` and `max`, a comparison and a choice are one instruction on a CPU.
+        let above_low = if low > x { low } else { x };
+        (if high < above_low { high } else { above_low }) - x
+    })
+}
