@@ -20,6 +20,7 @@ pub(super) struct Blocks<T: Coordinate, const D: usize> {
     pub coordinates: Array<Block<T, D>, 1>,
     /// The index of the point at each place.
     pub order: Array<u32, 1>,
+    pub lanes: Lanes,
 }
 
 impl<T: Coordinate, const D: usize> Blocks<T, D> {
@@ -35,7 +36,8 @@ impl<T: Coordinate, const D: usize> Blocks<T, D> {
             }
         });
         q.parallel_for("neighbours: gather", 0..blocks * WIDTH, gather)?;
-        Ok(Blocks { coordinates, order })
+        let lanes = Lanes { has_vectors: q.device().limits().lanes.is_none() };
+        Ok(Blocks { coordinates, order, lanes })
     }
 }
 
@@ -46,10 +48,44 @@ impl<T: Coordinate, const D: usize> Blocks<T, D> {
     }
 }
 
-/// The mask of the lanes that pass a test.
+/// The way through the 16 lanes of a block that suits a device. Both ways give the same result.
+#[derive(Clone, Copy, Debug, DeviceType)]
+pub(super) struct Lanes {
+    /// A CPU makes vectors of a plain loop. A GPU joins the loads of four lanes only if the code spells them out.
+    has_vectors: bool,
+}
+
 #[device]
-pub(super) fn mask_of(passes: impl Fn(usize) -> bool) -> u32 {
-    simd(0..WIDTH).reduce(BitOr, |lane| u32::from(passes(lane)) << lane)
+impl Lanes {
+    pub fn for_each(self, mut visit: impl FnMut(usize)) {
+        if self.has_vectors {
+            for lane in 0..WIDTH {
+                visit(lane);
+            }
+        } else {
+            in_fours(visit);
+        }
+    }
+
+    /// The mask of the lanes that pass a test.
+    pub fn mask(self, passes: impl Fn(usize) -> bool) -> u32 {
+        if self.has_vectors {
+            return simd(0..WIDTH).reduce(BitOr, |lane| u32::from(passes(lane)) << lane);
+        }
+        let mut mask = 0;
+        in_fours(|lane| mask |= u32::from(passes(lane)) << lane);
+        mask
+    }
+}
+
+#[device]
+fn in_fours(mut visit: impl FnMut(usize)) {
+    for four in 0..WIDTH / 4 {
+        visit(4 * four);
+        visit(4 * four + 1);
+        visit(4 * four + 2);
+        visit(4 * four + 3);
+    }
 }
 
 /// Visits the places that the mask of a block stands for, in ascending order.

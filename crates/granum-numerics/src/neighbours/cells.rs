@@ -1,6 +1,6 @@
 //! Cell lists.
 
-use super::blocks::{Blocks, WIDTH, for_each_place, mask_of};
+use super::blocks::{Blocks, WIDTH, for_each_place};
 use super::coordinate::{Bounds, Coordinate, assert_valid, squared_length};
 use super::grid::Grid;
 use super::periodic::{PeriodicBox, check_length};
@@ -144,8 +144,8 @@ impl<T: Coordinate, const D: usize> CellList<T, D> {
                 let end = places.end.min((start / width + 1) * width);
                 let mut mask = self.mask_within(point, block) & ((1 << (end - start)) - 1) << (start % width);
                 if let Some(row) = row {
-                    let rows = self.rows[block];
-                    mask &= mask_of(|lane| rows[lane] == row);
+                    
+                    mask &= self.points.lanes.mask(|lane| self.rows[block][lane] == row);
                 }
                 visit(block, mask);
                 start = end;
@@ -179,13 +179,12 @@ impl<T: Coordinate, const D: usize> CellList<T, D> {
     }
 
     fn mask_within(&self, point: [T; D], block: usize) -> u32 {
-        let block = self.points.coordinates[block];
         let space = self.space;
         let reach = self.cutoff * self.cutoff;
         if self.is_periodic {
-            mask_of(|lane| squared_length::<T, D>(|axis| space.shortest(axis, block[axis][lane] - point[axis])) <= reach)
+            self.points.lanes.mask(|lane| squared_length::<T, D>(|axis| space.shortest(axis, self.points.coordinates[block][axis][lane] - point[axis])) <= reach)
         } else {
-            mask_of(|lane| squared_length::<T, D>(|axis| block[axis][lane] - point[axis]) <= reach)
+            self.points.lanes.mask(|lane| squared_length::<T, D>(|axis| self.points.coordinates[block][axis][lane] - point[axis]) <= reach)
         }
     }
 }

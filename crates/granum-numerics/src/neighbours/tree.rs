@@ -4,7 +4,7 @@
 //! the children of a node. So the tree is balanced whatever the points are, and needs no links: the root is number 0,
 //! the children of `n` are `16 n + 1` to `16 n + 16`, and the leaves are numbered behind the nodes.
 
-use super::blocks::{Block, Blocks, WIDTH, for_each_place, mask_of};
+use super::blocks::{Block, Blocks, WIDTH, for_each_place};
 use super::coordinate::{Coordinate, assert_valid, squared_length};
 use super::curve::spatial_order;
 use crate::error::invalid;
@@ -178,8 +178,8 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
             // Finding a leaf is a loop of its own, so that the threads of a GPU test their leaves together.
             let leaf = loop {
                 if is_new {
-                    let boxes = self.nodes[node as usize];
-                    pending = mask_of(|lane| squared_gap(point, &boxes, lane) <= reach);
+                    
+                    pending = self.leaves.lanes.mask(|lane| self.squared_gap(point, node as usize, lane) <= reach);
                     is_new = false;
                 }
                 while pending == 0 {
@@ -206,25 +206,23 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
 
     /// The points of a leaf whose squared distance is at most `reach`.
     pub(super) fn mask_within(&self, point: [T; D], leaf: usize, reach: T) -> u32 {
-        let block = self.leaves.coordinates[leaf];
-        mask_of(|lane| squared_length::<T, D>(|axis| block[axis][lane] - point[axis]) <= reach)
+        self.leaves.lanes.mask(|lane| squared_length::<T, D>(|axis| self.leaves.coordinates[leaf][axis][lane] - point[axis]) <= reach)
     }
 
     pub(super) fn squared_distance(&self, point: [T; D], place: usize) -> T {
         let other = self.leaves.point(place);
         squared_length::<T, D>(|axis| other[axis] - point[axis])
     }
-}
 
 /// The squared distance to the box of a child. Rounding keeps order, so no point in the box can seem nearer.
-#[device]
-pub(super) fn squared_gap<T: Coordinate, const D: usize>(point: [T; D], boxes: &Node<T, D>, lane: usize) -> T {
+pub(super) fn squared_gap(&self, point: [T; D], node: usize, lane: usize) -> T {
     squared_length::<T, D>(|axis| {
         let x = point[axis];
-        let low = boxes[0][axis][lane];
-        let high = boxes[1][axis][lane];
+        let low = self.nodes[node][0][axis][lane];
+        let high = self.nodes[node][1][axis][lane];
         // Unlike `clamp`, `min` and `max`, a comparison and a choice are one instruction on a CPU.
         let above_low = if low > x { low } else { x };
         (if high < above_low { high } else { above_low }) - x
     })
+}
 }

@@ -1,1 +1,7 @@
-//! Searches for neighbours.
+//! Searches for neighbours, against brute force and SciPy.
+
+mod cells;
+mod clouds;
+mod scipy;
+mod tree;
+mod verlet;
