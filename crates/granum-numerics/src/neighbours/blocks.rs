@@ -48,44 +48,58 @@ impl<T: Coordinate, const D: usize> Blocks<T, D> {
     }
 }
 
-/// The way through the 16 lanes of a block that suits a device. Both ways give the same result.
+/// The way through the 16 lanes of an element that suits a device. Both ways give the same result.
 #[derive(Clone, Copy, Debug, DeviceType)]
 pub(super) struct Lanes {
-    /// A CPU makes vectors of a plain loop. A GPU joins the loads of four lanes only if the code spells them out.
+    /// A CPU loads vectors only if the loop reads the array itself, and a GPU has wide loads only if it reads a copy.
     has_vectors: bool,
 }
 
 #[device]
 impl Lanes {
-    pub fn for_each(self, mut visit: impl FnMut(usize)) {
+    /// Visits each lane of `array[at]`.
+    pub fn for_each<E: Element>(self, array: &View<E, 1>, at: usize, mut visit: impl FnMut(&E, usize)) {
         if self.has_vectors {
-            for lane in 0..WIDTH {
-                visit(lane);
-            }
+            let element = in_place(array, at);
+            (0..WIDTH).for_each(|lane| visit(element, lane));
         } else {
-            in_fours(visit);
+            let copy = array[at];
+            unrolled(|lane| visit(&copy, lane));
         }
     }
 
-    /// The mask of the lanes that pass a test.
-    pub fn mask(self, passes: impl Fn(usize) -> bool) -> u32 {
+    /// The mask of the lanes of `array[at]` that pass a test.
+    pub fn mask<E: Element>(self, array: &View<E, 1>, at: usize, passes: impl Fn(&E, usize) -> bool) -> u32 {
         if self.has_vectors {
-            return simd(0..WIDTH).reduce(BitOr, |lane| u32::from(passes(lane)) << lane);
+            let element = in_place(array, at);
+            simd(0..WIDTH).reduce(BitOr, |lane| u32::from(passes(element, lane)) << lane)
+        } else {
+            let copy = array[at];
+            let mut mask = 0;
+            unrolled(|lane| mask |= u32::from(passes(&copy, lane)) << lane);
+            mask
         }
-        let mut mask = 0;
-        in_fours(|lane| mask |= u32::from(passes(lane)) << lane);
-        mask
     }
 }
 
+/// A GPU's compiler might leave a loop over the lanes as it is, and then pick each lane of a copy by branches.
 #[device]
-fn in_fours(mut visit: impl FnMut(usize)) {
-    for four in 0..WIDTH / 4 {
-        visit(4 * four);
-        visit(4 * four + 1);
-        visit(4 * four + 2);
-        visit(4 * four + 3);
-    }
+fn unrolled(mut visit: impl FnMut(usize)) {
+    four_times(|high| four_times(|low| visit(4 * high + low)));
+}
+
+#[device]
+fn four_times(mut visit: impl FnMut(usize)) {
+    visit(0);
+    visit(1);
+    visit(2);
+    visit(3);
+}
+
+/// Only a reference that a function returns is sure to be to the element itself, and not to a copy.
+#[device]
+pub(super) fn in_place<E: Element>(array: &View<E, 1>, at: usize) -> &E {
+    &array[at]
 }
 
 /// Visits the places that the mask of a block stands for, in ascending order.

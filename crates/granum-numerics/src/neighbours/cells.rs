@@ -144,8 +144,7 @@ impl<T: Coordinate, const D: usize> CellList<T, D> {
                 let end = places.end.min((start / width + 1) * width);
                 let mut mask = self.mask_within(point, block) & ((1 << (end - start)) - 1) << (start % width);
                 if let Some(row) = row {
-                    
-                    mask &= self.points.lanes.mask(|lane| self.rows[block][lane] == row);
+                    mask &= self.points.lanes.mask(&self.rows, block, |rows, lane| rows[lane] == row);
                 }
                 visit(block, mask);
                 start = end;
@@ -178,18 +177,27 @@ impl<T: Coordinate, const D: usize> CellList<T, D> {
         }
     }
 
-    fn mask_within(&self, point: [T; D], block: usize) -> u32 {
+    fn mask_within(&self, point: [T; D], at: usize) -> u32 {
+        let coordinates = &self.points.coordinates;
         let space = self.space;
         let reach = self.cutoff * self.cutoff;
         if self.is_periodic {
-            self.points.lanes.mask(|lane| squared_length::<T, D>(|axis| space.shortest(axis, self.points.coordinates[block][axis][lane] - point[axis])) <= reach)
+            self.points.lanes.mask(coordinates, at, |block, lane| {
+                squared_length::<T, D>(|axis| space.shortest(axis, block[axis][lane] - point[axis])) <= reach
+            })
         } else {
-            self.points.lanes.mask(|lane| squared_length::<T, D>(|axis| self.points.coordinates[block][axis][lane] - point[axis]) <= reach)
+            self.points.lanes.mask(coordinates, at, |block, lane| {
+                squared_length::<T, D>(|axis| block[axis][lane] - point[axis]) <= reach
+            })
         }
     }
 }
 
-pub(super) fn check_cutoff<T: Coordinate, const D: usize>(name: &str, cutoff: T, space: PeriodicBox<T, D>) -> Result<()> {
+pub(super) fn check_cutoff<T: Coordinate, const D: usize>(
+    name: &str,
+    cutoff: T,
+    space: PeriodicBox<T, D>,
+) -> Result<()> {
     check_length(name, cutoff)?;
     for (axis, period) in space.periods().into_iter().enumerate() {
         if let Some(period) = period.filter(|&period| cutoff + cutoff > period) {

@@ -1,9 +1,9 @@
 //! The search for the nearest points in a tree.
 
-use super::blocks::{WIDTH, for_each_place};
+use super::blocks::{WIDTH, for_each_place, in_place};
 use super::coordinate::{Coordinate, assert_valid};
 use super::curve::spatial_order;
-use super::tree::{MOST_LEVELS, Tree};
+use super::tree::{MOST_LEVELS, Tree, squared_gap};
 use granum::{Dynamic, Result, device, prelude::*};
 
 /// Up to this many nearest points are kept in a thread's own variables.
@@ -160,10 +160,9 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
         loop {
             let leaf = loop {
                 if is_new {
-                    
-                    self.leaves.lanes.for_each(|lane| {
-                        ranks[level][lane] = self.squared_gap(point, node as usize, lane).leading_bits() & !lane_bits | lane as u32;
-});
+                    self.leaves.lanes.for_each(&self.nodes, node as usize, |boxes, lane| {
+                        ranks[level][lane] = squared_gap(point, boxes, lane).leading_bits() & !lane_bits | lane as u32;
+                    });
                     floor = 0;
                     is_new = false;
                 }
@@ -206,7 +205,7 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
     /// No point of a node or a leaf beats this.
     fn best_case(&self, point: [T; D], child: u32) -> Candidate<T> {
         let slot = child as usize - 1;
-        let squared_distance = self.squared_gap(point, slot / WIDTH, slot % WIDTH);
+        let squared_distance = squared_gap(point, in_place(&self.nodes, slot / WIDTH), slot % WIDTH);
         Candidate { squared_distance, index: self.least_index[child as usize] }
     }
 }

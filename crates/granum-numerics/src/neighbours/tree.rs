@@ -14,7 +14,7 @@ use granum::{Dynamic, Ragged, Result, device, prelude::*};
 pub(super) const MOST_LEVELS: usize = 32usize.div_ceil(WIDTH.ilog2() as usize) - 1;
 
 /// The low and the high corners of the boxes around a node's children. A child without points is infinitely far.
-type Node<T, const D: usize> = [Block<T, D>; 2];
+pub(super) type Node<T, const D: usize> = [Block<T, D>; 2];
 
 /// A tree of boxes over a copy of some points, which finds those within a radius and the nearest ones.
 ///
@@ -178,8 +178,10 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
             // Finding a leaf is a loop of its own, so that the threads of a GPU test their leaves together.
             let leaf = loop {
                 if is_new {
-                    
-                    pending = self.leaves.lanes.mask(|lane| self.squared_gap(point, node as usize, lane) <= reach);
+                    pending = self
+                        .leaves
+                        .lanes
+                        .mask(&self.nodes, node as usize, |boxes, lane| squared_gap(point, boxes, lane) <= reach);
                     is_new = false;
                 }
                 while pending == 0 {
@@ -206,23 +208,26 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
 
     /// The points of a leaf whose squared distance is at most `reach`.
     pub(super) fn mask_within(&self, point: [T; D], leaf: usize, reach: T) -> u32 {
-        self.leaves.lanes.mask(|lane| squared_length::<T, D>(|axis| self.leaves.coordinates[leaf][axis][lane] - point[axis]) <= reach)
+        self.leaves.lanes.mask(&self.leaves.coordinates, leaf, |block, lane| {
+            squared_length::<T, D>(|axis| block[axis][lane] - point[axis]) <= reach
+        })
     }
 
     pub(super) fn squared_distance(&self, point: [T; D], place: usize) -> T {
         let other = self.leaves.point(place);
         squared_length::<T, D>(|axis| other[axis] - point[axis])
     }
+}
 
 /// The squared distance to the box of a child. Rounding keeps order, so no point in the box can seem nearer.
-pub(super) fn squared_gap(&self, point: [T; D], node: usize, lane: usize) -> T {
+#[device]
+pub(super) fn squared_gap<T: Coordinate, const D: usize>(point: [T; D], boxes: &Node<T, D>, lane: usize) -> T {
     squared_length::<T, D>(|axis| {
         let x = point[axis];
-        let low = self.nodes[node][0][axis][lane];
-        let high = self.nodes[node][1][axis][lane];
+        let low = boxes[0][axis][lane];
+        let high = boxes[1][axis][lane];
         // Unlike `clamp`, `min` and `max`, a comparison and a choice are one instruction on a CPU.
         let above_low = if low > x { low } else { x };
         (if high < above_low { high } else { above_low }) - x
     })
-}
 }

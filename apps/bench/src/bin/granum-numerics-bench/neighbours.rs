@@ -29,7 +29,8 @@ const CLOUDS: [Cloud; 2] = [
 /// As in `bench_common.hpp`.
 fn hash(stream: u32, index: u32) -> u32 {
     let seed = index.wrapping_add(stream.wrapping_mul(0x9E37_79B9));
-    let mixed = [(16, 0x85EB_CA6B), (13, 0xC2B2_AE35)].iter().fold(seed, |h, &(by, odd)| (h ^ h >> by).wrapping_mul(odd));
+    let mixed =
+        [(16, 0x85EB_CA6B), (13, 0xC2B2_AE35)].iter().fold(seed, |h, &(by, odd)| (h ^ h >> by).wrapping_mul(odd));
     mixed ^ mixed >> 16
 }
 
@@ -118,7 +119,8 @@ fn verlet(bench: &Bench) -> Result<()> {
         let (host_points, points) = cloud.part(bench, 0)?;
         let radius = cloud.radius(bench);
         // The peer has no periodic boxes.
-        for (prefix, space) in [("verlet", PeriodicBox::open()), ("verlet_periodic", PeriodicBox::new([Some(1.0); 3])?)] {
+        for (prefix, space) in [("verlet", PeriodicBox::open()), ("verlet_periodic", PeriodicBox::new([Some(1.0); 3])?)]
+        {
             for (name, pairs) in [("full", Pairs::Full), ("half", Pairs::Half)] {
                 let build = || VerletList::new(q, &points, space, radius, 0.0, pairs);
                 let rows = build()?.neighbours().to_vecs()?;

@@ -6,7 +6,11 @@ use granum_numerics::neighbours::Coordinate;
 use std::{array::from_fn, fmt::Debug};
 
 /// Points whose coordinates are a function of the point's number, the axis and a random number below 1.
-pub fn cloud<T: Coordinate, const D: usize>(seed: u64, len: usize, at: impl Fn(usize, usize, f64) -> f64) -> Vec<[T; D]> {
+pub fn cloud<T: Coordinate, const D: usize>(
+    seed: u64,
+    len: usize,
+    at: impl Fn(usize, usize, f64) -> f64,
+) -> Vec<[T; D]> {
     let mut generator = fastrand::Rng::with_seed(seed);
     (0..len).map(|i| from_fn(|axis| T::of(at(i, axis, generator.f64())))).collect()
 }
@@ -58,7 +62,10 @@ pub fn sorted(mut row: Vec<u32>) -> Vec<u32> {
 }
 
 /// What the work gives, which must be the same on every device that `suits`.
-pub fn on_all_devices<R: PartialEq + Debug>(suits: fn(&Queue) -> bool, work: impl Fn(&Queue) -> Result<R>) -> Option<R> {
+pub fn on_all_devices<R: PartialEq + Debug>(
+    suits: fn(&Queue) -> bool,
+    work: impl Fn(&Queue) -> Result<R>,
+) -> Option<R> {
     let mut results = queues().into_iter().filter(suits).map(|q| (work(&q).unwrap(), q));
     let (first, first_queue) = results.next()?;
     for (result, q) in results {
