@@ -73,7 +73,7 @@ pub(super) fn assert_valid<T: Coordinate, const D: usize>(point: [T; D]) {
 }
 
 /// The corners of the least box around some points. Around none, `low` is above `high`.
-#[derive(Clone, Copy, DeviceType)]
+#[derive(Clone, Copy, Debug, DeviceType)]
 pub(super) struct Bounds<T: Coordinate, const D: usize> {
     pub low: [T; D],
     pub high: [T; D],

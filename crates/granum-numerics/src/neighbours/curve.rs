@@ -14,7 +14,15 @@ const CROWD: usize = 32;
 /// # Errors
 /// If a coordinate is NaN or beyond [`Coordinate::LIMIT`], or there are over 2^31 points.
 pub fn spatial_order<T: Coordinate, const D: usize>(q: &Queue, points: &View<[T; D], 1>) -> Result<Array<u32, 1>> {
-    let bounds = Bounds::of(q, points)?;
+    order_within(q, points, Bounds::of(q, points)?)
+}
+
+/// The points are then sorted by their [`key`] for these bounds, which must be theirs.
+pub(super) fn order_within<T: Coordinate, const D: usize>(
+    q: &Queue,
+    points: &View<[T; D], 1>,
+    bounds: Bounds<T, D>,
+) -> Result<Array<u32, 1>> {
     let mut keys = Array::from_fn(q, "curve: keys", points.shape(), kernel!(|[i]| key(bounds, points[i])))?;
     let mut order = Array::from_fn(q, "curve: order", points.shape(), kernel!(|[i]| i as u32))?;
     q.sort_by_key(&mut keys, &mut order)?;
@@ -72,13 +80,13 @@ fn refine<T: Coordinate, const D: usize>(
 
 /// How far along the curve a point lies. The curve fills a cube around the bounds, which is cut into equal cells.
 #[device]
-fn key<T: Coordinate, const D: usize>(bounds: Bounds<T, D>, point: [T; D]) -> u32 {
+pub(super) fn key<T: Coordinate, const D: usize>(bounds: Bounds<T, D>, point: [T; D]) -> u32 {
     let bits = 32 / D as u32;
     let cells = 1i64 << bits;
     let side = (0..D).fold(T::ZERO, |side, axis| side.max(bounds.high[axis] - bounds.low[axis]));
     let mut cell: [u32; D] = from_fn(|axis| {
         let fraction = (point[axis] - bounds.low[axis]) / side;
-        (fraction * T::of(cells as f64)).truncated().min(cells - 1) as u32
+        (fraction * T::of(cells as f64)).truncated().clamp(0, cells - 1) as u32
     });
 
     // Each bit picks a half of the cube along its axis. Within that half the curve is reflected or turned, which is

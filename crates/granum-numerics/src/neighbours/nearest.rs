@@ -124,7 +124,7 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
     /// It is a fault if a coordinate is NaN or beyond [`Coordinate::LIMIT`].
     pub fn for_each_nearest<const K: usize>(&self, point: [T; D], mut visit: impl FnMut(usize, T)) {
         assert_valid(point);
-        if K > 0 {
+        if K > 0 && !self.order().is_empty() {
             self.for_each_of_few::<K>(point, K, |_, found| visit(found.index as usize, found.squared_distance));
         }
     }
@@ -146,8 +146,10 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
         (0..len).for_each(|column| visit(column, best[column]));
     }
 
-    /// Offers each point that beats the worst so far to `accept`, which gives the new worst. The children of a node are
-    /// visited from the nearest on, until one is too far.
+    /// Offers each point that beats the worst so far to `accept`, which gives the new worst. There must be points.
+    ///
+    /// It begins with the leaf at the query's place on the curve, since boxes overlap, and the first that holds the query
+    /// may have only distant points. Then it visits the children of each node from the nearest on, until one is too far.
     fn search_nearest(&self, point: [T; D], mut accept: impl FnMut(Candidate<T>) -> Candidate<T>) {
         let lane_bits = WIDTH as u32 - 1;
         let mut worst = Candidate::<T>::none();
@@ -157,8 +159,17 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
         let mut ranks = [[0u32; WIDTH]; MOST_LEVELS];
         let mut floor = 0u32;
         let mut is_new = true;
+        let home = self.home_leaf(point);
+        let mut leaf = home;
         loop {
-            let leaf = loop {
+            for_each_place(leaf, self.mask_within(point, leaf, worst.squared_distance), |place| {
+                let squared_distance = self.squared_distance(point, place);
+                let candidate = Candidate { squared_distance, index: self.leaves.order[place] };
+                if candidate.beats(worst) {
+                    worst = accept(candidate);
+                }
+            });
+            leaf = loop {
                 if is_new {
                     self.leaves.lanes.for_each(&self.nodes, node as usize, |boxes, lane| {
                         ranks[level][lane] = squared_gap(point, boxes, lane).leading_bits() & !lane_bits | lane as u32;
@@ -185,20 +196,14 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
                 if rank | lane_bits == last_rank && !self.best_case(point, child).beats(worst) {
                     continue;
                 }
-                if child >= self.first_leaf {
+                if child < self.first_leaf {
+                    level += 1;
+                    node = child;
+                    is_new = true;
+                } else if (child - self.first_leaf) as usize != home {
                     break (child - self.first_leaf) as usize;
                 }
-                level += 1;
-                node = child;
-                is_new = true;
             };
-            for_each_place(leaf, self.mask_within(point, leaf, worst.squared_distance), |place| {
-                let squared_distance = self.squared_distance(point, place);
-                let candidate = Candidate { squared_distance, index: self.leaves.order[place] };
-                if candidate.beats(worst) {
-                    worst = accept(candidate);
-                }
-            });
         }
     }
 

@@ -5,8 +5,8 @@
 //! the children of `n` are `16 n + 1` to `16 n + 16`, and the leaves are numbered behind the nodes.
 
 use super::blocks::{Block, Blocks, WIDTH, for_each_place};
-use super::coordinate::{Coordinate, assert_valid, squared_length};
-use super::curve::spatial_order;
+use super::coordinate::{Bounds, Coordinate, assert_valid, squared_length};
+use super::curve::{key, order_within, spatial_order};
 use crate::error::invalid;
 use granum::{Dynamic, Ragged, Result, device, prelude::*};
 
@@ -37,6 +37,9 @@ pub struct Tree<T: Coordinate, const D: usize> {
     /// For each node and leaf, the least index of a point in it.
     pub(super) least_index: Array<u32, 1>,
     pub(super) first_leaf: u32,
+    bounds: Bounds<T, D>,
+    /// How far along the curve each leaf begins.
+    keys: Array<u32, 1>,
 }
 
 /// For the host. These wait.
@@ -46,7 +49,8 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
     /// # Errors
     /// If a coordinate is NaN or beyond [`Coordinate::LIMIT`], or there are over 2^31 points.
     pub fn new(q: &Queue, points: &View<[T; D], 1>) -> Result<Self> {
-        let leaves = Blocks::new(q, points, spatial_order(q, points)?)?;
+        let bounds = Bounds::of(q, points)?;
+        let leaves = Blocks::new(q, points, order_within(q, points, bounds)?)?;
         let leaf_count = leaves.coordinates.len();
         let mut first_leaf = 1;
         while (WIDTH - 1) * first_leaf + 1 < leaf_count {
@@ -55,6 +59,13 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
         let node_count = first_leaf / WIDTH + leaf_count.div_ceil(WIDTH).max(1);
         let empty = [f64::INFINITY, f64::NEG_INFINITY].map(|x| [[T::of(x); WIDTH]; D]);
         let mut tree = Tree {
+            keys: Array::from_fn(
+                q,
+                "tree: keys",
+                [leaf_count],
+                kernel!(|[leaf]| key(bounds, leaves.point(WIDTH * leaf))),
+            )?,
+            bounds,
             leaves,
             nodes: Array::full(q, "tree: nodes", [node_count], empty)?,
             least_index: Array::full(q, "tree: least indices", [WIDTH * node_count + 1], u32::MAX)?,
@@ -72,7 +83,7 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
     }
 
     fn bound_leaves(&mut self, q: &Queue) -> Result<()> {
-        let Tree { ref leaves, ref mut nodes, ref mut least_index, first_leaf } = *self;
+        let Tree { ref leaves, ref mut nodes, ref mut least_index, first_leaf, .. } = *self;
         let first_leaf = first_leaf as usize;
         let bound = kernel!(|leaf: usize| {
             let parent = first_leaf / WIDTH + leaf / WIDTH;
@@ -204,6 +215,12 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
             };
             visit(leaf, self.mask_within(point, leaf, reach));
         }
+    }
+
+    /// The leaf in which a point would lie on the curve. There must be one.
+    pub(super) fn home_leaf(&self, point: [T; D]) -> usize {
+        let own = key(self.bounds, point);
+        self.keys.partition_point(|other| other < own).saturating_sub(1)
     }
 
     /// The points of a leaf whose squared distance is at most `reach`.
