@@ -48,54 +48,42 @@ impl<T: Coordinate, const D: usize> Blocks<T, D> {
     }
 }
 
-/// The way through the 16 lanes of an element that suits a device. Both ways give the same result.
+/// The way through 16 lanes that suits a device. Both ways give the same result.
 #[derive(Clone, Copy, Debug, DeviceType)]
 pub(super) struct Lanes {
-    /// A CPU loads vectors only if the loop reads the array itself, and a GPU has wide loads only if it reads a copy.
+    /// A CPU makes vectors of a plain loop. A GPU joins the loads of four lanes only if the code spells them out.
     has_vectors: bool,
 }
 
 #[device]
 impl Lanes {
-    /// Visits each lane of `array[at]`.
-    pub fn for_each<E: Element>(self, array: &View<E, 1>, at: usize, mut visit: impl FnMut(&E, usize)) {
-        if self.has_vectors {
-            let element = in_place(array, at);
-            (0..WIDTH).for_each(|lane| visit(element, lane));
-        } else {
-            let copy = array[at];
-            unrolled(|lane| visit(&copy, lane));
-        }
+    pub fn for_each(self, visit: impl FnMut(usize)) {
+        if self.has_vectors { (0..WIDTH).for_each(visit) } else { in_fours(visit) }
     }
 
-    /// The mask of the lanes of `array[at]` that pass a test.
-    pub fn mask<E: Element>(self, array: &View<E, 1>, at: usize, passes: impl Fn(&E, usize) -> bool) -> u32 {
+    /// The mask of the lanes that pass a test.
+    pub fn mask(self, passes: impl Fn(usize) -> bool) -> u32 {
         if self.has_vectors {
-            let element = in_place(array, at);
-            simd(0..WIDTH).reduce(BitOr, |lane| u32::from(passes(element, lane)) << lane)
-        } else {
-            let copy = array[at];
-            let mut mask = 0;
-            unrolled(|lane| mask |= u32::from(passes(&copy, lane)) << lane);
-            mask
+            return simd(0..WIDTH).reduce(BitOr, |lane| u32::from(passes(lane)) << lane);
         }
+        let mut mask = 0;
+        in_fours(|lane| mask |= u32::from(passes(lane)) << lane);
+        mask
     }
 }
 
-/// A GPU's compiler might leave a loop over the lanes as it is, and then pick each lane of a copy by branches.
 #[device]
-fn unrolled(mut visit: impl FnMut(usize)) {
-    four_times(|high| four_times(|low| visit(4 * high + low)));
+fn in_fours(mut visit: impl FnMut(usize)) {
+    for four in 0..WIDTH / 4 {
+        visit(4 * four);
+        visit(4 * four + 1);
+        visit(4 * four + 2);
+        visit(4 * four + 3);
+    }
 }
 
-#[device]
-fn four_times(mut visit: impl FnMut(usize)) {
-    visit(0);
-    visit(1);
-    visit(2);
-    visit(3);
-}
-
+/// An element whose lanes are to be read. It is not copied, and no bounds check stands between the lanes' loads.
+///
 /// Only a reference that a function returns is sure to be to the element itself, and not to a copy.
 #[device]
 pub(super) fn in_place<E: Element>(array: &View<E, 1>, at: usize) -> &E {

@@ -1,6 +1,6 @@
 //! Cell lists.
 
-use super::blocks::{Blocks, WIDTH, for_each_place};
+use super::blocks::{Blocks, WIDTH, for_each_place, in_place};
 use super::coordinate::{Bounds, Coordinate, assert_valid, squared_length};
 use super::grid::Grid;
 use super::periodic::{PeriodicBox, check_length};
@@ -144,7 +144,8 @@ impl<T: Coordinate, const D: usize> CellList<T, D> {
                 let end = places.end.min((start / width + 1) * width);
                 let mut mask = self.mask_within(point, block) & ((1 << (end - start)) - 1) << (start % width);
                 if let Some(row) = row {
-                    mask &= self.points.lanes.mask(&self.rows, block, |rows, lane| rows[lane] == row);
+                    let rows = in_place(&self.rows, block);
+                    mask &= self.points.lanes.mask(|lane| rows[lane] == row);
                 }
                 visit(block, mask);
                 start = end;
@@ -178,17 +179,15 @@ impl<T: Coordinate, const D: usize> CellList<T, D> {
     }
 
     fn mask_within(&self, point: [T; D], at: usize) -> u32 {
-        let coordinates = &self.points.coordinates;
+        let block = in_place(&self.points.coordinates, at);
         let space = self.space;
         let reach = self.cutoff * self.cutoff;
         if self.is_periodic {
-            self.points.lanes.mask(coordinates, at, |block, lane| {
+            self.points.lanes.mask(|lane| {
                 squared_length::<T, D>(|axis| space.shortest(axis, block[axis][lane] - point[axis])) <= reach
             })
         } else {
-            self.points.lanes.mask(coordinates, at, |block, lane| {
-                squared_length::<T, D>(|axis| block[axis][lane] - point[axis]) <= reach
-            })
+            self.points.lanes.mask(|lane| squared_length::<T, D>(|axis| block[axis][lane] - point[axis]) <= reach)
         }
     }
 }

@@ -53,9 +53,14 @@ coordinates! {
 /// Adds the squares of the components, from the first. Every search rounds in this way.
 #[device]
 pub(super) fn squared_length<T: Coordinate, const D: usize>(component: impl Fn(usize) -> T) -> T {
-    let mut sum = component(0) * component(0);
-    for axis in 1..D {
-        sum += component(axis) * component(axis);
+    let square = |x: T| x * x;
+    // A loop would keep the loads of neighbouring lanes apart.
+    let mut sum = square(component(0));
+    if D > 1 {
+        sum += square(component(1));
+    }
+    if D > 2 {
+        sum += square(component(2));
     }
     sum
 }

@@ -132,18 +132,24 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
     /// `k` is from 1 to `ROOM`.
     fn for_each_of_few<const ROOM: usize>(&self, point: [T; D], k: usize, mut visit: impl FnMut(usize, Candidate<T>)) {
         let mut best = [Candidate::<T>::none(); ROOM];
-        let mut len = 0;
         self.search_nearest(point, |candidate| {
-            len = k.min(len + 1);
-            let mut hole = len - 1;
-            while hole > 0 && candidate.beats(best[hole - 1]) {
-                best[hole] = best[hole - 1];
-                hole -= 1;
+            // Without a branch or an index that depends on data, a GPU can keep the list in registers.
+            let mut is_placed = false;
+            for slot in (1..k).rev() {
+                let before = best[slot - 1];
+                let goes_on = candidate.beats(before);
+                let own = if is_placed { best[slot] } else { candidate };
+                best[slot] = if goes_on { before } else { own };
+                is_placed = !goes_on;
             }
-            best[hole] = candidate;
+            best[0] = if is_placed { best[0] } else { candidate };
             best[k - 1]
         });
-        (0..len).for_each(|column| visit(column, best[column]));
+        for column in 0..k {
+            if best[column].beats(Candidate::none()) {
+                visit(column, best[column]);
+            }
+        }
     }
 
     /// Offers each point that beats the worst so far to `accept`, which gives the new worst. There must be points.
@@ -154,14 +160,16 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
         let lane_bits = WIDTH as u32 - 1;
         let mut worst = Candidate::<T>::none();
         let mut node = 0u32;
-        let mut level = 0;
+        let mut depth = 0;
         // A child's rank is the leading bits of its squared distance, and then its lane. Those below `floor` are done.
         let mut ranks = [[0u32; WIDTH]; MOST_LEVELS];
         let mut floor = 0u32;
         let mut is_new = true;
-        let home = self.home_leaf(point);
-        let mut leaf = home;
-        loop {
+        let home = self.first_leaf + self.home_leaf(point) as u32;
+        let mut child = home;
+        let mut is_over = false;
+        while !is_over {
+            let leaf = (child - self.first_leaf) as usize;
             for_each_place(leaf, self.mask_within(point, leaf, worst.squared_distance), |place| {
                 let squared_distance = self.squared_distance(point, place);
                 let candidate = Candidate { squared_distance, index: self.leaves.order[place] };
@@ -169,41 +177,45 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
                     worst = accept(candidate);
                 }
             });
-            leaf = loop {
+            let last_rank = worst.squared_distance.leading_bits() | lane_bits;
+            // This loop has one exit and no `continue`. The threads of a GPU would otherwise part and not meet again.
+            loop {
                 if is_new {
-                    self.leaves.lanes.for_each(&self.nodes, node as usize, |boxes, lane| {
-                        ranks[level][lane] = squared_gap(point, boxes, lane).leading_bits() & !lane_bits | lane as u32;
+                    let boxes = in_place(&self.nodes, node as usize);
+                    // The remainder spares each lane a bounds check, which would keep their loads apart.
+                    self.leaves.lanes.for_each(|lane| {
+                        let gap = squared_gap(point, boxes, lane);
+                        ranks[depth % MOST_LEVELS][lane] = gap.leading_bits() & !lane_bits | lane as u32;
                     });
-                    floor = 0;
-                    is_new = false;
                 }
                 // A rank below the floor wraps to a large number, so no test is needed.
-                let step = simd(0..WIDTH).reduce(Min, |lane| ranks[level][lane].wrapping_sub(floor));
-                let rank = floor.wrapping_add(step);
-                let last_rank = worst.squared_distance.leading_bits() | lane_bits;
-                if rank < floor || rank > last_rank {
-                    if level == 0 {
-                        return;
-                    }
-                    level -= 1;
-                    floor = ranks[level][((node - 1) & lane_bits) as usize] + 1;
-                    node = (node - 1) / WIDTH as u32;
-                    continue;
-                }
-                floor = rank + 1;
-                let child = WIDTH as u32 * node + 1 + (rank & lane_bits);
+                let rank =
+                    floor.wrapping_add(simd(0..WIDTH).reduce(Min, |lane| ranks[depth][lane].wrapping_sub(floor)));
+                let is_in_reach = (floor..=last_rank).contains(&rank);
+                child = WIDTH as u32 * node + 1 + (rank & lane_bits);
+                let mut is_wanted = is_in_reach & (child != home);
                 // Without this, a search among equal points would visit them all, for the sake of their indices.
-                if rank | lane_bits == last_rank && !self.best_case(point, child).beats(worst) {
-                    continue;
+                if is_wanted & (rank | lane_bits == last_rank) {
+                    is_wanted = self.best_case(point, child).beats(worst);
                 }
-                if child < self.first_leaf {
-                    level += 1;
+                is_new = is_wanted & (child < self.first_leaf);
+                is_over = !is_in_reach & (depth == 0);
+
+                if is_new {
                     node = child;
-                    is_new = true;
-                } else if (child - self.first_leaf) as usize != home {
-                    break (child - self.first_leaf) as usize;
+                    depth += 1;
+                    floor = 0;
+                } else if is_in_reach {
+                    floor = rank + 1;
+                } else if depth > 0 {
+                    depth -= 1;
+                    floor = ranks[depth][((node - 1) & lane_bits) as usize] + 1;
+                    node = (node - 1) / WIDTH as u32;
                 }
-            };
+                if is_over | (is_wanted & !is_new) {
+                    break;
+                }
+            }
         }
     }
 

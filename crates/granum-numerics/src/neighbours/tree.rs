@@ -4,17 +4,17 @@
 //! the children of a node. So the tree is balanced whatever the points are, and needs no links: the root is number 0,
 //! the children of `n` are `16 n + 1` to `16 n + 16`, and the leaves are numbered behind the nodes.
 
-use super::blocks::{Block, Blocks, WIDTH, for_each_place};
+use super::blocks::{Block, Blocks, WIDTH, for_each_place, in_place};
 use super::coordinate::{Bounds, Coordinate, assert_valid, squared_length};
 use super::curve::{key, order_within, spatial_order};
 use crate::error::invalid;
 use granum::{Dynamic, Ragged, Result, device, prelude::*};
 
-/// The levels of nodes above 2^32 points.
-pub(super) const MOST_LEVELS: usize = 32usize.div_ceil(WIDTH.ilog2() as usize) - 1;
+/// Enough levels of nodes for the most points, and a power of two.
+pub(super) const MOST_LEVELS: usize = 8;
 
 /// The low and the high corners of the boxes around a node's children. A child without points is infinitely far.
-pub(super) type Node<T, const D: usize> = [Block<T, D>; 2];
+type Node<T, const D: usize> = [Block<T, D>; 2];
 
 /// A tree of boxes over a copy of some points, which finds those within a radius and the nearest ones.
 ///
@@ -180,40 +180,39 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
         // An infinite radius must not reach the children that have no points.
         let reach = (radius * radius).min(T::LARGEST_FINITE);
         let mut node = 0u32;
-        // The mask of the children that are still to be visited, and those of the levels above.
+        // The mask of its children that are still to be visited, and those of the nodes above it.
         let mut pending = 0u32;
         let mut above = [0u32; MOST_LEVELS];
-        let mut level = 0;
-        let mut is_new = true;
-        loop {
-            // Finding a leaf is a loop of its own, so that the threads of a GPU test their leaves together.
-            let leaf = loop {
-                if is_new {
-                    pending = self
-                        .leaves
-                        .lanes
-                        .mask(&self.nodes, node as usize, |boxes, lane| squared_gap(point, boxes, lane) <= reach);
-                    is_new = false;
+        let mut depth = 0;
+        // The node or leaf to visit next.
+        let mut next = 0u32;
+        let mut is_over = false;
+        while !is_over {
+            // This loop has one exit, at which the threads of a GPU meet to test their leaves together.
+            loop {
+                if next < self.first_leaf {
+                    above[depth] = pending;
+                    depth += 1;
+                    node = next;
+                    let boxes = in_place(&self.nodes, node as usize);
+                    pending = self.leaves.lanes.mask(|lane| squared_gap(point, boxes, lane) <= reach);
                 }
-                while pending == 0 {
-                    if level == 0 {
-                        return;
-                    }
-                    level -= 1;
-                    pending = above[level];
-                    node = (node - 1) / WIDTH as u32;
+                while (pending == 0) & (depth > 0) {
+                    depth -= 1;
+                    pending = above[depth];
+                    node = node.saturating_sub(1) / WIDTH as u32;
                 }
-                let child = WIDTH as u32 * node + 1 + pending.trailing_zeros();
-                pending &= pending - 1;
-                if child >= self.first_leaf {
-                    break (child - self.first_leaf) as usize;
+                is_over = pending == 0;
+                next = WIDTH as u32 * node + 1 + pending.trailing_zeros();
+                pending &= pending.wrapping_sub(1);
+                if is_over | (next >= self.first_leaf) {
+                    break;
                 }
-                above[level] = pending;
-                level += 1;
-                node = child;
-                is_new = true;
-            };
-            visit(leaf, self.mask_within(point, leaf, reach));
+            }
+            if !is_over {
+                let leaf = (next - self.first_leaf) as usize;
+                visit(leaf, self.mask_within(point, leaf, reach));
+            }
         }
     }
 
@@ -225,9 +224,8 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
 
     /// The points of a leaf whose squared distance is at most `reach`.
     pub(super) fn mask_within(&self, point: [T; D], leaf: usize, reach: T) -> u32 {
-        self.leaves.lanes.mask(&self.leaves.coordinates, leaf, |block, lane| {
-            squared_length::<T, D>(|axis| block[axis][lane] - point[axis]) <= reach
-        })
+        let block = in_place(&self.leaves.coordinates, leaf);
+        self.leaves.lanes.mask(|lane| squared_length::<T, D>(|axis| block[axis][lane] - point[axis]) <= reach)
     }
 
     pub(super) fn squared_distance(&self, point: [T; D], place: usize) -> T {
