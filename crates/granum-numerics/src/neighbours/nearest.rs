@@ -145,11 +145,7 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
             best[0] = if is_placed { best[0] } else { candidate };
             best[k - 1]
         });
-        for column in 0..k {
-            if best[column].beats(Candidate::none()) {
-                visit(column, best[column]);
-            }
-        }
+        (0..k).filter(|&column| best[column].beats(Candidate::none())).for_each(|column| visit(column, best[column]));
     }
 
     /// Offers each point that beats the worst so far to `accept`, which gives the new worst. There must be points.

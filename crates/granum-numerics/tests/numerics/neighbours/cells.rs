@@ -84,15 +84,15 @@ fn rounding_loses_no_pair() {
     }
 }
 
+/// No memory would hold a bin for each cell.
 #[test]
-fn a_huge_sparse_box_takes_little_memory() {
+fn a_huge_sparse_box_fits() {
     // Groups of four lie anywhere, and the first straddles a corner of the box.
     let corner = |i: usize, axis: usize| (i / 4 * [7919, 104_729][axis] % 1000) as f64 * 1e9;
     let points = cloud::<f64, 2>(1, 200, |i, axis, random| corner(i, axis) + random - 0.5);
     for periods in [[None; 3], [Some(1e12); 3], [Some(1e100); 3]] {
         compare(is_compiled, &points, periods, 0.7);
     }
-    // Other tests share the pool, so the arrays' sizes are not to be had. A bin for each cell would be an error.
     compare::<f32, 3>(is_compiled, &cloud(2, 200, |i, _, random| (i / 4) as f64 * 1e3 + random), [Some(1e18); 3], 0.7);
 }
 

@@ -3,6 +3,7 @@
 use crate::support::queues;
 use granum::{Result, prelude::*};
 use granum_numerics::neighbours::Coordinate;
+use std::io::{self, Write};
 use std::{array::from_fn, fmt::Debug};
 
 /// Points whose coordinates are a function of the point's number, the axis and a random number below 1.
@@ -67,7 +68,11 @@ pub fn on_all_devices<R: PartialEq + Debug>(
     work: impl Fn(&Queue) -> Result<R>,
 ) -> Option<R> {
     let mut results = queues().into_iter().filter(suits).map(|q| (work(&q).unwrap(), q));
-    let (first, first_queue) = results.next()?;
+    let Some((first, first_queue)) = results.next() else {
+        // The harness would hide `eprintln!`.
+        writeln!(io::stderr(), "skipped a search that is too long for these devices").ok();
+        return None;
+    };
     for (result, q) in results {
         assert!(result == first, "{} and {} disagree", q.device(), first_queue.device());
     }
