@@ -22,7 +22,7 @@ fn the_libraries_have_the_listed_api() {
     let status = Command::new(env!("CARGO"))
         .current_dir(repository())
         .env("RUSTDOC", repository().join("scripts/unstable-rustdoc"))
-        .env("RUSTDOCFLAGS", "-Zunstable-options --output-format=json")
+        .env("RUSTDOCFLAGS", "-Zunstable-options --output-format=json -D warnings")
         .args(["doc", "--quiet", "--no-deps", "--all-features"])
         .args(PACKAGES.map(|package| format!("--package={package}")))
         .status();

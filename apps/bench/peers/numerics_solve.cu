@@ -1,6 +1,8 @@
 // Conjugate gradients made of cuSPARSE and cuBLAS, on the systems of granum-numerics-bench's workload `cg`.
 //
 // The host fetches each dot product. The new direction takes one pass, with `geam`, where `scal` and `axpy` would take two.
+//
+//   nvcc -O3 -std=c++17 -arch=native numerics_solve.cu -lcublas -lcusparse
 
 #include <cublas_v2.h>
 #include <cusparse.h>
