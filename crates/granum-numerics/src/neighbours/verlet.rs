@@ -76,13 +76,9 @@ impl<T: Coordinate, const D: usize> VerletList<T, D> {
         if len != self.listed_at.len() {
             return Ok(true);
         }
-        let survey = kernel!(|i: usize| {
-            let moved = self.space.separation(self.listed_at[i], points[i]);
-            (squared_length::<T, D>(|axis| moved[axis]), if is_valid(points[i]) { len } else { i })
-        });
-        let (farthest, first_bad) = q.parallel_reduce("verlet: displacement", 0..len, (Max, Min), survey)?;
-        check_first_bad(points, first_bad)?;
-        Ok(T::of(4.0) * farthest > self.skin * self.skin)
+        let survey = kernel!(|i: usize| (self.covers(i, points[i]), if is_valid(points[i]) { len } else { i }));
+        let (covers_all, first_bad) = q.parallel_reduce("verlet: displacement", 0..len, (All, Min), survey)?;
+        check_first_bad(points, first_bad).map(|()| !covers_all)
     }
 
     /// Builds the list again if it [is stale](Self::is_stale), and says whether it has. An error leaves it as it was.
@@ -104,9 +100,20 @@ impl<T: Coordinate, const D: usize> VerletList<T, D> {
         &self.neighbours
     }
 
-    /// Visits each point in row `i` that is now within the cutoff, as [`CellList::for_each_within`] does.
+    /// Whether a point is within half the skin of where it was listed. NaN is not.
+    fn covers(&self, i: usize, point: [T; D]) -> bool {
+        let moved = self.space.separation(self.listed_at[i], point);
+        T::of(4.0) * squared_length::<T, D>(|axis| moved[axis]) <= self.skin * self.skin
+    }
+
+    /// Visits each point in row `i` that is now within the cutoff, as [`CellList::for_each_within`] does. It is a fault if
+    /// point `i` makes the list [stale](Self::is_stale), because pairs could then be missing.
     pub fn for_each_within(&self, points: &View<[T; D], 1>, i: usize, mut visit: impl FnMut(usize, [T; D], T)) {
+        let given = points.len();
+        let listed = self.listed_at.len();
+        assert!(given == listed, "the list has {listed} points, and not {given}; call `update` first");
         let point = points[i];
+        assert!(self.covers(i, point), "point {i} is now at {point:?}, beyond half the skin; call `update` first");
         for at in self.neighbours.range(i) {
             let other = self.neighbours.values()[at] as usize;
             let separation = self.space.separation(point, points[other]);

@@ -13,6 +13,8 @@ use granum::{Element, Error, Result};
 const LEAST_GAIN: f64 = 0.9;
 /// The same for any other cycle.
 const LEAST_SLOW_GAIN: f64 = 1.0 - 1e-6;
+/// The norm of the errors of all terms that underflow, in units of the least subnormal number.
+const UNDERFLOWS: f64 = 8192.0;
 
 /// Why a cycle has ended.
 #[derive(Clone, Copy, Debug, PartialEq, Element)]
@@ -75,7 +77,12 @@ impl Quality {
         // With random factors the terms of a row no longer cancel, so the product shows how large they are.
         method.vectors()[1].copy_jittered(solution)?;
         method.multiply()?;
-        let rounding = norm(method.vectors()[0])? / size * 0.5 * V::Scalar::ROUNDING;
+        let terms = norm(method.vectors()[0])?;
+        // They add up to the right-hand side, and rounding is no finer than subnormal numbers are.
+        let least_normal =
+            if V::Scalar::ROUNDING > f64::EPSILON { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+        let terms = if terms < size { size } else { terms } + UNDERFLOWS * least_normal;
+        let rounding = terms / size * V::Scalar::ROUNDING;
         method.vectors()[1].combine(zero, one, solution)?;
         method.multiply()?;
         let [residual, _] = method.vectors();
@@ -85,7 +92,7 @@ impl Quality {
 
     /// What the residual may be.
     fn bound(self) -> f64 {
-        self.residual.hypot(self.rounding)
+        self.residual + self.rounding
     }
 }
 

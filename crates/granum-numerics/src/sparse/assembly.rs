@@ -14,6 +14,8 @@ pub struct Assembly {
     order: Array<u32, 1>,
     /// Where those of each entry begin in `order`, and then where the last ones end.
     starts: Array<u32, 1>,
+    /// A hash of the entries' rows and columns.
+    fingerprint: u64,
 }
 
 /// A number that sorts as the entries of a matrix do.
@@ -46,7 +48,7 @@ impl Assembly {
             kernel!(|k: u32| k == 0 || k as usize == triplets || keys[k as usize] != keys[k as usize - 1]);
         let starts = q.copy_if(label, &places, begins_entry)?;
         let distinct = Array::from_fn(q, label, [starts.len() - 1], kernel!(|[entry]| keys[starts[entry] as usize]))?;
-        Ok((Assembly { order, starts }, distinct))
+        Ok((Assembly { order, starts, fingerprint: 0 }, distinct))
     }
 
     /// Checks the indices, and also gives the pattern.
@@ -62,22 +64,25 @@ impl Assembly {
         check_indices(q, label, shape[0], "rows", rows)?;
         check_indices(q, label, shape[1], "columns", columns)?;
         let keys = Array::from_fn(q, label, [rows.len()], kernel!(|[k]| key(rows[k], columns[k])))?;
-        let (assembly, keys) = Assembly::of_keys(q, label, keys)?;
+        let (mut assembly, keys) = Assembly::of_keys(q, label, keys)?;
+        let hash = kernel!(|entry: usize| Rng::new(0, [keys[entry], 0]).next_u64());
+        assembly.fingerprint = q.parallel_reduce("sparse: fingerprint", 0..keys.len(), Sum, hash)?;
         let start = kernel!(|[row]: [usize; 1]| keys.partition_point(|key| row_of_key(key) < row) as u32);
         let pattern = Pattern {
             row_starts: Array::from_fn(q, label, [shape[0] + 1], start)?,
             column_indices: Array::from_fn(q, label, [keys.len()], kernel!(|[entry]| keys[entry] as u32))?,
             columns: shape[1],
+            fingerprint: Some(assembly.fingerprint),
         };
         Ok((assembly, pattern))
     }
 
-    pub(super) fn check<V: Element>(&self, label: &str, entries: usize, values: &View<V, 1>) -> Result<()> {
-        if entries != self.starts.len() - 1 {
+    pub(super) fn check<V: Element>(&self, pattern: &Pattern, values: &View<V, 1>) -> Result<()> {
+        let label = pattern.label();
+        if pattern.fingerprint != Some(self.fingerprint) {
             return Err(invalid(format!(
-                "{label:?} has {entries} entries, and the assembly of {:?} has {}; use the one that was made with it",
+                "{label:?} was not assembled with the pattern of the assembly of {:?}; use the one that was made with it",
                 self.order.label(),
-                self.starts.len() - 1,
             )));
         } else if values.len() != self.order.len() {
             return Err(invalid(format!(
@@ -150,6 +155,8 @@ impl<T: Scalar> Csr<T> {
         let zeros = Array::zeros(q, label, [pattern.entries()])?;
         let mut matrix = Self::new(q, label, pattern, zeros)?;
         matrix.refill(q, &assembly, values)?;
+        // A sum of duplicates may have overflowed.
+        check_values(q, label, &matrix.values)?;
         Ok((matrix, assembly))
     }
 
@@ -157,10 +164,10 @@ impl<T: Scalar> Csr<T> {
     /// assembly. It does not wait, and so does not look for NaN.
     ///
     /// # Errors
-    /// If the number of values or of entries is not that of the assembly.
+    /// If the matrix was assembled with another pattern, or the number of values is not that of the assembly.
     #[doc(alias = "MatSetValuesCOO")]
     pub fn refill(&mut self, mut on: impl Launcher, assembly: &Assembly, values: &View<T, 1>) -> Result<()> {
-        assembly.check(self.label(), self.entries(), values)?;
+        assembly.check(&self.pattern, values)?;
         let sums = &mut self.values;
         let entries = 0..sums.len();
         on.parallel_for("sparse: refill", entries, kernel!(|entry| sums[entry] = assembly.sum(entry, |k| values[k])))

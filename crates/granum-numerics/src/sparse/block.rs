@@ -147,12 +147,13 @@ impl<T: Scalar, const B: usize> BlockCsr<T, B> {
         let (assembly, pattern) = Assembly::of_indices(q, label, shape, rows, columns)?;
         let mut matrix = Self::zeros(q, label, pattern)?;
         matrix.refill(q, &assembly, blocks)?;
+        check_blocks(q, label, &matrix.blocks)?;
         Ok((matrix, assembly))
     }
 
     /// See [`Csr::refill`].
     pub fn refill(&mut self, mut on: impl Launcher, assembly: &Assembly, blocks: &View<[[T; B]; B], 1>) -> Result<()> {
-        assembly.check(self.label(), self.blocks.len(), blocks)?;
+        assembly.check(&self.pattern, blocks)?;
         let sums = &mut self.blocks;
         let numbers = 0..B * B * sums.len();
         let kernel = kernel!(|number: usize| {
@@ -283,7 +284,7 @@ impl<T: Scalar, const B: usize> BlockCsr<T, B> {
             row_starts[row + 1] = entry as u32;
         });
         q.parallel_for("sparse: spread blocks", 0..rows, spread)?;
-        Csr::new(q, label, Pattern { row_starts, column_indices, columns }, values)
+        Csr::new(q, label, Pattern { row_starts, column_indices, columns, fingerprint: None }, values)
     }
 }
 

@@ -14,6 +14,8 @@ pub(super) struct Pattern {
     pub row_starts: Array<u32, 1>,
     pub column_indices: Array<u32, 1>,
     pub columns: usize,
+    /// That of the [`Assembly`](super::Assembly) which has made it.
+    pub fingerprint: Option<u64>,
 }
 
 #[device]
@@ -63,7 +65,7 @@ impl Pattern {
                 row_starts.label(),
             )));
         }
-        let mut pattern = Pattern { row_starts, column_indices, columns };
+        let mut pattern = Pattern { row_starts, column_indices, columns, fingerprint: None };
         pattern.check_starts(q, label)?;
         pattern.check_columns(q, label)?;
         if pattern.label() != label {

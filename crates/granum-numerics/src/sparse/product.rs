@@ -119,7 +119,12 @@ impl<T: Scalar> Csr<T> {
         }
 
         let row_starts = row_starts(q, label, &light, batches.iter().map(|batch| &batch.keys))?;
-        let mut pattern = Pattern { row_starts, column_indices: Array::zeros(q, label, [entries])?, columns: shape[1] };
+        let mut pattern = Pattern {
+            row_starts,
+            column_indices: Array::zeros(q, label, [entries])?,
+            columns: shape[1],
+            fingerprint: None,
+        };
         let mut values = Array::zeros(q, label, [entries])?;
         self.fill_light_rows::<SMALL>(q, &mut pattern, &mut values, b, &light, 0)?;
         if has_larger_rows {

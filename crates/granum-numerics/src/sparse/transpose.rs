@@ -14,7 +14,7 @@ impl Pattern {
         let rows = self.row_indices(q, label)?;
         let column_indices =
             Array::from_fn(q, label, origins.shape(), kernel!(|[entry]| rows[origins[entry] as usize]))?;
-        Ok((Pattern { row_starts: bins.offsets, column_indices, columns: self.rows() }, origins))
+        Ok((Pattern { row_starts: bins.offsets, column_indices, columns: self.rows(), fingerprint: None }, origins))
     }
 }
 

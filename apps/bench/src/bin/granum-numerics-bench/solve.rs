@@ -13,8 +13,9 @@ const TOLERANCE: f64 = 1e-8;
 #[granum::device]
 fn neighbours(row: usize, edge: usize) -> impl Iterator<Item = usize> {
     let steps = [edge * edge, edge, 1];
-    let lower = steps.into_iter().filter(move |step| row / step % edge > 0).map(move |step| row - step);
-    let upper = steps.into_iter().rev().filter(move |step| row / step % edge + 1 < edge).map(move |step| row + step);
+    let position = move |step: &usize| row / step % edge;
+    let lower = steps.into_iter().filter(move |step| position(step) > 0).map(move |step| row - step);
+    let upper = steps.into_iter().rev().filter(move |step| position(step) + 1 < edge).map(move |step| row + step);
     lower.chain([row]).chain(upper)
 }
 

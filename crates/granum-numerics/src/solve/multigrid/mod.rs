@@ -146,7 +146,7 @@ impl<T: Scalar> Coarser<T> {
     fn record(&mut self, graph: &mut Graph, x: &mut View<T, 1>, residual: &View<T, 1>) -> Result<()> {
         self.restriction.multiply(&mut *graph, &mut self.side, residual)?;
         self.level.record(graph, &self.a, &mut self.solution, &self.side)?;
-        let add = kernel!(|(row, product): (usize, T)| x[row] = x[row] + product);
+        let add = kernel!(|(row, product): (usize, T)| x[row] += product);
         self.prolongation.multiply_then(graph, "multigrid: prolong", &self.solution, add)
     }
 }

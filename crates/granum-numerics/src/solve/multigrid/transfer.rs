@@ -93,12 +93,11 @@ fn jacobi_step<T: Scalar>(q: &Queue, a: &Csr<T>, smoother: &Smoother<T>) -> Resu
         let factor = -inverse[row].scaled(damping);
         let weak = a.range(row).filter(|&at| !couplings.is_strong(&strongest, row, at));
         let diagonal = weak.fold(T::from_f64(0.0), |sum, at| sum + a.values()[at]);
-        let mut next = starts[row] as usize;
-        for at in a.range(row).filter(|&at| couplings.is_kept(&strongest, row, at)) {
+        for (k, at) in a.range(row).filter(|&at| couplings.is_kept(&strongest, row, at)).enumerate() {
+            let next = starts[row] as usize + k;
             let is_diagonal = couplings.column(at) == row;
             columns[next] = a.column_indices()[at];
             values[next] = if is_diagonal { T::from_f64(1.0) + factor * diagonal } else { factor * a.values()[at] };
-            next += 1;
         }
     });
     q.parallel_for("multigrid: filter", 0..rows, fill)?;

@@ -63,3 +63,22 @@ fn a_rebuild_is_due_beyond_half_the_skin() {
         Ok(())
     });
 }
+
+#[test]
+fn a_search_in_a_stale_list_is_a_fault() {
+    each_device(|q| {
+        let points = line(q, &[[0.0f32; 3], [1.0, 0.0, 0.0]])?;
+        let list = VerletList::new(q, &points, PeriodicBox::open(), 1.0, 0.5, Pairs::Full)?;
+        let search = |points: &[[f32; 3]]| {
+            let points = line(q, points)?;
+            q.parallel_for("search", 0..2, kernel!(|i: usize| list.for_each_within(&points, i, |_, _, _| {})))?;
+            q.fence()
+        };
+        search(&[[0.0; 3], [1.25, 0.0, 0.0]])?;
+        for (x, text) in [(1.26, "[1.26, 0.0, 0.0]"), (f32::NAN, "NaN")] {
+            assert_error(search(&[[0.0; 3], [x, 0.0, 0.0]]), ErrorKind::Fault, &["point 1", text, "`update`"]);
+        }
+        assert_error(search(&[[0.0; 3]; 3]), ErrorKind::Fault, &["2 points, and not 3"]);
+        Ok(())
+    });
+}

@@ -146,3 +146,18 @@ fn an_array_that_an_operator_does_not_lend_is_named() {
         Ok(())
     });
 }
+
+#[test]
+fn a_tolerance_that_rounding_could_feign_is_not_met() {
+    each_device(|q| {
+        // The first residual rounds to less than the tolerance, and the second underflows.
+        for (a, b, tolerance) in
+            [(1.628_128_571_832_210_5, 0.324_508_684_594_469_47, 2e-16), (1.089_755, 1e-313, 1e-12)]
+        {
+            let a = System::<f64>::dense([[a]]).upload(q)?;
+            let outcome = Solver::new(q, Method::Cg, &a).solve(&mut *line(q, &[0.0])?, &*line(q, &[b])?, tolerance);
+            assert_error(outcome, Numerical, &["rounding allows no less"]);
+        }
+        Ok(())
+    });
+}

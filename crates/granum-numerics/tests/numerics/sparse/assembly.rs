@@ -38,7 +38,12 @@ fn a_graph_refills_a_pattern() {
 
         assert_error(a.refill(q, &assembly, &values.slice(1..)), InvalidInput, &["55 triplets", "54 elements"]);
         let mut other = Model::<f64>::random(2, [1, 1], |_| 1).upload(q)?;
-        assert_error(other.refill(q, &assembly, &values), InvalidInput, &["has 1 entries", "assembly"]);
+        assert_error(other.refill(q, &assembly, &values), InvalidInput, &["was not assembled", "assembly"]);
+        let mirrored = Csr::assemble(q, "mirrored", [7, 11], &columns, &rows, &values)?.1;
+        assert_error(a.refill(q, &mirrored, &values), InvalidInput, &["was not assembled", "\"mirrored\""]);
+        let corner = line(q, &[0, 0])?;
+        let huge = Csr::from_triplets(q, "huge", [1, 1], &corner, &corner, &*line(q, &[1e308; 2])?);
+        assert_error(huge, InvalidInput, &["\"huge\" is inf"]);
         Ok(())
     });
 }

@@ -32,7 +32,7 @@ fn neighbours_differ_and_devices_agree() {
     let expected = colours(&Queue::new(&"serial".parse().unwrap()).unwrap(), &unsymmetric).unwrap();
     each_device(|q| {
         assert_eq!(colours(q, &unsymmetric)?, expected);
-        assert_eq!(colours(q, &Model::random(2, [0, 0], |_| 0))?, []);
+        assert!(colours(q, &Model::random(2, [0, 0], |_| 0))?.is_empty());
         assert_eq!(colours(q, &Model::random(3, [1, 1], |_| 1))?, [0]);
         if is_quick(q) {
             // A clique needs more colours than a word has bits.
