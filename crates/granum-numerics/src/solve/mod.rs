@@ -23,6 +23,7 @@
 mod bicgstab;
 mod cg;
 mod chebyshev;
+mod compensated;
 mod cycle;
 mod gmres;
 mod goal;

@@ -21,6 +21,11 @@ pub trait Operator<T: Scalar> {
     /// Adds each array that the launches use but for their two vectors, mutably if they write it.
     fn lend<'a>(&'a mut self, loans: &mut Loans<'a>);
 
+    /// Its entries, if it has them. A solver can then tell a residual that rounding would hide.
+    fn matrix(&self) -> Option<&Csr<T>> {
+        None
+    }
+
     /// As [`record`](Self::record), and also sets `dot` to the sum of the conjugates of `x` times `y`.
     fn record_with_dot(
         &mut self,
@@ -46,6 +51,10 @@ impl<T: Scalar, O: Operator<T> + ?Sized> Operator<T> for &mut O {
 
     fn lend<'a>(&'a mut self, loans: &mut Loans<'a>) {
         O::lend(self, loans);
+    }
+
+    fn matrix(&self) -> Option<&Csr<T>> {
+        O::matrix(self)
     }
 
     fn record_with_dot(
@@ -78,6 +87,10 @@ impl<T: Scalar> Operator<T> for &Csr<T> {
 
     fn lend<'a>(&'a mut self, loans: &mut Loans<'a>) {
         loans.add(self.arrays());
+    }
+
+    fn matrix(&self) -> Option<&Csr<T>> {
+        Some(self)
     }
 
     fn record_with_dot(

@@ -13,6 +13,10 @@ use granum::{Element, Error, Result};
 const LEAST_GAIN: f64 = 0.9;
 /// The same for any other cycle.
 const LEAST_SLOW_GAIN: f64 = 1.0 - 1e-6;
+/// Rounding of less than this share of a residual is not worth a more precise one.
+const NEGLIGIBLE: f64 = 0.1;
+/// What a compensated row may lose, in units of the squared precision.
+const COMPENSATED_ROUNDINGS: f64 = 1000.0;
 /// The norm of the errors of all terms that underflow, in units of the least subnormal number.
 const UNDERFLOWS: f64 = 8192.0;
 
@@ -50,6 +54,11 @@ pub(super) trait Krylov<V> {
     /// Sets the residual to the operator's product with the correction.
     fn multiply(&mut self) -> Result<()>;
 
+    /// Sets the residual to that of `x` in twice the precision, if it can.
+    fn compensate(&mut self, _x: &V, _b: &V) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Begins a cycle, which is to bring the norm of the residual from `norm` down to `wanted`.
     fn begin(&mut self, norm: f64, wanted: f64) -> Result<()>;
 
@@ -77,17 +86,21 @@ impl Quality {
         // With random factors the terms of a row no longer cancel, so the product shows how large they are.
         method.vectors()[1].copy_jittered(solution)?;
         method.multiply()?;
-        let terms = norm(method.vectors()[0])?;
-        // They add up to the right-hand side, and rounding is no finer than subnormal numbers are.
-        let least_normal =
-            if V::Scalar::ROUNDING > f64::EPSILON { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
-        let terms = if terms < size { size } else { terms } + UNDERFLOWS * least_normal;
-        let rounding = terms / size * V::Scalar::ROUNDING;
+        // They add up to the right-hand side, so they are no smaller than that. NaN must stay.
+        let terms = norm(method.vectors()[0])? / size;
+        let mut terms = if terms < 1.0 { 1.0 } else { terms };
         method.vectors()[1].combine(zero, one, solution)?;
         method.multiply()?;
-        let [residual, _] = method.vectors();
-        residual.combine(-one, one, b)?;
-        Ok(Quality { residual: norm(residual)? / size, rounding })
+        method.vectors()[0].combine(-one, one, b)?;
+        let mut residual = norm(method.vectors()[0])? / size;
+
+        let epsilon = V::Scalar::ROUNDING;
+        if epsilon * terms > NEGLIGIBLE * residual && method.compensate(solution, b)? {
+            residual = norm(method.vectors()[0])? / size;
+            terms = COMPENSATED_ROUNDINGS * epsilon * terms + residual;
+        }
+        let least_normal = if epsilon > f64::EPSILON { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+        Ok(Quality { residual, rounding: epsilon * (terms + UNDERFLOWS * least_normal / size) })
     }
 
     /// What the residual may be.

@@ -2,6 +2,7 @@
 
 use super::bicgstab::BiCgStab;
 use super::cg::Cg;
+use super::compensated;
 use super::cycle::{Common, Control, Iteration, System};
 use super::gmres::Gmres;
 use super::goal::{Goal, Progress};
@@ -189,6 +190,11 @@ impl<T: Scalar> Krylov<Array<T, 1>> for Run<'_, '_, T> {
 
     fn multiply(&mut self) -> Result<()> {
         self.repeat(Stage::Multiply, 1)
+    }
+
+    fn compensate(&mut self, x: &Array<T, 1>, b: &Array<T, 1>) -> Result<bool> {
+        let Some(a) = self.solver.system.operator.matrix() else { return Ok(false) };
+        compensated::residual(&self.solver.q, &mut self.prepared.common.residual, a, x, b).map(|()| true)
     }
 
     fn begin(&mut self, norm: f64, wanted: f64) -> Result<()> {

@@ -3,7 +3,7 @@
 use super::systems::*;
 use crate::support::*;
 use granum::ErrorKind::{Fault, InvalidInput, Numerical};
-use granum::{Graph, Result, prelude::*};
+use granum::{Graph, Loans, Result, prelude::*};
 use granum_numerics::solve::*;
 use granum_numerics::sparse::Csr;
 
@@ -122,16 +122,61 @@ fn a_fault_of_the_operator_leaves_the_guess() {
     });
 }
 
+/// Solves with the matrix, and with its product alone.
+fn solve_both<const N: usize>(
+    q: &Queue,
+    a: [[f64; N]; N],
+    [guess, b]: [[f64; N]; 2],
+    tolerance: f64,
+) -> Result<[Result<Progress>; 2]> {
+    let a = System::dense(a).upload(q)?;
+    let method = Method::Gmres { restart: 30 };
+    let solvers = [Solver::new(q, method, &a), Solver::new(q, method, Product(&a))];
+    Ok(solvers.map(|mut solver| solver.solve(&mut *line(q, &guess)?, &*line(q, &b)?, tolerance)))
+}
+
+struct Product<'a>(&'a Csr<f64>);
+
+impl Operator<f64> for Product<'_> {
+    fn size(&self) -> Result<usize> {
+        Ok(self.0.rows())
+    }
+
+    fn record(&mut self, graph: &mut Graph, y: &mut View<f64, 1>, x: &View<f64, 1>) -> Result<()> {
+        self.0.multiply(graph, y, x)
+    }
+
+    fn lend<'a>(&'a mut self, loans: &mut Loans<'a>) {
+        loans.add(self.0.arrays());
+    }
+}
+
 #[test]
-fn a_solution_so_large_that_rounding_hides_its_residual_is_refused() {
+fn a_residual_that_rounding_hides_is_refused() {
     each_device(|q| {
-        let method = Method::Gmres { restart: 30 };
         let no_fixed_value = [[2.0, -2.0, 0.0], [-3.0, 5.0, -2.0], [0.0, -3.0, 3.0]];
-        assert_error(solve(q, method, no_fixed_value, [1.0, 0.0, 0.0]), Numerical, &["iteration"]);
-        let a = System::<f64>::dense([[-1.0, 0.0, 0.0], [-1.0, -1.0, 1.0], [1.0, 1.0, -1.0]]).upload(q)?;
-        let mut x = line(q, &[-1.0, 1e20, 1e20])?;
-        let outcome = Solver::new(q, method, &a).solve(&mut x, &*line(q, &[1.0, 0.0, 0.0])?, 1e-8);
-        assert_error(outcome, Numerical, &["rounding allows no less"]);
+        let singular = [[-1.0, 0.0, 0.0], [-1.0, -1.0, 1.0], [1.0, 1.0, -1.0]];
+        let outcomes = [
+            solve_both(q, no_fixed_value, [[0.0; 3], [1.0, 0.0, 0.0]], 1e-8)?,
+            solve_both(q, singular, [[-1.0, 1e20, 1e20], [1.0, 0.0, 0.0]], 1e-8)?,
+            // The product rounds to 1, and the next one underflows.
+            solve_both(q, [[3.0]], [[1.0 / 3.0], [1.0]], 1e-17)?,
+            solve_both(q, [[1.089_755]], [[0.0], [1e-313]], 1e-12)?,
+        ];
+        outcomes
+            .into_iter()
+            .flatten()
+            .for_each(|outcome| assert_error(outcome, Numerical, &["best relative residual"]));
+        Ok(())
+    });
+}
+
+#[test]
+fn the_entries_of_a_matrix_show_that_huge_terms_cancel_exactly() {
+    each_device(|q| {
+        let [with, without] = solve_both(q, [[1.0, -1.0], [0.0, 1e-12]], [[0.0; 2], [1.0; 2]], 1e-8)?;
+        assert!(with?.residual <= 1e-8);
+        assert_error(without, Numerical, &["best relative residual"]);
         Ok(())
     });
 }
@@ -143,21 +188,6 @@ fn an_array_that_an_operator_does_not_lend_is_named() {
         let gather = operator(1, (), |graph, y, x| record_gather(graph, y, x, &order));
         let outcome = Solver::new(q, Method::Cg, gather).solve(&mut *line(q, &[0.0])?, &*line(q, &[1.0])?, 1e-8);
         assert_error(outcome, InvalidInput, &["reads \"order\"", "`lend`"]);
-        Ok(())
-    });
-}
-
-#[test]
-fn a_tolerance_that_rounding_could_feign_is_not_met() {
-    each_device(|q| {
-        // The first residual rounds to less than the tolerance, and the second underflows.
-        for (a, b, tolerance) in
-            [(1.628_128_571_832_210_5, 0.324_508_684_594_469_47, 2e-16), (1.089_755, 1e-313, 1e-12)]
-        {
-            let a = System::<f64>::dense([[a]]).upload(q)?;
-            let outcome = Solver::new(q, Method::Cg, &a).solve(&mut *line(q, &[0.0])?, &*line(q, &[b])?, tolerance);
-            assert_error(outcome, Numerical, &["rounding allows no less"]);
-        }
         Ok(())
     });
 }
