@@ -1,6 +1,6 @@
 //! LU with a matrix in the registers of each index, which on a CPU is a lane. Each is extended to the order `N`.
 
-use super::report::{Report, of_pivots, of_solution};
+use super::report::{Report, SUCCESS, earlier, of_pivots, of_solve};
 use crate::Scalar;
 use crate::dense::arithmetic::{one, zero};
 use crate::dense::small::{self, Unrolled, Workers};
@@ -42,13 +42,13 @@ pub(super) fn lu_solve<T: Scalar, const N: usize>(
     let solve = kernel!(|m: usize| {
         let matrix = padded::<T, N>(factors, m);
         let rows: [u32; N] = array::from_fn(|i| if i < n { pivots[[m, i]] } else { i as u32 });
-        let mut is_finite = true;
+        let mut report = SUCCESS;
         for side in 0..sides {
             let mut x: [T; N] = array::from_fn(|i| if i < n { b[[m, i, side]] } else { zero() });
-            is_finite &= small::lu_solve(Unrolled::<N>, &mut x, &matrix, &rows).is_ok();
+            report = earlier(report, of_solve(m, small::lu_solve(Unrolled::<N>, &mut x, &matrix, &rows)));
             Unrolled::<N>.each(0..n, |i| b[[m, i, side]] = x[i]);
         }
-        of_solution(m, is_finite)
+        report
     });
     q.parallel_reduce("batched lu solve", 0..count, MinLoc, solve)
 }

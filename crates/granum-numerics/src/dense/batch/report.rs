@@ -25,6 +25,21 @@ pub(super) fn of_solution(system: usize, is_finite: bool) -> Report {
     if is_finite { SUCCESS } else { (system, SOLUTION) }
 }
 
+/// For the outcome of `small::lu_solve`.
+#[device]
+pub(super) fn of_solve(system: usize, outcome: std::result::Result<(), Failure>) -> Report {
+    match outcome {
+        Err(failure) if failure.cause == Cause::NotFinite => of_solution(system, false),
+        _ => of_pivots(system, outcome),
+    }
+}
+
+/// The one of two reports on a system that `MinLoc` would choose.
+#[device]
+pub(super) fn earlier(a: Report, b: Report) -> Report {
+    (a.0.min(b.0), a.1.min(b.1))
+}
+
 /// What a reduction with `MinLoc` would give, for orders below 128. A reduction's teams each loop over many, and what
 /// the compiler moves out of that loop nearly doubles the registers of a long kernel.
 pub(super) fn first_of_teams(

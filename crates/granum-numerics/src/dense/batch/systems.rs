@@ -6,7 +6,7 @@
 //! | Any other | Up to 8 | An index, which on a CPU is a lane |
 //! | Any | Larger | A team, which works on it in place |
 
-use super::report::{conclude, of_pivots, of_solution};
+use super::report::{conclude, of_pivots, of_solve};
 use super::{lanes, warps};
 use crate::dense::operand::require_shape;
 use crate::dense::small::{self};
@@ -56,8 +56,8 @@ pub fn lu<T: Scalar>(q: &Queue, a: &mut View<T, 3>, pivots: &mut View<u32, 2>) -
 /// 1])`. To solve all with one matrix, `broadcast` its factors and pivots.
 ///
 /// # Errors
-/// If the shapes do not fit or the pivots are not those of `lu`, and then `b` is unchanged. Or if a solution is not
-/// finite.
+/// If the shapes do not fit or the pivots are not those of `lu`, and then `b` is unchanged. Or if a matrix is
+/// singular to working precision, which `lu` does not always see, or a solution is not finite.
 pub fn lu_solve<T: Scalar>(q: &Queue, b: &mut View<T, 3>, factors: &View<T, 3>, pivots: &View<u32, 2>) -> Result<()> {
     let [count, n] = check_shapes(factors, pivots)?;
     require_shape(b, [count, n, b.extent(2)], format_args!("a solve with {:?}", factors.label()))?;
@@ -74,10 +74,7 @@ pub fn lu_solve<T: Scalar>(q: &Queue, b: &mut View<T, 3>, factors: &View<T, 3>, 
         let solve = kernel!(|team: Team| {
             let m = team.league_rank();
             let mut sides = b.slice_mut((m, .., ..));
-            of_solution(
-                m,
-                small::lu_solve(team, &mut sides, &factors.slice((m, .., ..)), &pivots.slice((m, ..))).is_ok(),
-            )
+            of_solve(m, small::lu_solve(team, &mut sides, &factors.slice((m, .., ..)), &pivots.slice((m, ..))))
         });
         q.parallel_reduce("batched lu solve", Teams::new(count), MinLoc, solve)?
     };

@@ -2,10 +2,14 @@
 
 use super::report::{conclude, of_pivots, of_solution};
 use crate::Scalar;
-use crate::dense::arithmetic::{magnitude, multiply_add, reciprocal, zero};
+use crate::dense::arithmetic::{largest_part, magnitude, multiply_add, reciprocal, zero};
 use crate::dense::operand::{is_row_major, require_shape};
-use crate::dense::small::{check_divisor, pivot_size};
-use granum::{Result, prelude::*};
+use crate::dense::small::{Cause, Failure, check_divisor, pivot_size};
+use granum::{Result, device, prelude::*};
+
+/// A right-hand side must exceed this many roundings of the terms that add up to it. They are only three, and the
+/// solutions of long, healthy systems are large, so this is less than for a full matrix.
+const ROUNDINGS: f64 = 8.0;
 
 /// Solves each system `m`, and puts its solution in the place of `b[[m, ..]]`. Row `i` of a system is
 ///
@@ -18,7 +22,7 @@ use granum::{Result, prelude::*};
 /// `b`.
 ///
 /// # Errors
-/// If the shapes do not fit, a matrix is singular or not finite, or a solution is not finite.
+/// If the shapes do not fit, a matrix is singular to working precision or not finite, or a solution is not finite.
 pub fn tridiagonal_solve<T: Scalar>(
     q: &Queue,
     b: &mut View<T, 2>,
@@ -48,9 +52,14 @@ pub fn tridiagonal_solve<T: Scalar>(
         let mut side = b[[m, 0]];
         let mut subtracted = T::Real::of(0.0);
         let mut outcome = Ok(());
+        let mut largest_side = largest_part(side);
+        let mut largest_entry = largest_part(first).max(largest_part(second));
         for i in 0..n - 1 {
             let beyond = if i + 2 < n { above[[m, i + 1]] } else { zero::<T>() };
             let next = [below[[m, i]], diagonal[[m, i + 1]], beyond, b[[m, i + 1]]];
+            largest_side = largest_side.max(largest_part(next[3]));
+            largest_entry =
+                largest_entry.max(largest_part(next[0]).max(largest_part(next[1])).max(largest_part(beyond)));
             let remainder = [first, second, zero::<T>(), side];
             let exchanges = pivot_size(next[0]) > pivot_size(first);
             let top = if exchanges { next } else { remainder };
@@ -72,6 +81,7 @@ pub fn tridiagonal_solve<T: Scalar>(
         let mut x = side * reciprocal(first);
         let mut after = zero::<T>();
         let mut is_finite = x.has_finite_parts();
+        let mut largest_unknown = largest_part(x);
         b[[m, n - 1]] = x;
         for step in 1..n {
             let i = n - 1 - step;
@@ -81,8 +91,55 @@ pub fn tridiagonal_solve<T: Scalar>(
             x = solved;
             b[[m, i]] = x;
             is_finite &= x.has_finite_parts();
+            largest_unknown = largest_unknown.max(largest_part(x));
+        }
+
+        // This bound spares nearly all systems a second pass over their matrix.
+        let may_drown = T::Real::of(4.0 * ROUNDINGS * T::ROUNDING) * largest_entry * largest_unknown > largest_side;
+        if is_finite && may_drown && drowns(below, diagonal, above, b, m, largest_side) {
+            outcome = outcome.and(Err(Failure { cause: Cause::Singular, index: (n - 1) as u32 }));
         }
         if outcome.is_ok() { of_solution(m, is_finite) } else { of_pivots(m, outcome) }
     });
     conclude(q.parallel_reduce("tridiagonal solve", 0..count, MinLoc, solve)?, diagonal.label())
+}
+
+/// Whether the right-hand side of system `m` is lost in the rounding errors of the product with its solution `x`, and
+/// is small beside that product's terms even if all rows are given the same size. `small::lu_solve` asks the same.
+#[device]
+fn drowns<T: Scalar>(
+    below: &View<T, 2>,
+    diagonal: &View<T, 2>,
+    above: &View<T, 2>,
+    x: &View<T, 2>,
+    m: usize,
+    largest_side: T::Real,
+) -> bool {
+    let n = x.extent(1);
+    let rounding = T::Real::of(T::ROUNDING);
+    // In roundings, so that they do not overflow.
+    let mut largest_terms = T::Real::of(0.0);
+    let mut scaled_terms = T::Real::of(0.0);
+    let mut scaled_side = T::Real::of(0.0);
+    for i in 0..n {
+        let mut size = T::Real::of(0.0);
+        let mut terms = T::Real::of(0.0);
+        let mut side = zero::<T>();
+        let mut add = |entry: T, unknown: T| {
+            size = size.max(largest_part(entry));
+            terms = largest_part(entry).mul_add(rounding * largest_part(unknown), terms);
+            side = multiply_add(entry, unknown, side);
+        };
+        add(diagonal[[m, i]], x[[m, i]]);
+        if i > 0 {
+            add(below[[m, i - 1]], x[[m, i - 1]]);
+        }
+        if i + 1 < n {
+            add(above[[m, i]], x[[m, i + 1]]);
+        }
+        largest_terms = largest_terms.max(terms);
+        scaled_terms = scaled_terms.max(terms / size);
+        scaled_side = scaled_side.max(pivot_size(side) / size);
+    }
+    (largest_side < T::Real::of(ROUNDINGS) * largest_terms) & (scaled_side * rounding.sqrt() < scaled_terms)
 }

@@ -5,11 +5,13 @@
 //!
 //! Matrices come and go through scratch, so that memory is read in its own order whatever the layout.
 
-use super::report::{Report, SUCCESS, first_of_teams, of_pivots, of_solution};
+use super::report::{Report, SUCCESS, earlier, first_of_teams, of_pivots, of_solution, of_solve};
 use crate::Scalar;
 use crate::dense::arithmetic::{magnitude, multiply_add, reciprocal, zero};
 use crate::dense::operand::spacings;
-use crate::dense::small::{Unrolled, Workers, check_divisor, pivot_size};
+use crate::dense::small::{
+    ROUNDINGS, Thread, Unrolled, Workers, check_divisor, check_drowning, drowns_in_lu, pivot_size,
+};
 use granum::{Result, Warp, device, prelude::*};
 use std::array;
 
@@ -38,7 +40,7 @@ impl<const N: usize> Staging<N> {
     const GROUP: usize = N.next_power_of_two();
     const MATRICES: usize = THREADS / Self::GROUP;
     const ROUNDS: usize = Self::GROUP.ilog2() as usize;
-    /// The odd length spreads both a row and a column over the banks of scratch.
+    /// The odd length spreads both a row and a column over the banks of scratch. A solution can use the spare column.
     const SHAPE: [usize; 3] = [Self::MATRICES, N, N + 1];
 
     fn of<T: Scalar>(a: &View<T, 3>) -> Self {
@@ -204,21 +206,43 @@ pub(super) fn lu_solve<T: Scalar, const N: usize>(
         });
 
         let mut x = if is_real { b[[seat.matrix, (source as usize).min(n - 1), side]] } else { zero::<T>() };
+        let mut mean_side = T::Real::of(0.0);
         Unrolled::<N>.each(0..N - 1, |k| {
-            let rest = multiply_add(-entries[k], seat.of_row(x, k), x);
+            let known = seat.of_row(x, k);
+            mean_side = magnitude(known).mul_add(T::Real::of(1.0 / N as f64), mean_side);
+            let rest = multiply_add(-entries[k], known, x);
             x = if seat.row > k { rest } else { x };
         });
+        let mut terms = T::Real::of(0.0);
         Unrolled::<N>.each(0..N, |step| {
             let k = N - 1 - step;
-            let rest = multiply_add(-entries[k], seat.of_row(x * inverse, k), x);
-            x = if (seat.row < k) & (k < n) { rest } else { x };
+            let known = seat.of_row(x * inverse, k);
+            let is_above = (seat.row < k) & (k < n);
+            let rest = multiply_add(-entries[k], known, x);
+            let with_term = magnitude(entries[k]).mul_add(magnitude(known), terms);
+            x = if is_above { rest } else { x };
+            terms = if is_above { with_term } else { terms };
         });
+        let solved = x * inverse;
+        if is_real {
+            stage[[seat.slot, seat.row, N]] = solved;
+        }
         // Another thread has read the entry that this one overwrites.
         team.barrier();
-        if is_real {
-            b[[seat.matrix, seat.row, side]] = x * inverse;
+        if !is_real {
+            return SUCCESS;
         }
-        of_solution(seat.matrix, !is_real | (diagonal.has_finite_parts() & (x * inverse).has_finite_parts()))
+        b[[seat.matrix, seat.row, side]] = solved;
+
+        // If the side has drowned, the row with the largest terms is suspect by a wide margin. Few others are, so the
+        // test itself may be slow, and needs no exchange.
+        let mut outcome = check_divisor(diagonal, T::Real::of(0.0), seat.row);
+        if T::Real::of(4.0 * ROUNDINGS * T::ROUNDING) * (terms + magnitude(x)) > mean_side {
+            let entry = |i: usize, j: usize| stage[[seat.slot, i, j]];
+            let has_drowned = drowns_in_lu(Thread, n, entry, |i| entry(i, N));
+            outcome = outcome.and(check_drowning(Thread, has_drowned, n, entry));
+        }
+        earlier(of_solve(seat.matrix, outcome), of_solution(seat.matrix, solved.has_finite_parts()))
     });
     first_of_teams(q, "batched lu solve", staging.teams(count, sides), solve)
 }

@@ -1,5 +1,6 @@
 //! LU and Cholesky.
 
+use super::drowning::{ROUNDINGS, check_drowning, check_sides, drowns_in_lu};
 use super::failure::{check_divisor, check_finite, pivot_size, require};
 use super::matrix::{assert_shape, exchange};
 use super::substitution::{Form, substitute};
@@ -61,7 +62,7 @@ pub fn lu<T: Scalar>(
 /// Solves `a * x = b` with what [`lu`] has made of `a`, and puts `x` in the place of `b`.
 ///
 /// # Errors
-/// If `U` is singular, or the solution is not finite.
+/// If the matrix is singular to working precision, which [`lu`] does not always see, or the solution is not finite.
 #[device]
 pub fn lu_solve<T: Scalar>(
     by: impl Workers,
@@ -80,7 +81,10 @@ pub fn lu_solve<T: Scalar>(
     });
     let forward = substitute(by, b, n, Form::UnitLower, |i, j| factors.at(i, j));
     let backward = substitute(by, b, n, Form::Upper, |i, j| factors.at(i, j));
-    forward.and(backward).and(check_finite(by, b, n))
+    let mut has_drowned = false;
+    by.each(0..columns, |side| has_drowned |= drowns_in_lu(by, n, |i, j| factors.at(i, j), |i| b.at(i, side)));
+    let drowning = check_drowning(by, has_drowned, n, |i, j| factors.at(i, j));
+    forward.and(backward).and(drowning).and(check_finite(by, b, n))
 }
 
 /// Factors a symmetric or Hermitian matrix into `L * Lᴴ`. It reads the lower triangle of `a`, and puts `L` there.
@@ -117,7 +121,7 @@ pub fn cholesky<T: Scalar>(by: impl Workers, a: &mut impl MatrixMut<Entry = T>) 
 /// Solves `a * x = b` with what [`cholesky`] has made of `a`, and puts `x` in the place of `b`.
 ///
 /// # Errors
-/// If `L` is singular, or the solution is not finite.
+/// If the matrix is singular to working precision, which [`cholesky`] does not always see, or the solution is not finite.
 #[device]
 pub fn cholesky_solve<T: Scalar>(
     by: impl Workers,
@@ -127,6 +131,10 @@ pub fn cholesky_solve<T: Scalar>(
     let n = b.rows();
     assert_shape(factor, n, n);
     let forward = substitute(by, b, n, Form::Lower, |i, j| factor.at(i, j));
-    let backward = substitute(by, b, n, Form::Upper, |i, j| factor.at(j, i).conjugate());
-    forward.and(backward).and(check_finite(by, b, n))
+    let upper = |i: usize, j: usize| factor.at(j, i).conjugate();
+    let backward = substitute(by, b, n, Form::Upper, upper);
+    // The factor is a root of the matrix, so its noise is the root of the matrix's.
+    let tolerance = (T::Real::of(ROUNDINGS * T::ROUNDING) * T::Real::of(n as f64).sqrt()).sqrt();
+    let drowning = check_sides(by, b, n, tolerance, upper);
+    forward.and(backward).and(drowning).and(check_finite(by, b, n))
 }

@@ -21,7 +21,8 @@ pub struct Failure {
 /// The kind of a [`Failure`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Element)]
 pub enum Cause {
-    /// This pivot is zero, too small to have a reciprocal, or nothing but rounding error.
+    /// This pivot is zero, too small to have a reciprocal, or nothing but rounding error. A solve may be the first
+    /// to see that.
     Singular,
     /// This pivot is negative, zero, or nothing but rounding error.
     NotPositiveDefinite,

@@ -1,5 +1,6 @@
 //! QR by reflections, and least squares.
 
+use super::drowning::{ROUNDINGS, check_sides};
 use super::failure::{check_divisor, check_finite};
 use super::matrix::assert_shape;
 use super::substitution::{Form, substitute};
@@ -141,5 +142,7 @@ pub fn least_squares<T: Scalar>(
         by.each(0..k, |i| terms += magnitude(factors.at(i, k)));
         outcome = outcome.and(check_divisor(factors.at(k, k), growth * terms, k));
     });
-    outcome.and(substitute(by, b, n, Form::Upper, |i, j| factors.at(i, j))).and(check_finite(by, b, rows))
+    let backward = substitute(by, b, n, Form::Upper, |i, j| factors.at(i, j));
+    let drowning = check_sides(by, b, n, growth * T::Real::of(ROUNDINGS * T::ROUNDING), |i, j| factors.at(i, j));
+    outcome.and(backward).and(drowning).and(check_finite(by, b, rows))
 }

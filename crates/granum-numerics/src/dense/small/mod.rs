@@ -7,6 +7,7 @@
 //! Shapes that do not fit are a fault of the kernel. What the numbers cause is a [`Failure`], after which the outputs
 //! are unspecified.
 
+mod drowning;
 mod eigen;
 mod elimination;
 mod failure;
@@ -23,4 +24,5 @@ pub use matrix::{Entry, Matrix, MatrixMut, adjoint_product, gemm, product};
 pub use substitution::{solve_lower, solve_upper};
 pub use workers::{Thread, Unrolled, Workers};
 
+pub(super) use drowning::{ROUNDINGS, check_drowning, drowns_in_lu};
 pub(super) use failure::{check_divisor, pivot_size};

@@ -31,7 +31,9 @@ pub(super) fn substitute<T: Scalar>(
         let k = if is_upper { n - 1 - step } else { step };
         if !matches!(form, Form::UnitLower) {
             let pivot = entry(k, k);
-            outcome = outcome.and(check_divisor(pivot, T::Real::of(0.0), k));
+            // The lowest index wins, because a zero pivot has made NaN of those after it.
+            let checked = check_divisor(pivot, T::Real::of(0.0), k);
+            outcome = if is_upper { checked.and(outcome) } else { outcome.and(checked) };
             by.share(0..columns, |j| {
                 let solved = b.at(k, j) * reciprocal(pivot);
                 b.put(k, j, solved);

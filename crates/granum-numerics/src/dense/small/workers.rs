@@ -1,6 +1,6 @@
 //! Who runs the loops of a routine. Each algorithm is written once, in terms of these.
 
-use granum::{DeviceType, Team, device};
+use granum::{DeviceType, Max, Real, Team, device};
 use std::{array, ops::Range};
 
 /// [`Thread`], [`Unrolled`] or a [`Team`].
@@ -24,6 +24,13 @@ pub trait Workers: DeviceType + Copy {
     /// As [`share`](Self::share), for the rows and columns of a block.
     fn share_block(self, rows: Range<usize>, columns: Range<usize>, mut visit: impl FnMut(usize, usize)) {
         self.each(rows, |i| self.each(columns.start..columns.end, |j| visit(i, j)));
+    }
+
+    /// The workers divide the indices, and all get the largest of the sizes, none of which is negative.
+    fn largest<R: Real>(self, range: Range<usize>, size: impl Fn(usize) -> R) -> R {
+        let mut largest = R::of(0.0);
+        self.each(range, |index| largest = largest.max(size(index)));
+        largest
     }
 
     /// Must stand between what all workers read and a shared loop that overwrites it.
@@ -82,6 +89,10 @@ impl Workers for Team {
 
     fn share_block(self, rows: Range<usize>, columns: Range<usize>, mut visit: impl FnMut(usize, usize)) {
         self.all([rows, columns]).for_each(|[i, j]| visit(i, j));
+    }
+
+    fn largest<R: Real>(self, range: Range<usize>, size: impl Fn(usize) -> R) -> R {
+        self.all(range).reduce(Max, size).max(R::of(0.0))
     }
 
     fn meet(self) {

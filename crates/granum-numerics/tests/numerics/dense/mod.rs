@@ -4,5 +4,6 @@ mod batch;
 mod blas;
 mod plain;
 mod scipy;
+mod singular;
 mod small;
 mod vectors;

@@ -77,7 +77,7 @@ fn copy<T: Scalar>(to: &mut impl MatrixMut<Entry = T>, from: &impl Matrix<Entry 
     Unrolled::<3>.share_block(0..3, 0..from.columns(), |i, j| to.put(i, j, from.at(i, j)));
 }
 
-fn in_registers<const METHOD: usize>(q: &Queue, a: &Plain<f64>, b: &Plain<f64>) -> Result<Outputs<f64>> {
+pub fn in_registers<const METHOD: usize>(q: &Queue, a: &Plain<f64>, b: &Plain<f64>) -> Result<Outputs<f64>> {
     run(q, a, b, |[a, b], values, failure| {
         let kernel = kernel!(|index: usize| {
             let mut own_a: [[f64; 3]; 3] = array::from_fn(|i| array::from_fn(|j| a[[i, j]]));
