@@ -60,9 +60,9 @@ pub fn trsm<T: Scalar>(
 pub fn trsv<T: Scalar>(q: &Queue, b: &mut View<T, 1>, t: Triangular<T>) -> Result<()> {
     let n = order(t)?;
     require_shape(b, [n], format_args!("a solve with {:?}", t.matrix.view().label()))?;
-    check_diagonal(q, t)?;
+    let is_moderate = check_diagonal(q, t)?;
     let mut column = b.reshape([n, 1]);
-    if n == 0 || library::triangular(q, Action::Solve, &mut column, one(), t)? {
+    if n == 0 || (is_moderate && library::triangular(q, Action::Solve, &mut column, one(), t)?) {
         return Ok(());
     }
     let update: Update<T> = &|y, alpha, a, x| gemv(q, &mut y.slice_mut((.., 0)), alpha, a, &x.slice((.., 0)), one());
@@ -86,16 +86,14 @@ fn apply<T: Scalar>(
     let n = order(t)?;
     let needed = if side == Side::Left { [n, b.extent(1)] } else { [b.extent(0), n] };
     require_shape(b, needed, format_args!("the triangular matrix {:?}", t.matrix.view().label()))?;
-    if action == Action::Solve {
-        check_diagonal(q, t)?;
-    }
+    let suits_library = action == Action::Multiply || check_diagonal(q, t)?;
     // `b * t` is the transpose of `tᵀ * bᵀ`.
     let t = if side == Side::Right { t.transposed() } else { t };
     let b: &mut View<T, 2> = &mut b.permute(axes(side == Side::Right));
     if b.is_empty() || alpha == zero() {
         return q.parallel_for("clear", b.indices(), kernel!(|at: [usize; 2]| b[at] = zero()));
     }
-    if engine == Engine::Fastest && library::triangular(q, action, b, alpha, t)? {
+    if engine == Engine::Fastest && suits_library && library::triangular(q, action, b, alpha, t)? {
         return Ok(());
     }
     if alpha != one() {
@@ -104,17 +102,26 @@ fn apply<T: Scalar>(
     halve(q, action, b, t, &|c, alpha, a, b| gemm_kernel(q, c, alpha, a, b, one()))
 }
 
-fn check_diagonal<T: Scalar>(q: &Queue, t: Triangular<T>) -> Result<()> {
+/// Fails if the diagonal cannot be divided by, and tells whether all of it is of moderate size. A library may square a
+/// divisor, and gives zero or an infinity without a word if that leaves the range of numbers.
+fn check_diagonal<T: Scalar>(q: &Queue, t: Triangular<T>) -> Result<bool> {
+    // Both lose against the index of a bad entry.
+    const MODERATE: usize = usize::MAX;
+    const EXTREME: usize = usize::MAX - 1;
     if t.is_unit {
-        return Ok(());
+        return Ok(true);
     }
     let a = t.matrix.view();
     let bad = kernel!(|i: usize| {
-        if a[[i, i]].has_finite_parts() & reciprocal(a[[i, i]]).has_finite_parts() { usize::MAX } else { i }
+        let entry = a[[i, i]];
+        let square = entry.modulus_squared();
+        let margin = T::Real::of(16.0);
+        let size = if (margin * square).is_finite() & (margin / square).is_finite() { MODERATE } else { EXTREME };
+        if entry.has_finite_parts() & reciprocal(entry).has_finite_parts() { size } else { i }
     });
     let i = q.parallel_reduce("check diagonal", 0..a.extent(0), Min, bad)?;
-    if i == usize::MAX {
-        return Ok(());
+    if i >= EXTREME {
+        return Ok(i == MODERATE);
     }
     let value = a.slice((i, i..=i)).to_vec()?[0];
     let label = a.label();

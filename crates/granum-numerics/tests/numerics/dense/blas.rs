@@ -194,6 +194,28 @@ fn outer_products_and_a_triangular_solve_agree_with_plain_rust() {
     });
 }
 
+fn divides_by_itself<T: Scalar>(q: &Queue, part: f64) -> Result<()> {
+    let one = T::from_f64(1.0);
+    let entry = T::from_parts(T::Real::of(part), T::Real::of(part));
+    let a = Array::from_slice(q, "a", [2, 2], &[one, nan(), T::from_f64(0.0), entry])?;
+    let mut vector = line(q, &[one, entry])?;
+    let mut matrix = Array::from_slice(q, "b", [2, 1], &[one, entry])?;
+    trsv(q, &mut vector, lower(&a))?;
+    trsm(q, Engine::Fastest, &mut matrix, one, Side::Left, lower(&a))?;
+    assert_close(&[vector.to_vec()?, matrix.to_vec()?].concat(), &[one; 4], 16.0 * T::ROUNDING);
+    Ok(())
+}
+
+#[test]
+fn a_diagonal_may_be_near_either_end_of_the_range() {
+    each_device_with_a_library(|q| {
+        for part in [1e-308, 1e-160, 1e-153, 1e153, 1e160, 7e307, 1e308] {
+            divides_by_itself::<C64>(q, part)?;
+        }
+        [1e-38, 1e-18, 1e18, 2e38].into_iter().try_for_each(|part| divides_by_itself::<Complex<f32>>(q, part))
+    });
+}
+
 #[test]
 fn bad_arguments_change_nothing() {
     each_device(|q| {
