@@ -67,3 +67,9 @@ pub(super) fn reciprocal<T: Scalar>(value: T) -> T {
 pub(super) fn is_noise<T: Scalar>(value: T, terms: T::Real) -> bool {
     magnitude(value) <= T::Real::of(4.0 * T::ROUNDING) * terms
 }
+
+/// As [`is_noise`], for a value that has lost half of its digits.
+#[device]
+pub(super) fn is_weak<T: Scalar>(value: T, terms: T::Real) -> bool {
+    magnitude(value) < T::Real::of(T::ROUNDING).sqrt() * terms
+}

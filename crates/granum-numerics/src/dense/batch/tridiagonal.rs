@@ -2,7 +2,7 @@
 
 use super::report::{conclude, of_pivots, of_solution};
 use crate::Scalar;
-use crate::dense::arithmetic::{largest_part, magnitude, multiply_add, reciprocal, zero};
+use crate::dense::arithmetic::{is_weak, largest_part, magnitude, multiply_add, reciprocal, zero};
 use crate::dense::operand::{is_row_major, require_shape};
 use crate::dense::small::{Cause, Failure, check_divisor, pivot_size};
 use granum::{Result, device, prelude::*};
@@ -52,6 +52,7 @@ pub fn tridiagonal_solve<T: Scalar>(
         let mut side = b[[m, 0]];
         let mut subtracted = T::Real::of(0.0);
         let mut outcome = Ok(());
+        let mut has_weak_pivot = false;
         let mut largest_side = largest_part(side);
         let mut largest_entry = largest_part(first).max(largest_part(second));
         for i in 0..n - 1 {
@@ -66,6 +67,7 @@ pub fn tridiagonal_solve<T: Scalar>(
             let bottom = if exchanges { remainder } else { next };
             let terms = if exchanges { T::Real::of(0.0) } else { growth * subtracted };
             outcome = outcome.and(check_divisor(top[0], terms, i));
+            has_weak_pivot |= is_weak(top[0], terms);
 
             let inverse = reciprocal(top[0]);
             upper[[m, i]] = [top[1] * inverse, top[2] * inverse];
@@ -77,6 +79,7 @@ pub fn tridiagonal_solve<T: Scalar>(
             subtracted = magnitude(multiplier) * magnitude(top[1]);
         }
         outcome = outcome.and(check_divisor(first, growth * subtracted, n - 1));
+        has_weak_pivot |= is_weak(first, growth * subtracted);
 
         let mut x = side * reciprocal(first);
         let mut after = zero::<T>();
@@ -96,7 +99,7 @@ pub fn tridiagonal_solve<T: Scalar>(
 
         // This bound spares nearly all systems a second pass over their matrix.
         let may_drown = T::Real::of(4.0 * ROUNDINGS * T::ROUNDING) * largest_entry * largest_unknown > largest_side;
-        if is_finite && may_drown && drowns(below, diagonal, above, b, m, largest_side) {
+        if is_finite && may_drown && drowns(below, diagonal, above, b, m, largest_side, has_weak_pivot) {
             outcome = outcome.and(Err(Failure { cause: Cause::Singular, index: (n - 1) as u32 }));
         }
         if outcome.is_ok() { of_solution(m, is_finite) } else { of_pivots(m, outcome) }
@@ -104,8 +107,8 @@ pub fn tridiagonal_solve<T: Scalar>(
     conclude(q.parallel_reduce("tridiagonal solve", 0..count, MinLoc, solve)?, diagonal.label())
 }
 
-/// Whether the right-hand side of system `m` is lost in the rounding errors of the product with its solution `x`, and
-/// is small beside that product's terms even if all rows are given the same size. `small::lu_solve` asks the same.
+/// Whether the right-hand side of system `m` is lost in the rounding errors of the product with its solution `x`, for
+/// another reason than rows of very different sizes. `small::lu_solve` asks the same.
 #[device]
 fn drowns<T: Scalar>(
     below: &View<T, 2>,
@@ -114,6 +117,7 @@ fn drowns<T: Scalar>(
     x: &View<T, 2>,
     m: usize,
     largest_side: T::Real,
+    has_weak_pivot: bool,
 ) -> bool {
     let n = x.extent(1);
     let rounding = T::Real::of(T::ROUNDING);
@@ -141,5 +145,6 @@ fn drowns<T: Scalar>(
         scaled_terms = scaled_terms.max(terms / size);
         scaled_side = scaled_side.max(pivot_size(side) / size);
     }
-    (largest_side < T::Real::of(ROUNDINGS) * largest_terms) & (scaled_side * rounding.sqrt() < scaled_terms)
+    let is_only_scaling = !has_weak_pivot & (scaled_side * rounding.sqrt() >= scaled_terms);
+    (largest_side < T::Real::of(ROUNDINGS) * largest_terms) & !is_only_scaling
 }

@@ -7,7 +7,7 @@
 use super::failure::{pivot_size, require};
 use super::{Cause, Failure, Matrix, Workers};
 use crate::Scalar;
-use crate::dense::arithmetic::{largest_part, multiply_add, zero};
+use crate::dense::arithmetic::{is_weak, largest_part, magnitude, multiply_add, zero};
 use granum::{Number, Real, device};
 
 /// A right-hand side must exceed this many roundings of the terms that add up to it.
@@ -52,7 +52,7 @@ pub(super) fn check_sides<T: Scalar>(
 }
 
 /// As [`drowns`], for the factors of LU. Elimination is not harmed by equations in very different units, so a
-/// right-hand side that is healthy once all rows have the same size passes.
+/// right-hand side that is healthy once all rows have the same size passes, unless a pivot has lost half of its digits.
 #[device]
 pub(in crate::dense) fn drowns_in_lu<T: Scalar>(
     by: impl Workers,
@@ -67,8 +67,16 @@ pub(in crate::dense) fn drowns_in_lu<T: Scalar>(
         value / size
     };
     let rounding = T::Real::of(T::ROUNDING);
-    drowns(by, n, T::Real::of(ROUNDINGS) * rounding, factors, x, |_, value| value)
-        && drowns(by, n, rounding.sqrt(), factors, x, per_size_of_row)
+    if !drowns(by, n, T::Real::of(ROUNDINGS) * rounding, factors, x, |_, value| value) {
+        return false;
+    }
+    let mut has_weak_pivot = false;
+    by.each(0..n, |k| {
+        let mut terms = T::Real::of(0.0);
+        by.each(0..k, |j| terms = magnitude(factors(k, j)).mul_add(magnitude(factors(j, k)), terms));
+        has_weak_pivot |= is_weak(factors(k, k), terms);
+    });
+    has_weak_pivot | drowns(by, n, rounding.sqrt(), factors, x, per_size_of_row)
 }
 
 /// Blames the pivot of `u` that is smallest beside its column.

@@ -36,7 +36,9 @@ fn refuses_dependent_rows<const N: usize>(trials: usize) {
         let mut a: Square<N> = from_fn(|_| from_fn(|_| rng.i32(-limit..=limit).into()));
         a[N - 1] = from_fn(|j| a[0][j] + a[1][j]);
         rng.shuffle(&mut a);
-        for (method, a) in [(LU, a), (QR, a), (CHOLESKY, gram(a))] {
+        let scales: [f64; N] = from_fn(|_| 2f64.powi(rng.i32(0..100)));
+        let scaled = a.map(|row| from_fn(|j| row[j] * scales[j]));
+        for (method, a) in [(LU, a), (LU, scaled), (QR, a), (CHOLESKY, gram(a))] {
             let solved = solve(method, a, [1.0; N]);
             assert!(solved.is_err_and(|failure| failure.cause != Cause::NotFinite), "{method}: {a:?} gives {solved:?}");
         }
