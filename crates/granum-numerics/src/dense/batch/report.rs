@@ -34,10 +34,31 @@ pub(super) fn of_solve(system: usize, outcome: std::result::Result<(), Failure>)
     }
 }
 
-/// The one of two reports on a system that `MinLoc` would choose.
+/// The report that `MinLoc` would choose.
 #[device]
 pub(super) fn earlier(a: Report, b: Report) -> Report {
-    (a.0.min(b.0), a.1.min(b.1))
+    if (a.0 < b.0) | ((a.0 == b.0) & (a.1 < b.1)) { a } else { b }
+}
+
+/// Asks for a [`review`]. It names a system beyond the batch, and so loses against any failure.
+#[device]
+pub(super) fn of_suspicion(count: usize, is_suspect: bool) -> Report {
+    of_solution(count, !is_suspect)
+}
+
+/// Replaces any suspicion in `report` by what `judge` finds. A long test that few systems need is a kernel of its own,
+/// so that it takes no registers from the solver.
+pub(super) fn review(
+    q: &Queue,
+    report: Report,
+    count: usize,
+    judge: Kernel<usize, Report, impl Body<usize, Report>>,
+) -> Result<Report> {
+    if report == SUCCESS {
+        return Ok(report);
+    }
+    let verdict = q.parallel_reduce("review solutions", 0..count, MinLoc, judge)?;
+    Ok(if report.0 < count { report.min(verdict) } else { verdict })
 }
 
 /// What a reduction with `MinLoc` would give, for orders below 128. A reduction's teams each loop over many, and what

@@ -1,6 +1,6 @@
 //! Tridiagonal systems, by elimination with partial pivoting. Each index takes one system.
 
-use super::report::{conclude, of_pivots, of_solution};
+use super::report::{SUCCESS, conclude, earlier, of_pivots, of_solution, of_suspicion, review};
 use crate::Scalar;
 use crate::dense::arithmetic::{is_weak, largest_part, magnitude, multiply_add, reciprocal, zero};
 use crate::dense::operand::{is_row_major, require_shape};
@@ -45,6 +45,8 @@ pub fn tridiagonal_solve<T: Scalar>(
     let mut upper = Array::<[T; 2], 2>::zeros(q, "tridiagonal factors", layout)?;
     // A pivot inherits the rounding errors of all rows before it, which add up as in a random walk.
     let growth = T::Real::of((n as f64).sqrt());
+    // What a review needs to know of a suspect system, and cannot find in its solution.
+    let mut suspects = Array::<Option<(T::Real, bool)>, 1>::full(q, "suspects", [count], None)?;
     let solve = kernel!(|m: usize| {
         // What remains of the row that has not been a pivot: two entries and the right-hand side.
         let mut first = diagonal[[m, 0]];
@@ -99,12 +101,21 @@ pub fn tridiagonal_solve<T: Scalar>(
 
         // This bound spares nearly all systems a second pass over their matrix.
         let may_drown = T::Real::of(4.0 * ROUNDINGS * T::ROUNDING) * largest_entry * largest_unknown > largest_side;
-        if is_finite && may_drown && drowns(below, diagonal, above, b, m, largest_side, has_weak_pivot) {
-            outcome = outcome.and(Err(Failure { cause: Cause::Singular, index: (n - 1) as u32 }));
+        let is_suspect = is_finite & may_drown & outcome.is_ok();
+        if is_suspect {
+            suspects[m] = Some((largest_side, has_weak_pivot));
         }
-        if outcome.is_ok() { of_solution(m, is_finite) } else { of_pivots(m, outcome) }
+        let failure = if outcome.is_ok() { of_solution(m, is_finite) } else { of_pivots(m, outcome) };
+        earlier(failure, of_suspicion(count, is_suspect))
     });
-    conclude(q.parallel_reduce("tridiagonal solve", 0..count, MinLoc, solve)?, diagonal.label())
+    let report = q.parallel_reduce("tridiagonal solve", 0..count, MinLoc, solve)?;
+    let judge = kernel!(|m: usize| match suspects[m] {
+        Some((largest_side, has_weak_pivot)) if drowns(below, diagonal, above, b, m, largest_side, has_weak_pivot) => {
+            of_pivots(m, Err(Failure { cause: Cause::Singular, index: (n - 1) as u32 }))
+        }
+        _ => SUCCESS,
+    });
+    conclude(review(q, report, count, judge)?, diagonal.label())
 }
 
 /// Whether the right-hand side of system `m` is lost in the rounding errors of the product with its solution `x`, for

@@ -5,7 +5,7 @@
 //!
 //! Matrices come and go through scratch, so that memory is read in its own order whatever the layout.
 
-use super::report::{Report, SUCCESS, earlier, first_of_teams, of_pivots, of_solution, of_solve};
+use super::report::{Report, SUCCESS, earlier, first_of_teams, of_pivots, of_solution, of_solve, of_suspicion, review};
 use crate::Scalar;
 use crate::dense::arithmetic::{magnitude, multiply_add, reciprocal, zero};
 use crate::dense::operand::spacings;
@@ -40,7 +40,7 @@ impl<const N: usize> Staging<N> {
     const GROUP: usize = N.next_power_of_two();
     const MATRICES: usize = THREADS / Self::GROUP;
     const ROUNDS: usize = Self::GROUP.ilog2() as usize;
-    /// The odd length spreads both a row and a column over the banks of scratch. A solution can use the spare column.
+    /// The odd length spreads both a row and a column over the banks of scratch.
     const SHAPE: [usize; 3] = [Self::MATRICES, N, N + 1];
 
     fn of<T: Scalar>(a: &View<T, 3>) -> Self {
@@ -185,6 +185,7 @@ pub(super) fn lu_solve<T: Scalar, const N: usize>(
     let [count, n, sides] = b.shape();
     let staging = Staging::<N>::of(factors);
     let lines = factors.permuted(staging.axes());
+    let mut suspects = Array::<u32, 1>::zeros(q, "suspects", [count])?;
     let solve = kernel!(|team: Team| {
         let mut stage = team.scratch::<T, 3>(Staging::<N>::SHAPE);
         // Each right-hand side has teams of its own, because a loop around exchanges would need a barrier in each trip.
@@ -207,7 +208,7 @@ pub(super) fn lu_solve<T: Scalar, const N: usize>(
 
         let mut x = if is_real { b[[seat.matrix, (source as usize).min(n - 1), side]] } else { zero::<T>() };
         let mut mean_side = T::Real::of(0.0);
-        Unrolled::<N>.each(0..N - 1, |k| {
+        Unrolled::<N>.each(0..N, |k| {
             let known = seat.of_row(x, k);
             mean_side = magnitude(known).mul_add(T::Real::of(1.0 / N as f64), mean_side);
             let rest = multiply_add(-entries[k], known, x);
@@ -223,26 +224,31 @@ pub(super) fn lu_solve<T: Scalar, const N: usize>(
             x = if is_above { rest } else { x };
             terms = if is_above { with_term } else { terms };
         });
-        let solved = x * inverse;
-        if is_real {
-            stage[[seat.slot, seat.row, N]] = solved;
-        }
         // Another thread has read the entry that this one overwrites.
         team.barrier();
         if !is_real {
             return SUCCESS;
         }
+        let solved = x * inverse;
         b[[seat.matrix, seat.row, side]] = solved;
 
-        // If the side has drowned, the row with the largest terms is suspect by a wide margin. Few others are, so the
-        // test itself may be slow, and needs no exchange.
-        let mut outcome = check_divisor(diagonal, T::Real::of(0.0), seat.row);
-        if T::Real::of(4.0 * ROUNDINGS * T::ROUNDING) * (terms + magnitude(x)) > mean_side {
-            let entry = |i: usize, j: usize| stage[[seat.slot, i, j]];
-            let has_drowned = drowns_in_lu(Thread, n, entry, |i| entry(i, N));
-            outcome = outcome.and(check_drowning(Thread, has_drowned, n, entry));
+        // If the side has drowned, the row with the largest terms is suspect by a wide margin, which needs no exchange.
+        let is_suspect = T::Real::of(4.0 * ROUNDINGS * T::ROUNDING) * (terms + magnitude(x)) > mean_side;
+        if is_suspect {
+            suspects.atomic_max(seat.matrix, 1);
         }
-        earlier(of_solve(seat.matrix, outcome), of_solution(seat.matrix, solved.has_finite_parts()))
+        let of_diagonal = of_solve(seat.matrix, check_divisor(diagonal, T::Real::of(0.0), seat.row));
+        let failure = earlier(of_diagonal, of_solution(seat.matrix, solved.has_finite_parts()));
+        earlier(failure, of_suspicion(count, is_suspect))
     });
-    first_of_teams(q, "batched lu solve", staging.teams(count, sides), solve)
+    let report = first_of_teams(q, "batched lu solve", staging.teams(count, sides), solve)?;
+    let judge = kernel!(|m: usize| {
+        if suspects[m] == 0 {
+            return SUCCESS;
+        }
+        let entry = |i: usize, j: usize| factors[[m, i, j]];
+        let has_drowned = (0..sides).any(|side| drowns_in_lu(Thread, n, entry, |i| b[[m, i, side]]));
+        of_pivots(m, check_drowning(Thread, has_drowned, n, entry))
+    });
+    review(q, report, count, judge)
 }

@@ -134,6 +134,11 @@ fn no_inconsistent_tridiagonal_system_is_solved() {
     each_device(|q| {
         let solved = tridiagonal(q, 1, [&[1.0; 3], &[-98.0, -7.0], &[98.0, 105.0, 7.0], &[-98.0, -7.0]]);
         assert_error(solved, ErrorKind::Numerical, &["pivot 2 is zero"]);
+        // The first only looks suspect, and the third fails more plainly than the second.
+        let beside = [0.0, 0.0, -98.0, -7.0, 0.0, 0.0];
+        let diagonal = [1e20, 1.0, 1.0, 98.0, 105.0, 7.0, 0.0, 1.0, 1.0];
+        let solved = tridiagonal(q, 3, [&[1.0; 9], &beside, &diagonal, &beside]);
+        assert_error(solved, ErrorKind::Numerical, &["matrix 1 ", "pivot 2 is zero"]);
         let mut rng = Rng::with_seed(1);
         for trial in 0..if is_quick(q) { 3000 } else { 30 } {
             let n = [3, 4, 10, 100, 300][trial % 5];
