@@ -146,36 +146,88 @@ fn blas3(bench: &Bench) -> Result<()> {
         let mut results = [matrix::<f64>(q, 2, [n, n])?, matrix(q, 2, [n, n])?];
         let [fastest, kernels] = &mut results;
         let time = |engine, c: &mut Array<f64, 2>| time_in_place(bench, c, |c| c.copy_from(&b), |c| routine(engine, c));
-        let times = [("granum", time(Engine::Fastest, fastest)?), ("kernels", time(Engine::Kernels, kernels)?)];
-        dense::axpy(q, kernels, -1.0, fastest)?;
-        require_small(case, dense::nrm2(q, kernels)? / dense::nrm2(q, fastest)?, 1e-13)?;
-        times.into_iter().for_each(|(name, us)| bench.report(case, name, us));
+        let mut times = vec![("kernels", time(Engine::Kernels, kernels)?)];
         if is_host {
-            let [a, b, t] = [&a, &b, &t].map(|matrix| matrix.permuted([1, 0]).to_vec());
-            bench.report(case, "faer", time_faer(bench, case, n, [&a?, &b?, &t?])?);
+            let mut spare = matrix::<f64>(q, 2, [n, n])?;
+            let mut ours = |c: &mut Array<f64, 2>| routine(Engine::Fastest, c);
+            let mut peer = |c: &mut Array<f64, 2>| call_faer(q, case, c, &mut spare, [&a, &b, &t]);
+            times.extend(["granum", "faer"].into_iter().zip(time_by_turns(
+                bench,
+                fastest,
+                &b,
+                [&mut ours, &mut peer],
+            )?));
+            // The peer has run last.
+            require_near(q, case, fastest, kernels)?;
+            fastest.copy_from(&b).and_then(|()| ours(fastest))?;
+        } else {
+            times.push(("granum", time(Engine::Fastest, fastest)?));
         }
+        require_near(q, case, fastest, kernels)?;
+        times.into_iter().for_each(|(name, us)| bench.report(case, name, us));
     }
     Ok(())
 }
 
-/// On rayon's global pool, which has a thread for each core.
-fn time_faer(bench: &Bench, case: &str, n: usize, inputs: [&[f64]; 3]) -> Result<f64> {
-    let [a, b, t] = inputs.map(|entries| MatRef::from_column_major_slice(entries, n, n));
+/// Spoils `found`.
+fn require_near(q: &Queue, case: &str, found: &mut View<f64, 2>, expected: &View<f64, 2>) -> Result<()> {
+    dense::axpy(q, found, -1.0, expected)?;
+    require_small(case, dense::nrm2(q, found)? / dense::nrm2(q, expected)?, 1e-13)
+}
+
+type Rival<'a> = &'a mut dyn FnMut(&mut Array<f64, 2>) -> granum::Result<()>;
+
+/// The median time of each rival, in microseconds. They take turns on one output, which starts as `input`, so that
+/// they have the same pages, the same state of the caches and the same noise.
+fn time_by_turns<const N: usize>(
+    bench: &Bench,
+    output: &mut Array<f64, 2>,
+    input: &View<f64, 2>,
+    rivals: [Rival; N],
+) -> Result<[f64; N]> {
+    let turns = if bench.is_tiny { 1 } else { 21 };
+    let mut times = [(); N].map(|()| Vec::new());
+    for _ in 0..turns {
+        for rival in 0..N {
+            output.copy_from(input).and_then(|()| bench.q.fence())?;
+            let start = Instant::now();
+            rivals[rival](output).and_then(|()| bench.q.fence())?;
+            times[rival].push(start.elapsed());
+        }
+    }
+    Ok(times.map(|mut times| times.select_nth_unstable(turns / 2).1.as_secs_f64() * 1e6))
+}
+
+fn for_faer(a: &Array<f64, 2>) -> granum::Result<MatRef<'_, f64>> {
+    let entries = a.host()?.into_ndarray()?.to_slice_memory_order().expect("the matrices have no gaps");
+    Ok(MatRef::from_column_major_slice(entries, a.extent(0), a.extent(1)))
+}
+
+/// On Granum's own arrays, whose huge pages a `Vec` lacks, and with as many threads as the queue has.
+fn call_faer(
+    q: &Queue,
+    case: &str,
+    c: &mut Array<f64, 2>,
+    spare: &mut Array<f64, 2>,
+    inputs: [&Array<f64, 2>; 3],
+) -> granum::Result<()> {
+    // `trmm` works in place, for which faer needs a copy.
+    if case == "trmm" {
+        spare.copy_from(c)?;
+    }
+    let old = for_faer(spare)?;
+    let [a, b, t] = inputs.map(for_faer);
+    let [a, b, t] = [a?, b?, t?];
+    let entries = c.host_mut()?.into_ndarray()?.into_slice_memory_order().expect("the matrices have no gaps");
+    let c = MatMut::from_column_major_slice_mut(entries, a.nrows(), a.ncols());
     let whole = BlockStructure::Rectangular;
     let half = BlockStructure::TriangularLower;
-    let par = Par::rayon(0);
-    let restore = |c: &mut Vec<f64>| {
-        c.copy_from_slice(inputs[1]);
-        Ok(())
-    };
-    time_in_place(bench, &mut vec![0.0; n * n], restore, |c| {
-        let c = MatMut::from_column_major_slice_mut(c, n, n);
-        match case {
-            "gemm" => matmul::matmul(c, Accum::Replace, a, b.transpose(), 1.0, par),
-            "syrk" => matmul::triangular::matmul(c, half, Accum::Replace, a, whole, a.transpose(), whole, 1.0, par),
-            "trmm" => matmul::triangular::matmul(c, whole, Accum::Replace, t, half, b, whole, 1.0, par),
-            _ => triangular_solve::solve_lower_triangular_in_place(t, c, par),
-        }
-        Ok(())
-    })
+    let par = Par::rayon(q.foreign(|foreign| Ok(foreign.threads()))?.unwrap_or(1));
+    match case {
+        "gemm" => matmul::matmul(c, Accum::Replace, a, b.transpose(), 1.0, par),
+        "syrk" => matmul::triangular::matmul(c, half, Accum::Replace, a, whole, a.transpose(), whole, 1.0, par),
+        "trmm" => matmul::triangular::matmul(c, whole, Accum::Replace, t, half, old, whole, 1.0, par),
+        _ => triangular_solve::solve_lower_triangular_in_place(t, c, par),
+    }
+    Ok(())
 }
