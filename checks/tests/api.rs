@@ -5,7 +5,7 @@
 use granum_checks::repository;
 use std::{collections::BTreeSet, env, fs, process::Command};
 
-const PACKAGES: [&str; 4] = ["granum", "granum-io", "granum-mpi", "granum-python"];
+const PACKAGES: [&str; 5] = ["granum", "granum-io", "granum-mpi", "granum-numerics", "granum-python"];
 
 fn listing(package: &str) -> String {
     let json = repository().join("target/doc").join(package.replace('-', "_")).with_extension("json");
@@ -22,7 +22,7 @@ fn the_libraries_have_the_listed_api() {
     let status = Command::new(env!("CARGO"))
         .current_dir(repository())
         .env("RUSTDOC", repository().join("scripts/unstable-rustdoc"))
-        .env("RUSTDOCFLAGS", "-Zunstable-options --output-format=json")
+        .env("RUSTDOCFLAGS", "-Zunstable-options --output-format=json -D warnings")
         .args(["doc", "--quiet", "--no-deps", "--all-features"])
         .args(PACKAGES.map(|package| format!("--package={package}")))
         .status();
