@@ -5,11 +5,13 @@
 //!
 //! Matrices come and go through scratch, so that memory is read in its own order whatever the layout.
 
-use super::report::{Report, SUCCESS, first_of_teams, of_pivots, of_solution};
+use super::report::{Report, SUCCESS, earlier, first_of_teams, of_pivots, of_solution, of_solve, of_suspicion, review};
 use crate::Scalar;
 use crate::dense::arithmetic::{magnitude, multiply_add, reciprocal, zero};
 use crate::dense::operand::spacings;
-use crate::dense::small::{Unrolled, Workers, check_divisor, pivot_size};
+use crate::dense::small::{
+    ROUNDINGS, Thread, Unrolled, Workers, check_divisor, check_drowning, drowns_in_lu, pivot_size,
+};
 use granum::{Result, Warp, device, prelude::*};
 use std::array;
 
@@ -183,6 +185,7 @@ pub(super) fn lu_solve<T: Scalar, const N: usize>(
     let [count, n, sides] = b.shape();
     let staging = Staging::<N>::of(factors);
     let lines = factors.permuted(staging.axes());
+    let mut suspects = Array::<u32, 1>::zeros(q, "suspects", [count])?;
     let solve = kernel!(|team: Team| {
         let mut stage = team.scratch::<T, 3>(Staging::<N>::SHAPE);
         // Each right-hand side has teams of its own, because a loop around exchanges would need a barrier in each trip.
@@ -204,21 +207,48 @@ pub(super) fn lu_solve<T: Scalar, const N: usize>(
         });
 
         let mut x = if is_real { b[[seat.matrix, (source as usize).min(n - 1), side]] } else { zero::<T>() };
-        Unrolled::<N>.each(0..N - 1, |k| {
-            let rest = multiply_add(-entries[k], seat.of_row(x, k), x);
+        let mut mean_side = T::Real::of(0.0);
+        Unrolled::<N>.each(0..N, |k| {
+            let known = seat.of_row(x, k);
+            mean_side = magnitude(known).mul_add(T::Real::of(1.0 / N as f64), mean_side);
+            let rest = multiply_add(-entries[k], known, x);
             x = if seat.row > k { rest } else { x };
         });
+        let mut terms = T::Real::of(0.0);
         Unrolled::<N>.each(0..N, |step| {
             let k = N - 1 - step;
-            let rest = multiply_add(-entries[k], seat.of_row(x * inverse, k), x);
-            x = if (seat.row < k) & (k < n) { rest } else { x };
+            let known = seat.of_row(x * inverse, k);
+            let is_above = (seat.row < k) & (k < n);
+            let rest = multiply_add(-entries[k], known, x);
+            let with_term = magnitude(entries[k]).mul_add(magnitude(known), terms);
+            x = if is_above { rest } else { x };
+            terms = if is_above { with_term } else { terms };
         });
         // Another thread has read the entry that this one overwrites.
         team.barrier();
-        if is_real {
-            b[[seat.matrix, seat.row, side]] = x * inverse;
+        if !is_real {
+            return SUCCESS;
         }
-        of_solution(seat.matrix, !is_real | (diagonal.has_finite_parts() & (x * inverse).has_finite_parts()))
+        let solved = x * inverse;
+        b[[seat.matrix, seat.row, side]] = solved;
+
+        // If the side has drowned, the row with the largest terms is suspect by a wide margin, which needs no exchange.
+        let is_suspect = T::Real::of(4.0 * ROUNDINGS * T::ROUNDING) * (terms + magnitude(x)) > mean_side;
+        if is_suspect {
+            suspects.atomic_max(seat.matrix, 1);
+        }
+        let of_diagonal = of_solve(seat.matrix, check_divisor(diagonal, T::Real::of(0.0), seat.row));
+        let failure = earlier(of_diagonal, of_solution(seat.matrix, solved.has_finite_parts()));
+        earlier(failure, of_suspicion(count, is_suspect))
     });
-    first_of_teams(q, "batched lu solve", staging.teams(count, sides), solve)
+    let report = first_of_teams(q, "batched lu solve", staging.teams(count, sides), solve)?;
+    let judge = kernel!(|m: usize| {
+        if suspects[m] == 0 {
+            return SUCCESS;
+        }
+        let entry = |i: usize, j: usize| factors[[m, i, j]];
+        let has_drowned = (0..sides).any(|side| drowns_in_lu(Thread, n, entry, |i| b[[m, i, side]]));
+        of_pivots(m, check_drowning(Thread, has_drowned, n, entry))
+    });
+    review(q, report, count, judge)
 }
