@@ -1,6 +1,6 @@
 //! The operations on single numbers that all routines share, so that they round alike.
 
-use crate::Scalar;
+use crate::scalar::Scalar;
 use granum::{Number, Real, device};
 
 #[device]

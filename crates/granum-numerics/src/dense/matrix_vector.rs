@@ -3,7 +3,8 @@
 use super::arithmetic::{conjugate_if, multiply_add, zero};
 use super::operand::{Operand, is_row_major, part, require_shape};
 use super::tiles::Factors;
-use crate::{Launcher, Scalar};
+use crate::launcher::Launcher;
+use crate::scalar::Scalar;
 use granum::{Result, prelude::*};
 
 /// A row of at least this many entries keeps a whole team busy.

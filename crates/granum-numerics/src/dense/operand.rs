@@ -1,6 +1,7 @@
 //! The matrices that BLAS reads, and the checks of shapes.
 
-use crate::{Scalar, error::invalid};
+use crate::error::invalid;
+use crate::scalar::Scalar;
 use granum::{Array, Element, Result, Slice, SliceMut, View};
 use std::ops::Range;
 

@@ -4,7 +4,10 @@ use super::arithmetic::from_real;
 use super::library;
 use super::operand::{Operand, Triangle, require_shape};
 use super::tiles::{self, Factors, Region};
-use crate::{Engine, Launcher, Scalar, error::invalid};
+use crate::engine::Engine;
+use crate::error::invalid;
+use crate::launcher::Launcher;
+use crate::scalar::Scalar;
 use granum::{Queue, Result, View};
 
 /// `c = alpha * a * b + beta * c`. If `beta` is zero, `c` is not read.

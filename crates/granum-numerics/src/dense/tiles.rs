@@ -6,7 +6,8 @@
 use super::arithmetic::{conjugate_if, from_real, multiply_add, zero};
 use super::operand::{Operand, Triangle, is_row_major};
 use super::small::{Unrolled, Workers};
-use crate::{Launcher, Scalar};
+use crate::launcher::Launcher;
+use crate::scalar::Scalar;
 use granum::{Result, device, prelude::*};
 use std::array;
 

@@ -7,7 +7,9 @@ use super::arithmetic::{conjugate_if, multiply_add, one, reciprocal, zero};
 use super::matrix_vector::gemv;
 use super::operand::{Operand, Side, Triangle, Triangular, axes, require_shape};
 use super::{gemm_kernel, library, scal};
-use crate::{Engine, Scalar, error::numerical};
+use crate::engine::Engine;
+use crate::error::numerical;
+use crate::scalar::Scalar;
 use granum::{Result, prelude::*};
 
 /// The largest triangle that is not halved.

@@ -2,7 +2,9 @@
 
 use super::arithmetic::{magnitude, zero};
 use super::operand::require_shape;
-use crate::{Launcher, Scalar, error::numerical};
+use crate::error::numerical;
+use crate::launcher::Launcher;
+use crate::scalar::Scalar;
 use granum::{Result, prelude::*};
 
 fn require_same_shape<T: Scalar, const N: usize>(routine: &str, x: &View<T, N>, y: &View<T, N>) -> Result<()> {

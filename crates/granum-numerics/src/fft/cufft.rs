@@ -4,10 +4,10 @@
 
 use super::lines::{Direction, memory_order};
 use super::room::Room;
-use crate::Complex;
 use cudarc::cufft::result::{self as library, CufftError};
 use cudarc::cufft::sys::{self, cufftHandle, cufftType, cufftType_t::*};
 use granum::{Error, ErrorKind, Foreign, Result, prelude::*};
+use num_complex::Complex;
 use std::sync::LazyLock;
 
 /// The most axes that cuFFT transforms at once.

@@ -2,7 +2,7 @@
 
 use super::Precision;
 use super::plan::{check_axes, check_shape};
-use crate::Launcher;
+use crate::launcher::Launcher;
 use granum::{Result, device, prelude::*};
 
 /// The frequency of element `index` in the complex transform of `len` samples that lie `spacing` apart, in cycles per

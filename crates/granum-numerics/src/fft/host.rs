@@ -6,8 +6,8 @@
 #![allow(unsafe_code)]
 
 use super::lines::{ACROSS, ALONG, Direction, LineEngine, Lines, is_interleaved};
-use crate::Complex;
 use granum::{Foreign, Result, prelude::*};
+use num_complex::Complex;
 use realfft::RealFftPlanner;
 use rustfft::{FftDirection, FftNum, FftPlanner};
 use std::slice;

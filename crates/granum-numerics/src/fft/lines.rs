@@ -4,8 +4,8 @@
 //! each is compiled once. The last axis is transformed. The other three are the *batch*, from the slowest in memory to
 //! the fastest.
 
-use crate::Complex;
 use granum::{Result, prelude::*};
+use num_complex::Complex;
 use std::array;
 use std::cmp::Reverse;
 use std::ops::Range;

@@ -3,9 +3,10 @@
 use super::Precision;
 use super::lines::Direction::{self, Forward, Inverse};
 use super::transform::Transformer;
+use crate::engine::Engine;
 use crate::error::invalid;
-use crate::{Complex, Engine};
 use granum::{Result, prelude::*};
+use num_complex::Complex;
 use std::fmt;
 
 /// Which direction divides by `n`, the product of the transformed extents. With each, the inverse undoes the forward

@@ -1,7 +1,8 @@
 //! The two types of floats, and the engines that are compiled for them.
 
 use super::lines::LineEngine;
-use crate::{Engine, Scalar};
+use crate::engine::Engine;
+use crate::scalar::Scalar;
 use granum::{Queue, Real, device};
 
 /// `f32` or `f64`: the bound for generic code that makes transforms.

@@ -1,8 +1,8 @@
 //! Work arrays, which a plan keeps between its transforms because a new array costs a pass to clear.
 
 use super::lines::memory_order;
-use crate::Complex;
 use granum::{Result, prelude::*};
+use num_complex::Complex;
 
 pub struct Room<T: Real> {
     q: Queue,

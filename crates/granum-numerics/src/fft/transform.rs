@@ -6,8 +6,9 @@ use super::cufft::Cufft;
 use super::kernels::Paired;
 use super::lines::{Direction, LineEngine, Piece};
 use super::room::Room;
-use crate::{Complex, Engine};
+use crate::engine::Engine;
 use granum::{Result, prelude::*};
+use num_complex::Complex;
 
 /// Its methods take views that are not empty and whose shapes agree, and multiply their results by `scale`.
 pub struct Transformer<T: Precision> {

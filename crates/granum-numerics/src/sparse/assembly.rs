@@ -4,7 +4,8 @@ use super::Csr;
 use super::csr::{check_one_each, check_values};
 use super::pattern::{Pattern, check_size};
 use crate::error::invalid;
-use crate::{Launcher, Scalar};
+use crate::launcher::Launcher;
+use crate::scalar::Scalar;
 use granum::{Arrays, Result, device, prelude::*};
 
 /// Which triplets make up each entry of a matrix. With it, [`Csr::refill`] takes new values in one pass.

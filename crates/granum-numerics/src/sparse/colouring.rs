@@ -6,8 +6,8 @@
 
 use super::Csr;
 use super::pattern::Pattern;
-use crate::Scalar;
 use crate::error::invalid;
+use crate::scalar::Scalar;
 use granum::{Bins, Result, Slice, device, prelude::*};
 
 /// The colour of a row that has none yet.

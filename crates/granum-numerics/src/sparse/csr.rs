@@ -2,8 +2,8 @@
 
 use super::pattern::Pattern;
 use super::schedule::Schedule;
-use crate::Scalar;
 use crate::error::invalid;
+use crate::scalar::Scalar;
 use granum::{Arrays, Body, Kernel, Result, device, prelude::*};
 use std::fmt::Debug;
 use std::ops::Range;

@@ -3,7 +3,8 @@
 use super::Csr;
 use super::schedule::{IN_FLIGHT, LONG_ROW, MOST_LANES, Method};
 use crate::error::invalid;
-use crate::{Launcher, Scalar};
+use crate::launcher::Launcher;
+use crate::scalar::Scalar;
 use granum::{Body, Dynamic, Kernel, Order, Result, device, prelude::*};
 use std::array;
 

@@ -11,8 +11,8 @@
 use super::assembly::{key, row_of_key};
 use super::pattern::{Pattern, check_size};
 use super::{Assembly, Csr};
-use crate::Scalar;
 use crate::error::invalid;
+use crate::scalar::Scalar;
 use granum::{Dynamic, Result, device, prelude::*};
 use std::ops::Range;
 

@@ -2,7 +2,7 @@
 
 use super::Csr;
 use super::pattern::Pattern;
-use crate::Scalar;
+use crate::scalar::Scalar;
 use granum::{Result, prelude::*};
 
 impl Pattern {

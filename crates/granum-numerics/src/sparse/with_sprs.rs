@@ -2,7 +2,7 @@
 
 use super::Csr;
 use super::pattern::check_size;
-use crate::Scalar;
+use crate::scalar::Scalar;
 use granum::{Result, prelude::*};
 use sprs::{CsMat, CsMatViewI, SpIndex};
 

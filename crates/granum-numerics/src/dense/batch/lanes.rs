@@ -1,9 +1,9 @@
 //! LU with a matrix in the registers of each index, which on a CPU is a lane. Each is extended to the order `N`.
 
 use super::report::{Report, SUCCESS, earlier, of_pivots, of_solve};
-use crate::Scalar;
 use crate::dense::arithmetic::{one, zero};
 use crate::dense::small::{self, Unrolled, Workers};
+use crate::scalar::Scalar;
 use granum::{Result, device, prelude::*};
 use std::array;
 

@@ -10,7 +10,8 @@ use super::report::{conclude, of_pivots, of_solve};
 use super::{lanes, warps};
 use crate::dense::operand::require_shape;
 use crate::dense::small::{self};
-use crate::{Scalar, error::invalid};
+use crate::error::invalid;
+use crate::scalar::Scalar;
 use granum::{Result, prelude::*};
 
 /// Calls a function of `warps` with the least capacity that holds the order. The steps are finest where a matrix has

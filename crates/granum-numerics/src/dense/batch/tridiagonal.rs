@@ -1,10 +1,10 @@
 //! Tridiagonal systems, by elimination with partial pivoting. Each index takes one system.
 
 use super::report::{SUCCESS, conclude, earlier, of_pivots, of_solution, of_suspicion, review};
-use crate::Scalar;
 use crate::dense::arithmetic::{is_weak, largest_part, magnitude, multiply_add, reciprocal, zero};
 use crate::dense::operand::{is_row_major, require_shape};
 use crate::dense::small::{Cause, Failure, check_divisor, pivot_size};
+use crate::scalar::Scalar;
 use granum::{Result, device, prelude::*};
 
 /// A right-hand side must exceed this many roundings of the terms that add up to it. They are only three, and the

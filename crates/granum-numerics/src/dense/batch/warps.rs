@@ -6,12 +6,12 @@
 //! Matrices come and go through scratch, so that memory is read in its own order whatever the layout.
 
 use super::report::{Report, SUCCESS, earlier, first_of_teams, of_pivots, of_solution, of_solve, of_suspicion, review};
-use crate::Scalar;
 use crate::dense::arithmetic::{magnitude, multiply_add, reciprocal, zero};
 use crate::dense::operand::spacings;
 use crate::dense::small::{
     ROUNDINGS, Thread, Unrolled, Workers, check_divisor, check_drowning, drowns_in_lu, pivot_size,
 };
+use crate::scalar::Scalar;
 use granum::{Result, Warp, device, prelude::*};
 use std::array;
 

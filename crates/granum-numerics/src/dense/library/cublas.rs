@@ -6,11 +6,12 @@ use super::is_type;
 use crate::dense::operand::{Operand, Triangle, Triangular, axes};
 use crate::dense::tiles::{Factors, Region};
 use crate::dense::triangular::Action;
-use crate::{Complex, Scalar};
+use crate::scalar::Scalar;
 use cudarc::cublas::sys::{self, cublasHandle_t, cublasStatus_t};
 use cudarc::cublas::sys::{cublasDiagType_t::*, cublasFillMode_t::*, cublasOperation_t::*, cublasSideMode_t::*};
 use cudarc::cublas::{result, result::CublasError};
 use granum::{Error, ErrorKind, Foreign, Queue, Result, View};
+use num_complex::Complex;
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::{ffi::c_int, ptr};
 

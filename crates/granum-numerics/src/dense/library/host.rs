@@ -7,11 +7,12 @@ use crate::dense::arithmetic::{from_real, one, zero};
 use crate::dense::operand::{Operand, Triangle, Triangular, is_row_major};
 use crate::dense::tiles::{Factors, Region};
 use crate::dense::{scal, triangular::Action};
-use crate::{Complex, Scalar};
+use crate::scalar::Scalar;
 use faer::linalg::matmul::triangular::{BlockStructure, matmul_with_conj};
 use faer::linalg::triangular_solve as solve;
 use faer::{Accum, Conj, MatMut, MatRef, Par, traits::ComplexField};
 use granum::{Foreign, Result, prelude::*};
+use num_complex::Complex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::{any::Any, process, sync::Mutex};
 

@@ -12,7 +12,7 @@ mod host;
 use super::operand::{Operand, Triangular};
 use super::tiles::{Factors, Region};
 use super::triangular::Action;
-use crate::Scalar;
+use crate::scalar::Scalar;
 use granum::{Queue, Result, View};
 
 /// If `region` is a triangle, `b` is the transpose or the adjoint of `a`.

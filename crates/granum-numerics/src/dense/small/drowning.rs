@@ -6,8 +6,8 @@
 
 use super::failure::{pivot_size, require};
 use super::{Cause, Failure, Matrix, Workers};
-use crate::Scalar;
 use crate::dense::arithmetic::{is_weak, largest_part, magnitude, multiply_add, zero};
+use crate::scalar::Scalar;
 use granum::{Number, Real, device};
 
 /// A right-hand side must exceed this many roundings of the terms that add up to it.

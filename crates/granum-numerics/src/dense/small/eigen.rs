@@ -6,8 +6,8 @@
 use super::failure::{check_finite, require};
 use super::matrix::{assert_shape, exchange};
 use super::{Cause, Failure, MatrixMut, Workers};
-use crate::Scalar;
 use crate::dense::arithmetic::{divided, from_real, largest_part, one, zero};
+use crate::scalar::Scalar;
 use granum::{Number, Real, device};
 
 /// Convergence is quadratic, and seldom takes ten.

@@ -5,8 +5,8 @@ use super::failure::{check_divisor, check_finite, pivot_size, require};
 use super::matrix::{assert_shape, exchange};
 use super::substitution::{Form, substitute};
 use super::{Cause, Failure, Matrix, MatrixMut, Workers};
-use crate::Scalar;
 use crate::dense::arithmetic::{from_real, is_noise, magnitude, multiply_add, reciprocal};
+use crate::scalar::Scalar;
 use granum::{Number, Real, device};
 
 /// Factors the square matrix `a` with partial pivoting, as LAPACK's `getrf` does.

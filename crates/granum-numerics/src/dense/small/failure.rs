@@ -4,8 +4,8 @@
 //! cost all others their straight code.
 
 use super::{Matrix, Workers};
-use crate::Scalar;
 use crate::dense::arithmetic::{is_noise, magnitude, reciprocal};
+use crate::scalar::Scalar;
 use granum::{Element, Number, Real, device};
 use std::fmt;
 

@@ -5,8 +5,8 @@ use super::failure::{check_divisor, check_finite};
 use super::matrix::assert_shape;
 use super::substitution::{Form, substitute};
 use super::{Failure, Matrix, MatrixMut, Workers};
-use crate::Scalar;
 use crate::dense::arithmetic::{divided, from_real, largest_part, magnitude, multiply_add, reciprocal, zero};
+use crate::scalar::Scalar;
 use granum::{Number, Real, device};
 
 /// Factors `a`, which has at least as many rows as columns, into `Q * R`, as LAPACK's `geqrf` does.

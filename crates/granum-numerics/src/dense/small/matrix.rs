@@ -1,8 +1,8 @@
 //! What can serve as a small matrix, and products of those.
 
 use super::Workers;
-use crate::Scalar;
 use crate::dense::arithmetic::{multiply_add, one, zero};
+use crate::scalar::Scalar;
 use granum::{Array, Element, Scratch, Slice, SliceMut, device};
 
 /// What a [`Matrix`] can hold: a [`Scalar`], or the `u32` of a pivot.

@@ -3,8 +3,8 @@
 use super::failure::{check_divisor, check_finite};
 use super::matrix::assert_shape;
 use super::{Failure, Matrix, MatrixMut, Workers};
-use crate::Scalar;
 use crate::dense::arithmetic::{multiply_add, reciprocal};
+use crate::scalar::Scalar;
 use granum::{Number, device};
 
 /// The triangular matrix of a system.

@@ -7,10 +7,10 @@ use super::butterfly::{conjugate, times, weighted};
 use super::roots::{roots, upload};
 use super::smooth::{Smooth, radices};
 use super::{Weights, weights};
-use crate::Complex;
 use crate::fft::lines::{Direction, Lines, with_length};
 use crate::fft::room::Room;
 use granum::{Result, prelude::*};
+use num_complex::Complex;
 
 pub struct Bluestein<T: Real> {
     q: Queue,

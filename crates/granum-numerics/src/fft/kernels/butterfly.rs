@@ -2,8 +2,8 @@
 //!
 //! `from_fn` is unrolled before any compiler sees it, so each index here is a constant.
 
-use crate::Complex;
 use granum::{Real, device};
+use num_complex::Complex;
 use std::array::from_fn;
 use std::f64::consts::FRAC_1_SQRT_2;
 

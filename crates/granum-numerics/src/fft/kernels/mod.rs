@@ -21,9 +21,9 @@ mod tile;
 
 use super::lines::{ALONG, Direction, LineEngine, Lines, with_length};
 use super::room::Room;
-use crate::Complex;
 use bluestein::Bluestein;
 use granum::{Result, prelude::*};
+use num_complex::Complex;
 pub use paired::Paired;
 use pass::Pass;
 use smooth::Smooth;

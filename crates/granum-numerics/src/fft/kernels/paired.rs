@@ -3,10 +3,10 @@
 //! The signal is *paired*: element `j` of a line holds its samples `2j` and `2j + 1`.
 
 use super::real::{self, tangled, untangled};
-use crate::Complex;
 use crate::fft::lines::{Direction, LineEngine, Lines, with_length};
 use crate::fft::room::Room;
 use granum::{Result, prelude::*};
+use num_complex::Complex;
 
 pub struct Paired<T: Real> {
     q: Queue,

@@ -5,9 +5,9 @@ use super::real::{tangled, untangled};
 use super::roots::upload;
 use super::tile::{BATCH, RADIX_BITS, Tiling};
 use super::{Weights, weights};
-use crate::Complex;
 use crate::fft::lines::{ALONG, Direction, Lines, is_host, is_interleaved};
 use granum::{Result, prelude::*};
+use num_complex::Complex;
 
 /// A tile of short rows has this many bytes, so that several teams share a processor and hide each other's waits.
 const USUAL_TILE: usize = 32 << 10;

@@ -7,9 +7,9 @@
 
 use super::butterfly::{conjugate, minus, plus, times, times_minus_i, weighted};
 use super::roots::{roots, upload};
-use crate::Complex;
 use crate::fft::lines::{ALONG, Lines};
 use granum::{Result, device, prelude::*};
+use num_complex::Complex;
 
 /// An element of the real signal's spectrum, from those of the complex transform at its frequency and the opposite one.
 #[device]

@@ -1,7 +1,7 @@
 //! Tables of roots of unity, which have the same bits on every host.
 
-use crate::Complex;
 use granum::{Result, device, prelude::*};
+use num_complex::Complex;
 use std::f64::consts::FRAC_PI_2;
 
 /// `exp(-2πi turns / period)` for each of the numbers, which must be below the period.

@@ -8,10 +8,10 @@ use super::pass::{Pass, longest_row};
 use super::roots::{roots, upload};
 use super::tile::powers;
 use super::weights;
-use crate::Complex;
 use crate::fft::lines::{Direction, Lines, is_interleaved};
 use crate::fft::room::Room;
 use granum::{Result, prelude::*};
+use num_complex::Complex;
 
 /// The bits of the largest radix.
 const STAGE_BITS: u32 = 4;

@@ -8,8 +8,8 @@
 //! Apart from that of `position`, no `min` or `max` here changes a result. They let Granum prove its checks needless.
 
 use super::butterfly::*;
-use crate::Complex;
 use granum::{device, prelude::*};
+use num_complex::Complex;
 use std::array::from_fn;
 
 /// The elements that a thread loads at once, so that they wait for memory together.

@@ -5,7 +5,7 @@ mod lines;
 mod write;
 
 use super::Csr;
-use crate::Scalar;
+use crate::scalar::Scalar;
 use granum::{Result, prelude::*};
 use header::Header;
 pub use header::{Field, Symmetry};

@@ -1,8 +1,8 @@
 //! Writes a matrix.
 
 use super::super::Csr;
-use crate::Scalar;
 use crate::error::invalid;
+use crate::scalar::Scalar;
 use granum::{Error, ErrorKind, Replacement, Result, prelude::*};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
