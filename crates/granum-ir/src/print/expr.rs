@@ -101,6 +101,13 @@ pub(super) fn expression(to: Val, expr: &Expr, dialect: Dialect, banks_constants
     format!("{} = {value};", operand(to))
 }
 
+/// The statement that assigns `a < b` or `a <= b` to `to`, in which the compiler knows nothing of `b`.
+pub(super) fn hidden_comparison(to: Val, op: BinaryOp, a: Val, b: Val) -> String {
+    let symbol = if op == BinaryOp::Lt { "<" } else { "<=" };
+    let ty = format!("{}{}", if b.ty.is_signed() { 'i' } else { 'u' }, b.ty.width());
+    format!("{} = {} {symbol} ({ty})hidden{}({});", operand(to), signed(a), b.ty.width().max(32), operand(b))
+}
+
 fn pick(to: Val, at: Val, options: &[Val]) -> String {
     let name = operand(to);
     let at = operand(at);

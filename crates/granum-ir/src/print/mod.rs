@@ -7,13 +7,18 @@
 mod dialect;
 mod expr;
 mod origin;
+mod related;
 
 pub use dialect::{Dialect, MAX_PARAMETERS, OFFSET_BITS, buffers};
 pub use origin::{ENTRY, entry, plain_name};
 
-use crate::ir::{Address, AtomicOp, Base, Instruction, Location, Parameter, Program, Role, Scalar, Stmt, Val, walk};
+use crate::ir::{
+    Address, AtomicOp, Base, Expr, Instruction, Location, Parameter, Program, Role, Scalar, Stmt, Val, walk,
+};
 use crate::legalise::layout::{is_fault_flag, word};
-use expr::{banks_constants, c_type, expression, from_bits, operand, signed, to_bits};
+use expr::{banks_constants, c_type, expression, from_bits, hidden_comparison, operand, signed, to_bits};
+use related::related_comparisons;
+use std::collections::HashSet;
 
 /// Clang allows 256 levels of brackets. Branches that are deeper than this are printed as jumps, which need none.
 const DEEPEST_BRACES: usize = 64;
@@ -65,7 +70,9 @@ fn signature(program: &Program, dialect: Dialect) -> (Vec<String>, Vec<String>) 
 
 pub fn print(program: &Program, dialect: Dialect) -> String {
     let banks = banks_constants(program, dialect);
-    let mut printer = Printer { text: dialect.prelude().into(), depth: 0, jumps: 0, dialect, banks, program, at: None };
+    let related = related_comparisons(program);
+    let text = dialect.prelude().into();
+    let mut printer = Printer { text, depth: 0, jumps: 0, dialect, banks, related, program, at: None };
     let (list, opening) = signature(program, dialect);
     printer.line(format!("\n#define WARP {}\n#define THREADS {}", program.warp, program.threads));
     printer.at = program.origin.as_ref().map(|origin| origin.start);
@@ -108,6 +115,7 @@ struct Printer<'a> {
     dialect: Dialect,
     /// Whether long constants go to constant memory.
     banks: bool,
+    related: HashSet<Val>,
     program: &'a Program,
     /// The source line of what is printed, if the program has an origin.
     at: Option<Location>,
@@ -170,6 +178,9 @@ impl Printer<'_> {
         for stmt in body {
             self.at = origin::location(self.program, stmt).or(self.at);
             match stmt {
+                Stmt::Let(to, Expr::Binary(op, a, b)) if self.related.contains(to) => {
+                    self.line(hidden_comparison(*to, *op, *a, *b))
+                }
                 Stmt::Let(to, expr) => self.line(expression(*to, expr, self.dialect, self.banks)),
                 Stmt::Set(local, at, value) => {
                     self.line(format!("{}[{}] = {};", local.id, operand(*at), operand(*value)))

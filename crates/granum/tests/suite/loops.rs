@@ -154,3 +154,61 @@ fn an_index_may_be_far_from_its_variable() {
         Ok(())
     });
 }
+
+/// NVIDIA's compiler would drop trips of these loops, or their way out, or the wrapping of their sums.
+#[test]
+fn a_loop_may_end_on_the_order_of_related_integers() {
+    macro_rules! check {
+        ($q:ident, $($ty:ty),*) => {$(
+            let edges = [0, 2, 9, <$ty>::MAX - 1, <$ty>::MAX, <$ty>::MIN, <$ty>::MIN + 2, !1, !0];
+            let starts = upload($q, "starts", &edges)?;
+            let trips = std::hint::black_box(5 as $ty);
+            let mut seen = Array::<u64, 3>::zeros($q, "seen", [edges.len(), 4, 5])?;
+            let walk = kernel!(|i: usize| {
+                let a = starts[i];
+                for j in 0..trips {
+                    let Some(x) = a.checked_add(j) else { break };
+                    seen[[i, 0, j as usize]] = x as u64 ^ 77;
+                }
+                for j in 0..trips {
+                    let x = a.wrapping_sub(j);
+                    if x > a.wrapping_add(1) {
+                        break;
+                    }
+                    seen[[i, 1, j as usize]] = x as u64 ^ 77;
+                }
+                for j in 0..trips {
+                    let x = a.wrapping_add(j);
+                    if x < a.wrapping_sub(1) {
+                        break;
+                    }
+                    seen[[i, 2, j as usize]] = x as u64 ^ 77;
+                }
+                let mut x = a;
+                let mut j = 0;
+                while j < trips && x <= a {
+                    seen[[i, 3, j as usize]] = x as u64 ^ 77;
+                    x = x.wrapping_sub(3);
+                    j += 1;
+                }
+            });
+            $q.parallel_for("walk", 0..edges.len(), walk)?;
+            let mut expected = Vec::new();
+            for a in edges {
+                let mut row = |step: $ty, stays: &dyn Fn($ty) -> bool| {
+                    let walked = (0..trips).map(|j| a.wrapping_add(j.wrapping_mul(step))).take_while(|&x| stays(x));
+                    expected.extend(walked.map(|x| x as u64 ^ 77).chain([0; 5]).take(5));
+                };
+                row(1, &|x| x >= a);
+                row(!0, &|x| x <= a.wrapping_add(1));
+                row(1, &|x| x >= a.wrapping_sub(1));
+                row(!2, &|x| x <= a);
+            }
+            assert_eq!(seen.to_vec()?, expected, "{}", stringify!($ty));
+        )*};
+    }
+    each_device(|q| {
+        check!(q, u8, i16, u32, i32, u64, i64);
+        Ok(())
+    });
+}

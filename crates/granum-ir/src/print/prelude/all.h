@@ -21,6 +21,15 @@ EXTREMES(f64, as_double, as_ulong)
 #define UNMERGED(value, T, constraint, array)
 #endif
 
+// The same value, of which NVIDIA's compiler knows nothing. It miscounts the trips of a loop that compares related integers.
+#ifdef PTX
+INLINE u32 hidden32(u32 x) { asm("" : "+r"(x)); return x; }
+INLINE u64 hidden64(u64 x) { asm("" : "+l"(x)); return x; }
+#else
+#define hidden32(x) (x)
+#define hidden64(x) (x)
+#endif
+
 // ptxas takes a loop with a volatile load for a wait on other threads, and lets a warp fall apart in it. A plain load
 // behind a fence is as fresh, because the fence empties the processor's cache. The sleep gives the rest of the warp a turn,
 // in which one of its threads may have the fault.
