@@ -16,14 +16,14 @@ const GRANUM: Layers = &[
     &["backend"],
     &["discovery", "queue"],
     &["policy", "array", "team", "pattern", "copy", "soa"],
-    &["algorithm", "container", "math", "random", "interop"],
+    &["algorithm", "container", "math", "random", "interop", "tape"],
 ];
 
 const GRANUM_IR: Layers = &[
     &["source", "elementary"],
     &["ir"],
     &["lower"],
-    &["pass"],
+    &["pass", "derivative"],
     &["prove"],
     &["legalise", "vectorise"],
     &["print", "interpret"],

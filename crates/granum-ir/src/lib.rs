@@ -8,6 +8,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod derivative;
 pub mod elementary;
 pub mod interpret;
 pub mod ir;

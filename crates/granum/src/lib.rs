@@ -50,6 +50,7 @@ mod reducer;
 mod settings;
 mod soa;
 mod sync;
+mod tape;
 mod team;
 mod work;
 
@@ -77,6 +78,7 @@ pub use random::Rng;
 pub use reducer::exact::{ExactSum, ExactTotal};
 pub use reducer::{All, Any, BitAnd, BitOr, Location, Max, MaxLoc, Min, MinLoc, Product, Reducer, Sum};
 pub use soa::{HostSoa, HostSoaMut, Row, Soa, SoaView};
+pub use tape::{Gradients, Point, Rule, Tangents, Tape, Variables, check_gradient};
 pub use team::{Grid, Nested, Scratch, Simd, Team, Warp, simd};
 
 /// Makes a [`Kernel`] of a closure.

@@ -21,6 +21,7 @@ use crate::language::caller::Caller;
 use crate::language::special::Function;
 use crate::language::witness::{self, Call, Describe};
 use granum_ir::source::{Intrinsic, Math, Receiver, UnaryOp};
+use granum_macros::{builtin, device};
 
 /// Defines each function and its twin.
 macro_rules! functions {
@@ -102,4 +103,41 @@ functions! {
     /// The modified Bessel function of the second kind and order 1, within 5 ulp. It is ∞ at zero, and NaN below.
     #[doc(alias = "cyl_bessel_k1")]
     fn bessel_k1 = BesselK1;
+}
+
+/// Gives `value`, and tells a [`Tape`](crate::Tape) that its derivative by each input is the slope beside it.
+///
+/// The tape does not look at how the value and the slopes were computed. With no inputs the value is a constant to it.
+///
+/// ```
+/// use granum::math::with_derivative;
+///
+/// /// The root of `y³ + y = x`.
+/// #[granum::device]
+/// fn root(x: f64) -> f64 {
+///     let mut y = 0.0;
+///     for _ in 0..40 {
+///         y -= (y * y * y + y - x) / (3.0 * y * y + 1.0);
+///     }
+///     with_derivative(y, [(x, 1.0 / (3.0 * y * y + 1.0))])
+/// }
+/// assert_eq!(root(2.0), 1.0);
+/// ```
+#[doc(alias("custom_jvp", "stop_gradient", "detach"))]
+#[device]
+pub fn with_derivative<T: Real, const K: usize>(value: T, slopes: [(T, T); K]) -> T {
+    let mut linear = T::ZERO;
+    for (input, slope) in slopes {
+        linear += Derivative::carry(slope, T::ZERO) * input;
+    }
+    Derivative::carry(value, linear)
+}
+
+struct Derivative;
+
+impl Derivative {
+    #[builtin(Carry)]
+    fn carry<T: Real>(value: T, _other: T) -> T {
+        value
+    }
 }

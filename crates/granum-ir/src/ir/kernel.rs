@@ -81,8 +81,16 @@ pub struct Array {
     pub element_size: usize,
     /// In bytes.
     pub narrowest_scalar: usize,
+    /// The offset in an element and the type of each float. Only a kernel that is lowered for derivatives lists them.
+    pub floats: Vec<(usize, Scalar)>,
     pub rank: usize,
     pub written: bool,
+}
+
+impl Array {
+    pub fn is_scratch(&self) -> bool {
+        matches!(self.home, Home::Scratch { .. })
+    }
 }
 
 #[derive(Clone)]
@@ -414,6 +422,32 @@ pub fn walk_deep<'a>(body: &'a [Stmt<Effect>], visit: &mut dyn FnMut(&'a Stmt<Ef
 }
 
 impl Kernel {
+    /// One that does nothing.
+    pub(crate) fn empty(start: Location) -> Kernel {
+        Kernel {
+            body: Func { parameters: Vec::new(), body: Vec::new(), results: Vec::new() },
+            is_team: false,
+            reduction: None,
+            output: None,
+            finish: None,
+            fast_math: false,
+            words: 0,
+            stack_bytes: 0,
+            arrays: Table::new(),
+            accesses: Table::new(),
+            sites: Table::new(),
+            tallies: Vec::new(),
+            uploads: Vec::new(),
+            steps: Vec::new(),
+            pins_written: false,
+            locals: Table::new(),
+            definitions: Table::new(),
+            start,
+            locations: Table::new(),
+            analysis: Analysis::default(),
+        }
+    }
+
     pub fn functions(&self) -> impl Iterator<Item = &Func> {
         let reduction = self.reduction.iter().flat_map(Reduction::functions);
         [&self.body].into_iter().chain(&self.output).chain(&self.finish).chain(reduction)

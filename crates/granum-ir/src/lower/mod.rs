@@ -81,6 +81,8 @@ pub struct Request {
     pub fast_math: bool,
     /// Whether the code that lowering takes for unreachable is to fault. Otherwise it does nothing.
     pub traps: bool,
+    /// Whether the kernel is to be differentiated, and never to run. Its exact sums are then plain ones.
+    pub for_derivatives: bool,
     /// The `impl`s that every kernel can use.
     pub entries: Entries,
 }
@@ -133,6 +135,7 @@ struct Lowerer<'a> {
     b: &'a Builder<Effect>,
     frame: Frame,
     traps: bool,
+    for_derivatives: bool,
     depth: usize,
     at: Location,
     scope: Scope,
@@ -241,6 +244,7 @@ pub fn lower(request: &Request) -> Result<Kernel, Refusal> {
         b: &builder,
         frame,
         traps: request.traps,
+        for_derivatives: request.for_derivatives,
         depth: 0,
         at,
         scope: Scope::default(),
@@ -295,7 +299,8 @@ impl Lowerer<'_> {
             }
             false => (self.captured(&output.captures), output.describe),
         });
-        let reducer = request.reducer.as_ref().map(|(ty, reducer)| (self.captured(ty), reducer));
+        let admitted = request.reducer.as_ref().map(|(ty, reducer)| (ty, self.admit_reducer(reducer)));
+        let reducer = admitted.as_ref().map(|(ty, reducer)| (self.captured(ty), reducer));
         let target = request.target.as_ref().map(|ty| self.captured(ty));
 
         let functions = reducer.as_ref().map(|&(_, functions)| functions);

@@ -52,6 +52,7 @@ impl Lowerer<'_> {
                 (_, [Fact::Reducer(reducer)], rest) => {
                     let (state, closures) =
                         if rest.len() == 1 { (Value::unit(), rest) } else { (rest[0].clone(), &rest[1..]) };
+                    let reducer = &l.admit_reducer(reducer);
                     let reduction = l.reduction(state, reducer)?;
                     l.looped(&mut |l| {
                         l.nested(&spread, &closures[0], Some((reduction.clone(), reducer)), closures.get(1))

@@ -162,6 +162,7 @@ mod tests {
             is_stepped: false,
             fast_math: false,
             traps: false,
+            for_derivatives: false,
             entries: |_| {},
         };
         lower(&request).unwrap()

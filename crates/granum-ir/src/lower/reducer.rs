@@ -23,6 +23,11 @@ fn clear_exact(reducer: &Reducer, scalars: &mut [Val]) {
 }
 
 impl Lowerer<'_> {
+    /// The reducer as this kernel has it.
+    pub(super) fn admit_reducer(&self, reducer: &Reducer) -> Reducer {
+        if self.for_derivatives { Reducer { exact: Vec::new(), ..reducer.clone() } } else { reducer.clone() }
+    }
+
     pub(super) fn state_scalars(&self, reducer: &Reducer) -> Lowered<Vec<Scalar>> {
         let types = [&reducer.value].into_iter().chain(reducer.exact.iter().map(|exact| &exact.accumulator));
         Ok(types.map(|ty| self.scalars_of(ty)).collect::<Lowered<Vec<_>>>()?.concat())

@@ -21,7 +21,7 @@ impl Lowerer<'_> {
         let target = self.captured_view(target);
         let fields = self.captured(fields);
         let limbs = (!reducer.exact.is_empty()).then(|| self.captured_view(&Type::tallies()));
-        Scatter { target, fields, reducer: reducer.clone(), limbs }
+        Scatter { target, fields, reducer: self.admit_reducer(reducer), limbs: limbs.filter(|_| !self.for_derivatives) }
     }
 
     pub(super) fn scatter(&mut self, scatter: &Scatter, index: &Value, value: Value) -> Lowered {

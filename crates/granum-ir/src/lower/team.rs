@@ -30,6 +30,7 @@ impl Lowerer<'_> {
                 Ok(self.choose(b.is(rank, 0), &arguments[2], &identity))
             }
             ("reduce" | "scan", [Fact::Reducer(reducer)]) => {
+                let reducer = &self.admit_reducer(reducer);
                 let reduction = self.reduction(arguments[1].clone(), reducer)?;
                 let exchange = if name == "scan" { Exchange::Scan(reduction) } else { Exchange::Reduce(reduction) };
                 let state = self.widen(reducer, arguments[2].clone())?;

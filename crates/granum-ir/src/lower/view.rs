@@ -88,6 +88,7 @@ impl Lowerer<'_> {
             home,
             element_size: *element_size,
             narrowest_scalar,
+            floats: scalars.into_iter().filter(|(_, scalar)| self.for_derivatives && scalar.is_float()).collect(),
             rank: *rank,
             written: false,
         });

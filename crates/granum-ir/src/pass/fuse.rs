@@ -33,8 +33,8 @@ pub fn fuse(first: &Kernel, second: &'static Kernel, shared: &Table<ArrayId, Opt
     let mut renamer = Renamer::after(first);
     for (own, array) in second.arrays.enumerate() {
         let start = second.first_word(own);
-        let id =
-            shared[own].unwrap_or_else(|| arrays.push(Array { home: Home::Captured(first.words + start), ..*array }));
+        let id = shared[own]
+            .unwrap_or_else(|| arrays.push(Array { home: Home::Captured(first.words + start), ..array.clone() }));
         arrays[id].written |= array.written;
         renamer.arrays.push(id);
         if shared[own].is_some() {

@@ -18,6 +18,8 @@ pub enum Intrinsic {
     Unary(UnaryOp),
     Binary(BinaryOp),
     MulAdd,
+    /// The first operand, with the derivative of the second.
+    Carry,
     /// The wrapped result, and whether it overflowed.
     Overflowing(BinaryOp),
     /// The first operand to the power of a `u32`, by the multiplications that Rust makes.

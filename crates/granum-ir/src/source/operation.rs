@@ -42,6 +42,8 @@ pub enum BinaryOp {
     Atan2,
     Hypot,
     CopySign,
+    /// The first operand, with the derivative of the second. No back end sees it.
+    Carry,
 }
 
 macro_rules! math {
@@ -138,6 +140,7 @@ macro_rules! float_operations {
                 BinaryOp::Atan2 => Elementary::atan2(a, b),
                 BinaryOp::Hypot => Elementary::hypot(a, b),
                 BinaryOp::CopySign => a.copysign(b),
+                BinaryOp::Carry => a,
                 BinaryOp::Eq => return (a == b).into(),
                 BinaryOp::Ne => return (a != b).into(),
                 BinaryOp::Lt => return (a < b).into(),

@@ -11,7 +11,7 @@ use crate::queue::{Event, Queue};
 use crate::sync::lock;
 use crate::work::{Direction, Transfer};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, RwLockReadGuard};
 
 pub struct Allocation {
     pub(crate) label: Arc<str>,
@@ -32,6 +32,12 @@ pub struct Allocation {
     is_origin: bool,
     /// Set if a [scope](Queue::fused) has yet to give it valid values. A launch that is held may still fail.
     is_unwritten_in_scope: AtomicBool,
+    /// Whether it began as zeros.
+    was_zeroed: bool,
+    /// Grows with each write, so that a tape can tell whether the values are still those that it has seen.
+    changes: AtomicU64,
+    /// A tape reads with no borrow. It holds this meanwhile, and a write waits for that.
+    readers: OnceLock<RwLock<()>>,
     state: Mutex<State>,
 }
 
@@ -71,8 +77,9 @@ impl Allocation {
 
     #[inline]
     pub(crate) fn new(queue: &Queue, label: &str, bytes: usize, zeroed: bool) -> Result<Allocation> {
-        let allocation = Allocation::at(queue, label, queue.allocate(label, bytes, zeroed)?, bytes, Keeper::Queue);
+        let mut allocation = Allocation::at(queue, label, queue.allocate(label, bytes, zeroed)?, bytes, Keeper::Queue);
         allocation.is_unwritten_in_scope.store(queue.holds && !zeroed, Relaxed);
+        allocation.was_zeroed = zeroed;
         Ok(allocation)
     }
 
@@ -93,6 +100,9 @@ impl Allocation {
             keeper,
             is_origin: false,
             is_unwritten_in_scope: AtomicBool::new(false),
+            was_zeroed: false,
+            changes: AtomicU64::new(0),
+            readers: OnceLock::new(),
             state: Mutex::default(),
         };
         allocation.record(&mut Work::last_on(queue), true);
@@ -105,21 +115,60 @@ impl Allocation {
 
     /// Gives the allocation to an array or a `Soa`, which must [free](Self::free) it.
     #[inline]
-    pub(crate) fn into_origin(self, form: Form) -> *const Allocation {
-        let mut origin = Box::new(self);
-        origin.form = form;
-        origin.is_origin = true;
-        Box::into_raw(origin)
+    pub(crate) fn into_origin(mut self, form: Form) -> *const Allocation {
+        self.form = form;
+        self.is_origin = true;
+        Arc::into_raw(Arc::new(self))
+    }
+
+    /// Keeps the memory of a view alive, if that is the queue's.
+    ///
+    /// # Safety
+    /// `origin` must be that of a live view which a user has.
+    pub(crate) unsafe fn share(origin: *const Allocation) -> Arc<Allocation> {
+        // SAFETY: all such origins point into an `Arc`.
+        unsafe {
+            Arc::increment_strong_count(origin);
+            Arc::from_raw(origin)
+        }
+    }
+
+    pub(crate) fn is_imported(&self) -> bool {
+        self.keeper != Keeper::Queue
+    }
+
+    /// Whether it still holds the zeros that it began with.
+    pub(crate) fn is_all_zero(&self) -> bool {
+        self.was_zeroed && self.changes() == 0
+    }
+
+    pub(crate) fn changes(&self) -> u64 {
+        self.changes.load(Relaxed)
+    }
+
+    /// Must come before each write. Two threads may count as one, which still shows a change.
+    #[inline]
+    pub(crate) fn note_change(&self) {
+        self.changes.store(self.changes() + 1, Relaxed);
+        if let Some(readers) = self.readers.get() {
+            drop(readers.write());
+        }
+    }
+
+    /// Holds back every write that [`changes`](Self::changes) does not show afterwards. The first call must be made with a
+    /// borrow of what is to be read.
+    pub(crate) fn hold_writes(&self) -> RwLockReadGuard<'_, ()> {
+        self.readers.get_or_init(RwLock::default).read().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// # Safety
     /// `origin` must come from [`into_origin`](Self::into_origin), and every view of it must have ended.
     pub(crate) unsafe fn free(origin: *const Allocation) {
-        // SAFETY: as the caller promises. A launch that is held may have the origin, and is made before the box is.
+        // SAFETY: as the caller promises. A launch that is held may have the origin, and is made before that is freed.
         unsafe {
             // Its scope reports a failure.
             (*origin).queue.release().ok();
-            drop(Box::from_raw(origin.cast_mut()));
+            drop(Arc::from_raw(origin));
         }
     }
 
@@ -194,6 +243,9 @@ impl Allocation {
     /// As [`acquire`](Self::acquire), for the launches that the queue has held back.
     pub(crate) fn make_ready(&self, queue: &Queue, writes: bool) -> Result<()> {
         self.note_variable(0);
+        if writes {
+            self.note_change();
+        }
         if self.is_on_host() {
             return Ok(());
         }
@@ -250,6 +302,9 @@ impl Allocation {
     /// The host's copy, up to date. The caller must hold a borrow of the whole array, which is mutable if `writes`.
     pub(crate) fn on_host(&self, writes: bool) -> Result<u64> {
         self.queue.release()?;
+        if writes {
+            self.note_change();
+        }
         if self.is_on_host() {
             return Ok(self.address);
         }

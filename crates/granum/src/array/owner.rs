@@ -19,7 +19,7 @@ use granum_ir::ir::MAX_RANK;
 /// Each constructor fails if the shape is too large for the device's memory.
 #[doc(alias("Buf", "DualView"))]
 pub struct Array<T, const N: usize> {
-    /// Owns `origin`, which is a `Box`.
+    /// Owns `origin`, which is in an `Arc`.
     pub(crate) raw: Raw<T, N>,
     pub(crate) order: Order,
 }
@@ -113,7 +113,7 @@ fn bytes(label: &str, shape: &[usize], element_size: usize) -> Result<usize> {
 
 impl<T, const N: usize> Drop for Array<T, N> {
     fn drop(&mut self) {
-        // SAFETY: `around` made the box, and every view of the array has ended.
+        // SAFETY: `around` made the origin, and every view of the array has ended.
         unsafe { Allocation::free(self.raw.origin) };
     }
 }

@@ -51,7 +51,7 @@ impl Job for Generated {
     }
 
     unsafe fn run(&self, _: &Part) {
-        unreachable!("the native copy does not fuse")
+        unreachable!("the kernel has no native copy")
     }
 }
 

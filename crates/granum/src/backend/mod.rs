@@ -93,6 +93,11 @@ pub(crate) trait Backend: Observed {
     /// conflicts with it must be over.
     unsafe fn launch(&self, launch: &mut Launch) -> Result<()>;
 
+    /// Whether it can run a kernel that has no native copy.
+    fn generates_code(&self) -> bool {
+        true
+    }
+
     /// Says why the device would not run this kernel, or run it slowly, if it were fused.
     fn obstacle_to_fusing(&self, _: &Kernel, _: &Domain) -> Option<&'static str> {
         None

@@ -145,6 +145,11 @@ impl Plan {
         }))
     }
 
+    /// The plan of a kernel that the compiler has made, and that has no races unless its source has.
+    pub fn generated(kernel: Kernel) -> &'static Plan {
+        Plan::new(Ok(Lowered { routines: Routines::new(&kernel), suspects: None, kernel }), None)
+    }
+
     /// The plan of [`fuse`], unless its first kernel has too many.
     pub fn fused_with(
         &'static self,

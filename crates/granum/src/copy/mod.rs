@@ -93,7 +93,7 @@ impl<T: Element, const N: usize> View<T, N> {
             // SAFETY: the parts have one shape and no element in common, and the view is borrowed mutably.
             return unsafe { to.copy_from(q, &from) };
         }
-        self.raw.release()?;
+        self.raw.begin_write()?;
         // SAFETY: the parts have one shape, and the view is borrowed mutably.
         unsafe { engine::copy_overlapping(q, self.label(), to.end(), to.route_from(&from)) }
     }
@@ -175,6 +175,11 @@ impl<T: Element, const N: usize> Raw<T, N> {
         unsafe { self.origin.as_ref() }.map_or(Ok(()), |allocation| allocation.queue.release())
     }
 
+    fn begin_write(&self) -> Result<()> {
+        // SAFETY: as above.
+        self.release().map(|()| unsafe { self.origin.as_ref() }.into_iter().for_each(Allocation::note_change))
+    }
+
     fn route_from(&self, source: &Self) -> Route {
         let strides =
             |axis: usize| [self, source].map(|end| end.strides[axis].wrapping_mul(size_of::<T>()).cast_signed());
@@ -185,7 +190,7 @@ impl<T: Element, const N: usize> Raw<T, N> {
     /// # Safety
     /// The two must have one shape and no element in common, and be borrowed: this one mutably.
     pub(crate) unsafe fn copy_from(&self, q: &Queue, source: &Self) -> Result<()> {
-        self.release().and_then(|()| source.release())?;
+        self.begin_write().and_then(|()| source.release())?;
         let label = raw::label(self.origin).or(raw::label(source.origin)).unwrap_or_default();
         // SAFETY: as the caller promises.
         let copy = || unsafe { engine::copy(q, label, [self.end(), source.end()], self.route_from(source)) };

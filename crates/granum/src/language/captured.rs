@@ -34,21 +34,41 @@ const OTHER_STACK_BYTES: usize = 8 << 20;
 pub trait Captures: DeviceType {
     /// The room that the kernel has for them within itself. It is copied whenever the kernel moves.
     type Room;
+    /// The address of each captured variable, as nested pairs. A tape knows a number by that.
+    type Addresses: Addresses;
+}
+
+pub trait Addresses: Copy {
+    fn list(&self, all: &mut Vec<usize>);
+}
+
+impl Addresses for () {
+    fn list(&self, _: &mut Vec<usize>) {}
+}
+
+impl<Rest: Addresses> Addresses for (usize, Rest) {
+    fn list(&self, all: &mut Vec<usize>) {
+        all.push(self.0);
+        self.1.list(all);
+    }
 }
 
 impl Captures for () {
     type Room = ();
+    type Addresses = ();
 }
 
 impl<T: DeviceType, Rest: Captures> Captures for (T, Rest) {
     /// Enough for an array of rank 3, or for a reference to one of rank 1.
     type Room = ([u64; 12], Rest::Room);
+    type Addresses = (usize, Rest::Addresses);
 }
 
 /// References to [`Captures`].
 pub trait Borrows {
     type Values: Captures;
     fn flatten_all(&self) -> <Self::Values as DeviceType>::Flat;
+    fn addresses(&self) -> <Self::Values as Captures>::Addresses;
 }
 
 impl Borrows for () {
@@ -56,6 +76,9 @@ impl Borrows for () {
 
     #[inline(always)]
     fn flatten_all(&self) {}
+
+    #[inline(always)]
+    fn addresses(&self) {}
 }
 
 impl<T: DeviceType, Rest: Borrows> Borrows for (&T, Rest) {
@@ -64,6 +87,11 @@ impl<T: DeviceType, Rest: Borrows> Borrows for (&T, Rest) {
     #[inline(always)]
     fn flatten_all(&self) -> <Self::Values as DeviceType>::Flat {
         (T::flatten(self.0), self.1.flatten_all())
+    }
+
+    #[inline(always)]
+    fn addresses(&self) -> <Self::Values as Captures>::Addresses {
+        (T::granum_address(self.0), self.1.addresses())
     }
 }
 
@@ -108,6 +136,8 @@ pub struct Captured<C: Captures> {
     outside: Address,
     /// The memory there, unless that belongs to another kernel.
     _block: Option<Block>,
+    /// Another kernel's copy of this one has none.
+    pub(super) addresses: Option<C::Addresses>,
     copy: PhantomData<Copied<C>>,
 }
 
@@ -124,7 +154,13 @@ impl<C: Captures> Captured<C> {
 
     #[inline(always)]
     fn at(outside: *mut u8, block: Option<Block>) -> Self {
-        Captured { inline: MaybeUninit::uninit(), outside: Address(outside), _block: block, copy: PhantomData }
+        Captured {
+            inline: MaybeUninit::uninit(),
+            outside: Address(outside),
+            _block: block,
+            addresses: None,
+            copy: PhantomData,
+        }
     }
 
     #[inline(always)]
@@ -135,6 +171,7 @@ impl<C: Captures> Captured<C> {
             let (block, start) = Block::new(Self::BYTES, align_of::<Copied<C>>());
             Self::at(start, Some(block))
         };
+        captured.addresses = Some(borrows.addresses());
         let room = captured.as_mut_ptr();
         with_room::<C, _>(
             #[inline(always)]
@@ -183,6 +220,12 @@ impl<C: Captures> Captured<C> {
                 work(&mut *unsafe { copy.bind() })
             },
         )
+    }
+
+    pub(crate) fn addresses(&self) -> Vec<usize> {
+        let mut all = Vec::new();
+        self.addresses.inspect(|addresses| addresses.list(&mut all));
+        all
     }
 
     #[inline]

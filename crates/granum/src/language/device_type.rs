@@ -63,6 +63,13 @@ pub unsafe trait DeviceType: Sized {
         None
     }
 
+    /// The address of the value, or of what it refers to.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn granum_address(value: &Self) -> usize {
+        std::ptr::from_ref(value).addr()
+    }
+
     /// Generated code requires this trait by calling its own functions. The error for a bound on any other function
     /// would go on to quote that function.
     #[doc(hidden)]
@@ -140,6 +147,12 @@ pub trait Referent {
     unsafe fn bind_referent(flat: &mut Self::Flat) -> *mut Self;
     fn referent_type() -> Type;
     fn encode_referent(&self, words: &mut [u64]);
+
+    /// As [`DeviceType::granum_address`]. Only that of a number matters.
+    #[inline(always)]
+    fn referent_address(&self) -> usize {
+        0
+    }
 }
 
 #[diagnostic::do_not_recommend]
@@ -166,6 +179,11 @@ impl<T: DeviceType> Referent for T {
     #[inline]
     fn encode_referent(&self, words: &mut [u64]) {
         self.encode(words);
+    }
+
+    #[inline(always)]
+    fn referent_address(&self) -> usize {
+        T::granum_address(self)
     }
 }
 

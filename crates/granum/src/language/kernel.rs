@@ -111,8 +111,9 @@ impl<A, R, B: Body<A, R>> Kernel<A, R, B> {
     pub fn by_ref(&mut self) -> Kernel<A, R, Parts<B::Code, &mut B::Original>> {
         let Parts { captured, original } = self.0.parts_mut();
         // SAFETY: the result borrows this kernel mutably.
-        let captured = unsafe { Captured::lent(captured.as_mut_ptr()) };
-        Kernel(Parts { captured, original: original.as_mut() }, PhantomData)
+        let mut lent = unsafe { Captured::lent(captured.as_mut_ptr()) };
+        lent.addresses = captured.addresses;
+        Kernel(Parts { captured: lent, original: original.as_mut() }, PhantomData)
     }
 
     /// Calls the kernel from inside another one. On the host this calls the closure as it was written.

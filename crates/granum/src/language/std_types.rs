@@ -38,6 +38,11 @@ macro_rules! references {
             fn encode(&self, words: &mut [u64]) {
                 T::encode_referent(self, words);
             }
+
+            #[inline(always)]
+            fn granum_address(value: &Self) -> usize {
+                T::referent_address(value)
+            }
         }
     )*};
 }

@@ -127,12 +127,13 @@ impl Pattern {
             is_stepped: self.is_stepped,
             fast_math: false,
             traps: false,
+            for_derivatives: false,
         }
     }
 }
 
 /// A kernel of the library that only a GPU runs is not `NATIVE`, which spares each user's crate its code.
-pub(super) struct For<'a, K: Code, S, const NATIVE: bool = true> {
+pub(crate) struct For<'a, K: Code, S, const NATIVE: bool = true> {
     pub kernel: &'a Captured<K::Captures>,
     pub steps: S,
 }
@@ -169,7 +170,7 @@ impl<K: Code<Argument: Argument, Output = ()>, S: Steps<K::Argument>, const NATI
     }
 }
 
-pub(super) struct Reduce<'a, K: Code, R, V, S> {
+pub(crate) struct Reduce<'a, K: Code, R, V, S> {
     pub kernel: &'a Captured<K::Captures>,
     pub total: &'a Total<K::Output, R>,
     /// The view that receives the result, or `()`.
@@ -219,7 +220,7 @@ where
 }
 
 /// `IN_PLACE` says that both kernels capture the same values, in the same order.
-pub(super) struct Scan<'a, K: Code, O: Code, R, V, S, const IN_PLACE: bool> {
+pub(crate) struct Scan<'a, K: Code, O: Code, R, V, S, const IN_PLACE: bool> {
     pub input: &'a Captured<K::Captures>,
     pub output: &'a Captured<O::Captures>,
     pub total: &'a Total<K::Output, R>,

@@ -115,7 +115,7 @@ impl Queue {
     }
 
     /// Checks a launch, and passes it on unless it has nothing to do.
-    pub(super) fn prepare(
+    pub(crate) fn prepare(
         &self,
         label: &str,
         domain: &Result<Described, String>,
@@ -141,7 +141,7 @@ impl Queue {
         result
     }
 
-    fn submit(&self, launch: &mut Launch) -> Result<()> {
+    pub(crate) fn submit(&self, launch: &mut Launch) -> Result<()> {
         if self.is_interruptible() && !launch.is_granums_own() {
             self.refuse_if_interrupted(format_args!("kernel {:?}", launch.label))?;
         }
@@ -162,7 +162,7 @@ impl Queue {
 
     /// # Safety
     /// The words must be those of the lowered job, with its tallies. Its views must be borrowed, and on this device.
-    pub(super) unsafe fn submit_as_it_is(&self, launch: &mut Launch) -> Result<()> {
+    pub(crate) unsafe fn submit_as_it_is(&self, launch: &mut Launch) -> Result<()> {
         launch.uses().try_for_each(|view| view.allocation.acquire(self, view.writes))?;
         // SAFETY: as the caller promises, and the views are ready.
         unsafe { self.launch_when_ready(launch) }

@@ -2,11 +2,11 @@
 
 mod fused;
 mod graph;
-mod job;
+pub(crate) mod job;
 mod launch;
 mod tallies;
 mod teams;
-mod total;
+pub(crate) mod total;
 mod uploads;
 
 pub use graph::{Arrays, Graph, Loans};

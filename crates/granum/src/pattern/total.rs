@@ -9,7 +9,7 @@ use std::alloc::Layout;
 use std::cell::{Cell, RefCell};
 
 /// A reducer, and the place for its result.
-pub(super) struct Total<T, R> {
+pub(crate) struct Total<T, R> {
     pub reducer: R,
     /// Its exact floats have not been replaced by their sums yet.
     result: Cell<Option<T>>,

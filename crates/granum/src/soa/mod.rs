@@ -52,7 +52,7 @@ use std::{fmt, marker::PhantomData, mem::MaybeUninit};
 /// ```
 #[doc(alias = "PortableCollection")]
 pub struct Soa<R: Row, S: Element = ()> {
-    /// Owns `origin`, which is a `Box`.
+    /// Owns `origin`, which is in an `Arc`.
     rows: Raw<(), 1>,
     contents: PhantomData<(R, S)>,
 }

@@ -24,6 +24,7 @@ mod fast_math;
 mod faults;
 mod functions;
 mod generated;
+mod gradients;
 mod graphs;
 mod interop;
 mod language;

@@ -104,6 +104,7 @@ impl Text for Array {
             rank,
             element_size,
             narrowest_scalar: p.field_or("narrowest", element_size)?,
+            floats: Vec::new(),
             written: p.flag("written"),
         })
     }

@@ -77,6 +77,7 @@ pub(super) fn launch(seed: u64) -> Launch {
         home: Home::Captured(0),
         element_size: 2,
         narrowest_scalar: 1,
+        floats: Vec::new(),
         rank: 2,
         written: number + 1 < ARRAYS,
     };

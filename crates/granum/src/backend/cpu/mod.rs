@@ -208,8 +208,12 @@ impl Backend for Cpu {
         Ok(Arc::new(Instant::now()))
     }
 
+    fn generates_code(&self) -> bool {
+        matches!(self.code, Availability::Compiler(_))
+    }
+
     fn obstacle_to_fusing(&self, kernel: &Kernel, domain: &Domain) -> Option<&'static str> {
-        if !matches!(self.code, Availability::Compiler(_)) {
+        if !self.generates_code() {
             return Some("the native copy runs each kernel as rustc has compiled it");
         }
         let (leader, _) = kernel.analysis.leader?;
@@ -242,8 +246,7 @@ impl Backend for Cpu {
         let launch = &Launch { label, plan, kernel, domain, words: launch.words, job };
 
         let pool = self.workers.pool()?;
-        let generates_code = matches!(self.code, Availability::Compiler(_));
-        let rows = generates_code.then(|| blocks::without_short_row(kernel, domain)).flatten();
+        let rows = self.generates_code().then(|| blocks::without_short_row(kernel, domain)).flatten();
         let blocks = match &rows {
             Some((rows, row)) => blocks::Blocks::new(kernel, rows, row.extent as usize, pool.threads()),
             None => blocks::Blocks::new(leader, domain, team_size, pool.threads()),
