@@ -1,18 +1,19 @@
 //! Forward mode: beside each value that varies, its *tangent*.
 
 use super::activity::Activity;
-use super::rules::{bits_refusal, slope};
+use super::rules::{Linear, bits_refusal, slope};
 use super::tree::{Branch, Memory, Op, Region, Repeat, Role, Tree};
 use crate::ir::{Builder, Expr, Stmt, Val};
 use std::collections::HashMap;
 
 pub(super) fn tangents(b: &Builder<Op>, tree: &[Stmt<Op>], activity: &Activity) -> Tree {
-    b.capture(|| Forward { b, activity, tangents: HashMap::new() }.statements(tree)).0
+    b.capture(|| Forward { b, activity, linear: Linear::new(b), tangents: HashMap::new() }.statements(tree)).0
 }
 
 struct Forward<'a> {
     b: &'a Builder<Op>,
     activity: &'a Activity,
+    linear: Linear<'a>,
     tangents: HashMap<Val, Val>,
 }
 
@@ -60,13 +61,16 @@ impl Forward<'_> {
                 b.select(*condition, self.tangent(*then), self.tangent(*otherwise))
             }
             Stmt::Let(_, expr) => {
-                let operands = expr.operands().into_iter().enumerate();
-                let terms = operands.filter(|&(_, operand)| self.activity.has_derivative(operand)).filter_map(
-                    |(k, operand)| {
-                        Some(b.apply(slope(b, result, expr, k, &mut |value| value)?, self.tangent(operand), result.ty))
-                    },
-                );
-                terms.reduce(|sum, term| b.add(sum, term)).unwrap_or(result.like(0))
+                let mut sum = None;
+                for (position, operand) in expr.operands().into_iter().enumerate() {
+                    if self.activity.has_derivative(operand)
+                        && let Some(slope) = slope(b, result, expr, position, &mut |value| value)
+                    {
+                        let term = self.linear.apply(expr, slope, self.tangent(operand), result.ty);
+                        sum = Some(sum.map_or(term, |sum| self.linear.sum(sum, term)));
+                    }
+                }
+                sum.unwrap_or(result.like(0))
             }
             Stmt::Do(Op::Load(_, place)) => b.load(result.ty, place.clone().shadow()),
             Stmt::Do(Op::Exchange(_, pattern, value)) => b.exchanged(*pattern, self.tangent(*value)),
@@ -81,6 +85,7 @@ impl Forward<'_> {
         let b = self.b;
         b.region(|| {
             self.statements(&region.body);
+            self.linear.leave_region();
             region.yields.iter().copied().chain(positions.iter().map(|&k| self.tangent(region.yields[k]))).collect()
         })
     }

@@ -255,7 +255,24 @@ impl<'a> Gatherer<'a> {
                     sum_of(Place::of(Operand::Array(stencil.array), Role::Shadow, &element, offset));
                 }
             }
-            shifts.iter().for_each(|(shift, places)| self.contribution(stencils, &element, shift, places));
+            // Away from the edges every shift has its index, and the loads need no branches between them.
+            let extreme = |op, axis: usize| shifts.keys().map(|shift| shift[axis]).reduce(|a, c| b.binary(op, a, c));
+            let extremes = [BinaryOp::Min, BinaryOp::Max]
+                .map(|op| Vec::from_iter((0..element.len()).filter_map(|axis| extreme(op, axis))));
+            let is_inside = b.all(extremes.iter().map(|shift| self.has_index(&element, shift)));
+            let all = |is_inside: bool| {
+                for (shift, places) in &shifts {
+                    b.only_if(if is_inside { Val::TRUE } else { self.has_index(&element, shift) }, || {
+                        self.contribution(stencils, &element, shift, places);
+                        Vec::new()
+                    });
+                }
+                Vec::new()
+            };
+            match shifts.len() {
+                1 => all(false),
+                _ => b.either(is_inside, [true, false].map(|is_inside| b.region(|| all(is_inside)))),
+            };
             for (own, (stencil, ty, sum)) in sums {
                 // The other axes select a component, which a branch that is never taken may get wrong.
                 let others = own.index.iter().enumerate().filter(|(axis, _)| !stencil.axes.contains(axis));
@@ -284,18 +301,19 @@ impl<'a> Gatherer<'a> {
             b.effect(Op::Update(sum.clone(), BinaryOp::Add, value));
         });
         let part = prune(&part, &|memory| sums.values().any(|sum| sum.memory == memory));
-        let mut exists = Val::TRUE;
-        let mut names = HashMap::new();
-        for (axis, &own) in self.index.iter().enumerate() {
+        let source =
+            |(axis, &own): (usize, &Val)| (own, b.cast(b.sub(b.cast(element[axis], Scalar::I64), shift[axis]), own.ty));
+        Copier::new(b, self.index.iter().enumerate().map(source).collect()).copy(&part);
+    }
+
+    /// Whether the launch has the index at this shift from the element.
+    fn has_index(&self, element: &[Val], shift: &[Val]) -> Val {
+        let b = self.b;
+        b.all(self.index.iter().enumerate().flat_map(|(axis, own)| {
             let source = b.sub(b.cast(element[axis], Scalar::I64), shift[axis]);
             let lower = b.cast(b.of_word(word::lower(self.kernel, axis), own.ty), Scalar::I64);
             let end = b.add(lower, b.cast(word::extent(self.kernel, axis), Scalar::I64));
-            exists = b.all([exists, b.le(lower, source), b.lt(source, end)]);
-            names.insert(own, b.cast(source, own.ty));
-        }
-        b.only_if(exists, || {
-            Copier::new(b, names).copy(&part);
-            Vec::new()
-        });
+            [b.le(lower, source), b.lt(source, end)]
+        }))
     }
 }

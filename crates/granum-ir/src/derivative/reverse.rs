@@ -7,7 +7,7 @@
 use super::activity::Activity;
 use super::copy::{Copier, free_registers};
 use super::prune::slice;
-use super::rules::{bits_refusal, slope};
+use super::rules::{Linear, bits_refusal, slope};
 use super::saving::Saving;
 use super::teams::RANK;
 use super::tree::{Branch, Memory, Op, Owner, Pattern, Place, Region, Repeat, Role, Tree, any};
@@ -23,6 +23,7 @@ pub(super) struct Reverse<'a> {
     activity: &'a Activity,
     /// Whether several threads may store the same value in one scalar of an array. One of them then takes its adjoint.
     is_shared: &'a dyn Fn(Owner) -> bool,
+    linear: Linear<'a>,
     pub saving: Saving<'a>,
     /// The regions that are being run backwards, innermost last.
     frames: Vec<Frame>,
@@ -49,7 +50,7 @@ impl<'a> Reverse<'a> {
         saving: Saving<'a>,
     ) -> Self {
         let (frames, homes, names, refusal) = Default::default();
-        Reverse { b, activity, is_shared, saving, frames, homes, names, refusal }
+        Reverse { b, activity, is_shared, linear: Linear::new(b), saving, frames, homes, names, refusal }
     }
 
     /// Runs a region backwards, given the adjoints of its yields. Returns those of the values that it does not assign.
@@ -66,6 +67,7 @@ impl<'a> Reverse<'a> {
             region.yields.iter().zip(seeds).for_each(|(&value, seed)| _ = seed.map(|seed| self.add(value, seed)));
             region.body.iter().rev().for_each(|stmt| self.statement(stmt));
         });
+        self.linear.leave_region();
         let frame = self.frames.pop().expect("it was pushed above");
         self.saving.restore(region, frame.saved, is_in_loop);
         b.splice(frame.recomputed);
@@ -106,9 +108,9 @@ impl<'a> Reverse<'a> {
     }
 
     fn add(&mut self, value: Val, term: Val) {
-        let b = self.b;
         if self.activity.has_derivative(value) {
-            self.adjoints().entry(value).and_modify(|sum| *sum = b.add(*sum, term)).or_insert(term);
+            let sum = self.adjoints().get(&value).copied().map_or(term, |sum| self.linear.sum(sum, term));
+            self.adjoints().insert(value, sum);
         }
     }
 
@@ -127,7 +129,8 @@ impl<'a> Reverse<'a> {
                     if self.activity.has_derivative(operand)
                         && let Some(slope) = slope(b, *to, expr, position, &mut |value| self.value(value))
                     {
-                        self.add(operand, b.apply(slope, adjoint, operand.ty));
+                        let term = self.linear.apply(expr, slope, adjoint, operand.ty);
+                        self.add(operand, term);
                     }
                 }
             }

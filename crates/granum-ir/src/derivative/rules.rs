@@ -3,6 +3,7 @@
 use super::tree::Op;
 use crate::ir::{BinaryOp, Builder, Expr, Location, Math, Scalar, UnaryOp, Val};
 use crate::lower::Refusal;
+use std::collections::HashMap;
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10, PI};
 
 /// A linear map of one number.
@@ -15,24 +16,72 @@ pub(super) enum Slope {
     When(Val, bool),
 }
 
-impl Builder<Op> {
-    /// A change of zero gives zero whatever the slope, so a value that is not used spreads no NaN.
-    pub(super) fn apply(&self, slope: Slope, change: Val, ty: Scalar) -> Val {
-        let zero = change.like(0);
-        let unless_zero = |factor: Val, product| match factor.constant().map(|bits| ty.float(bits)) {
-            Some(factor) if factor.is_normal() => product,
-            _ => self.select(self.eq(change, zero), zero, product),
-        };
-        match slope {
-            Slope::One => self.cast(change, ty),
-            Slope::MinusOne => self.neg(change),
-            Slope::Times(factor) => unless_zero(factor, self.mul(change, factor)),
-            Slope::Over(divisor) => unless_zero(divisor, self.div(change, divisor)),
-            Slope::When(condition, true) => self.select(condition, change, zero),
-            Slope::When(condition, false) => self.select(condition, zero, change),
+/// Applies slopes to changes. A change of zero gives zero whatever the slope, so a value that is not used spreads no NaN.
+///
+/// That takes a comparison and a choice, the *guard*. A run of sums and products shares one, at its end.
+pub(super) struct Linear<'a> {
+    b: &'a Builder<Op>,
+    /// For each change that is the result of a guard, when it is zero, and what it is otherwise.
+    guarded: HashMap<Val, (Val, Val)>,
+    /// For other changes, the comparison with zero that has been made in this stretch of code.
+    tests: HashMap<Val, Val>,
+}
+
+impl<'a> Linear<'a> {
+    pub fn new(b: &'a Builder<Op>) -> Self {
+        Linear { b, guarded: HashMap::new(), tests: HashMap::new() }
+    }
+
+    /// Must be called where a region ends, and its comparisons go out of scope.
+    pub fn leave_region(&mut self) {
+        self.tests.clear();
+    }
+
+    fn guard(&mut self, is_zero: Val, otherwise: Val) -> Val {
+        let change = self.b.select(is_zero, otherwise.like(0), otherwise);
+        // A choice that has been folded away is a value of its own, which may be in scope for longer.
+        if is_zero.constant().is_none() && change.register().is_some() {
+            self.guarded.insert(change, (is_zero, otherwise));
+        }
+        change
+    }
+
+    pub fn sum(&mut self, first: Val, second: Val) -> Val {
+        match [first, second].map(|term| self.guarded.get(&term).copied()) {
+            [Some(first), Some(second)] if first.0 == second.0 => self.guard(first.0, self.b.add(first.1, second.1)),
+            _ => self.b.add(first, second),
         }
     }
 
+    /// `slope` is that of `expr`, and the result has the type `ty`.
+    pub fn apply(&mut self, expr: &Expr, slope: Slope, change: Val, ty: Scalar) -> Val {
+        let b = self.b;
+        let zero = change.like(0);
+        let (op, factor) = match slope {
+            Slope::One => return b.cast(change, ty),
+            Slope::When(condition, true) => return b.select(condition, change, zero),
+            Slope::When(condition, false) => return b.select(condition, zero, change),
+            Slope::MinusOne => (BinaryOp::Mul, change.like(-1)),
+            Slope::Times(factor) => (BinaryOp::Mul, factor),
+            Slope::Over(divisor) => (BinaryOp::Div, divisor),
+        };
+        let scaled = |change| if factor == zero.like(-1) { b.neg(change) } else { b.binary(op, change, factor) };
+        let is_harmless = factor.constant().is_some_and(|bits| ty.float(bits).is_normal());
+        // A function may have an infinite slope at a finite value, or a slope of zero at an infinite one.
+        let is_product = matches!(expr, Expr::Binary(BinaryOp::Mul | BinaryOp::Div, ..) | Expr::Fma(..));
+        match self.guarded.get(&change).copied() {
+            Some((is_zero, otherwise)) if is_harmless || is_product => self.guard(is_zero, scaled(otherwise)),
+            _ if is_harmless => scaled(change),
+            _ if is_product => {
+                let is_zero = *self.tests.entry(change).or_insert_with(|| b.eq(change, zero));
+                self.guard(is_zero, scaled(change))
+            }
+            _ => b.select(b.eq(change, zero), zero, scaled(change)),
+        }
+    }
+}
+
+impl Builder<Op> {
     fn math(&self, function: Math, x: Val) -> Val {
         self.unary(UnaryOp::Math(function), x)
     }

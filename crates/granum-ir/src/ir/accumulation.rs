@@ -53,6 +53,8 @@ pub struct Treatment {
     pub was_atomic: bool,
     /// A low guess at how many an index makes.
     pub updates: u64,
+    /// How many of its accumulations stand in loops of unknown length.
+    pub looped_updates: u64,
     /// Whether shared accumulations take a lock. They cannot if the kernel also has atomics, which ignore locks.
     pub is_locked: bool,
     /// How to merge a private copy, if the kernel does nothing but accumulate.
@@ -129,7 +131,7 @@ impl Treatment {
                 _ => {}
             });
         }
-        count_updates(&kernel.body.body, 1, &mut treatments);
+        count_updates(&kernel.body.body, 1, false, &mut treatments);
         for (id, array) in kernel.arrays.enumerate() {
             let treatment: &mut Treatment = &mut treatments[id];
             treatment.accumulates = treatment.is_locked || !accumulations[id].is_empty();
@@ -144,18 +146,27 @@ impl Treatment {
 }
 
 /// The statements run this many `times` for an index.
-fn count_updates(body: &[Stmt<Effect>], times: u64, treatments: &mut Table<ArrayId, Treatment>) {
+fn count_updates(body: &[Stmt<Effect>], times: u64, is_looped: bool, treatments: &mut Table<ArrayId, Treatment>) {
     /// For a loop of unknown length.
     const FEW_TRIPS: u64 = 4;
     for stmt in body {
         let trips = match stmt {
-            Stmt::For(_, count, _) => count.constant().unwrap_or(FEW_TRIPS),
-            Stmt::Loop(_) => FEW_TRIPS,
-            _ => 1,
+            Stmt::For(_, count, _) => count.constant(),
+            Stmt::Loop(_) => None,
+            _ => Some(1),
         };
-        stmt.bodies().for_each(|inner| count_updates(inner, times.saturating_mul(trips), treatments));
+        for inner in stmt.bodies() {
+            count_updates(
+                inner,
+                times.saturating_mul(trips.unwrap_or(FEW_TRIPS)),
+                is_looped || trips.is_none(),
+                treatments,
+            );
+        }
         if let Stmt::Do(Effect::Accumulate(Accumulation { cell, .. })) = stmt {
-            treatments[cell.array].updates = treatments[cell.array].updates.saturating_add(times);
+            let treatment = &mut treatments[cell.array];
+            treatment.updates = treatment.updates.saturating_add(times);
+            treatment.looped_updates += u64::from(is_looped);
         }
     }
 }

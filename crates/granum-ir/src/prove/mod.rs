@@ -11,6 +11,7 @@ mod digits;
 mod linear;
 mod overflow;
 mod race;
+mod reach;
 mod sharing;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ use crate::ir::{
 use digits::Digits;
 use linear::{Interval, Knowledge, Linear};
 use race::{Coordinate, Footprint};
+pub use reach::Reach;
 pub use sharing::Sharers;
 use sharing::{Phases, Range, Update};
 use std::collections::HashMap;
@@ -148,6 +150,8 @@ struct Prover<'a> {
     jumps: Vec<(Label, usize)>,
     /// The sites that end an arm which may be taken. Another arm may end in the same one.
     reached: Vec<SiteId>,
+    /// For each access, if anyone has asked.
+    reaches: Table<AccessId, Reach>,
     proof: Proof,
 }
 
@@ -178,6 +182,17 @@ fn survey<'a>(
     domain: &'a Domain,
     team_size: usize,
     digits: &'a Digits,
+) -> Prover<'a> {
+    survey_with(kernel, words, domain, team_size, digits, false)
+}
+
+fn survey_with<'a>(
+    kernel: &'a Kernel,
+    words: &'a [u64],
+    domain: &'a Domain,
+    team_size: usize,
+    digits: &'a Digits,
+    finds_reaches: bool,
 ) -> Prover<'a> {
     let mut known = Knowledge::default();
     let (owners, indices) = digits.declare(&mut known);
@@ -212,6 +227,7 @@ fn survey<'a>(
         phases: Phases::default(),
         jumps: Vec::new(),
         reached: Vec::new(),
+        reaches: Table::filled(Reach::default(), if finds_reaches { kernel.accesses.len() } else { 0 }),
         proof: Proof {
             in_bounds,
             axes_in_bounds: Table::filled(0, kernel.accesses.len()),
@@ -430,6 +446,11 @@ impl<'a> Prover<'a> {
             p.proof.in_bounds[access] = proved.count_ones() as usize == axes.len();
             // Only an index that passes its check touches memory.
             axes.iter().for_each(|(index, extent)| p.known.order(index, 1, extent));
+            if !p.reaches.is_empty() && !p.unreachable {
+                let bounds = root.iter().map(|&index| p.bounded(index).map_or((0, i128::MAX), |bounded| bounded.1));
+                let reach = Reach(Some(bounds.collect()));
+                p.reaches[access].extend(&reach);
+            }
             let array = &p.kernel.arrays[p.kernel.accesses[access].array];
             if array.written && matches!(array.home, Home::Captured(_)) && !p.unreachable && !p.owners.is_empty() {
                 let root: Vec<_> = root.iter().map(|&index| p.exact(index)).collect();

@@ -3,7 +3,7 @@
 use super::schedule::append::buffer_bytes;
 use crate::ir::{Append, ArrayId, Domain, Home, Kernel, NESTED, Traversal, TraversedView};
 use crate::prove::Proof;
-use crate::source::view_words::distance;
+use crate::source::view_words::{self, distance};
 use std::sync::Arc;
 
 /// The most elements of a *record*: the innermost axes of an array, as the three components in `x[[i, d]]`. Their
@@ -21,6 +21,8 @@ const BYTES_PER_ATOMIC: u64 = 16;
 /// priced against atomics that are not contended.
 const LARGEST_BUSY_COPY: u64 = 8 << 20;
 const BYTES_PER_QUIET_ATOMIC: u64 = 8;
+/// The limit is higher if all copies together are smaller than a list that the kernel walks, such as one of neighbours.
+const LARGEST_COPY_BESIDE_LIST: u64 = 32 << 20;
 
 /// Everything that a routine assumes about its launches.
 #[derive(Clone, Debug, PartialEq)]
@@ -121,14 +123,24 @@ impl Variant {
             kernel.analysis.treatments[array].accumulates && proof.as_ref().is_none_or(|p| p.is_shared(kernel, array))
         };
         let indices = domain.count().unwrap_or(u64::MAX);
+        // Loops of unknown length are taken to walk half of the longest array that the kernel only reads.
+        let inputs = kernel.views(words).filter(|(array, _)| !array.written).map(|(array, view)| {
+            let len = view_words::axes(array.rank, view).fold(1, |len, (extent, _)| extent.saturating_mul(len));
+            (len / 2, len.saturating_mul(array.element_size as u64))
+        });
+        let (trips, list_bytes) = inputs.max().unwrap_or_default();
         let repays_copies = |array: ArrayId| {
             let treatment = &kernel.analysis.treatments[array];
             let bytes = kernel.span(array, words);
+            let all_bytes = bytes.saturating_mul(threads as u64);
+            let updates = indices.saturating_mul(treatment.updates).max(trips.saturating_mul(treatment.looped_updates));
             let repaid = match bytes <= LARGEST_COPY {
                 true => kernel.analysis.contributions(indices).saturating_mul(BYTES_PER_ATOMIC),
-                false => indices.saturating_mul(treatment.updates).saturating_mul(BYTES_PER_QUIET_ATOMIC),
+                false => updates.saturating_mul(BYTES_PER_QUIET_ATOMIC),
             };
-            bytes <= LARGEST_BUSY_COPY && (1..=repaid).contains(&bytes.saturating_mul(threads as u64))
+            let is_beside_list = treatment.looped_updates > 0 && all_bytes <= list_bytes;
+            let largest = if is_beside_list { LARGEST_COPY_BESIDE_LIST } else { LARGEST_BUSY_COPY };
+            bytes <= largest && (1..=repaid).contains(&all_bytes)
         };
         let is_copied = |&array: &ArrayId| {
             let can_merge = kernel.analysis.treatments[array].merge.is_some() && is_shared(array);

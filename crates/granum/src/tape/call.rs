@@ -6,8 +6,9 @@ use super::window::Placement;
 use crate::backend::Launch;
 use crate::error::Result;
 use crate::queue::Queue;
-use granum_ir::derivative::{Operand, Stage, Usage};
+use granum_ir::derivative::{Operand, Stage, Subject, Usage};
 use granum_ir::ir::{Domain, Kernel};
+use granum_ir::prove::Reach;
 use std::rc::Rc;
 
 /// An allocation that the tape has seen, or one that only a replay has.
@@ -75,6 +76,15 @@ impl Call<'_> {
 
     pub fn argument(&self, operand: Operand) -> &Argument {
         &self.arguments[self.position(operand)]
+    }
+
+    /// Where it loads or writes an argument. `None` stands for all of that, which is assumed if the call has so many
+    /// indices that a proof would hardly show less.
+    pub fn reach(&self, operand: Operand, writes: bool) -> Option<Reach> {
+        let (Work::Kernel(kernel), Operand::Array(array)) = (&self.work, operand) else { return None };
+        let Subject { kernel: source, stage, .. } = kernel.staged.subject;
+        let is_sparse = kernel.domain.count()?.saturating_mul(2) <= self.argument(operand).placement.len();
+        (is_sparse && stage.has_own_indices()).then(|| Reach::of(source, &kernel.words, &kernel.domain, array, writes))
     }
 
     pub fn among<'s>(&'s self, operands: &'s [Operand]) -> impl Iterator<Item = &'s Argument> {

@@ -8,6 +8,7 @@ use super::window::{Placement, Window};
 use crate::error::Result;
 use crate::queue::Queue;
 use granum_ir::derivative::Operand;
+use granum_ir::prove::Reach;
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::rc::{Rc, Weak};
@@ -57,11 +58,43 @@ pub(super) enum Block<'a> {
     Segment(Box<Segment<'a>>),
 }
 
+/// A call, and the operand of which it is said.
+type Use<'a> = (Rc<Call<'a>>, Operand);
+
+/// Values that their array still holds.
+struct InPlace<'a> {
+    placement: Placement,
+    kept: Weak<RefCell<Window>>,
+    /// The part that is needed, unless it is the whole, apart from what `readers` add to that.
+    reach: Option<Reach>,
+    readers: Vec<Use<'a>>,
+}
+
+impl InPlace<'_> {
+    /// A history in one array needs no copies, if each step reads other rows than later ones write.
+    fn survives(&mut self, written: &Placement, writer: Option<(&Call, Operand)>) -> bool {
+        if !self.placement.may_overlap(written) {
+            return true;
+        }
+        let mut is_apart = || {
+            let (call, operand) = writer.filter(|_| self.placement == *written && self.reach.is_some())?;
+            let writes = call.reach(operand, true)?;
+            let needed = self.reach.as_mut()?;
+            self.readers
+                .iter()
+                .try_for_each(|(call, operand)| call.reach(*operand, false).map(|reach| needed.extend(&reach)))?;
+            self.readers.clear();
+            Some(!needed.meets(&writes))
+        };
+        is_apart().unwrap_or(false)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Recorder<'a> {
     pub blocks: Vec<Block<'a>>,
     /// For each allocation, the values that are still in it.
-    in_place: HashMap<u64, Vec<Weak<RefCell<Window>>>>,
+    in_place: HashMap<u64, Vec<InPlace<'a>>>,
     /// Whether calls go to the last block, which is a segment.
     pub is_in_segment: bool,
 }
@@ -113,8 +146,9 @@ impl<'a> Recorder<'a> {
                     Some(segment) => segment.takes(call, argument, &holder),
                     None => call.usage().needs.contains(&argument.operand),
                 };
+                let reader = (!self.is_in_segment).then(|| (call.clone(), argument.operand));
                 // SAFETY: as the caller promises.
-                values.push(if is_kept { unsafe { self.keep(q, holder) }? } else { None });
+                values.push(if is_kept { unsafe { self.keep(q, holder, reader) }? } else { None });
             }
             let entry = Entry { call: call.clone(), values };
             match self.segment() {
@@ -122,9 +156,11 @@ impl<'a> Recorder<'a> {
                 None => self.blocks.push(Block::Entry(entry)),
             }
         }
-        for argument in calls.iter().flat_map(|call| call.among(&call.usage().writes)) {
-            if let Holder::Changing(window, _) = holder(argument) {
-                self.rescue(q, &window)?;
+        for call in calls {
+            for argument in call.among(&call.usage().writes) {
+                if let Holder::Changing(window, _) = holder(argument) {
+                    self.rescue(q, &window, Some((call, argument.operand)))?;
+                }
             }
         }
         Ok(())
@@ -139,42 +175,56 @@ impl<'a> Recorder<'a> {
             return Ok(());
         }
         // SAFETY: as the caller promises.
-        let result = unsafe { self.keep(q, holder) }?;
+        let result = unsafe { self.keep(q, holder, None) }?;
         let Some(Block::Entry(entry)) = self.blocks.last_mut() else { unreachable!("the call has been noted") };
         entry.values.push(result);
         Ok(())
     }
 
-    unsafe fn keep(&mut self, q: &Queue, holder: Holder) -> Result<Option<Kept>> {
+    /// Without a reader, all elements are needed.
+    unsafe fn keep(&mut self, q: &Queue, holder: Holder, reader: Option<Use<'a>>) -> Result<Option<Kept>> {
         let window = match holder {
             Holder::Absent => return Ok(None),
             Holder::Fixed(kept) => return Ok(Some(kept)),
-            // Its owner may change or free it unseen.
-            Holder::Changing(window, _) if window.memory.is_imported() => {
-                // SAFETY: as the caller promises.
-                return unsafe { window.duplicate(q) }.map(|copy| Some(Rc::new(RefCell::new(copy))));
-            }
             Holder::Changing(window, _) => window,
         };
         drop(window.memory.hold_writes());
-        let others = self.in_place.entry(window.memory.id).or_default();
-        let same = others.iter().filter_map(Weak::upgrade).find(|other| other.borrow().placement == window.placement);
-        Ok(Some(same.unwrap_or_else(|| {
-            let kept = Rc::new(RefCell::new(window));
-            others.push(Rc::downgrade(&kept));
-            kept
-        })))
+        // Its owner may change or free it, once the import has ended.
+        let is_imported = window.memory.is_imported();
+        let all = self.in_place.entry(window.memory.id).or_default();
+        let is_same = |(position, other): (usize, &InPlace)| {
+            Some((position, other.kept.upgrade().filter(|_| other.placement == window.placement)?))
+        };
+        let (position, kept) = match all.iter().enumerate().find_map(is_same) {
+            Some(found) => found,
+            None => {
+                let placement = window.placement.clone();
+                // SAFETY: as the caller promises.
+                let kept = Rc::new(RefCell::new(if is_imported { unsafe { window.duplicate(q) }? } else { window }));
+                all.push(InPlace {
+                    placement,
+                    kept: Rc::downgrade(&kept),
+                    reach: Some(Reach::default()),
+                    readers: Vec::new(),
+                });
+                (all.len() - 1, kept)
+            }
+        };
+        match reader.filter(|_| !is_imported) {
+            Some(reader) => all[position].readers.push(reader),
+            None => all[position].reach = None,
+        }
+        Ok(Some(kept))
     }
 
     /// Copies the values that a write to the window may destroy. No change may have gone unseen.
-    pub fn rescue(&mut self, q: &Queue, written: &Window) -> Result<()> {
+    pub fn rescue(&mut self, q: &Queue, written: &Window, writer: Option<(&Call, Operand)>) -> Result<()> {
         let Some(all) = self.in_place.get_mut(&written.memory.id) else { return Ok(()) };
         let _held = written.memory.hold_writes();
-        while let Some(position) = all
-            .iter()
-            .position(|kept| kept.upgrade().is_none_or(|kept| kept.borrow().placement.may_overlap(&written.placement)))
-        {
-            if let Some(kept) = all[position].upgrade() {
+        for position in (0..all.len()).rev() {
+            if all[position].survives(&written.placement, writer) {
+                continue;
+            } else if let Some(kept) = all[position].kept.upgrade().filter(|_| !written.memory.is_imported()) {
                 // SAFETY: writes are held.
                 let copy = unsafe { kept.borrow().duplicate(q) }?;
                 kept.replace(copy);

@@ -74,7 +74,7 @@ impl Replay<'_> {
             }
             if let Some(kept) = kept.as_deref().map(|kept| kept.borrow()) {
                 let window = self.window(argument);
-                recorder.rescue(q, &window)?;
+                recorder.rescue(q, &window, None)?;
                 let _held = self.runner.ledger.hold(&kept.memory)?;
                 // SAFETY: they have the argument's shape, the one is this replay's own, and writes to the other are held.
                 unsafe { window.copy_from(q, &kept) }?;

@@ -5,17 +5,6 @@ use granum::{ErrorKind, Result, prelude::*};
 
 const MIB: usize = 1 << 20;
 
-fn in_child(name: &str, test: impl FnOnce(&Queue) -> Result<()>) -> Result<()> {
-    if child_argument().is_some() {
-        return test(&Queue::auto()?);
-    }
-    each_device(|q| {
-        Child::new(name, q).run();
-        Ok(())
-    });
-    Ok(())
-}
-
 fn bytes(q: &Queue, count: usize) -> Result<Array<u8, 1>> {
     Array::zeros(q, "bytes", [count])
 }

@@ -34,6 +34,18 @@ pub fn each_late_device(mut test: impl FnMut(&Queue) -> Result<()>) {
     });
 }
 
+/// Runs the test with the full name `name` in a process of its own for each device.
+pub fn in_child(name: &str, test: impl FnOnce(&Queue) -> Result<()>) -> Result<()> {
+    if child_argument().is_some() {
+        return test(&Queue::auto()?);
+    }
+    each_device(|q| {
+        Child::new(name, q).run();
+        Ok(())
+    });
+    Ok(())
+}
+
 pub fn is_opencl(q: &Queue) -> bool {
     q.device().to_string().starts_with("opencl")
 }
