@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs three examples, and draws the pictures of examples.md beside this file.
+"""Runs some examples, and draws the pictures of the book beside this file.
 
 It needs Matplotlib, MPI, and the module `heat` from `pip install examples/python`.
 """
@@ -66,5 +66,16 @@ def monte_carlo() -> Figure:
     return figure
 
 
-for draw in [two_stream, plate, monte_carlo]:
+def inversion() -> Figure:
+    figure, panels = plt.subplots(1, 4, figsize=(10, 2.8), layout="constrained")
+    titles = {"truth": "hidden", "guess_000": "first guess", "guess_005": "5 iterations", "guess_040": "40 iterations"}
+    with tempfile.TemporaryDirectory() as folder:
+        run("granum", "inversion", folder)
+        for panel, (name, title) in zip(panels, titles.items()):
+            panel.imshow(plt.imread(Path(folder) / f"{name}.png"))
+            panel.set(title=title, xticks=[], yticks=[])
+    return figure
+
+
+for draw in [two_stream, plate, monte_carlo, inversion]:
     draw().savefig(HERE / f"{draw.__name__}.png", dpi=90)

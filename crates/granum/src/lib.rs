@@ -214,5 +214,6 @@ pub mod __private {
 #[doc = include_str!("../../../docs/data.md")]
 #[doc = include_str!("../../../docs/algorithms.md")]
 #[doc = include_str!("../../../docs/functions.md")]
+#[doc = include_str!("../../../docs/gradients.md")]
 #[doc = include_str!("../../../docs/profiling.md")]
 struct Manual;
