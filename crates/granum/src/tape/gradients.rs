@@ -299,7 +299,7 @@ impl<'t> Seeded<'t, '_> {
                 }
             }?;
         }
-        sweep.run(&tape.recorder.blocks).map(|()| sweep.shadows)
+        sweep.run(&tape.recorder.blocks).and(tape.runner.flush()).map(|()| sweep.shadows)
     }
 }
 

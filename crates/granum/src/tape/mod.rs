@@ -12,6 +12,7 @@ mod rule;
 mod runner;
 mod shadows;
 mod source;
+mod submit;
 mod sweep;
 mod window;
 

@@ -47,6 +47,7 @@ pub(super) fn replay<'a>(runner: &Runner, segment: &Segment<'a>) -> Result<Recor
             recorder.note(&runner.q, std::slice::from_ref(call), &|argument| replay.holder(argument))?;
             replay.run(call, &mut recorder)?;
         }
+        runner.flush()?;
         for argument in call.among(&call.usage().writes) {
             replay.memories.entry(argument.id()).and_modify(|memory| memory.1 = false);
         }

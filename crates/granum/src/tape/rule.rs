@@ -302,6 +302,7 @@ impl Sweep<'_> {
         demand: &Demand,
     ) -> Result<()> {
         let runner = self.runner;
+        runner.flush()?;
         let [output, inputs @ ..] = &call.arguments[..] else { unreachable!("a rule has an output") };
         let varies = |argument: &super::call::Argument| demand.varied.contains(&argument.operand);
         // The rule might write a user's array while it reads that here.

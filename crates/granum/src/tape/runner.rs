@@ -1,19 +1,19 @@
-//! Launches derived kernels on windows.
+//! Gives the passes of a call their indices, their views and their stacks.
 
 use super::call::{KernelCall, range};
 use super::ledger::Ledger;
 use super::source::{Floats, Planned, addition};
+use super::submit::Pending;
 use super::window::{Placement, Window};
 use crate::array::Array;
-use crate::backend::{Generated, Launch};
-use crate::device::{Device, Kind};
 use crate::error::Result;
 use crate::queue::Queue;
 use crate::reducer::Max;
 use granum_ir::derivative::{Indices, Operand, Role, SLOT, View, word};
 use granum_ir::ir::Domain;
+use granum_ir::source::view_words;
 use granum_macros::kernel;
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 
 /// A launch whose stack would be larger is made in parts, as far as its first axis allows.
 const STACK_BYTES: u64 = 256 << 20;
@@ -22,7 +22,8 @@ pub(super) struct Runner {
     pub q: Queue,
     pub ledger: Ledger,
     /// A derived kernel has no native copy. This runs it where `q` runs nothing else.
-    stand_in: OnceCell<Queue>,
+    pub stand_in: OnceCell<Queue>,
+    pub pending: RefCell<Option<Pending>>,
 }
 
 /// Gives a pass one of its views.
@@ -30,7 +31,7 @@ pub(super) type Bind<'b> = &'b mut dyn FnMut(&View) -> Result<Window>;
 
 impl Runner {
     pub fn new(q: &Queue) -> Runner {
-        Runner { q: q.clone(), ledger: Ledger::default(), stand_in: OnceCell::new() }
+        Runner { q: q.clone(), ledger: Ledger::default(), stand_in: OnceCell::new(), pending: RefCell::new(None) }
     }
 
     /// A copy of values that may still be in a user's array.
@@ -40,7 +41,7 @@ impl Runner {
         unsafe { kept.duplicate(&self.q) }
     }
 
-    /// Makes the passes of a call.
+    /// Makes the passes of a call. The last may wait for a [flush](Self::flush).
     ///
     /// # Safety
     /// `bind` must give windows of the shapes of the arguments. Those that are written must be the tape's own, and
@@ -57,8 +58,7 @@ impl Runner {
             match &pass.indices {
                 Indices::Elements(array, axes) => {
                     let view = &call.words[call.staged.subject.kernel.first_word(*array)..];
-                    let extents: Vec<_> =
-                        axes.iter().map(|&axis| view[granum_ir::source::view_words::extent(axis)]).collect();
+                    let extents: Vec<_> = axes.iter().map(|&axis| view[view_words::extent(axis)]).collect();
                     parts = vec![range(&extents)];
                 }
                 Indices::Measuring => {
@@ -94,6 +94,7 @@ impl Runner {
                 unsafe { self.launch(label, pass, &domain, words, &windows) }?;
             }
             if let Some(depths) = depths {
+                self.flush()?;
                 depth = self.q.parallel_reduce(label, 0..depths.len(), Max, kernel!(|thread| depths[thread]))?;
             }
         }
@@ -110,65 +111,6 @@ impl Runner {
             pass.views.iter().map(|view| if view.role == Role::Shadow { to } else { from }.clone()).collect();
         // SAFETY: as the caller promises.
         unsafe { self.launch(label, pass, &range(&Vec::from_iter(to.placement.extents())), Vec::new(), &windows) }
-    }
-
-    fn queue_for_derived(&self) -> Result<&Queue> {
-        if self.q.backend().generates_code() {
-            return Ok(&self.q);
-        } else if let Some(known) = self.stand_in.get() {
-            return Ok(known);
-        }
-        let one_thread = Queue::new(&Device(Kind::Cpu(Some(1))))?;
-        let queue =
-            if one_thread.backend().generates_code() { one_thread } else { Queue::new(&Device(Kind::Check(None)))? };
-        Ok(self.stand_in.get_or_init(|| queue))
-    }
-
-    unsafe fn launch(
-        &self,
-        label: &str,
-        pass: &Planned,
-        domain: &Domain,
-        mut words: Vec<u64>,
-        windows: &[Window],
-    ) -> Result<()> {
-        if domain.count() == Some(0) {
-            return Ok(());
-        }
-        let q = self.queue_for_derived()?;
-        self.q.refuse_if_interrupted(format_args!("kernel {label:?}"))?;
-        q.release()?;
-        let mut memories: Vec<_> = windows.iter().map(|window| &*window.memory).collect();
-        memories.sort_by_key(|memory| memory.id);
-        memories.dedup_by_key(|memory| memory.id);
-        memories.iter().try_for_each(|memory| memory.queue.release())?;
-        let _held = memories.into_iter().map(|memory| self.ledger.hold_released(memory)).collect::<Result<Vec<_>>>()?;
-        let copies = match q.shares_memory_with(&self.q) {
-            true => None,
-            // SAFETY: writes are held.
-            false => Some(windows.iter().map(|window| unsafe { window.duplicate(q) }).collect::<Result<Vec<_>>>()?),
-        };
-        let kernel = pass.kernel.kernel(label)?;
-        words.resize(kernel.words, 0);
-        for (view, window) in pass.views.iter().zip(copies.as_deref().unwrap_or(windows)) {
-            window.encode(&mut words[view.first_word..]);
-        }
-        // SAFETY: the words are those of the pass, which checks each index. Its views are on this device, nothing else
-        // writes them, and the caller vouches for those that it writes.
-        unsafe {
-            q.submit_as_it_is(&mut Launch {
-                label,
-                plan: pass.kernel,
-                kernel,
-                domain,
-                words: &mut words,
-                job: &Generated,
-            })?;
-            let results = pass.views.iter().zip(windows).zip(copies.iter().flatten());
-            results
-                .filter(|((view, _), _)| view.is_written)
-                .try_for_each(|((_, window), copy)| window.copy_from(q, copy))
-        }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Arrays that are updated, gathered and scattered, reductions and scans, and captured numbers.
 
 use super::{Line, assert_close, assert_derivatives, sample};
-use crate::support::{assert_filled, assert_holds, each_device, table, upload};
-use granum::{Tape, prelude::*};
+use crate::support::{assert_filled, assert_holds, each_device, in_child, is_native, table, upload};
+use granum::{Profiler, Result, Tape, prelude::*};
 
 #[test]
 fn arrays_that_are_overwritten_and_updated_in_place() {
@@ -247,4 +247,22 @@ fn layouts_slices_and_columns() {
         assert_holds(&masses, &[18.0, 42.0]);
         Ok(())
     });
+}
+
+#[test]
+fn the_derivatives_of_consecutive_launches_fuse() -> Result<()> {
+    in_child("gradients::patterns::the_derivatives_of_consecutive_launches_fuse", |q| {
+        let x = Line::full(q, "x", [100], 3.0)?;
+        let mut y = Line::zeros(q, "y", [100])?;
+        let mut tape = Tape::new(q);
+        tape.parallel_for("square", 0..100, kernel!(|i| y[i] = x[i] * x[i]))?;
+        tape.parallel_reduce("loss", 0..100, Sum, kernel!(|i| y[i] * y[i]))?;
+        let profiler = Profiler::start();
+        assert_filled(&tape.backward()?.of(&x)?, 108.0);
+        let profile = profiler.profile()?.to_string();
+        // Without libLLVM each runs by itself, in the interpreter.
+        let fused = "the derivative of loss + the derivative of square";
+        assert!(is_native(q) || profile.contains(fused), "{profile}");
+        Ok(())
+    })
 }
