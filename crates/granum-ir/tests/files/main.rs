@@ -11,6 +11,7 @@
 //! `GRANUM_BLESS=1 cargo test -p granum-ir --test files` rewrites the outputs. Read the difference before you commit it.
 
 mod case;
+mod derivative;
 mod harness;
 mod legalise;
 mod vectorise;
@@ -31,6 +32,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("kernel", |case| case.on_kernel(|kernel| kernel)),
     ("program", |case| case.on_program(|program| program)),
     ("reject", verifier::reject),
+    ("derivative", derivative::passes),
     ("legalise", legalise::whole),
     ("distribute", legalise::distribute),
     ("postpone", |case| {
