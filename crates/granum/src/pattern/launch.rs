@@ -22,6 +22,10 @@ pub(super) struct Use<'a> {
 }
 
 impl Launch<'_> {
+    pub(crate) fn has_nothing_to_do(&self) -> bool {
+        self.domain.count() == Some(0) && self.kernel.reduction.is_none()
+    }
+
     /// The allocation of the view whose words these are. A view in a variant that its enum is not has none.
     pub fn allocation(&self, view: &[u64]) -> Option<&Allocation> {
         // SAFETY: the word is a view's origin, and the job borrows the view's array.
@@ -123,6 +127,18 @@ impl Queue {
         job: &dyn Job,
         then: &mut dyn FnMut(&mut Launch) -> Result<()>,
     ) -> Result<()> {
+        let unless_empty = &mut |launch: &mut Launch| if launch.has_nothing_to_do() { Ok(()) } else { then(launch) };
+        self.prepare_even_if_empty(label, domain, fast_math, job, unless_empty)
+    }
+
+    pub(crate) fn prepare_even_if_empty(
+        &self,
+        label: &str,
+        domain: &Result<Described, String>,
+        fast_math: bool,
+        job: &dyn Job,
+        then: &mut dyn FnMut(&mut Launch) -> Result<()>,
+    ) -> Result<()> {
         thread_local!(static WORDS: Cell<Vec<u64>> = const { Cell::new(Vec::new()) });
 
         let Described(domain) = domain.as_ref().map_err(|problem| cannot_launch(label, problem))?;
@@ -133,9 +149,8 @@ impl Queue {
         words.resize(kernel.words, 0);
         job.encode(&mut words);
         let launch = &mut Launch { label, plan, kernel, domain, words: &mut words, job };
-        let is_empty = domain.count() == Some(0) && kernel.reduction.is_none();
         let checked = launch.check_views(self).and_then(|()| launch.check_for_races());
-        let result = checked.and_then(|()| if is_empty { Ok(()) } else { then(launch) });
+        let result = checked.and_then(|()| then(launch));
         // A thread that is ending has nowhere to keep the buffer.
         WORDS.try_with(|spare| spare.set(words)).ok();
         result

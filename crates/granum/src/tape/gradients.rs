@@ -33,8 +33,8 @@ struct Seeded<'t, 'a> {
     end: usize,
 }
 
-/// What has a derivative of its own kind: a reference to an array, a view or a [watched](Tape::watch) number, or a tuple
-/// or an array of those.
+/// What has a derivative of its own kind: a reference to an array, a view or a [watched](Tape::watch) number, or a tuple,
+/// a slice or an `Option` of those.
 pub trait Variables: Sealed<Derivative = <Self as Variables>::Derivative> {
     /// An [`Array`] for an array or a view, a number for a number, and so on.
     type Derivative;
@@ -110,7 +110,20 @@ macro_rules! tuples {
         }
     )*};
 }
-tuples!((A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4) (A 0, B 1, C 2, D 3, E 4, F 5));
+tuples!((A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4) (A 0, B 1, C 2, D 3, E 4, F 5));
+
+impl<V: Sealed> Sealed for Option<V> {
+    type Derivative = Option<V::Derivative>;
+
+    fn find(&self, tape: &Tape, asked: &mut Asked) -> Result<()> {
+        self.iter().try_for_each(|part| part.find(tape, asked))
+    }
+
+    unsafe fn read(&self, shadows: &mut Shadows, asked: &mut Asked) -> Result<Self::Derivative> {
+        // SAFETY: if there is a part, it has been found.
+        self.as_ref().map(|part| unsafe { part.read(shadows, asked) }).transpose()
+    }
+}
 
 impl<V: Sealed> Sealed for &[V] {
     type Derivative = Vec<V::Derivative>;
@@ -213,7 +226,8 @@ impl<'a> Tape<'a> {
         let Window { memory, placement } = self.window(view)?;
         let unseen = || {
             Error::invalid(format!(
-                "the tape has not seen {label:?}; name an array that its kernels capture, and not a copy"
+                "the tape has not seen {label:?}; name an array that its kernels capture and not a copy, or `include` it \
+                 if it may have no part in them"
             ))
         };
         let variable = self.runner.ledger.variable(&memory).ok_or_else(unseen)?.clone();
@@ -284,10 +298,12 @@ impl<'t> Seeded<'t, '_> {
         let seeded = self.seeds.iter().map(|seed| seed.0.id()).collect();
         let asked = asked.0.iter().map(Argument::id).collect();
         let ends = if self.mode == Mode::Reverse { [asked, seeded] } else { [seeded, asked] };
-        let mut sweep = Sweep::new(&tape.runner, self.mode, &tape.recorder.blocks, self.end, ends)?;
+        // Another tape's result may come behind a collective step that follows this one's.
+        let end = tape.collectives.last().map_or(self.end, |last| self.end.max(last + 1));
+        let mut sweep = Sweep::new(&tape.runner, self.mode, &tape.recorder.blocks, end, &tape.collectives, ends)?;
         let leaks = tape.totals.iter().filter(|total| total.is_on_host && sweep.varied.contains(&total.argument.id()));
         let mut leaks =
-            leaks.filter_map(|total| tape.numbers.leak((total.end - 1, &total.argument.variable.label), self.end));
+            leaks.filter_map(|total| tape.numbers.leak((total.end - 1, &total.argument.variable.label), end));
         leaks.next().map_or(Ok(()), Err)?;
         for (argument, seed) in &self.seeds {
             // SAFETY: a seed has its argument's shape and type, and is borrowed. A shadow is the sweep's own.

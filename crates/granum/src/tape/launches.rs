@@ -160,7 +160,7 @@ impl Tape<'_> {
     ) -> Result<()> {
         self.refuse_if_broken()?;
         let q = self.queue().clone();
-        q.prepare(label, domain, fast_math, job, &mut |launch| {
+        q.prepare_even_if_empty(label, domain, fast_math, job, &mut |launch| {
             let source = Source::of(launch)?;
             let (mut captured, mut windows) = self.arrays(launch, &source.kernel)?;
             let label = Rc::from(label);
@@ -169,6 +169,10 @@ impl Tape<'_> {
                 let number = &self.numbers.watched[position];
                 let window = windows.push_mut(number.window());
                 captured.push(self.runner.ledger.argument(&mut self.counters, Operand::Number(word, number.bits.0), window)?);
+            }
+            // Its arrays and numbers are now known, so that their derivatives can be zero.
+            if launch.has_nothing_to_do() {
+                return Ok(());
             }
             self.is_within_step = true;
             let outcome = self.note(launch, &label, source, &captured, &windows).and_then(|()| q.submit(launch));

@@ -2,6 +2,7 @@
 
 mod call;
 mod check;
+mod collective;
 mod gradients;
 mod launches;
 mod ledger;
@@ -57,6 +58,8 @@ pub struct Tape<'a> {
     counters: Counters,
     numbers: Numbers,
     totals: Vec<Total>,
+    /// The numbers of the calls that every sweep makes, in order.
+    collectives: Vec<usize>,
     /// The error of a step that may have run in part.
     failure: Option<Error>,
     /// Whether a step has been noted and has not ended, as after a panic.
@@ -83,6 +86,7 @@ impl<'a> Tape<'a> {
             counters: Counters::default(),
             numbers: Numbers::default(),
             totals: Vec::new(),
+            collectives: Vec::new(),
             failure: None,
             is_within_step: false,
             is_within_loop: false,

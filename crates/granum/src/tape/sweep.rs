@@ -47,8 +47,10 @@ impl<'s> Sweep<'s> {
         mode: Mode,
         blocks: &[Block],
         end: usize,
+        collectives: &[usize],
         [inputs, outputs]: [HashSet<usize>; 2],
     ) -> Result<Self> {
+        let is_collective = |call: &Call| collectives.binary_search(&call.number).is_ok();
         let mut varied = inputs;
         let mut active = Vec::new();
         for call in blocks.iter().flat_map(entries).map(|entry| &*entry.call).take_while(|call| call.number < end) {
@@ -59,7 +61,7 @@ impl<'s> Sweep<'s> {
                 .map(|argument| argument.operand)
                 .collect();
             let after = match &call.work {
-                _ if before.is_empty() => continue,
+                _ if before.is_empty() && !is_collective(call) => continue,
                 Work::Kernel(kernel) => kernel.staged.varied_after(&call.label, &before)?,
                 Work::Rule(_, usage) => &usage.writes,
             };
@@ -73,7 +75,7 @@ impl<'s> Sweep<'s> {
             let is_wanted = |argument: &&Argument| after.contains(&argument.operand) && useful.contains(&argument.id());
             let wanted: Vec<_> =
                 call.among(&call.usage().writes).filter(is_wanted).map(|argument| argument.operand).collect();
-            if !wanted.is_empty() {
+            if !wanted.is_empty() || is_collective(call) {
                 let sources = call.among(&before).filter(|argument| call.usage().loads.contains(&argument.operand));
                 let last_read: Vec<_> = sources.map(Argument::id).filter(|&id| useful.insert(id)).collect();
                 let expired = if mode == Mode::Reverse { born } else { last_read };

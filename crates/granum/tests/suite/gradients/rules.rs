@@ -2,7 +2,8 @@
 
 use super::{Line, assert_derivatives};
 use crate::support::{each_device, error_of, table, upload};
-use granum::{ErrorKind, Point, Result, Rule, check_gradient, prelude::*};
+use granum::{ErrorKind, Point, Result, Rule, Tape, check_gradient, prelude::*};
+use std::cell::Cell;
 
 /// The quotient of two arrays, on the host. Its derivatives are off by a factor.
 struct Quotient(f64);
@@ -97,6 +98,49 @@ fn finite_differences_find_a_wrong_rule() {
             error.kind() == ErrorKind::Numerical && error.to_string().contains("finite differences give"),
             "{error}"
         );
+        Ok(())
+    });
+}
+
+#[test]
+fn what_takes_no_part_has_the_derivative_zero() {
+    each_device(|q| {
+        let x = upload(q, "x", &[1.0, 2.0])?;
+        let unused = upload(q, "unused", &[3.0])?;
+        let mut y = upload(q, "y", &[4.0, 5.0])?;
+        let factor = 7.0;
+        let mut tape = Tape::new(q);
+        tape.watch(&factor)?;
+        tape.include(&unused)?;
+        tape.parallel_for("empty", 0..0, kernel!(|i: usize| y[i] = factor * x[i]))?;
+        let gradients = tape.backward_from(&y, &x)?;
+        let (by_x, by_unused, by_factor, absent) = gradients.of((&x, Some(&unused), &factor, None::<&Line>))?;
+        assert_eq!((by_x.to_vec()?, by_unused.unwrap().to_vec()?, by_factor), (vec![0.0; 2], vec![0.0], 0.0));
+        assert!(absent.is_none());
+        Ok(())
+    });
+}
+
+#[test]
+fn every_sweep_takes_a_collective_step() {
+    each_device(|q| {
+        let x = upload(q, "x", &[1.0])?;
+        let mut unrelated = upload(q, "unrelated", &[2.0])?;
+        let calls = [Cell::new(0), Cell::new(0)];
+        let count = |k: usize| {
+            let calls = &calls[k];
+            move |_: &mut View<f64, 1>| {
+                calls.set(calls.get() + 1);
+                Ok(())
+            }
+        };
+        let mut tape = Tape::new(q);
+        tape.include(&x)?;
+        tape.checkpointed(40, |tape, _| tape.linear_collective("count", &mut unrelated, count(0), count(1)))?;
+        assert_eq!(tape.backward_from(&x, &x)?.of(&x)?.to_vec()?, [1.0]);
+        assert_eq!(calls.each_ref().map(Cell::take), [80, 40]);
+        assert_eq!(tape.forward(&x, &x)?.of(&x)?.to_vec()?, [1.0]);
+        assert_eq!(calls.each_ref().map(Cell::take), [80, 0]);
         Ok(())
     });
 }
