@@ -1,8 +1,9 @@
 //! Launches that either run now or are recorded.
 
-use granum::{Body, Element, Graph, Kernel, Policy, Queue, Reducer, Result, View};
+use granum::{Body, Element, Graph, Kernel, Policy, Queue, Reducer, Result, Tape, View};
 
-/// A `&Queue`, which runs launches, or a `&mut Graph`, which records them. A routine that never waits takes either.
+/// A `&Queue`, which runs launches; a `&mut Graph`, which records them; or a `&mut Tape`, which runs them and can give
+/// their derivatives. A routine that never waits takes any of these.
 pub trait Launcher {
     /// The queue on which the launches run.
     fn queue(&self) -> &Queue;
@@ -60,5 +61,6 @@ macro_rules! launchers {
 launchers! {
     impl for &Queue: Queue, |q| q;
     impl for Graph: Graph, |graph| Graph::queue(graph);
+    impl for Tape<'_>: Tape, |tape| Tape::queue(tape);
     impl<L> for &mut L: L, |launcher| L::queue(launcher);
 }

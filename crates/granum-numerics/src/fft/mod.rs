@@ -25,11 +25,13 @@ mod lines;
 mod plan;
 mod precision;
 mod room;
+mod taped;
 mod transform;
 
 pub use frequency::{fftfreq, fftshift, ifftshift, rfftfreq};
 pub use plan::{Fft, Norm, RealFft};
 pub use precision::Precision;
+pub use taped::{TapedFft, TapedRealFft};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../../docs/fft.md")]

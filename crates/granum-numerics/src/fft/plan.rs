@@ -28,14 +28,14 @@ pub enum Norm {
 /// sign. The other axes are a batch. The first transform makes the tables and work arrays, and later ones reuse them.
 #[derive(Debug)]
 #[doc(alias("fft", "ifft", "fft2", "fftn", "ifftn"))]
-pub struct Fft<T: Precision, const N: usize>(Plan<T, N>);
+pub struct Fft<T: Precision, const N: usize>(pub(super) Plan<T, N>);
 
 /// A plan for transforms between a real signal and the half of its spectrum that determines the rest.
 ///
 /// It is as an [`Fft`], except that the spectrum has `n / 2 + 1` elements along the last of the axes that were named.
 #[derive(Debug)]
 #[doc(alias("rfft", "irfft", "rfft2", "rfftn", "irfftn"))]
-pub struct RealFft<T: Precision, const N: usize>(Plan<T, N>);
+pub struct RealFft<T: Precision, const N: usize>(pub(super) Plan<T, N>);
 
 macro_rules! common_methods {
     ($($plan:ident),*) => {$(
@@ -178,7 +178,7 @@ impl<T: Precision, const N: usize> RealFft<T, N> {
         self.0.transformer.real_in_place(values, length, &self.0.axes, direction, scale)
     }
 
-    fn halved_axis(&self) -> usize {
+    pub(super) fn halved_axis(&self) -> usize {
         self.0.axes[self.0.axes.len() - 1]
     }
 
@@ -188,10 +188,10 @@ impl<T: Precision, const N: usize> RealFft<T, N> {
     }
 }
 
-struct Plan<T: Precision, const N: usize> {
+pub(super) struct Plan<T: Precision, const N: usize> {
     shape: [usize; N],
     axes: Vec<usize>,
-    norm: Norm,
+    pub norm: Norm,
     transformer: Transformer<T>,
 }
 

@@ -2,6 +2,7 @@
 
 use super::operator::Operator;
 use super::refine::{Ending, Standing};
+use super::relay::Relay;
 use crate::scalar::Scalar;
 use granum::{Array, Element, Graph, Loans, Queue, Real, Result, View, device, kernel};
 
@@ -49,7 +50,7 @@ pub(super) fn quotient<T: Scalar>(a: T, b: T) -> T {
 
 /// The equation `A correction = residual`.
 pub(super) struct System<'a, T: Scalar> {
-    pub operator: Box<dyn Operator<T> + 'a>,
+    pub operator: Relay<'a, T>,
     pub preconditioner: Option<Box<dyn Operator<T> + 'a>>,
 }
 

@@ -28,20 +28,25 @@ mod cycle;
 mod gmres;
 mod goal;
 mod jacobi;
+mod jacobian;
 mod multigrid;
 mod operator;
 mod refine;
+mod relay;
 mod solver;
 mod stepwise;
+mod taped;
 mod vector;
 
 pub use chebyshev::Chebyshev;
 pub use goal::{Goal, Progress};
 pub use jacobi::Jacobi;
+pub use jacobian::Jacobian;
 pub use multigrid::Multigrid;
-pub use operator::{Operator, operator};
+pub use operator::{HostProduct, Operator, operator};
 pub use solver::{Method, Solver};
 pub use stepwise::{preconditioned_stepwise_cg, stepwise_cg};
+pub use taped::TapedSolver;
 pub use vector::{Vector, jitter};
 
 #[cfg(doctest)]

@@ -26,6 +26,12 @@ pub trait Operator<T: Scalar> {
         None
     }
 
+    /// Its product, if a graph cannot hold that. A [`Solver`](super::Solver) then calls this in place of recording its
+    /// operator, and has the host in each iteration. A preconditioner is always recorded.
+    fn on_host(&mut self) -> Option<&mut dyn HostProduct<T>> {
+        None
+    }
+
     /// As [`record`](Self::record), and also sets `dot` to the sum of the conjugates of `x` times `y`.
     fn record_with_dot(
         &mut self,
@@ -37,6 +43,12 @@ pub trait Operator<T: Scalar> {
         self.record(graph, y, x)?;
         graph.parallel_reduce_into("solve: dot", 0..x.len(), T::SUM, dot, kernel!(|i: usize| x[i].conjugate() * y[i]))
     }
+}
+
+/// The product of an [`Operator`] that runs at once, and so may wait or allocate.
+pub trait HostProduct<T: Scalar> {
+    /// Sets all of `y` to the product with `x`.
+    fn multiply(&mut self, y: &mut View<T, 1>, x: &View<T, 1>) -> Result<()>;
 }
 
 /// So that several solvers can use one preconditioner in turn.
@@ -55,6 +67,10 @@ impl<T: Scalar, O: Operator<T> + ?Sized> Operator<T> for &mut O {
 
     fn matrix(&self) -> Option<&Csr<T>> {
         O::matrix(self)
+    }
+
+    fn on_host(&mut self) -> Option<&mut dyn HostProduct<T>> {
+        O::on_host(self)
     }
 
     fn record_with_dot(

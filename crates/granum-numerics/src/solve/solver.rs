@@ -8,6 +8,7 @@ use super::gmres::Gmres;
 use super::goal::{Goal, Progress};
 use super::operator::Operator;
 use super::refine::{Ending, Krylov, Standing, refine};
+use super::relay::Relay;
 use crate::error::invalid;
 use crate::scalar::Scalar;
 use granum::{Array, ErrorKind, Graph, Loans, Number, Queue, Result, View};
@@ -57,8 +58,8 @@ pub struct Solver<'a, T: Scalar> {
 struct Prepared<T: Scalar> {
     common: Common<T>,
     own: Box<dyn Iteration<T>>,
-    /// One for each [`Stage`].
-    graphs: [Graph; 3],
+    /// For each [`Stage`] one, or several with a product on the host between each two.
+    graphs: [Vec<Graph>; 3],
 }
 
 #[derive(Clone, Copy)]
@@ -71,7 +72,7 @@ enum Stage {
 impl<'a, T: Scalar> Solver<'a, T> {
     /// A solver without a preconditioner. Pass a matrix by reference.
     pub fn new(q: &Queue, method: Method, operator: impl Operator<T> + 'a) -> Self {
-        let system = System { operator: Box::new(operator), preconditioner: None };
+        let system = System { operator: Relay::new(Box::new(operator)), preconditioner: None };
         Solver { q: q.clone(), method, system, prepared: None }
     }
 
@@ -141,11 +142,17 @@ impl<'a, T: Scalar> Solver<'a, T> {
             correction: Array::zeros(q, "correction", [size])?,
             control: Array::zeros(q, "control", [])?,
         };
-        let mut prepared = Box::new(Prepared { common, own, graphs: std::array::from_fn(|_| Graph::new(q)) });
+        let mut prepared = Box::new(Prepared { common, own, graphs: Default::default() });
         let Prepared { common, own, graphs: [multiply, iterate, finish] } = &mut *prepared;
-        self.system.operator.record(multiply, &mut common.residual, &common.correction)?;
-        own.record(iterate, &mut self.system, common)?;
-        own.record_finish(finish, &mut self.system, common)?;
+        let system = &mut self.system;
+        system.operator.prepare(q, size)?;
+        let mut graph = Graph::new(q);
+        system.operator.record(&mut graph, &mut common.residual, &common.correction)?;
+        *multiply = system.operator.take_parts(&mut graph);
+        own.record(&mut graph, system, common)?;
+        *iterate = system.operator.take_parts(&mut graph);
+        own.record_finish(&mut graph, system, common)?;
+        *finish = system.operator.take_parts(&mut graph);
         Ok(prepared)
     }
 }
@@ -164,12 +171,30 @@ struct Run<'s, 'a, T: Scalar> {
 
 impl<T: Scalar> Run<'_, '_, T> {
     fn repeat(&mut self, stage: Stage, rounds: usize) -> Result<()> {
+        let last = self.prepared.graphs[stage as usize].len() - 1;
+        if last == 0 {
+            return self.repeat_part(stage, 0, rounds).map(drop);
+        }
+        for _ in 0..rounds {
+            for part in 0..last {
+                self.repeat_part(stage, part, 1)?;
+                self.solver.system.operator.multiply_on_host()?;
+            }
+            if self.repeat_part(stage, last, 1)?.is_some() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// As [`Graph::repeat`].
+    fn repeat_part(&mut self, stage: Stage, part: usize, rounds: usize) -> Result<Option<usize>> {
         let Prepared { common: Common { residual, correction, control }, own, graphs } = &mut *self.prepared;
         let mut loans = Loans::default();
         loans.add((residual, correction, control));
         own.lend(&mut loans);
         self.solver.system.lend(&mut loans);
-        graphs[stage as usize].repeat(rounds, loans).map(drop).map_err(|error| match error.kind() {
+        graphs[stage as usize][part].repeat(rounds, loans).map_err(|error| match error.kind() {
             ErrorKind::InvalidInput => {
                 invalid(format!("{error}. An operator passes its arrays in `lend`, or as the `arrays` of `operator`"))
             }

@@ -7,6 +7,7 @@ mod block;
 mod colouring;
 mod csr;
 mod market;
+mod mirror;
 mod multiply;
 mod pattern;
 mod product;
@@ -20,6 +21,7 @@ pub use block::BlockCsr;
 pub use colouring::Colouring;
 pub use csr::Csr;
 pub use market::{Field, MatrixMarket, Symmetry, Triplets};
+pub(crate) use mirror::Mirror;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../../docs/sparse.md")]

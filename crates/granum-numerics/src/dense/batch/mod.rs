@@ -6,8 +6,10 @@
 mod lanes;
 mod report;
 mod systems;
+mod taped;
 mod tridiagonal;
 mod warps;
 
 pub use systems::{lu, lu_solve};
+pub use taped::{solve_on, tridiagonal_solve_on};
 pub use tridiagonal::tridiagonal_solve;

@@ -2,6 +2,7 @@
 
 mod batch;
 mod blas;
+mod gradients;
 mod plain;
 mod scipy;
 mod singular;

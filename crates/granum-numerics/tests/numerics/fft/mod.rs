@@ -1,6 +1,7 @@
 //! Fourier transforms.
 
 mod arguments;
+mod gradients;
 mod layouts;
 mod lengths;
 mod numpy;

@@ -1,6 +1,7 @@
 //! Iterative solvers.
 
 mod failures;
+mod gradients;
 mod methods;
 mod multigrid;
 mod systems;

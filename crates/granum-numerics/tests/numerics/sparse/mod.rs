@@ -3,6 +3,7 @@
 mod assembly;
 mod blocks;
 mod colouring;
+mod gradients;
 mod market;
 mod model;
 mod peers;
