@@ -1,6 +1,6 @@
 from typing import Protocol, TypeVar, final
 
-__all__ = ["Plate", "diffuse", "laplacian"]
+__all__ = ["Plate", "diffuse", "evolve", "laplacian"]
 
 class _Array(Protocol):
     """An array of NumPy, PyTorch, CuPy or JAX."""
@@ -14,6 +14,9 @@ def laplacian(u: _A) -> _A:
 
 def diffuse(u: _Array, rate: float, steps: int = 1) -> float:
     """Takes steps of the heat equation in place, and gives the sum of `u`. The edges stay as they are."""
+
+def evolve(u: _A, rate: _A, steps: int) -> _A:
+    """Gives `u` after steps of the heat equation, with a rate for each cell. PyTorch can differentiate it by both."""
 
 @final
 class Plate:

@@ -14,7 +14,7 @@ use std::{convert::Infallible, marker::PhantomData};
 ///
 /// An element such as `[f64; 3]` takes one more axis of the array in Python.
 #[derive(Debug)]
-pub struct In<T, const N: usize>(Py<PyAny>, PhantomData<T>);
+pub struct In<T, const N: usize>(pub(crate) Py<PyAny>, PhantomData<T>);
 
 /// As [`In`], for an array that is also written. It becomes a `&mut View`.
 ///

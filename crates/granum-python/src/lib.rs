@@ -1,12 +1,13 @@
 //! Call Granum's kernels from Python, on arrays of NumPy, PyTorch, CuPy and JAX.
 //!
 //! A function of PyO3 takes [`In`] for each array that it reads and [`InOut`] for each that it writes. Within [`run!`]
-//! they are views, on the device that they are on, and nothing is copied. `docs/python.md` in the repository is the
-//! manual.
+//! they are views, on the device that they are on, and nothing is copied. [`differentiable!`] makes a function that
+//! PyTorch can differentiate. `docs/python.md` in the repository is the manual.
 
 #![warn(missing_docs)]
 
 mod argument;
+mod autograd;
 mod call;
 mod error;
 mod interrupt;
@@ -64,12 +65,42 @@ macro_rules! run {
     };
 }
 
-/// What [`run!`] expands to. It is not a stable interface.
+/// As [`run!`], for a function that PyTorch can differentiate in both modes. It gives a `PyResult<Py<PyAny>>`.
+///
+/// The first parameter becomes a [`&mut Tape`](granum::Tape). Each of up to six others names a variable that holds an
+/// [`In`], and is a `&View` in the body. The body gives a [`Result`] of an [`Array`](granum::Array) that the tape has
+/// written, or of a tuple of up to six.
+///
+/// ```ignore
+/// #[pyfunction]
+/// fn scaled_sines(a: f64, x: In<f64, 1>) -> PyResult<Py<PyAny>> {
+///     differentiable!(|tape, x| {
+///         let mut y = Array::zeros(tape.queue(), "y", x.shape())?;
+///         tape.parallel_for("sines", 0..x.len(), kernel!(|i| y[i] = a * x[i].sin()))?;
+///         Ok(y)
+///     })
+/// }
+/// ```
+///
+/// The body takes its other variables by `move`, and they are constants. It runs again for each derivative, perhaps on
+/// another thread, and must then do the same. With arrays of other libraries it just runs once.
+#[macro_export]
+macro_rules! differentiable {
+    (|$tape:pat_param $(, $array:ident)+ $(,)?| $body:expr) => {
+        $crate::__private::differentiable(($($array,)+), &[$(stringify!($array)),+], move |$tape, ($($array,)+)| {
+            $(let $array: &$crate::__private::View<_, _> = $array;)+
+            $body
+        })
+    };
+}
+
+/// What the macros expand to. It is not a stable interface.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::argument::Argument;
+    pub use crate::autograd::differentiable;
     pub use crate::call::Arguments;
     pub use crate::loan::Lent;
-    pub use granum::Device;
+    pub use granum::{Device, View};
     pub use pyo3::Python;
 }

@@ -43,8 +43,7 @@ pub(crate) fn automatic_device() -> Result<Device> {
     BEST.clone()
 }
 
-/// A copy of the view on the queue's device, unless it is in that device's memory already. A column-major view stays
-/// so.
+/// As [`copy_on`], unless the view is in that device's memory already.
 pub(crate) fn copy_if_elsewhere<T: Element, const N: usize>(
     q: &Queue,
     view: &View<T, N>,
@@ -52,9 +51,14 @@ pub(crate) fn copy_if_elsewhere<T: Element, const N: usize>(
     if q.device().to_dlpack().is_some_and(|memory| view.device().to_dlpack() == Some(memory)) {
         return Ok(None);
     }
+    copy_on(q, view).map(Some)
+}
+
+/// A copy of the view on the queue's device. A column-major view stays so.
+pub(crate) fn copy_on<T: Element, const N: usize>(q: &Queue, view: &View<T, N>) -> Result<Array<T, N>> {
     let steps = view.strides().map(|stride| stride.cast_signed().unsigned_abs());
     let layout = if steps.first() < steps.last() { column_major } else { row_major };
     let mut copy = Array::zeros(q, view.label(), layout(view.shape()))?;
     copy.copy_from(view)?;
-    Ok(Some(copy))
+    Ok(copy)
 }

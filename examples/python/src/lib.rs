@@ -1,7 +1,7 @@
 //! The heat equation, as a module for Python. `pip install .` builds it.
 
 use granum::prelude::*;
-use granum_python::{In, InOut, Out, Result, run};
+use granum_python::{In, InOut, Out, Result, differentiable, run};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use std::ops::Range;
@@ -48,6 +48,22 @@ fn diffuse(u: InOut<f64, 2>, rate: f64, steps: usize) -> PyResult<f64> {
     })
 }
 
+/// Gives `u` after steps of the heat equation, with a rate for each cell. PyTorch can differentiate it by both.
+#[pyfunction]
+fn evolve(u: In<f64, 2>, rate: In<f64, 2>, steps: usize) -> PyResult<Py<PyAny>> {
+    differentiable!(|tape, u, rate| {
+        let mut now = Array::zeros(tape.queue(), "now", row_major(u.shape()))?;
+        let mut change = Array::<f64, 2>::zeros(tape.queue(), "change", row_major(u.shape()))?;
+        tape.copy(&mut now, u)?;
+        tape.include(rate)?; // Without a step, its derivative is zero.
+        tape.checkpointed(steps, |tape, _| {
+            tape.parallel_for("change", interior(u), kernel!(|at| change[at] = rate[at] * curvature(&now, at)))?;
+            tape.parallel_for("update", interior(u), kernel!(|at| now[at] += change[at]))
+        })?;
+        Ok(now)
+    })
+}
+
 /// A field that stays on its device between calls.
 #[pyclass]
 struct Plate {
@@ -78,5 +94,5 @@ impl Plate {
 #[pymodule]
 mod heat {
     #[pymodule_export]
-    use super::{Plate, diffuse, laplacian};
+    use super::{Plate, diffuse, evolve, laplacian};
 }

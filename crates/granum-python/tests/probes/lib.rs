@@ -1,7 +1,7 @@
 //! Small functions that show the tests in Python what Granum sees.
 
 use granum::{Graph, prelude::*};
-use granum_python::{In, InOut, Out, run};
+use granum_python::{In, InOut, Out, differentiable, run};
 use pyo3::prelude::*;
 
 #[pymodule]
@@ -72,6 +72,31 @@ mod probes {
             q.parallel_reduce_into("both", 0..len, Sum, &mut count, both)?;
             Ok((q.output(count), len))
         })
+    }
+
+    /// Picks and weighs points. It gives those, the sum of their products, and how many lie to the right.
+    #[pyfunction]
+    fn picked(points: In<[f64; 2], 1>, picks: In<i64, 1>, weight: In<f64, 0>) -> PyResult<Py<PyAny>> {
+        differentiable!(|tape, points, picks, weight| {
+            let mut picked = Array::<[f64; 2], 1>::zeros(tape.queue(), "picked", picks.shape())?;
+            let mut total = Array::zeros(tape.queue(), "total", [])?;
+            let mut count = Array::zeros(tape.queue(), "count", [])?;
+            let pick = kernel!(|i: usize| {
+                let [x, y] = points[picks[i] as usize];
+                picked[i] = [weight[[]] * x, y.sin()];
+                x * y
+            });
+            tape.parallel_reduce_into("pick", 0..picks.len(), Sum, &mut total, pick)?;
+            let is_right = kernel!(|i: usize| i64::from(picked[i][0] > 0.0));
+            tape.parallel_reduce_into("count", 0..picks.len(), Sum, &mut count, is_right)?;
+            Ok((picked, total, count))
+        })
+    }
+
+    /// Forgets to launch on the tape.
+    #[pyfunction]
+    fn squared_on_the_queue(x: In<f64, 1>) -> PyResult<Py<PyAny>> {
+        differentiable!(|tape, x| Ok(Array::from_fn(tape.queue(), "squares", x.shape(), kernel!(|at| x[at] * x[at]))?))
     }
 
     /// Waits for nothing itself, so on a GPU its fault comes late.
