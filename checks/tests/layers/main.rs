@@ -35,14 +35,21 @@ const GRANUM_IO: Layers =
 const GRANUM_NUMERICS: Layers =
     &[&["error", "scalar", "engine", "launcher"], &["dense", "fft", "neighbours", "sparse"], &["solve"]];
 
-const GRANUM_PYTHON: Layers =
-    &[&["error", "library", "interrupt"], &["queues", "protocol"], &["output"], &["call"], &["loan", "argument"]];
+const GRANUM_PYTHON: Layers = &[
+    &["error", "library", "interrupt"],
+    &["queues", "protocol"],
+    &["output"],
+    &["call"],
+    &["loan", "argument"],
+    &["autograd"],
+];
 
 const GRANUM_MPI: Layers = &[
     &["error", "signature", "gpu_support", "wire"],
     &["progress", "agreement", "staging", "placement"],
     &["comm", "point", "collective", "reduce", "job", "links"],
     &["distributed", "mesh", "particles"],
+    &["taped"],
 ];
 
 /// What is wrong with the crate's imports.

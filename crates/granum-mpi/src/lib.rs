@@ -40,6 +40,7 @@ mod progress;
 mod reduce;
 mod signature;
 mod staging;
+mod taped;
 mod wire;
 
 pub use comm::Comm;

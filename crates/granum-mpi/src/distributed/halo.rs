@@ -45,7 +45,24 @@ pub type Line = (Rc<Channel>, u16);
 /// Messages in flight. MPI has the addresses of borrowed memory, so even a panic waits for them.
 pub struct Flight(Requests);
 
-pub type Meanwhile<'a, T, const N: usize> = dyn FnMut(&OffsetArray<T, N>, &mut Flight) -> Result<()> + 'a;
+pub type Meanwhile<'a, L> = dyn FnMut(&L, &mut Flight) -> Result<()> + 'a;
+
+/// A rank's block with its ghosts: the local array, or what a tape keeps in its place.
+pub trait Local<T, const N: usize> {
+    fn view(&mut self) -> &mut View<T, N>;
+}
+
+impl<T: Element, const N: usize> Local<T, N> for OffsetArray<T, N> {
+    fn view(&mut self) -> &mut View<T, N> {
+        self.array_mut()
+    }
+}
+
+impl<T, const N: usize> Local<T, N> for View<T, N> {
+    fn view(&mut self) -> &mut View<T, N> {
+        self
+    }
+}
 
 impl Flight {
     pub fn has_landed(&mut self) -> bool {
@@ -96,29 +113,29 @@ impl<T: Element, const N: usize> Halo<T, N> {
     ///
     /// # Safety
     /// The array must have the device, the shape and the strides of that given to `new`.
-    pub unsafe fn exchange(
+    pub unsafe fn exchange<L: Local<T, N> + ?Sized>(
         &mut self,
         comm: &Comm,
         (channel, tag): &Line,
-        local: &mut OffsetArray<T, N>,
-        meanwhile: Option<&mut Meanwhile<T, N>>,
+        local: &mut L,
+        meanwhile: Option<&mut Meanwhile<L>>,
     ) -> Result<()> {
         let q = comm.queue();
         let staging = &comm.staging;
         let Halo { packed: [outgoing, incoming], direct: [direct_out, direct_in], detour, .. } = self;
         let ([own, own_ghosts], (kept, room)) = (&self.own, &mut self.kept);
         // Whole rows take the ghosts at their ends along.
-        own.copy(q, own_ghosts, local.array_mut())?;
-        kept.pack(q, room, local.array_mut())?;
+        own.copy(q, own_ghosts, local.view())?;
+        kept.pack(q, room, local.view())?;
         // Nothing that can fail stands between the first message and the last.
-        outgoing.packing.pack(q, &mut outgoing.buffer, local.array_mut())?;
+        outgoing.packing.pack(q, &mut outgoing.buffer, local.view())?;
         let source = outgoing.span(|buffer| staging.source(buffer))?;
         // SAFETY: a buffer is unpacked after all its messages have arrived.
         let target = |batch: &mut Batch<T, N>| batch.span(|buffer| unsafe { staging.target(buffer) });
         let (target, detour_target) = (target(incoming)?, if meanwhile.is_some() { target(detour)? } else { None });
 
         let mut flight = Flight(Requests::default());
-        let start = local.array_mut().as_ptr().cast_mut().cast();
+        let start = local.view().as_ptr().cast_mut().cast();
         // SAFETY: the flight ends within the borrows. Until then what is sent is only read, and each cell received
         // has one writer. Both ends of a message derive its size from blocks that they have agreed on.
         unsafe {
@@ -134,9 +151,9 @@ impl<T: Element, const N: usize> Halo<T, N> {
         }
         meanwhile.map_or(Ok(()), |work| work(local, &mut flight))?;
         drop(flight);
-        incoming.packing.unpack(q, local.array_mut(), &incoming.buffer)?;
-        detour_target.map_or(Ok(()), |_| detour.packing.unpack(q, local.array_mut(), &detour.buffer))?;
-        kept.unpack(q, local.array_mut(), room)
+        incoming.packing.unpack(q, local.view(), &incoming.buffer)?;
+        detour_target.map_or(Ok(()), |_| detour.packing.unpack(q, local.view(), &detour.buffer))?;
+        kept.unpack(q, local.view(), room)
     }
 }
 

@@ -3,12 +3,14 @@
 mod blocks;
 #[cfg(feature = "io")]
 mod files;
+mod ghosts;
 mod halo;
 mod neighbours;
 mod overlap;
 mod packing;
 mod sheets;
 mod summing;
+mod taped;
 #[cfg(feature = "numerics")]
 mod vector;
 mod whole;
@@ -21,9 +23,10 @@ pub use files::Distributed;
 use crate::comm::Comm;
 use crate::error::invalid;
 use crate::signature::Signature;
+use ghosts::Ghosts;
 use granum::{Array, Element, OffsetArray, Order, Result, column_major, region, row_major};
-use halo::{Halo, Line, Meanwhile};
-use std::{array::from_fn, fmt, ops::Range};
+use halo::{Halo, Meanwhile};
+use std::{array::from_fn, fmt, ops::Range, rc::Rc};
 
 /// An array of which each rank owns one block, and keeps ghost cells around it.
 ///
@@ -36,10 +39,8 @@ pub struct DistributedArray<'c, T: Element, const N: usize> {
     local: OffsetArray<T, N>,
     /// What `local` was made with. The user may replace it, but MPI is told of its memory only once.
     geometry: ([Range<isize>; N], [usize; N]),
-    halo: Halo<T, N>,
-    line: Line,
-    /// Made at the first call that needs it.
-    summing: Option<summing::Summing<'c, N>>,
+    /// The steps of tapes share it.
+    ghosts: Rc<Ghosts<'c, T, N>>,
 }
 
 impl<'c, T: Element, const N: usize> DistributedArray<'c, T, N> {
@@ -62,7 +63,8 @@ impl<'c, T: Element, const N: usize> DistributedArray<'c, T, N> {
         };
         let (halo, local) = comm.collectives.agree(signature, prepare())?;
         let geometry = (local.indices(), local.array().strides());
-        Ok(DistributedArray { comm, blocks, local, geometry, halo, line: comm.halo_tag(), summing: None })
+        let ghosts = Rc::new(Ghosts::new(comm, blocks, halo, local.array()));
+        Ok(DistributedArray { comm, blocks, local, geometry, ghosts })
     }
 
     /// The shape of the whole array.
@@ -105,10 +107,9 @@ impl<'c, T: Element, const N: usize> DistributedArray<'c, T, N> {
         self.exchange_with(None)
     }
 
-    fn exchange_with(&mut self, meanwhile: Option<&mut Meanwhile<T, N>>) -> Result<()> {
+    fn exchange_with(&mut self, meanwhile: Option<&mut Meanwhile<OffsetArray<T, N>>>) -> Result<()> {
         self.check_local()?;
-        // SAFETY: that has just been checked.
-        unsafe { self.halo.exchange(self.comm, &self.line, &mut self.local, meanwhile) }
+        self.ghosts.exchange(&mut self.local, meanwhile)
     }
 
     fn check_local(&self) -> Result<()> {

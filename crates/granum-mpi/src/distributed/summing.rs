@@ -1,11 +1,12 @@
 //! Sums ghost cells back into their owners, along the routes of an exchange.
 
 use super::DistributedArray;
+use super::ghosts::Ghosts;
 use super::neighbours::Cells;
 use super::packing::{Packing, len_of};
 use crate::links::{Direction, Links};
 use granum::__private::messages::reshape;
-use granum::{Element, Reducer, Result, Sum, kernel, region};
+use granum::{Element, Reducer, Result, Sum, View, kernel, region};
 
 pub struct Summing<'c, const N: usize> {
     links: Links<'c>,
@@ -14,7 +15,7 @@ pub struct Summing<'c, const N: usize> {
     cells: Vec<Cells<N>>,
 }
 
-impl<'c, T: Element, const N: usize> DistributedArray<'c, T, N> {
+impl<T: Element, const N: usize> DistributedArray<'_, T, N> {
     /// Adds each ghost cell to the cell that it stands for, and zeroes it. This finishes a deposit of particles, or the
     /// assembly of elements. Ghosts beyond an end that is not periodic are left alone.
     ///
@@ -27,25 +28,36 @@ impl<'c, T: Element, const N: usize> DistributedArray<'c, T, N> {
     where
         Sum: Reducer<T>,
     {
+        let checked = self.check_local();
+        self.ghosts.sum(self.local.array_mut(), checked)
+    }
+}
+
+impl<'c, T: Element, const N: usize> Ghosts<'c, T, N> {
+    /// If `checked` is an error on one rank, all get it.
+    pub fn sum(&self, local: &mut View<T, N>, checked: Result<()>) -> Result<()>
+    where
+        Sum: Reducer<T>,
+    {
         let _region = region("sum_ghosts");
         let comm = self.comm;
         let q = comm.queue();
         let name = &format!("`sum_ghosts` of distributed array number {} in the order of making", self.line.1 + 1);
-        if self.summing.is_none() {
-            self.summing = Some(self.plan_sums(name)?);
+        if self.summing.get().is_none() {
+            _ = self.summing.set(self.plan_sums(name)?);
         }
-        let Summing { links, ghosts, cells } = self.summing.as_ref().expect("it has been planned");
-        let incoming = links.carry(name, self.local.array().label(), Direction::Forwards, |buffer| {
-            self.check_local().and_then(|()| ghosts.pack(q, buffer, self.local.array()))
+        let Summing { links, ghosts, cells } = self.summing.get().expect("it has been planned");
+        let incoming = links.carry(name, local.label(), Direction::Forwards, |buffer| {
+            checked.and_then(|()| ghosts.pack(q, buffer, local))
         })?;
         let mut first = 0;
         for cells in cells {
-            let mut own = self.local.array_mut().slice_mut(cells.clone());
+            let mut own = local.slice_mut(cells.clone());
             let theirs = reshape(&incoming, first, own.shape(), comm.order);
             q.parallel_for("add ghosts", theirs.indices(), kernel!(|at| own[at] = Sum.join(own[at], theirs[at])))?;
             first += theirs.len();
         }
-        ghosts.boxes().try_for_each(|cells| self.local.array_mut().slice_mut(cells).fill(Sum.identity()))
+        ghosts.boxes().try_for_each(|cells| local.slice_mut(cells).fill(Sum.identity()))
     }
 
     fn plan_sums(&self, name: &str) -> Result<Summing<'c, N>> {

@@ -7,6 +7,7 @@ mod failures;
 #[cfg(all(feature = "hdf5", feature = "npz", feature = "vtk"))]
 mod files;
 mod gpus;
+mod gradients;
 mod meshes;
 mod messages;
 mod particles;
