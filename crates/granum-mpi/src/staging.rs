@@ -72,7 +72,7 @@ impl Staging {
         view: &mut View<T, N>,
     ) -> Result<(Span, Option<Array<T, 1>>)> {
         if let Some(span) = in_place(view) {
-            return Ok((span, None));
+            return messages::begin_write(view).map(|()| (span, None));
         }
         // SAFETY: as the caller promises.
         unsafe { self.room(self.queue_near(view), view.label(), view.len()) }.map(|(span, buffer)| (span, Some(buffer)))

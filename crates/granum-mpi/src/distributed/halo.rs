@@ -7,7 +7,7 @@ use super::sheets::Sheets;
 use crate::comm::Comm;
 use crate::progress;
 use crate::wire::{Channel, Extent, MOST_COUNTED, Requests, Runs, Span};
-use granum::__private::messages::is_host;
+use granum::__private::messages::{begin_write, is_host};
 use granum::{Array, Element, OffsetArray, Result, View};
 use std::{iter::repeat, rc::Rc};
 
@@ -124,6 +124,9 @@ impl<T: Element, const N: usize> Halo<T, N> {
         let staging = &comm.staging;
         let Halo { packed: [outgoing, incoming], direct: [direct_out, direct_in], detour, .. } = self;
         let ([own, own_ghosts], (kept, room)) = (&self.own, &mut self.kept);
+        if !direct_in.is_empty() {
+            begin_write(local.view())?;
+        }
         // Whole rows take the ghosts at their ends along.
         own.copy(q, own_ghosts, local.view())?;
         kept.pack(q, room, local.view())?;

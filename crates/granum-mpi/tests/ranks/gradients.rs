@@ -154,3 +154,24 @@ fn a_mesh_and_a_sum_over_the_ranks_pass_derivatives_on() {
         Ok(())
     });
 }
+
+#[test]
+fn a_tape_notices_what_mpi_writes_outside_it() {
+    on(&[2], |comm| {
+        let q = comm.queue();
+        let blocks = Blocks::new(SHAPE).ghosts([1, 0]).ranks([2, 1]);
+        let mut u = DistributedArray::<f64, 2>::zeros(comm, "u", blocks)?;
+        let mut x = Array::<f64, 1>::zeros(q, "x", [4])?;
+        let mut tape = Tape::new(q);
+        tape.include(u.local().array())?;
+        tape.include(&x)?;
+        u.exchange()?;
+        assert_invalid(u.exchange_on(&mut tape), &["\"u\" has been changed outside the tape"]);
+        comm.broadcast(0, &mut x)?;
+        if comm.rank() == 1 {
+            assert_invalid(tape.include(&x), &["\"x\" has been changed outside the tape"]);
+        }
+        assert_invalid(u.exchange_on(&mut Tape::new(&open("cpu:5")?)), &["the tape is on cpu:5", "comm.queue()"]);
+        Ok(())
+    });
+}

@@ -175,7 +175,7 @@ impl<T: Element, const N: usize> Raw<T, N> {
         unsafe { self.origin.as_ref() }.map_or(Ok(()), |allocation| allocation.queue.release())
     }
 
-    fn begin_write(&self) -> Result<()> {
+    pub(crate) fn begin_write(&self) -> Result<()> {
         // SAFETY: as above.
         self.release().map(|()| unsafe { self.origin.as_ref() }.into_iter().for_each(Allocation::note_change))
     }

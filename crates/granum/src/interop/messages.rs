@@ -41,6 +41,11 @@ pub fn is_host(q: &Queue) -> bool {
     q.is_host()
 }
 
+/// Must come before MPI writes the view in the host's memory, so that a tape can tell.
+pub fn begin_write<T: Element, const N: usize>(view: &mut View<T, N>) -> Result<()> {
+    view.raw.begin_write()
+}
+
 /// The queue that made the array, or `None` if the elements are in the host's memory.
 pub fn far_queue<T: Element, const N: usize>(view: &View<T, N>) -> Option<&Queue> {
     Some(view.queue()).filter(|q| view.raw.space == Space::Device && !q.is_host())
