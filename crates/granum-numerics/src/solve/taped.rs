@@ -135,7 +135,7 @@ impl<T: Scalar> Rule<T, 1, T, 1, 2> for Step<'_, T> {
         if let Some(of_values) = of_values {
             matrix.values_mut().copy_from(of_values)?;
             let x = at.output;
-            let subtract = kernel!(|row: usize| side[row] = side[row] - matrix.row_product(row, x));
+            let subtract = kernel!(|row: usize| side[row] -= matrix.row_product(row, x));
             q.parallel_for("solve: tangent by the values", 0..x.len(), subtract)?;
         }
         shared.solve(result, at.inputs[0], &side)
