@@ -52,7 +52,7 @@ const ACCUMULATION_STATEMENTS: u64 = 3;
 const EXACT_JOIN_STATEMENTS: u64 = 4;
 
 impl Analysis {
-    pub(crate) fn of(kernel: &Kernel, sees_team_size: Option<Location>) -> Analysis {
+    pub fn of(kernel: &Kernel, sees_team_size: Option<Location>) -> Analysis {
         let mut analysis = Analysis { sees_team_size, exchanged: kernel.body.results.len(), ..Analysis::default() };
         let mut controlling = Vec::new();
         let mut conditions = Vec::new();

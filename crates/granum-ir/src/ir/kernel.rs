@@ -423,7 +423,7 @@ pub fn walk_deep<'a>(body: &'a [Stmt<Effect>], visit: &mut dyn FnMut(&'a Stmt<Ef
 
 impl Kernel {
     /// One that does nothing.
-    pub(crate) fn empty(start: Location) -> Kernel {
+    pub fn empty(start: Location) -> Kernel {
         Kernel {
             body: Func { parameters: Vec::new(), body: Vec::new(), results: Vec::new() },
             is_team: false,

@@ -162,20 +162,29 @@ impl Tape<'_> {
         let q = self.queue().clone();
         q.prepare(label, domain, fast_math, job, &mut |launch| {
             let source = Source::of(launch)?;
-            let (mut captured, mut windows) = self.arrays(launch, &source.kernel)?;
-            let label = Rc::from(label);
-            let watched = self.numbers.note_launch((self.counters.calls, &label), &source.floats, launch.words, addresses);
-            for (word, position) in watched {
-                let number = &self.numbers.watched[position];
-                let window = windows.push_mut(number.window());
-                captured.push(self.runner.ledger.argument(&mut self.counters, Operand::Number(word, number.bits.0), window)?);
-            }
-            self.is_within_step = true;
-            let outcome = self.note(launch, &label, source, &captured, &windows).and_then(|()| q.submit(launch));
-            let is_written = |argument: &Argument| matches!(argument.operand, Operand::Array(array) if launch.kernel.arrays[array].written);
-            let written = captured.iter().zip(windows).filter(|(argument, _)| is_written(argument));
-            self.conclude(&Vec::from_iter(written.map(|(_, window)| window)), outcome)
+            self.record(launch, source, addresses)
         })
+    }
+
+    /// Notes a launch that has been checked, and makes it.
+    pub(super) fn record(&mut self, launch: &mut Launch, source: &'static Source, addresses: &[usize]) -> Result<()> {
+        let (mut captured, mut windows) = self.arrays(launch, &source.kernel)?;
+        let label = Rc::from(launch.label);
+        let watched = self.numbers.note_launch((self.counters.calls, &label), &source.floats, launch.words, addresses);
+        for (word, position) in watched {
+            let number = &self.numbers.watched[position];
+            let window = windows.push_mut(number.window());
+            captured.push(self.runner.ledger.argument(
+                &mut self.counters,
+                Operand::Number(word, number.bits.0),
+                window,
+            )?);
+        }
+        self.is_within_step = true;
+        let outcome = self.note(launch, &label, source, &captured, &windows).and_then(|()| self.queue().submit(launch));
+        let is_written = |argument: &Argument| matches!(argument.operand, Operand::Array(array) if launch.kernel.arrays[array].written);
+        let written = captured.iter().zip(windows).filter(|(argument, _)| is_written(argument));
+        self.conclude(&Vec::from_iter(written.map(|(_, window)| window)), outcome)
     }
 
     fn arrays(&mut self, launch: &Launch, kernel: &Lowered) -> Result<(Vec<Argument>, Vec<Window>)> {

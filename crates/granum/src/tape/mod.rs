@@ -2,6 +2,8 @@
 
 mod call;
 mod check;
+#[cfg(test)]
+mod fuzz;
 mod gradients;
 mod launches;
 mod ledger;

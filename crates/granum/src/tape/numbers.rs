@@ -13,10 +13,10 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 pub(super) struct CapturedFloat {
-    word: usize,
-    ty: Scalar,
+    pub word: usize,
+    pub ty: Scalar,
     /// The number of the captured variable and the offset in that, if they are known.
-    position: Option<(usize, usize)>,
+    pub position: Option<(usize, usize)>,
 }
 
 /// Those of both kernels of a scan, whose captures are numbered in a row.

@@ -46,13 +46,17 @@ pub(super) struct Source {
 }
 
 impl Source {
+    pub fn new(kernel: Kernel, floats: Vec<CapturedFloat>) -> Source {
+        Source { kernel, floats, stages: Memo::new() }
+    }
+
     pub fn of(launch: &Launch) -> Result<&'static Source> {
         static SOURCES: Memo<usize, Result<Source, Refusal>> = Memo::new();
         let request = launch.job.request();
         let fast_math = launch.kernel.fast_math;
         let source = SOURCES.get(launch.label, &std::ptr::from_ref(launch.plan).addr(), || {
             let request = Request { fast_math, for_derivatives: true, ..request() };
-            Ok(Source { kernel: lower(&request)?, floats: captured_floats(&request), stages: Memo::new() })
+            Ok(Source::new(lower(&request)?, captured_floats(&request)))
         })?;
         source.as_ref().map_err(|refusal| refused(launch.label, refusal))
     }
