@@ -413,10 +413,11 @@ impl<'a> Structurer<'a> {
                 }
             }
             Effect::Clear { array, .. } => {
-                if effect.is_barrier(&self.kernel.arrays) {
-                    b.effect(Op::Barrier);
-                }
+                // A clearing need not wait for earlier uses of the scratch, and on the way back the later ones are earlier.
+                let meet = || effect.is_barrier(&self.kernel.arrays).then(|| b.effect(Op::Barrier));
+                meet();
                 b.effect(Op::Clear(Memory { owner: Owner::Operand(Operand::Array(array)), role: Role::Working }));
+                meet();
             }
             Effect::Barrier { .. } => b.effect(Op::Barrier),
             Effect::Nested(ref nested) => self.nested(nested),

@@ -100,3 +100,20 @@ fn collectives_warps_and_reductions_over_teams() {
         },
     );
 }
+
+#[test]
+fn scratch_is_cleared_only_when_all_threads_are_done_with_its_adjoint() {
+    assert_derivatives(
+        4,
+        |tape, y, x| {
+            let reverse = kernel!(|team: Team| {
+                let mut ring = team.scratch::<f64, 1>([4]);
+                ring[3 - team.rank()] = x[team.rank()];
+                team.barrier();
+                y[team.rank()] = ring[team.rank()];
+            });
+            tape.parallel_for("reverse", Teams::new(1).size(4), reverse)
+        },
+        |x| table(4, |i| x[3 - i]),
+    );
+}
