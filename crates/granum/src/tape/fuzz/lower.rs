@@ -49,6 +49,8 @@ pub fn lower(source: &program::Kernel, numbers: [Scalar; NUMBERS], for_derivativ
     let output = pattern.output.as_ref().map(|output| lowerer.of_indices(output, pattern.reducer.as_ref()));
     let reduction = pattern.reducer.as_ref().map(|reducer| lowerer.reduction(reducer));
     let finish = source.target.map(|view| lowerer.finish(view));
+    // The later stages of many reductions then have the same code, which is compiled once.
+    lowerer.words.resize(lowerer.words.len().next_multiple_of(64), 0);
     let locals = b.locals();
     let mut kernel = Kernel {
         body,

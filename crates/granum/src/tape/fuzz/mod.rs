@@ -68,7 +68,8 @@ fn describe(case: &Case, kernels: &[Compiled]) -> Result<String, std::fmt::Error
     let mut text = format!("loops {:?}, {} numbers watched\n", program.loops, program.watched);
     program.arrays.iter().enumerate().try_for_each(|(number, array)| writeln!(text, "a{number}: {array:?}"))?;
     for (number, (kernel, compiled)) in program.kernels.iter().zip(kernels).enumerate() {
-        writeln!(text, "\nk{number}: {:?}, words {:?}", kernel.indices, compiled.words)?;
+        writeln!(text, "\nk{number}: {:?}", kernel.indices)?;
+        writeln!(text, "words {:?}", Vec::from_iter(compiled.words.iter().enumerate().filter(|word| *word.1 != 0)))?;
         kernel.views.iter().try_for_each(|view| writeln!(text, "{view:?}"))?;
         text += &to_text(&compiled.source.kernel);
     }

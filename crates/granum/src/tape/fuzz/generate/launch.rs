@@ -50,9 +50,10 @@ pub fn program(random: &mut Rng) -> Program {
         has_singles,
         has_loss,
     };
+    let is_sparse = random.one_in(8);
     for number in 0..count {
         let feeds_back = number > 1 || steps > 1 && repeated.contains(&number);
-        let kernel = kernel(random, &mut program, &shape, feeds_back, has_loss && number + 1 == count);
+        let kernel = kernel(random, &mut program, &shape, feeds_back, is_sparse, has_loss && number + 1 == count);
         program.kernels.push(kernel);
     }
 
@@ -94,12 +95,19 @@ impl View {
     }
 }
 
-fn kernel(random: &mut Rng, program: &mut Program, shape: &[usize], feeds_back: bool, is_loss: bool) -> Kernel {
+fn kernel(
+    random: &mut Rng,
+    program: &mut Program,
+    shape: &[usize],
+    feeds_back: bool,
+    is_sparse: bool,
+    is_loss: bool,
+) -> Kernel {
     let is_team = random.one_in(5);
     let mut g = Generator {
         numbers: program.numbers,
         has_singles: program.has_singles,
-        is_stencil: !is_team && random.one_in(3),
+        is_stencil: !is_team && random.one_in(if is_sparse { 2 } else { 3 }),
         fuel: random.i32(2..7),
         functions: random.pick(&[0, 1, 1]),
         names: 0,
@@ -130,7 +138,8 @@ fn kernel(random: &mut Rng, program: &mut Program, shape: &[usize], feeds_back: 
     let writes = if reducer.is_some() && !is_scan { g.random.pick(&[0, 0, 1]) } else { g.random.pick(&[1, 1, 1, 2]) };
     g.capture(program, writes);
     let target = reducer.as_ref().filter(|_| !is_loss).map(|reducer| g.target(program, reducer));
-    let (indices, pattern) = if is_team { g.teams(shape, reducer) } else { g.indices(shape, reducer, is_scan) };
+    let (indices, pattern) =
+        if is_team { g.teams(shape, reducer) } else { g.indices(shape, reducer, is_scan, is_sparse) };
     Kernel { indices, views: g.views, locals: g.locals, names: g.names, pattern, target }
 }
 
@@ -212,10 +221,22 @@ impl Generator<'_> {
         self.add_view(view, Right::Nothing)
     }
 
-    fn indices(&mut self, shape: &[usize], reducer: Option<Reducer>, is_scan: bool) -> (Indices, Pattern) {
+    fn indices(
+        &mut self,
+        shape: &[usize],
+        reducer: Option<Reducer>,
+        is_scan: bool,
+        is_sparse: bool,
+    ) -> (Indices, Pattern) {
         let is_whole = self.random.bool();
         let mut margin = || usize::from(!is_whole && !self.random.one_in(3));
-        let ranges: Vec<_> = shape.iter().map(|&extent| margin()..extent - margin()).collect();
+        let mut ranges: Vec<_> = shape.iter().map(|&extent| margin()..extent - margin()).collect();
+        // A tape asks which part of its arrays such a launch reaches.
+        if is_sparse {
+            let len = shape[0] / 3;
+            let start = self.random.usize(..=shape[0] - len);
+            ranges[0] = start..start + len;
+        }
         let ty: Scalar = self.random.pick(&[U64, U64, U64, U64, I64, I32, U32]);
         let bias = if ty.is_signed() { self.random.usize(..3) } else { 0 };
         // The prover does not see that each element has one index if these are rotated.
