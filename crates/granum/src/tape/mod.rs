@@ -3,6 +3,8 @@
 mod call;
 mod check;
 mod collective;
+#[cfg(test)]
+mod fuzz;
 mod gradients;
 mod launches;
 mod ledger;
