@@ -9,6 +9,7 @@
 
 mod activity;
 mod copy;
+mod effects;
 mod emit;
 mod forward;
 mod gather;

@@ -3,13 +3,12 @@
 //! The launch has already passed its checks, so they are left out. Operands that a check had made safe are clamped.
 //! Short loops are unrolled, which lets small arrays fall apart into registers.
 
-use super::tree::{Carried, Memory, Op, Owner, Place, Region, Repeat, Role};
+use super::tree::{Carried, Op, Place, Region, Repeat, Role};
 use super::{Operand, word};
 use crate::ir::{
-    Accumulation, AtomicOp, BinaryOp, Builder, Cell, Effect, Expr, Func, Kernel, Label, Local, LocalId, Location,
-    Position, Scalar, Source, Stmt, Val, jumps_out, walk_deep,
+    BinaryOp, Builder, Effect, Expr, Func, Kernel, Label, Local, LocalId, Location, Position, Scalar, Source, Stmt,
+    Val, jumps_out, walk_deep,
 };
-use crate::lower::Refusal;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// A longer array stays in memory if it has an index that is no constant.
@@ -20,7 +19,7 @@ const MOST_UNROLLED_TRIPS: u64 = 32;
 
 /// Something that has a value at each point of the kernel.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Name {
+pub(super) enum Name {
     Register(Val),
     /// One axis of the index of an element.
     Root(Val, usize),
@@ -41,11 +40,13 @@ pub(super) struct Structurer<'a> {
     history: Vec<(Name, Option<Val>)>,
     /// The labels that a jump may be on its way to.
     pending: BTreeSet<usize>,
-    in_lock: bool,
-    at: Location,
+    pub in_lock: bool,
+    pub at: Location,
 }
 
 type Statements<'s> = &'s [Stmt<Effect>];
+/// From the counter and the state of a loop to its next state.
+type Trip<'t, S> = &'t mut dyn FnMut(&mut S, Val, &[Val]) -> Vec<Val>;
 
 impl<'a> Structurer<'a> {
     pub fn new(b: &'a Builder<Op>, kernel: &'a Kernel, numbers: &'a [usize], in_memory: HashSet<LocalId>) -> Self {
@@ -90,7 +91,7 @@ impl<'a> Structurer<'a> {
     }
 
     /// What no path has assigned is never used.
-    fn read(&self, name: Name) -> Val {
+    pub fn read(&self, name: Name) -> Val {
         self.values.get(&name).copied().unwrap_or(match name {
             Name::Register(old) => old.like(0),
             Name::Root(..) => Val::size(0),
@@ -99,7 +100,7 @@ impl<'a> Structurer<'a> {
         })
     }
 
-    fn assign(&mut self, name: Name, value: Val) {
+    pub fn assign(&mut self, name: Name, value: Val) {
         self.history.push((name, self.values.insert(name, value)));
     }
 
@@ -146,14 +147,8 @@ impl<'a> Structurer<'a> {
         results
     }
 
-    /// A loop whose `trip` gets the counter and the state, and gives the next state. It may run the statements `within`.
-    pub fn repeat(
-        &mut self,
-        count: Option<Val>,
-        within: &[Statements],
-        state: &[Val],
-        trip: &mut dyn FnMut(&mut Self, Val, &[Val]) -> Vec<Val>,
-    ) -> Vec<Val> {
+    /// A loop whose trips may run the statements `within`.
+    pub fn repeat(&mut self, count: Option<Val>, within: &[Statements], state: &[Val], trip: Trip<Self>) -> Vec<Val> {
         let b = self.b;
         let mut slots = BTreeSet::new();
         for body in within {
@@ -292,7 +287,7 @@ impl<'a> Structurer<'a> {
         }
     }
 
-    fn below(&self, position: Val, end: usize) -> Val {
+    pub fn below(&self, position: Val, end: usize) -> Val {
         self.b.min(self.value(position), position.like(end.saturating_sub(1) as i128))
     }
 
@@ -346,88 +341,6 @@ impl<'a> Structurer<'a> {
         for position in 0..local.len {
             let name = Name::Slot(local, position);
             self.assign(name, b.select(b.is(at, position as i128), value, self.read(name)));
-        }
-    }
-
-    fn place(&self, Cell { array, element, offset }: Cell, ty: Scalar) -> Place {
-        let entry = &self.kernel.arrays[array];
-        let role = if entry.written || entry.is_scratch() { Role::Working } else { Role::Values };
-        Place {
-            memory: Memory { owner: Owner::Operand(Operand::Array(array)), role },
-            index: (0..entry.rank).map(|axis| self.read(Name::Root(element, axis))).collect(),
-            offset: self.below(offset, entry.element_size - ty.bytes() + 1),
-        }
-    }
-
-    fn opaque(&self, ty: Scalar, operands: Vec<Val>, reason: &str) -> Val {
-        self.b.opaque(ty, operands, Refusal { location: self.at, reason: reason.into() })
-    }
-
-    /// An update whose effect depends on the order of the threads.
-    fn unordered(&self, cell: Cell, value: Val, reason: &str) {
-        let place = self.place(cell, value.ty);
-        let change = self.opaque(value.ty, vec![self.value(value), self.b.load(value.ty, place.clone())], reason);
-        self.b.effect(Op::Update(place, BinaryOp::Add, change));
-    }
-
-    fn effect(&mut self, effect: &Effect) {
-        const LOCKED: &str = "this operator does more than add to an element that threads may share; \
-                              read the element, and assign the result to it";
-        const ATOMIC: &str = "the outcome of this atomic depends on the order of the threads; \
-                              run it on the queue in a launch of its own, or use a scan or a reduction";
-        const SCATTERED: &str = "a `Scatter` has a derivative only if its reducer adds; gather the values instead";
-        let b = self.b;
-        match *effect {
-            Effect::Locate { element, ref root, .. } => {
-                root.iter().enumerate().for_each(|(axis, &at)| self.assign(Name::Root(element, axis), self.value(at)));
-            }
-            Effect::Load(to, cell) => {
-                let loaded = b.load(to.ty, self.place(cell, to.ty));
-                self.define(&[to], &[if self.in_lock { self.opaque(to.ty, vec![loaded], LOCKED) } else { loaded }]);
-            }
-            Effect::Store(cell, value) if self.in_lock => self.unordered(cell, value, LOCKED),
-            Effect::Store(cell, value) => b.effect(Op::Store(self.place(cell, value.ty), self.value(value))),
-            Effect::Accumulate(Accumulation { cell, op, value, .. }) => {
-                b.effect(Op::Update(self.place(cell, value.ty), op, self.value(value)));
-            }
-            Effect::Critical(ref critical) => {
-                let outer = std::mem::replace(&mut self.in_lock, true);
-                self.call(&critical.body, &[]);
-                self.in_lock = outer;
-            }
-            Effect::Atomic(old, op, cell, value) => {
-                let place = self.place(cell, value.ty);
-                let seen = self.opaque(old.ty, vec![self.value(value), b.load(old.ty, place.clone())], ATOMIC);
-                match AtomicOp::arithmetic(op).filter(|op| Accumulation::OPS.contains(op)) {
-                    Some(op) => b.effect(Op::Update(place, op, self.value(value))),
-                    None => self.unordered(cell, value, ATOMIC),
-                }
-                self.define(&[old], &[seen]);
-            }
-            Effect::Scatter(ref cells, ref reduction) => {
-                for (&(cell, value), adds) in cells.iter().zip(self.kernel.additions(reduction)) {
-                    match adds {
-                        true => b.effect(Op::Update(self.place(cell, value.ty), BinaryOp::Add, self.value(value))),
-                        false => self.unordered(cell, value, SCATTERED),
-                    }
-                }
-            }
-            Effect::Clear { array, .. } => {
-                // A clearing need not wait for earlier uses of the scratch, and on the way back the later ones are earlier.
-                let meet = || effect.is_barrier(&self.kernel.arrays).then(|| b.effect(Op::Barrier));
-                meet();
-                b.effect(Op::Clear(Memory { owner: Owner::Operand(Operand::Array(array)), role: Role::Working }));
-                meet();
-            }
-            Effect::Barrier { .. } => b.effect(Op::Barrier),
-            Effect::Nested(ref nested) => self.nested(nested),
-            Effect::Collective { ref exchange, ref values, ref results, .. } => {
-                let received = self.collective(exchange, &self.all(values));
-                self.define(results, &received);
-            }
-            // A kernel with fences is refused as a whole.
-            Effect::Overflow { .. } | Effect::Rare | Effect::Fence(_) | Effect::Print { .. } | Effect::Fault { .. } => {
-            }
         }
     }
 }

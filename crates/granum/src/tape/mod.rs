@@ -3,6 +3,7 @@
 mod call;
 mod check;
 mod collective;
+mod custom;
 #[cfg(test)]
 mod fuzz;
 mod gradients;
@@ -17,11 +18,13 @@ mod shadows;
 mod source;
 mod submit;
 mod sweep;
+mod variables;
 mod window;
 
 pub use check::check_gradient;
-pub use gradients::{Gradients, Tangents, Variables};
+pub use gradients::{Gradients, Tangents};
 pub use rule::{Point, Rule};
+pub use variables::Variables;
 
 use crate::array::raw::Space;
 use crate::array::{Array, View};
@@ -120,7 +123,7 @@ impl<'a> Tape<'a> {
         let address = std::ptr::from_ref(number).addr();
         let mut bits = [0];
         number.encode(&mut bits);
-        let bits = (gradients::floats_of::<T>()[0].1, bits[0]);
+        let bits = (variables::floats_of::<T>()[0].1, bits[0]);
         if self.numbers.watched.iter().any(|watched| watched.address == address) {
             return Ok(());
         } else if self.numbers.has_seen(bits) {

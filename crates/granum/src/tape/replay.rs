@@ -7,7 +7,7 @@ use super::window::{Placement, Window};
 use crate::array::allocation::Allocation;
 use crate::error::Result;
 use granum_ir::derivative::{Mode, Wish};
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, hash_map};
 use std::sync::Arc;
 
 struct Replay<'r> {
@@ -68,10 +68,10 @@ impl Replay<'_> {
             if !self.changing.contains(&id) {
                 self.fixed.extend(kept.clone().map(|kept| ((id, argument.placement.clone()), kept)));
                 continue;
-            } else if !self.memories.contains_key(&id) {
+            } else if let hash_map::Entry::Vacant(place) = self.memories.entry(id) {
                 let is_filled = kept.is_some() && argument.is_whole();
                 let memory = Allocation::new(q, &argument.variable.label, argument.variable.bytes, !is_filled)?;
-                self.memories.insert(id, (Arc::new(memory), segment.is_blank[&id]));
+                place.insert((Arc::new(memory), segment.is_blank[&id]));
             }
             if let Some(kept) = kept.as_deref().map(|kept| kept.borrow()) {
                 let window = self.window(argument);

@@ -78,7 +78,6 @@ pub(super) struct Staged {
 }
 
 impl Staged {
-    #[expect(clippy::ptr_arg, reason = "it is the key of a map")]
     pub fn varied_after(&'static self, label: &str, varied: &Vec<Operand>) -> Result<&'static [Operand]> {
         self.activities.get(label, varied, || self.subject.varied_after(varied)).map(Vec::as_slice)
     }

@@ -1,5 +1,6 @@
 //! Derivatives from a tape, in both modes, against differences of plain Rust.
 
+#[allow(clippy::needless_range_loop, reason = "one text serves for a view and for a slice")]
 mod control;
 mod functions;
 mod memory;
