@@ -12,6 +12,8 @@ use super::taped::{Outcome, tangent};
 use fastrand::Rng;
 use granum_ir::ir::Scalar;
 
+/// From this seed on the programs are small, for devices whose compilers take long.
+const FIRST_SMALL: u64 = 1_000_000;
 /// So many sets of data are tried before a program is dropped.
 const ATTEMPTS: usize = 4;
 
@@ -101,7 +103,7 @@ impl Case {
     /// `None` if the program meets a kink, or is ill-conditioned, on all data that were tried.
     pub fn new(seed: u64) -> Option<Case> {
         let random = &mut Rng::with_seed(seed).fork();
-        let program = generate::program(random);
+        let program = generate::program(random, seed >= FIRST_SMALL);
         let (start, end) = (0..ATTEMPTS).find_map(|_| {
             let start = random_state(&program, random);
             dependable_end(&program, &start, random).map(|end| (start, end))

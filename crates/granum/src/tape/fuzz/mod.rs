@@ -25,9 +25,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use taped::Compiled;
 
-const DEFAULT_SEEDS: Range<u64> = 0..24;
+const DEFAULT_SEEDS: Range<u64> = 0..16;
 /// The run ends early after so many.
 const MOST_FAILURES: usize = 5;
+/// A long run prints its counts once in so many seeds.
+const REPORT_PERIOD: u64 = 500;
 
 #[derive(Default)]
 struct Counts {
@@ -114,6 +116,9 @@ fn random_gradients_agree_with_dual_numbers() {
                 println!("seed {seed} fails in the fuzzer itself");
                 counts.failures.fetch_add(1, Relaxed);
             }
+            if (seed + 1).is_multiple_of(REPORT_PERIOD) {
+                println!("near seed {seed}, the kernels that agree on each device are {:?}", counts.kernels);
+            }
         }
     };
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
@@ -126,7 +131,7 @@ fn random_gradients_agree_with_dual_numbers() {
         println!("{device}: the derivatives of {} kernels agree in both modes", count.load(Relaxed));
     }
     assert_eq!(counts.failures.into_inner(), 0, "some seeds have failed");
-    assert!(dropped <= 2 + programs / 10, "too many programs were dropped");
-    let is_lively = |count: &AtomicUsize| programs < 20 || count.load(Relaxed) as u64 >= programs;
+    assert!(dropped <= 2 + programs / 50, "too many programs were dropped");
+    let is_lively = |count: &AtomicUsize| programs < 10 || count.load(Relaxed) as u64 >= programs;
     assert!(counts.kernels.iter().all(is_lively), "too few kernels have a derivative");
 }

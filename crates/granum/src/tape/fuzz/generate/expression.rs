@@ -59,7 +59,7 @@ impl Generator<'_> {
     pub(super) fn integer(&mut self) -> Expr {
         use BinaryOp::*;
         let small = self.random.usize(1..6);
-        match self.random.u8(..12) {
+        match self.random.u8(..if self.is_small { 24 } else { 12 }) {
             0 => self.leaf(Scalar::F64).within(0.3..8.9).cast(Scalar::U64),
             1 | 2 if let Some(stored) = self.load(false) => stored.cast(Scalar::U64),
             3 | 4 => self.integer().with(self.random.pick(&[Add, Mul, Div, Shr, Max]), self.known(small)),
@@ -101,7 +101,7 @@ impl Generator<'_> {
         match self.scope.feeds_back {
             true if self.random.one_in(3) => self.leaf(ty) * Expr::Constant(ty, 0.75),
             true => self.real(ty, 1).within(-1.25..1.0),
-            false => self.real(ty, 2),
+            false => self.real(ty, if self.is_small { 1 } else { 2 }),
         }
     }
 
@@ -109,10 +109,7 @@ impl Generator<'_> {
         use BinaryOp::*;
         let Some(depth) = depth.checked_sub(1) else { return self.leaf(ty) };
         match self.random.u8(..26) {
-            0..6 if self.functions > 0 => {
-                self.functions -= 1;
-                if self.random.one_in(5) { self.function_of_two(ty, depth) } else { self.function_of_one(ty, depth) }
-            }
+            0..6 if self.functions > 0 => self.function_call(ty, depth),
             0..10 => self.real(ty, depth).with(self.random.pick(&[Add, Sub, Mul, Mul]), self.real(ty, depth)),
             10 => self.real(ty, depth).with(Div, self.leaf(ty).within(0.5..2.0)),
             11 => Expr::Neg(Box::new(self.real(ty, depth))),
@@ -140,6 +137,11 @@ impl Generator<'_> {
             20..23 => self.leaf(ty) * self.leaf(ty),
             _ => self.leaf(ty),
         }
+    }
+
+    pub(super) fn function_call(&mut self, ty: Scalar, depth: u32) -> Expr {
+        self.functions -= 1;
+        if self.random.one_in(8) { self.function_of_two(ty, depth) } else { self.function_of_one(ty, depth) }
     }
 
     fn function_of_one(&mut self, ty: Scalar, depth: u32) -> Expr {

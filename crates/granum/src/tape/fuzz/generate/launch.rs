@@ -3,6 +3,7 @@
 use super::super::program::{
     Element, Expr, Home, Indices, Kernel, MOST_ARRAYS, Name, Pattern, Program, Reducer, Storage, View,
 };
+use super::pattern::Join;
 use super::{Choices, Generator, Owner, Right, Scope};
 use fastrand::Rng;
 use granum_ir::ir::Scalar::{self, F32, F64, I32, I64, U32, U64};
@@ -21,11 +22,20 @@ const SINGLES: [Element; 4] = [
     Element(&[(0, F32), (4, U32), (8, F64)]),
     Element(&[(0, F64)]),
 ];
-/// A tape replays a loop that has more steps than this.
+/// A tape replays a loop that has more steps than this, and does so twice above the square of it.
 const LONGEST_RECORDED: usize = 32;
 
-pub fn program(random: &mut Rng) -> Program {
-    let is_long = random.one_in(12);
+/// What the kernels of a program have in common.
+struct Setting {
+    shape: Vec<usize>,
+    /// Whether each launch takes only a third of the first axis.
+    is_sparse: bool,
+    is_small: bool,
+}
+
+/// A program that `is_small` compiles soon: it has short kernels, and no teams, scans, checkpoints or reducers but sums.
+pub fn program(random: &mut Rng, is_small: bool) -> Program {
+    let is_long = !is_small && random.one_in(12);
     let shape = match random.u8(..12) {
         _ if is_long => random.pick(&[vec![4], vec![6], vec![3, 3]]),
         0 => vec![random.usize(33..80)],
@@ -36,11 +46,15 @@ pub fn program(random: &mut Rng) -> Program {
     let has_singles = random.one_in(3);
     let mut arrays: Vec<_> = (0..random.usize(2..=MOST_ARRAYS)).map(|_| storage(random, &shape, has_singles)).collect();
     arrays[0].is_zero = false;
-    let count = if is_long { random.usize(1..4) } else { random.usize(2..5) };
+    let count = random.usize(if is_long { 1..4 } else { 2..5 });
     let first_repeated = random.usize(..count);
-    let has_loss = first_repeated + 1 < count && random.bool();
+    let has_loss = first_repeated + 1 < count && random.one_in(if is_small { 6 } else { 2 });
     let repeated = first_repeated..(first_repeated + 2).min(count - usize::from(has_loss));
-    let steps = if is_long { LONGEST_RECORDED + random.usize(1..6) } else { random.pick(&[1, 1, 1, 2]) };
+    let steps = match is_long {
+        true if shape == [4] && random.one_in(4) => LONGEST_RECORDED.pow(2) + 1,
+        true => LONGEST_RECORDED + random.usize(1..6),
+        false => 1 + usize::from(!is_small && random.one_in(4)),
+    };
     let mut program = Program {
         arrays,
         kernels: Vec::new(),
@@ -50,10 +64,10 @@ pub fn program(random: &mut Rng) -> Program {
         has_singles,
         has_loss,
     };
-    let is_sparse = random.one_in(8);
+    let setting = Setting { shape, is_sparse: random.one_in(8), is_small };
     for number in 0..count {
         let feeds_back = number > 1 || steps > 1 && repeated.contains(&number);
-        let kernel = kernel(random, &mut program, &shape, feeds_back, is_sparse, has_loss && number + 1 == count);
+        let kernel = kernel(random, &mut program, &setting, feeds_back, has_loss && number + 1 == count);
         program.kernels.push(kernel);
     }
 
@@ -61,9 +75,9 @@ pub fn program(random: &mut Rng) -> Program {
     let last_output = program.arrays.iter().rposition(|array| array.is_output).filter(|_| !has_loss);
     let has_only_loss = has_loss && !random.one_in(4);
     for (number, array) in program.arrays.iter_mut().enumerate() {
-        array.is_input &=
-            number == 0 || number < MOST_ARRAYS && !array.shape.is_empty() && !array.is_zero && !random.one_in(4);
-        array.is_output &= Some(number) == last_output || !has_only_loss && !random.one_in(6);
+        array.is_input &= number == 0
+            || number < MOST_ARRAYS && !array.shape.is_empty() && !array.is_zero && (is_small || !random.one_in(4));
+        array.is_output &= Some(number) == last_output || !has_only_loss && (is_small || !random.one_in(6));
     }
     program
 }
@@ -95,21 +109,16 @@ impl View {
     }
 }
 
-fn kernel(
-    random: &mut Rng,
-    program: &mut Program,
-    shape: &[usize],
-    feeds_back: bool,
-    is_sparse: bool,
-    is_loss: bool,
-) -> Kernel {
-    let is_team = random.one_in(5);
+fn kernel(random: &mut Rng, program: &mut Program, setting: &Setting, feeds_back: bool, is_loss: bool) -> Kernel {
+    let Setting { ref shape, is_sparse, is_small } = *setting;
+    let is_team = !is_small && random.one_in(5);
     let mut g = Generator {
         numbers: program.numbers,
         has_singles: program.has_singles,
         is_stencil: !is_team && random.one_in(if is_sparse { 2 } else { 3 }),
-        fuel: random.i32(2..7),
-        functions: random.pick(&[0, 1, 1]),
+        is_small,
+        fuel: random.i32(if is_small { 1..4 } else { 2..7 }),
+        functions: u32::from(random.one_in(if is_small { 6 } else { 3 })),
         names: 0,
         labels: 0,
         views: Vec::new(),
@@ -130,8 +139,9 @@ fn kernel(
         statements: Vec::new(),
         random,
     };
-    let is_scan = !is_loss && !is_team && shape.len() == 1 && g.random.one_in(7);
+    let is_scan = !is_small && !is_loss && !is_team && shape.len() == 1 && g.random.one_in(7);
     let reducer = match is_loss {
+        _ if is_small => is_loss.then(|| g.reducer(Join::Sum, F64, 1)),
         true => Some(g.reducer_of_one()),
         false => (is_scan || g.random.one_in(8)).then(|| g.any_reducer(is_scan)),
     };

@@ -21,9 +21,11 @@ struct Generator<'a> {
     has_singles: bool,
     /// Whether it keeps to what makes an adjoint a gather: reads near the index, and no loops but short ones.
     is_stencil: bool,
+    /// Whether it has fewer and simpler statements.
+    is_small: bool,
     /// How many more statements may have others inside them.
     fuel: i32,
-    /// How many more of the functions that take long to compile it may call.
+    /// How many more maths functions it is to call. They take long to compile.
     functions: u32,
     names: usize,
     labels: usize,

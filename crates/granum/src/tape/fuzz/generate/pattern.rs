@@ -75,6 +75,11 @@ impl Generator<'_> {
     /// Some statements, and then a write to each view that may have one.
     pub(super) fn work(&mut self) {
         self.some_statements();
+        if self.functions > 0 {
+            let ty = self.float_type();
+            let value = self.function_call(ty, 0);
+            self.mix(value);
+        }
         self.writable().into_iter().for_each(|view| self.write(view));
     }
 

@@ -41,7 +41,7 @@ impl Generator<'_> {
     }
 
     pub(super) fn some_statements(&mut self) {
-        (0..self.random.u8(1..3)).for_each(|_| self.statement());
+        (0..self.random.u8(1..if self.is_small { 2 } else { 3 })).for_each(|_| self.statement());
     }
 
     fn statement(&mut self) {
