@@ -6,6 +6,21 @@ use crate::vectorise::access::Accumulating;
 use crate::vectorise::routine::{Address, Op};
 
 impl Printer<'_> {
+    pub(super) fn accumulates_in_turn(&self, stmt: &Stmt<Op>) -> bool {
+        let &Stmt::Do(Op::Accumulate { at, is_atomic, .. }) = stmt else { return false };
+        let has_lanes = self.lanes > 1 && self.lane.is_none();
+        has_lanes && Accumulating::of(self.shape(at.offset), is_atomic) == Accumulating::InTurn
+    }
+
+    /// How many statements at the start are such accumulations, and the arithmetic between them. One loop over the
+    /// lanes serves them all, as it does the components of a force.
+    pub(super) fn run_in_turn(&self, body: &[Stmt<Op>]) -> usize {
+        if !self.accumulates_in_turn(&body[0]) {
+            return 0;
+        }
+        body.iter().take_while(|stmt| matches!(stmt, Stmt::Let(..)) || self.accumulates_in_turn(stmt)).count()
+    }
+
     pub(super) fn accumulate(&mut self, op: BinaryOp, at: Address, value: Val, is_atomic: bool) {
         let ty = Type::of(value.ty);
         let operand = match Accumulating::of(self.shape(at.offset), is_atomic) {
@@ -18,7 +33,7 @@ impl Printer<'_> {
                 let new = self.joined(op, ty, &old, &operand);
                 return self.store_vectors(at, ty, &[new]);
             }
-            Accumulating::InTurn => return self.each_lane(&[Stmt::Do(Op::Accumulate { op, at, value, is_atomic })]),
+            Accumulating::InTurn => unreachable!("those run within a loop over the lanes"),
         };
         let pointer = self.pointer(at);
         if is_atomic {

@@ -313,10 +313,22 @@ impl Printer<'_> {
         if ty.lanes == 1 { self.scalar(value) } else { self.vector(value) }
     }
 
-    fn body(&mut self, body: &[Stmt<Op>]) {
-        for stmt in body {
-            self.statement(stmt);
-            self.note_recipe(stmt);
+    fn body(&mut self, mut body: &[Stmt<Op>]) {
+        while !body.is_empty() {
+            let (run, rest) = body.split_at(self.run_in_turn(body).max(1));
+            let mut in_turn = Vec::new();
+            for stmt in run {
+                if self.accumulates_in_turn(stmt) {
+                    in_turn.push(stmt.clone());
+                } else {
+                    self.statement(stmt);
+                    self.note_recipe(stmt);
+                }
+            }
+            if !in_turn.is_empty() {
+                self.each_lane(&in_turn);
+            }
+            body = rest;
         }
     }
 
