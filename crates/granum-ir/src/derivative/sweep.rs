@@ -49,14 +49,24 @@ impl Subject<'_> {
         let exposed = exposed_loads(&tree);
         visit_mut(&mut tree, &mut |stmt| {
             if let Stmt::Do(Op::Load(to, place)) = stmt
-                && !in_place
                 && is_kept(place.memory)
                 && !exposed.contains(to)
             {
                 place.memory.role = Role::Values;
             }
         });
-        (index, prune(&tidy(b, &tree), &is_kept))
+        let mut tree = prune(&tidy(b, &tree), &is_kept);
+        // Tidying drops more once it knows the old values. A replay must load nothing that `usage` does not list.
+        let written = self.operands(&tree, Stmt::changed);
+        visit_mut(&mut tree, &mut |stmt| {
+            if let Stmt::Do(Op::Load(_, place)) = stmt
+                && in_place
+                && self.lasting(place.memory.owner).is_some_and(|operand| written.contains(&operand))
+            {
+                place.memory.role = Role::Working;
+            }
+        });
+        (index, tree)
     }
 
     fn operands(&self, tree: &[Stmt<Op>], memory_of: impl Fn(&Stmt<Op>) -> Option<Memory>) -> BTreeSet<Operand> {

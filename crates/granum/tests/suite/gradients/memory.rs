@@ -158,3 +158,25 @@ fn a_loop_gets_the_storage_that_it_needs() {
         Ok(())
     });
 }
+
+#[test]
+fn a_replay_does_without_an_array_that_changes_no_result() {
+    super::assert_derivatives(
+        3,
+        |tape, y, x| {
+            let flags = Array::<u32, 1>::zeros(tape.queue(), "flags", [3])?;
+            tape.checkpointed(33, |tape, _| {
+                tape.parallel_for(
+                    "step",
+                    0..3,
+                    kernel!(|i| {
+                        let own = y[i];
+                        let again = y[i];
+                        y[i] = 0.5 * (if flags[i] == 0 { own } else { again }).sin() + x[i];
+                    }),
+                )
+            })
+        },
+        |x| x.iter().map(|x| (0..33).fold(0.0f64, |y, _| 0.5 * y.sin() + x)).collect(),
+    );
+}
