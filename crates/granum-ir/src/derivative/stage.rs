@@ -6,7 +6,7 @@
 use super::structure::Structurer;
 use super::teams::{RANK, SIZE, TEAM};
 use super::tree::{Op, Place, Role, Tree};
-use super::{Operand, word};
+use super::{Operand, Subject, word};
 use crate::ir::{BinaryOp, Builder, Kernel, Reduction, Scalar, Val};
 use std::collections::HashSet;
 
@@ -56,7 +56,8 @@ impl Kernel {
 }
 
 /// The parameters and the statements of a stage.
-pub(super) fn build(b: &Builder<Op>, kernel: &Kernel, stage: Stage, numbers: &[usize]) -> (Vec<Val>, Tree) {
+pub(super) fn build(b: &Builder<Op>, subject: Subject) -> (Vec<Val>, Tree) {
+    let Subject { kernel, stage, .. } = subject;
     b.go_to(kernel.start);
     let index: Vec<_> = match stage.has_own_indices() {
         true => kernel.body.parameters.iter().map(|parameter| b.register(parameter.ty)).collect(),
@@ -64,7 +65,7 @@ pub(super) fn build(b: &Builder<Op>, kernel: &Kernel, stage: Stage, numbers: &[u
     };
     let mut in_memory = HashSet::new();
     loop {
-        let mut structurer = Structurer::new(b, kernel, numbers, in_memory.clone());
+        let mut structurer = Structurer::new(b, subject, in_memory.clone());
         let (tree, ()) = b.capture(|| structurer.stage(stage, &index));
         if structurer.in_memory == in_memory {
             return (index, tree);

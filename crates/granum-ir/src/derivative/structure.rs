@@ -4,7 +4,7 @@
 //! Short loops are unrolled, which lets small arrays fall apart into registers.
 
 use super::tree::{Carried, Op, Place, Region, Repeat, Role};
-use super::{Operand, word};
+use super::{Operand, Subject, word};
 use crate::ir::{
     BinaryOp, Builder, Effect, Expr, Func, Kernel, Label, Local, LocalId, Location, Position, Scalar, Source, Stmt,
     Val, jumps_out, walk_deep,
@@ -33,6 +33,7 @@ pub(super) struct Structurer<'a> {
     pub kernel: &'a Kernel,
     /// The captured numbers that have derivatives.
     numbers: &'a [usize],
+    pub shares_in_runs: bool,
     /// The locals that stay in memory. If this grows, the tree is wrong and must be built again.
     pub in_memory: HashSet<LocalId>,
     values: HashMap<Name, Val>,
@@ -49,11 +50,13 @@ type Statements<'s> = &'s [Stmt<Effect>];
 type Trip<'t, S> = &'t mut dyn FnMut(&mut S, Val, &[Val]) -> Vec<Val>;
 
 impl<'a> Structurer<'a> {
-    pub fn new(b: &'a Builder<Op>, kernel: &'a Kernel, numbers: &'a [usize], in_memory: HashSet<LocalId>) -> Self {
+    pub fn new(b: &'a Builder<Op>, subject: Subject<'a>, in_memory: HashSet<LocalId>) -> Self {
+        let Subject { kernel, numbers, shares_in_runs, .. } = subject;
         Structurer {
             b,
             kernel,
             numbers,
+            shares_in_runs,
             in_memory,
             values: HashMap::new(),
             history: Vec::new(),

@@ -21,6 +21,8 @@ pub struct Subject<'a> {
     pub stage: Stage,
     /// The words of the captured numbers that may vary.
     pub numbers: &'a [usize],
+    /// Whether the device gives each thread one run of a nested range, and does not deal the indices out in turn.
+    pub shares_in_runs: bool,
 }
 
 /// The way forth with its saves, and then the way back.
@@ -44,7 +46,7 @@ impl Subject<'_> {
     /// Unless it is `in_place`, the loads that see none of the launch's own writes read the old values.
     fn tree(&self, b: &Builder<Op>, in_place: bool) -> (Vec<Val>, Tree) {
         let is_kept = |memory: Memory| self.lasting(memory.owner).is_some();
-        let (index, tree) = stage::build(b, self.kernel, self.stage, self.numbers);
+        let (index, tree) = stage::build(b, *self);
         let mut tree = prune(&tidy(b, &prune(&tree, &is_kept)), &is_kept);
         let exposed = exposed_loads(&tree);
         visit_mut(&mut tree, &mut |stmt| {

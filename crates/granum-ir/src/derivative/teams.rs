@@ -25,18 +25,23 @@ impl Structurer<'_> {
         let is_shared = !matches!(nested.level, Level::Lanes | Level::Simd);
         let rounded_up = |count, by| b.div(b.add(count, b.sub(by, Val::size(1))), b.max(by, Val::size(1)));
         let strided = |first, step| Share { first, step, trips: rounded_up(b.sub(b.max(count, first), first), step) };
+        let whole = Share { first: Val::size(0), step: Val::size(1), trips: count };
+        let run = |all: Share, part, parts| {
+            let parts = b.max(parts, Val::size(1));
+            let each = b.div(all.trips, parts);
+            let spare = b.rem(all.trips, parts);
+            let first = b.add(all.first, b.add(b.mul(part, each), b.min(part, spare)));
+            Share { first, trips: b.add(each, b.cast(b.lt(part, spare), Scalar::U64)), ..all }
+        };
+        let teams = word::extent(self.kernel, 0);
+        // A thread may keep something of its indices, so it must have those that it had in the launch itself.
         let share = match nested.level {
-            _ if !is_shared => Share { first: Val::size(0), step: Val::size(1), trips: count },
-            Level::Grid => {
-                strided(b.add(b.mul(self.value(TEAM), SIZE), RANK), b.mul(word::extent(self.kernel, 0), SIZE))
-            }
-            _ if nested.output.is_none() => strided(RANK, SIZE),
-            // A scan need not be commutative, so each thread takes a run.
-            _ => {
-                let run = rounded_up(count, SIZE);
-                let first = b.mul(RANK, run);
-                Share { first, step: Val::size(1), trips: b.min(run, b.sub(b.max(count, first), first)) }
-            }
+            _ if !is_shared => whole,
+            Level::Grid if self.shares_in_runs => run(run(whole, self.value(TEAM), teams), RANK, SIZE),
+            Level::Grid => strided(b.add(b.mul(self.value(TEAM), SIZE), RANK), b.mul(teams, SIZE)),
+            // A scan need not be commutative.
+            _ if self.shares_in_runs || nested.output.is_some() => run(whole, RANK, SIZE),
+            _ => strided(RANK, SIZE),
         };
         let Some(reduction) = &nested.reduction else {
             self.fold(nested, share, &[], None);

@@ -16,7 +16,7 @@ pub fn passes(case: &Case) -> Outcome {
         blank: Vec::from_iter(case.flag("blank").then_some(input)),
         ..Wish::new(mode, vec![Operand::Array(input)], vec![Operand::Array(output)])
     };
-    let passes = Subject { kernel: &kernel, stage: Stage::Body, numbers: &[] }
+    let passes = Subject { kernel: &kernel, stage: Stage::Body, numbers: &[], shares_in_runs: false }
         .passes(&wish)
         .map_err(|refusal| refusal.reason)?;
     let mut text = String::new();

@@ -151,7 +151,7 @@ impl Expansion<'_, '_> {
         let numbers: Vec<_> = self.captured.iter().filter_map(is_number).collect();
         // `count` is the number of indices of a stage that does not take the launch's.
         let push = |this: &mut Self, stage: Stage, count, extra: &[Argument]| {
-            let staged = this.source.stage(this.label, stage, &numbers)?;
+            let staged = this.source.stage(q, this.label, stage, &numbers)?;
             let is_used = |argument: &&Argument| {
                 [&staged.usage.loads, &staged.usage.writes].iter().any(|all| all.contains(&argument.operand))
             };

@@ -5,6 +5,7 @@ use crate::backend::{self, Launch, Plan};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fork::{self, ForkSafe};
 use crate::profile::{self, Activity};
+use crate::queue::Queue;
 use crate::sync::lock;
 use granum_ir::derivative::{self, Operand, Pass, Stage, Subject, Usage, Wish};
 use granum_ir::ir::{Kernel, Scalar};
@@ -42,7 +43,7 @@ pub(super) struct Source {
     /// It has the words and the arrays of the kernel that runs.
     pub kernel: Kernel,
     pub floats: Vec<CapturedFloat>,
-    stages: Memo<(Stage, Vec<usize>), Staged>,
+    stages: Memo<(Stage, Vec<usize>, bool), Staged>,
 }
 
 impl Source {
@@ -62,9 +63,10 @@ impl Source {
     }
 
     /// `numbers` are the words of the captured numbers that are watched.
-    pub fn stage(&'static self, label: &str, stage: Stage, numbers: &[usize]) -> Result<&'static Staged> {
-        self.stages.get(label, &(stage, numbers.to_vec()), || {
-            let subject = Subject { kernel: &self.kernel, stage, numbers: numbers.to_vec().leak() };
+    pub fn stage(&'static self, q: &Queue, label: &str, stage: Stage, numbers: &[usize]) -> Result<&'static Staged> {
+        let shares_in_runs = self.kernel.is_team && q.is_host();
+        self.stages.get(label, &(stage, numbers.to_vec(), shares_in_runs), || {
+            let subject = Subject { kernel: &self.kernel, stage, numbers: numbers.to_vec().leak(), shares_in_runs };
             Staged { subject, usage: subject.usage(), activities: Memo::new(), passes: Memo::new() }
         })
     }

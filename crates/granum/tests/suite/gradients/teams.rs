@@ -1,7 +1,7 @@
 //! Scratch, barriers, nested ranges and collectives.
 
-use super::assert_derivatives;
-use crate::support::table;
+use super::{Line, assert_close, assert_derivatives, sample};
+use crate::support::{each_device, table, upload};
 use granum::prelude::*;
 
 #[test]
@@ -116,4 +116,23 @@ fn scratch_is_cleared_only_when_all_threads_are_done_with_its_adjoint() {
         },
         |x| table(4, |i| x[3 - i]),
     );
+}
+
+#[test]
+fn each_thread_has_the_indices_that_it_had_in_the_launch() {
+    each_device(|q| {
+        let x = upload(q, "x", &sample(1, 17))?;
+        let mut y = Line::zeros(q, "y", [6])?;
+        let partial_sums = kernel!(|team: Team| {
+            let mut own = 0.0;
+            team.threads(0..7).for_each(|i| own += x[i]);
+            team.grid(0..17).for_each(|i| own += x[i]);
+            y[3 * team.league_rank() + team.rank()] = own;
+        });
+        let mut tape = granum::Tape::new(q);
+        tape.parallel_for("partial sums", Teams::new(2).size(3), partial_sums)?;
+        // The map is linear, whichever indices a device gives to a thread.
+        assert_close("the tangent", &tape.forward(&x, &x)?.of(&y)?.to_vec()?, &y.to_vec()?);
+        Ok(())
+    });
 }
