@@ -16,10 +16,10 @@
 //!
 //! `erf` and `erfc` of an `f32` need no `f64`. The others compute in `f64` for both types, so a device must have that.
 
-use crate::language::Real;
 use crate::language::caller::Caller;
 use crate::language::special::Function;
 use crate::language::witness::{self, Call, Describe};
+use crate::language::{Number, Real};
 use granum_ir::source::{Intrinsic, Math, Receiver, UnaryOp};
 use granum_macros::{builtin, device};
 
@@ -133,11 +133,28 @@ pub fn with_derivative<T: Real, const K: usize>(value: T, slopes: [(T, T); K]) -
     Derivative::carry(value, linear)
 }
 
-struct Derivative;
+/// Gives `value`, and makes a [`Tape`](crate::Tape) refuse its derivative, if that is needed and the value or an input
+/// varies. It is for a function whose derivative would be wrong, and should say in its documentation what to do instead.
+#[device]
+#[track_caller]
+pub fn without_derivative<T: Real, const K: usize>(value: T, inputs: [T; K]) -> T {
+    let mut sum = T::ZERO;
+    for input in inputs {
+        sum += input;
+    }
+    Derivative::refuse(value, sum)
+}
+
+pub(crate) struct Derivative;
 
 impl Derivative {
     #[builtin(Carry)]
-    fn carry<T: Real>(value: T, _other: T) -> T {
+    pub(crate) fn carry<T: Number>(value: T, _other: T) -> T {
+        value
+    }
+
+    #[builtin(Underived)]
+    fn refuse<T: Number>(value: T, _other: T) -> T {
         value
     }
 }

@@ -2,7 +2,7 @@
 
 use super::device;
 use crate::language::{Number, Real};
-use crate::math::ln_gamma;
+use crate::math::{Derivative, ln_gamma};
 use granum_macros::Element;
 use std::ops::Range;
 
@@ -167,7 +167,7 @@ impl Rng {
             let nearest = low + offset;
             let below = T::from_sort_bits(nearest.to_sort_bits() - u64::from(nearest - low > offset));
             if below * scale < end {
-                return below * scale;
+                return Derivative::carry(below, nearest) * scale;
             }
         }
     }

@@ -203,7 +203,7 @@ impl Emitter<'_> {
                 .unwrap_or(self.at);
             self.b.go_to(self.at);
             let results = match stmt {
-                Stmt::Let(_, Expr::Binary(BinaryOp::Carry, value, _)) => vec![self.value(*value)],
+                Stmt::Let(_, Expr::Binary(BinaryOp::Carry | BinaryOp::Underived, value, _)) => vec![self.value(*value)],
                 Stmt::Let(to, expr) => vec![self.b.compute(to.ty, expr.map(|value| self.value(value), |local| local))],
                 Stmt::Do(Op::Branch(branch)) => self.branch(branch)?,
                 Stmt::Do(Op::Repeat(repeat)) => self.repeat(repeat)?,

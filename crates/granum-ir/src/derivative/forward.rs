@@ -1,7 +1,7 @@
 //! Forward mode: beside each value that varies, its *tangent*.
 
 use super::activity::Activity;
-use super::rules::{Linear, bits_refusal, slope};
+use super::rules::{Linear, refusal, slope};
 use super::tree::{Branch, Memory, Op, Region, Repeat, Role, Tree};
 use crate::ir::{Builder, Expr, Stmt, Val};
 use std::collections::HashMap;
@@ -54,8 +54,8 @@ impl Forward<'_> {
             return;
         };
         let tangent = match stmt {
-            Stmt::Let(_, Expr::Bitcast(_)) => {
-                b.opaque(result.ty, Vec::new(), bits_refusal(b.location(result).expect("registers have lines")))
+            Stmt::Let(_, expr) if let Some(refusal) = refusal(b, result, expr) => {
+                b.opaque(result.ty, Vec::new(), refusal)
             }
             Stmt::Let(_, Expr::Select(condition, then, otherwise)) => {
                 b.select(*condition, self.tangent(*then), self.tangent(*otherwise))
@@ -66,7 +66,7 @@ impl Forward<'_> {
                     if self.activity.has_derivative(operand)
                         && let Some(slope) = slope(b, result, expr, position, &mut |value| value)
                     {
-                        let term = self.linear.apply(expr, slope, self.tangent(operand), result.ty);
+                        let term = self.linear.apply(slope, self.tangent(operand), result.ty);
                         sum = Some(sum.map_or(term, |sum| self.linear.sum(sum, term)));
                     }
                 }

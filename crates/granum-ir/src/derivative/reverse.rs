@@ -7,7 +7,7 @@
 use super::activity::Activity;
 use super::copy::{Copier, free_registers};
 use super::prune::slice;
-use super::rules::{Linear, bits_refusal, slope};
+use super::rules::{Linear, refusal, slope};
 use super::saving::Saving;
 use super::teams::RANK;
 use super::tree::{Branch, Memory, Op, Owner, Pattern, Place, Region, Repeat, Role, Tree, any};
@@ -120,8 +120,8 @@ impl<'a> Reverse<'a> {
         let adjoints: Vec<_> = stmt.results().iter().map(|result| self.adjoints().remove(result)).collect();
         let changes_varied = stmt.changed().is_some_and(|memory| self.activity.owners.contains(&memory.owner));
         match (stmt, &adjoints[..]) {
-            (Stmt::Let(to, Expr::Bitcast(_)), [Some(_)]) => {
-                self.refusal = Some(bits_refusal(b.location(*to).expect("registers have lines")));
+            (Stmt::Let(to, expr), [Some(_)]) if let Some(refusal) = refusal(b, *to, expr) => {
+                self.refusal = Some(refusal)
             }
             (Stmt::Do(Op::Opaque(.., refusal)), [Some(_)]) => self.refusal = Some(refusal.clone()),
             (Stmt::Let(to, expr), &[Some(adjoint)]) => {
@@ -129,7 +129,7 @@ impl<'a> Reverse<'a> {
                     if self.activity.has_derivative(operand)
                         && let Some(slope) = slope(b, *to, expr, position, &mut |value| self.value(value))
                     {
-                        let term = self.linear.apply(expr, slope, adjoint, operand.ty);
+                        let term = self.linear.apply(slope, adjoint, operand.ty);
                         self.add(operand, term);
                     }
                 }

@@ -1,7 +1,7 @@
 //! The derivative of each operation. A map of one number is its own transpose, so both modes use the same rules.
 
 use super::tree::Op;
-use crate::ir::{BinaryOp, Builder, Expr, Location, Math, Scalar, UnaryOp, Val};
+use crate::ir::{BinaryOp, Builder, Expr, Math, Scalar, UnaryOp, Val};
 use crate::lower::Refusal;
 use std::collections::HashMap;
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10, PI};
@@ -10,6 +10,8 @@ use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10, PI};
 pub(super) enum Slope {
     One,
     MinusOne,
+    /// That of a product or a quotient, by its other operand. It is finite wherever their value is.
+    Operand(BinaryOp, Val),
     Times(Val),
     Over(Val),
     /// One if the condition has this value, and otherwise zero.
@@ -53,22 +55,21 @@ impl<'a> Linear<'a> {
         }
     }
 
-    /// `slope` is that of `expr`, and the result has the type `ty`.
-    pub fn apply(&mut self, expr: &Expr, slope: Slope, change: Val, ty: Scalar) -> Val {
+    /// The result has the type `ty`.
+    pub fn apply(&mut self, slope: Slope, change: Val, ty: Scalar) -> Val {
         let b = self.b;
         let zero = change.like(0);
-        let (op, factor) = match slope {
+        let (op, factor, is_product) = match slope {
             Slope::One => return b.cast(change, ty),
             Slope::When(condition, true) => return b.select(condition, change, zero),
             Slope::When(condition, false) => return b.select(condition, zero, change),
-            Slope::MinusOne => (BinaryOp::Mul, change.like(-1)),
-            Slope::Times(factor) => (BinaryOp::Mul, factor),
-            Slope::Over(divisor) => (BinaryOp::Div, divisor),
+            Slope::Operand(op, other) => (op, other, true),
+            Slope::MinusOne => (BinaryOp::Mul, change.like(-1), true),
+            Slope::Times(factor) => (BinaryOp::Mul, factor, false),
+            Slope::Over(divisor) => (BinaryOp::Div, divisor, false),
         };
         let scaled = |change| if factor == zero.like(-1) { b.neg(change) } else { b.binary(op, change, factor) };
         let is_harmless = factor.constant().is_some_and(|bits| ty.float(bits).is_normal());
-        // A function may have an infinite slope at a finite value, or a slope of zero at an infinite one.
-        let is_product = matches!(expr, Expr::Binary(BinaryOp::Mul | BinaryOp::Div, ..) | Expr::Fma(..));
         match self.guarded.get(&change).copied() {
             Some((is_zero, otherwise)) if is_harmless || is_product => self.guard(is_zero, scaled(otherwise)),
             _ if is_harmless => scaled(change),
@@ -76,7 +77,11 @@ impl<'a> Linear<'a> {
                 let is_zero = *self.tests.entry(change).or_insert_with(|| b.eq(change, zero));
                 self.guard(is_zero, scaled(change))
             }
-            _ => b.select(b.eq(change, zero), zero, scaled(change)),
+            // A function that levels off, as `1 / exp(x)` does, also ends a change that has overflowed.
+            _ => {
+                let is_level = if op == BinaryOp::Mul { b.eq(factor, zero) } else { b.is_infinite(factor) };
+                b.select(b.or(b.eq(change, zero), is_level), zero, scaled(change))
+            }
         }
     }
 }
@@ -91,6 +96,10 @@ impl Builder<Op> {
         self.select(self.is(x, 0), real(x, limit), otherwise)
     }
 
+    fn is_infinite(&self, x: Val) -> Val {
+        self.eq(self.math(Math::Abs, x), real(x, f64::INFINITY))
+    }
+
     fn sign(&self, x: Val) -> Val {
         self.at_zero(x, 0.0, self.binary(BinaryOp::CopySign, x.like(1), x))
     }
@@ -100,14 +109,23 @@ fn real(like: Val, value: f64) -> Val {
     Val::bits(like.ty, like.ty.bits_of_float(value))
 }
 
-pub(super) fn bits_refusal(location: Location) -> Refusal {
-    let reason = "this float is made from the bits of another, as those of 16 bits and those in the enums of an array are; \
-                  use `f32` or `f64` in a plain struct, or give the function its derivative with `with_derivative`";
-    Refusal { location, reason: reason.into() }
+/// Why a float that varies has no derivative, if it has none.
+pub(super) fn refusal(b: &Builder<Op>, result: Val, expr: &Expr) -> Option<Refusal> {
+    let reason = match expr {
+        Expr::Bitcast(_) => {
+            "this float is made from the bits of another, as those of 16 bits and those in the enums of an array are; use \
+             `f32` or `f64` in a plain struct, or give the function its derivative with `with_derivative`"
+        }
+        Expr::Binary(BinaryOp::Underived, ..) => {
+            "the function that gives this value says that it has no derivative; its documentation has another way"
+        }
+        _ => return None,
+    };
+    Some(Refusal { location: b.location(result).expect("registers have lines"), reason: reason.into() })
 }
 
 /// The slope of `result` by the operand at `position`, which varies. `value` gives a register's value where it is
-/// needed. The expression is no `Bitcast`.
+/// needed. The expression has no [`refusal`].
 pub(super) fn slope(
     b: &Builder<Op>,
     result: Val,
@@ -123,15 +141,19 @@ pub(super) fn slope(
         (Expr::Binary(Carry, ..), 1) => One,
         (Expr::Binary(Carry, ..), _) | (Expr::Binary(CopySign, ..), 1) => return None,
         (Expr::Unary(UnaryOp::Neg, _) | Expr::Binary(Sub, ..), _) => MinusOne,
-        (&Expr::Binary(Mul, x, y) | &Expr::Fma(x, y, _), _) => Times(value([y, x][position])),
-        (&Expr::Binary(Div, _, y), 0) => Over(value(y)),
+        (&Expr::Binary(Mul, x, y) | &Expr::Fma(x, y, _), _) => Operand(Mul, value([y, x][position])),
+        (&Expr::Binary(Div, _, y), 0) => Operand(Div, value(y)),
         (&Expr::Binary(Div, _, y), _) => Times(b.neg(b.div(value(result), value(y)))),
         (&Expr::Binary(Rem, x, y), _) => Times(b.math(Math::Round, b.div(b.sub(value(result), value(x)), value(y)))),
-        (&Expr::Binary(Min | Max, x, _), _) => When(b.eq(value(result), value(x)), position == 0),
+        (&Expr::Binary(Min | Max, x, y), _) => {
+            let own = b.select(b.eq(value(result), value([x, y][position])), one, one.like(0));
+            Times(b.select(b.eq(value(x), value(y)), real(x, 0.5), own))
+        }
         (&Expr::Binary(CopySign, x, _), _) => Times(b.mul(b.sign(value(x)), b.sign(value(result)))),
         (&Expr::Binary(Pow, x, y), 0) => {
             let y = value(y);
-            Times(b.at_zero(y, 0.0, b.mul(y, b.binary(Pow, value(x), b.sub(y, one)))))
+            let slope = b.at_zero(y, 0.0, b.mul(y, b.binary(Pow, value(x), b.sub(y, one))));
+            Times(b.select(b.and(b.is(value(x), 0), b.lt(y, one)), one.like(0), slope))
         }
         (&Expr::Binary(Pow, x, _), _) => {
             Times(b.at_zero(value(x), 0.0, b.mul(value(result), b.math(Math::Ln, value(x)))))
@@ -173,6 +195,8 @@ fn of_function(b: &Builder<Op>, function: Math, x: Val, y: Val, value: &mut dyn 
     let x = value(x);
     let of_x = |function| b.math(function, x);
     let one_less_square = || b.mul(b.sub(one, x), b.add(one, x));
+    // Where the graph is upright, the slope is 0 as that of `sqrt` is.
+    let over_root = |root| Over(b.at_zero(root, f64::INFINITY, root));
     let bell = || times(FRAC_2_SQRT_PI, b.math(Exp, b.neg(square(x))));
     match function {
         Abs => Times(b.sign(x)),
@@ -183,14 +207,14 @@ fn of_function(b: &Builder<Op>, function: Math, x: Val, y: Val, value: &mut dyn 
         Ln1P => Over(b.add(one, x)),
         Sin => Times(of_x(Cos)),
         Cos => Times(b.neg(of_x(Sin))),
-        Asin => Over(b.math(Sqrt, one_less_square())),
-        Acos => Over(b.neg(b.math(Sqrt, one_less_square()))),
+        Asin => over_root(b.math(Sqrt, one_less_square())),
+        Acos => over_root(b.neg(b.math(Sqrt, one_less_square()))),
         Atan => Over(b.add(one, square(x))),
         Sinh => Times(of_x(Cosh)),
         Cosh => Times(of_x(Sinh)),
         Tanh => Over(square(of_x(Cosh))),
         Asinh => Over(b.binary(BinaryOp::Hypot, x, one)),
-        Acosh => Over(b.mul(b.math(Sqrt, b.sub(x, one)), b.math(Sqrt, b.add(x, one)))),
+        Acosh => over_root(b.mul(b.math(Sqrt, b.sub(x, one)), b.math(Sqrt, b.add(x, one)))),
         Atanh => Over(one_less_square()),
         Erf => Times(bell()),
         Erfc => Times(b.neg(bell())),

@@ -12,6 +12,7 @@ impl Lowerer<'_> {
         let first = arguments.first().cloned().unwrap_or(Value::Undefined);
         match intrinsic {
             Same | Undefined => Ok(first),
+            IsDifferentiated => Ok(Value::Scalar(if self.for_derivatives { Val::TRUE } else { Val::FALSE })),
             Rarely => {
                 b.effect(Effect::Rare);
                 Ok(Value::unit())
@@ -22,7 +23,8 @@ impl Lowerer<'_> {
                 b.effect(Effect::Fence(crate::ir::Fence { acquires, releases, is_device_wide }));
                 Ok(Value::unit())
             }
-            Unary(_) | Binary(_) | MulAdd | Carry | Overflowing(_) | Power | CastLike | BitcastLike | Unsigned => {
+            Unary(_) | Binary(_) | MulAdd | Carry | Underived | Overflowing(_) | Power | CastLike | BitcastLike
+            | Unsigned => {
                 let operands = arguments.into_iter().map(|argument| self.scalar(argument));
                 let operands = operands.collect::<Lowered<Vec<_>>>()?;
                 Ok(self.on_scalars(intrinsic, &operands))
@@ -72,7 +74,8 @@ impl Lowerer<'_> {
         Value::Scalar(match (intrinsic, operands) {
             (Intrinsic::Unary(op), &[x]) => b.unary(op, x),
             (Intrinsic::Carry, &[x, y]) if self.for_derivatives => b.binary(BinaryOp::Carry, x, y),
-            (Intrinsic::Carry, &[x, _]) => x,
+            (Intrinsic::Underived, &[x, y]) if self.for_derivatives => b.binary(BinaryOp::Underived, x, y),
+            (Intrinsic::Carry | Intrinsic::Underived, &[x, _]) => x,
             (Intrinsic::Binary(op), &[x, y]) => b.binary(op, x, y),
             (Intrinsic::MulAdd, &[x, y, z]) => b.compute(x.ty, Expr::Fma(x, y, z)),
             (Intrinsic::Overflowing(op), &[x, y]) => {

@@ -198,6 +198,6 @@ fn binary(op: BinaryOp, a: Val, b: Val) -> String {
         Atan2 => math("atan2", &[a, b]),
         Hypot => math("hypot", &[a, b]),
         CopySign => math("copysign", &[a, b]),
-        Carry => unreachable!("differentiating removes it"),
+        Carry | Underived => unreachable!("differentiating removes it"),
     }
 }

@@ -18,8 +18,10 @@ pub enum Intrinsic {
     Unary(UnaryOp),
     Binary(BinaryOp),
     MulAdd,
-    /// The first operand, with the derivative of the second.
+    /// The operations of these names in a kernel that is differentiated, and otherwise the first operand.
     Carry,
+    Underived,
+    IsDifferentiated,
     /// The wrapped result, and whether it overflowed.
     Overflowing(BinaryOp),
     /// The first operand to the power of a `u32`, by the multiplications that Rust makes.

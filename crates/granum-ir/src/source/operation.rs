@@ -44,6 +44,8 @@ pub enum BinaryOp {
     CopySign,
     /// The first operand, with the derivative of the second. No back end sees it.
     Carry,
+    /// The first operand, whose derivative is refused if either varies. No back end sees it.
+    Underived,
 }
 
 macro_rules! math {
@@ -140,7 +142,7 @@ macro_rules! float_operations {
                 BinaryOp::Atan2 => Elementary::atan2(a, b),
                 BinaryOp::Hypot => Elementary::hypot(a, b),
                 BinaryOp::CopySign => a.copysign(b),
-                BinaryOp::Carry => a,
+                BinaryOp::Carry | BinaryOp::Underived => a,
                 BinaryOp::Eq => return (a == b).into(),
                 BinaryOp::Ne => return (a != b).into(),
                 BinaryOp::Lt => return (a < b).into(),

@@ -5,6 +5,7 @@ use super::coordinate::{Bounds, Coordinate, assert_valid, squared_length};
 use super::grid::Grid;
 use super::periodic::{PeriodicBox, check_length};
 use crate::error::invalid;
+use granum::math::without_derivative;
 use granum::{Dynamic, Ragged, Result, device, prelude::*};
 use std::ops::Range;
 
@@ -115,10 +116,14 @@ impl<T: Coordinate, const D: usize> CellList<T, D> {
     /// Visits each point within the cutoff of this position, with its index, the [vector](PeriodicBox::separation) to
     /// it, and the squared length of that. A point at the position itself is visited too.
     ///
+    /// The search has its own copy of the points, so a tape refuses derivatives through the distances. Compute those from
+    /// the index and your array.
+    ///
     /// # Panics
     /// It is a fault if a coordinate is NaN or beyond [`Coordinate::LIMIT`].
     pub fn for_each_within(&self, point: [T; D], mut visit: impl FnMut(usize, [T; D], T)) {
         assert_valid(point);
+        let point = point.map(|coordinate| without_derivative(coordinate, []));
         self.for_each_block(point, 0, |block, mask| {
             for_each_place(block, mask, |place| {
                 let separation = self.space.separation(point, self.points.point(place));

@@ -4,6 +4,7 @@ use super::blocks::{WIDTH, for_each_place, in_place};
 use super::coordinate::{Coordinate, assert_valid};
 use super::curve::spatial_order;
 use super::tree::{MOST_LEVELS, Tree, squared_gap};
+use granum::math::without_derivative;
 use granum::{Dynamic, Result, device, prelude::*};
 
 /// Up to this many nearest points are kept in a thread's own variables.
@@ -120,10 +121,14 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
     /// In a kernel, visits the index and the squared distance of the `K` nearest points, in the order of
     /// [`nearest`](Self::nearest). The time grows with the square of `K`, so this suits a few dozen.
     ///
+    /// The search has its own copy of the points, so a tape refuses derivatives through the distances. Compute those from
+    /// the index and your array.
+    ///
     /// # Panics
     /// It is a fault if a coordinate is NaN or beyond [`Coordinate::LIMIT`].
     pub fn for_each_nearest<const K: usize>(&self, point: [T; D], mut visit: impl FnMut(usize, T)) {
         assert_valid(point);
+        let point = point.map(|coordinate| without_derivative(coordinate, []));
         if K > 0 && !self.order().is_empty() {
             self.for_each_of_few::<K>(point, K, |_, found| visit(found.index as usize, found.squared_distance));
         }

@@ -8,6 +8,7 @@ use super::blocks::{Block, Blocks, WIDTH, for_each_place, in_place};
 use super::coordinate::{Bounds, Coordinate, assert_valid, squared_length};
 use super::curve::{key, order_within, spatial_order};
 use crate::error::invalid;
+use granum::math::without_derivative;
 use granum::{Dynamic, Ragged, Result, device, prelude::*};
 
 /// Enough levels of nodes for the most points, and a power of two.
@@ -163,10 +164,14 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
     /// Visits the index and the squared distance of each point that is at most `radius` from this one, in the
     /// [tree's order](Self::order).
     ///
+    /// The search has its own copy of the points, so a tape refuses derivatives through the distances. Compute those from
+    /// the index and your array.
+    ///
     /// # Panics
     /// It is a fault if the radius is negative or NaN, or a coordinate is NaN or beyond [`Coordinate::LIMIT`].
     pub fn for_each_within(&self, point: [T; D], radius: T, mut visit: impl FnMut(usize, T)) {
         assert_valid(point);
+        let point = point.map(|coordinate| without_derivative(coordinate, []));
         assert!(radius >= T::ZERO, "the radius around {point:?} is {radius}; use 0 or more");
         self.for_each_leaf_within(point, radius, |leaf, mask| {
             for_each_place(leaf, mask, |place| {

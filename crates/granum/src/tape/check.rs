@@ -41,10 +41,10 @@ pub fn check_gradient<'a, T: Real + Element, const N: usize>(
 
     let largest = values.iter().map(|value| value.to_f64().abs()).fold(0.0, f64::max);
     let size = if largest > 0.0 { largest } else { 1.0 };
-    let mut worst = 0.0;
-    for number in 0..DIRECTIONS {
+    let mut along = |number: u64, is_relative: bool| {
         let mut rng = Rng::new(0, [number, 0]);
-        let direction: Vec<_> = values.iter().map(|_| T::of(size * rng.range(-1.0..1.0))).collect();
+        let step = |value: &T| if is_relative && *value != T::ZERO { value.to_f64().abs() } else { size };
+        let direction: Vec<_> = values.iter().map(|value| T::of(step(value) * rng.range(-1.0..1.0))).collect();
         let terms = || gradient.iter().zip(&direction).map(|(slope, change)| slope.to_f64() * change.to_f64());
         let backward: f64 = terms().sum();
         let forward = tape.forward(&input, &array(&direction)?)?.of_total()?;
@@ -60,8 +60,9 @@ pub fn check_gradient<'a, T: Real + Element, const N: usize>(
             let quotient = (at(step)? - at(-step)?) / (2.0 * step);
             let [first, second] = [backward, forward]
                 .map(|own| if own == quotient { 0.0 } else { (own - quotient).abs() / scale.max(quotient.abs()) });
-            if first < best.0 && second < best.0 || best.1.is_nan() && best.0.is_infinite() {
-                best = (if first.is_nan() || second.is_nan() { f64::INFINITY } else { first.max(second) }, quotient);
+            let error = if first.is_nan() || second.is_nan() { f64::INFINITY } else { first.max(second) };
+            if error <= best.0 {
+                best = (error, quotient);
             }
         }
         if best.0 > tolerance {
@@ -74,7 +75,10 @@ pub fn check_gradient<'a, T: Real + Element, const N: usize>(
             );
             return Err(Error::new(ErrorKind::Numerical, text));
         }
-        worst = best.0.max(worst);
-    }
-    Ok(worst)
+        Ok(best.0)
+    };
+    // Inputs of very different sizes need steps in proportion.
+    (0..DIRECTIONS).try_fold(0.0, |worst: f64, number| {
+        along(number, false).or_else(|_| along(number, true)).map(|error| worst.max(error))
+    })
 }

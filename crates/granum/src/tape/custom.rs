@@ -9,6 +9,7 @@ use super::sweep::{Demand, Sweep};
 use super::variables::require_plain;
 use super::window::Window;
 use crate::array::View;
+use crate::array::cell::zeroed;
 use crate::error::Result;
 use crate::language::Element;
 use granum_ir::derivative::{Mode, Operand, Usage};
@@ -27,7 +28,7 @@ impl<'a> Tape<'a> {
         inputs: [&View<T, N>; K],
         rule: impl Rule<T, N, U, M, K> + 'a,
     ) -> Result<()> {
-        self.step(label, output, &inputs, false, Custom(rule))
+        self.step(label, output, &inputs, Custom(rule))
     }
 
     /// Runs `map(output, input)`, which is linear. `transpose(gradient, seed)` goes the other way. Both are as the methods
@@ -53,7 +54,7 @@ impl<'a> Tape<'a> {
         map: impl FnMut(&mut View<U, M>, &View<T, N>) -> Result<()> + 'a,
         transpose: impl FnMut(&mut View<T, N>, &View<U, M>) -> Result<()> + 'a,
     ) -> Result<()> {
-        self.step(label, output, &[input], false, Linear(map, transpose))
+        self.step(label, output, &[input], Linear(map, transpose))
     }
 
     /// As [`linear`](Self::linear), for a map that changes one array, as the exchange of a halo does.
@@ -64,7 +65,7 @@ impl<'a> Tape<'a> {
         map: impl FnMut(&mut View<T, N>) -> Result<()> + 'a,
         transpose: impl FnMut(&mut View<T, N>) -> Result<()> + 'a,
     ) -> Result<()> {
-        self.step(label, array, &[], true, InPlace(map, transpose))
+        self.step(label, array, &[], InPlace(map, transpose))
     }
 
     fn step<T: Element, const N: usize, U: Element, const M: usize, S: Step<T, N, U, M> + 'a>(
@@ -72,7 +73,6 @@ impl<'a> Tape<'a> {
         label: &str,
         output: &mut View<U, M>,
         inputs: &[&View<T, N>],
-        is_in_place: bool,
         step: S,
     ) -> Result<()> {
         require_plain::<U>(output.label())?;
@@ -82,8 +82,9 @@ impl<'a> Tape<'a> {
         let mut rule = Typed(step, PhantomData::<(T, U)>);
         // SAFETY: the windows are of the views, which are borrowed.
         unsafe {
-            let cell = self.note_rule(label, &windows, is_in_place, S::NEEDS_VALUES)?;
-            let outcome = rule.0.run(output, inputs);
+            let cell = self.note_rule(label, &windows, S::IS_IN_PLACE, S::NEEDS_VALUES)?;
+            let cleared = if S::IS_IN_PLACE { Ok(()) } else { output.fill(zeroed()) };
+            let outcome = cleared.and_then(|()| rule.0.run(output, inputs));
             *cell.borrow_mut() = Some(Box::new(rule));
             self.conclude(&windows[..1], outcome)?;
             let result = Holder::Changing(windows[0].clone(), false);
@@ -153,10 +154,14 @@ impl Sweep<'_> {
         let has_source = is_in_place || inputs.iter().any(varies);
         // SAFETY: all mirror the rule's views. Those that it writes are the tape's own, and apart from all others.
         unsafe {
+            let clears = !is_in_place && varies(output);
+            if clears && !is_reverse {
+                rule.clear(&self.shadows.window(output, Use::Change)?)?;
+            }
             if has_source {
                 rule.derive(self.mode, &point, &shadows)?;
             }
-            if !is_in_place && varies(output) && (is_reverse || !has_source) {
+            if clears && is_reverse {
                 rule.clear(&self.shadows.window(output, Use::Change)?)?;
             }
             sums.iter().try_for_each(|(input, term)| {

@@ -7,7 +7,6 @@ use super::sweep::Sweep;
 use super::variables::{Asked, Sealed, Variables, floats_of, require_plain};
 use super::window::{Placement, Window};
 use crate::array::View;
-use crate::copy::check_shapes;
 use crate::error::{Error, ErrorKind, Result};
 use crate::language::{Element, Real};
 use granum_ir::derivative::{Mode, Operand};
@@ -118,9 +117,9 @@ impl<'a> Tape<'a> {
         let watched = self.numbers.watched.iter().find(|watched| watched.address == std::ptr::from_ref(number).addr());
         let problem = match watched {
             None => "the tape does not watch its variable; call `watch` before the first launch".into(),
-            Some(watched) if let Some(label) = &watched.copied_in => format!(
-                "kernel {label:?} captures the same value in a variable that is not watched; if that is a copy, pass a \
-                 reference in its place, and if it is another number, watch that too"
+            Some(watched) if let Some(kernel) = &watched.copied_in => format!(
+                "{kernel} captures the same value in a slice or in a variable that is not watched, and that may be a \
+                 copy; pass a reference in place of a copy, watch another number too, or keep this one in an array of rank 0"
             ),
             Some(watched) if !watched.is_captured => {
                 "no kernel on the tape captures its variable, and what the host computes from it is a constant; compute \
@@ -140,7 +139,11 @@ impl<'a> Tape<'a> {
 impl<'t> Seeded<'t, '_> {
     fn and<T: Element, const N: usize>(mut self, view: &View<T, N>, seed: &'t View<T, N>) -> Result<Self> {
         let argument = self.tape.argument(view)?;
-        check_shapes((view.label(), &view.shape()), (seed.label(), &seed.shape()))?;
+        if view.shape() != seed.shape() {
+            let [own, given] =
+                [view, seed].map(|array| format!("{:?} has the shape {:?}", array.label(), array.shape()));
+            return Err(Error::invalid(format!("{own}, but {given}; give one number for each element")));
+        }
         if self
             .seeds
             .iter()

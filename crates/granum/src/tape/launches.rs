@@ -170,7 +170,12 @@ impl Tape<'_> {
     pub(super) fn record(&mut self, launch: &mut Launch, source: &'static Source, addresses: &[usize]) -> Result<()> {
         let (mut captured, mut windows) = self.arrays(launch, &source.kernel)?;
         let label = Rc::from(launch.label);
-        let watched = self.numbers.note_launch((self.counters.calls, &label), &source.floats, launch.words, addresses);
+        let describe = || format!("kernel {label:?} at {}", source.kernel.start);
+        let call = (self.counters.calls, &describe as _);
+        for &slice in source.kernel.uploads.iter().filter(|&&slice| !source.kernel.arrays[slice].floats.is_empty()) {
+            self.numbers.note_slice(call, source.kernel.addresses(slice, launch.words));
+        }
+        let watched = self.numbers.note_launch(call, &source.floats, launch.words, addresses);
         for (word, position) in watched {
             let number = &self.numbers.watched[position];
             let window = windows.push_mut(number.window());

@@ -10,7 +10,7 @@ use granum_ir::ir::Scalar;
 use granum_ir::lower::Request;
 use granum_ir::source::{Kind, Type};
 use std::collections::HashSet;
-use std::rc::Rc;
+use std::ops::Range;
 
 pub(super) struct CapturedFloat {
     pub word: usize,
@@ -69,7 +69,7 @@ pub(super) struct Watched {
     /// It stands for the number in the derived kernels. An `f32` takes its first four bytes.
     pub array: Array<u64, 0>,
     /// The first launch that has captured the same value in a variable that is not watched.
-    pub copied_in: Option<Rc<str>>,
+    pub copied_in: Option<String>,
     pub is_captured: bool,
 }
 
@@ -84,15 +84,15 @@ pub(super) struct Numbers {
     pub watched: Vec<Watched>,
     /// What launches have captured so far, but for the totals that the host has been given.
     familiar: HashSet<Bits>,
-    /// The last launch that has captured anything else, and the number of its first call.
-    last_novelty: Option<(usize, Rc<str>)>,
+    /// The number of the last call that has captured anything else, and what to say of that.
+    last_novelty: Option<(usize, String)>,
 }
 
 impl Numbers {
     /// Gives the word of each watched number among a launch's captures, and its position in the list.
     pub fn note_launch(
         &mut self,
-        (call, label): (usize, &Rc<str>),
+        (call, kernel): (usize, &dyn Fn() -> String),
         floats: &[CapturedFloat],
         words: &[u64],
         addresses: &[usize],
@@ -109,13 +109,21 @@ impl Numbers {
                 continue;
             }
             for alike in self.watched.iter_mut().filter(|watched| watched.bits == bits) {
-                alike.copied_in.get_or_insert_with(|| label.clone());
+                alike.copied_in.get_or_insert_with(kernel);
             }
             if self.familiar.insert(bits) {
-                self.last_novelty = Some((call, label.clone()));
+                self.last_novelty = Some((call, format!("{} captures the number {}", kernel(), bits.0.float(bits.1))));
             }
         }
         found
+    }
+
+    /// Notes a captured slice of floats, which is a constant.
+    pub fn note_slice(&mut self, (call, kernel): (usize, &dyn Fn() -> String), addresses: Range<u64>) {
+        for inside in self.watched.iter_mut().filter(|watched| addresses.contains(&(watched.address as u64))) {
+            inside.copied_in.get_or_insert_with(kernel);
+        }
+        self.last_novelty = Some((call, format!("{} captures a slice", kernel())));
     }
 
     pub fn has_seen(&self, bits: Bits) -> bool {
@@ -130,9 +138,9 @@ impl Numbers {
     pub fn leak(&self, (call, reduction): (usize, &str), end: usize) -> Option<Error> {
         let (_, launch) = self.last_novelty.as_ref().filter(|novelty| novelty.0 > call && call + 1 < end)?;
         let text = format!(
-            "kernel {launch:?} captures a number that the host may have computed from the total of {reduction:?}, and the \
-             tape cannot follow that; keep the total on the device with `parallel_reduce_into`, or run {reduction:?} on \
-             the queue if its total is to count as a constant"
+            "{launch}, which the host may have computed from the total of {reduction:?}, and the tape cannot follow that; \
+             leave the total in an array with `parallel_reduce_into` and let kernels read it there, or run {reduction:?} \
+             on the queue if its total is to count as a constant"
         );
         Some(Error::new(ErrorKind::Unsupported, text))
     }

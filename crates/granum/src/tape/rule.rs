@@ -14,7 +14,7 @@ use std::rc::Rc;
 
 /// A step from `K` arrays to one, and its derivatives. [`Tape::custom`](super::Tape::custom) runs it.
 ///
-/// Each method must overwrite all elements of its results, and give the same whenever it is called with the same. A
+/// Each method finds zeros in its results, and must give the same whenever it is called with the same. A
 /// complex number counts as two real ones, so the transpose of a complex matrix is its conjugate transpose.
 pub trait Rule<T, const N: usize, U, const M: usize, const K: usize> {
     /// Computes the output. A [checkpointed](super::Tape::checkpointed) loop calls it again, on other arrays.
@@ -66,6 +66,7 @@ pub(super) struct Typed<R, T, const N: usize, U, const M: usize>(pub R, pub Phan
 /// What the kinds of step share, with types.
 pub(super) trait Step<T, const N: usize, U, const M: usize> {
     const NEEDS_VALUES: bool = false;
+    const IS_IN_PLACE: bool = false;
     fn run(&mut self, output: &mut View<U, M>, inputs: &[&View<T, N>]) -> Result<()>;
     fn derive(
         &mut self,
@@ -135,6 +136,8 @@ where
     F: FnMut(&mut View<U, M>) -> Result<()>,
     G: FnMut(&mut View<U, M>) -> Result<()>,
 {
+    const IS_IN_PLACE: bool = true;
+
     fn run(&mut self, output: &mut View<U, M>, _: &[&View<U, M>]) -> Result<()> {
         self.0(output)
     }
@@ -155,6 +158,9 @@ impl<R: Step<T, N, U, M>, T: Element, const N: usize, U: Element, const M: usize
         // SAFETY: as the caller promises.
         let (mut output, inputs) =
             unsafe { (windows[0].typed(), Vec::from_iter(windows[1..].iter().map(|input| input.typed()))) };
+        if !R::IS_IN_PLACE {
+            output.fill(cell::zeroed())?;
+        }
         self.0.run(&mut output, &Vec::from_iter(inputs.iter().map(|input| &**input)))
     }
 

@@ -21,7 +21,7 @@ keywords! {
     Add "add", Sub "sub", Mul "mul", MulHigh "mul_high", Div "div", Rem "rem",
     And "and", Or "or", Xor "xor", Shl "shl", Shr "shr", Min "min", Max "max",
     Eq "eq", Ne "ne", Lt "lt", Le "le", Pow "pow", Log "log", Atan2 "atan2", Hypot "hypot", CopySign "copysign",
-    Carry "carry",
+    Carry "carry", Underived "underived",
 }
 
 impl UnaryOp {

@@ -265,7 +265,7 @@ fn binary_takes(op: BinaryOp, ty: Scalar) -> bool {
         Add | Sub | Mul | Div | Rem => ty != Scalar::Bool,
         And | Or | Xor => !ty.is_float(),
         MulHigh | Shl | Shr => ty.is_integer(),
-        Pow | Log | Atan2 | Hypot | CopySign | Carry => ty.is_float(),
+        Pow | Log | Atan2 | Hypot | CopySign | Carry | Underived => ty.is_float(),
         Min | Max | Eq | Ne | Lt | Le => true,
     }
 }

@@ -141,7 +141,7 @@ impl Printer<'_> {
             Ne => by_kind("fcmp une", "icmp ne", "icmp ne"),
             Lt => by_kind("fcmp olt", "icmp slt", "icmp ult"),
             Le => by_kind("fcmp ole", "icmp sle", "icmp ule"),
-            Pow | Log | Atan2 | Hypot | Carry => unreachable!("{op:?} has been expanded"),
+            Pow | Log | Atan2 | Hypot | Carry | Underived => unreachable!("{op:?} has been expanded"),
         };
         let is_certain = Expr::Binary(op, left, right).is_defined(Val::constant);
         if matches!(op, Div | Rem) && !is_certain && ty.lanes > 1 && self.is_masked() {

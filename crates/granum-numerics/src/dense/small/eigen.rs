@@ -8,6 +8,7 @@ use super::matrix::{assert_shape, exchange};
 use super::{Cause, Failure, MatrixMut, Workers};
 use crate::dense::arithmetic::{divided, from_real, largest_part, one, zero};
 use crate::scalar::Scalar;
+use granum::math::without_derivative;
 use granum::{Number, Real, device};
 
 /// Convergence is quadratic, and seldom takes ten.
@@ -15,6 +16,9 @@ const MOST_SWEEPS: u32 = 60;
 
 /// The eigenvalues of a symmetric or Hermitian matrix in rising order, and orthonormal eigenvectors as the columns of
 /// `vectors`. It reads the lower triangle of `a`, and overwrites all of it.
+///
+/// A tape has the derivatives of the values. It refuses those of the vectors, which need rotations that are skipped here.
+/// For those use `with_derivative`, and the formula of first-order perturbation.
 ///
 /// # Errors
 /// If `a` is not finite, or the iteration does not converge.
@@ -28,7 +32,12 @@ pub fn eigh<T: Scalar>(
     let n = a.rows();
     assert_shape(vectors, n, n);
     by.share_block(0..n, 0..n, |i, j| vectors.put(i, j, if i == j { one::<T>() } else { zero::<T>() }));
-    diagonalise(by, values, vectors, true, a)
+    let outcome = diagonalise(by, values, vectors, true, a);
+    by.share_block(0..n, 0..n, |i, j| {
+        let entry = vectors.at(i, j).scaled(without_derivative(T::Real::of(1.0), [values.at(j, 0)]));
+        vectors.put(i, j, entry);
+    });
+    outcome
 }
 
 /// As [`eigh`], without the vectors.
@@ -123,7 +132,9 @@ fn sweep<T: Scalar>(
                 let cotangent = (half * second - half * first) / size;
                 let square = cotangent.mul_add(cotangent, unity);
                 let cosecant = if square.is_finite() { square.sqrt() } else { cotangent.abs() };
-                let tan = (cotangent.abs() + cosecant).recip().copysign(cotangent);
+                // Unlike `abs`, this has a slope at 0, where the two diagonal entries are equal.
+                let side = unity.copysign(cotangent);
+                let tan = side * (side * cotangent + cosecant).recip();
                 let cos = tan.mul_add(tan, unity).sqrt().recip();
                 let sin = near_one.scaled(tan * cos / stretch);
                 let rotated = |x: T, y: T| (x.scaled(cos) - sin.conjugate() * y, sin * x + y.scaled(cos));

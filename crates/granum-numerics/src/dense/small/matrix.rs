@@ -157,7 +157,7 @@ pub fn gemm<T: Scalar>(
     by.share_block(0..a.rows(), 0..b.columns(), |i, j| {
         let mut sum = zero::<T>();
         by.each(0..a.columns(), |k| sum = multiply_add(a.at(i, k), b.at(k, j), sum));
-        let new = if alpha == one::<T>() { sum } else { alpha * sum };
+        let new = if alpha == one::<T>() && !sum.has_finite_parts() { sum } else { alpha * sum };
         let entry = if beta == zero::<T>() { new } else { multiply_add(beta, c.at(i, j), new) };
         c.put(i, j, entry);
     });

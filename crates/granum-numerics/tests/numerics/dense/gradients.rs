@@ -4,6 +4,7 @@ use crate::derivatives::assert_derivatives;
 use crate::support::*;
 use granum::{Tape, prelude::*};
 use granum_numerics::Complex;
+use granum_numerics::dense::small::{self, Thread};
 use granum_numerics::dense::{batch, gemm_kernel, gemv};
 
 type C64 = Complex<f64>;
@@ -86,5 +87,33 @@ fn tridiagonal_systems_have_derivatives_by_each_band_and_the_sides() {
             };
             plain_solutions(entry, &Vec::from_iter(all.chunks(ORDER).skip(3).step_by(4).flatten().copied()))
         })
+    });
+}
+
+/// Equal diagonal entries and a factor of one are special cases of the routines.
+#[test]
+fn eigenvalues_have_derivatives_and_eigenvectors_are_refused() {
+    each_device(|q| {
+        let start = [2.0, 1.0, 2.0, 1.0];
+        let x = Array::from_slice(q, "x", [4], &start)?;
+        let mut y = Array::<f64, 1>::zeros(q, "y", [2])?;
+        let mut direction = Array::<f64, 1>::zeros(q, "direction", [2])?;
+        let mut tape = Tape::new(q);
+        let spectrum = kernel!(|_: usize| {
+            let mut a = [[0.0; 2]; 2];
+            let mut values = [0.0; 2];
+            let mut vectors = [[0.0; 2]; 2];
+            small::gemm(Thread, &mut a, x[3], &[[x[0], x[1]], [x[1], x[2]]], &[[1.0, 0.0], [0.0, 1.0]], 0.0);
+            small::eigh(Thread, &mut values, &mut vectors, &mut a).unwrap();
+            (y[0], y[1], direction[0]) = (values[0], values[1], vectors[0][0]);
+        });
+        tape.parallel_for("spectrum", 0..1, spectrum)?;
+        let plain = |x: &[f64]| {
+            [-1.0, 1.0].map(|side| x[3] * (0.5 * (x[0] + x[2]) + side * (0.5 * (x[0] - x[2])).hypot(x[1]))).to_vec()
+        };
+        assert_derivatives(&tape, &y, (&x, &start), plain)?;
+        let error = tape.backward_from(&direction, &y)?.of(&x).map(drop).unwrap_err();
+        assert!(error.to_string().contains("says that it has no derivative"), "{error}");
+        Ok(())
     });
 }

@@ -149,3 +149,27 @@ fn bad_input_is_named() {
         Ok(())
     });
 }
+
+#[test]
+fn a_tape_refuses_the_distances_to_the_copy_and_follows_the_index() {
+    each_device(|q| {
+        let x = line(q, &[[0.25f64], [0.75]])?;
+        let space = PeriodicBox::new([None])?;
+        let cells = CellList::new(q, &x, space, 1.0)?;
+        let mut sums = Array::<f64, 1>::zeros(q, "sums", [2])?;
+        let mut own_sums = Array::<f64, 1>::zeros(q, "own sums", [2])?;
+        let mut tape = granum::Tape::new(q);
+        let both = kernel!(|i: usize| {
+            cells.for_each_within(x[i], |j, _, squared_distance| {
+                sums[i] += squared_distance;
+                own_sums[i] += space.separation(x[i], x[j])[0].powi(2);
+            });
+        });
+        tape.parallel_for("both", 0..2, both)?;
+        let ones = Array::full(q, "ones", [2], 1.0)?;
+        assert_eq!(tape.backward_from(&own_sums, &ones)?.of(&x)?.to_vec()?, [[-2.0], [2.0]]);
+        let error = tape.backward_from(&sums, &ones)?.of(&x).map(drop).unwrap_err();
+        assert!(error.to_string().contains("says that it has no derivative"), "{error}");
+        Ok(())
+    });
+}

@@ -42,6 +42,72 @@ fn is_zero<T: Floating>(value: T) -> bool {
     value == float_like(0.0, value)
 }
 
+/// `value`, to which a tape gives this slope by `z`.
+#[kernel_std]
+#[portable]
+fn with_slope<T: Floating + Num>(value: Complex<T>, z: Complex<T>, slope: Complex<T>) -> Complex<T> {
+    let zero = float_like(0.0, z.re);
+    let linear = Complex { re: carry(slope.re, zero), im: carry(slope.im, zero) } * z;
+    Complex { re: carry(value.re, linear.re), im: carry(value.im, linear.im) }
+}
+
+/// The formulas for the axes do not show how a root changes beside those.
+#[kernel_std]
+#[portable]
+fn as_root<T: Floating + Num>(root: Complex<T>, z: Complex<T>, degree: f64) -> Complex<T> {
+    if !is_differentiated() {
+        return root;
+    }
+    let is_origin = is_zero(z.re) && is_zero(z.im);
+    with_slope(root, z, if is_origin { z } else { root.fdiv(z.scale(float_like(degree, z.re))) })
+}
+
+/// `z` to a power that is zero.
+#[kernel_std]
+#[portable]
+fn zeroth_power<T: Floating + Num>(z: Complex<T>, exponent: Complex<T>) -> Complex<T> {
+    let one = complex_like(1.0, 0.0, z);
+    if is_differentiated() { with_slope(one, exponent, z.ln()) } else { one }
+}
+
+#[kernel_std]
+#[portable]
+fn square_root<T: Floating + Num>(z: Complex<T>) -> Complex<T> {
+    let zero = float_like(0.0, z.re);
+    let half = float_like(0.5, z.re);
+    // On the axes the result needs no angle, and the sign of a zero picks the side of the cut.
+    let (re, im) = match (is_zero(z.re), is_zero(z.im)) {
+        (_, true) if z.re.is_sign_positive() => (z.re.sqrt(), zero),
+        (_, true) => (zero, (-z.re).sqrt()),
+        (true, false) => {
+            let root = (half * z.im.abs()).sqrt();
+            (root, root)
+        }
+        (false, false) => return Complex::from_polar(z.norm().sqrt(), half * z.arg()),
+    };
+    Complex { re, im: im.copysign(z.im) }
+}
+
+#[kernel_std]
+#[portable]
+fn cube_root<T: Floating + Num>(z: Complex<T>) -> Complex<T> {
+    let half = float_like(0.5, z.re);
+    let three = float_like(3.0, z.re);
+    // The axes are treated as in `square_root`.
+    let (re, im) = match (is_zero(z.re), is_zero(z.im)) {
+        (false, false) => return Complex::from_polar(z.norm().cbrt(), z.arg() / three),
+        (_, is_real) => {
+            let root = if is_real { z.re } else { z.im }.abs().cbrt();
+            match is_real {
+                true if z.re.is_sign_positive() => (root, z.im),
+                true => (half * root, three.sqrt() * (half * root)),
+                false => (three.sqrt() * (half * root), half * root),
+            }
+        }
+    };
+    Complex { re, im: im.copysign(z.im) }
+}
+
 #[kernel_std]
 impl<T> ComplexTwins<T> for Complex<T> {
     fn new(re: T, im: T) -> Self {
@@ -198,50 +264,24 @@ impl<T: Floating + Num> ComplexFloatTwins<T> for Complex<T> {
 
     fn powf(self, exponent: T) -> Self {
         if is_zero(exponent) {
-            return complex_like(1.0, 0.0, self);
+            return zeroth_power(self, Complex { re: exponent, im: float_like(0.0, exponent) });
         }
         Self::from_polar(self.norm().powf(exponent), self.arg() * exponent)
     }
 
     fn powc(self, exponent: Self) -> Self {
         if is_zero(exponent.re) && is_zero(exponent.im) {
-            return complex_like(1.0, 0.0, self);
+            return zeroth_power(self, exponent);
         }
         (exponent * self.ln()).exp()
     }
 
     fn sqrt(self) -> Self {
-        let zero = float_like(0.0, self.re);
-        let half = float_like(0.5, self.re);
-        // On the axes the result needs no angle, and the sign of a zero picks the side of the cut.
-        let (re, im) = match (is_zero(self.re), is_zero(self.im)) {
-            (_, true) if self.re.is_sign_positive() => (self.re.sqrt(), zero),
-            (_, true) => (zero, (-self.re).sqrt()),
-            (true, false) => {
-                let root = (half * self.im.abs()).sqrt();
-                (root, root)
-            }
-            (false, false) => return Self::from_polar(self.norm().sqrt(), half * self.arg()),
-        };
-        Complex { re, im: im.copysign(self.im) }
+        as_root(square_root(self), self, 2.0)
     }
 
     fn cbrt(self) -> Self {
-        let half = float_like(0.5, self.re);
-        let three = float_like(3.0, self.re);
-        // The axes are treated as in `sqrt`.
-        let (re, im) = match (is_zero(self.re), is_zero(self.im)) {
-            (false, false) => return Self::from_polar(self.norm().cbrt(), self.arg() / three),
-            (_, is_real) => {
-                let root = if is_real { self.re } else { self.im }.abs().cbrt();
-                match is_real {
-                    true if self.re.is_sign_positive() => (root, self.im),
-                    true => (half * root, three.sqrt() * (half * root)),
-                    false => (three.sqrt() * (half * root), half * root),
-                }
-            }
-        };
-        Complex { re, im: im.copysign(self.im) }
+        as_root(cube_root(self), self, 3.0)
     }
 
     fn sin(self) -> Self {

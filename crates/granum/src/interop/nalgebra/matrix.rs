@@ -259,7 +259,7 @@ impl<T: Number + Zero + One, const D: usize> VectorTwins<T, D> for SVector<T, D>
     #[inherit_overflow_checks]
     fn lerp(&self, other: &Self, t: T) -> Self {
         let weight = T::ONE - t;
-        self.zip_map(other, |a, b| if weight == T::ZERO { t * b } else { t * b + weight * a })
+        self.zip_map(other, |a, b| if weight == T::ZERO && !is_differentiated() { t * b } else { t * b + weight * a })
     }
 }
 

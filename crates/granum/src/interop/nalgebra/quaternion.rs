@@ -308,7 +308,7 @@ impl<T: Real + RealField> UnitQuaternionTwins<T> for UnitQuaternion<T> {
         let half = scaled_axis * T::of(0.5);
         let square = half.norm_squared();
         if square <= epsilon_like(square) * epsilon_like(square) {
-            return Self::identity();
+            return Self::new_unchecked(Quaternion::from_parts(T::ONE, half.map(|part| carry(T::ZERO, part))));
         }
         let angle = square.sqrt();
         Self::new_unchecked(Quaternion::from_parts(angle.cos(), half * (angle.sin() / angle)))

@@ -1,6 +1,7 @@
 //! Rotations by angles. They call elementary functions, so the native copy runs these bodies too.
 
 use crate::language::Real;
+use crate::language::standard::intrinsic::*;
 use granum_macros::kernel_std;
 use nalgebra::{Matrix2, Matrix3, RealField, Rotation2, Rotation3, Unit, Vector3};
 
@@ -20,6 +21,9 @@ impl<T: Real + RealField> Rotation2Twins<T> for Rotation2<T> {
 impl<T: Real + RealField> Rotation3Twins<T> for Rotation3<T> {
     fn new(scaled_axis: Vector3<T>) -> Self {
         let (axis, angle) = Unit::new_and_get(scaled_axis);
+        if is_differentiated() && angle == T::ZERO {
+            return Self::from_matrix_unchecked(Matrix3::identity() + scaled_axis.cross_matrix());
+        }
         Self::from_axis_angle(&axis, angle)
     }
 
@@ -32,7 +36,8 @@ impl<T: Real + RealField> Rotation3Twins<T> for Rotation3<T> {
         let (sin, cos) = angle.sin_cos();
         let axis = axis.into_inner();
         let matrix = Matrix3::identity() * cos + axis.cross_matrix() * sin + axis * axis.transpose() * (T::ONE - cos);
-        if angle == T::ZERO { Self::identity() } else { Self::from_matrix_unchecked(matrix) }
+        let identity = Matrix3::identity().zip_map(&matrix, |entry, general| carry(entry, general));
+        Self::from_matrix_unchecked(if angle == T::ZERO { identity } else { matrix })
     }
 
     fn from_euler_angles(roll: T, pitch: T, yaw: T) -> Self {

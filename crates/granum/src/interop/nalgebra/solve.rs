@@ -59,6 +59,12 @@ fn factorised<T: Real, const N: usize>(matrix: SMatrix<T, N, N>) -> Factors<T, N
         });
         if size != T::ZERO {
             m = eliminated(exchanged(m, step, pivot), step);
+        } else if is_differentiated() && step + 1 < N {
+            // The factors have no derivative here, and NaN says so.
+            let column = folded::<_, N>(T::ZERO, |sum, row| sum + at(&m, row, step));
+            m = build(
+                |row, c| if row == step && c == step { carry(size, column * T::of(f64::NAN)) } else { at(&m, row, c) },
+            );
         }
         pivot
     });

@@ -37,6 +37,10 @@ intrinsics! {
     [Unsigned] pub fn unsigned<T>(a: T) -> T {}
     [IsScalar] pub fn is_scalar<T>(value: T) -> bool {}
 
+    /// `value`, to which a tape gives the derivative of `other`. A shortcut for special arguments needs it.
+    [Carry] pub fn carry<T>(value: T, other: T) -> T { value }
+    [IsDifferentiated] pub fn is_differentiated() -> bool { false }
+
     [CastLike] pub fn cast_like<A: Primitive, B: Primitive>(value: A, like: B) -> B {
         B::from_word(A::SCALAR.cast(value.to_word(), B::SCALAR))
     }

@@ -3,6 +3,8 @@
 //! To add one, copy its signature from `std` into the block of its type, and write a body. The body may call any other
 //! function here, and the [intrinsics](intrinsic). Then compare it with `std` in `tests/suite/standard`.
 //!
+//! A tape differentiates the body. So a branch for one special argument must `carry` the derivative of the general case.
+//!
 //! `#[kernel_std]` makes a twin of each. Generated code runs the body, and the native copy calls the function of `std`.
 //! So rustc checks the types of a body but not its borrows, and a fault has the line of the user's call.
 //!

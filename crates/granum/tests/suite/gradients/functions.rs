@@ -41,7 +41,7 @@ functions!(special_functions: 2.0, |a, b| erf(a - b), erfc(a - b), gamma(a), gam
 #[test]
 fn kinks_have_the_stated_slopes() {
     each_device(|q| {
-        let x = upload(q, "x", &[0.0f64; 10])?;
+        let x = upload(q, "x", &[0.0f64; 12])?;
         let mut tape = Tape::new(q);
         let kinks = kernel!(|_| {
             x[0].abs()
@@ -52,9 +52,11 @@ fn kinks_have_the_stated_slopes() {
                 + x[7].powf(2.0)
                 + bessel_j1(x[8])
                 + x[9].floor()
+                + x[10].powf(0.7)
+                + (1.0 + x[11]).acos()
         });
         tape.parallel_reduce("kinks", 0..1, Sum, kinks)?;
-        assert_holds(&tape.backward()?.of(&x)?, &[0.0, 0.0, 1.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.5, 0.0]);
+        assert_holds(&tape.backward()?.of(&x)?, &[0.0, 0.0, 0.5, 0.5, 0.5, 0.0, 0.0, 0.0, 0.5, 0.0, 0.0, 0.0]);
         Ok(())
     });
 }
@@ -101,5 +103,50 @@ fn a_function_can_give_its_own_derivative() {
         tape.parallel_reduce("detached", 0..1, Sum, kernel!(|i| x[i] * with_derivative(x[i], [])))?;
         assert_holds(&tape.backward()?.of(&x)?, &[3.0]);
         Ok(())
+    });
+}
+
+#[test]
+fn a_function_that_levels_off_survives_an_overflow() {
+    elementwise!(3, |x, i| 1.0 / (1.0 + (2000.0 * x[i]).exp())
+        + (2000.0 * x[i]).cosh().recip()
+        + (2000.0 * x[i]).exp().atan()
+        + x[i]);
+}
+
+#[test]
+fn a_random_number_follows_the_ends_of_its_range() {
+    elementwise!(4, |x, i| Rng::new(1, [i as u64, 0]).range(-x[i]..x[0] * x[1]));
+}
+
+/// Each input is zero, so that the functions take their shortcuts.
+#[cfg(all(feature = "num-complex-0_4", feature = "nalgebra-0_35"))]
+#[test]
+fn shortcuts_for_special_arguments_have_the_derivatives_of_the_general_case() {
+    use nalgebra::{Rotation3, UnitQuaternion, Vector3};
+    use num_complex::Complex;
+    macro_rules! both {
+        (|$x:ident| $results:block) => {
+            each_device(|q| {
+                let taped = |tape: &mut Tape, y: &mut Array<f64, 1>, $x: &mut Array<f64, 1>| {
+                    tape.parallel_for("shortcuts", 0..7, kernel!(|k| y[k] = $results[k]))
+                };
+                assert_derivatives_on(q, &[0.0; 3], taped, &|$x| $results.to_vec())
+            })
+        };
+    }
+    both!(|x| {
+        let change = Complex::new(x[0], x[1]);
+        let [real, imaginary] = [change + 0.5, change + Complex::new(0.0, 2.0)];
+        let roots =
+            real.sqrt() + imaginary.sqrt() + real.cbrt() + imaginary.cbrt() + real.asin() + real.asinh() + real.acos();
+        let powers = imaginary.powf(x[2]) + imaginary.powc(change);
+        let axis = Vector3::new(x[0], x[1], x[2]);
+        let point = Vector3::new(1.0, -2.0, 0.5);
+        let turned = UnitQuaternion::from_scaled_axis(axis) * point
+            + Rotation3::new(axis) * point
+            + Rotation3::from_euler_angles(x[2], x[0], x[1]) * point
+            + point.lerp(&axis, 1.0 + x[0]);
+        [roots.re, roots.im, powers.re, powers.im, turned.x, turned.y, turned.z]
     });
 }

@@ -88,7 +88,10 @@ fn a_total_that_returns_through_the_host_is_refused() {
         let mut tape = Tape::new(q);
         let norm = tape.parallel_reduce("norm", 0..2, Sum, kernel!(|i| x[i] * x[i]))?.sqrt();
         tape.parallel_reduce("loss", 0..2, Sum, kernel!(|i| x[i] / norm))?;
-        assert_refused(&error_of(tape.backward()?.of(&x)), &["\"loss\" captures", "\"norm\"", "parallel_reduce_into"]);
+        assert_refused(
+            &error_of(tape.backward()?.of(&x)),
+            &["\"loss\" at", "captures the number 5", "\"norm\"", "parallel_reduce_into"],
+        );
         Ok(())
     });
 }
@@ -110,7 +113,7 @@ fn bad_questions_are_errors_that_name_the_remedy() {
         let gradients = tape.backward()?;
         assert_invalid(&error_of(gradients.of(&other)), &["has not seen \"other\""]);
         assert_invalid(&error_of(gradients.of(&counts)), &["\"counts\"", "`u32`"]);
-        assert_invalid(&error_of(gradients.of(&watched)), &["\"loss\" captures the same value"]);
+        assert_invalid(&error_of(gradients.of(&watched)), &["\"loss\" at", "captures the same value"]);
         assert_invalid(&error_of(gradients.of(&unwatched)), &["call `watch`"]);
         assert_invalid(&error_of(gradients.of(&unused)), &["no kernel on the tape captures"]);
         assert_invalid(&error_of(tape.forward(&x, &other)), &["[2]", "[3]"]);
@@ -121,6 +124,22 @@ fn bad_questions_are_errors_that_name_the_remedy() {
         let fault = tape.parallel_reduce("overrun", 0..3, Sum, kernel!(|i| x[i]));
         assert_eq!(wait_for_error(q, fault).kind(), ErrorKind::Fault);
         assert_invalid(&error_of(tape.forward(&x, &x)?.of(&x)), &["a step of the tape has failed", "\"overrun\""]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_slice_hides_neither_a_total_nor_a_watched_number() {
+    each_device(|q| {
+        let x = upload(q, "x", &[3.0f64, 4.0])?;
+        let parameters = Vec::from([2.0f64, 7.0]);
+        let first = &parameters[0];
+        let mut tape = Tape::new(q);
+        tape.watch(first)?;
+        let totals = Vec::from([tape.parallel_reduce("sum", 0..2, Sum, kernel!(|i| x[i] * *first))?]);
+        tape.parallel_reduce("loss", 0..2, Sum, kernel!(|i| x[i] * parameters[i] / totals[0]))?;
+        assert_refused(&error_of(tape.backward()?.of(&x)), &["captures a slice", "\"sum\""]);
+        assert_invalid(&error_of(tape.backward()?.of(first)), &["the same value in a slice"]);
         Ok(())
     });
 }

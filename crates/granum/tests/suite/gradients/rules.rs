@@ -144,3 +144,28 @@ fn every_sweep_takes_a_collective_step() {
         Ok(())
     });
 }
+
+#[test]
+fn a_rule_finds_zeros_in_its_results() {
+    assert_derivatives(
+        3,
+        |tape, y, x| {
+            let q = tape.queue().clone();
+            let add_first_two = move |to: &mut View<f64, 1>, from: &View<f64, 1>| {
+                q.parallel_for("add", 0..2, kernel!(|i| to[i] += from[i]))
+            };
+            tape.copy(y, x)?;
+            tape.linear("first two", y, x, add_first_two.clone(), add_first_two)
+        },
+        |x| vec![x[0], x[1], 0.0],
+    );
+}
+
+#[test]
+fn finite_differences_suit_inputs_of_very_different_sizes() {
+    each_device(|q| {
+        let x = upload(q, "x", &[2e11f64, 1e-6])?;
+        assert!(check_gradient(&x, |tape, x| tape.parallel_reduce("loss", 0..2, Sum, kernel!(|i| x[i].ln())))? < 1e-7);
+        Ok(())
+    });
+}
