@@ -233,7 +233,10 @@ impl Printer<'_> {
             } else {
                 let mask = self.piece_mask(owners);
                 let call = self.masked("load", site.ty, (pointer, false), &mask, None);
-                value!(self, "{call}{}", site.class)
+                let piece = value!(self, "{call}{}", site.class);
+                // LLVM 22 folds a later `select` on the same mask into the load, and so moves the load behind stores.
+                let may_move = self.is_masked() && !matches!(site.at.memory, Memory::Input(_));
+                if may_move { value!(self, "freeze {} {piece}", site.ty) } else { piece }
             });
         }
         sources.iter().map(|sources| self.assemble(site.ty, &loaded, sources)).collect()

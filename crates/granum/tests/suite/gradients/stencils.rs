@@ -88,3 +88,16 @@ fn the_adjoint_of_a_stencil_has_the_same_bits_on_every_device() {
         Ok(())
     });
 }
+
+/// Its adjoint loads a shadow, zeroes it, and sums what it has loaded. The last vector of a CPU does so under a mask.
+#[test]
+fn one_element_overwrites_a_whole_array() {
+    assert_derivatives(
+        35,
+        |tape, y, x| {
+            tape.copy(y, x)?;
+            tape.parallel_for("spread", 0..35, kernel!(|i| y[i] = x[0]))
+        },
+        |x| vec![x[0]; 35],
+    );
+}
