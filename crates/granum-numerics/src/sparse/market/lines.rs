@@ -139,6 +139,15 @@ impl<'a> Words<'a> {
         }
     }
 
+    /// It may be spelt as any number, such as `2.0` or `1e3`.
+    pub fn whole_number<R: Real>(&mut self, what: &str) -> Result<R, String> {
+        let word = Words(self.0).next(what)?;
+        if Words(word).number::<f64>(what)?.fract() != 0.0 {
+            return Err(format!("the {what} is {}, which is no whole number; declare the matrix `real`", quoted(word)));
+        }
+        self.number(what)
+    }
+
     pub fn number<R: Real>(&mut self, what: &str) -> Result<R, String> {
         let word = self.next(what)?;
         match parse(word).or_else(|| parse_fortran(word)).map(R::of) {

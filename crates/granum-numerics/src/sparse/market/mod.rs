@@ -16,6 +16,8 @@ use std::path::Path;
 /// file of three lines could ask for all the memory there is.
 const FREE_EXTENT: usize = 1 << 24;
 const EXTENT_PER_ENTRY: usize = 16;
+/// The imaginary part on a Hermitian matrix's diagonal may be this many roundings of the real one.
+const DIAGONAL_ROUNDINGS: f64 = 16.0;
 
 /// A Matrix Market file whose header has been read, so that a program can choose the type of its numbers.
 ///
@@ -148,7 +150,8 @@ fn entry<T: Scalar>(header: &Header, mut words: Words, place: Option<[usize; 2]>
     };
     let value = match header.field {
         Field::Pattern => T::from_f64(1.0),
-        Field::Real | Field::Integer => T::from_parts(words.number("value")?, T::Real::of(0.0)),
+        Field::Real => T::from_parts(words.number("value")?, T::Real::of(0.0)),
+        Field::Integer => T::from_parts(words.whole_number("value")?, T::Real::of(0.0)),
         Field::Complex => T::from_parts(words.number("real part")?, words.number("imaginary part")?),
     };
     words.finish("the entry")?;
@@ -173,6 +176,14 @@ fn mirror<T: Scalar>(
         if header.symmetry == Symmetry::SkewSymmetric && value != T::from_f64(0.0) {
             return Err(format!("a skew-symmetric matrix has {value} on its diagonal; declare it `general`"));
         }
+        // A product such as `B Bᴴ` may leave rounding errors there.
+        let noise = T::Real::of(DIAGONAL_ROUNDINGS * f64::EPSILON) * value.re().abs();
+        if header.symmetry == Symmetry::Hermitian && value.im().abs() > noise {
+            return Err(format!(
+                "a Hermitian matrix has {value} on its diagonal, which must be real; make it so, or declare the matrix \
+                 `symmetric` or `general`"
+            ));
+        }
         return Ok(None);
     }
     // If both triangles were listed, each entry would silently count twice.
@@ -190,8 +201,8 @@ impl<T: Scalar> Csr<T> {
     ///
     /// # Errors
     /// `Io` if the file cannot be read. `InvalidInput`, with the line, if it is malformed or cut short, has an index
-    /// outside, a value that is not finite in `T`, complex values for a real `T`, or far more rows or columns than
-    /// entries.
+    /// outside, a value that is not finite in `T`, complex values for a real `T`, a value that its banner excludes, or
+    /// far more rows or columns than entries.
     #[doc(alias = "mmread")]
     pub fn read_matrix_market(q: &Queue, path: impl AsRef<Path>) -> Result<Self> {
         MatrixMarket::open(path)?.into_csr(q)

@@ -87,10 +87,14 @@ fn a_bad_file_is_an_error_with_its_line() {
         ("coordinate real symmetric\n2 3 0\n", "line 2: a matrix of 2 rows"),
         ("coordinate real symmetric\n2 2 2\n2 1 1\n1 2 1\n", "line 4: there are entries on both sides"),
         ("coordinate real skew-symmetric\n2 2 1\n1 1 1\n", "line 3: a skew-symmetric"),
+        ("coordinate integer general\n2 2 2\n1 1 2.0\n2 2 1.5\n", "line 4: the value is \"1.5\", which is no whole"),
+        ("array integer general\n1 1\n16777216.5\n", "declare the matrix `real`"),
     ];
     for (rest, part) in kinds {
         assert_error(read::<f64>(format!("%%MatrixMarket matrix {rest}")), InvalidInput, &[part]);
     }
+    let hermitian = "%%MatrixMarket matrix coordinate complex hermitian\n2 2 2\n1 1 3 1e-16\n2 2 4 0.5\n";
+    assert_error(read::<Complex<f64>>(hermitian), InvalidInput, &["line 4", "4+0.5i", "must be real", "`general`"]);
     let others: [(&[u8], &str); 6] = [
         (b"", "empty"),
         (b"%%MatrixMarket matrix array real general\r%\r0 0\r", "CR alone"),
