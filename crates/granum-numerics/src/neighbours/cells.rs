@@ -6,7 +6,7 @@ use super::grid::Grid;
 use super::periodic::{PeriodicBox, check_length};
 use crate::error::invalid;
 use granum::{Dynamic, Ragged, Result, device, prelude::*};
-use std::ops::Range;
+use std::{array::from_fn, ops::Range};
 
 /// How often a list has each pair of points. No point is paired with itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +54,12 @@ impl<T: Coordinate, const D: usize> CellList<T, D> {
     pub fn new(q: &Queue, points: &View<[T; D], 1>, space: PeriodicBox<T, D>, cutoff: T) -> Result<Self> {
         check_cutoff(&format!("the cutoff for {:?}", points.label()), cutoff, space)?;
         let len = points.len();
-        let grid = Grid::new(len, Bounds::of(q, points)?, space.periods(), cutoff);
+        let bounds = Bounds::of(q, points)?;
+        if len > 0 && (space.is_far(bounds.low) || space.is_far(bounds.high)) {
+            let images = Array::from_fn(q, points.label(), [len], kernel!(|[i]| space.near_image(points[i])))?;
+            return Self::new(q, &images, space, cutoff);
+        }
+        let grid = Grid::new(len, bounds, space.periods(), cutoff);
         let bin = kernel!(|i: usize| {
             let [x, y, z] = grid.cell(points[i]);
             (grid.first_bin(grid.row(y, z)) + x) as usize
@@ -119,9 +124,11 @@ impl<T: Coordinate, const D: usize> CellList<T, D> {
     /// It is a fault if a coordinate is NaN or beyond [`Coordinate::LIMIT`].
     pub fn for_each_within(&self, point: [T; D], mut visit: impl FnMut(usize, [T; D], T)) {
         assert_valid(point);
+        let point = self.space.near_image(point);
         self.for_each_block(point, 0, |block, mask| {
             for_each_place(block, mask, |place| {
-                let separation = self.space.separation(point, self.points.point(place));
+                let other = self.points.point(place);
+                let separation: [T; D] = from_fn(|axis| self.space.shortest(axis, other[axis] - point[axis]));
                 visit(self.points.order[place] as usize, separation, squared_length::<T, D>(|axis| separation[axis]));
             });
         });

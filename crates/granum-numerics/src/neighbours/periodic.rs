@@ -5,6 +5,9 @@ use crate::error::invalid;
 use granum::{Result, device, prelude::*};
 use std::array::from_fn;
 
+/// A coordinate of more periods than this is wrapped before it is subtracted from another, which would drown in it.
+const FAR: f64 = 1024.0;
+
 /// Space that repeats along some of its axes, which are at right angles, and is open along the others.
 ///
 /// It has no origin and no walls: a point may lie anywhere, and stands for all its images.
@@ -50,12 +53,34 @@ impl<T: Coordinate, const D: usize> PeriodicBox<T, D> {
 
 #[device]
 impl<T: Coordinate, const D: usize> PeriodicBox<T, D> {
-    /// The vector from a point to the nearest image of another, in a kernel or on the host.
+    /// The vector from a point to the nearest image of another, in a kernel or on the host. However far
+    /// they lie, its error along a periodic axis is at most a few last places of a thousand periods.
     #[doc(alias = "minimum image")]
     pub fn separation(&self, from: [T; D], to: [T; D]) -> [T; D] {
+        let from = self.near_image(from);
+        let to = self.near_image(to);
         from_fn(|axis| self.shortest(axis, to[axis] - from[axis]))
     }
 
+    pub(super) fn is_far(&self, point: [T; D]) -> bool {
+        (0..D).fold(false, |is_far, axis| is_far | self.is_far_along(axis, point[axis]))
+    }
+
+    fn is_far_along(&self, axis: usize, x: T) -> bool {
+        x.abs() * self.inverses[axis] > T::of(FAR)
+    }
+
+    /// An image that is not far: mostly the point itself. A remainder is exact.
+    pub(super) fn near_image(&self, point: [T; D]) -> [T; D] {
+        if !self.is_far(point) {
+            return point;
+        }
+        from_fn(
+            |axis| if self.is_far_along(axis, point[axis]) { point[axis] % self.periods[axis] } else { point[axis] },
+        )
+    }
+
+    /// For the difference of two [near images](Self::near_image).
     pub(super) fn shortest(&self, axis: usize, difference: T) -> T {
         difference - self.periods[axis] * (difference * self.inverses[axis]).round_ties_even()
     }

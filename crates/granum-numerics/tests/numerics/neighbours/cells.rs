@@ -84,6 +84,23 @@ fn rounding_loses_no_pair() {
     }
 }
 
+#[test]
+fn a_point_that_is_very_many_periods_away_keeps_its_place() {
+    let far = [1e17f32, -1e17, 3e9, 123_456_792.0];
+    let places = far.map(|x| (x as i64).rem_euclid(7) as f32);
+    each_device(|q| {
+        let ring = PeriodicBox::new([Some(7.0)])?;
+        let points = line(q, &far.map(|x| [x]))?;
+        let found = Array::from_fn(q, "found", [4], kernel!(|[i]| ring.separation(points[i], [0.25])[0]))?.to_vec()?;
+        assert_eq!(found, places.map(|place| if place < 4.0 { 0.25 - place } else { 7.25 - place }));
+        assert_eq!(found, far.map(|x| ring.separation([x], [0.25])[0]));
+        let points = line(q, &[[far[0]], [places[0] + 0.25], [places[0] + 1.0]])?;
+        let pairs = CellList::new(q, &points, ring, 0.5)?.pairs(q, Pairs::Full)?;
+        assert_eq!(pairs.to_vecs()?, [vec![1], vec![0], vec![]]);
+        Ok(())
+    });
+}
+
 /// No memory would hold a bin for each cell.
 #[test]
 fn a_huge_sparse_box_fits() {

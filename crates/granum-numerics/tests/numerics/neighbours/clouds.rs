@@ -41,8 +41,10 @@ pub fn squared_length<T: Coordinate, const D: usize>(vector: [T; D]) -> T {
 
 pub fn separation<T: Coordinate, const D: usize>(periods: [Option<T>; D], from: [T; D], to: [T; D]) -> [T; D] {
     from_fn(|axis| {
-        let difference = to[axis] - from[axis];
-        periods[axis].map_or(difference, |period| difference - period * (difference * period.recip()).round_ties_even())
+        let Some(period) = periods[axis] else { return to[axis] - from[axis] };
+        let near = |x: T| if x.abs() * period.recip() > T::of(1024.0) { x % period } else { x };
+        let difference = near(to[axis]) - near(from[axis]);
+        difference - period * (difference * period.recip()).round_ties_even()
     })
 }
 
