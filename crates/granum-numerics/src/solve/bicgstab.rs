@@ -43,14 +43,14 @@ impl<T: Scalar> BiCgStab<T> {
 impl<T: Scalar> Iteration<T> for BiCgStab<T> {
     fn record(&mut self, graph: &mut Graph, system: &mut System<T>, common: &mut Common<T>) -> Result<()> {
         let BiCgStab { shadow, direction, preconditioned, along, across, turning, sigma, omega, outcome } = self;
-        let Common { residual, correction, control } = common;
+        let Common { residual, correction, control, scale } = common;
         let rows = || 0..shadow.len();
         let turn = kernel!(|i: usize| {
             let [_, of_direction, of_product] = turning[[]];
             direction[i] = residual[i] + of_direction * direction[i] + of_product * along[i];
         });
         graph.parallel_for("BiCGStab: direction", rows(), turn)?;
-        system.precondition(graph, preconditioned, direction)?;
+        system.precondition(graph, preconditioned, direction, scale)?;
         system.operator.record(graph, along, preconditioned)?;
         let project = kernel!(|i: usize| shadow[i].conjugate() * along[i]);
         graph.parallel_reduce_into("BiCGStab: sigma", rows(), T::SUM, sigma, project)?;
@@ -61,7 +61,7 @@ impl<T: Scalar> Iteration<T> for BiCgStab<T> {
         });
         graph.parallel_for("BiCGStab: first step", rows(), first_step)?;
 
-        system.precondition(graph, preconditioned, residual)?;
+        system.precondition(graph, preconditioned, residual, scale)?;
         system.operator.record(graph, across, preconditioned)?;
         let fit = kernel!(|i: usize| (across[i].conjugate() * residual[i], across[i].conjugate() * across[i]));
         graph.parallel_reduce_into("BiCGStab: omega", rows(), (T::SUM, T::SUM), omega, fit)?;

@@ -58,7 +58,7 @@ impl<T: Scalar> Cg<T> {
 impl<T: Scalar> Iteration<T> for Cg<T> {
     fn record(&mut self, graph: &mut Graph, system: &mut System<T>, common: &mut Common<T>) -> Result<()> {
         let Cg { direction, product, rho, curvature, squared_norm, last } = self;
-        let Common { residual, correction, control } = common;
+        let Common { residual, correction, control, .. } = common;
         let rows = 0..residual.len();
         let preconditioned: &View<T, 1> = match &mut system.preconditioner {
             Some(preconditioner) => {

@@ -54,11 +54,17 @@ pub(super) struct System<'a, T: Scalar> {
 }
 
 impl<T: Scalar> System<'_, T> {
-    /// Records `z = M r`, which without a preconditioner is a copy that fuses with its neighbours.
-    pub fn precondition(&mut self, graph: &mut Graph, z: &mut View<T, 1>, r: &View<T, 1>) -> Result<()> {
+    /// Records `z = M r`. Without a preconditioner `M` is the `scale` of [`Common`], which fuses with its neighbours.
+    pub fn precondition(
+        &mut self,
+        graph: &mut Graph,
+        z: &mut View<T, 1>,
+        r: &View<T, 1>,
+        scale: &View<T::Real, 0>,
+    ) -> Result<()> {
         match &mut self.preconditioner {
             Some(preconditioner) => preconditioner.record(graph, z, r),
-            None => graph.parallel_for("solve: copy", 0..r.len(), kernel!(|i: usize| z[i] = r[i])),
+            None => graph.parallel_for("solve: scale", 0..r.len(), kernel!(|i: usize| z[i] = r[i].scaled(scale[[]]))),
         }
     }
 
@@ -73,6 +79,9 @@ pub(super) struct Common<T: Scalar> {
     pub residual: Array<T, 1>,
     pub correction: Array<T, 1>,
     pub control: Array<Control<T::Real>, 0>,
+    /// A power of two near the inverse of the operator's size. GMRES and BiCGStab square the operator's products, which
+    /// would otherwise overflow or underflow for half of all exponents.
+    pub scale: Array<T::Real, 0>,
 }
 
 /// A method's own arrays, and its launches.

@@ -141,7 +141,7 @@ impl<T: Scalar> Gmres<T> {
 
 impl<T: Scalar> Iteration<T> for Gmres<T> {
     fn record(&mut self, graph: &mut Graph, system: &mut System<T>, common: &mut Common<T>) -> Result<()> {
-        let Common { residual: next, control, .. } = common;
+        let Common { residual: next, control, scale, .. } = common;
         let Gmres { basis, latest, preconditioned, squared_norm, .. } = self;
         let [restart, size] = basis.shape();
         let normalise = kernel!(|i: usize| {
@@ -149,7 +149,7 @@ impl<T: Scalar> Iteration<T> for Gmres<T> {
             basis[[control[[]].iterations, i]] = latest[i];
         });
         graph.parallel_for("GMRES: normalise", 0..size, normalise)?;
-        system.precondition(graph, preconditioned, latest)?;
+        system.precondition(graph, preconditioned, latest, scale)?;
         system.operator.record(graph, next, preconditioned)?;
         (0..2).try_for_each(|pass| self.orthogonalise(graph, pass, next, control))?;
 
@@ -170,13 +170,13 @@ impl<T: Scalar> Iteration<T> for Gmres<T> {
     }
 
     fn record_finish(&mut self, graph: &mut Graph, system: &mut System<T>, common: &mut Common<T>) -> Result<()> {
-        let Common { correction, control, .. } = common;
+        let Common { correction, control, scale, .. } = common;
         let Gmres { basis, latest, problem, .. } = self;
         graph.parallel_for("GMRES: weights", 0..1, kernel!(|_: usize| problem.solve(control[[]].iterations)))?;
         let rows = 0..latest.len();
         let combine = kernel!(|i: usize| latest[i] = combination(basis, &problem.side, control[[]].iterations, i));
         graph.parallel_for("GMRES: combine", rows, combine)?;
-        system.precondition(graph, correction, latest)
+        system.precondition(graph, correction, latest, scale)
     }
 
     fn begin(&mut self, _: &Queue, _: &View<T, 1>, norm: f64) -> Result<()> {

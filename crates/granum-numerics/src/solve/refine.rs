@@ -137,9 +137,7 @@ pub(super) fn refine<V: Vector>(method: &mut dyn Krylov<V>, x: &mut V, b: &V, mu
     let mut goes_on = best.residual > 0.0;
     let is_good = |quality: Quality, goal: &Goal| quality.bound() <= goal.tolerance;
     while !is_good(best, &goal) && goes_on && iterations < goal.max_iterations {
-        // A power of two scales without rounding. Both it and its reciprocal must be numbers of the type.
-        let widest = if V::Scalar::ROUNDING > f64::EPSILON { 126.0 } else { 1022.0 };
-        let scale = (best.residual * size).log2().round().clamp(-widest, widest).exp2();
+        let scale = nearest_power_of_two::<V::Scalar>(best.residual * size);
         let [residual, correction] = method.vectors();
         residual.combine(V::Scalar::from_f64(1.0 / scale), zero, b)?;
         correction.combine(zero, zero, b)?;
@@ -166,6 +164,12 @@ pub(super) fn refine<V: Vector>(method: &mut dyn Krylov<V>, x: &mut V, b: &V, mu
         return Ok(Progress { iterations, residual: best.residual });
     }
     Err(failure(name, if goes_on { Ending::Unfinished } else { ending }, iterations, best.bound(), &goal))
+}
+
+/// It scales without rounding. Both it and its reciprocal are numbers of the type.
+pub(super) fn nearest_power_of_two<T: Scalar>(value: f64) -> f64 {
+    let widest = if T::ROUNDING > f64::EPSILON { 126.0 } else { 1022.0 };
+    value.log2().round().clamp(-widest, widest).exp2()
 }
 
 /// `size` is the norm of the right-hand side, scaled as the residual is.

@@ -7,7 +7,8 @@ use super::cycle::{Common, Control, Iteration, System};
 use super::gmres::Gmres;
 use super::goal::{Goal, Progress};
 use super::operator::Operator;
-use super::refine::{Ending, Krylov, Standing, refine};
+use super::refine::{Ending, Krylov, Standing, nearest_power_of_two, refine};
+use super::vector::{Vector, norm};
 use crate::error::invalid;
 use crate::scalar::Scalar;
 use granum::{Array, ErrorKind, Graph, Loans, Number, Queue, Result, View};
@@ -107,7 +108,7 @@ impl<'a, T: Scalar> Solver<'a, T> {
             None => self.prepare(size)?,
         };
         let mut run = Run { solver: self, prepared };
-        let outcome = refine(&mut run, &mut solution, &side, goal);
+        let outcome = run.choose_scale().and_then(|()| refine(&mut run, &mut solution, &side, goal));
         // After a fault the arrays may lack writes, so the next solve makes new ones.
         if outcome.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::Numerical) {
             self.prepared = Some(run.prepared);
@@ -140,6 +141,7 @@ impl<'a, T: Scalar> Solver<'a, T> {
             residual: Array::zeros(q, "residual", [size])?,
             correction: Array::zeros(q, "correction", [size])?,
             control: Array::zeros(q, "control", [])?,
+            scale: Array::zeros(q, "scale", [])?,
         };
         let mut prepared = Box::new(Prepared { common, own, graphs: std::array::from_fn(|_| Graph::new(q)) });
         let Prepared { common, own, graphs: [multiply, iterate, finish] } = &mut *prepared;
@@ -163,10 +165,24 @@ struct Run<'s, 'a, T: Scalar> {
 }
 
 impl<T: Scalar> Run<'_, '_, T> {
+    /// Measures the operator by its product with random numbers, if the method will use [`Common::scale`].
+    fn choose_scale(&mut self) -> Result<()> {
+        if self.solver.method == Method::Cg || self.solver.system.preconditioner.is_some() {
+            return Ok(());
+        }
+        let Common { residual, correction, .. } = &mut self.prepared.common;
+        residual.fill(T::from_f64(1.0))?;
+        correction.copy_jittered(residual)?;
+        self.repeat(Stage::Multiply, 1)?;
+        let Common { residual, scale, .. } = &mut self.prepared.common;
+        let size = norm(residual)? / (residual.len() as f64).sqrt();
+        scale.fill(T::Real::of(if size > 0.0 { nearest_power_of_two::<T>(size.recip()) } else { 1.0 }))
+    }
+
     fn repeat(&mut self, stage: Stage, rounds: usize) -> Result<()> {
-        let Prepared { common: Common { residual, correction, control }, own, graphs } = &mut *self.prepared;
+        let Prepared { common: Common { residual, correction, control, scale }, own, graphs } = &mut *self.prepared;
         let mut loans = Loans::default();
-        loans.add((residual, correction, control));
+        loans.add((residual, correction, control, scale));
         own.lend(&mut loans);
         self.solver.system.lend(&mut loans);
         graphs[stage as usize].repeat(rounds, loans).map(drop).map_err(|error| match error.kind() {

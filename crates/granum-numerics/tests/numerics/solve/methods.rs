@@ -114,3 +114,26 @@ fn launches_serve_as_an_operator_on_the_device_and_stepwise_and_a_hook_changes_n
         Ok(())
     });
 }
+
+fn solves_when_scaled<T: Scalar>(factors: [f64; 2], tolerance: f64) {
+    let b = random::<T>(2, 9);
+    each_device(|q| {
+        for factor in factors {
+            let mut system = System::<T>::random(1, 9, true);
+            system.entries.values_mut().for_each(|value| *value *= T::from_f64(factor));
+            let a = system.upload(q)?;
+            for method in METHODS {
+                let mut x = Array::zeros(q, "x", [9])?;
+                let reached = Solver::new(q, method, &a).solve(&mut x, &*line(q, &b)?, tolerance)?;
+                system.assert_solved(reached, &x, &b, tolerance);
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_matrix_may_have_entries_whose_squares_overflow_or_underflow() {
+    solves_when_scaled::<f64>([1e170, 1e-170], 1e-10);
+    solves_when_scaled::<Complex<f32>>([1e25, 1e-25], 1e-4);
+}
