@@ -169,3 +169,46 @@ fn a_tridiagonal_system_may_have_badly_scaled_rows_or_columns() {
         tridiagonal(q, COUNT, [&[1.0; COUNT * N], &bands[1], &diagonal, &bands[0]]).map(drop)
     });
 }
+
+#[test]
+fn single_precision_solves_poissons_equation_on_thousands_of_points() {
+    const N: usize = 4000;
+    let beside = [-1.0f32; 3 * (N - 1)];
+    // Well conditioned, with two fixed ends, and with one.
+    let mut diagonal = [[3.0; N], [2.0; N], [2.0; N]];
+    diagonal[2][N - 1] = 1.0;
+    let parabola = |len: usize| (1..=N).map(|i| (i * (len - i)) as f32 / 2.0).collect::<Vec<_>>();
+    each_device(|q| {
+        let solve = |diagonal: &[[f32; N]]| tridiagonal(q, 3, [&[1.0; 3 * N], &beside, &diagonal.concat(), &beside]);
+        if !q.device().limits().has_f64 {
+            assert_error(solve(&diagonal), ErrorKind::Numerical, &["matrix 1 ", "singular"]);
+            return Ok(());
+        }
+        let x = solve(&diagonal)?;
+        assert_close(&x[20..N - 20], &[1.0; N - 40], 1e-6);
+        assert_close(&x[N..2 * N], &parabola(N + 1), 1e-6);
+        assert_close(&x[2 * N..], &parabola(2 * N + 1), 1e-6);
+        let mut without_fixed_end = diagonal;
+        without_fixed_end[2][0] = 1.0;
+        assert_error(solve(&without_fixed_end), ErrorKind::Numerical, &["matrix 2 ", "singular"]);
+        Ok(())
+    });
+}
+
+/// With whole conductances the matrix is singular, and with others it is so but for the rounding of its diagonal.
+#[test]
+fn a_long_system_without_a_fixed_end_is_singular_in_single_precision() {
+    each_device(|q| {
+        let mut rng = Rng::with_seed(1);
+        for trial in 0..if is_quick(q) { 300 } else { 2 } {
+            let n = [300, 1000, 10_000][trial % 3];
+            let unit = [1.0, 0.1][trial % 2];
+            let beside: Vec<_> = (1..n).map(|_| -unit * f32::from(rng.u8(1..100))).collect();
+            let diagonal: Vec<_> =
+                (0..n).map(|i| -beside[i.max(1) - 1..(i + 1).min(n - 1)].iter().sum::<f32>()).collect();
+            let solved = tridiagonal(q, 1, [&vec![1.0; n], &beside, &diagonal, &beside]);
+            assert_error(solved.map(|x| (trial, x[0])), ErrorKind::Numerical, &["singular"]);
+        }
+        Ok(())
+    });
+}
