@@ -74,7 +74,7 @@ fn batched_lu(bench: &Bench) -> Result<()> {
         });
         let case = format!("batched_lu_{n}");
         require_small(&case, q.parallel_reduce("check", [0..count, 0..n], Max, backward_error)?, 1e-13)?;
-        bench.report(&case, "granum", us);
+        bench.report(&case, "granum", us)?;
     }
     Ok(())
 }
@@ -99,7 +99,7 @@ fn tridiagonal(bench: &Bench) -> Result<()> {
         (before + diagonal[[m, i]] * x[[m, i]] + after - b[[m, i]]).abs()
     });
     require_small("tridiagonal", q.parallel_reduce("check", x.indices(), Max, residual)?, 1e-14)?;
-    bench.report("tridiagonal", "granum", us);
+    bench.report("tridiagonal", "granum", us)?;
     Ok(())
 }
 
@@ -114,7 +114,7 @@ fn gemv(bench: &Bench) -> Result<()> {
         let us = bench.time(|| dense::gemv(q, &mut y, 1.0, &a, &x, 0.0))?;
         let square = kernel!(|i: usize| (y[i] - simd(0..n).sum(|j| a[[i, j]] * x[j])).powi(2));
         require_small(case, q.parallel_reduce("check", 0..n, Sum, square)?.sqrt(), 1e-9)?;
-        bench.report(case, "granum", us);
+        bench.report(case, "granum", us)?;
     }
     Ok(())
 }
@@ -164,7 +164,7 @@ fn blas3(bench: &Bench) -> Result<()> {
             times.push(("granum", time(Engine::Fastest, fastest)?));
         }
         require_near(q, case, fastest, kernels)?;
-        times.into_iter().for_each(|(name, us)| bench.report(case, name, us));
+        times.into_iter().try_for_each(|(name, us)| bench.report(case, name, us))?;
     }
     Ok(())
 }

@@ -74,7 +74,7 @@ where
         fft.forward(&mut spectrum, &signal)?;
         let time = bench.time(|| fft.forward(&mut spectrum, &signal))?;
         check(q, &spectrum, &signal)?;
-        bench.report(&case.name, implementation, time);
+        bench.report(&case.name, implementation, time)?;
     }
     if case.axes.len() == 1 && q.device().to_string().starts_with("cpu") {
         rustfft_alone(bench, case, &signal)?;
@@ -102,7 +102,7 @@ where
     };
     let time = bench.time(|| q.foreign(|foreign| foreign.share(tasks.len(), run)))?;
     check(q, &Array::from_slice(q, "spectrum", row_major(case.shape), &output)?, signal)?;
-    bench.report(&case.name, "rustfft", time);
+    bench.report(&case.name, "rustfft", time)?;
     Ok(())
 }
 
@@ -115,7 +115,7 @@ fn real<T: Precision>(bench: &Bench, case: &Case) -> Result<()> {
         fft.forward(&mut spectrum, &signal)?;
         let time = bench.time(|| fft.forward(&mut spectrum, &signal))?;
         check(q, &spectrum, &signal)?;
-        bench.report(&case.name, implementation, time);
+        bench.report(&case.name, implementation, time)?;
     }
     Ok(())
 }

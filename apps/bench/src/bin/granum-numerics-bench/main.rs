@@ -14,6 +14,7 @@ mod sparse;
 use clap::{Parser, builder::PossibleValuesParser};
 use clock::Clock;
 use granum::Queue;
+use std::io::{self, Write};
 use std::{error::Error, process::ExitCode};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -50,11 +51,11 @@ impl Bench {
     }
 
     /// Prints the line of one case, such as `spmv_stencil`, whose result has been checked.
-    fn report(&self, case: &str, implementation: &str, median_us: f64) {
+    fn report(&self, case: &str, implementation: &str, median_us: f64) -> io::Result<()> {
         let backend = self.q.device().to_string();
         let line =
             serde_json::json!({ "workload": case, "impl": implementation, "backend": backend, "median_us": median_us });
-        println!("{line}");
+        writeln!(io::stdout(), "{line}")
     }
 }
 
@@ -62,7 +63,11 @@ fn run(cli: &Cli) -> Result<()> {
     let bench = Bench { q: Queue::auto()?, is_tiny: cli.tiny };
     let is_wanted = |name: &str| cli.workloads.is_empty() || cli.workloads.iter().any(|wanted| wanted == name);
     for (name, run) in workloads().filter(|(name, _)| is_wanted(name)) {
-        run(&bench).map_err(|error| format!("{name}: {error}"))?;
+        match run(&bench) {
+            // A reader such as `head` has all that it wants.
+            Err(error) if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) => break,
+            outcome => outcome.map_err(|error| format!("{name}: {error}"))?,
+        }
     }
     Ok(())
 }

@@ -105,10 +105,10 @@ fn tree(bench: &Bench) -> Result<()> {
         }
 
         let report = |case: &str, median_us| bench.report(&format!("tree_{case}_{}", cloud.name), "granum", median_us);
-        report("build", bench.time(|| Tree::new(q, &points).map(drop))?);
-        report("radius", bench.time(|| tree.within(q, &queries, radius).map(drop))?);
-        report("count", bench.time(|| count(&mut counts))?);
-        report("nearest", bench.time(|| tree.nearest(q, &queries, NEAREST).map(drop))?);
+        report("build", bench.time(|| Tree::new(q, &points).map(drop))?)?;
+        report("radius", bench.time(|| tree.within(q, &queries, radius).map(drop))?)?;
+        report("count", bench.time(|| count(&mut counts))?)?;
+        report("nearest", bench.time(|| tree.nearest(q, &queries, NEAREST).map(drop))?)?;
     }
     Ok(())
 }
@@ -132,7 +132,11 @@ fn verlet(bench: &Bench) -> Result<()> {
                     }
                     check("a row", others.len() == rows[i].len() && others.iter().all(|j| rows[i].contains(j)))?;
                 }
-                bench.report(&format!("{prefix}_{name}_{}", cloud.name), "granum", bench.time(|| build().map(drop))?);
+                bench.report(
+                    &format!("{prefix}_{name}_{}", cloud.name),
+                    "granum",
+                    bench.time(|| build().map(drop))?,
+                )?;
             }
         }
     }

@@ -61,7 +61,7 @@ fn cg(bench: &Bench) -> Result<()> {
     for &edge in if bench.is_tiny { &[5][..] } else { &[32, 128] } {
         let a = poisson(&bench.q, edge)?;
         let (median_us, iterations) = time_solves(bench, Solver::new(&bench.q, Method::Cg, &a), edge)?;
-        bench.report(&format!("cg_{edge}"), "granum", median_us);
+        bench.report(&format!("cg_{edge}"), "granum", median_us)?;
         eprintln!("cg_{edge}: {iterations} iterations");
     }
     Ok(())
@@ -77,8 +77,8 @@ fn multigrid(bench: &Bench) -> Result<()> {
         let levels = multigrid.levels();
         let solver = Solver::new(q, Method::Cg, &a).preconditioner(multigrid);
         let (median_us, iterations) = time_solves(bench, solver, edge)?;
-        bench.report(&format!("multigrid_solve_{edge}"), "granum", median_us);
-        bench.report(&format!("multigrid_setup_{edge}"), "granum", bench.time(|| Multigrid::new(q, &a).map(drop))?);
+        bench.report(&format!("multigrid_solve_{edge}"), "granum", median_us)?;
+        bench.report(&format!("multigrid_setup_{edge}"), "granum", bench.time(|| Multigrid::new(q, &a).map(drop))?)?;
         eprintln!("multigrid_{edge}: {iterations} iterations, {bytes} bytes for each unknown, levels {levels:?}");
     }
     Ok(())

@@ -157,7 +157,7 @@ fn spmv(bench: &Bench, case: &str, triplets: Triplets) -> Result<()> {
     let host_x = x.to_vec()?;
     let expected = host.multiply(&host_x);
     check(&y.to_vec()?, &expected)?;
-    bench.report(case, "granum", us);
+    bench.report(case, "granum", us)?;
 
     #[cfg(feature = "rust-peers")]
     if q.device().limits().lanes.is_none() {
@@ -168,7 +168,7 @@ fn spmv(bench: &Bench, case: &str, triplets: Triplets) -> Result<()> {
             Ok(())
         })?;
         check(&y, &expected)?;
-        bench.report(case, "rayon", us);
+        bench.report(case, "rayon", us)?;
     }
     Ok(())
 }
@@ -191,8 +191,8 @@ fn blocks(bench: &Bench) -> Result<()> {
     let found = y.to_vec()?;
     let plain_us = bench.time(|| plain.multiply(q, &mut y, &x))?;
     check(&found, &y.to_vec()?)?;
-    bench.report("spmv_blocks", "granum", us);
-    bench.report("spmv_blocks", "granum-csr", plain_us);
+    bench.report("spmv_blocks", "granum", us)?;
+    bench.report("spmv_blocks", "granum-csr", plain_us)?;
     Ok(())
 }
 
@@ -216,9 +216,9 @@ fn assembly(bench: &Bench) -> Result<()> {
     a.values_mut().fill(0.0)?;
     let refill_us = bench.time(|| a.refill(q, &assembly, values))?;
     check(&multiplied(q, &a, &x)?.to_vec()?, &expected)?;
-    bench.report("sparse_from_triplets", "granum", first_us);
-    bench.report("sparse_add", "granum", add_us);
-    bench.report("sparse_refill", "granum", refill_us);
+    bench.report("sparse_from_triplets", "granum", first_us)?;
+    bench.report("sparse_add", "granum", add_us)?;
+    bench.report("sparse_refill", "granum", refill_us)?;
     Ok(())
 }
 
@@ -234,17 +234,17 @@ fn products(bench: &Bench) -> Result<()> {
     let column_sums = multiplied(q, &a.transposed(q)?, &ones)?;
     let dot = |u: &View<f64, 1>, v: &View<f64, 1>| q.parallel_reduce("dot", 0..u.len(), Sum, kernel!(|k| u[k] * v[k]));
     check(&[dot(&column_sums, &x)?], &[dot(&ones, &ax)?])?;
-    bench.report("sparse_transpose", "granum", us);
+    bench.report("sparse_transpose", "granum", us)?;
 
     let us = bench.time(|| a.product(q, &a).map(drop))?;
     check(&multiplied(q, &a.product(q, &a)?, &x)?.to_vec()?, &multiplied(q, &a, &ax)?.to_vec()?)?;
-    bench.report("sparse_square", "granum", us);
+    bench.report("sparse_square", "granum", us)?;
 
     let xs = Array::from_fn(q, "xs", [a.columns(), 8], kernel!(|[i, j]| x[i] * (j + 1) as f64))?;
     let mut ys = Array::full(q, "ys", [a.rows(), 8], -1.0)?;
     let us = bench.time(|| a.multiply_many(q, &mut ys, &xs))?;
     let is_wrong = kernel!(|[i, j]: [usize; 2]| ys[[i, j]] != ax[i] * (j + 1) as f64);
     check(&[q.count("check", ys.indices(), is_wrong)? as f64], &[0.0])?;
-    bench.report("sparse_eight_vectors", "granum", us);
+    bench.report("sparse_eight_vectors", "granum", us)?;
     Ok(())
 }
