@@ -21,7 +21,7 @@ pub struct Assembly {
 
 /// A number that sorts as the entries of a matrix do.
 #[device]
-pub(super) fn key(row: u32, column: u32) -> u64 {
+fn key(row: u32, column: u32) -> u64 {
     (row as u64) << 32 | column as u64
 }
 
@@ -30,25 +30,61 @@ pub(super) fn row_of_key(key: u64) -> usize {
     (key >> 32) as usize
 }
 
+/// Numbers that sort as keys do, in as few bits as a matrix needs. That spares a sort some of its passes.
+#[derive(Clone, Copy, DeviceType)]
+pub(super) struct Places {
+    column_bits: u32,
+    end: u64,
+}
+
+impl Places {
+    pub fn new([rows, columns]: [usize; 2]) -> Places {
+        let column_bits = (columns as u64).next_power_of_two().ilog2();
+        Places { column_bits, end: (rows as u64) << column_bits }
+    }
+}
+
+#[device]
+impl Places {
+    pub fn of(self, row: u32, column: u32) -> u64 {
+        (row as u64) << self.column_bits | column as u64
+    }
+
+    fn key(self, place: u64) -> u64 {
+        let row = (place >> self.column_bits) as u32;
+        key(row, (place ^ self.of(row, 0)) as u32)
+    }
+}
+
 impl Assembly {
     /// What to lend a [`Graph`](granum::Graph) that has recorded a refill, beside the matrix and the values.
     pub fn arrays(&self) -> impl Arrays + '_ {
         (&self.order, &self.starts)
     }
 
-    /// Also gives the [`key`] of each entry.
-    pub(super) fn of_keys(q: &Queue, label: &str, mut keys: Array<u64, 1>) -> Result<(Assembly, Array<u64, 1>)> {
-        let triplets = keys.len();
+    /// Takes the [place](Places::of) of each triplet, and also gives the [`key`] of each entry.
+    pub(super) fn of_places(
+        q: &Queue,
+        label: &str,
+        matrix: Places,
+        mut places: Array<u64, 1>,
+    ) -> Result<(Assembly, Array<u64, 1>)> {
+        let triplets = places.len();
         let mut order = Array::from_fn(q, label, [triplets], kernel!(|[k]| k as u32))?;
-        let descends = kernel!(|k: usize| keys[k] < keys[k - 1]);
+        let descends = kernel!(|k: usize| places[k] < places[k - 1]);
         if q.parallel_reduce("sparse: check order", 1..triplets, Any, descends)? {
-            q.sort_by_key(&mut keys, &mut order)?;
+            q.sort_by_key_in(&mut places, &mut order, 0..matrix.end)?;
         }
-        let places = Array::from_fn(q, label, [triplets + 1], kernel!(|[k]| k as u32))?;
+        let numbers = Array::from_fn(q, label, [triplets + 1], kernel!(|[k]| k as u32))?;
         let begins_entry =
-            kernel!(|k: u32| k == 0 || k as usize == triplets || keys[k as usize] != keys[k as usize - 1]);
-        let starts = q.copy_if(label, &places, begins_entry)?;
-        let distinct = Array::from_fn(q, label, [starts.len() - 1], kernel!(|[entry]| keys[starts[entry] as usize]))?;
+            kernel!(|k: u32| k == 0 || k as usize == triplets || places[k as usize] != places[k as usize - 1]);
+        let starts = q.copy_if(label, &numbers, begins_entry)?;
+        let distinct = Array::from_fn(
+            q,
+            label,
+            [starts.len() - 1],
+            kernel!(|[entry]| matrix.key(places[starts[entry] as usize])),
+        )?;
         Ok((Assembly { order, starts, fingerprint: 0 }, distinct))
     }
 
@@ -64,8 +100,9 @@ impl Assembly {
         check_size(label, shape, rows.len())?;
         check_indices(q, label, shape[0], "rows", rows)?;
         check_indices(q, label, shape[1], "columns", columns)?;
-        let keys = Array::from_fn(q, label, [rows.len()], kernel!(|[k]| key(rows[k], columns[k])))?;
-        let (mut assembly, keys) = Assembly::of_keys(q, label, keys)?;
+        let matrix = Places::new(shape);
+        let places = Array::from_fn(q, label, [rows.len()], kernel!(|[k]| matrix.of(rows[k], columns[k])))?;
+        let (mut assembly, keys) = Assembly::of_places(q, label, matrix, places)?;
         let hash = kernel!(|entry: usize| Rng::new(0, [keys[entry], 0]).next_u64());
         assembly.fingerprint = q.parallel_reduce("sparse: fingerprint", 0..keys.len(), Sum, hash)?;
         let start = kernel!(|[row]: [usize; 1]| keys.partition_point(|key| row_of_key(key) < row) as u32);

@@ -8,7 +8,7 @@
 //!
 //! Both ways add the terms of an entry in the order of `k`, so the bits do not depend on the way or the device.
 
-use super::assembly::{key, row_of_key};
+use super::assembly::{Places, row_of_key};
 use super::pattern::{Pattern, check_size};
 use super::{Assembly, Csr};
 use crate::error::invalid;
@@ -180,17 +180,18 @@ impl<T: Scalar> Csr<T> {
     ) -> Result<Batch<T>> {
         let first = range.start;
         let len = (range.end - first) as usize;
-        let mut keys = Array::zeros(q, label, [len])?;
+        let matrix = Places::new([self.rows(), b.columns()]);
+        let mut places = Array::zeros(q, label, [len])?;
         let mut products = Array::zeros(q, label, [len])?;
         let expand = kernel!(|k: usize| {
             let term = first + k as u64;
             let left = terms.before.partition_point(|before| before <= term) - 1;
             let right = b.range(self.pattern.column(left)).start + (term - terms.before[left]) as usize;
-            keys[k] = key(terms.rows[left], b.pattern.column_indices[right]);
+            places[k] = matrix.of(terms.rows[left], b.pattern.column_indices[right]);
             products[k] = self.values[left] * b.values[right];
         });
         q.parallel_for("sparse: expand heavy rows", 0..len, expand)?;
-        let (assembly, keys) = Assembly::of_keys(q, label, keys)?;
+        let (assembly, keys) = Assembly::of_places(q, label, matrix, places)?;
         // A light row begins with +0, which matters to a sum of -0.
         let sum = kernel!(|[entry]: [usize; 1]| T::from_f64(0.0) + assembly.sum(entry, |k| products[k]));
         Ok(Batch { values: Array::from_fn(q, label, keys.shape(), sum)?, keys })

@@ -11,7 +11,7 @@ use crate::policy::Policy;
 use crate::queue::Queue;
 use crate::reducer::Reducer;
 use granum_macros::kernel;
-use std::cell::RefCell;
+use std::{cell::RefCell, ops::Range};
 
 /// Each records what the method of that name does on a view or a [`Queue`], and records nothing if it fails. The graph
 /// keeps the room that an algorithm needs. All views must be on the graph's device.
@@ -57,6 +57,16 @@ impl Graph {
     /// Records a [`Queue::sort_by_key`].
     pub fn sort_by_key<K: Number, V: Element>(&mut self, keys: &mut View<K, 1>, values: &mut View<V, 1>) -> Result<()> {
         self.algorithm(|recorder| radix::sort_by_low_bits(recorder, keys, values, K::SORT_BITS))
+    }
+
+    /// Records a [`Queue::sort_by_key_in`].
+    pub fn sort_by_key_in<K: Number + Ord, V: Element>(
+        &mut self,
+        keys: &mut View<K, 1>,
+        values: &mut View<V, 1>,
+        range: Range<K>,
+    ) -> Result<()> {
+        self.algorithm(|recorder| radix::sort_in_range(recorder, keys, values, range))
     }
 
     /// Records a [`Queue::exclusive_scan`].

@@ -11,7 +11,8 @@ use crate::error::Result;
 use crate::language::{Element, Number};
 use crate::queue::Queue;
 use crate::reducer::Sum;
-use granum_macros::device;
+use granum_macros::{device, kernel};
+use std::ops::Range;
 use {chunks::Chunks, tiles::Tiles};
 
 const DIGITS: usize = 256;
@@ -52,7 +53,7 @@ trait Parts {
     ) -> Result<()>;
 }
 
-/// Neither waits. Each needs room for a copy of what it sorts, and changes nothing if there is none.
+/// None waits. Each needs room for a copy of what it sorts, and changes nothing if there is none.
 impl Queue {
     /// Sorts numbers in ascending order. -0 is below +0. Every NaN goes last, whatever its sign: all of them count as
     /// one key, and keep their bits and their order.
@@ -77,11 +78,51 @@ impl Queue {
     pub fn sort_by_key<K: Number, V: Element>(&self, keys: &mut View<K, 1>, values: &mut View<V, 1>) -> Result<()> {
         sort_by_low_bits(self, keys, values, K::SORT_BITS)
     }
+
+    /// As [`sort_by_key`](Self::sort_by_key), for integers that lie in a range. A sort takes a pass for each byte of its
+    /// keys, and this one leaves out the high bytes that the whole range shares.
+    ///
+    /// ```
+    /// # use granum::prelude::*;
+    /// # let q = Queue::auto()?;
+    /// let mut cell = Array::from_slice(&q, "cell", [3], &[700usize, 2, 41])?;
+    /// let mut mass = Array::from_slice(&q, "mass", [3], &[1.0, 2.0, 3.0])?;
+    /// q.sort_by_key_in(&mut cell, &mut mass, 0..1000)?; // two passes, and not eight
+    /// assert_eq!(mass.to_vec()?, [2.0, 3.0, 1.0]);
+    /// # Ok::<(), granum::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the lengths differ. A key outside the range is a fault.
+    pub fn sort_by_key_in<K: Number + Ord, V: Element>(
+        &self,
+        keys: &mut View<K, 1>,
+        values: &mut View<V, 1>,
+        range: Range<K>,
+    ) -> Result<()> {
+        sort_in_range(self, keys, values, range)
+    }
 }
 
 pub(super) fn sort<K: Number>(q: &impl Launcher, keys: &mut View<K, 1>) -> Result<()> {
     let mut nothing = q.temporary::<(), 1>(keys.label(), [keys.len()])?;
     sort_by_low_bits(q, keys, &mut nothing, K::SORT_BITS)
+}
+
+pub(super) fn sort_in_range<K: Number, V: Element>(
+    q: &impl Launcher,
+    keys: &mut View<K, 1>,
+    values: &mut View<V, 1>,
+    Range { start, end }: Range<K>,
+) -> Result<()> {
+    check_lengths("sort", keys, values)?;
+    let check = kernel!(|i: usize| {
+        let key = keys[i];
+        assert!((start <= key) & (key < end), "key {i} is {key}, which is outside {start}..{end}; widen that range");
+    });
+    q.each("sort: check the range", 0..keys.len(), check)?;
+    let differing = start.to_sort_bits() ^ end.to_sort_bits().saturating_sub(1);
+    sort_by_low_bits(q, keys, values, K::SORT_BITS.min(u64::BITS - differing.leading_zeros()))
 }
 
 /// The keys must agree in their other bits.

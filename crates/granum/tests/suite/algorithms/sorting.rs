@@ -19,6 +19,33 @@ fn unsigned_numbers_are_sorted() {
     });
 }
 
+#[test]
+fn keys_in_a_range_are_sorted_stably_and_one_outside_is_a_fault() {
+    each_device(|q| {
+        let mut random = Random::new(1);
+        // No pass, one, two, three, and all.
+        for range in [7..8i32, 0..256, 200..300, -70_000..-3, -1..1] {
+            let mut expected = table(300, |at| (range.start + random.below(range.len()) as i32, at as u32));
+            let mut keys = upload(q, "keys", &table(300, |at| expected[at].0))?;
+            let mut values = upload(q, "values", &table(300, |at| at as u32))?;
+            q.sort_by_key_in(&mut keys, &mut values, range)?;
+            expected.sort();
+            assert_holds(&keys, &table(300, |at| expected[at].0));
+            assert_holds(&values, &table(300, |at| expected[at].1));
+        }
+        let mut keys = upload(q, "keys", &[300, 2, 41])?;
+        let mut values = upload(q, "values", &[0u32, 1, 2])?;
+        let mut graph = granum::Graph::new(q);
+        graph.sort_by_key_in(&mut keys, &mut values, 0..301)?;
+        graph.run((&mut keys, &mut values))?;
+        assert_holds(&values, &[1, 2, 0]);
+        let error = error_of(q.sort_by_key_in(&mut keys, &mut values, 0..300).and_then(|()| q.fence()));
+        assert_eq!(error.kind(), ErrorKind::Fault);
+        assert!(error.to_string().contains("key 2 is 300, which is outside 0..300"), "{error}");
+        Ok(())
+    });
+}
+
 /// A GPU has larger tiles for so many.
 #[test]
 fn millions_of_numbers_are_sorted() {
