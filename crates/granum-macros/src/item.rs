@@ -83,11 +83,12 @@ pub fn free_function(function: &ItemFn) -> Result<TokenStream> {
     let attributes = attribute::of_twin(&function.attrs);
     let inline = inline();
     let tracking = attribute::track_caller(&function.attrs);
+    let names: Vec<_> = opaque.iter().map(|parameter| &parameter.ident).collect();
     // A braced struct lives in the type namespace alone, so `use` imports it along with the function.
     Ok(quote! {
         #function
-        #attributes #visibility struct #name<#(#opaque),*> { types: ::core::marker::PhantomData<(#(#opaque,)*)> }
-        #attributes impl<#(#opaque),*> #name<#(#opaque),*> {
+        #attributes #visibility struct #name<#(#opaque),*> { types: ::core::marker::PhantomData<(#(::core::marker::PhantomData<#names>,)*)> }
+        #attributes impl<#(#opaque),*> #name<#(#names),*> {
             #visibility const GRANUM_CALLEE: Self = Self { types: ::core::marker::PhantomData };
             #inline #tracking #visibility #twin
         }

@@ -9,7 +9,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{
     Attribute, Block, Expr, FnArg, GenericParam, Ident, Pat, ReceiverKind, Result, ReturnType, Signature, Type,
-    WherePredicate,
+    TypeParam, WherePredicate,
 };
 use syn::{parse_quote, visit_mut::VisitMut};
 
@@ -126,7 +126,7 @@ pub fn free_function(
     attributes: &[Attribute],
     original: &Signature,
     body: &Block,
-) -> Result<(TokenStream, Vec<Ident>)> {
+) -> Result<(TokenStream, Vec<TypeParam>)> {
     let rt = runtime(Span::call_site());
     let mut named = original.clone();
     let mut opaque = NameOpaqueTypes::default();
@@ -156,7 +156,7 @@ pub fn free_function(
     });
     let mut twin = assemble(signature, original.inputs.len(), &function, describer);
     twin.signature.inputs.insert(0, parse_quote!(self));
-    Ok((twin.into_token_stream(), opaque.names))
+    Ok((twin.into_token_stream(), opaque.parameters))
 }
 
 /// As [`translate`], for a function with `#[device]` and these attributes.
@@ -169,7 +169,7 @@ fn translate_marked(attributes: &[Attribute], signature: &Signature, body: &Bloc
 /// Replaces each `impl Trait` with a new type parameter.
 #[derive(Default)]
 struct NameOpaqueTypes {
-    names: Vec<Ident>,
+    parameters: Vec<TypeParam>,
     bounds: Vec<WherePredicate>,
 }
 
@@ -182,10 +182,14 @@ impl VisitMut for NameOpaqueTypes {
                 syn::TypeParamBound::Trait(bound) => Some(last_name(&bound.path)),
                 _ => None,
             });
-            let name = format_ident!("Impl_{}_{}", first.unwrap_or_default(), self.names.len());
-            self.bounds.push(parse_quote!(#name: #bounds));
+            let name = format_ident!("Impl_{}_{}", first.unwrap_or_default(), self.parameters.len());
+            // `?Sized` must stand where the parameter is declared.
+            let (relaxed, required): (Vec<_>, Vec<_>) = bounds
+                .iter()
+                .partition(|bound| matches!(bound, syn::TypeParamBound::Trait(bound) if bound.maybe.is_some()));
+            self.bounds.push(parse_quote!(#name: #(#required)+*));
+            self.parameters.push(parse_quote!(#name: #(#relaxed)+*));
             *ty = parse_quote!(#name);
-            self.names.push(name);
         }
     }
 }

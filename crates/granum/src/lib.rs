@@ -190,7 +190,7 @@ pub mod __private {
         pub use crate::language::explain::{NamesVariants as _, Remedy as _};
         pub use crate::language::fact::{NoOutline as _, Outline as _};
         pub use crate::language::lacking::twins::*;
-        pub use crate::language::method::{DistinctResults as _, NoOperand as _};
+        pub use crate::language::method::{DistinctResults as _, NoOperand as _, NoStep as _};
         pub use crate::language::number::ArithmeticTwins as _;
         pub use crate::language::overload::{Behind as _, NoEvidence as _, Unmarked as _, Unresolved as _};
         pub use crate::language::standard::twins::*;

@@ -120,12 +120,13 @@ impl Walk {
         self.rivals.entry(arguments.len()).or_default().insert(Ident::new_raw(&name.unraw().to_string(), name.span()));
         let rt = runtime(name.span());
         let step = |position| Ident::new(&format!("__granum_step{position}"), name.span());
-        let steps: Vec<_> = (0..8).map(step).collect();
+        let steps: Vec<_> = (0..7).map(step).collect();
+        let whole = step(7);
         let arguments = quote!(#(#arguments.get()),*);
         quote_spanned!(name.span()=> {
             use #module::#every_type as _;
-            let (#(#steps),*) = #rt::method::earlier_steps(#module::Padding, &*#place, #callee);
-            let __granum_results = (#(#steps.#name(#arguments)),*);
+            let ((#(#steps),*), #whole) = #rt::method::earlier_steps(#module::Padding, &*#place, #callee);
+            let __granum_results = (#(#steps.#name(#arguments),)* #whole.granum_step().#name(#arguments));
             #rt::method::AllFree::confirm(__granum_results);
         })
     }

@@ -4,7 +4,6 @@ use super::raw::{self, Raw};
 use crate::device::Device;
 use crate::language::Element;
 use crate::language::device_type::{Referent, array_of};
-use crate::language::method::Whole;
 use granum_ir::source::Type;
 use granum_macros::builtin;
 use std::{fmt, ops::Range, ptr};
@@ -115,10 +114,6 @@ impl<T: Element, const N: usize> fmt::Debug for View<T, N> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("View").field("label", &self.label()).field("shape", &self.shape()).finish_non_exhaustive()
     }
-}
-
-impl<Unsized, T, const N: usize> Whole<Unsized> for View<T, N> {
-    type Value = Unsized;
 }
 
 #[diagnostic::do_not_recommend]

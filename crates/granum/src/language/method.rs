@@ -171,11 +171,12 @@ type Free = NoOtherMethod;
 impl AllFree for (Free, Free, Free, Free, Free, Free, Free, Free) {}
 
 /// A value for each step before that of the twin, for a receiver of type `X`. The type `N` fills the other places.
+#[expect(clippy::type_complexity, reason = "the witness takes it apart at once")]
 pub fn earlier_steps<'a, N, X, D, Owner, By: Passing, S, Path>(
     _: N,
     _: &X,
     _: Slot<Method<D, Owner, By, S>>,
-) -> <X::Steps as Padded>::Eight
+) -> (<X::Steps as Padded>::Seven, Whole<N, X::Borrowed>)
 where
     X: Lookup<'a, N, By::Receiver<'a, S>, First, Path> + ?Sized,
     X::Steps: Padded,
@@ -191,8 +192,10 @@ where
     note = "dereference the receiver first, as in `(*x).len()`"
 )]
 pub trait Lookup<'a, N, Receiver: ?Sized, From, Path> {
-    /// The steps from here on that come before the method's, as nested pairs.
+    /// The steps from here on that come before the method's, as nested pairs. They lack that of `Borrowed`.
     type Steps;
+    /// The type that is borrowed to give the receiver, or else `N`.
+    type Borrowed: ?Sized;
 }
 
 pub struct End<N>(N);
@@ -245,22 +248,23 @@ impl<T> Pointer for Vec<T> {
     type Kind = First;
 }
 
-/// The type itself, or `N` if it is unsized and so cannot be a receiver by value.
-pub trait Whole<N> {
-    type Value;
+/// The step at which a method would take an `X` by value.
+pub struct Whole<N, X: ?Sized>(Slot<(N, *const X)>);
+
+impl<N, X> Whole<N, X> {
+    pub fn granum_step(self) -> X {
+        never()
+    }
 }
 
-impl<N, T> Whole<N> for T {
-    type Value = T;
+/// Takes the types that may be unsized: slices, views, and parameters with `?Sized`. Rust passes none of them by value.
+pub trait NoStep<N>: Sized {
+    fn granum_step(self) -> N {
+        never()
+    }
 }
 
-impl<N, T> Whole<N> for [T] {
-    type Value = N;
-}
-
-impl<N> Whole<N> for str {
-    type Value = N;
-}
+impl<N, X: ?Sized> NoStep<N> for Whole<N, X> {}
 
 /// The paths of a lookup: the receiver is the type itself, a borrow of it, or lies behind it.
 pub struct Itself;
@@ -269,18 +273,19 @@ pub struct Behind<Path>(Path);
 
 /// Implements [`Lookup`] where it ends, for each listed way to arrive.
 macro_rules! ends {
-    ($($receiver:ty, $path:ident, [$($from:ident)*] => $steps:ty;)*) => {$($(
+    ($($receiver:ty, $path:ident, [$($from:ident)*] => $steps:ty, $borrowed:ty;)*) => {$($(
         #[diagnostic::do_not_recommend]
-        impl<'a, N, X: Whole<N> + ?Sized + 'a> Lookup<'a, N, $receiver, $from, $path> for X {
+        impl<'a, N, X: ?Sized + 'a> Lookup<'a, N, $receiver, $from, $path> for X {
             type Steps = $steps;
+            type Borrowed = $borrowed;
         }
     )*)*};
 }
 
 ends! {
-    X, Itself, [First Shared Unique] => End<N>;
-    &X, Borrowed, [First Unique] => (X::Value, End<N>);
-    &mut X, Borrowed, [First Shared] => (X::Value, (&'a X, End<N>));
+    X, Itself, [First Shared Unique] => End<N>, N;
+    &X, Borrowed, [First Unique] => End<N>, X;
+    &mut X, Borrowed, [First Shared] => (&'a X, End<N>), X;
 }
 
 #[diagnostic::do_not_recommend]
@@ -289,15 +294,16 @@ where
     X: Pointer<Target: Lookup<'a, N, Receiver, X::Kind, Path>> + 'a,
 {
     type Steps = From::Steps<'a, X, <X::Target as Lookup<'a, N, Receiver, X::Kind, Path>>::Steps>;
+    type Borrowed = <X::Target as Lookup<'a, N, Receiver, X::Kind, Path>>::Borrowed;
 }
 
-/// A list of at most eight steps.
+/// A list of at most seven steps.
 #[diagnostic::on_unimplemented(
     message = "device code cannot call a method through so many references",
     note = "dereference the receiver first, as in `(**x).len()`"
 )]
 pub trait Padded {
-    type Eight;
+    type Seven;
 }
 
 macro_rules! padded {
@@ -307,11 +313,11 @@ macro_rules! padded {
     ($($step:ident)* | $($unused:ident)*) => {
         #[diagnostic::do_not_recommend]
         impl<N, $($step),*> Padded for padded!(@list $($step)*) {
-            type Eight = ($($step,)* $(padded!(@padding $unused),)*);
+            type Seven = ($($step,)* $(padded!(@padding $unused),)*);
         }
         padded!(@longer $($step)* | $($unused)*);
     };
     (@longer $($step:ident)* |) => {};
     (@longer $($step:ident)* | $next:ident $($unused:ident)*) => { padded!($($step)* $next | $($unused)*); };
 }
-padded!(| A B C D E F G H);
+padded!(| A B C D E F G);

@@ -11,7 +11,6 @@ use crate::device::Device;
 use crate::error::Result;
 use crate::language::caller::Caller;
 use crate::language::device_type::{Referent, tuple};
-use crate::language::method::Whole;
 use crate::language::{DeviceType, Element};
 use granum_ir::source::{Fact, Type};
 use granum_macros::{builtin, builtin_twin};
@@ -28,10 +27,6 @@ pub struct SoaView<R, S = ()> {
     contents: PhantomData<(R, S)>,
     /// As in [`View`].
     unsized_tail: [()],
-}
-
-impl<Unsized, R, S> Whole<Unsized> for SoaView<R, S> {
-    type Value = Unsized;
 }
 
 impl<R, S> SoaView<R, S> {

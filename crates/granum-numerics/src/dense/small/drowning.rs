@@ -41,7 +41,7 @@ fn drowns<T: Scalar>(
 #[device]
 pub(super) fn check_sides<T: Scalar>(
     by: impl Workers,
-    x: &impl Matrix<Entry = T>,
+    x: &(impl Matrix<Entry = T> + ?Sized),
     n: usize,
     tolerance: T::Real,
     u: impl Fn(usize, usize) -> T + Copy,

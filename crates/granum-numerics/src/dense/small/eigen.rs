@@ -21,9 +21,9 @@ const MOST_SWEEPS: u32 = 60;
 #[device]
 pub fn eigh<T: Scalar>(
     by: impl Workers,
-    values: &mut impl MatrixMut<Entry = T::Real>,
-    vectors: &mut impl MatrixMut<Entry = T>,
-    a: &mut impl MatrixMut<Entry = T>,
+    values: &mut (impl MatrixMut<Entry = T::Real> + ?Sized),
+    vectors: &mut (impl MatrixMut<Entry = T> + ?Sized),
+    a: &mut (impl MatrixMut<Entry = T> + ?Sized),
 ) -> Result<(), Failure> {
     let n = a.rows();
     assert_shape(vectors, n, n);
@@ -35,8 +35,8 @@ pub fn eigh<T: Scalar>(
 #[device]
 pub fn eigvalsh<T: Scalar>(
     by: impl Workers,
-    values: &mut impl MatrixMut<Entry = T::Real>,
-    a: &mut impl MatrixMut<Entry = T>,
+    values: &mut (impl MatrixMut<Entry = T::Real> + ?Sized),
+    a: &mut (impl MatrixMut<Entry = T> + ?Sized),
 ) -> Result<(), Failure> {
     let mut unused = [zero::<T>()];
     diagonalise(by, values, &mut unused, false, a)
@@ -45,10 +45,10 @@ pub fn eigvalsh<T: Scalar>(
 #[device]
 fn diagonalise<T: Scalar>(
     by: impl Workers,
-    values: &mut impl MatrixMut<Entry = T::Real>,
-    vectors: &mut impl MatrixMut<Entry = T>,
+    values: &mut (impl MatrixMut<Entry = T::Real> + ?Sized),
+    vectors: &mut (impl MatrixMut<Entry = T> + ?Sized),
     has_vectors: bool,
-    a: &mut impl MatrixMut<Entry = T>,
+    a: &mut (impl MatrixMut<Entry = T> + ?Sized),
 ) -> Result<(), Failure> {
     let n = a.rows();
     assert_shape(a, n, n);
@@ -98,9 +98,9 @@ fn diagonalise<T: Scalar>(
 #[device]
 fn sweep<T: Scalar>(
     by: impl Workers,
-    vectors: &mut impl MatrixMut<Entry = T>,
+    vectors: &mut (impl MatrixMut<Entry = T> + ?Sized),
     has_vectors: bool,
-    a: &mut impl MatrixMut<Entry = T>,
+    a: &mut (impl MatrixMut<Entry = T> + ?Sized),
 ) -> Result<(), Failure> {
     let n = a.rows();
     let unity = T::Real::of(1.0);

@@ -19,8 +19,8 @@ use granum::{Number, Real, device};
 #[device]
 pub fn lu<T: Scalar>(
     by: impl Workers,
-    a: &mut impl MatrixMut<Entry = T>,
-    pivots: &mut impl MatrixMut<Entry = u32>,
+    a: &mut (impl MatrixMut<Entry = T> + ?Sized),
+    pivots: &mut (impl MatrixMut<Entry = u32> + ?Sized),
 ) -> Result<(), Failure> {
     let n = a.rows();
     assert_shape(a, n, n);
@@ -66,9 +66,9 @@ pub fn lu<T: Scalar>(
 #[device]
 pub fn lu_solve<T: Scalar>(
     by: impl Workers,
-    b: &mut impl MatrixMut<Entry = T>,
-    factors: &impl Matrix<Entry = T>,
-    pivots: &impl Matrix<Entry = u32>,
+    b: &mut (impl MatrixMut<Entry = T> + ?Sized),
+    factors: &(impl Matrix<Entry = T> + ?Sized),
+    pivots: &(impl Matrix<Entry = u32> + ?Sized),
 ) -> Result<(), Failure> {
     let n = b.rows();
     let columns = b.columns();
@@ -92,7 +92,7 @@ pub fn lu_solve<T: Scalar>(
 /// # Errors
 /// If `a` is not positive definite, or is not finite.
 #[device]
-pub fn cholesky<T: Scalar>(by: impl Workers, a: &mut impl MatrixMut<Entry = T>) -> Result<(), Failure> {
+pub fn cholesky<T: Scalar>(by: impl Workers, a: &mut (impl MatrixMut<Entry = T> + ?Sized)) -> Result<(), Failure> {
     let n = a.rows();
     assert_shape(a, n, n);
     let mut outcome = Ok(());
@@ -125,8 +125,8 @@ pub fn cholesky<T: Scalar>(by: impl Workers, a: &mut impl MatrixMut<Entry = T>) 
 #[device]
 pub fn cholesky_solve<T: Scalar>(
     by: impl Workers,
-    b: &mut impl MatrixMut<Entry = T>,
-    factor: &impl Matrix<Entry = T>,
+    b: &mut (impl MatrixMut<Entry = T> + ?Sized),
+    factor: &(impl Matrix<Entry = T> + ?Sized),
 ) -> Result<(), Failure> {
     let n = b.rows();
     assert_shape(factor, n, n);

@@ -70,7 +70,7 @@ pub(in crate::dense) fn check_divisor<T: Scalar>(pivot: T, terms: T::Real, index
 #[device]
 pub(super) fn check_finite<T: Scalar>(
     by: impl Workers,
-    a: &impl Matrix<Entry = T>,
+    a: &(impl Matrix<Entry = T> + ?Sized),
     rows: usize,
 ) -> Result<(), Failure> {
     let mut outcome = Ok(());

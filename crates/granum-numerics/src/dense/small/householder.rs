@@ -19,8 +19,8 @@ use granum::{Number, Real, device};
 #[device]
 pub fn qr<T: Scalar>(
     by: impl Workers,
-    a: &mut impl MatrixMut<Entry = T>,
-    tau: &mut impl MatrixMut<Entry = T>,
+    a: &mut (impl MatrixMut<Entry = T> + ?Sized),
+    tau: &mut (impl MatrixMut<Entry = T> + ?Sized),
 ) -> Result<(), Failure> {
     let rows = a.rows();
     let columns = a.columns();
@@ -56,7 +56,7 @@ pub fn qr<T: Scalar>(
 }
 
 #[device]
-fn assert_factors(a: &impl Matrix, tau: &impl Matrix) {
+fn assert_factors(a: &(impl Matrix + ?Sized), tau: &(impl Matrix + ?Sized)) {
     let rows = a.rows();
     let columns = a.columns();
     assert!(rows >= columns, "QR needs no more columns than rows, but has {rows} x {columns}; factor the transpose");
@@ -65,7 +65,7 @@ fn assert_factors(a: &impl Matrix, tau: &impl Matrix) {
 
 /// Applies `I - weight * v * vᴴ` to column `j` of `b`, from row `k` down. `v` gets `b`, because it may be stored there.
 #[device]
-fn reflect<T: Scalar, M: MatrixMut<Entry = T>>(
+fn reflect<T: Scalar, M: MatrixMut<Entry = T> + ?Sized>(
     by: impl Workers,
     b: &mut M,
     [k, j]: [usize; 2],
@@ -88,9 +88,9 @@ fn reflect<T: Scalar, M: MatrixMut<Entry = T>>(
 #[device]
 pub fn apply_q<T: Scalar>(
     by: impl Workers,
-    b: &mut impl MatrixMut<Entry = T>,
-    factors: &impl Matrix<Entry = T>,
-    tau: &impl Matrix<Entry = T>,
+    b: &mut (impl MatrixMut<Entry = T> + ?Sized),
+    factors: &(impl Matrix<Entry = T> + ?Sized),
+    tau: &(impl Matrix<Entry = T> + ?Sized),
 ) {
     assert_factors(factors, tau);
     assert_shape(b, factors.rows(), b.columns());
@@ -107,9 +107,9 @@ pub fn apply_q<T: Scalar>(
 #[device]
 pub fn apply_q_adjoint<T: Scalar>(
     by: impl Workers,
-    b: &mut impl MatrixMut<Entry = T>,
-    factors: &impl Matrix<Entry = T>,
-    tau: &impl Matrix<Entry = T>,
+    b: &mut (impl MatrixMut<Entry = T> + ?Sized),
+    factors: &(impl Matrix<Entry = T> + ?Sized),
+    tau: &(impl Matrix<Entry = T> + ?Sized),
 ) {
     assert_factors(factors, tau);
     assert_shape(b, factors.rows(), b.columns());
@@ -127,9 +127,9 @@ pub fn apply_q_adjoint<T: Scalar>(
 #[device]
 pub fn least_squares<T: Scalar>(
     by: impl Workers,
-    b: &mut impl MatrixMut<Entry = T>,
-    factors: &impl Matrix<Entry = T>,
-    tau: &impl Matrix<Entry = T>,
+    b: &mut (impl MatrixMut<Entry = T> + ?Sized),
+    factors: &(impl Matrix<Entry = T> + ?Sized),
+    tau: &(impl Matrix<Entry = T> + ?Sized),
 ) -> Result<(), Failure> {
     apply_q_adjoint(by, b, factors, tau);
     let rows = factors.rows();

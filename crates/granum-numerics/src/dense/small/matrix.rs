@@ -3,7 +3,7 @@
 use super::Workers;
 use crate::dense::arithmetic::{multiply_add, one, zero};
 use crate::scalar::Scalar;
-use granum::{Array, Element, Scratch, Slice, SliceMut, device};
+use granum::{Array, Element, Scratch, Slice, SliceMut, View, device};
 
 /// What a [`Matrix`] can hold: a [`Scalar`], or the `u32` of a pivot.
 pub trait Entry: Element {}
@@ -11,8 +11,8 @@ pub trait Entry: Element {}
 impl<T: Scalar> Entry for T {}
 impl Entry for u32 {}
 
-/// An array of rows `[[T; COLUMNS]; ROWS]`, or an `Array`, scratch or a slice of rank 2. `[T; ROWS]` and those of rank
-/// 1 have one column. Of a bare `View`, pass the slice `(.., ..)`.
+/// An array of rows `[[T; COLUMNS]; ROWS]`, or a `View`, an `Array`, scratch or a slice of rank 2. `[T; ROWS]` and those
+/// of rank 1 have one column.
 #[device]
 pub trait Matrix {
     /// The type of its entries.
@@ -88,33 +88,58 @@ fn position<const RANK: usize>(row: usize, column: usize) -> [usize; RANK] {
     std::array::from_fn(|axis| if axis == 0 { row } else { column })
 }
 
+#[device]
+impl<T: Entry, const RANK: usize> Matrix for View<T, RANK> {
+    type Entry = T;
+
+    fn rows(&self) -> usize {
+        self.extent(0)
+    }
+
+    fn columns(&self) -> usize {
+        if RANK == 1 { 1 } else { self.extent(RANK - 1) }
+    }
+
+    fn at(&self, row: usize, column: usize) -> T {
+        self[position::<RANK>(row, column)]
+    }
+}
+
+#[device]
+impl<T: Entry, const RANK: usize> MatrixMut for View<T, RANK> {
+    fn put(&mut self, row: usize, column: usize, value: T) {
+        self[position::<RANK>(row, column)] = value;
+    }
+}
+
+/// For what dereferences to a view.
 macro_rules! readable {
-    ($($view:ty),*) => {$(
+    ($($owner:ty),*) => {$(
         #[device]
-        impl<T: Entry, const RANK: usize> Matrix for $view {
+        impl<T: Entry, const RANK: usize> Matrix for $owner {
             type Entry = T;
 
             fn rows(&self) -> usize {
-                self.extent(0)
+                (**self).rows()
             }
 
             fn columns(&self) -> usize {
-                if RANK == 1 { 1 } else { self.extent(RANK - 1) }
+                (**self).columns()
             }
 
             fn at(&self, row: usize, column: usize) -> T {
-                self[position::<RANK>(row, column)]
+                (**self).at(row, column)
             }
         }
     )*};
 }
 
 macro_rules! writable {
-    ($($view:ty),*) => {$(
+    ($($owner:ty),*) => {$(
         #[device]
-        impl<T: Entry, const RANK: usize> MatrixMut for $view {
+        impl<T: Entry, const RANK: usize> MatrixMut for $owner {
             fn put(&mut self, row: usize, column: usize, value: T) {
-                self[position::<RANK>(row, column)] = value;
+                (**self).put(row, column, value);
             }
         }
     )*};
@@ -125,7 +150,7 @@ writable!(Array<T, RANK>, Scratch<T, RANK>, SliceMut<'_, T, RANK>);
 
 #[device]
 #[track_caller]
-pub(super) fn assert_shape(a: &impl Matrix, needed_rows: usize, needed_columns: usize) {
+pub(super) fn assert_shape(a: &(impl Matrix + ?Sized), needed_rows: usize, needed_columns: usize) {
     let rows = a.rows();
     let columns = a.columns();
     assert!(
@@ -135,7 +160,7 @@ pub(super) fn assert_shape(a: &impl Matrix, needed_rows: usize, needed_columns: 
 }
 
 #[device]
-pub(super) fn exchange(a: &mut impl MatrixMut, [i, j]: [usize; 2], [k, l]: [usize; 2]) {
+pub(super) fn exchange(a: &mut (impl MatrixMut + ?Sized), [i, j]: [usize; 2], [k, l]: [usize; 2]) {
     let old = a.at(i, j);
     let other = a.at(k, l);
     a.put(i, j, other);
@@ -146,10 +171,10 @@ pub(super) fn exchange(a: &mut impl MatrixMut, [i, j]: [usize; 2], [k, l]: [usiz
 #[device]
 pub fn gemm<T: Scalar>(
     by: impl Workers,
-    c: &mut impl MatrixMut<Entry = T>,
+    c: &mut (impl MatrixMut<Entry = T> + ?Sized),
     alpha: T,
-    a: &impl Matrix<Entry = T>,
-    b: &impl Matrix<Entry = T>,
+    a: &(impl Matrix<Entry = T> + ?Sized),
+    b: &(impl Matrix<Entry = T> + ?Sized),
     beta: T,
 ) {
     assert_shape(b, a.columns(), b.columns());
@@ -167,9 +192,9 @@ pub fn gemm<T: Scalar>(
 #[device]
 pub fn product<T: Scalar>(
     by: impl Workers,
-    c: &mut impl MatrixMut<Entry = T>,
-    a: &impl Matrix<Entry = T>,
-    b: &impl Matrix<Entry = T>,
+    c: &mut (impl MatrixMut<Entry = T> + ?Sized),
+    a: &(impl Matrix<Entry = T> + ?Sized),
+    b: &(impl Matrix<Entry = T> + ?Sized),
 ) {
     gemm(by, c, one::<T>(), a, b, zero::<T>());
 }
@@ -178,9 +203,9 @@ pub fn product<T: Scalar>(
 #[device]
 pub fn adjoint_product<T: Scalar>(
     by: impl Workers,
-    c: &mut impl MatrixMut<Entry = T>,
-    a: &impl Matrix<Entry = T>,
-    b: &impl Matrix<Entry = T>,
+    c: &mut (impl MatrixMut<Entry = T> + ?Sized),
+    a: &(impl Matrix<Entry = T> + ?Sized),
+    b: &(impl Matrix<Entry = T> + ?Sized),
 ) {
     assert_shape(b, a.rows(), b.columns());
     assert_shape(c, a.columns(), b.columns());

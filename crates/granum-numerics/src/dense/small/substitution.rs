@@ -19,7 +19,7 @@ pub(super) enum Form {
 #[device]
 pub(super) fn substitute<T: Scalar>(
     by: impl Workers,
-    b: &mut impl MatrixMut<Entry = T>,
+    b: &mut (impl MatrixMut<Entry = T> + ?Sized),
     n: usize,
     form: Form,
     entry: impl Fn(usize, usize) -> T,
@@ -54,8 +54,8 @@ pub(super) fn substitute<T: Scalar>(
 #[device]
 pub fn solve_lower<T: Scalar>(
     by: impl Workers,
-    b: &mut impl MatrixMut<Entry = T>,
-    l: &impl Matrix<Entry = T>,
+    b: &mut (impl MatrixMut<Entry = T> + ?Sized),
+    l: &(impl Matrix<Entry = T> + ?Sized),
 ) -> Result<(), Failure> {
     let n = b.rows();
     assert_shape(l, n, n);
@@ -66,8 +66,8 @@ pub fn solve_lower<T: Scalar>(
 #[device]
 pub fn solve_upper<T: Scalar>(
     by: impl Workers,
-    b: &mut impl MatrixMut<Entry = T>,
-    u: &impl Matrix<Entry = T>,
+    b: &mut (impl MatrixMut<Entry = T> + ?Sized),
+    u: &(impl Matrix<Entry = T> + ?Sized),
 ) -> Result<(), Failure> {
     let n = b.rows();
     assert_shape(u, n, n);

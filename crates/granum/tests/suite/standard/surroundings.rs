@@ -301,3 +301,32 @@ fn a_method_takes_only_the_fields_that_it_uses() {
         Ok(())
     });
 }
+
+#[granum::device]
+fn total_of_half(values: &mut (impl Statistics + ?Sized)) -> f64 {
+    values.halve();
+    values.total()
+}
+
+#[granum::device]
+fn sum_of_totals<A: Statistics + ?Sized, B>(a: &mut A, b: &B) -> f64
+where
+    B: Statistics + ?Sized,
+{
+    total_of_half(a) + (*b).doubled()
+}
+
+#[test]
+fn a_type_parameter_may_be_unsized() {
+    each_device(|q| {
+        let mut rows = Array::from_slice(q, "rows", [2, 2], &[2.0, 3.0, 4.0, 5.0])?;
+        let kernel = kernel!(|[i]: [usize; 1]| {
+            let mut list = [i as f64, 4.0, 8.0];
+            let mut row = rows.slice_mut((i, ..));
+            [sum_of_totals(&mut *row, &list[..2]), sum_of_totals(&mut list[1..], &*row)]
+        });
+        assert_holds(&Array::from_fn(q, "values", [2], kernel)?, &[[4.0 + 8.0, 6.0 + 8.0], [7.0 + 10.0, 6.0 + 14.0]]);
+        assert_holds(&rows, &[1.0, 3.0, 2.0, 5.0]);
+        Ok(())
+    });
+}
