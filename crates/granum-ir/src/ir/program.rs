@@ -16,6 +16,8 @@ pub struct Program {
     pub rolled: Vec<Val>,
     /// Those of loops that it should unroll completely, however long they are.
     pub unrolled: Vec<Val>,
+    /// The results of comparisons `<` that it should not be able to foresee.
+    pub hidden: Vec<Val>,
     pub locals: Vec<Local>,
     /// Threads in a block.
     pub threads: usize,

@@ -12,6 +12,7 @@ pub fn remove(mut program: Program) -> Program {
             program.locals.retain(|local| uses.locals.contains(&local.id));
             program.rolled.retain(|counter| uses.counters.contains(counter));
             program.unrolled.retain(|counter| uses.counters.contains(counter));
+            program.hidden.retain(|result| result.register().is_some_and(|register| uses.registers[register] > 0));
             return program;
         }
     }

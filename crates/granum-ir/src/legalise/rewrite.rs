@@ -47,6 +47,7 @@ fn rewrite(program: Program, on_expression: ExpressionRule, on_instruction: Inst
         body: rewriter.body(program.body),
         rolled: program.rolled.iter().map(|&counter| rewriter.value(counter)).collect(),
         unrolled: program.unrolled.iter().map(|&counter| rewriter.value(counter)).collect(),
+        hidden: program.hidden.iter().map(|&result| rewriter.value(result)).collect(),
         registers: b.register_count(),
         locals: b.locals().iter().copied().collect(),
         origin: program.origin.map(|origin| Origin { locations: b.locations(), ..origin }),

@@ -70,7 +70,8 @@ fn signature(program: &Program, dialect: Dialect) -> (Vec<String>, Vec<String>) 
 
 pub fn print(program: &Program, dialect: Dialect) -> String {
     let banks = banks_constants(program, dialect);
-    let related = related_comparisons(program);
+    let mut related = related_comparisons(program);
+    related.extend(&program.hidden);
     let text = dialect.prelude().into();
     let mut printer = Printer { text, depth: 0, jumps: 0, dialect, banks, related, program, at: None };
     let (list, opening) = signature(program, dialect);

@@ -49,6 +49,71 @@ fn rows_of_any_length_are_walked_in_order_and_nothing_after_them_matters() {
 }
 
 #[test]
+fn a_row_may_be_a_slice_of_any_length_and_is_checked_as_one() {
+    each_device(|q| {
+        // Wild columns follow the odd rows, and the last row ends the array.
+        let x = numbers(50, 1000);
+        let mut columns = Vec::new();
+        let mut rows = Vec::new();
+        for len in (0..=13).chain([2]) {
+            rows.push((columns.len(), len));
+            columns.extend(numbers(len, 50).into_iter().chain(vec![u32::MAX; len % 2 * 3]));
+        }
+        let expected =
+            table(rows.len(), |r| columns[rows[r].0..][..rows[r].1].iter().map(|&at| x[at as usize]).fold(0, mix));
+        let x = upload(q, "x", &x)?;
+        let columns = upload(q, "columns", &columns)?;
+        let rows = upload(q, "rows", &rows)?;
+        let walk = |row: usize, excess: usize| {
+            let kernel = kernel!(|[r]: [usize; 1]| {
+                let (start, len) = rows[r];
+                let own = columns.slice(start..start + len);
+                let trips = if r == row { len + excess } else { len };
+                (0..trips).fold(0, |state, k| mix(state, x[own[k] as usize])) // site: past the row
+            });
+            Array::from_fn(q, "walk", [rows.len()], kernel)
+        };
+        assert_holds(&walk(0, 0)?, &expected);
+        for row in [2, 4, 6] {
+            let what = format!("index {row} is out of bounds");
+            SOURCE.assert_fault(&wait_for_error(q, walk(row, 1)), "walk", "past the row", &what);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn the_lanes_of_an_element_are_read_in_order_and_its_index_is_checked_each_time_it_changes() {
+    each_device(|q| {
+        let values = numbers(3 * 8, 1000);
+        let blocks = upload(q, "blocks", values.as_chunks::<8>().0)?;
+        let run = |picks: [usize; 2]| {
+            let picks = upload(q, "picks", &picks)?;
+            let kernel = kernel!(|[i]: [usize; 1]| {
+                let mut at = picks[0];
+                let mut state = 0;
+                // An uneven loop, in which no check is deferred.
+                while state < picks[i % 2] as u32 {
+                    state += 1;
+                }
+                let mut sums = [0; 2];
+                for sum in &mut sums {
+                    let block = at;
+                    *sum = simd(1..8usize).reduce(Sum, |lane| blocks[block][lane] << lane); // site: lane
+                    at = picks[1];
+                }
+                [sums[0], sums[1], state]
+            });
+            Array::from_fn(q, "lanes", [1], kernel)
+        };
+        let sum = |block: usize| (1..8).map(|lane| values[8 * block + lane] << lane).sum();
+        assert_holds(&run([2, 0])?, &[[sum(2), sum(0), 2]]);
+        SOURCE.assert_fault(&wait_for_error(q, run([2, 3])), "lanes", "lane", "index 3 is out of bounds");
+        Ok(())
+    });
+}
+
+#[test]
 fn a_fault_is_that_of_the_first_bad_trip() {
     each_device(|q| {
         let x = Array::full(q, "x", [10], 1u32)?;
@@ -209,6 +274,71 @@ fn a_loop_may_end_on_the_order_of_related_integers() {
     }
     each_device(|q| {
         check!(q, u8, i16, u32, i32, u64, i64);
+        Ok(())
+    });
+}
+
+/// An inner loop with every kind of way out. It notes where each leads.
+#[granum::device]
+fn wander(mut state: u32, steps: impl Fn(usize) -> u32) -> [u32; 2] {
+    let mut trace = 0;
+    'outer: for round in 0..20 {
+        let found = 'middle: loop {
+            let mut tries = 0;
+            loop {
+                state = state.wrapping_mul(0x9E37_79B9).wrapping_add(steps(state as usize >> 26));
+                tries += 1;
+                match state >> 26 {
+                    0 => return [trace, state],
+                    1 => break 'outer,
+                    2..5 => continue 'outer,
+                    5..12 => break 'middle state,
+                    _ if tries > 5 => break 'middle tries,
+                    12..24 => break,
+                    24..40 => continue,
+                    _ => trace = mix(trace, 1),
+                }
+            }
+            trace = mix(trace, tries);
+        };
+        trace = mix(trace, found ^ round);
+    }
+    [trace, 0]
+}
+
+#[test]
+fn each_way_out_of_an_inner_loop_leads_to_its_own_place() {
+    each_device(|q| {
+        let steps = numbers(64, 1 << 20);
+        let expected = table(100, |i| wander(i as u32, |at| steps[at]));
+        let steps = upload(q, "steps", &steps)?;
+        assert_holds(&Array::from_fn(q, "found", [100], kernel!(|[i]| wander(i as u32, |at| steps[at])))?, &expected);
+
+        // With a check the loops poll, and in a team a `return` passes a barrier.
+        let mut found = Array::<[u32; 2], 1>::zeros(q, "found", [100])?;
+        let run = |found: &mut View<[u32; 2], 1>, shift: usize| {
+            let kernel = kernel!(|team: Team| {
+                let i = team.league_rank();
+                let own = wander(i as u32, |at| steps[at.pow(2).isqrt() + shift]); // site: wander
+                for _ in 0..2 {
+                    loop {
+                        if own[1] == 0 {
+                            found[i] = own;
+                            return;
+                        } else if own[1] > 0 {
+                            break;
+                        }
+                    }
+                }
+                team.barrier();
+                found[i] = own;
+            });
+            q.parallel_for("found", Teams::new(100).size(1), kernel)
+        };
+        run(&mut found, 0)?;
+        assert_holds(&found, &expected);
+        let error = wait_for_error(q, run(&mut found, 64));
+        SOURCE.assert_fault(&error, "found", "wander", "index ");
         Ok(())
     });
 }

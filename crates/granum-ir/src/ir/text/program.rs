@@ -24,6 +24,7 @@ impl Text for Program {
         w.locals(&self.locals).line().field("body", &self.body);
         w.line().field_or("rolled", &self.rolled, Vec::new());
         w.line().field_or("unrolled", &self.unrolled, Vec::new());
+        w.line().field_or("hidden", &self.hidden, Vec::new());
     }
 
     fn parse(p: &mut Parser) -> Parsed<Program> {
@@ -50,6 +51,7 @@ impl Text for Program {
             body: p.field("body")?,
             rolled: p.field_or("rolled", Vec::new())?,
             unrolled: p.field_or("unrolled", Vec::new())?,
+            hidden: p.field_or("hidden", Vec::new())?,
             registers: p.definitions().len(),
             origin: origin.map(|(label, start)| Origin { label, start, locations: p.locations() }),
         })

@@ -10,8 +10,9 @@
 
 use super::Distributor;
 use super::outline::{FEW_TRIPS, Outline};
-use crate::ir::{Effect, Expr, Kernel, Label, Scalar, Stmt, Val, walk};
+use crate::ir::{AccessId, Effect, Expr, Home, Kernel, Label, Scalar, Stmt, Val, walk};
 use crate::prove::Proof;
+use crate::source::view_words;
 use std::collections::{HashMap, HashSet};
 
 /// The trips of a batch.
@@ -195,6 +196,22 @@ impl<'a> Distributor<'a> {
         b.get(done)
     }
 
+    /// The check of a slice's index in a ragged batch. A trip that the loop lacks will often be past the end of the slice,
+    /// as of a row of a sparse matrix, and need only stay within the array.
+    fn slice_fits(&self, access: AccessId, [index, shape, root]: [&[Val]; 3], exists: Val) -> Val {
+        let b = self.b;
+        let Home::Captured(first) = self.kernel.arrays[self.kernel.accesses[access].array].home else {
+            return self.is_within(index, shape);
+        };
+        let fits = b.all(self.fits(access, index, shape));
+        if exists == Val::TRUE {
+            return fits;
+        }
+        let extent = |axis| Val::word(Scalar::U64, first + view_words::extent(axis));
+        let whole: Vec<_> = (0..root.len()).map(extent).collect();
+        b.and(self.is_within(root, &whole), b.or(fits, b.not(exists)))
+    }
+
     /// Each trip comes with whether the loop has it.
     fn batch(&mut self, trip: &Trip<'_, 'a>, speculation: &Speculation, numbers: [(Val, Val); TRIPS], failed: Label) {
         let b = self.b;
@@ -204,13 +221,14 @@ impl<'a> Distributor<'a> {
         });
         for stage in &speculation.stages {
             let mut passes = Val::TRUE;
-            for values in &mut values {
+            for (values, (_, exists)) in values.iter_mut().zip(numbers) {
                 std::mem::swap(&mut self.values, values);
                 for stmt in stage {
                     self.go_to(stmt);
                     match stmt {
                         Stmt::Do(Effect::Locate { element, access, index, shape, root }) => {
                             let fits = match speculation.is_ragged {
+                                true if index != root => self.slice_fits(*access, [index, shape, root], exists),
                                 true => self.is_within(index, shape),
                                 false => b.all(self.fits(*access, index, shape)),
                             };

@@ -5,13 +5,14 @@
 //! barrier is reached by the whole block, and one that only some threads meant to reach is a fault instead of a hang.
 //!
 //! After a vote that finds every thread active, barriers need no vote until a thread may have dropped out again. After
-//! one that does not, no thread is active, and the block skips the rest of the statements.
+//! one that does not, no thread is active, and the block skips the rest of the statements. Loops and branches vote too,
+//! unless they are [uniform](super::uniform).
 
 use super::exchange::Scanned;
 use super::nested::Item;
 use super::poll::Period;
 use super::{ACTIVE, Distributor, Exit};
-use crate::ir::{Effect, Exchange, Instruction, Level, Nested, SiteId, Stmt, Val, walk};
+use crate::ir::{Effect, Exchange, Instruction, Level, Nested, SiteId, Stmt, Val, jumps_out, walk};
 
 impl Distributor<'_> {
     pub(super) fn has_collective(&self, body: &[Stmt<Effect>]) -> bool {
@@ -30,29 +31,40 @@ impl Distributor<'_> {
     }
 
     /// `repeats` says whether the statements may run again with no barrier in between.
-    pub(super) fn lockstep(&mut self, mut body: &[Stmt<Effect>], repeats: bool) {
-        self.skippable(|d| {
-            while !body.is_empty() {
-                let plain = body.iter().take_while(|stmt| !d.has_collective(std::slice::from_ref(stmt))).count();
-                if plain > 0 {
-                    let active = if d.all_active { Val::TRUE } else { d.is_active() };
-                    d.b.when(active, || d.catching(|d| d.body(&body[..plain])));
-                } else {
-                    d.go_to(&body[0]);
-                    d.together(&body[0], repeats);
-                }
-                body = &body[plain.max(1)..];
+    pub(super) fn lockstep(&mut self, body: &[Stmt<Effect>], repeats: bool) {
+        self.skippable(|d| d.in_step(body, repeats));
+    }
+
+    /// As [`Self::lockstep`], where a barrier that fails leaves the caller's [`Self::skippable`].
+    pub(super) fn in_step(&mut self, mut body: &[Stmt<Effect>], repeats: bool) {
+        while !body.is_empty() {
+            let plain = body.iter().take_while(|stmt| !self.has_collective(std::slice::from_ref(stmt))).count();
+            let (now, rest) = body.split_at(plain.max(1));
+            let were_active = self.all_active;
+            let none_waited = were_active || self.none_waits;
+            let faults = self.faults;
+            if plain > 0 {
+                let active = if self.all_active { Val::TRUE } else { self.is_active() };
+                self.b.when(active, || self.catching(|d| d.body(now)));
+            } else {
+                self.go_to(&body[0]);
+                self.together(&body[0], repeats);
             }
-        });
+            self.none_waits = none_waited && !jumps_out(now);
+            self.all_active |= were_active && self.none_waits && self.faults == faults;
+            body = rest;
+        }
     }
 
     /// Emits code that the block leaves once a barrier has failed.
-    fn skippable(&mut self, emit: impl FnOnce(&mut Self)) {
+    pub(super) fn skippable(&mut self, emit: impl FnOnce(&mut Self)) {
         self.b.block(|skip| {
             let outer = std::mem::replace(&mut self.skip, skip);
+            let outer_may_skip = std::mem::take(&mut self.may_skip);
             emit(self);
+            self.all_active &= !self.may_skip;
             self.skip = outer;
-            self.all_active = false;
+            self.may_skip = outer_may_skip;
         });
     }
 
@@ -67,6 +79,7 @@ impl Distributor<'_> {
     fn sit_out_unless(&mut self, condition: Val, code: Val) {
         let b = self.b;
         self.all_active = false;
+        self.none_waits = false;
         b.when(b.and(self.is_active(), b.not(condition)), || b.set(self.jump, code));
     }
 
@@ -75,6 +88,7 @@ impl Distributor<'_> {
         let b = self.b;
         let poll = self.poller(period);
         self.all_active = false;
+        self.none_waits = false;
         b.repeat(|done| {
             self.if_active(poll);
             test(self);
@@ -90,6 +104,9 @@ impl Distributor<'_> {
                 d.labels.insert(*label, Exit::Deferred(code));
                 d.lockstep(body, repeats);
             }),
+            Stmt::If(condition, then, otherwise) if self.is_uniform(*condition) => {
+                self.uniform_branch(*condition, [then, otherwise], repeats)
+            }
             Stmt::If(condition, then, otherwise) => {
                 let condition = self.value(*condition);
                 for (taken, arm) in [(condition, then), (b.not(condition), otherwise)] {
@@ -108,6 +125,9 @@ impl Distributor<'_> {
             }
             Stmt::For(counter, count, body) => {
                 let period = self.period_of_counted(self.loop_type(*counter), &[*count], body);
+                if self.is_uniform(*count) {
+                    return self.uniform_loop(*counter, *count, body, period);
+                }
                 self.counted(self.value(*count), 1, period, |d, position| {
                     d.assign(&[*counter], &[position]);
                     d.lockstep(body, true);
@@ -164,6 +184,7 @@ impl Distributor<'_> {
             self.if_active(|d| d.fault(site, &[]));
             b.push(Stmt::Break(self.skip));
         });
+        self.may_skip = true;
         self.all_active = true;
     }
 

@@ -50,8 +50,8 @@ impl Distributor<'_> {
 
     /// For each axis, whether the index is in bounds.
     pub(super) fn fits(&self, access: AccessId, index: &[Val], shape: &[Val]) -> Vec<Val> {
-        let fits = |axis| match self.is_axis_proved(access, axis) || self.hoisted.contains(&(index[axis], shape[axis]))
-        {
+        let is_known = |index, extent| self.hoisted.contains(&(index, extent)) || self.has_passed(index, extent);
+        let fits = |axis| match self.is_axis_proved(access, axis) || is_known(index[axis], shape[axis]) {
             true => Val::TRUE,
             false => self.is_within(&index[axis..=axis], &shape[axis..=axis]),
         };

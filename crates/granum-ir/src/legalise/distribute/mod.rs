@@ -15,6 +15,7 @@ mod chain;
 mod division;
 mod exchange;
 mod folding;
+mod funnel;
 mod hoist;
 mod lanes;
 mod lockstep;
@@ -28,6 +29,7 @@ mod scatter;
 mod statement;
 mod straight;
 mod traverse;
+mod uniform;
 mod warp;
 mod watch;
 
@@ -53,21 +55,29 @@ struct Distributor<'a> {
     values: Table<Register, Val>,
     locals: Table<LocalId, Local>,
     labels: HashMap<Label, Exit>,
+    /// The labels by which the innermost open loop of the kernel is left, if there is such a loop.
+    outer_exits: Option<Vec<Label>>,
     league_rank: Val,
     /// Zero while the thread runs; otherwise [`DEAD`], or the code of the exit that it is on its way to.
     jump: Local,
     catch: Label,
     /// Whether `jump` is known to be zero in the whole block.
     all_active: bool,
+    /// Whether it is known to be zero or [`DEAD`], between the statements that have collectives.
+    none_waits: bool,
     /// Where the block goes when a barrier fails.
     skip: Label,
+    /// Whether a barrier that goes there has been emitted.
+    may_skip: bool,
+    uniformity: uniform::Uniformity,
     /// How many ways to fault have been emitted.
     faults: usize,
     /// Whether threads look for the faults of others, as [`poll`] describes.
     polls: bool,
-    /// These three are those of the [`Program`].
+    /// These four are those of the [`Program`].
     rolled: Vec<Val>,
     unrolled: Vec<Val>,
+    hidden: Vec<Val>,
     least_blocks: usize,
     /// Whether each lane acts for itself.
     is_per_lane: bool,
@@ -77,6 +87,8 @@ struct Distributor<'a> {
     deferred: straight::Deferred,
     /// The checks that were made before the current loop.
     hoisted: Vec<hoist::Bound>,
+    /// Each index and extent of the checks that a thread has passed on every way to the current statement.
+    passed: Vec<[Val; 2]>,
     watcher: Option<watch::Watcher>,
 }
 
@@ -85,6 +97,12 @@ enum Exit {
     Direct(Label),
     /// The end of a block with a collective in it, which a thread reaches in step with its team.
     Deferred(Val),
+    /// One outside a [funnelled](funnel) loop. A thread sets `way` to its number, and goes to the end of its trip.
+    Noted {
+        way: Local,
+        number: Val,
+        end: Label,
+    },
 }
 
 const ACTIVE: Val = Val { ty: Scalar::U32, source: Source::Const(0) };
@@ -132,7 +150,7 @@ impl Launch<'_> {
     fn build(&self, polls: bool, has_barriers: bool, emit: &dyn Fn(&mut Distributor)) -> Program {
         let Launch { kernel, target, variant, rank, label } = *self;
         let b = &Builder::default();
-        let (body, (rolled, unrolled, least_blocks)) = b.capture(|| {
+        let (body, (rolled, unrolled, hidden, least_blocks)) = b.capture(|| {
             let jump = b.variable(ACTIVE);
             b.block(|catch| {
                 let mut d = Distributor {
@@ -145,27 +163,33 @@ impl Launch<'_> {
                     values: Table::filled(Val::FALSE, kernel.definitions.len()),
                     locals: kernel.locals.iter().map(|local| b.local(local.ty, local.len)).collect(),
                     labels: HashMap::new(),
+                    outer_exits: None,
                     league_rank: Val::size(0),
                     jump,
                     catch,
-                    // A thread that has faulted stays so in the block's later teams.
-                    all_active: !variant.looping,
+                    // A thread that has faulted stays so in the block's later teams. A program without polls has no faults.
+                    all_active: !(variant.looping && polls),
+                    none_waits: true,
                     skip: catch,
+                    may_skip: false,
+                    uniformity: uniform::Uniformity::of(kernel),
                     faults: 0,
                     polls,
                     rolled: Vec::new(),
                     unrolled: Vec::new(),
+                    hidden: Vec::new(),
                     least_blocks: variant.least_blocks,
                     is_per_lane: variant.lanes == 1,
                     holds_lock: false,
                     has_next_index: false,
                     deferred: straight::Deferred::default(),
                     hoisted: Vec::new(),
+                    passed: Vec::new(),
                     watcher: target.watches_for_races.then(|| watch::Watcher::new(b)),
                 };
                 d.leave_if_failed(has_barriers);
                 emit(&mut d);
-                (d.rolled, d.unrolled, d.least_blocks)
+                (d.rolled, d.unrolled, d.hidden, d.least_blocks)
             })
         });
         Program {
@@ -175,6 +199,7 @@ impl Launch<'_> {
             registers: b.register_count(),
             rolled,
             unrolled,
+            hidden,
             locals: b.locals().iter().copied().collect(),
             threads: variant.threads(),
             warp: target.warp,

@@ -38,7 +38,8 @@ impl<'a> Distributor<'a> {
             d.watch_owner(&[team]);
             d.lockstep(body, false);
             d.if_active(|d| consume(d, &d.all_values(&kernel.body.results)));
-            if d.variant.looping && d.has_collective(body) {
+            // The next team, or the join of this one's results, will reuse what its collectives exchange through.
+            if (d.variant.looping || kernel.reduction.is_some()) && d.has_collective(body) {
                 b.effect(Instruction::Barrier);
             }
         });
@@ -134,9 +135,11 @@ impl<'a> Distributor<'a> {
             }
             self.publish(&partial, |d| {
                 let own = d.accumulator(reduction);
-                d.share_rolled(position(Position::Thread), blocks, Val::u32(d.variant.threads()), |d, block| {
+                let trip = d.share(position(Position::Thread), blocks, Val::u32(d.variant.threads()), |d, block| {
                     d.join(reduction, &own, &d.read(&own), &d.take(d.partials(), block, &partial, true));
                 });
+                // With a block for each team, there are enough partial results to load several at once.
+                d.rolled.extend(d.variant.looping.then_some(trip));
                 let total = d.block_scan(reduction, &d.read(&own), 1).total;
                 d.deliver(&total);
             });

@@ -116,15 +116,15 @@ impl Distributor<'_> {
     }
 
     /// The trips between two polls are a loop of their own, so that each costs only its count.
-    pub(super) fn unbounded_loop(&mut self, body: &[Stmt<Effect>]) {
+    pub(super) fn unbounded_loop(&mut self, body: &[Stmt<Effect>], emit_trip: impl FnOnce(&mut Self)) {
         let b = self.b;
         let (round, ()) = b.capture(|| {
             if !self.polls {
-                return self.body(body);
+                return emit_trip(self);
             }
             b.count(Val::u32(self.period_of_unbounded(body).0 as usize), |trip| {
                 self.rolled.push(trip);
-                self.body(body);
+                emit_trip(self);
             });
             self.poll_now();
         });

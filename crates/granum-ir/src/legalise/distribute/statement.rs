@@ -100,7 +100,7 @@ impl Distributor<'_> {
                 }
                 b.push(Stmt::If(condition, then, otherwise));
             }
-            Stmt::Loop(body) => self.unbounded_loop(body),
+            Stmt::Loop(body) => self.endless_loop(body),
             Stmt::For(counter, count, body) => {
                 let folds = self.folds_when_unrolled(*counter, *count, body);
                 let enter = &|d: &mut Self, k| {
@@ -108,11 +108,8 @@ impl Distributor<'_> {
                     d.assign(&[*counter], &[b.cast(k, counter.ty)]);
                 };
                 let trips = b.cast(self.value(*count), self.loop_type(*counter));
-                self.repeat(
-                    trips,
-                    &[*count],
-                    Trip { counter: Some(*counter), enter, body, run: &|d, _, body| d.body(body) },
-                );
+                let trip = Trip { counter: Some(*counter), enter, body, run: &|d, _, body| d.body(body) };
+                self.within_loop(body, |d| d.repeat(trips, &[*count], trip));
             }
             Stmt::Block(label, body) => b.block(|exit| {
                 self.labels.insert(*label, Exit::Direct(exit));
@@ -121,6 +118,10 @@ impl Distributor<'_> {
             Stmt::Break(label) => match self.labels[label] {
                 Exit::Direct(exit) => b.push(Stmt::Break(exit)),
                 Exit::Deferred(code) => self.suspend(code),
+                Exit::Noted { way, number, end } => {
+                    b.set(way, number);
+                    b.push(Stmt::Break(end));
+                }
             },
             Stmt::Do(effect) => self.effect(effect),
         }

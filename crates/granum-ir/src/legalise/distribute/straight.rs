@@ -4,11 +4,15 @@
 //! The check of an array that nothing writes is therefore *deferred*: a bad index reads element zero, and the thread
 //! goes on computing. Before it branches, or does anything that could be seen, it *settles*, and reports the first.
 //!
-//! Compilers unroll too, but too late for that, for [`widen`](crate::legalise::widen) and for
+//! A check that the thread has passed is not made again, as in `x[i][lane]` for each lane.
+//!
+//! Compilers do that and unroll too, but too late for deferring, for [`widen`](crate::legalise::widen) and for
 //! [`postpone`](crate::legalise::postpone). Other loops are left to them.
 
 use super::Distributor;
-use crate::ir::{AccessId, Accumulation, ArrayId, Effect, Home, SiteId, Stmt, Val, jumps_out, walk};
+use crate::ir::{
+    AccessId, Accumulation, ArrayId, Effect, Func, Home, Level, Nested, SiteId, Stmt, Val, jumps_out, walk,
+};
 
 /// A loop is unrolled if it has no more trips than this, and no more statements in all.
 const UNROLLED_TRIPS: u64 = 32;
@@ -19,6 +23,8 @@ const UNROLLING_BUDGET: usize = 8000;
 /// other has come for this many statements.
 const MOST_DEFERRED: usize = 32;
 const REACH: usize = 64;
+/// A check is left out if it is among so many of the latest.
+const REMEMBERED: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Deferred {
@@ -30,8 +36,28 @@ pub(super) struct Deferred {
 
 impl Distributor<'_> {
     pub(super) fn body(&mut self, body: &[Stmt<Effect>]) {
+        let passed = self.passed.len();
         self.straight(body, false);
         self.settle();
+        self.passed.truncate(passed);
+    }
+
+    /// What tells one check from another. A register of the kernel is one of the program's in each copy of its statement.
+    fn check_of(&self, index: Val, extent: Val) -> [Val; 2] {
+        [index, extent].map(|value| value.register().map_or(value, |register| self.values[register]))
+    }
+
+    pub(super) fn has_passed(&self, index: Val, extent: Val) -> bool {
+        let check = self.check_of(index, extent);
+        self.passed.iter().rev().take(REMEMBERED).any(|&passed| passed == check)
+    }
+
+    fn note_passed(&mut self, access: AccessId, index: &[Val], shape: &[Val]) {
+        for axis in 0..index.len() {
+            if !self.is_axis_proved(access, axis) && !self.has_passed(index[axis], shape[axis]) {
+                self.passed.push(self.check_of(index[axis], shape[axis]));
+            }
+        }
     }
 
     /// May leave checks deferred. `repeats` says that another trip follows.
@@ -49,6 +75,9 @@ impl Distributor<'_> {
                         self.straight(inner, repeats || trip + 1 < trips);
                     }
                 }
+                Stmt::Do(Effect::Nested(nested)) if let Some(trips) = self.unrolled_lanes(nested) => {
+                    self.straight_lanes(nested, trips, repeats)
+                }
                 Stmt::Do(Effect::Locate { element, access, index, shape, root })
                     if self.can_defer(*access)
                         && (repeats || !self.deferred.checks.is_empty() || self.loads_again(&body[position + 1..])) =>
@@ -61,9 +90,40 @@ impl Distributor<'_> {
                         self.settle();
                     }
                     self.statement(stmt);
+                    if let Stmt::Do(Effect::Locate { access, index, shape, .. }) = stmt {
+                        self.note_passed(*access, index, shape);
+                    }
                 }
             }
         }
+    }
+
+    /// A `simd` range is a plain loop here, and is unrolled as one. Its count must not be a small word, on which the
+    /// order of a sum may not depend.
+    fn unrolled_lanes(&self, nested: &Nested) -> Option<u64> {
+        let (Level::Simd, &[count], None) = (nested.level, &nested.counts[..], &nested.output) else { return None };
+        let only_computes = |body: &[Stmt<Effect>]| body.iter().all(|stmt| matches!(stmt, Stmt::Let(..)));
+        let is_simple =
+            nested.reduction.iter().all(|own| only_computes(&own.identity.body) && only_computes(&own.join.body));
+        self.unrolled_trips(count, &nested.body.body).filter(|_| is_simple && count.constant().is_some())
+    }
+
+    fn straight_lanes(&mut self, nested: &Nested, trips: u64, repeats: bool) {
+        let call = |d: &mut Self, function: &Func, arguments: &[Val], repeats: bool| {
+            d.assign(&function.parameters, arguments);
+            d.straight(&function.body, repeats);
+            d.all_values(&function.results)
+        };
+        let first = self.value(nested.lower[0]);
+        let mut total = nested.reduction.as_ref().map_or(Vec::new(), |own| call(self, &own.identity, &[], false));
+        for trip in 0..trips {
+            let index = self.b.add(first, first.like(trip.into()));
+            let values = call(self, &nested.body, &[index], repeats || trip + 1 < trips);
+            if let Some(reduction) = &nested.reduction {
+                total = call(self, &reduction.join, &[total, values].concat(), false);
+            }
+        }
+        self.assign(&nested.results, &total);
     }
 
     /// The statements that take the place of one which needs no code of its own.

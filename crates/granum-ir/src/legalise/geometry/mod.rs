@@ -27,6 +27,11 @@ const SPILLING_BLOCKS: u64 = 2;
 /// those stay few enough.
 const BRIEF_WORK: u64 = 1 << 13;
 const MOST_BRIEF_BLOCKS: u64 = 1 << 17;
+/// A compiler moves all that it can out of a block's loop over teams, which may double the registers of a kernel with more
+/// statements than this. In a reduction each such team gets a block of its own.
+const LONG_TEAM: usize = 500;
+/// Not so with this many teams, because each block takes its turn at one counter, for some nanoseconds.
+const MANY_TEAMS: u64 = 1 << 14;
 /// A launch of loops with no more indices for each processor is *sparse*: it cannot hide its latencies behind other
 /// threads. So it spreads over the processors in small blocks, and may have all the registers that it wants.
 const SPARSE_INDICES: u64 = 1024;
@@ -193,7 +198,9 @@ pub fn configure(
     let (chip_bytes, spill) = place_regions(kernel, target, &mut variant, own, &mut extra[word::REGIONS..])?;
     // HIP counts the threads of a launch in 32 bits.
     let is_huge = blocks >= SHORT || blocks * variant.threads() as u64 > u32::MAX.into();
-    variant.looping = spill > 0 || variant.copied != 0 || kernel.reduction.is_some() || is_huge || is_long;
+    let has_block_for_each = kernel.is_team && leader.analysis.statements > LONG_TEAM && count < MANY_TEAMS;
+    let gathers = kernel.reduction.is_some() && (is_exact || !has_block_for_each);
+    variant.looping = spill > 0 || variant.copied != 0 || gathers || is_huge || is_long;
     if variant.looping && kernel.output.is_none() {
         let most = match spill {
             0 if is_brief && !is_long && variant.copied == 0 => resident.max(brief_blocks(leader, parts)),

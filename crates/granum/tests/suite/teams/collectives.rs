@@ -136,3 +136,29 @@ fn collectives_repeat_in_a_loop_that_they_end() {
         Ok(())
     });
 }
+
+/// A GPU gives each team of so long a kernel a block, up to a number of teams.
+#[test]
+fn a_long_kernel_reduces_over_any_number_of_teams() {
+    #[granum::device]
+    fn scrambled(mut state: u32) -> u32 {
+        let _: [(); 200] = std::array::from_fn(|_| state = (state ^ state >> 7).wrapping_mul(31));
+        state
+    }
+    each_device(|q| {
+        for league in [0, 1, 5, affordable(q, 300, 9), lasting(q, 70_000, 2)] {
+            let kernel = kernel!(|team: Team| {
+                let own = scrambled((team.league_rank() + team.rank()) as u32);
+                u64::from(own ^ team.reduce(Max, own))
+            });
+            let found = q.parallel_reduce("long", Teams::new(league).size(40), Sum, kernel)?;
+            let values = table(league + 39, |at| scrambled(at as u32));
+            let of_team = |own: &[u32]| {
+                let largest = own.iter().copied().fold(0, u32::max);
+                own.iter().map(|own| u64::from(own ^ largest)).sum::<u64>()
+            };
+            assert_eq!(found, values.windows(40).map(of_team).sum::<u64>(), "{league} teams");
+        }
+        Ok(())
+    });
+}

@@ -4,4 +4,5 @@ mod collectives;
 mod nested;
 mod policy;
 mod scratch;
+mod uniform;
 mod warps;
