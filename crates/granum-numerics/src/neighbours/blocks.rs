@@ -20,7 +20,6 @@ pub(super) struct Blocks<T: Coordinate, const D: usize> {
     pub coordinates: Array<Block<T, D>, 1>,
     /// The index of the point at each place.
     pub order: Array<u32, 1>,
-    pub lanes: Lanes,
 }
 
 impl<T: Coordinate, const D: usize> Blocks<T, D> {
@@ -36,58 +35,22 @@ impl<T: Coordinate, const D: usize> Blocks<T, D> {
             }
         });
         q.parallel_for("neighbours: gather", 0..blocks * WIDTH, gather)?;
-        let lanes = Lanes { has_vectors: q.device().limits().lanes.is_none() };
-        Ok(Blocks { coordinates, order, lanes })
+        Ok(Blocks { coordinates, order })
     }
 }
 
 #[device]
 impl<T: Coordinate, const D: usize> Blocks<T, D> {
     pub fn point(&self, place: usize) -> [T; D] {
-        from_fn(|axis| self.coordinates[place / WIDTH][axis][place % WIDTH])
+        let block = place / WIDTH;
+        from_fn(|axis| self.coordinates[block][axis][place % WIDTH])
     }
 }
 
-/// The way through 16 lanes that suits a device. Both ways give the same result.
-#[derive(Clone, Copy, Debug, DeviceType)]
-pub(super) struct Lanes {
-    /// A CPU makes vectors of a plain loop. A GPU joins the loads of four lanes only if the code spells them out.
-    has_vectors: bool,
-}
-
+/// The mask of the lanes that pass a test.
 #[device]
-impl Lanes {
-    pub fn for_each(self, visit: impl FnMut(usize)) {
-        if self.has_vectors { (0..WIDTH).for_each(visit) } else { in_fours(visit) }
-    }
-
-    /// The mask of the lanes that pass a test.
-    pub fn mask(self, passes: impl Fn(usize) -> bool) -> u32 {
-        if self.has_vectors {
-            return simd(0..WIDTH).reduce(BitOr, |lane| u32::from(passes(lane)) << lane);
-        }
-        let mut mask = 0;
-        in_fours(|lane| mask |= u32::from(passes(lane)) << lane);
-        mask
-    }
-}
-
-#[device]
-fn in_fours(mut visit: impl FnMut(usize)) {
-    for four in 0..WIDTH / 4 {
-        visit(4 * four);
-        visit(4 * four + 1);
-        visit(4 * four + 2);
-        visit(4 * four + 3);
-    }
-}
-
-/// An element whose lanes are to be read. It is not copied, and no bounds check stands between the lanes' loads.
-///
-/// Only a reference that a function returns is sure to be to the element itself, and not to a copy.
-#[device]
-pub(super) fn in_place<E: Element>(array: &View<E, 1>, at: usize) -> &E {
-    &array[at]
+pub(super) fn mask_of(passes: impl Fn(usize) -> bool) -> u32 {
+    simd(0..WIDTH).reduce(BitOr, |lane| u32::from(passes(lane)) << lane)
 }
 
 /// Visits the places that the mask of a block stands for, in ascending order.

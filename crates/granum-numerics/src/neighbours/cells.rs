@@ -1,6 +1,6 @@
 //! Cell lists.
 
-use super::blocks::{Blocks, WIDTH, for_each_place, in_place};
+use super::blocks::{Blocks, WIDTH, for_each_place, mask_of};
 use super::coordinate::{Bounds, Coordinate, assert_valid, squared_length};
 use super::grid::Grid;
 use super::periodic::{PeriodicBox, check_length};
@@ -151,8 +151,7 @@ impl<T: Coordinate, const D: usize> CellList<T, D> {
                 let end = places.end.min((start / width + 1) * width);
                 let mut mask = self.mask_within(point, block) & ((1 << (end - start)) - 1) << (start % width);
                 if let Some(row) = row {
-                    let rows = in_place(&self.rows, block);
-                    mask &= self.points.lanes.mask(|lane| rows[lane] == row);
+                    mask &= mask_of(|lane| self.rows[block][lane] == row);
                 }
                 visit(block, mask);
                 start = end;
@@ -185,16 +184,14 @@ impl<T: Coordinate, const D: usize> CellList<T, D> {
         }
     }
 
-    fn mask_within(&self, point: [T; D], at: usize) -> u32 {
-        let block = in_place(&self.points.coordinates, at);
+    fn mask_within(&self, point: [T; D], block: usize) -> u32 {
+        let difference = |axis: usize, lane: usize| self.points.coordinates[block][axis][lane] - point[axis];
         let space = self.space;
         let reach = self.cutoff * self.cutoff;
         if self.is_periodic {
-            self.points.lanes.mask(|lane| {
-                squared_length::<T, D>(|axis| space.shortest(axis, block[axis][lane] - point[axis])) <= reach
-            })
+            mask_of(|lane| squared_length::<T, D>(|axis| space.shortest(axis, difference(axis, lane))) <= reach)
         } else {
-            self.points.lanes.mask(|lane| squared_length::<T, D>(|axis| block[axis][lane] - point[axis]) <= reach)
+            mask_of(|lane| squared_length::<T, D>(|axis| difference(axis, lane)) <= reach)
         }
     }
 }

@@ -1,9 +1,9 @@
 //! The search for the nearest points in a tree.
 
-use super::blocks::{WIDTH, for_each_place, in_place};
+use super::blocks::{WIDTH, for_each_place};
 use super::coordinate::{Coordinate, assert_valid};
 use super::curve::spatial_order;
-use super::tree::{MOST_LEVELS, Tree, squared_gap};
+use super::tree::{MOST_LEVELS, Tree};
 use granum::{Dynamic, Result, device, prelude::*};
 
 /// Up to this many nearest points are kept in a thread's own variables.
@@ -174,15 +174,15 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
                 }
             });
             let last_rank = worst.squared_distance.leading_bits() | lane_bits;
-            // This loop has one exit and no `continue`. The threads of a GPU would otherwise part and not meet again.
+            // The threads of a GPU take different ways through this loop, so it decides with few branches.
             loop {
                 if is_new {
-                    let boxes = in_place(&self.nodes, node as usize);
+                    let parent = node as usize;
                     // The remainder spares each lane a bounds check, which would keep their loads apart.
-                    self.leaves.lanes.for_each(|lane| {
-                        let gap = squared_gap(point, boxes, lane);
+                    for lane in 0..WIDTH {
+                        let gap = self.squared_gap(point, parent, lane);
                         ranks[depth % MOST_LEVELS][lane] = gap.leading_bits() & !lane_bits | lane as u32;
-                    });
+                    }
                 }
                 // A rank below the floor wraps to a large number, so no test is needed.
                 let rank =
@@ -218,7 +218,7 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
     /// No point of a node or a leaf beats this.
     fn best_case(&self, point: [T; D], child: u32) -> Candidate<T> {
         let slot = child as usize - 1;
-        let squared_distance = squared_gap(point, in_place(&self.nodes, slot / WIDTH), slot % WIDTH);
+        let squared_distance = self.squared_gap(point, slot / WIDTH, slot % WIDTH);
         Candidate { squared_distance, index: self.least_index[child as usize] }
     }
 }

@@ -4,7 +4,7 @@
 //! the children of a node. So the tree is balanced whatever the points are, and needs no links: the root is number 0,
 //! the children of `n` are `16 n + 1` to `16 n + 16`, and the leaves are numbered behind the nodes.
 
-use super::blocks::{Block, Blocks, WIDTH, for_each_place, in_place};
+use super::blocks::{Block, Blocks, WIDTH, for_each_place, mask_of};
 use super::coordinate::{Bounds, Coordinate, assert_valid, squared_length};
 use super::curve::{key, order_within, spatial_order};
 use crate::error::invalid;
@@ -186,33 +186,32 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
         let mut depth = 0;
         // The node or leaf to visit next.
         let mut next = 0u32;
-        let mut is_over = false;
-        while !is_over {
-            // This loop has one exit, at which the threads of a GPU meet to test their leaves together.
+        loop {
+            // The threads of a GPU meet behind this loop, and test their leaves together.
             loop {
                 if next < self.first_leaf {
                     above[depth] = pending;
                     depth += 1;
                     node = next;
-                    let boxes = in_place(&self.nodes, node as usize);
-                    pending = self.leaves.lanes.mask(|lane| squared_gap(point, boxes, lane) <= reach);
+                    let parent = node as usize;
+                    pending = mask_of(|lane| self.squared_gap(point, parent, lane) <= reach);
                 }
                 while (pending == 0) & (depth > 0) {
                     depth -= 1;
                     pending = above[depth];
                     node = node.saturating_sub(1) / WIDTH as u32;
                 }
-                is_over = pending == 0;
+                if pending == 0 {
+                    return;
+                }
                 next = WIDTH as u32 * node + 1 + pending.trailing_zeros();
-                pending &= pending.wrapping_sub(1);
-                if is_over | (next >= self.first_leaf) {
+                pending &= pending - 1;
+                if next >= self.first_leaf {
                     break;
                 }
             }
-            if !is_over {
-                let leaf = (next - self.first_leaf) as usize;
-                visit(leaf, self.mask_within(point, leaf, reach));
-            }
+            let leaf = (next - self.first_leaf) as usize;
+            visit(leaf, self.mask_within(point, leaf, reach));
         }
     }
 
@@ -224,25 +223,23 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
 
     /// The points of a leaf whose squared distance is at most `reach`.
     pub(super) fn mask_within(&self, point: [T; D], leaf: usize, reach: T) -> u32 {
-        let block = in_place(&self.leaves.coordinates, leaf);
-        self.leaves.lanes.mask(|lane| squared_length::<T, D>(|axis| block[axis][lane] - point[axis]) <= reach)
+        mask_of(|lane| squared_length::<T, D>(|axis| self.leaves.coordinates[leaf][axis][lane] - point[axis]) <= reach)
     }
 
     pub(super) fn squared_distance(&self, point: [T; D], place: usize) -> T {
         let other = self.leaves.point(place);
         squared_length::<T, D>(|axis| other[axis] - point[axis])
     }
-}
 
-/// The squared distance to the box of a child. Rounding keeps order, so no point in the box can seem nearer.
-#[device]
-pub(super) fn squared_gap<T: Coordinate, const D: usize>(point: [T; D], boxes: &Node<T, D>, lane: usize) -> T {
-    squared_length::<T, D>(|axis| {
-        let x = point[axis];
-        let low = boxes[0][axis][lane];
-        let high = boxes[1][axis][lane];
-        // Unlike `clamp`, `min` and `max`, a comparison and a choice are one instruction on a CPU.
-        let above_low = if low > x { low } else { x };
-        (if high < above_low { high } else { above_low }) - x
-    })
+    /// The squared distance to the box of a child. Rounding keeps order, so no point in the box can seem nearer.
+    pub(super) fn squared_gap(&self, point: [T; D], node: usize, lane: usize) -> T {
+        squared_length::<T, D>(|axis| {
+            let x = point[axis];
+            let low = self.nodes[node][0][axis][lane];
+            let high = self.nodes[node][1][axis][lane];
+            // Unlike `clamp`, `min` and `max`, a comparison and a choice are one instruction on a CPU.
+            let above_low = if low > x { low } else { x };
+            (if high < above_low { high } else { above_low }) - x
+        })
+    }
 }

@@ -40,15 +40,12 @@ impl<T: Scalar> Csr<T> {
     ) -> Result<()> {
         check_length(self.label(), self.columns(), "columns", x)?;
         match self.schedule.method {
-            method @ (Method::Rows | Method::UnevenRows) => {
-                let kernel = kernel!(|row: usize| then.call((row, self.sliced_row_product(row, x))));
+            method @ (Method::Rows | Method::UnevenRows | Method::Lanes(1)) => {
+                let kernel = kernel!(|row: usize| then.call((row, self.row_product(row, x))));
                 match method {
-                    Method::Rows => on.parallel_for(label, 0..self.rows(), kernel),
-                    _ => on.parallel_for(label, Dynamic::new(0..self.rows()), kernel),
+                    Method::UnevenRows => on.parallel_for(label, Dynamic::new(0..self.rows()), kernel),
+                    _ => on.parallel_for(label, 0..self.rows(), kernel),
                 }
-            }
-            Method::Lanes(1) => {
-                on.parallel_for(label, 0..self.rows(), kernel!(|row| then.call((row, self.row_product(row, x)))))
             }
             Method::Lanes(lanes) => {
                 let (teams, span) = self.teams_of_rows(lanes);
@@ -76,14 +73,15 @@ impl<T: Scalar> Csr<T> {
     ) -> Result<()> {
         check_length(self.label(), self.columns(), "columns", x)?;
         match self.schedule.method {
-            method @ (Method::Rows | Method::UnevenRows) => {
-                let kernel = kernel!(|row: usize| then.call((row, self.sliced_row_product(row, x))));
+            method @ (Method::Rows | Method::UnevenRows | Method::Lanes(1)) => {
+                let kernel = kernel!(|row: usize| then.call((row, self.row_product(row, x))));
                 match method {
-                    Method::Rows => on.parallel_reduce_into(label, 0..self.rows(), T::SUM, total, kernel),
-                    _ => on.parallel_reduce_into(label, Dynamic::new(0..self.rows()), T::SUM, total, kernel),
+                    Method::UnevenRows => {
+                        on.parallel_reduce_into(label, Dynamic::new(0..self.rows()), T::SUM, total, kernel)
+                    }
+                    _ => on.parallel_reduce_into(label, 0..self.rows(), T::SUM, total, kernel),
                 }
             }
-            // Even with one lane, a GPU sums faster over teams than over a range.
             Method::Lanes(lanes) => {
                 let (teams, span) = self.teams_of_rows(lanes);
                 let kernel = kernel!(|team: Team| {
@@ -153,15 +151,6 @@ impl<T: Scalar> Csr<T> {
 impl<T: Scalar> Csr<T> {
     /// The product of one row with a vector, for a kernel of your own. It has the same bits on every device.
     pub fn row_product(&self, row: usize, x: &View<T, 1>) -> T {
-        let mut sum = T::from_f64(0.0);
-        for entry in self.range(row) {
-            sum += self.term(entry, x);
-        }
-        sum
-    }
-
-    /// The same for a CPU, where slices save checks. A GPU is faster without them.
-    fn sliced_row_product(&self, row: usize, x: &View<T, 1>) -> T {
         let range = self.range(row);
         let columns = self.pattern.column_indices.slice(range.clone());
         let values = self.values.slice(range);

@@ -61,8 +61,8 @@ pub(super) fn review(
     Ok(if report.0 < count { report.min(verdict) } else { verdict })
 }
 
-/// What a reduction with `MinLoc` would give, for orders below 128. A reduction's teams each loop over many, and what
-/// the compiler moves out of that loop nearly doubles the registers of a long kernel.
+/// What a reduction with `MinLoc` would give, for orders below 128. A reduction joins a result from every team, while
+/// here only a system that has failed costs anything.
 pub(super) fn first_of_teams(
     q: &Queue,
     label: &str,

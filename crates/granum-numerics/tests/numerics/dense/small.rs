@@ -254,3 +254,16 @@ fn a_wrong_shape_is_a_fault() {
         Ok(())
     });
 }
+
+#[test]
+fn a_bare_view_is_a_matrix() {
+    each_device(|q| {
+        let a = Array::from_slice(q, "a", [2, 2], &[1.0, 2.0, 3.0, 4.0])?;
+        let mut c = Array::<f64, 2>::zeros(q, "c", [2, 2])?;
+        let factor: &View<f64, 2> = &a;
+        let target: &mut View<f64, 2> = &mut c;
+        q.parallel_for("square", 0..1, kernel!(|_: usize| small::product(Thread, target, factor, factor)))?;
+        assert_eq!(c.to_vec()?, [7.0, 10.0, 15.0, 22.0]);
+        Ok(())
+    });
+}
