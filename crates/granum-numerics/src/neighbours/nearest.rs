@@ -179,10 +179,10 @@ impl<T: Coordinate, const D: usize> Tree<T, D> {
                 if is_new {
                     let parent = node as usize;
                     // The remainder spares each lane a bounds check, which would keep their loads apart.
-                    for lane in 0..WIDTH {
+                    (0..WIDTH).for_each(|lane| {
                         let gap = self.squared_gap(point, parent, lane);
                         ranks[depth % MOST_LEVELS][lane] = gap.leading_bits() & !lane_bits | lane as u32;
-                    }
+                    });
                 }
                 // A rank below the floor wraps to a large number, so no test is needed.
                 let rank =

@@ -171,7 +171,6 @@ type Free = NoOtherMethod;
 impl AllFree for (Free, Free, Free, Free, Free, Free, Free, Free) {}
 
 /// A value for each step before that of the twin, for a receiver of type `X`. The type `N` fills the other places.
-#[expect(clippy::type_complexity, reason = "the witness takes it apart at once")]
 pub fn earlier_steps<'a, N, X, D, Owner, By: Passing, S, Path>(
     _: N,
     _: &X,
