@@ -1,13 +1,13 @@
 //! Cell lists.
 
-use super::blocks::{Blocks, WIDTH, for_each_place, in_place};
+use super::blocks::{Blocks, WIDTH, for_each_place, mask_of};
 use super::coordinate::{Bounds, Coordinate, assert_valid, squared_length};
 use super::grid::Grid;
 use super::periodic::{PeriodicBox, check_length};
 use crate::error::invalid;
 use granum::math::without_derivative;
 use granum::{Dynamic, Ragged, Result, device, prelude::*};
-use std::ops::Range;
+use std::{array::from_fn, ops::Range};
 
 /// How often a list has each pair of points. No point is paired with itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +55,12 @@ impl<T: Coordinate, const D: usize> CellList<T, D> {
     pub fn new(q: &Queue, points: &View<[T; D], 1>, space: PeriodicBox<T, D>, cutoff: T) -> Result<Self> {
         check_cutoff(&format!("the cutoff for {:?}", points.label()), cutoff, space)?;
         let len = points.len();
-        let grid = Grid::new(len, Bounds::of(q, points)?, space.periods(), cutoff);
+        let bounds = Bounds::of(q, points)?;
+        if len > 0 && (space.is_far(bounds.low) || space.is_far(bounds.high)) {
+            let images = Array::from_fn(q, points.label(), [len], kernel!(|[i]| space.near_image(points[i])))?;
+            return Self::new(q, &images, space, cutoff);
+        }
+        let grid = Grid::new(len, bounds, space.periods(), cutoff);
         let bin = kernel!(|i: usize| {
             let [x, y, z] = grid.cell(points[i]);
             (grid.first_bin(grid.row(y, z)) + x) as usize
@@ -124,9 +129,11 @@ impl<T: Coordinate, const D: usize> CellList<T, D> {
     pub fn for_each_within(&self, point: [T; D], mut visit: impl FnMut(usize, [T; D], T)) {
         assert_valid(point);
         let point = point.map(|coordinate| without_derivative(coordinate, []));
+        let point = self.space.near_image(point);
         self.for_each_block(point, 0, |block, mask| {
             for_each_place(block, mask, |place| {
-                let separation = self.space.separation(point, self.points.point(place));
+                let other = self.points.point(place);
+                let separation: [T; D] = from_fn(|axis| self.space.shortest(axis, other[axis] - point[axis]));
                 visit(self.points.order[place] as usize, separation, squared_length::<T, D>(|axis| separation[axis]));
             });
         });
@@ -149,8 +156,7 @@ impl<T: Coordinate, const D: usize> CellList<T, D> {
                 let end = places.end.min((start / width + 1) * width);
                 let mut mask = self.mask_within(point, block) & ((1 << (end - start)) - 1) << (start % width);
                 if let Some(row) = row {
-                    let rows = in_place(&self.rows, block);
-                    mask &= self.points.lanes.mask(|lane| rows[lane] == row);
+                    mask &= mask_of(|lane| self.rows[block][lane] == row);
                 }
                 visit(block, mask);
                 start = end;
@@ -183,16 +189,14 @@ impl<T: Coordinate, const D: usize> CellList<T, D> {
         }
     }
 
-    fn mask_within(&self, point: [T; D], at: usize) -> u32 {
-        let block = in_place(&self.points.coordinates, at);
+    fn mask_within(&self, point: [T; D], block: usize) -> u32 {
+        let difference = |axis: usize, lane: usize| self.points.coordinates[block][axis][lane] - point[axis];
         let space = self.space;
         let reach = self.cutoff * self.cutoff;
         if self.is_periodic {
-            self.points.lanes.mask(|lane| {
-                squared_length::<T, D>(|axis| space.shortest(axis, block[axis][lane] - point[axis])) <= reach
-            })
+            mask_of(|lane| squared_length::<T, D>(|axis| space.shortest(axis, difference(axis, lane))) <= reach)
         } else {
-            self.points.lanes.mask(|lane| squared_length::<T, D>(|axis| block[axis][lane] - point[axis]) <= reach)
+            mask_of(|lane| squared_length::<T, D>(|axis| difference(axis, lane)) <= reach)
         }
     }
 }
