@@ -274,11 +274,14 @@ impl<D: Driver> Backend for Gpu<D> {
 
     fn finish(&self) {
         let mut state = lock(&self.state);
-        if self.issued() > self.completed()
-            && let Err(error) = self.stream.synchronise().and_then(|()| state.find_fault(&self.stream).map(drop))
-            && !self.is_reported_lost.swap(true, Relaxed)
-        {
-            exit::report_lost(&error);
+        let ticket = self.issued();
+        if ticket > self.completed() {
+            match self.stream.synchronise().and_then(|()| state.find_fault(&self.stream)) {
+                // The queue may be dropped later in the exit, when its driver has shut down.
+                Ok(None) => _ = self.completed.fetch_max(ticket, Release),
+                Err(error) if !self.is_reported_lost.swap(true, Relaxed) => exit::report_lost(&error),
+                _ => {}
+            }
         }
         state.uncollected().for_each(|error| exit::report_lost(&error));
         drop(state);

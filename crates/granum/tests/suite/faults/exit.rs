@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use granum::{Result, prelude::*};
-use std::{mem, process, thread};
+use std::{mem, process, sync::Mutex, thread};
 
 const LOST: &str = "granum: nobody collected this error: kernel \"overrun\" failed";
 
@@ -91,6 +91,30 @@ fn other_exit_handlers_and_buffered_output_survive_the_failure() -> Result<()> {
         assert!(stdout.ends_with("an open line> handler\n> handler\n"), "{stdout}");
         let summary = stderr.split_once(LOST).expect("the error is printed").1;
         assert!(summary.contains("overrun"), "{stderr}");
+        Ok(())
+    });
+    Ok(())
+}
+
+/// PyTorch ends the threads of its backward pass that late, and with them their queues.
+#[test]
+fn a_queue_that_is_dropped_after_its_driver_has_shut_down_reports_nothing() -> Result<()> {
+    static KEPT: Mutex<Option<Queue>> = Mutex::new(None);
+    extern "C" fn drop_the_queue() {
+        KEPT.lock().map(|mut kept| kept.take()).ok();
+    }
+    if child_argument().is_some() {
+        // SAFETY: the handler takes no arguments, and does not unwind.
+        unsafe { libc::atexit(drop_the_queue) };
+        let q = Queue::auto()?;
+        q.parallel_for("last", 0..4, kernel!(|i: usize| assert!(i < 4)))?;
+        *KEPT.lock().expect("nothing has panicked") = Some(q);
+        process::exit(0);
+    }
+    each_late_device(|q| {
+        let name = "faults::exit::a_queue_that_is_dropped_after_its_driver_has_shut_down_reports_nothing";
+        let stderr = Child::new(name, q).run().stderr;
+        assert!(!stderr.contains("nobody collected"), "{stderr}");
         Ok(())
     });
     Ok(())
