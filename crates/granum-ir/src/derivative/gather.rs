@@ -255,24 +255,12 @@ impl<'a> Gatherer<'a> {
                     sum_of(Place::of(Operand::Array(stencil.array), Role::Shadow, &element, offset));
                 }
             }
-            // Away from the edges every shift has its index, and the loads need no branches between them.
-            let extreme = |op, axis: usize| shifts.keys().map(|shift| shift[axis]).reduce(|a, c| b.binary(op, a, c));
-            let extremes = [BinaryOp::Min, BinaryOp::Max]
-                .map(|op| Vec::from_iter((0..element.len()).filter_map(|axis| extreme(op, axis))));
-            let is_inside = b.all(extremes.iter().map(|shift| self.has_index(&element, shift)));
-            let all = |is_inside: bool| {
-                for (shift, places) in &shifts {
-                    b.only_if(if is_inside { Val::TRUE } else { self.has_index(&element, shift) }, || {
-                        self.contribution(stencils, &element, shift, places);
-                        Vec::new()
-                    });
-                }
-                Vec::new()
-            };
-            match shifts.len() {
-                1 => all(false),
-                _ => b.either(is_inside, [true, false].map(|is_inside| b.region(|| all(is_inside)))),
-            };
+            for (shift, places) in &shifts {
+                b.only_if(self.has_index(&element, shift), || {
+                    self.contribution(stencils, &element, shift, places);
+                    Vec::new()
+                });
+            }
             for (own, (stencil, ty, sum)) in sums {
                 // The other axes select a component, which a branch that is never taken may get wrong.
                 let others = own.index.iter().enumerate().filter(|(axis, _)| !stencil.axes.contains(axis));
