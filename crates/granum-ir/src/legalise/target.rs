@@ -22,6 +22,8 @@ pub struct Target {
     pub adds_floats: bool,
     /// Whether a block that has started goes on while others wait for it.
     pub is_fair: bool,
+    /// Whether even a loop or a branch that the whole block takes alike must vote. Without that, PoCL's compiler crashes.
+    pub always_votes: bool,
     pub lacks: &'static [Feature],
     pub watches_for_races: bool,
 }

@@ -33,6 +33,7 @@ fn target(case: &Case) -> Outcome<Target> {
         local_bytes: usize::MAX,
         adds_floats: !case.flag("no_float_atomics"),
         is_fair: !case.flag("unfair"),
+        always_votes: false,
         lacks: &[],
         watches_for_races: case.flag("watches"),
     })

@@ -70,6 +70,7 @@ struct Distributor<'a> {
     /// Whether a barrier that goes there has been emitted.
     may_skip: bool,
     uniformity: uniform::Uniformity,
+    always_votes: bool,
     /// How many ways to fault have been emitted.
     faults: usize,
     /// Whether threads look for the faults of others, as [`poll`] describes.
@@ -173,6 +174,7 @@ impl Launch<'_> {
                     skip: catch,
                     may_skip: false,
                     uniformity: uniform::Uniformity::of(kernel),
+                    always_votes: target.always_votes,
                     faults: 0,
                     polls,
                     rolled: Vec::new(),

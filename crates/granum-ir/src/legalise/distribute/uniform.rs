@@ -100,7 +100,7 @@ impl Uniformity {
 impl Distributor<'_> {
     /// Whether the whole block will have one value of this condition or count, after [`Self::require_all`].
     pub(super) fn is_uniform(&self, value: Val) -> bool {
-        (self.all_active || self.none_waits) && self.uniformity.holds(value)
+        !self.always_votes && (self.all_active || self.none_waits) && self.uniformity.holds(value)
     }
 
     /// A thread that has faulted lacks the uniform values. So it takes the others with it, as a poll would.

@@ -36,6 +36,7 @@ impl Check {
             local_bytes: if warp == 64 { Target::amd_local_bytes(warp) } else { usize::MAX },
             adds_floats: warp > 1,
             is_fair: warp > 1,
+            always_votes: false,
             lacks: &[],
             watches_for_races: true,
         }

@@ -83,6 +83,7 @@ impl Card {
             local_bytes: usize::MAX,
             adds_floats: true,
             is_fair: true,
+            always_votes: false,
             lacks: &[],
             watches_for_races: false,
         };

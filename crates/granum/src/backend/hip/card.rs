@@ -86,6 +86,7 @@ impl Card {
             local_bytes: Target::amd_local_bytes(about.warp as usize),
             adds_floats: true,
             is_fair: true,
+            always_votes: false,
             lacks: &[],
             watches_for_races: false,
         };

@@ -160,6 +160,7 @@ impl Card {
         let platform_name = device.platform().and_then(|id| Platform::new(id).name())?;
         let warps = if fence.is_some() { Warps::of(&device, &platform_name, has)? } else { Warps::Absent };
         let (warp, warp_option) = warps.threads();
+        let is_pocl = level.to_lowercase().contains("pocl");
         let target = Target {
             warp,
             processors: device.max_compute_units()? as usize,
@@ -168,6 +169,7 @@ impl Card {
             local_bytes: usize::MAX,
             adds_floats: false,
             is_fair: warps == Warps::Ptx,
+            always_votes: is_pocl,
             lacks: features.iter().filter(|feature| !feature.1).map(|feature| feature.0).collect::<Vec<_>>().leak(),
             watches_for_races: false,
         };
@@ -186,7 +188,7 @@ impl Card {
                 .transpose()?
                 .map(|slot| [slot.pci_domain, slot.pci_bus, slot.pci_device]),
         };
-        let barriers = (!facts.is_gpu() && level.to_lowercase().contains("pocl")).then_some("-DONE_BARRIER");
+        let barriers = (!facts.is_gpu() && is_pocl).then_some("-DONE_BARRIER");
         let options = [fence, warp_option, barriers].map(Option::unwrap_or_default).join(" ");
         let parameter_bytes = device.max_parameter_size()?;
         let finish_needs_marker = platform_name == "rusticl";
